@@ -1,0 +1,119 @@
+"""Instance masks, as polygons or as run lengths. A mask never changes; edits make a new one."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from labelproof.data import boxes, rle
+from labelproof.data.arrays import Bools, Floats, Ints
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+
+class Runs(msgspec.Struct, frozen=True, gc=False):
+    """A COCO run-length mask. `counts` has passed `rle.count_pixels`, which gave `area`."""
+
+    counts: bytes
+    size: Size
+    area: int
+
+    @classmethod
+    def from_lengths(cls, lengths: Sequence[int] | Ints, size: Size) -> Self:
+        """From run lengths that fill the frame column by column, background first."""
+        width, height = size
+        encoded = coco_mask.frPyObjects({"counts": lengths, "size": [height, width]}, height, width)
+        return cls(encoded["counts"], size, int(np.sum(lengths[1::2])))
+
+    @classmethod
+    def from_patch(cls, patch: Bools, left: int, top: int, size: Size) -> Self:
+        """From a bitmap placed in the frame. What sticks out is cut off."""
+        width, height = size
+        patch = patch[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+        columns, rows = np.nonzero(np.diff(patch.T, prepend=False, append=False))
+        flips, times = np.unique(
+            (columns + max(left, 0)) * height + rows + max(top, 0), return_counts=True
+        )
+        flips = flips[(times == 1) & (flips < width * height)]  # a run may go on in the next column
+        return cls.from_lengths(np.diff(flips, prepend=0, append=width * height), size)
+
+    def as_coco(self) -> dict[str, Any]:
+        return {"size": [self.size[1], self.size[0]], "counts": self.counts}
+
+    def runs(self, size: Size) -> "Runs":
+        return self
+
+    def bounds(self) -> Floats:
+        return np.asarray(coco_mask.toBbox(self.as_coco()), np.float64)
+
+    def patch(self) -> tuple[Bools, int, int]:
+        """The bitmap inside the mask's bounds, with its left and top."""
+        left, top, width, height = (int(value) for value in self.bounds())
+        frame_height = self.size[1]
+        ends = np.cumsum(rle.decode([self.counts])[0]) - left * frame_height
+        lengths: Ints = np.diff(np.clip(ends, 0, width * frame_height), prepend=0)
+        columns = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(width, frame_height)
+        return columns[:, top : top + height].T, left, top
+
+    def moved(self, dx: float, dy: float) -> "Runs":
+        patch, left, top = self.patch()
+        return Runs.from_patch(patch, left + round(dx), top + round(dy), self.size)
+
+    def outlines(self) -> list[Floats]:
+        """Closed rings of x, y points, holes included."""
+        from contourpy import contour_generator
+
+        patch, left, top = self.patch()
+        rings = contour_generator(z=np.pad(patch, 1), line_type="Separate").lines(0.5)
+        return [np.add(np.asarray(ring, np.float64), (left - 0.5, top - 0.5)) for ring in rings]
+
+
+class Polygons:
+    """The union of polygons, each a flat x, y, x, y, ... list of at least three points."""
+
+    __slots__ = ("_filled", "parts")
+
+    def __init__(self, parts: list[list[float]]) -> None:
+        self.parts = parts
+        self._filled: Runs | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polygons) and self.parts == other.parts
+
+    @property
+    def area(self) -> float:
+        """The enclosed area, as COCO's `area` field measures it."""
+        rings = [(ring - ring[0]).T for ring in self.outlines()]
+        twice = sum(abs(x[:-1] @ y[1:] - y[:-1] @ x[1:]) for x, y in rings)
+        return round(float(twice) / 2, boxes.DECIMALS)
+
+    def runs(self, size: Size) -> Runs:
+        """The pixels that COCO fills for these polygons."""
+        if self._filled is None or self._filled.size != size:
+            filled = coco_mask.merge(coco_mask.frPyObjects(self.parts, size[1], size[0]))
+            self._filled = Runs(filled["counts"], size, int(coco_mask.area(filled)))
+        return self._filled
+
+    def bounds(self) -> Floats:
+        points = np.concatenate(self.outlines())
+        return boxes.from_corners([*points.min(axis=0), *points.max(axis=0)])
+
+    def moved(self, dx: float, dy: float) -> "Polygons":
+        rings = [np.round(np.add(ring, (dx, dy)), boxes.DECIMALS) for ring in self.outlines()]
+        return Polygons([ring.ravel().tolist() for ring in rings])
+
+    def outlines(self) -> list[Floats]:
+        return [np.array(part, np.float64).reshape(-1, 2) for part in self.parts]
+
+
+Mask = Runs | Polygons
+
+
+def rectangle(xywh: Floats) -> Polygons:
+    """The mask that stands in for an object that has only a box."""
+    x, y = xywh[:2].tolist()
+    right, bottom = (xywh[:2] + np.maximum(xywh[2:], 0)).tolist()
+    return Polygons([[x, y, x, bottom, right, bottom, right, y]])
