@@ -1,0 +1,65 @@
+"""The demo's labels as COCO documents."""
+
+from typing import Any
+
+from labelproof.data.arrays import Floats
+from labelproof.data.masks import Runs
+from labelproof.demo.canvas import HEIGHT, WIDTH
+from labelproof.demo.mistakes import Sheet
+from labelproof.demo.segments import THINGS
+
+Record = dict[str, Any]
+
+
+def ground_truth(sheets: list[Sheet], seed: int) -> Record:
+    instances = [
+        (image_id, instance)
+        for image_id, sheet in enumerate(sheets, 1)
+        for instance in sheet.ground_truth
+    ]
+    annotations = [
+        {"id": annotation_id}
+        | _record(image_id, instance.label, instance.mask.bounds(), instance.mask)
+        | {"area": instance.mask.area, "iscrowd": int(instance.crowd)}
+        for annotation_id, (image_id, instance) in enumerate(instances, 1)
+    ]
+    _plant_format_faults(annotations)
+    return {
+        "info": {
+            "description": "Labelproof demo. Images and labels are generated, with planted faults.",
+            "seed": seed,
+        },
+        "images": [
+            {"id": image_id, "file_name": sheet.name, "width": WIDTH, "height": HEIGHT}
+            for image_id, sheet in enumerate(sheets, 1)
+        ],
+        "categories": [{"id": index, "name": name} for index, name in enumerate(THINGS, 1)],
+        "annotations": annotations,
+    }
+
+
+def results(sheets: list[Sheet]) -> list[Record]:
+    return [
+        _record(image_id, found.label, found.xywh, found.mask) | {"score": round(found.score, 3)}
+        for image_id, sheet in enumerate(sheets, 1)
+        for found in sorted(sheet.predictions, key=lambda found: -found.score)
+    ]
+
+
+def _record(image_id: int, label: str, xywh: Floats, mask: Runs) -> Record:
+    return {
+        "image_id": image_id,
+        "category_id": THINGS.index(label) + 1,
+        "bbox": xywh.tolist(),
+        "segmentation": mask.as_coco() | {"counts": mask.counts.decode()},
+    }
+
+
+def _plant_format_faults(annotations: list[Record]) -> None:
+    """One box that goes on past the left edge of its image, and one record written twice."""
+    box = min((record["bbox"] for record in annotations), key=lambda box: (box[0], -box[2]))
+    overhang = box[0] + 12
+    box[0] -= overhang
+    box[2] += overhang
+    # An exact copy, so that the repeated id does not change the score that pycocotools gives.
+    annotations.insert(1, annotations[0])

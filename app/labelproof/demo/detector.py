@@ -1,0 +1,85 @@
+"""An imitation of a decent detector: masks that are a little off, with scores to match."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageFilter
+from pycocotools import mask as coco_mask
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats
+from labelproof.data.masks import Runs
+from labelproof.demo.segments import Instance
+
+_CLEAR_MATCH = 0.58  # far enough above IoU 0.5 that a right answer never counts as an error
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    label: str
+    xywh: Floats
+    mask: Runs
+    score: float
+
+    @classmethod
+    def around(cls, mask: Runs, label: str, score: float) -> Self:
+        """With a box that fits the mask."""
+        return cls(label, mask.bounds(), mask, score)
+
+
+def detect(instance: Instance, random: Random) -> Prediction:
+    """A right answer. Edges err by a share of the size plus a little, so small objects suffer."""
+    truth, soft = instance.mask, softened(instance.mask)
+    x, y, width, height = truth.bounds()
+    spread = 0.036 * np.array([width, height] * 2) + 1.2
+    for noise in np.linspace(1, 0.2, 5):
+        errors = spread * [random.gauss(0, noise) for _ in range(4)]
+        edges = np.clip(errors + np.array([x, y, x + width, y + height]), 0, truth.size * 2)
+        xywh = boxes.from_corners(edges.round(1))
+        mask = _cropped(stretched(soft, 0.3 * errors / ([width, height] * 2)), edges)
+        quality = box_iou(xywh, truth.bounds())
+        if min(quality, mask_iou(mask, truth)) >= _CLEAR_MATCH:
+            break
+    else:
+        xywh, mask, quality = truth.bounds(), truth, 1.0
+    certainty = random.gauss(quality + 0.1 - 2.5 / truth.area**0.5, 0.05)
+    return Prediction(instance.label, xywh, mask, min(max(certainty, 0.4), 0.99))
+
+
+def softened(mask: Runs) -> Runs:
+    """Without its fine detail, like the output of a coarse mask head."""
+    patch, left, top = mask.patch()
+    radius = 0.6 + max(patch.shape) / 90
+    margin = int(radius) + 1
+    bitmap = Image.fromarray(np.pad(patch, margin) * np.uint8(255))
+    blurred = np.asarray(bitmap.filter(ImageFilter.GaussianBlur(radius))) > 96
+    soft = Runs.from_patch(blurred, left - margin, top - margin, mask.size)
+    return soft if soft.area else mask
+
+
+def stretched(mask: Runs, shifts: ArrayLike) -> Runs:
+    """With its left, top, right and bottom edge each moved by a share of its size."""
+    patch, x, y = mask.patch()
+    height, width = patch.shape
+    edges = np.multiply(shifts, [width, height] * 2) + [x, y, x + width, y + height]
+    left, top, right, bottom = np.round(edges).astype(int).tolist()
+    rows = np.linspace(0, height - 1, max(bottom - top, 1)).round().astype(int)
+    columns = np.linspace(0, width - 1, max(right - left, 1)).round().astype(int)
+    return Runs.from_patch(patch[rows][:, columns], left, top, mask.size)
+
+
+def _cropped(mask: Runs, edges: Floats) -> Runs:
+    patch, x, y = mask.patch()
+    left, top, right, bottom = np.maximum(edges.round() - [x, y] * 2, 0).astype(int).tolist()
+    return Runs.from_patch(patch[top:bottom, left:right], x + left, y + top, mask.size)
+
+
+def box_iou(a: Floats, b: Floats) -> float:
+    return float(coco_mask.iou([a], [b], [False])[0, 0])
+
+
+def mask_iou(a: Runs, b: Runs) -> float:
+    return float(coco_mask.iou([a.as_coco()], [b.as_coco()], [False])[0, 0])

@@ -1,0 +1,188 @@
+"""Plants every kind of error in the predictions, and some faults in the ground truth."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from random import Random
+
+from labelproof.data.masks import Runs
+from labelproof.demo.detector import Prediction, box_iou, detect, softened, stretched
+from labelproof.demo.segments import Instance
+
+_LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
+_MISTAKEN_FOR = {"bush": ["sheep", "tree"], "cloud": ["sheep", "bird"]}
+_FLAWLESS_EVERY = 6  # one image in this many is left without errors
+
+
+@dataclass(eq=False)
+class Sheet:
+    """The labels of one image."""
+
+    name: str
+    ground_truth: list[Instance]
+    decoys: list[Instance]
+    predictions: list[Prediction]
+
+    @classmethod
+    def flawless(
+        cls, name: str, instances: list[Instance], decoys: list[Instance], random: Random
+    ) -> "Sheet":
+        """Each object has its prediction at the same index. Crowds come last, and have none."""
+        instances = sorted(instances, key=lambda instance: instance.crowd)
+        found = [detect(instance, random) for instance in instances if not instance.crowd]
+        return cls(name, instances, decoys, found)
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    """An object that is still labelled and predicted correctly."""
+
+    sheet: Sheet
+    truth: Instance
+    found: Prediction
+    random: Random
+
+    def predict(self, *predictions: Prediction) -> None:
+        self.sheet.predictions.remove(self.found)
+        self.sheet.predictions += predictions
+
+    def label(self, *instances: Instance) -> None:
+        index = self.sheet.ground_truth.index(self.truth)
+        self.sheet.ground_truth[index : index + 1] = instances
+
+    def guess(self, mask: Runs, label: str = "") -> Prediction:
+        """A prediction of middling confidence."""
+        return Prediction.around(mask, label or self.truth.label, self.random.uniform(0.32, 0.68))
+
+    def astray(self) -> Runs:
+        """The mask cut short on one side and overshooting on the other: box IoU near 0.35."""
+        start, end = self.random.uniform(0.42, 0.5), self.random.uniform(0.35, 0.5)
+        x, _, width, height = self.truth.mask.bounds()
+        if width > height:
+            room_on_right = x + width / 2 < self.truth.mask.size[0] / 2
+            shifts = [start, 0.05, end, 0] if room_on_right else [-end, 0.05, -start, 0]
+        else:
+            shifts = [0.2, start - 0.1, 0.25, end - 0.25]
+        return stretched(softened(self.truth.mask), shifts)
+
+
+def _duplicate(target: _Target) -> None:
+    twin = target.guess(stretched(softened(target.truth.mask), [-0.07, 0.05, 0.02, 0.04]))
+    target.predict(target.found, replace(twin, score=min(twin.score, target.found.score - 0.1)))
+
+
+def _wrong_class(target: _Target) -> None:
+    target.predict(target.guess(target.found.mask, _LOOK_ALIKES[target.truth.label]))
+
+
+def _poor_localisation(target: _Target) -> None:
+    target.predict(target.guess(target.astray()))
+
+
+def _wrong_class_and_place(target: _Target) -> None:
+    target.predict(target.guess(target.astray(), _LOOK_ALIKES[target.truth.label]))
+
+
+def _miss(target: _Target) -> None:
+    target.predict()
+
+
+def _low_confidence(target: _Target) -> None:
+    target.predict(replace(target.found, score=target.random.uniform(0.1, 0.22)))
+
+
+def _faint_guess(target: _Target) -> None:
+    guess = target.guess(target.astray(), _LOOK_ALIKES.get(target.truth.label, ""))
+    target.predict(target.found, replace(guess, score=target.random.uniform(0.05, 0.2)))
+
+
+def _unlabelled(target: _Target) -> None:
+    target.label()
+
+
+def _mislabelled(target: _Target) -> None:
+    target.label(replace(target.truth, label=_LOOK_ALIKES[target.truth.label]))
+
+
+def _misplaced_label(target: _Target) -> None:
+    target.label(replace(target.truth, mask=target.astray()))
+
+
+def _labelled_twice(target: _Target) -> None:
+    twin = stretched(target.truth.mask, [0.015, 0.015, 0.015, 0])
+    target.label(target.truth, replace(target.truth, mask=twin))
+
+
+def _is_small(instance: Instance) -> bool:
+    return instance.mask.area < 32**2
+
+
+def _is_plain_to_see(instance: Instance) -> bool:
+    return instance.mask.area > 40**2 and instance.label != "bicycle"
+
+
+def _has_look_alike(instance: Instance) -> bool:
+    return instance.label in _LOOK_ALIKES and not _is_small(instance)
+
+
+_PLAN: list[tuple[Callable[[_Target], None], int, Callable[[Instance], bool]]] = [
+    (_wrong_class, 6, _has_look_alike),
+    (_wrong_class_and_place, 4, _has_look_alike),
+    (_mislabelled, 3, _has_look_alike),
+    (_duplicate, 7, _is_plain_to_see),
+    (_poor_localisation, 6, _is_plain_to_see),
+    (_unlabelled, 4, _is_plain_to_see),
+    (_misplaced_label, 3, _is_plain_to_see),
+    (_labelled_twice, 3, _is_plain_to_see),
+    (_miss, 9, _is_small),
+    (_low_confidence, 6, _is_small),
+    (_faint_guess, 24, _is_plain_to_see),
+]
+"""Each mistake, how often it is made, and the objects that it suits."""
+
+
+def plant_mistakes(sheets: list[Sheet], random: Random) -> None:
+    """Spoils flawless sheets, all but a few. No object is spoiled twice."""
+    flawed = [sheet for index, sheet in enumerate(sheets, 1) if index % _FLAWLESS_EVERY]
+    targets = [
+        _Target(sheet, truth, found, random)
+        for sheet in flawed
+        for truth, found in zip(sheet.ground_truth, sheet.predictions, strict=False)
+    ]
+    random.shuffle(targets)
+    for spoil, count, suits in _PLAN:
+        for target in [target for target in targets if suits(target.truth)][:count]:
+            spoil(target)
+            targets.remove(target)
+    _predict_decoys(flawed, random)
+    _predict_crowds(flawed, random)
+
+
+def _predict_decoys(sheets: list[Sheet], random: Random) -> None:
+    """Takes some bushes and clouds for things, half of them with confidence."""
+    decoys = [(sheet, decoy) for sheet in sheets for decoy in _lone_decoys(sheet)]
+    for index, (sheet, decoy) in enumerate(random.sample(decoys, min(len(decoys), 16))):
+        score = random.uniform(0.3, 0.62) if index % 2 else random.uniform(0.05, 0.2)
+        label = random.choice(_MISTAKEN_FOR[decoy.label])
+        sheet.predictions.append(Prediction.around(softened(decoy.mask), label, score))
+
+
+def _predict_crowds(sheets: list[Sheet], random: Random) -> None:
+    for sheet in sheets:
+        sheet.predictions += [
+            Prediction.around(_front_of(instance.mask), instance.label, random.uniform(0.35, 0.6))
+            for instance in sheet.ground_truth
+            if instance.crowd
+        ]
+
+
+def _lone_decoys(sheet: Sheet) -> Iterator[Instance]:
+    for decoy in sheet.decoys:
+        box = decoy.mask.bounds()
+        if all(box_iou(box, instance.mask.bounds()) < 0.02 for instance in sheet.ground_truth):
+            yield decoy
+
+
+def _front_of(crowd: Runs) -> Runs:
+    """The few members at the left end of a crowd."""
+    patch, left, top = crowd.patch()
+    return Runs.from_patch(patch[:, : patch.shape[1] // 3], left, top, crowd.size)

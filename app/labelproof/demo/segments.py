@@ -1,0 +1,39 @@
+"""What a drawn scene is known to hold."""
+
+from dataclasses import dataclass
+
+from PIL import Image
+
+from labelproof.data.arrays import Bytes
+from labelproof.data.masks import Runs
+from labelproof.demo.figures import FIGURES
+
+THINGS = tuple(FIGURES)
+STUFF = (
+    *("sky", "cloud", "hill", "grass", "bush", "water"),
+    *("road", "sidewalk", "building", "fence", "pole"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """The visible pixels of one object, or of a crowd of them."""
+
+    label: str
+    mask: Runs
+    crowd: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    picture: Image.Image
+    segment_map: Bytes
+    """A segment id for every pixel. Ids count from 1 through `STUFF`; instances follow."""
+    instances: dict[int, Instance]
+    """By segment id."""
+    decoys: list[Instance]
+    """Single bushes and clouds, which a detector might take for things."""
+
+
+def stuff_id(label: str) -> int:
+    return STUFF.index(label) + 1
