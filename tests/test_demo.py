@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +116,7 @@ def test_labels_are_consistent_but_for_the_format_faults(annotations: list[Recor
 def test_some_objects_are_labelled_twice(annotations: list[Record]) -> None:
     twins = [
         (a, b)
-        for a, b in zip(annotations, annotations[1:], strict=False)
+        for a, b in pairwise(annotations)
         if a["id"] != b["id"] and a["image_id"] == b["image_id"] and overlap(a, b, "bbox") > 0.9
     ]
     assert len(twins) >= 3

@@ -19,7 +19,7 @@ class Canvas:
 
     def __init__(self) -> None:
         size = WIDTH * _OVERSAMPLING, HEIGHT * _OVERSAMPLING
-        self._colours, self._segments = Image.new("RGB", size, None), Image.new("L", size)
+        self._colours, self._segments = Image.new("RGB", size), Image.new("L", size)
         self._colour_pen = ImageDraw.Draw(self._colours)
         self._segment_pen = ImageDraw.Draw(self._segments)
 

@@ -34,12 +34,12 @@ def detect(instance: Instance, random: Random) -> Prediction:
     """A right answer. Edges err by a share of the size plus a little, so small objects suffer."""
     truth, soft = instance.mask, softened(instance.mask)
     x, y, width, height = truth.bounds()
-    spread = 0.036 * np.array([width, height] * 2) + 1.2
+    spread = 0.028 * np.array([width, height] * 2) + 3
     for noise in np.linspace(1, 0.2, 5):
-        errors = spread * [random.gauss(0, noise) for _ in range(4)]
+        errors = spread * np.clip([random.gauss(0, noise) for _ in range(4)], -1.7, 1.7)
         edges = np.clip(errors + np.array([x, y, x + width, y + height]), 0, truth.size * 2)
         xywh = boxes.from_corners(edges.round(1))
-        mask = _cropped(stretched(soft, 0.3 * errors / ([width, height] * 2)), edges)
+        mask = _cropped(stretched(soft, 0.38 * errors / ([width, height] * 2)), edges)
         quality = box_iou(xywh, truth.bounds())
         if min(quality, mask_iou(mask, truth)) >= _CLEAR_MATCH:
             break
@@ -64,11 +64,18 @@ def stretched(mask: Runs, shifts: ArrayLike) -> Runs:
     """With its left, top, right and bottom edge each moved by a share of its size."""
     patch, x, y = mask.patch()
     height, width = patch.shape
-    edges = np.multiply(shifts, [width, height] * 2) + [x, y, x + width, y + height]
+    edges = np.multiply(shifts, [width, height] * 2) + np.array([x, y, x + width, y + height])
     left, top, right, bottom = np.round(edges).astype(int).tolist()
     rows = np.linspace(0, height - 1, max(bottom - top, 1)).round().astype(int)
     columns = np.linspace(0, width - 1, max(right - left, 1)).round().astype(int)
     return Runs.from_patch(patch[rows][:, columns], left, top, mask.size)
+
+
+def fragment(mask: Runs, share: float) -> Runs:
+    """The top of a tall mask, or the left end of a wide one."""
+    x, y, width, height = mask.bounds()
+    width, height = (width * share, height) if width > height else (width, height * share)
+    return _cropped(mask, np.array([x, y, x + width, y + height]))
 
 
 def _cropped(mask: Runs, edges: Floats) -> Runs:

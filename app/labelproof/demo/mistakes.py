@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from labelproof.data.masks import Runs
-from labelproof.demo.detector import Prediction, box_iou, detect, softened, stretched
+from labelproof.demo.detector import Prediction, box_iou, detect, fragment, softened, stretched
 from labelproof.demo.segments import Instance
 
 _LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
-_MISTAKEN_FOR = {"bush": ["sheep", "tree"], "cloud": ["sheep", "bird"]}
+_MISTAKEN_FOR = {"bush": ["sheep", "tree"], "cloud": ["sheep"]}
 _FLAWLESS_EVERY = 6  # one image in this many is left without errors
 
 
@@ -53,16 +53,9 @@ class _Target:
         """A prediction of middling confidence."""
         return Prediction.around(mask, label or self.truth.label, self.random.uniform(0.32, 0.68))
 
-    def astray(self) -> Runs:
-        """The mask cut short on one side and overshooting on the other: box IoU near 0.35."""
-        start, end = self.random.uniform(0.42, 0.5), self.random.uniform(0.35, 0.5)
-        x, _, width, height = self.truth.mask.bounds()
-        if width > height:
-            room_on_right = x + width / 2 < self.truth.mask.size[0] / 2
-            shifts = [start, 0.05, end, 0] if room_on_right else [-end, 0.05, -start, 0]
-        else:
-            shifts = [0.2, start - 0.1, 0.25, end - 0.25]
-        return stretched(softened(self.truth.mask), shifts)
+    def glimpse(self) -> Runs:
+        """Too little of the object for a match."""
+        return fragment(softened(self.truth.mask), self.random.uniform(0.33, 0.42))
 
 
 def _duplicate(target: _Target) -> None:
@@ -75,11 +68,11 @@ def _wrong_class(target: _Target) -> None:
 
 
 def _poor_localisation(target: _Target) -> None:
-    target.predict(target.guess(target.astray()))
+    target.predict(target.guess(target.glimpse()))
 
 
 def _wrong_class_and_place(target: _Target) -> None:
-    target.predict(target.guess(target.astray(), _LOOK_ALIKES[target.truth.label]))
+    target.predict(target.guess(target.glimpse(), _LOOK_ALIKES[target.truth.label]))
 
 
 def _miss(target: _Target) -> None:
@@ -91,7 +84,7 @@ def _low_confidence(target: _Target) -> None:
 
 
 def _faint_guess(target: _Target) -> None:
-    guess = target.guess(target.astray(), _LOOK_ALIKES.get(target.truth.label, ""))
+    guess = target.guess(target.glimpse(), _LOOK_ALIKES.get(target.truth.label, ""))
     target.predict(target.found, replace(guess, score=target.random.uniform(0.05, 0.2)))
 
 
@@ -104,7 +97,8 @@ def _mislabelled(target: _Target) -> None:
 
 
 def _misplaced_label(target: _Target) -> None:
-    target.label(replace(target.truth, mask=target.astray()))
+    shifted = stretched(target.truth.mask, [0.3, -0.25, 0.35, -0.2])
+    target.label(replace(target.truth, mask=shifted))
 
 
 def _labelled_twice(target: _Target) -> None:
@@ -124,10 +118,14 @@ def _has_look_alike(instance: Instance) -> bool:
     return instance.label in _LOOK_ALIKES and not _is_small(instance)
 
 
+def _has_look_alike_of_its_size(instance: Instance) -> bool:
+    return _has_look_alike(instance) and instance.mask.area < 96**2
+
+
 _PLAN: list[tuple[Callable[[_Target], None], int, Callable[[Instance], bool]]] = [
     (_wrong_class, 6, _has_look_alike),
-    (_wrong_class_and_place, 4, _has_look_alike),
-    (_mislabelled, 3, _has_look_alike),
+    (_wrong_class_and_place, 5, _has_look_alike),
+    (_mislabelled, 3, _has_look_alike_of_its_size),
     (_duplicate, 7, _is_plain_to_see),
     (_poor_localisation, 6, _is_plain_to_see),
     (_unlabelled, 4, _is_plain_to_see),
@@ -169,7 +167,9 @@ def _predict_decoys(sheets: list[Sheet], random: Random) -> None:
 def _predict_crowds(sheets: list[Sheet], random: Random) -> None:
     for sheet in sheets:
         sheet.predictions += [
-            Prediction.around(_front_of(instance.mask), instance.label, random.uniform(0.35, 0.6))
+            Prediction.around(
+                fragment(instance.mask, 0.3), instance.label, random.uniform(0.35, 0.6)
+            )
             for instance in sheet.ground_truth
             if instance.crowd
         ]
@@ -180,9 +180,3 @@ def _lone_decoys(sheet: Sheet) -> Iterator[Instance]:
         box = decoy.mask.bounds()
         if all(box_iou(box, instance.mask.bounds()) < 0.02 for instance in sheet.ground_truth):
             yield decoy
-
-
-def _front_of(crowd: Runs) -> Runs:
-    """The few members at the left end of a crowd."""
-    patch, left, top = crowd.patch()
-    return Runs.from_patch(patch[:, : patch.shape[1] // 3], left, top, crowd.size)

@@ -17,6 +17,12 @@ CLOUDS = [
     """,
 ]
 
+MOUNTAIN = """
+    poly mountain  0  -150 0  0 100  150 0
+    poly mountain- 0  0 100  150 0  40 0  10 50  14 70
+    poly cloud     0  0 100  30 80  14 83  0 74  -12 83  -33 78
+"""
+
 BUSH = """
     poly hedge- 30  -84 0  -92 52  -40 72  -20 0  -80 -1
     poly hedge- 30  20 0  40 78  92 54  86 0  82 -1
@@ -54,10 +60,9 @@ FENCE = """
 """
 
 BARN = """
-    box  steel+ 0  250 0  390 470
-    oval steel  320 470  70 62
-    box  steel+ 0  250 380  390 470
-    box  steel  0  350 0  390 470
+    oval slate+ 320 470  74 66
+    box  gravel 0  250 0  390 470
+    box  gravel- 0  350 0  390 470
     poly brick  0  -260 0  260 0  260 270  170 420  0 500  -170 420  -260 270
     line white  24  -276 250  -172 424  0 506  172 424  276 250
     box  white  0  -112 0  112 226
@@ -124,7 +129,7 @@ def town_house(random: Random, bays: int) -> str:
         stripes = 2 * bays + 1
         step = (width - 170) / stripes
         for index in range(stripes):
-            x, paint = 150 + index * step, "white" if index % 2 else "accent"
-            lines.append(f"box {paint} 0  {x} 172  {x + step} 222")
-            lines.append(f"oval {paint}  {x + step / 2} 172  {step / 2} 12")
+            left, paint = 150 + index * step, "white" if index % 2 else "accent"
+            lines.append(f"box {paint} 0  {left} 172  {left + step} 222")
+            lines.append(f"oval {paint}  {left + step / 2} 172  {step / 2} 12")
     return "\n".join(lines)

@@ -28,7 +28,7 @@ def draw_scene(place: str, number: int, seed: int) -> Scene:
 def _street(stage: Stage, number: int) -> None:
     random = stage.random
     stage.vanishing_y, stage.nearest_scale = 200, 0.8
-    _sky(stage, horizon=400)
+    _sky(stage, horizon=400, clouds=(70, 94))
     _skyline(stage, base=400, heights=(110, 250))
     stage.band("grass", 378, 396, "hedge+", "grass")
     _terrace(stage, base=396, scale=0.35)
@@ -45,7 +45,7 @@ def _street(stage: Stage, number: int) -> None:
     if number % 3 != 0:
         stage.place("bus", (466, 472), (200, 760), facing=-1)
     stage.place("car", (462, 470), facing=-1)
-    stage.place("car", (528, 538), (70, 100) if number % 2 else (150, 810), facing=1)
+    stage.place("car", (528, 538), (70, 100) if number % 4 == 1 else (150, 810), facing=1)
     stage.place("tree", (412, 416), count=2, poses=_BROADLEAVES)
     stage.place("pole", (418, 420), poses=[props.STREET_LAMP])
     if number % 2:
@@ -88,7 +88,8 @@ def _meadow(stage: Stage, number: int) -> None:
     _mountains(stage, base=340)
     stage.fill("hill", "hill", _below(_wave(random, 300, 20), 380), haze=0.3)
     stage.fill("grass", "grass", _below(_wave(random, 335, 10), 420), haze=0.22)
-    barn_x, flock_x = random.sample([random.uniform(140, 280), random.uniform(660, 820)], 2)
+    left, right = random.uniform(140, 280), random.uniform(660, 820)
+    barn_x, flock_x = (left, right) if number % 4 < 2 else (right, left)
     stage.fill("grass", "grass+", _below(_wave(random, 378, 6), 490))
     stage.fill("grass", "grass", _below(_wave(random, 460, 20)))
     stage.put("building", props.BARN, barn_x, 366, scale=0.2)
@@ -137,12 +138,12 @@ PLACES: dict[str, Callable[[Stage, int], None]] = {
 }
 
 
-def _sky(stage: Stage, horizon: int) -> None:
+def _sky(stage: Stage, horizon: int, clouds: Span = (82, 130)) -> None:
     canvas, light, sun = stage.canvas, stage.light, rgb("fffae6")
     canvas.band(0, horizon, rgb(light.zenith), rgb(light.horizon), stuff_id("sky"))
     canvas.glow(stage.sun_x, light.sun_y, 240, 240, sun, 0.35)
     canvas.fill(27 * arc(90) + (stage.sun_x, light.sun_y), sun, None)
-    stage.place("cloud", (82, 130), count=3, poses=props.CLOUDS, scales=(0.4, 0.8))
+    stage.place("cloud", clouds, count=3, poses=props.CLOUDS, scales=(0.4, 0.8))
 
 
 def _air_traffic(stage: Stage, balloons: int, flock: bool) -> None:
@@ -182,14 +183,8 @@ def _woods(stage: Stage, base: int) -> None:
 
 def _mountains(stage: Stage, base: int) -> None:
     for x in stage.random.sample(range(40, WIDTH, 215), 5):
-        height = stage.random.uniform(115, 190)
-        haze = stage.random.choice([0.42, 0.5, 0.58])
-        for paint, corners in [
-            ("mountain", [(-1.5, 0), (0, 1), (1.5, 0)]),
-            ("mountain-", [(0, 1), (1.5, 0), (0.4, 0), (0.1, 0.5), (0.14, 0.7)]),
-            ("white", [(0, 1), (0.3, 0.8), (0.14, 0.83), (0, 0.74), (-0.12, 0.83), (-0.33, 0.78)]),
-        ]:
-            stage.fill("hill", paint, np.multiply(corners, (height, -height)) + (x, base), haze)
+        scale, haze = stage.random.uniform(1.15, 1.9), stage.random.choice([0.42, 0.5, 0.58])
+        stage.backdrop("hill", props.MOUNTAIN, x, base, scale, haze)
 
 
 def _headland(stage: Stage, shore: int) -> None:
