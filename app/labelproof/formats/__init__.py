@@ -1,0 +1,23 @@
+"""Reading annotation files into columns, and writing edits back to them."""
+
+from labelproof.formats.coco_export import save_as_coco
+from labelproof.formats.loading import Project, Side, load
+from labelproof.formats.photos import read_photo
+from labelproof.formats.source import Input, Recognised, Source
+from labelproof.formats.table import FORMAT_NAMES, FORMATS, recognise
+from labelproof.formats.writing import write_atomically
+
+__all__ = [
+    "FORMATS",
+    "FORMAT_NAMES",
+    "Input",
+    "Project",
+    "Recognised",
+    "Side",
+    "Source",
+    "load",
+    "read_photo",
+    "recognise",
+    "save_as_coco",
+    "write_atomically",
+]

@@ -1,0 +1,250 @@
+"""COCO datasets and results."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Flag
+from labelproof.data.problems import InputError, Severity
+from labelproof.data.progress import Progress
+from labelproof.formats import coco_columns as columns
+from labelproof.formats import coco_schema as schema
+from labelproof.formats import files
+from labelproof.formats.class_lists import read_class_list
+from labelproof.formats.coco_writer import CocoWriter
+from labelproof.formats.faults import Place
+from labelproof.formats.sizes import plausible_size
+from labelproof.formats.source import (
+    Changes,
+    Format,
+    ImageEntry,
+    Input,
+    Key,
+    Recognised,
+    Row,
+    Source,
+    canonical,
+)
+
+_MOST_FILES_TRIED = 50
+
+
+class CocoSource(Source):
+    holds_masks = True
+
+    def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
+        super().__init__("coco", _only_file(given.path, listing))
+        progress(f"Reading {self.path.name}", None)
+        data = self.files.read(self.path, files.MAX_FILE_BYTES)
+        self.document, results = schema.parse(data, self.path)
+        self.annotation_ids: list[Key | None] = []
+        self.category_ids: dict[Key, Key] = {}
+        """The listed categories' ids as they are spelled, by their canonical form."""
+        self._image_index: dict[Key, int] = {}
+        try:
+            self._read_images()
+            self._read_categories()
+            if results is None:
+                self._read_annotations()
+            else:
+                self.as_written = columns.box_results(results)
+                self.records = np.arange(len(results))
+                self._read_references(results)
+        except msgspec.ValidationError as error:
+            lists = '"images", "annotations" and "categories" must be lists'
+            raise InputError(f"{self.path} is not COCO: {lists}.") from error
+        if given.classes:
+            self.class_names |= read_class_list(given.classes, self.files).names
+
+    def place(self, record: int) -> Place:
+        own_id = self.annotation_ids[record] if self.annotation_ids else None
+        where = f"{self.document.annotations}[{record}]"
+        return str(self.path), where if own_id is None else f"{where}, id {own_id}"
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        if row.name not in self.binding.key_of and not self.category_ids:
+            yield f'The file has no list of categories, and so no id for the class "{row.name}"'
+
+    def render(self, changes: Changes) -> dict[Path, bytes]:
+        text = CocoWriter(self).apply(changes)
+        return {self.path: files.encode_like(self.files.originals[self.path], text.decode())}
+
+    def _entries(self, section: str, kind: type) -> Iterator[Any]:
+        """The images or categories. Of several with one id the last counts, as in pycocotools."""
+
+        def reject(index: int, cause: str) -> None:
+            self.faults.invalid(f'In "{section}", {cause}', (str(self.path), f"{section}[{index}]"))
+
+        entries = {}
+        for index, entry in enumerate(self.document.decode(section, kind, reject)):
+            if entry is None:
+                continue
+            if canonical(entry.id) in entries:
+                message = f'Entries of "{section}" share an id, so annotations cannot tell them '
+                message += "apart. The last one is used, and all are kept in the file."
+                place = str(self.path), f"{section}[{index}], id {entry.id}"
+                self.faults.add("duplicate-id", "warning", message, place)
+            entries[canonical(entry.id)] = entry
+        return iter(entries.values())
+
+    def _read_images(self) -> None:
+        for image in self._entries("images", schema.Image):
+            name = str(image.file_name or "").replace("\\", "/")
+            if not name and isinstance(image.coco_url, str):
+                name = image.coco_url.rpartition("/")[2]
+            size = None
+            with suppress(TypeError, ValueError, OverflowError):
+                size = plausible_size(float(image.width), float(image.height))
+            self._image_index[canonical(image.id)] = len(self.images)
+            self.images.append(ImageEntry(name or None, image.id, size))
+
+    def _read_categories(self) -> None:
+        for category in self._entries("categories", schema.Category):
+            key = canonical(category.id)
+            self.category_ids[key] = category.id
+            self.class_names[key] = str(key if category.name in (None, "") else category.name)
+
+    def _read_annotations(self) -> None:
+        rejected: dict[int, str] = {}
+        section = self.document.annotations
+        decoded = self.document.decode(section, schema.Annotation, rejected.__setitem__)
+        self._refuse_other_content(len(decoded))
+        self.annotation_ids = [record and record.id for record in decoded]
+        numbers = [number for number, record in enumerate(decoded) if record]
+        records = list(filter(None, decoded))
+
+        def reject(row: int, cause: str) -> None:
+            rejected.setdefault(numbers[row], cause)
+
+        def short_part(row: int) -> None:
+            message = "A polygon part has under three points. It is left out of the mask and kept "
+            message += "in the file; pycocotools may fail on it."
+            place = self.place(numbers[row])
+            self.faults.add("degenerate-shape", "warning", message, place, record=numbers[row])
+
+        objects = columns.annotations(records, reject, short_part)
+        for number, cause in sorted(rejected.items()):
+            if "finite" in cause or "add up" in cause:
+                cause += ", which pycocotools does not check"
+            self.faults.invalid(cause, self.place(number))
+        valid = np.flatnonzero(~np.isin(numbers, list(rejected)))
+        objects.image = objects.label = np.zeros(len(records), np.int64)
+        self.as_written, self.records = objects[valid], np.array(numbers, np.int64)[valid]
+        records = list(map(records.__getitem__, valid.tolist()))
+        self._read_references(records)
+        self._report_quirks(records)
+
+    def _refuse_other_content(self, count: int) -> None:
+        holds = partial(
+            re.search, string=self.document.sections.get(self.document.annotations, b"")
+        )
+        if not self.document.sections.keys() & {"", "images", "annotations"}:
+            raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
+        if count and b'"segments_info"' in bytes(self.document.items(self.document.annotations)[0]):
+            raise InputError(f"{self.path} is COCO panoptic, which cannot be read yet.")
+        if count and not (holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')):
+            raise InputError(
+                f'{self.path} has no COCO boxes or masks: no record has "image_id" with "bbox" or '
+                '"segmentation".'
+            )
+
+    def _read_references(self, records: list[Any]) -> None:
+        """Fill the `image` and `label` columns."""
+        ids, codes = columns.factorised(records, "image_id")
+        self.as_written.image = np.array(list(map(self._image_for, ids)), np.int64)[codes]
+        ids, self.as_written.label = columns.factorised(records, "category_id")
+        self.class_keys = list(map(canonical, ids))
+        self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
+
+    def _image_for(self, image_id: Key) -> int:
+        index = self._image_index.setdefault(canonical(image_id), len(self.images))
+        if index == len(self.images):
+            self.images.append(ImageEntry(None, image_id, listed=False))
+        return index
+
+    def _report_quirks(self, records: list[schema.Annotation]) -> None:
+        def report(code: str, rows: list[int] | Ints, message: str, grave: bool = False) -> None:
+            if len(rows):
+                record = int(self.records[rows[0]])
+                severity: Severity = "warning" if grave else "note"
+                self.faults.add(code, severity, message, self.place(record), len(rows), record)
+
+        ids, codes = columns.factorised(records, "id")
+        uses = np.bincount(codes, minlength=len(ids)) * [key is not None for key in ids]
+        unscored = ~self.as_written.has(Flag.SCORED)  # pycocotools renumbers results
+        report(
+            "duplicate-id",
+            np.flatnonzero(uses[codes] > 1),
+            "Annotations share an id. All are kept and scored, where pycocotools would score the "
+            "last one in place of the others.",
+            grave=bool(unscored.any()),
+        )
+        report(
+            "duplicate-id",
+            np.flatnonzero((codes == ids.index(0)) & unscored) if 0 in ids else [],
+            "An annotation has id 0. It is scored like any other, where pycocotools would count "
+            "its match as a false positive.",
+        )
+        report(
+            "reference-differs",
+            [row for row, crowd in enumerate(columns.values(records, "iscrowd")) if crowd == "0"],
+            '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore them.',
+        )
+        report(
+            "ignore-field",
+            np.flatnonzero(columns.switches(records, "ignore") & ~self.as_written.has(Flag.CROWD)),
+            '"ignore" has no effect, as in pycocotools. Mark these as crowds to have them ignored.',
+        )
+        posed = np.fromiter(map(len, columns.values(records, "keypoints")), np.int64) > len("null")
+        if posed.any():
+            place = self.place(int(self.records[posed.argmax()]))
+            self.faults.unscored("Keypoints", place, int(posed.sum()))
+
+
+def _guess(file: Path) -> Recognised | None:
+    head = files.peek(file)
+    if re.match(r"\s*\[", head):
+        if re.match(r"\s*\[\s*\]", head) or '"image_id"' in head:
+            return Recognised("COCO results", "predictions")
+    elif re.match(r"\s*\{", head) and re.search(
+        r'"(images|annotations|categories)"\s*:\s*\[', head
+    ):
+        if '"segments_info"' in head:
+            return None
+        if re.search(r'"score"\s*:', head + files.peek(file, tail=True)):
+            return Recognised("COCO dataset with scores", "predictions")
+        return Recognised("COCO dataset", "ground_truth")
+    return None
+
+
+def _files_in(folder: Path, listing: list[str]) -> list[str]:
+    names = [name for name in listing if name.lower().endswith(".json")]
+    return [name for name in names[:_MOST_FILES_TRIED] if _guess(folder / name)]
+
+
+def _only_file(path: Path, listing: list[str]) -> Path:
+    if not path.is_dir():
+        return path
+    names = _files_in(path, listing)
+    if not names:
+        raise InputError(f"{path} holds no COCO file.")
+    if len(names) > 1:
+        raise InputError(f"{path} holds several COCO files. Choose one: {', '.join(names[:10])}.")
+    return path / names[0]
+
+
+def _recognise(path: Path, listing: list[str]) -> Recognised | None:
+    if not path.is_dir():
+        return _guess(path)
+    names = _files_in(path, listing)
+    return _guess(path / names[0]) if names else None
+
+
+COCO = Format("coco", "COCO dataset or results, as JSON", CocoSource, _recognise)

@@ -1,0 +1,157 @@
+"""COCO's JSON as typed records. Decoding checks every number, at no cost per record in Python."""
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from labelproof.data.boxes import MAX_COORDINATE
+from labelproof.data.problems import InputError
+from labelproof.formats import files
+from labelproof.formats.json_text import without_non_finite
+
+Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+Length = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class Rle(Struct, gc=False):
+    size: tuple[Length, Length]
+    counts: str | list[Length]
+
+
+class BoxResult(Struct, gc=False, forbid_unknown_fields=True):
+    """The usual record of a large results file. Knowing that it has nothing else saves time."""
+
+    image_id: int | str
+    category_id: int | str
+    bbox: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+    score: Finite
+
+
+class Annotation(Struct, gc=False):
+    image_id: int | str
+    category_id: int | str
+    id: int | str | None = None
+    bbox: tuple[Coordinate, ...] | None = None
+    segmentation: list[list[Coordinate] | Coordinate] | Rle | None = None
+    score: Finite | None = None
+    area: Finite | None = None
+    iscrowd: bool | float | str | None = None
+    difficult: bool | float | str | None = None
+    ignore: bool | float | str | None = None
+    keypoints: Raw = Raw()
+
+
+class Image(Struct, gc=False):
+    id: int | str
+    file_name: str | int | None = None
+    coco_url: Any = None
+    width: Any = None
+    height: Any = None
+
+
+class Category(Struct, gc=False):
+    id: int | str
+    name: str | int | None = None
+
+
+_EXPECTED = {
+    "bbox": f"is not four finite numbers within {MAX_COORDINATE:,.0f} pixels",
+    "segmentation": f"is not run lengths, or polygons within {MAX_COORDINATE:,.0f} pixels",
+    "score": "is not a finite number",
+    "area": "is not a finite number",
+}
+
+
+def wrong_field(field: str) -> str:
+    return f'"{field}" {_EXPECTED.get(field, "has a value of the wrong type")}'
+
+
+@dataclass
+class Document:
+    text: bytes
+    """In UTF-8."""
+    parsed: bytes
+    """`text`, made valid JSON without moving anything."""
+    sections: dict[str, Raw]
+    """A list of results is one section, named ""."""
+
+    @property
+    def annotations(self) -> str:
+        return "" if "" in self.sections else "annotations"
+
+    @property
+    def root(self) -> Raw:
+        return msgspec.json.decode(self.parsed, type=Raw)
+
+    def items(self, section: str) -> list[Raw]:
+        return _decoder(list[Raw] | None).decode(self.sections.get(section, b"[]")) or []
+
+    def decode(self, section: str, kind: Any, reject: Callable[[int, str], None]) -> list[Any]:
+        """A section's records, with None for those that were rejected."""
+        try:
+            return list(_decoder(list[kind]).decode(self.sections.get(section, b"[]")))
+        except msgspec.ValidationError:
+            pass
+        records, decode = [], _decoder(kind).decode
+        for index, item in enumerate(self.items(section)):
+            try:
+                records.append(decode(item))
+            except msgspec.ValidationError as error:
+                reject(index, _cause(str(error)))
+                records.append(None)
+        return records
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind, strict=False)  # lax: numbers may be written as strings
+
+
+def _cause(error: str) -> str:
+    if field := re.search(r"at `\$\.(\w+)", error):
+        return wrong_field(field[1])
+    if field := re.search(r"missing required field `(\w+)`", error):
+        return f'"{field[1]}" is missing'
+    return "An entry is not a JSON object"
+
+
+def parse(data: bytes, path: Path) -> tuple[Document, list[BoxResult] | None]:
+    """The document, and its records if they are all plain box results."""
+    plain = json.detect_encoding(data) == "utf-8" and data.isascii()
+    text = data if plain else files.decode(data, path).encode()
+    try:
+        return Document(text, text, {"": Raw(text)}), _decoder(list[BoxResult]).decode(text)
+    except msgspec.DecodeError:
+        pass
+    try:
+        try:
+            return _split(text, text), None
+        except msgspec.DecodeError:
+            return _split(text, without_non_finite(text)), None
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is neither a COCO dataset nor a list of results.") from error
+    except msgspec.DecodeError as error:
+        byte = re.search(r" \(byte (\d+)\)", str(error))
+        offset = int(byte[1]) if byte else len(text)
+        line, column = text.count(b"\n", 0, offset) + 1, offset - text.rfind(b"\n", 0, offset)
+        reason = str(error).removesuffix(byte[0] if byte else "")
+        raise InputError(f"{path}, line {line}, column {column}: {reason}.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to be COCO.") from error
+
+
+def _split(text: bytes, parsed: bytes) -> Document:
+    if re.match(rb"\s*\[", parsed):
+        return Document(text, parsed, {"": msgspec.json.decode(parsed, type=Raw)})
+    sections = msgspec.json.decode(parsed, type=dict[str, Raw])
+    known = ("images", "annotations", "categories")
+    return Document(text, parsed, {name: sections[name] for name in known if name in sections})

@@ -1,0 +1,168 @@
+"""Writing edits into a COCO file's text."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from labelproof.data import boxes, rle
+from labelproof.data.masks import Polygons, Runs
+from labelproof.data.objects import Flag
+from labelproof.formats.coco_columns import polygon_parts
+from labelproof.formats.coco_export import record_fields
+from labelproof.formats.json_text import JsonEditor
+from labelproof.formats.source import Changes, Key, Row, canonical
+
+if TYPE_CHECKING:
+    from labelproof.formats.coco import CocoSource
+
+
+class _Ids:
+    """Hands out ids that no entry of a section has, not even an invalid or deleted one."""
+
+    def __init__(self, entries: list[msgspec.Raw], reserved: Iterable[Key | None] = ()) -> None:
+        ids = [key for key in map(_id_of, entries) if key is not None]
+        self.in_use = bool(ids)
+        self.quoted = _all_text(ids)
+        keys = [canonical(key) for key in (*ids, *reserved) if key is not None]
+        self._last = max([0, *(key for key in keys if isinstance(key, int))])
+
+    def new(self) -> Key:
+        self._last += 1
+        return str(self._last) if self.quoted else self._last
+
+
+class _HasId(msgspec.Struct, gc=False):
+    id: int | str | None = None
+
+
+_ID_DECODER = msgspec.json.Decoder(_HasId, strict=False)
+
+
+def _id_of(entry: msgspec.Raw) -> Key | None:
+    try:
+        return _ID_DECODER.decode(entry).id
+    except msgspec.ValidationError:
+        return None
+
+
+def _all_text(ids: list[Any]) -> bool:
+    return bool(ids) and all(isinstance(key, str) for key in ids)
+
+
+class CocoWriter:
+    """One save: it starts from the text as first read."""
+
+    def __init__(self, source: "CocoSource") -> None:
+        self._source = source
+        self._document, self._binding = source.document, source.binding
+        self._editor = JsonEditor(self._document.text, self._document.parsed)
+        self._records = self._document.items(self._document.annotations)
+        self._is_dataset = any(image.listed for image in source.images)
+        paired = zip(self._binding.image_of.tolist(), source.images, strict=True)
+        self._image_ids = {image: entry.id for image, entry in paired}
+        self._key_of = dict(self._binding.key_of)
+        self._new_image_id = _Ids(self._document.items("images"), (e.id for e in source.images)).new
+        self._new_category_id = _Ids(self._document.items("categories"), self._key_of.values()).new
+        self._new_images: list[dict[str, Any]] = []
+        self._new_categories: dict[Key, dict[str, Any]] = {}
+
+    def apply(self, changes: Changes) -> bytes:
+        for record, (before, after) in changes.edited.items():
+            fields = self._changed_fields(json.loads(bytes(self._records[record])), before, after)
+            self._editor.update(self._records[record], fields)
+        ids = _Ids(self._records if changes.added else [])
+        added = [self._new_record(row, ids) for row in changes.added]
+        self._resize(self._document.annotations, self._records, changes.deleted, added)
+        self._resize("images", self._document.items("images"), (), self._new_images)
+        new_categories = list(self._new_categories.values())
+        self._resize("categories", self._document.items("categories"), (), new_categories)
+        return self._editor.result()
+
+    def _resize(
+        self, section: str, items: list[msgspec.Raw], removed: Iterable[int], added: list[Any]
+    ) -> None:
+        array = self._document.sections.get(section) if section else self._document.root
+        if array is not None and (items or bytes(array) != b"null"):
+            self._editor.resize(array, items, removed, added)
+        elif added:
+            self._editor.update(self._document.root, {section: added})
+
+    def _changed_fields(self, record: dict[str, Any], before: Row, after: Row) -> dict[str, Any]:
+        old, new = record_fields(before), record_fields(after)
+        changed = [name for name in old | new if old.get(name) != new.get(name)]
+        fields: dict[str, Any] = {name: new.get(name) for name in changed}
+        if after.name != before.name:
+            fields["category_id"] = self._category_id(after.name)
+        if after.has(Flag.BOX_FROM_MASK):
+            fields.pop("bbox", None)
+        elif before.has(Flag.BOX_FROM_MASK):
+            fields["bbox"] = new["bbox"]
+        if record.get("area") is None:
+            fields.pop("area", None)
+            if after.area != _implied_area(after):
+                fields["area"] = new["area"]
+        if "segmentation" in fields:
+            shape = record.get("segmentation")
+            if isinstance(shape, list) and isinstance(after.mask, Polygons):
+                fields["segmentation"] += polygon_parts(shape)[1]
+            elif isinstance(after.mask, Runs) and _lists_its_runs(shape):
+                fields["segmentation"]["counts"] = rle.decode([after.mask.counts])[0].tolist()
+        return fields
+
+    def _new_record(self, row: Row, ids: _Ids) -> dict[str, Any]:
+        fields = record_fields(row)
+        if row.has(Flag.BOX_FROM_MASK):
+            del fields["bbox"]
+        if not self._is_dataset:  # results say no more than they must
+            usual = {"area": _implied_area(row), "iscrowd": 0, "segmentation": []}
+            fields = {name: value for name, value in fields.items() if usual.get(name) != value}
+        own_id = {"id": ids.new()} if self._is_dataset or ids.in_use else {}
+        image_id, category_id = self._image_id(row.image), self._category_id(row.name)
+        return {**own_id, "image_id": image_id, "category_id": category_id, **fields}
+
+    def _image_id(self, image: int) -> Key | None:
+        if image not in self._image_ids:
+            entries, images = self._source.images, self._binding.images
+            if any(entry.name for entry in entries):
+                entry: dict[str, Any] = {
+                    "id": self._new_image_id(),
+                    "file_name": images.names[image],
+                }
+            else:
+                key = self._binding.image_ids[image]
+                entry = {"id": _spelled_like(key, [entry.id for entry in entries])}
+            if images.size_known[image]:
+                entry["width"], entry["height"] = images.size(image)
+            if self._is_dataset:
+                self._new_images.append(entry)
+            self._image_ids[image] = entry["id"]
+        return self._image_ids[image]
+
+    def _category_id(self, name: str) -> Key:
+        listed = self._source.category_ids
+        if name not in self._key_of:
+            self._key_of[name] = self._new_category_id()
+        key = self._key_of[name]
+        if key in listed:
+            return listed[key]
+        if listed:
+            self._new_categories[key] = {"id": key, "name": name}
+        return str(key) if self._source.quotes_category_ids else key
+
+
+def _spelled_like(key: Key, others: list[Any]) -> Key:
+    """An id as text or as a number, whichever the file's other ids are."""
+    if _all_text(others):
+        return str(key)
+    return int(key) if others and isinstance(key, str) and key.isdecimal() else key
+
+
+def _lists_its_runs(shape: Any) -> bool:
+    return isinstance(shape, dict) and isinstance(shape.get("counts"), list)
+
+
+def _implied_area(row: Row) -> float:
+    """The area that reading gives a record which states none."""
+    return float(row.mask.area if row.mask else boxes.areas(row.xywh))

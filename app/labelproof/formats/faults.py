@@ -1,0 +1,55 @@
+"""Collects what reading finds: one finding per cause, with its count and first place."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.problems import Finding, Severity
+
+Place = tuple[str, str]
+"""A file, and where in it."""
+
+
+@dataclass
+class _Fault:
+    first: Finding
+    record: int | None
+    count: int = 0
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._by_message: dict[str, _Fault] = {}
+
+    def add(
+        self,
+        code: str,
+        severity: Severity,
+        message: str,
+        place: Place,
+        count: int = 1,
+        record: int | None = None,
+        blocking: bool = False,
+    ) -> None:
+        if message not in self._by_message:
+            first = Finding(code, severity, message, *place, blocking=blocking)
+            self._by_message[message] = _Fault(first, record)
+        self._by_message[message].count += count
+
+    def invalid(self, cause: str, place: Place, count: int = 1) -> None:
+        message = f"{cause}. Left out of the scores, and kept in the file."
+        self.add("invalid-record", "error", message, place, count)
+
+    def unscored(self, shapes: str, place: Place, count: int = 1) -> None:
+        message = f"{shapes} are not shown or scored. They are kept on saving."
+        self.add("unscored-shape", "note", message, place, count)
+
+    def findings(self, side: int, records: Ints) -> list[Finding]:
+        """`records` tells which record of the files each object came from."""
+        findings = []
+        for fault in self._by_message.values():
+            rows = [] if fault.record is None else np.flatnonzero(records == fault.record).tolist()
+            row = rows[0] if rows else None
+            findings.append(replace(fault.first, count=fault.count, side=side, object_id=row))
+        return findings

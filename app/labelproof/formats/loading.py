@@ -1,0 +1,74 @@
+"""Opening several sets as one project, with shared tables of images and classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelproof.data.images import Images
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import Finding, InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.formats.classes import join_classes
+from labelproof.formats.pairing import pair_images
+from labelproof.formats.sizes import sized_images
+from labelproof.formats.source import Binding, Input, Source
+from labelproof.formats.table import read
+
+
+@dataclass
+class Side:
+    source: Source
+    objects: Objects
+    """In file order. `image` and `label` index the project's tables."""
+    findings: list[Finding]
+    left_out: int
+    """Valid objects that are not in `objects`, because the ground truth lacks their image."""
+
+
+@dataclass
+class Project:
+    images: Images
+    classes: list[str]
+    sides: list[Side]
+    """The ground truth comes first."""
+
+
+def load(
+    inputs: Sequence[Input], photos: Path | None = None, progress: Progress = quietly
+) -> Project:
+    """Read the ground truth and any further sets, and pair their images and classes."""
+    sources = [read(given, side, progress) for side, given in enumerate(inputs)]
+    _refuse_swapped(sources, insisted=inputs[0].format is not None)
+    pairing = pair_images(sources, photos, progress)
+    images = sized_images(sources, pairing, progress)
+    classes = join_classes(sources)
+    sides = []
+    for side, source in enumerate(sources):
+        valid = len(source.as_written)
+        objects = source.bind(
+            Binding(
+                images,
+                image_of=pairing.image_of[side],
+                image_ids=pairing.image_ids[side],
+                label_of=classes.label_of[side],
+                key_of=classes.key_of[side],
+            )
+        )
+        findings = source.faults.findings(side, source.records)
+        sides.append(Side(source, objects, findings, valid - len(objects)))
+    return Project(images, classes.names, sides)
+
+
+def _refuse_swapped(sources: list[Source], insisted: bool) -> None:
+    truth = sources[0]
+    scored = [source.as_written.has(Flag.SCORED) for source in sources]
+    advice = "Give the ground truth first, then the predictions."
+    if truth.images and not any(image.listed for image in truth.images):
+        raise InputError(f"{truth.path} holds results, which list no images. {advice}")
+    if insisted or len(sources) != 2 or not all(map(len, scored)):
+        return
+    if scored[0].all() and not scored[1].any():
+        raise InputError(
+            f"{truth.path} has confidences and {sources[1].path} has none, so they look swapped. "
+            f"{advice} To keep this order, add --gt-format {truth.format}."
+        )

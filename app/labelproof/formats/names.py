@@ -1,0 +1,116 @@
+"""Telling which image names mean the same image."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+PHOTO_SUFFIXES = frozenset(
+    {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm"}
+    | {"avif", "jp2", "mpo"}
+)
+LABEL_FOLDERS = ("labels", "annotations")
+PHOTO_FOLDERS = ("images", "jpegimages")
+_DEEPEST = 4
+
+
+def is_photo(name: str) -> bool:
+    stem, _, suffix = name.rpartition(".")
+    return bool(stem) and suffix.lower() in PHOTO_SUFFIXES
+
+
+def without_extension(name: str) -> str:
+    """Only a photo's extension counts as one: stems often contain dots."""
+    return name.rpartition(".")[0] if is_photo(name) else name
+
+
+def stem_of(name: str) -> str:
+    return without_extension(name.rpartition("/")[2])
+
+
+def telling_folders(name: str) -> list[str]:
+    """The folders of a name, without those that only tell photos from labels."""
+    plain = (*LABEL_FOLDERS, *PHOTO_FOLDERS, "", ".", "..")
+    return [folder for folder in name.split("/")[:-1] if folder.lower() not in plain]
+
+
+def made_unique(names: Sequence[str], tags: Sequence[object]) -> list[str]:
+    """Of equal names, the last stays and the others get their tag in brackets."""
+    taken, unique = set(names), list(names)
+    last = {name: index for index, name in enumerate(names)}
+    for index, name in enumerate(names):
+        if last[name] != index:
+            while name in taken:
+                name = f"{name} ({tags[index]})"
+            taken.add(name)
+            unique[index] = name
+    return unique
+
+
+class _Parts(NamedTuple):
+    folders: tuple[str, ...]
+    file: str
+    stem: str
+
+    @classmethod
+    def of(cls, name: str) -> "_Parts":
+        folders = tuple(telling_folders(name.casefold()))
+        return cls(folders, name.rpartition("/")[2], stem_of(name))
+
+
+def _by_file(depth: int, parts: _Parts) -> Hashable:
+    return parts.folders[::-1][:depth], parts.file
+
+
+def _by_stem(depth: int, parts: _Parts) -> Hashable:
+    return parts.folders[::-1][:depth], parts.stem
+
+
+def _loosely(depth: int, parts: _Parts) -> Hashable:
+    stem = parts.stem.casefold()
+    return parts.folders[::-1][:depth], stem.lstrip("0") if stem.isdigit() else stem
+
+
+def match_names(wanted: Sequence[str], offered: Sequence[str]) -> list[int]:
+    """For each wanted name, the position of the one offered name that fits it, or -1.
+
+    The strictest comparison goes first, and a name that fits several is left unmatched.
+    """
+    found = [-1] * len(wanted)
+    left, right = dict(enumerate(wanted)), dict(enumerate(offered))
+    for index, other in _sole_pairs(left, right):
+        found[index] = other
+        del left[index], right[other]
+    if not (left and right):
+        return found
+
+    wanted_parts, offered_parts = list(map(_Parts.of, wanted)), list(map(_Parts.of, offered))
+    parents = [{p.folders[-1] for p in side if p.folders} for side in (wanted_parts, offered_parts)]
+    folders_agree = bool(parents[0] & parents[1])  # if they ever do, they must always
+    deepest = min(max(len(p.folders) for p in side) for side in (wanted_parts, offered_parts))
+    keys: list[Callable[[_Parts], Hashable]] = [
+        partial(key, depth)
+        for depth in range(min(deepest + 1, _DEEPEST), -1, -1)
+        for key in (_by_file, _by_stem, _loosely)
+    ]
+    for key in keys:
+        for index, other in _sole_pairs(
+            {index: key(wanted_parts[index]) for index in left},
+            {other: key(offered_parts[other]) for other in right},
+        ):
+            ours, theirs = wanted_parts[index].folders, offered_parts[other].folders
+            if not (folders_agree and ours and theirs and ours[-1] != theirs[-1]):
+                found[index] = other
+                del left[index], right[other]
+        if not (left and right):
+            break
+    return found
+
+
+def _sole_pairs(
+    left: Mapping[int, Hashable], right: Mapping[int, Hashable]
+) -> list[tuple[int, int]]:
+    """The positions whose key occurs exactly once on each side."""
+    on_left, on_right = Counter(left.values()), Counter(right.values())
+    position = {key: other for other, key in right.items() if on_right[key] == 1}
+    return [(i, position[key]) for i, key in left.items() if key in position and on_left[key] == 1]

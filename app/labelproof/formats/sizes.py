@@ -1,0 +1,90 @@
+"""Settling the size of each image: as declared, else from its photo or masks, else a stand-in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Ints
+from labelproof.data.images import Images
+from labelproof.data.masks import Runs, Size
+from labelproof.data.progress import Progress
+from labelproof.formats.files import tracked
+from labelproof.formats.names import made_unique
+from labelproof.formats.pairing import Pairing, name_of
+from labelproof.formats.photos import photo_size
+from labelproof.formats.source import Source
+
+MAX_FRAME_PIXELS = 2**31 - 1  # run lengths are 32-bit numbers
+_STAND_IN = 1000
+
+
+def plausible_size(width: float | None, height: float | None) -> Size | None:
+    """A declared size, unless it is missing, zero or absurd."""
+    if width and height and width >= 1 and height >= 1 and width * height <= MAX_FRAME_PIXELS:
+        return round(width), round(height)
+    return None
+
+
+def sized_images(sources: Sequence[Source], pairing: Pairing, progress: Progress) -> Images:
+    sizes = np.zeros((len(pairing.entries), 2), np.int64)
+    sides = list(zip(sources, pairing.image_of, strict=True))
+    for source, image_of in reversed(sides):  # the ground truth has the last word
+        for entry, image in zip(source.images, image_of.tolist(), strict=True):
+            if entry.size and image >= 0:
+                sizes[image] = entry.size
+
+    unsized = np.flatnonzero(sizes[:, 0] == 0).tolist()
+    photos = [(image, photo) for image in unsized if (photo := pairing.photos[image])]
+    for image, photo in tracked(photos, "Reading photo sizes", progress):
+        sizes[image] = photo_size(photo) or 0
+
+    known = sizes[:, 0] > 0
+    names = list(map(name_of, pairing.entries))
+    tags = [index if e.id is None else f"id {e.id}" for index, e in enumerate(pairing.entries)]
+    names = made_unique(names, tags)
+    if not known.all():
+        known = _fill_in(sizes, sides)
+        _report(sides, names, known)
+    in_pixels = known | any(not source.normalised for source in sources)
+    return Images(names, pairing.photos, sizes, known, in_pixels)
+
+
+def _fill_in(sizes: Ints, sides: list[tuple[Source, Ints]]) -> Bools:
+    """Complete `sizes` from run-length masks, then with stand-ins. Returns which are real."""
+    reach = np.zeros(sizes.shape)
+    for source, image_of in sides:
+        objects = source.as_written
+        image = image_of[objects.image]
+        rows = np.flatnonzero((image >= 0) & (sizes[image, 0] == 0))
+        np.maximum.at(reach, image[rows], boxes.corners(objects.xywh[rows])[:, 2:])
+        for row, mask in zip(rows.tolist(), objects.mask[rows], strict=True):
+            if isinstance(mask, Runs):
+                sizes[image[row]] = mask.size
+    known = sizes[:, 0] > 0
+    if any(source.normalised for source, _ in sides):
+        sizes[~known] = _STAND_IN
+    else:
+        largest = int(MAX_FRAME_PIXELS**0.5)
+        sizes[~known] = np.ceil(np.where(reach > 0, reach, _STAND_IN)).clip(1, largest)[~known]
+    return known
+
+
+def _report(sides: list[tuple[Source, Ints]], names: list[str], known: Bools) -> None:
+    truth = sides[0][0]
+    has_objects = np.zeros((2, len(names) + 1), bool)  # in pixels, normalised; -1 is the spare
+    for source, image_of in sides:
+        has_objects[int(source.normalised), image_of[source.as_written.image]] = True
+    clashing = np.flatnonzero(has_objects[0, :-1] & has_objects[1, :-1] & ~known)
+    unknown = np.flatnonzero(~known)
+    if len(clashing):
+        message = "One side is in pixels and the other in fractions of the image, and the image's "
+        message += "size is not known. Give the folder of photos (--images)."
+        place = str(truth.path), names[clashing[0]]
+        truth.faults.add("image-size", "error", message, place, len(clashing), blocking=True)
+    elif len(unknown):
+        message = "Images have neither a declared size nor a readable photo."
+        if has_objects[1].any():
+            message += " Box IoU is unaffected, but object sizes are not known."
+        place = str(truth.path), names[unknown[0]]
+        truth.faults.add("image-size", "note", message, place, len(unknown))

@@ -1,0 +1,230 @@
+"""What a format provides: a `Source`, which reads its files in their own terms and edits them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.images import Images
+from labelproof.data.masks import Mask, Size
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import LossySave
+from labelproof.data.progress import Progress
+from labelproof.formats.faults import Faults, Place
+from labelproof.formats.writing import FileSet
+
+Key = int | str
+"""What a file calls an image or a class: an id, an index or a name."""
+
+
+@dataclass(frozen=True)
+class Input:
+    path: Path
+    format: str | None = None
+    """One of `FORMAT_NAMES`; recognised from the files if None."""
+    classes: Path | None = None
+    """A list of class names, for files that have only numbers."""
+
+
+@dataclass(frozen=True)
+class Recognised:
+    description: str
+    role: Literal["ground_truth", "predictions", "photos"]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    description: str
+    read: Callable[[Input, list[str], Progress], "Source"]
+    recognise: Callable[[Path, list[str]], Recognised | None] | None = None
+    """None for a reading that must be asked for. The list holds the files below a folder."""
+
+
+class UnclearLayout(Exception):
+    """Raised by a reader whose files fit several formats, given by name."""
+
+    def __init__(self, reason: str, formats: list[str]) -> None:
+        super().__init__(reason)
+        self.formats = formats
+
+
+class ImageEntry(NamedTuple):
+    """An image as one source knows it."""
+
+    name: str | None
+    """With forward slashes. The extension may be missing."""
+    id: Key | None = None
+    size: Size | None = None
+    file: Path | None = None
+    """The annotation file, in formats that have one per image."""
+    alias: str | None = None
+    """A less reliable name, tried when the names lead nowhere."""
+    listed: bool = True
+    """False for an id that only annotations mention."""
+
+
+class Row(NamedTuple):
+    """One object, as writers see it."""
+
+    image: int
+    name: str
+    xywh: Floats
+    score: float | None
+    area: float
+    flags: int
+    mask: Mask | None
+
+    @classmethod
+    def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":
+        image, label, xywh, score, area, flags, mask = (column[row] for column in objects.columns)
+        own_score = float(score) if flags & Flag.SCORED else None
+        return cls(int(image), classes[label], xywh, own_score, float(area), int(flags), mask)
+
+    def has(self, flag: int) -> bool:
+        return bool(self.flags & flag)
+
+
+@dataclass
+class Changes:
+    """How a set differs from the files as first read. Keys are record numbers."""
+
+    edited: dict[int, tuple[Row, Row]]
+    """Before and after."""
+    deleted: dict[int, Row]
+    added: list[Row]
+
+    @property
+    def written(self) -> list[Row]:
+        return [after for _, after in self.edited.values()] + self.added
+
+
+@dataclass(frozen=True)
+class Binding:
+    """How a source's images and classes relate to the project's."""
+
+    images: Images
+    image_of: Ints
+    """The project's image for each of the source's own, or -1."""
+    image_ids: list[Key]
+    """For each image of the project, the id that would pair with it."""
+    label_of: Ints
+    """The project's class for each of the source's `class_keys`."""
+    key_of: dict[str, Key]
+    """What the source's files call each class that they can name as they are."""
+
+
+class Source(ABC):
+    """One set's files. A reader fills the attributes in the files' own terms; `load` binds them."""
+
+    holds_masks = False
+    normalised = False
+    """Whether coordinates are fractions of the image's size."""
+    lists_every_image = True
+    """False if an image without objects need not appear in the files."""
+    numbers_classes_by: Literal["id", "position", "name"] = "id"
+
+    def __init__(self, format: str, path: Path) -> None:
+        self.format = format
+        self.path = path
+        self.files = FileSet()
+        self.faults = Faults()
+        self.images: list[ImageEntry] = []
+        self.class_names: dict[Key, str] = {}
+        """The classes that the files declare."""
+        self.class_keys: list[Key] = []
+        """The classes that the records use."""
+        self.as_written = Objects.of_boxes([], [], [])
+        """The valid records. `image` indexes `images`, and `label` indexes `class_keys`."""
+        self.records: Ints = np.empty(0, np.int64)
+        """For each row of `as_written`, the number by which the reader knows its record."""
+
+    @abstractmethod
+    def place(self, record: int) -> Place: ...
+
+    @abstractmethod
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        """Why an edited or added object cannot be written, if there is a reason."""
+
+    @abstractmethod
+    def render(self, changes: Changes) -> dict[Path, bytes]:
+        """The new content of each file that the changes touch."""
+
+    def in_pixels(self, sizes: Ints) -> Objects:
+        """`as_written`, given the size of each of `images`."""
+        return self.as_written
+
+    def file_for(self, image: int) -> Path:
+        """The file that holds, or would hold, the objects of one of the project's images."""
+        return self.path
+
+    def bind(self, binding: Binding) -> Objects:
+        """The objects on the project's images, in the project's terms."""
+        self.binding = binding
+        objects = self.in_pixels(binding.images.sizes[binding.image_of])
+        objects.image = binding.image_of[objects.image]
+        objects.label = binding.label_of[objects.label]
+        kept = np.flatnonzero(objects.image >= 0)
+        if len(kept) < len(objects):
+            objects, self.records = objects[kept], self.records[kept]
+        self.as_written = objects
+        self._latest = objects.copy()
+        return self._latest
+
+    def locate(self, object_id: int) -> Place:
+        if object_id < len(self.records):
+            return self.place(int(self.records[object_id]))
+        if object_id < len(self._latest):
+            return str(self.file_for(int(self._latest.image[object_id]))), "added in this review"
+        return str(self.path), "added in this review"
+
+    def owns(self, path: Path) -> bool:
+        return self.files.owns(path)
+
+    def losses(self, objects: Objects, classes: list[str]) -> list[str]:
+        """Sentences about the edits that this format cannot hold."""
+        return self._losses(self._changes(objects, classes))
+
+    def save(self, objects: Objects, classes: list[str]) -> list[Path]:
+        """Write the differences from the set as first read. Returns the files that changed."""
+        changes = self._changes(objects, classes)
+        if losses := self._losses(changes):
+            raise LossySave(" ".join([f"Nothing was saved to {self.path}.", *losses]))
+        return self.files.save(self.render(changes) if any(vars(changes).values()) else {})
+
+    def _losses(self, changes: Changes) -> list[str]:
+        images: dict[str, list[int]] = {}
+        for row in changes.written:
+            for reason in self.cannot_hold(row):
+                images.setdefault(reason, []).append(row.image)
+        return [
+            f"{reason} ({counted(len(on), 'object')}, first on {self.binding.images.names[on[0]]})."
+            for reason, on in images.items()
+        ]
+
+    def _changes(self, objects: Objects, classes: list[str]) -> Changes:
+        first, count = self.as_written, len(self.as_written)
+        changes = Changes({}, {}, [])
+        for row in np.flatnonzero(first.differs(objects[np.arange(count)])).tolist():
+            before, after = Row.of(first, row, classes), Row.of(objects, row, classes)
+            if after.has(Flag.DELETED):
+                changes.deleted[int(self.records[row])] = before
+            else:
+                changes.edited[int(self.records[row])] = before, after
+        added = (Row.of(objects, row, classes) for row in range(count, len(objects)))
+        changes.added = [row for row in added if not row.has(Flag.DELETED)]
+        return changes
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def canonical(key: Key) -> Key:
+    """One spelling for 12 and "12"."""
+    return int(key) if isinstance(key, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,30}", key) else key

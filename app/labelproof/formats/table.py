@@ -1,0 +1,66 @@
+"""The table of formats, and choosing among them."""
+
+from pathlib import Path
+
+from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.formats import coco
+from labelproof.formats.files import walk
+from labelproof.formats.names import is_photo
+from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout, counted
+
+FORMATS: tuple[Format, ...] = (coco.COCO,)
+FORMAT_NAMES = tuple(entry.name for entry in FORMATS)
+_BY_NAME = dict(zip(FORMAT_NAMES, FORMATS, strict=True))
+
+
+def recognise(path: Path) -> Recognised:
+    """A quick guess at what a file or folder holds."""
+    listing = _listing(path, quietly)
+    if fitting := _fitting(path, listing):
+        return next(iter(fitting.values()))
+    if photos := sum(map(is_photo, listing)):
+        return Recognised(f"Photos, {counted(photos, 'file')}", "photos")
+    raise _unrecognised(path)
+
+
+def read(given: Input, side: int, progress: Progress) -> Source:
+    if given.format is not None and given.format not in _BY_NAME:
+        raise InputError(f'Unknown format "{given.format}". Choose from {", ".join(FORMAT_NAMES)}.')
+    listing = _listing(given.path, progress)
+    try:
+        names = [given.format] if given.format else list(_fitting(given.path, listing))
+        if not names:
+            raise _unrecognised(given.path)
+        if len(names) > 1:
+            raise UnclearLayout("it holds annotations in several formats", names)
+        return _BY_NAME[names[0]].read(given, listing, progress)
+    except UnclearLayout as unclear:
+        choices = {name: _BY_NAME[name].description for name in unclear.formats}
+        option = "--pred-format" if side else "--gt-format"
+        offers = " or ".join(f"{option} {name} ({text})" for name, text in choices.items())
+        message = f"{given.path} can be read in more than one way: {unclear}. Choose {offers}."
+        raise AmbiguousFormat(message, side, choices) from None
+
+
+def _listing(path: Path, progress: Progress) -> list[str]:
+    try:
+        if path.is_dir():
+            next(path.iterdir(), None)  # a folder that cannot be listed must not pass for empty
+            return walk(path, progress)
+        if path.is_file():
+            return []
+        problem = "it is not a file or a folder" if path.exists() else "it does not exist"
+    except OSError as error:
+        problem = str(error.strerror)
+    raise InputError(f"Cannot read {path}: {problem}.")
+
+
+def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
+    guesses = {entry.name: entry.recognise and entry.recognise(path, listing) for entry in FORMATS}
+    return {name: guess for name, guess in guesses.items() if guess}
+
+
+def _unrecognised(path: Path) -> InputError:
+    sought = "; ".join(entry.description for entry in FORMATS if entry.recognise)
+    return InputError(f"{path} holds no annotations in a format that can be read. Tried: {sought}.")

@@ -1,0 +1,105 @@
+"""Writing files so that neither a failure nor another program's changes lose anything."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from labelproof.data.problems import SaveError
+from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
+
+BACKUP_SUFFIX = ".labelproof.bak"
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file in one step, keeping its permissions and following links."""
+    with _staged(path, data, like=path) as temporary, _explained(path):
+        temporary.replace(os.path.realpath(path))
+
+
+class FileSet:
+    """The files of one source: as first read, and as last saved."""
+
+    def __init__(self) -> None:
+        self.originals: dict[Path, bytes] = {}
+        self._saved: dict[Path, bytes | None] = {}  # None: no such file
+
+    def read(self, path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
+        self.originals[path] = read_bytes(path, limit)
+        return self.originals[path]
+
+    def owns(self, path: Path) -> bool:
+        name = os.path.realpath(path)
+        own = {os.path.realpath(file) for file in (*self.originals, *self._saved)}
+        return name in own or os.path.realpath(str(path).removesuffix(BACKUP_SUFFIX)) in own
+
+    def save(self, edited: dict[Path, bytes]) -> list[Path]:
+        """Give `edited` files their new content, and all others their original one."""
+        wanted = {path: self.originals.get(path) for path in self._saved} | edited
+        due = {path: data for path, data in wanted.items() if data != self._expected(path)}
+        for path, data in due.items():
+            with _explained(path):
+                found = path.read_bytes() if path.exists() else None
+            if found not in (self._expected(path), data):
+                raise SaveError(
+                    f"{path} was changed by another program since it was opened, so nothing was "
+                    "saved. Open it again, or save to a new file."
+                )
+        with ExitStack() as stack:
+            staged = {}
+            for path, data in due.items():
+                if data is not None:
+                    with _explained(path):
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                    staged[path] = stack.enter_context(_staged(path, data, like=path))
+            for path in due:
+                self._back_up(path)
+            for path, data in due.items():
+                with _explained(path):
+                    if data is None:
+                        path.unlink(missing_ok=True)
+                    else:
+                        staged[path].replace(os.path.realpath(path))
+                self._saved[path] = data
+        return list(due)
+
+    def _expected(self, path: Path) -> bytes | None:
+        return self._saved.get(path, self.originals.get(path))
+
+    def _back_up(self, path: Path) -> None:
+        backup = path.with_name(path.name + BACKUP_SUFFIX)
+        if path in self.originals and not os.path.lexists(backup):
+            with _staged(backup, self.originals[path], like=path) as temporary, _explained(backup):
+                temporary.replace(backup)
+
+
+@contextmanager
+def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
+    """A complete temporary file, ready to take the place of `path`."""
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".labelproof-{uuid.uuid4().hex}.tmp"
+    try:
+        with _explained(path):
+            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+                raise SaveError(f"Cannot write {path}: it is read-only, or not a file.")
+            with temporary.open("xb") as file:
+                if like.exists():
+                    with suppress(OSError):  # some file systems have no permissions
+                        shutil.copymode(like, temporary)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        yield temporary
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SaveError(f"Cannot write {path}: {error.strerror}.") from error
