@@ -211,17 +211,18 @@ class CocoSource(Source):
 def _guess(file: Path) -> Recognised | None:
     head = files.peek(file)
     if re.match(r"\s*\[", head):
-        if re.match(r"\s*\[\s*\]", head) or '"image_id"' in head:
-            return Recognised("COCO results", "predictions")
-    elif re.match(r"\s*\{", head) and re.search(
-        r'"(images|annotations|categories)"\s*:\s*\[', head
-    ):
-        if '"segments_info"' in head:
-            return None
-        if re.search(r'"score"\s*:', head + files.peek(file, tail=True)):
-            return Recognised("COCO dataset with scores", "predictions")
-        return Recognised("COCO dataset", "ground_truth")
-    return None
+        is_results = re.match(r"\s*\[\s*\]", head) or '"image_id"' in head
+        return Recognised("COCO results", "predictions") if is_results else None
+    if not re.match(r"\s*\{", head):
+        return None
+    ends = head + files.peek(file, tail=True)
+    if '"segments_info"' in ends:
+        return None
+    if not re.search(r'"(images|annotations)"\s*:\s*\[|"(image_id|file_name)"', ends):
+        return None
+    if re.search(r'"score"\s*:\s*[-"\d]', ends):
+        return Recognised("COCO dataset with scores", "predictions")
+    return Recognised("COCO dataset", "ground_truth")
 
 
 def _files_in(folder: Path, listing: list[str]) -> list[str]:

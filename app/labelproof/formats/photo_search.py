@@ -12,7 +12,9 @@ from labelproof.data.progress import Progress
 from labelproof.formats.files import list_folder, walk
 from labelproof.formats.names import LABEL_FOLDERS, is_photo, match_names
 
-_PHOTO_FOLDER = re.compile(r"(jpeg)?(images?|imgs?|photos?|pictures|frames)([-_ ].*)?|data", re.I)
+_PHOTO_FOLDER = re.compile(
+    r"(jpeg|.*[-_ ])?(images?|imgs?|photos?|pictures|frames)([-_ ].*)?|data", re.I
+)
 _LEVELS_UP = 3
 _MOST_SUBFOLDERS = 20
 

@@ -4,12 +4,18 @@ from pathlib import Path
 
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.formats import coco
+from labelproof.formats import coco, voc, yolo
 from labelproof.formats.files import walk
 from labelproof.formats.names import is_photo
 from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout, counted
 
-FORMATS: tuple[Format, ...] = (coco.COCO,)
+FORMATS: tuple[Format, ...] = (
+    coco.COCO,
+    voc.VOC,
+    yolo.YOLO,
+    yolo.YOLO_SCORE_SECOND,
+    yolo.YOLO_POSE,
+)
 FORMAT_NAMES = tuple(entry.name for entry in FORMATS)
 _BY_NAME = dict(zip(FORMAT_NAMES, FORMATS, strict=True))
 

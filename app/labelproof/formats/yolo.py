@@ -1,0 +1,204 @@
+"""YOLO labels: a text file per image, with a row of normalised numbers per object."""
+
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Ints, ranges
+from labelproof.data.masks import Polygons
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.formats import files, yolo_layout, yolo_rows
+from labelproof.formats.class_lists import (
+    YAML_SUFFIXES,
+    ClassList,
+    find_class_list,
+    read_class_list,
+)
+from labelproof.formats.faults import Place
+from labelproof.formats.names import is_photo, telling_folders
+from labelproof.formats.per_image import PerImageSource, image_names, sample
+from labelproof.formats.source import (
+    Changes,
+    Format,
+    ImageEntry,
+    Input,
+    Recognised,
+    Row,
+    counted,
+)
+from labelproof.formats.yolo_rows import Rows
+from labelproof.formats.yolo_writer import YoloWriter, obstacles
+
+_MOST_CLASSES = 1_000_000
+_FARTHEST = 1000  # image sizes; keeps pixel coordinates near `boxes.MAX_COORDINATE`
+_YOLO_SUFFIXES = (".txt", ".names", ".data", ".cache", *YAML_SUFFIXES)
+
+
+class YoloSource(PerImageSource):
+    suffix = ".txt"
+    normalised = True
+    numbers_classes_by = "position"
+
+    def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
+        super().__init__(yolo_rows.STANDARD, given.path)
+        paths = yolo_layout.label_files(given.path, listing, progress)
+        self.lists_every_image = paths == [given.path]
+        self.class_list = self._read_class_list(given, paths)
+        self.class_names = dict(self.class_list.names) if self.class_list else {}
+        self.images = _entries(paths)
+
+        self.rows = self._valid(self._read_rows(paths, progress))
+        if given.format is None:
+            self._refuse_pixels()
+        self.layout = yolo_rows.choose_layout(self.rows, given.format, self._keypoint_width())
+        self.format = self.layout.format
+        self._fill_columns()
+
+    def place(self, record: int) -> Place:
+        file, line = self.lines[record].tolist()
+        return str(self.images[file].file), f"line {line + 1}"
+
+    def text_of(self, path: Path) -> str:
+        """Bytes that are not text pass through, and spoil no more than their row."""
+        return files.decode(self.files.originals.get(path, b""), path, "surrogateescape")
+
+    def in_pixels(self, sizes: Ints) -> Objects:
+        objects, sizes = self.as_written, sizes[self.as_written.image]
+        objects.xywh = yolo_rows.pixel_boxes(objects.xywh, sizes)
+        objects.area = boxes.areas(objects.xywh)
+        first = self.rows.starts + self.layout.first_coordinate(self.rows.lengths)
+        count = self.layout.coordinate_count(self.rows.lengths)
+        for row in np.flatnonzero(objects.has(Flag.MASKED)).tolist():
+            points = self.rows.numbers[first[row] : first[row] + count[row]].reshape(-1, 2)
+            mask = Polygons([yolo_rows.pixel_points(points, sizes[row]).ravel().tolist()])
+            objects.mask[row], objects.xywh[row], objects.area[row] = mask, mask.bounds(), mask.area
+        return objects
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        yield from super().cannot_hold(row)
+        yield from obstacles(self, row)
+
+    def render(self, changes: Changes) -> dict[Path, bytes]:
+        return YoloWriter(self).apply(changes)
+
+    def _read_class_list(self, given: Input, paths: list[Path]) -> ClassList | None:
+        path = given.classes
+        if path is None and yolo_layout.is_config(given.path):
+            path = yolo_layout.named_class_list(given.path)
+        path = path or find_class_list(paths[0].parent if paths else given.path)
+        return read_class_list(path, self.files) if path else None
+
+    def _keypoint_width(self) -> int | None:
+        match self.class_list and self.class_list.keypoint_shape:
+            case [_, 2 | 3 as width]:
+                return int(width)
+        return None
+
+    def _read_rows(self, paths: list[Path], progress: Progress) -> Rows:
+        numbers, found = array("d"), array("q")
+        for file, path in enumerate(files.tracked(paths, f"Reading {self.path.name}", progress)):
+            self.files.read(path)
+            for line, text in enumerate(self.text_of(path).splitlines()):
+                row = yolo_rows.parse_row(text)
+                if row is None or 0 < len(row) < 5:
+                    cause = "A row is not a class number followed by at least four numbers"
+                    self.faults.invalid(cause, (str(path), f"line {line + 1}"))
+                elif row:
+                    numbers.fromlist(row)
+                    found.fromlist([file, line, len(row)])
+        table = np.array(found, np.int64).reshape(-1, 3)
+        self.lines, lengths = table[:, :2], table[:, 2]
+        """The file and the line of each record."""
+        self.records = np.arange(len(table))
+        return Rows(np.array(numbers), np.cumsum(lengths) - lengths, lengths)
+
+    def _valid(self, rows: Rows) -> Rows:
+        largest = np.maximum.reduceat(abs(rows.numbers), rows.starts)
+        rows = self._keep(rows, np.isfinite(largest), "A row has NaN or infinity")
+        label = rows.numbers[rows.starts]
+        whole = (label == np.floor(label)) & (label >= 0) & (label < _MOST_CLASSES)
+        return self._keep(rows, whole, "A row's class is not a whole number from 0")
+
+    def _keep(self, rows: Rows, sound: Bools, cause: str) -> Rows:
+        if not sound.all():
+            place = self.place(int(self.records[sound.argmin()]))
+            self.faults.invalid(cause, place, int((~sound).sum()))
+        self.records = self.records[sound]
+        return rows[sound]
+
+    def _refuse_pixels(self) -> None:
+        too_large = self.rows.columns(1, 4).max(axis=1) > 2
+        if too_large.sum() > len(self.rows) / 2:
+            file, line = self.place(int(self.records[too_large.argmax()]))
+            raise InputError(
+                f"{file}, {line}: these look like pixels, but YOLO coordinates are fractions of "
+                "the image. Plain-text boxes in pixels cannot be read yet."
+            )
+
+    def _fill_columns(self) -> None:
+        rows, layout = self.rows, self.layout
+        count = layout.coordinate_count(rows.lengths)
+        coordinates = rows.numbers[
+            ranges(rows.starts + layout.first_coordinate(rows.lengths), count)
+        ]
+        near = np.maximum.reduceat(abs(coordinates), np.cumsum(count) - count) <= _FARTHEST
+        cause = f"A coordinate is over {_FARTHEST} times the image's size"
+        rows = self.rows = self._keep(rows, near, cause)
+
+        keys, labels = np.unique(rows.numbers[rows.starts].astype(np.int64), return_inverse=True)
+        self.class_keys = keys.tolist()
+        centred = rows.columns(layout.first_coordinate(rows.lengths), 4)
+        objects = self.as_written = Objects.of_boxes(self.lines[self.records, 0], labels, centred)
+        scored = layout.is_scored(rows.lengths)
+        objects.score[scored] = rows.numbers[rows.starts + layout.score_column(rows.lengths)][
+            scored
+        ]
+        objects.set_flag(Flag.SCORED, scored)
+        objects.set_flag(Flag.MASKED | Flag.BOX_FROM_MASK, count[near] > 4)
+        self.holds_masks = bool(objects.has(Flag.MASKED).any())
+        if layout.format == yolo_rows.POSE and len(rows):
+            self.faults.unscored("Keypoints", self.place(int(self.records[0])), len(rows))
+
+
+def _entries(paths: list[Path]) -> list[ImageEntry]:
+    """In a set of one folder, the alias `val/cat` tells `cat` from `train/cat`."""
+    names = image_names(paths)
+    flat = paths and not any("/" in name for name in names)
+    split = telling_folders(paths[0].absolute().as_posix())[-1:] if flat else []
+    return [
+        ImageEntry(name, file=path, alias="/".join([*split, name]))
+        for name, path in zip(names, paths, strict=True)
+    ]
+
+
+def _recognise(path: Path, listing: list[str]) -> Recognised | None:
+    if path.is_file() and path.suffix.lower() != ".txt" and not yolo_layout.is_config(path):
+        return None
+    paths = yolo_layout.label_files(path, listing, quietly)
+    lines = [line for file in sample(paths) for line in files.peek(file).splitlines()[:20]]
+    lengths = [len(yolo_rows.fields(line)) for line in lines if yolo_rows.is_row(line)]
+    if not lengths:  # there may be no objects at all, or only in a few files
+        others = [name for name in listing if not (is_photo(name) or name.endswith(_YOLO_SUFFIXES))]
+        if "".join(lines).strip() or others or (not paths and (listing or path.is_file())):
+            return None
+    posed = len(set(lengths)) == 1 and (lengths[0] - 5) % 3 == 0
+    scored = not posed and all(length % 2 == 0 for length in lengths)
+    description = f"YOLO labels, {counted(len(paths), 'file')}"
+    return Recognised(description, "predictions" if scored else "ground_truth")
+
+
+YOLO = Format(
+    yolo_rows.STANDARD,
+    "YOLO boxes or polygons, with any confidence last",
+    YoloSource,
+    _recognise,
+)
+YOLO_SCORE_SECOND = Format(
+    yolo_rows.SCORE_SECOND, "YOLO rows as class, confidence, cx, cy, w, h", YoloSource
+)
+YOLO_POSE = Format(yolo_rows.POSE, "YOLO boxes followed by keypoints", YoloSource)

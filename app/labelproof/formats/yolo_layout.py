@@ -1,0 +1,102 @@
+"""Finding a YOLO set's label files from a folder, a `data.yaml` or an `obj.data`."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from labelproof.data.progress import Progress
+from labelproof.formats import files
+from labelproof.formats.class_lists import is_yaml, names_classes, read_yaml
+from labelproof.formats.per_image import with_suffix
+from labelproof.formats.yolo_rows import is_row
+
+_SPLITS = ("train", "val", "valid", "test")
+_NOT_LABELS = re.compile(
+    r"(classes|class_names|labels|labelmap|notes|readme.*|licen[cs]e.*|(train|val|test).*)\.txt",
+    re.I,
+)
+
+
+def is_config(path: Path) -> bool:
+    """Whether a file describes a dataset, for Ultralytics or for Darknet."""
+    if not path.is_file():
+        return False
+    return names_classes(path) if is_yaml(path) else "names" in darknet_settings(path)
+
+
+def darknet_settings(path: Path) -> dict[str, str]:
+    text = files.peek(path) if path.suffix.lower() == ".data" else ""
+    return dict(re.findall(r"^\s*(\w+)\s*=\s*(.*?)\s*$", text, re.M))
+
+
+def named_class_list(config: Path) -> Path | None:
+    if is_yaml(config):
+        return config
+    return next(filter(os.path.isfile, _places(config, darknet_settings(config)["names"])), None)
+
+
+def is_darknet_config_of(config: Path, class_list: Path) -> bool:
+    return "names" in darknet_settings(config) and named_class_list(config) == class_list
+
+
+def label_files(path: Path, listing: list[str], progress: Progress) -> list[Path]:
+    if path.is_dir():
+        return _labels_in(path, listing)
+    if not is_config(path):
+        return [path]
+    folders = sorted(set(_split_folders(path))) or [path.parent]
+    found = [file for at in folders for file in _labels_in(at, files.walk(at, progress))]
+    return list(dict.fromkeys(found))
+
+
+def _labels_in(folder: Path, listing: list[str]) -> list[Path]:
+    names = with_suffix(listing, ".txt")
+    names = [name for name in names if "labels" in name.lower().split("/")] or names
+    return [
+        folder / name
+        for name in names
+        if not (_NOT_LABELS.fullmatch(name.rpartition("/")[2]) and _is_prose(folder / name))
+    ]
+
+
+def _is_prose(path: Path) -> bool:
+    text = files.peek(path).strip()
+    return bool(text) and not any(map(is_row, text.splitlines()[:50]))
+
+
+def _split_folders(config: Path) -> Iterator[Path]:
+    """The label folders of all the splits that exist."""
+    if is_yaml(config):
+        settings = read_yaml(files.read_bytes(config), config)
+    else:
+        settings = darknet_settings(config)
+    root = str(settings.get("path") or ".")
+    for value in map(settings.get, _SPLITS):
+        for split in value if isinstance(value, list) else [value]:
+            if isinstance(split, str):
+                for photos in _photo_folders(config, posixpath.join(root, split)):
+                    labels = re.sub(r"(.*)(^|/)images(/|$)", r"\1\2labels\3", photos)
+                    places = (*_places(config, labels), *_places(config, photos))
+                    yield from [place for place in places if os.path.isdir(place)][:1]  # noqa: PTH112
+
+
+def _photo_folders(config: Path, split: str) -> set[str]:
+    """A split is a folder of photos, or a text file that lists photos."""
+    split = split.replace("\\", "/")
+    if not split.lower().endswith(".txt"):
+        return {split}
+    for listing in filter(os.path.isfile, _places(config, split)):
+        text = files.decode(files.read_bytes(listing), listing, "replace").replace("\\", "/")
+        return {line.strip().rpartition("/")[0] for line in text.splitlines()} - {""}
+    return set()
+
+
+def _places(config: Path, written: str) -> list[Path]:
+    """Where a path in a config may lead. It is often stale, so its tails are tried too."""
+    written = written.replace("\\", "/")
+    parts = [part for part in written.split("/") if part not in ("", ".", "..")]
+    tails = [config.parent.joinpath(*parts[start:]) for start in range(len(parts))]
+    # A copy of a dataset must not lead back to the original, so long tails come first.
+    return [*tails[:-1], config.parent / written, *tails[-1:]]
