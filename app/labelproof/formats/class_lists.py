@@ -68,6 +68,7 @@ def read_class_list(path: Path, into: FileSet) -> ClassList:
         names = {canonical(key.value): name.value for key, name in node.value}
     if not names or not all(isinstance(name, str) for name in names.values()):
         raise InputError(f'{path} has no list of class names under "names".')
+    names = {key: name or str(key) for key, name in names.items()}
     return ClassList(path, data, names, content.get("kpt_shape"))
 
 

@@ -44,7 +44,7 @@ class CocoSource(Source):
         progress(f"Reading {self.path.name}", None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
         self.document, results = schema.parse(data, self.path)
-        self.annotation_ids: list[Key | None] = []
+        self.annotation_ids: list[object] = []
         self.category_ids: dict[Key, Key] = {}
         """The listed categories' ids as they are spelled, by their canonical form."""
         self._image_index: dict[Key, int] = {}
@@ -242,10 +242,12 @@ def _only_file(path: Path, listing: list[str]) -> Path:
 
 
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
-    if not path.is_dir():
-        return _guess(path)
-    names = _files_in(path, listing)
-    return _guess(path / names[0]) if names else None
+    if path.is_dir():
+        names = _files_in(path, listing)
+        return _guess(path / names[0]) if names else None
+    if path.suffix.lower() == ".json" and not files.peek(path).lstrip().startswith(("{", "[")):
+        raise InputError(f"{path} is not JSON: it is empty, or does not start with {{ or [.")
+    return _guess(path)
 
 
 COCO = Format("coco", "COCO dataset or results, as JSON", CocoSource, _recognise)

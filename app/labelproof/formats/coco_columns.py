@@ -101,6 +101,8 @@ def _masks(
     packed = []
     for row, shape in enumerate(values(records, "segmentation")):
         if isinstance(shape, Rle):
+            if shape == Rle():  # an empty object stands for no mask
+                continue
             size = plausible_size(shape.size[1], shape.size[0])
             if size and isinstance(shape.counts, str):
                 packed.append((row, _run_string(shape.counts), size))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -23,8 +23,8 @@ Length = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
 class Rle(Struct, gc=False):
-    size: tuple[Length, Length]
-    counts: str | list[Length]
+    size: tuple[Length, Length] = (0, 0)
+    counts: str | list[Length] | None = None
 
 
 class BoxResult(Struct, gc=False, forbid_unknown_fields=True):
@@ -39,9 +39,9 @@ class BoxResult(Struct, gc=False, forbid_unknown_fields=True):
 class Annotation(Struct, gc=False):
     image_id: int | str
     category_id: int | str
-    id: int | str | None = None
+    id: int | float | str | None = None
     bbox: tuple[Coordinate, ...] | None = None
-    segmentation: list[list[Coordinate] | Coordinate] | Rle | None = None
+    segmentation: list[list[Coordinate] | Coordinate] | Rle | Literal[""] | None = None
     score: Finite | None = None
     area: Finite | None = None
     iscrowd: bool | float | str | None = None

@@ -34,7 +34,7 @@ class _Ids:
 
 
 class _HasId(msgspec.Struct, gc=False):
-    id: int | str | None = None
+    id: int | float | str | None = None
 
 
 _ID_DECODER = msgspec.json.Decoder(_HasId, strict=False)
@@ -42,9 +42,10 @@ _ID_DECODER = msgspec.json.Decoder(_HasId, strict=False)
 
 def _id_of(entry: msgspec.Raw) -> Key | None:
     try:
-        return _ID_DECODER.decode(entry).id
+        key = _ID_DECODER.decode(entry).id
     except msgspec.ValidationError:
         return None
+    return int(key) if isinstance(key, float) else key
 
 
 def _all_text(ids: list[Any]) -> bool:
@@ -113,9 +114,9 @@ class CocoWriter:
 
     def _new_record(self, row: Row, ids: _Ids) -> dict[str, Any]:
         fields = record_fields(row)
-        if row.has(Flag.BOX_FROM_MASK):
-            del fields["bbox"]
-        if not self._is_dataset:  # results say no more than they must
+        if not self._is_dataset:  # results say no more than they must; datasets need every field
+            if row.has(Flag.BOX_FROM_MASK):
+                del fields["bbox"]
             usual = {"area": _implied_area(row), "iscrowd": 0, "segmentation": []}
             fields = {name: value for name, value in fields.items() if usual.get(name) != value}
         own_id = {"id": ids.new()} if self._is_dataset or ids.in_use else {}

@@ -12,9 +12,8 @@ from labelproof.data.progress import Progress
 from labelproof.formats.files import list_folder, walk
 from labelproof.formats.names import LABEL_FOLDERS, is_photo, match_names
 
-_PHOTO_FOLDER = re.compile(
-    r"(jpeg|.*[-_ ])?(images?|imgs?|photos?|pictures|frames)([-_ ].*)?|data", re.I
-)
+_PHOTOS = "(?:images?|imgs?|photos?|pictures|frames)"
+_PHOTO_FOLDER = re.compile(rf"(jpeg|[a-z0-9]+[-_ ])?{_PHOTOS}|{_PHOTOS}[-_ ]?[a-z0-9]+|data", re.I)
 _LEVELS_UP = 3
 _MOST_SUBFOLDERS = 20
 
@@ -97,7 +96,7 @@ def _likely_roots(path: Path) -> Iterator[Path]:
             named = [split for split in splits if split in words]
             yield from (above / name / split for split in named)
             yield above / name
-            if not named:
+            if not named and name.lower() != "data":  # `data` may hold other datasets
                 yield from (above / name / split for split in splits[:_MOST_SUBFOLDERS])
         yield from (above / name for name in subfolders if name in words)
     yield start.parent

@@ -1,7 +1,6 @@
 """Reading photos and their sizes. Pillow is imported late: scoring alone rarely needs it."""
 
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +53,7 @@ def _opened(path: Path) -> Iterator["Image"]:
 
     Image.MAX_IMAGE_PIXELS = None  # our own limit is higher, for aerial photos
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as photo:
+        with Image.open(path) as photo:
             if photo.format not in (*_FORMATS, "MPO"):
                 raise InputError(f"{path} is not a photo in a supported format.")
             if photo.width * photo.height > MAX_PIXELS:

@@ -2,6 +2,8 @@
 
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +31,16 @@ from labelproof.formats.source import (
     Input,
     Recognised,
     Row,
+    UnclearLayout,
     counted,
 )
+from labelproof.formats.writing import BACKUP_SUFFIX
 from labelproof.formats.yolo_rows import Rows
 from labelproof.formats.yolo_writer import YoloWriter, obstacles
 
 _MOST_CLASSES = 1_000_000
 _FARTHEST = 1000  # image sizes; keeps pixel coordinates near `boxes.MAX_COORDINATE`
-_YOLO_SUFFIXES = (".txt", ".names", ".data", ".cache", *YAML_SUFFIXES)
+_YOLO_SUFFIXES = (".txt", ".names", ".data", ".cache", BACKUP_SUFFIX, *YAML_SUFFIXES)
 
 
 class YoloSource(PerImageSource):
@@ -57,6 +61,8 @@ class YoloSource(PerImageSource):
             self._refuse_pixels()
         self.layout = yolo_rows.choose_layout(self.rows, given.format, self._keypoint_width())
         self.format = self.layout.format
+        if given.format:
+            self._doubt(given.format)
         self._fill_columns()
 
     def place(self, record: int) -> Place:
@@ -140,6 +146,13 @@ class YoloSource(PerImageSource):
                 "the image. Plain-text boxes in pixels cannot be read yet."
             )
 
+    def _doubt(self, asked: str) -> None:
+        with suppress(UnclearLayout):
+            likely = yolo_rows.choose_layout(self.rows, None, self._keypoint_width()).format
+            if likely not in (asked, yolo_rows.STANDARD):
+                message = f"Read as {asked}, as asked, though the numbers fit {likely} better."
+                self.faults.add("box-convention", "warning", message, (str(self.path), ""))
+
     def _fill_columns(self) -> None:
         rows, layout = self.rows, self.layout
         count = layout.coordinate_count(rows.lengths)
@@ -176,18 +189,29 @@ def _entries(paths: list[Path]) -> list[ImageEntry]:
     ]
 
 
+def _has_content(file: Path) -> bool:
+    return bool(files.peek(file).strip())
+
+
+def _may_be_empty_set(path: Path, paths: list[Path], listing: list[str]) -> bool:
+    """Empty label files with nothing foreign among them, or the empty folder of no predictions."""
+    if not paths:
+        return path.is_dir() and not listing
+    return all(is_photo(name) or name.lower().endswith(_YOLO_SUFFIXES) for name in listing)
+
+
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     if path.is_file() and path.suffix.lower() != ".txt" and not yolo_layout.is_config(path):
         return None
     paths = yolo_layout.label_files(path, listing, quietly)
-    lines = [line for file in sample(paths) for line in files.peek(file).splitlines()[:20]]
+    filled = list(filter(_has_content, sample(paths)))
+    filled = filled or list(islice(filter(_has_content, paths), 1))  # objects may be rare
+    lines = [line for file in filled for line in files.peek(file).splitlines()[:20]]
     lengths = [len(yolo_rows.fields(line)) for line in lines if yolo_rows.is_row(line)]
-    if not lengths:  # there may be no objects at all, or only in a few files
-        others = [name for name in listing if not (is_photo(name) or name.endswith(_YOLO_SUFFIXES))]
-        if "".join(lines).strip() or others or (not paths and (listing or path.is_file())):
-            return None
+    if not lengths and (filled or not _may_be_empty_set(path, paths, listing)):
+        return None
     posed = len(set(lengths)) == 1 and (lengths[0] - 5) % 3 == 0
-    scored = not posed and all(length % 2 == 0 for length in lengths)
+    scored = bool(lengths or not paths) and not posed and all(length % 2 == 0 for length in lengths)
     description = f"YOLO labels, {counted(len(paths), 'file')}"
     return Recognised(description, "predictions" if scored else "ground_truth")
 

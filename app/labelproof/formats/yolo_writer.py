@@ -39,9 +39,9 @@ def obstacles(source: "YoloSource", row: Row) -> Iterator[str]:
 
 
 def _known_index(source: "YoloSource", name: str) -> int | None:
-    key = source.binding.key_of.get(name)
-    if key is None and not any(known != str(k) for known, k in source.binding.key_of.items()):
-        key = None if source.class_list else canonical(name)  # classes are just numbers
+    key_of = source.binding.key_of
+    just_numbers = not source.class_list and all(known == str(key_of[known]) for known in key_of)
+    key = canonical(name) if just_numbers else key_of.get(name)
     return key if isinstance(key, int) and key >= 0 else None
 
 

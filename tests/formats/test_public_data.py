@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from tests.formats.samples import opened, summary
+
+
+def assert_same_boxes(ours, theirs, tolerance):
+    ours, theirs = (
+        sorted(rows, key=lambda r: (*r[:2], *np.round(r[2]))) for rows in (ours, theirs)
+    )
+    assert [row[:2] for row in ours] == [row[:2] for row in theirs]
+    assert np.allclose([r[2] for r in ours], [r[2] for r in theirs], rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("folder", "tolerance"), [("coco_format_v1", 0), ("coco_format_v2", 0), ("yolo_format", 1e-3)]
+)
+def test_one_ground_truth_in_several_formats(shared_data, folder, tolerance):
+    truths = shared_data / "padilla-voc100/gts"
+    project = opened(truths / "pascalvoc_format", truths / folder)
+    assert len(summary(project)) == 273
+    assert_same_boxes(summary(project), summary(project, 1), tolerance)
+
+
+def test_detections_with_the_score_second(shared_data):
+    names = ("gts/yolo_format", "dets/rel_xywh", "dets/coco_format")
+    project = opened(*(shared_data / "padilla-voc100" / name for name in names))
+    assert_same_boxes(summary(project, 1), summary(project, 2), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "images", "objects"),
+    [
+        ("coco-val2017-100/derived/instances.json", "coco", 100, 712),
+        ("coco-val2017-100/yolo_det/config.yaml", "yolo", 100, 709),
+        ("coco-val2017-100/yolo_seg", "yolo", 100, 712),
+        ("coco-val2017-100/yolo_pose", "yolo-pose", 100, 186),
+        ("roboflow-yolo/cells/data.yaml", "yolo", 6, 893),
+        ("roboflow-yolo/ships", "yolo", 63, 82),
+        ("dota-obb/dota8.yaml", "yolo", 8, 133),
+        ("padilla-voc100/gts/imagenet_format", "voc", 100, 273),
+    ],
+)
+def test_sets_open_with_their_photos(shared_data, path, form, images, objects):
+    project = opened(shared_data / path)
+    side = project.sides[0]
+    assert (side.source.format, len(project.images), len(side.objects)) == (form, images, objects)
+    assert all(project.images.photos)

@@ -1,0 +1,208 @@
+"""After any edits, the saved files read back as exactly what was in memory."""
+
+import codecs
+import json
+
+import numpy as np
+import pytest
+
+from labelproof.data import boxes
+from labelproof.data.masks import Polygons, Runs
+from labelproof.data.objects import Flag
+from labelproof.formats import Input, load, save_as_coco
+from tests.formats.samples import (
+    annotation,
+    dataset,
+    photo,
+    result,
+    set_box,
+    snapshot,
+    voc,
+    voc_object,
+    with_added,
+    write,
+)
+
+SIZE = (200, 100)
+IMAGES = {7: "a.jpg", 3: "b.jpg", 5: "c.jpg"}
+BLOB = Runs.from_patch(np.tri(12, dtype=bool), 30, 40, SIZE)
+RLE = {"size": [100, 200], "counts": BLOB.counts.decode()}
+TRIANGLE = [10.5, 10, 60, 12.25, 30, 50]
+RECORDS = [
+    annotation(7, id=0, area=1200.0, iscrowd=0, note="kept, as is"),
+    annotation(3, 2, id=4, segmentation=[TRIANGLE, [1, 2]], area=900),
+    annotation(7, bbox=[float("nan"), 0, 1, 1], id=90),
+    annotation("7", "2", id="5", bbox=["1.5", 2, 3, 4], iscrowd=None, segmentation=[]),
+    {"image_id": 3, "category_id": 1, "segmentation": RLE, "id": 6},
+    annotation(404, id=91),
+    annotation(3, id=7, iscrowd=1, segmentation={"size": [100, 200], "counts": [5, 9, 19986]}),
+]
+
+
+def coco_truth(folder, style=json.dumps):
+    return [Input(write(folder / "gt.json", style(dataset(RECORDS, IMAGES))))]
+
+
+def coco_windows(folder):
+    def style(content):
+        text = json.dumps(content, indent=2).replace("\n", "\r\n")
+        return codecs.BOM_UTF16_BE + text.encode("utf-16-be")
+
+    return coco_truth(folder, style)
+
+
+def coco_results(folder):
+    records = [result(7), result(3, 2, bbox=[0.1, 0.2, 30.123456789, 4]), result(404)]
+    return [*coco_truth(folder), Input(write(folder / "p.json", records))]
+
+
+def coco_no_results(folder):
+    return [*coco_truth(folder), Input(write(folder / "p.json", " [ ]\n"))]
+
+
+def coco_scored_dataset(folder):
+    content = dataset([result(1, 9, id=1)], {1: "b.jpg"}, {9: "Dog"})
+    return [*coco_truth(folder), Input(write(folder / "p.json", json.dumps(content, indent="\t")))]
+
+
+def yolo_set(folder, rows, names=("classes.txt", "cat\r\ndog")):
+    for name in IMAGES.values():
+        photo(folder / "images" / name, (333, 127))
+    write(folder / names[0], names[1])
+    write(folder / "labels/a.txt", f"0 {rows[0]}\r\n\r\nrubbish\r\n1\t{rows[1]}")
+    write(folder / "labels/b.txt", f"\ufeff3 {rows[1]}\n")
+    return [Input(folder / "labels")]
+
+
+def yolo_boxes(folder):
+    return yolo_set(folder, [".5 .5 .2 .3", "0,25 0,35 0,1 0,2"])
+
+
+def yolo_polygons(folder):
+    names = ("data.yaml", "names:\n  - cat\n  - dog  # good\nnc: 2\n")
+    return yolo_set(folder, [".5 .5 .2 .3", ".1 .1 .6 .15 .3 .7 .1 .5"], names)
+
+
+def yolo_pose(folder):
+    names = ("data.yaml", "kpt_shape: [1, 3]\nnames: {0: cat, 1: dog}")
+    return yolo_set(folder, [".5 .5 .2 .3 .5 .5 2", ".3 .3 .1 .1 0 0 0"], names)
+
+
+def yolo_predictions(folder, form="yolo"):
+    write(folder / "pred/a.txt", "0 .5 .5 .2 .3 .4\n1, .3, .4, .3, .2, .1\n")
+    return [*yolo_boxes(folder), Input(folder / "pred", form)]
+
+
+def yolo_score_second(folder):
+    return yolo_predictions(folder, "yolo-score-second")
+
+
+def voc_truth(folder):
+    part = "<!-- <object> --><part><name>ear</name><bndbox><xmin>1</xmin></bndbox></part>"
+    objects = [voc_object("猫", more=part), voc_object(corners="abcd")]
+    objects.append(voc_object("dog", (1.5, 2, 30.25, 40), "<difficult>1</difficult>"))
+    text = '<?xml version="1.0" encoding="GB2312"?>\n' + voc(*objects)
+    write(folder / "gt/a.xml", text.replace("\n", "\r\n").encode("gb2312"))
+    write(folder / "gt/b.xml", voc(filename="b.jpg").replace("\n", "").encode("utf-16"))
+    return [Input(folder / "gt")]
+
+
+def voc_predictions(folder):
+    write(folder / "pred/a.xml", voc(voc_object(more="<score>0.7</score>")))
+    return [*voc_truth(folder), Input(folder / "pred")]
+
+
+CASES = [coco_truth, coco_windows, coco_results, coco_no_results, coco_scored_dataset]
+CASES += [yolo_boxes, yolo_polygons, yolo_pose, yolo_predictions, yolo_score_second]
+CASES += [voc_truth, voc_predictions]
+
+
+def live_rows(project, objects, classes):
+    by_image = objects[np.argsort(objects.image, kind="stable")]
+    return [
+        (project.images.names[image], classes[label], xywh.tolist(), *rest)
+        for image, label, xywh, *rest in zip(*by_image.columns, strict=True)
+        if not rest[2] & Flag.DELETED
+    ]
+
+
+def edited(project, objects, classes, rng):
+    """A copy of `objects` after one random edit."""
+    objects = objects.copy()
+    corners = np.sort(rng.uniform(-5, 120, (2, 2)), axis=0).ravel()
+    kind = rng.choice(["add", "adopt", "resize", "move", "label", "new label", "crowd", "delete"])
+    if kind in ("add", "adopt") or not len(objects):
+        masks = [BLOB, Polygons([rng.uniform(0, 99, 8).round(6).tolist()])]
+        mask = masks[rng.integers(2)] if kind == "adopt" else None
+        score = 1 if len(project.sides) > 1 else None
+        objects = with_added(objects, rng.integers(len(project.images)), 0, corners, score, mask)
+        source = project.sides[-1].source
+        if source.format == "coco" and source.class_names:  # a dataset states a new object's box
+            objects.flags[-1] &= 255 ^ Flag.BOX_FROM_MASK
+        return objects
+    row = rng.integers(len(objects))
+    if kind == "resize":
+        set_box(objects, row, corners)
+    elif kind == "move" and objects.mask[row]:
+        dx, dy = rng.uniform(-4, 4, 2)
+        mask = objects.mask[row] = objects.mask[row].moved(dx, dy)
+        if objects.flags[row] & Flag.BOX_FROM_MASK:
+            objects.xywh[row], objects.area[row] = mask.bounds(), mask.area
+        else:
+            set_box(objects, row, np.add(boxes.corners(objects.xywh[row]), [dx, dy, dx, dy]))
+    elif kind == "label":
+        objects.label[row] = rng.integers(len(classes))
+    elif kind == "new label":
+        classes.append(f'né & "<{len(classes)}>": #')
+        objects.label[row] = len(classes) - 1
+    elif kind in ("crowd", "delete"):
+        objects.flags[row] ^= Flag.CROWD if kind == "crowd" else Flag.DELETED
+    return objects
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("case", CASES)
+def test_saved_files_read_back_exactly(case, seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    inputs = case(tmp_path)
+    originals = snapshot(tmp_path)
+    project = load(inputs)
+    side, classes = project.sides[-1], list(project.classes)
+    history = [side.objects]
+    for _ in range(8):
+        for _ in range(rng.integers(1, 6)):
+            objects = edited(project, history[-1], classes, rng)
+            if not side.source.losses(objects, classes):
+                history.append(objects)
+        if rng.random() < 0.3 and len(history) > 1:
+            del history[rng.integers(1, len(history)) :]
+        before = snapshot(tmp_path)
+        written = side.source.save(history[-1], classes)
+        after = snapshot(tmp_path)
+        assert set(written) == {p for p in before | after if before.get(p) != after.get(p)}
+
+        again = load(inputs)
+        found = live_rows(again, again.sides[-1].objects, again.classes)
+        assert found == live_rows(project, history[-1], classes)
+        assert again.sides[-1].left_out == side.left_out
+
+    side.source.save(history[0], classes)
+    assert snapshot(tmp_path) == originals
+    for backup in tmp_path.rglob("*.bak"):
+        assert backup.read_bytes() == originals[backup.with_suffix("").with_suffix("")]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_new_coco_file_holds_everything(case, tmp_path):
+    rng = np.random.default_rng(0)
+    project = load(case(tmp_path))
+    objects, classes = project.sides[-1].objects, list(project.classes)
+    for _ in range(30):
+        objects = edited(project, objects, classes, rng)
+    save_as_coco(tmp_path / "new.json", project.images, classes, objects)
+
+    again = load([Input(tmp_path / "new.json")])
+    objects.set_flag(Flag.BOX_FROM_MASK, False)  # a dataset states every box
+    assert again.images.names == project.images.names
+    found = live_rows(again, again.sides[0].objects, again.classes)
+    assert found == live_rows(project, objects, classes)

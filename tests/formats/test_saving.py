@@ -1,0 +1,176 @@
+import json
+import os
+
+import pytest
+
+from labelproof.data.masks import Polygons, Runs
+from labelproof.data.objects import Flag
+from labelproof.data.problems import LossySave, SaveError
+from labelproof.formats import write_atomically
+from tests.formats.samples import (
+    annotation,
+    dataset,
+    opened,
+    photo,
+    result,
+    set_box,
+    snapshot,
+    voc,
+    voc_object,
+    with_added,
+    write,
+)
+
+
+@pytest.fixture
+def labels(tmp_path):
+    for stem in "ab":
+        photo(tmp_path / f"images/{stem}.jpg")
+        write(tmp_path / f"labels/{stem}.txt", "0  0.5 0.5 0.2 0.2\r\n0 .1 .1 .5 .1 .3 .6\r\n")
+    return tmp_path / "labels"
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_coco_edits_follow_the_layout_of_the_file(tmp_path, style):
+    records = [annotation(id=n, area=1200, iscrowd=0, extra={"n": n}) for n in (1, 2)]
+    records.append(annotation(id=50, bbox=None))
+    path = write(tmp_path / "gt.json", json.dumps(dataset(records), **style))
+    side = opened(path).sides[0]
+    set_box(side.objects, 0, (1, 2, 4.5, 6))
+    side.objects.flags[0] |= Flag.DIFFICULT
+    side.objects.flags[1] |= Flag.DELETED
+    side.source.save(with_added(side.objects, 1, 2), ["cat", "dog", "owl"])
+
+    records[0] |= {"bbox": [1, 2, 3.5, 4], "area": 14, "difficult": 1}
+    new = {"id": 51} | annotation(2, 3, bbox=[1, 2, 2, 2], area=4, iscrowd=0, segmentation=[])
+    expected = dataset([records[0], records[2], new], categories={1: "cat", 2: "dog", 3: "owl"})
+    assert path.read_text() == json.dumps(expected, **style)
+
+
+def test_a_moved_mask_keeps_its_short_parts(tmp_path):
+    shape = [[0, 0, 9, 0, 0, 9], [1, 2]]
+    path = write(tmp_path / "gt.json", dataset([annotation(segmentation=shape)]))
+    side = opened(path).sides[0]
+    side.objects.mask[0] = side.objects.mask[0].moved(1, 0)
+    side.source.save(side.objects, ["cat"])
+    saved = json.loads(path.read_text())["annotations"][0]["segmentation"]
+    assert saved == [[1, 0, 10, 0, 1, 9], [1, 2]]
+
+
+def test_a_mask_added_to_a_dataset_gets_a_box(tmp_path):
+    path = write(tmp_path / "gt.json", dataset())
+    side = opened(path).sides[0]
+    side.source.save(with_added(side.objects, 0, mask=Polygons([[1, 2, 9, 2, 1, 8]])), ["cat"])
+    assert json.loads(path.read_text())["annotations"][0]["bbox"] == [1, 2, 8, 6]
+
+
+def test_yolo_rewrites_only_the_changed_fields(labels):
+    side = opened(labels).sides[0]
+    set_box(side.objects, 0, (0, 0, 100, 50))
+    assert side.source.save(side.objects, ["0"]) == [labels / "a.txt"]
+    expected = b"0  0.250000 0.250000 0.500000 0.500000\r\n0 .1 .1 .5 .1 .3 .6\r\n"
+    assert (labels / "a.txt").read_bytes() == expected
+    assert side.source.save(side.objects, ["0"]) == []
+
+
+def test_voc_rewrites_only_the_changed_fields(tmp_path):
+    text = voc(voc_object(corners=("10.0", 20, 40, 60)), voc_object("dog"))
+    path = write(tmp_path / "gt/a.xml", text)
+    side = opened(path.parent).sides[0]
+    set_box(side.objects, 0, (10, 20, 45.5, 60))
+    side.objects.flags[1] |= Flag.DELETED
+    side.source.save(side.objects, ["cat", "dog"])
+    assert path.read_text() == voc(voc_object(corners=("10.0", 20, 45.5, 60)))
+
+
+def test_a_darknet_set_learns_a_new_class(tmp_path):
+    config = write(tmp_path / "obj.data", "classes = 1\nnames = data/obj.names\n")
+    names = write(tmp_path / "obj.names", "cat\n")
+    write(tmp_path / "obj/a.txt", "0 .5 .5 .2 .2\n2 .5 .5 .2 .2\n")
+    project = opened(config)
+    side = project.sides[0]
+    side.objects.label[0] = 2
+    side.source.save(side.objects, [*project.classes, "owl"])
+    assert names.read_text() == "cat\n1\n2\nowl\n"
+    assert config.read_text().startswith("classes = 4\n")
+
+
+def test_losses_are_named_and_nothing_is_written(labels):
+    before = snapshot(labels)
+    side = opened(labels).sides[0]
+    side.objects.flags[0] |= Flag.CROWD
+    set_box(side.objects, 1, (0, 0, 5, 5))
+    side.objects.label[2] = 1
+    objects = with_added(side.objects, 0, mask=Runs.from_lengths([5, 5, 19990], (200, 100)))
+    objects = with_added(objects, 0, mask=Polygons([[0, 0, 5, 0, 0, 5]] * 2))
+    losses = side.source.losses(objects, ["0", "owl"])
+    for loss, word in zip(losses, ["crowd", "bounds", "owl", "run-length", "several"], strict=True):
+        assert word in loss
+    with pytest.raises(LossySave, match="crowd"):
+        side.source.save(objects, ["0", "owl"])
+    assert snapshot(labels) == before
+
+
+def test_results_cannot_name_a_new_class(tmp_path):
+    project = opened(write(tmp_path / "gt.json", dataset()), write(tmp_path / "p.json", [result()]))
+    side = project.sides[1]
+    side.objects.label[0] = 2
+    assert "owl" in side.source.losses(side.objects, ["cat", "dog", "owl"])[0]
+
+
+def test_a_backup_is_never_overwritten(labels):
+    original = (labels / "a.txt").read_bytes()
+    for right in (50, 60):
+        side = opened(labels).sides[0]
+        set_box(side.objects, 0, (0, 0, right, 50))
+        side.source.save(side.objects, ["0"])
+    assert (labels / "a.txt.labelproof.bak").read_bytes() == original
+    assert side.source.owns(labels / "../labels/a.txt")
+    assert side.source.owns(labels / "a.txt.labelproof.bak")
+    assert not side.source.owns(labels / "report.csv")
+
+
+def test_a_file_changed_by_another_program_stops_the_whole_save(labels):
+    side = opened(labels).sides[0]
+    side.objects.flags[:] |= Flag.DELETED
+    write(labels / "b.txt", "0 .1 .1 .1 .1\n")
+    before = snapshot(labels)
+    with pytest.raises(SaveError, match=r"b\.txt was changed by another program"):
+        side.source.save(side.objects, ["0"])
+    assert snapshot(labels) == before
+
+
+def test_a_full_disk_replaces_nothing_and_the_save_can_be_repeated(labels, monkeypatch):
+    side, before, calls = opened(labels).sides[0], snapshot(labels), []
+    side.objects.flags[:] |= Flag.DELETED
+
+    def fsync(descriptor):
+        calls.append(descriptor)
+        if len(calls) == 2:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(SaveError, match="No space"):
+        side.source.save(side.objects, ["0"])
+    assert snapshot(labels) == before
+    assert len(side.source.save(side.objects, ["0"])) == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and permissions")
+def test_atomic_writes_keep_links_and_permissions(tmp_path):
+    target, link = write(tmp_path / "target", "old"), tmp_path / "link"
+    target.chmod(0o640)
+    link.symlink_to(target)
+    write_atomically(link, b"new")
+    assert link.is_symlink()
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o640)
+    with pytest.raises(SaveError, match="Cannot write"):
+        write_atomically(tmp_path / "no/such/folder", b"")
+
+
+def test_objects_know_their_place(labels, tmp_path):
+    assert opened(labels).sides[0].source.locate(3) == (str(labels / "b.txt"), "line 2")
+    path = write(tmp_path / "gt.json", dataset([annotation(404), annotation(id=4711)]))
+    source = opened(path).sides[0].source
+    assert source.locate(0) == (str(path), "annotations[1], id 4711")
+    assert source.locate(1) == (str(path), "added in this review")
