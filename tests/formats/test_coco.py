@@ -74,7 +74,7 @@ def test_invalid_records_are_reported_and_the_rest_is_read(truth, record):
 def test_short_polygon_parts_are_dropped(truth):
     project = truth(annotation(404), annotation(segmentation=[[1, 2, 3, 4], [0, 0, 4, 0, 0, 4, 9]]))
     assert project.sides[0].objects.mask[0] == Polygons([[0, 0, 4, 0, 0, 4]])
-    assert findings(project, "degenerate-shape")[0].object_id == 0
+    assert findings(project, "degenerate-shape")[0].objects.tolist() == [0]
     assert project.sides[0].left_out == 1
 
 

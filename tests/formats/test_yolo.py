@@ -108,7 +108,7 @@ def test_layouts(tmp_path, split, labels, photos):
 def test_a_class_list_that_is_too_short(labels):
     project = opened(labels("4 .5 .5 .1 .1"))
     assert project.classes == ["cat", "dog", "4"]
-    assert findings(project, "unknown-class")[0].object_id == 0
+    assert findings(project, "unknown-class")[0].objects[0] == 0
 
 
 def test_a_set_opens_again_after_its_last_object_is_deleted(labels):

@@ -1,6 +1,6 @@
 """Array types, and the few grouping and sorting idioms that every layer shares."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Bits = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+_FEW = 512  # below this, one plain call beats several fast ones
 
 
 def stable_order(keys: Ints) -> Ints:
@@ -18,6 +21,8 @@ def stable_order(keys: Ints) -> Ints:
     Each key carries its position in its low bits, so NumPy's vectorised value sort does the work.
     """
     shift = len(keys).bit_length()
+    if len(keys) < _FEW or keys.max() >> (63 - shift):
+        return keys.argsort(kind="stable")
     packed = keys << shift
     packed |= np.arange(len(keys))
     packed.sort()
@@ -27,6 +32,8 @@ def stable_order(keys: Ints) -> Ints:
 
 def descending_order(values: Floats) -> Ints:
     """Positions of `values` from highest to lowest. Equal values keep their order."""
+    if len(values) < _FEW:
+        return (-values).argsort(kind="stable")
     order = np.argsort(-values)
     shift = len(values).bit_length()
     packed = np.cumsum(run_starts(values[order]), dtype=np.int64) << shift
@@ -56,3 +63,28 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     steps = np.repeat(starts - ends + lengths, lengths)
     steps += np.arange(len(steps))
     return steps
+
+
+def batches(weights: Ints, target: int) -> list[Ints]:
+    """Positions of `weights`, cut into consecutive batches that weigh about `target` each."""
+    batch = (np.cumsum(weights) - weights) // target
+    return np.split(np.arange(len(weights)), np.flatnonzero(run_starts(batch))[1:])
+
+
+def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
+    """`top / bottom`, and NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def mean_of_known(values: Floats) -> float | None:
+    """The mean of the values that are not NaN, or None if there are none."""
+    known = values[~np.isnan(values)]
+    return float(known.sum() / len(known)) if len(known) else None
+
+
+def grown(column: NDArray[Scalar], length: int, fill: int) -> NDArray[Scalar]:
+    """`column`, with rows of `fill` added to reach `length`."""
+    if length == len(column):
+        return column
+    added = np.full((length - len(column), *column.shape[1:]), fill, column.dtype)
+    return np.concatenate([column, added])

@@ -1,6 +1,7 @@
 """Instance masks, as polygons or as run lengths. A mask never changes; edits make a new one."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Self
 
 import msgspec
@@ -53,8 +54,8 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
         """The bitmap inside the mask's bounds, with its left and top."""
         left, top, width, height = (int(value) for value in self.bounds())
         frame_height = self.size[1]
-        ends = np.cumsum(rle.decode([self.counts])[0]) - left * frame_height
-        lengths: Ints = np.diff(np.clip(ends, 0, width * frame_height), prepend=0)
+        ends: Ints = rle.decode([self.counts])[0].cumsum() - left * frame_height
+        lengths = np.diff(ends.clip(0, width * frame_height), prepend=0)
         columns = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(width, frame_height)
         return columns[:, top : top + height].T, left, top
 
@@ -110,6 +111,29 @@ class Polygons:
 
 
 Mask = Runs | Polygons
+
+
+def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
+    """The bounds and areas of many masks at once, unrounded."""
+    bounds, areas = np.empty((len(masks), 4)), np.empty(len(masks))
+    runs = {row: mask for row, mask in enumerate(masks) if isinstance(mask, Runs)}
+    if runs:
+        bounds[list(runs)] = coco_mask.toBbox([mask.as_coco() for mask in runs.values()])
+        areas[list(runs)] = [mask.area for mask in runs.values()]
+    polygons = {row: mask.parts for row, mask in enumerate(masks) if isinstance(mask, Polygons)}
+    if polygons:
+        parts = list(chain.from_iterable(polygons.values()))
+        points = np.fromiter(chain.from_iterable(parts), np.float64).reshape(-1, 2)
+        ring_edges = np.cumsum([0, *map(len, parts)]) // 2
+        first_ring = np.cumsum([0, *map(len, polygons.values())])[:-1]
+        low, high = (f.reduceat(points, ring_edges[first_ring]) for f in (np.minimum, np.maximum))
+        bounds[list(polygons)] = np.hstack([low, high - low])
+        following = np.arange(1, len(points) + 1)
+        following[ring_edges[1:] - 1] = ring_edges[:-1]
+        x, y = points.T
+        twice = np.add.reduceat(x * y[following] - y * x[following], ring_edges[:-1])
+        areas[list(polygons)] = np.add.reduceat(np.abs(twice), first_ring) / 2
+    return bounds, areas
 
 
 def rectangle(xywh: Floats) -> Polygons:

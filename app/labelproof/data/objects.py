@@ -19,6 +19,7 @@ class Flag:
     MASKED: Final = 8  # `mask` is not None
     BOX_FROM_MASK: Final = 16  # the file gives no box, so `xywh` is the mask's bounds
     DELETED: Final = 32  # the row stays, so that ids never shift and undo can bring it back
+    IGNORED: Final = 64  # the file asks that it be left out of the scores
 
 
 @dataclass(slots=True, eq=False)
@@ -67,6 +68,10 @@ class Objects:
     def __setitem__(self, rows: Ints, other: "Objects") -> None:
         for column, values in zip(self.columns, other.columns, strict=True):
             column[rows] = values
+
+    def append(self, other: "Objects") -> None:
+        joined = Objects.joined(self, other).columns
+        self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = joined
 
     def copy(self) -> "Objects":
         return Objects(*(column.copy() for column in self.columns))

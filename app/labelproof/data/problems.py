@@ -1,7 +1,11 @@
 """What can be wrong with users' files: findings that are reported, and errors that stop work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
 
 Severity = Literal["note", "warning", "error"]
 
@@ -19,8 +23,15 @@ class Finding:
     blocking: bool = False
     """Whether it would make a score meaningless."""
     side: int | None = None
-    """The set that `object_id` belongs to: 0 for the ground truth."""
-    object_id: int | None = None
+    """The set that `objects` belong to: 0 for the ground truth."""
+    objects: Ints = field(default_factory=lambda: np.empty(0, np.int64), compare=False, repr=False)
+    """The ids of the objects concerned, ascending."""
+    repair: str | None = None
+    """What a repair would do, where there is one."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, {self.where}" if self.where else self.file
 
 
 class LabelproofError(Exception):
@@ -40,9 +51,21 @@ class AmbiguousFormat(InputError):
         self.choices = choices
 
 
+class MeaninglessScore(InputError):
+    """The sets disagree in a way that would make any score meaningless."""
+
+    def __init__(self, message: str, findings: list[Finding]) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
 class SaveError(LabelproofError):
     """Saving failed. The edits are still open."""
 
 
 class LossySave(SaveError):
     """The format cannot hold some edits, so nothing was written."""
+
+
+class LockedError(LabelproofError):
+    """An edit was aimed at a set that is locked."""

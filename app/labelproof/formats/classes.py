@@ -1,12 +1,12 @@
 """Joining the classes of all sides by name."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.words import loose_name
 from labelproof.formats.names import made_unique
 from labelproof.formats.source import Key, Source, canonical
 
@@ -92,7 +92,9 @@ def _unlisted(source: Source, names: dict[Key, str]) -> dict[Key, str]:
         if len(rows):
             record = int(source.records[rows[0]])
             place = source.place(record)
-            source.faults.add("unknown-class", "warning", message, place, len(rows), record)
+            source.faults.add(
+                "unknown-class", "warning", message, place, len(rows), source.records[rows].tolist()
+            )
     return {
         key: f"{key} (unlisted)" if key in unknown and str(key) in taken else str(key)
         for key in missing
@@ -103,10 +105,10 @@ def _respelled(source: Source, names: dict[Key, str], known: list[str]) -> dict[
     """`names`, spelled as an earlier side spells them where only case or spacing differs."""
     spellings: dict[str, list[str]] = {}
     for name in known:
-        spellings.setdefault(_folded(name), []).append(name)
+        spellings.setdefault(loose_name(name), []).append(name)
     renamed = {}
     for name in names.values():
-        fitting = spellings.get(_folded(name), [])
+        fitting = spellings.get(loose_name(name), [])
         if len(fitting) == 1 and fitting != [name]:
             renamed[name] = fitting[0]
     if renamed:
@@ -114,7 +116,3 @@ def _respelled(source: Source, names: dict[Key, str], known: list[str]) -> dict[
         message = f"Class names that differ only in case or spacing were joined: {shown}."
         source.faults.add("unknown-class", "note", message, (str(source.path), ""), len(renamed))
     return {key: renamed.get(name, name) for key, name in names.items()}
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+|(?<=.)-", "", name).casefold()

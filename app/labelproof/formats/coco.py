@@ -127,7 +127,7 @@ class CocoSource(Source):
             message = "A polygon part has under three points. It is left out of the mask and kept "
             message += "in the file; pycocotools may fail on it."
             place = self.place(numbers[row])
-            self.faults.add("degenerate-shape", "warning", message, place, record=numbers[row])
+            self.faults.add("degenerate-shape", "warning", message, place, records=[numbers[row]])
 
         objects = columns.annotations(records, reject, short_part)
         for number, cause in sorted(rejected.items()):
@@ -172,9 +172,9 @@ class CocoSource(Source):
     def _report_quirks(self, records: list[schema.Annotation]) -> None:
         def report(code: str, rows: list[int] | Ints, message: str, grave: bool = False) -> None:
             if len(rows):
-                record = int(self.records[rows[0]])
+                found = self.records[rows].tolist()
                 severity: Severity = "warning" if grave else "note"
-                self.faults.add(code, severity, message, self.place(record), len(rows), record)
+                self.faults.add(code, severity, message, self.place(found[0]), len(found), found)
 
         ids, codes = columns.factorised(records, "id")
         uses = np.bincount(codes, minlength=len(ids)) * [key is not None for key in ids]
@@ -198,9 +198,9 @@ class CocoSource(Source):
             '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore them.',
         )
         report(
-            "ignore-field",
-            np.flatnonzero(columns.switches(records, "ignore") & ~self.as_written.has(Flag.CROWD)),
-            '"ignore" has no effect, as in pycocotools. Mark these as crowds to have them ignored.',
+            "reference-differs",
+            np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
+            '"ignore" is set, so these objects are not scored. pycocotools would score them.',
         )
         posed = np.fromiter(map(len, columns.values(records, "keypoints")), np.int64) > len("null")
         if posed.any():

@@ -86,6 +86,7 @@ def annotations(
     objects.set_flag(Flag.BOX_FROM_MASK, boxless)
     objects.set_flag(Flag.CROWD, switches(records, "iscrowd"))
     objects.set_flag(Flag.DIFFICULT, switches(records, "difficult"))
+    objects.set_flag(Flag.IGNORED, switches(records, "ignore"))
     return objects
 
 

@@ -36,6 +36,8 @@ def record_fields(row: Row) -> dict[str, Any]:
         fields["score"] = row.score
     if row.has(Flag.DIFFICULT):
         fields["difficult"] = 1
+    if row.has(Flag.IGNORED):
+        fields["ignore"] = 1
     return fields
 
 

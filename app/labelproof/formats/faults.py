@@ -1,6 +1,7 @@
 """Collects what reading finds: one finding per cause, with its count and first place."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ Place = tuple[str, str]
 @dataclass
 class _Fault:
     first: Finding
-    record: int | None
+    records: list[int] = field(default_factory=list)
     count: int = 0
 
 
@@ -29,12 +30,13 @@ class Faults:
         message: str,
         place: Place,
         count: int = 1,
-        record: int | None = None,
+        records: Iterable[int] = (),
         blocking: bool = False,
     ) -> None:
         if message not in self._by_message:
             first = Finding(code, severity, message, *place, blocking=blocking)
-            self._by_message[message] = _Fault(first, record)
+            self._by_message[message] = _Fault(first)
+        self._by_message[message].records.extend(records)
         self._by_message[message].count += count
 
     def invalid(self, cause: str, place: Place, count: int = 1) -> None:
@@ -49,7 +51,6 @@ class Faults:
         """`records` tells which record of the files each object came from."""
         findings = []
         for fault in self._by_message.values():
-            rows = [] if fault.record is None else np.flatnonzero(records == fault.record).tolist()
-            row = rows[0] if rows else None
-            findings.append(replace(fault.first, count=fault.count, side=side, object_id=row))
+            rows = np.flatnonzero(np.isin(records, fault.records))
+            findings.append(replace(fault.first, count=fault.count, side=side, objects=rows))
         return findings

@@ -15,6 +15,7 @@ from labelproof.data.masks import Mask, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import LossySave
 from labelproof.data.progress import Progress
+from labelproof.data.words import counted
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.writing import FileSet
 
@@ -219,10 +220,6 @@ class Source(ABC):
         added = (Row.of(objects, row, classes) for row in range(count, len(objects)))
         changes.added = [row for row in added if not row.has(Flag.DELETED)]
         return changes
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def canonical(key: Key) -> Key:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import counted
 from labelproof.formats import coco, voc, yolo
 from labelproof.formats.files import walk
 from labelproof.formats.names import is_photo
-from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout, counted
+from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout
 
 FORMATS: tuple[Format, ...] = (
     coco.COCO,

@@ -14,6 +14,7 @@ from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import counted
 from labelproof.formats import files, yolo_layout, yolo_rows
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
@@ -32,7 +33,6 @@ from labelproof.formats.source import (
     Recognised,
     Row,
     UnclearLayout,
-    counted,
 )
 from labelproof.formats.writing import BACKUP_SUFFIX
 from labelproof.formats.yolo_rows import Rows

@@ -1,0 +1,1 @@
+"""Overlaps, then matches, then figures. Opening and editing run the same functions."""

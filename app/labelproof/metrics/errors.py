@@ -1,0 +1,49 @@
+"""Lists of errors, as columns."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints
+from labelproof.metrics.protocols import size_classes
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    side: Ints
+    id: Ints
+    image: Ints
+    label: Ints
+    kind: Bytes
+    score: Floats
+    """NaN for ground truth."""
+    other: Ints
+    """The object that explains the error."""
+    iou: Floats
+    area: Floats
+
+    @property
+    def columns(self) -> list[NDArray[Any]]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, rows: Ints | Bools) -> "Errors":
+        return Errors(*(column[rows] for column in self.columns))
+
+    def matching(self, label: int | None, size: int | None, kind: int | None) -> Ints:
+        """The rows that fit a filter. None lets everything through."""
+        fits = np.ones(len(self), bool)
+        if label is not None:
+            fits &= self.label == label
+        if size is not None:
+            fits &= size_classes(self.area) == size
+        if kind is not None:
+            fits &= self.kind == kind
+        return fits.nonzero()[0]
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(*map(np.concatenate, zip(self.columns, other.columns, strict=True)))

@@ -1,0 +1,159 @@
+"""What became of each object at the review's IoU and confidence thresholds."""
+
+import numpy as np
+
+from labelproof.data.arrays import Bytes, Floats, Ints, grown
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.kinds import NOBODY, Kind, Links
+from labelproof.metrics.matching import HIGHEST_THRESHOLD, match_by_score
+from labelproof.metrics.neighbours import Neighbours
+from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.pairing import Pairing
+
+BACKGROUND_IOU = 0.1
+
+Rows = Ints | slice
+
+
+class SideOutcomes:
+    """Per object: its kind, and the object of the other side that it matches or is explained by."""
+
+    def __init__(self) -> None:
+        self.kind: Bytes = np.empty(0, np.uint8)
+        self.links = Links.empty()
+
+    def grow(self, length: int) -> None:
+        self.kind = grown(self.kind, length, Kind.ABSENT)
+        self.links.grow(length)
+
+    def mark(self, kind: Kind, rows: Ints, other: Ints, iou: Floats) -> None:
+        self.kind[rows] = kind
+        self.links.set_closest(rows, other, iou)
+
+
+class Outcomes:
+    """Three stages, each redone only where its inputs changed.
+
+    Edits change neighbours, the IoU threshold changes matches, and the confidence threshold only
+    changes which of them are shown: a match never depends on predictions with a lower score.
+    """
+
+    def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
+        self.iou, self.confidence = iou, confidence
+        self.neighbours = Neighbours(pairing)
+        self.truth, self.predictions = self.sides = SideOutcomes(), SideOutcomes()
+        self._pairing = pairing
+        self._kind_if_shown: Bytes = np.empty(0, np.uint8)
+        self._match_of_truth = Links.empty()
+        self._stale = set(range(len(pairing.images)))
+        self._settled_at = np.nan, np.nan
+
+    def touch(self, objects: Objects) -> None:
+        """Note that these objects, of either side, came or went."""
+        self._stale.update(objects.image.tolist())
+
+    def refresh(self, progress: Progress = quietly) -> None:
+        iou, confidence = self._settled_at
+        if self._stale:
+            images = np.array(sorted(self._stale))
+            self._grow()
+            self.neighbours.measure(images, progress)
+            self._stale.clear()
+            if iou == self.iou:
+                self._match(images)
+                self._show(images)
+        if iou != self.iou:
+            self._match(None)
+        if (iou, confidence) != (self.iou, self.confidence):
+            self._show(None)
+        self._settled_at = self.iou, self.confidence
+
+    def _grow(self) -> None:
+        truth_count, count = (len(side.objects) for side in self._pairing.sides)
+        self.truth.grow(truth_count)
+        self._match_of_truth.grow(truth_count)
+        self.predictions.grow(count)
+        self._kind_if_shown = grown(self._kind_if_shown, count, Kind.ABSENT)
+
+    def _rows(self, images: Ints | None) -> tuple[Ints, Rows]:
+        """The rows of both sides, deleted ones included. A slice spares copying all predictions."""
+        truth, predictions = self._pairing.sides
+        return truth.all_rows(images), slice(None) if images is None else predictions.all_rows(
+            images
+        )
+
+    def _match(self, images: Ints | None) -> None:
+        truth_rows, rows = self._rows(images)
+        pairing, threshold = self._pairing, min(self.iou, HIGHEST_THRESHOLD)
+        self._sort_errors(rows, threshold)
+
+        pairs = self.neighbours.candidates(images)
+        pairs = pairs.where((pairs.iou >= threshold).nonzero()[0])
+        ignored = pairing.truth.objects.has(pairing.protocol.ignored, pairs.truth)
+        matches = match_by_score(
+            pairs,
+            score=pairing.predictions.objects.score[pairs.prediction],
+            reached=np.ones(len(ignored), np.uint64),
+            ignored=ignored.astype(np.uint64),
+            reusable=pairing.truth.objects.has(pairing.protocol.reusable, pairs.truth),
+            second_choice=pairing.protocol.second_choice,
+        )
+        truth, matched, iou = pairs.where(matches.pair)
+        self._kind_if_shown[matched] = np.where(matches.ignored, Kind.IGNORED, Kind.MATCH)
+        self.predictions.links.set(matched, truth, iou)
+        self._match_of_truth.clear(truth_rows)
+        self._match_of_truth.set(*pairs.where(matches.pair[~matches.ignored]))
+
+    def _sort_errors(self, rows: Rows, threshold: float) -> None:
+        """Give each prediction the kind it has if unmatched: the first of TIDE's to fit."""
+        same, other = self.neighbours.same_class, self.neighbours.other_class
+        same_iou, other_iou = same.iou[rows], other.iou[rows]
+        kinds = np.select(
+            [
+                (same_iou >= BACKGROUND_IOU) & (same_iou <= threshold),
+                other_iou >= threshold,
+                same_iou >= threshold,  # unmatched all the same, so that object was taken
+                (same_iou <= BACKGROUND_IOU) & (other_iou <= BACKGROUND_IOU),
+            ],
+            np.array([Kind.LOCALISATION, Kind.WRONG_CLASS, Kind.DUPLICATE, Kind.BACKGROUND], "u1"),
+            np.uint8(Kind.BOTH),
+        )
+        self._kind_if_shown[rows] = kinds
+        crosses = (kinds == Kind.WRONG_CLASS.value) | (kinds == Kind.BOTH.value)
+        links = self.predictions.links
+        links.other[rows] = np.where(crosses, other.other[rows], same.other[rows])
+        links.iou[rows] = np.where(crosses, other_iou, same_iou)
+
+    def _show(self, images: Ints | None) -> None:
+        """Hide predictions under the confidence threshold, and explain the ground truth."""
+        truth_rows, rows = self._rows(images)
+        truth, objects = (side.objects for side in self._pairing.sides)
+        kinds, links = self.predictions.kind, self.predictions.links
+        visible = (objects.score[rows] >= self.confidence) & ~objects.has(Flag.DELETED, rows)
+        kinds[rows] = self._kind_if_shown[rows] * visible
+
+        # Each explanation overrides the weaker ones before it.
+        pairs = self.neighbours.candidates(images)
+        self.truth.links.clear(truth_rows)
+        self.truth.kind[truth_rows] = Kind.NOT_FOUND
+        self.truth.links.set_closest(*pairs.where(kinds[pairs.prediction].nonzero()[0]))
+
+        found = truth_rows[self._match_of_truth.other[truth_rows] != NOBODY]
+        matches = Overlaps(
+            found, self._match_of_truth.other[found], self._match_of_truth.iou[found]
+        )
+        self.truth.mark(Kind.LOW_CONFIDENCE, *matches)
+        for kind in Kind.LOCALISATION, Kind.WRONG_CLASS:
+            errors = (kinds[rows] == kind.value).nonzero()[0]
+            errors = errors if isinstance(rows, slice) else rows[errors]
+            self.truth.mark(kind, links.other[errors], errors, links.iou[errors])
+        self.truth.mark(Kind.MATCH, *matches.where(kinds[matches.prediction] != Kind.ABSENT.value))
+
+        for kind, flag in (
+            (Kind.IGNORED, self._pairing.protocol.ignored),
+            (Kind.ABSENT, Flag.DELETED),
+        ):
+            flagged = truth_rows[truth.has(flag, truth_rows)]
+            self.truth.kind[flagged] = kind
+            self.truth.links.clear(flagged)

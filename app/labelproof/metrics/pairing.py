@@ -1,0 +1,37 @@
+"""Two sets under comparison, and the rules they are compared by."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelproof.data.annotations import Annotations
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.images import Images
+from labelproof.metrics.overlaps import Geometry
+from labelproof.metrics.protocols import Protocol
+
+TRUTH, PREDICTIONS = 0, 1
+BATCH = 40_000  # predictions scored together: few calls, and scratch arrays that stay in cache
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    images: Images
+    classes: list[str]
+    """The review's own list, which grows when a class is added."""
+    truth: Annotations
+    predictions: Annotations
+    geometry: Geometry
+    protocol: Protocol
+
+    @property
+    def sides(self) -> tuple[Annotations, Annotations]:
+        return self.truth, self.predictions
+
+    def areas(self, side: int, rows: Ints) -> Floats:
+        """The areas that decide small, medium or large. NaN where pixel sizes are unknown."""
+        objects = self.sides[side].objects
+        areas = (
+            objects.area[rows] if side == TRUTH else self.geometry.predicted_areas(objects, rows)
+        )
+        return np.where(self.images.in_pixels[objects.image[rows]], areas, np.nan)

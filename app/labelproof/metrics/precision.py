@@ -1,0 +1,170 @@
+"""AP and AR of a whole dataset, kept exact through edits."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from labelproof.data.arrays import (
+    Floats,
+    Ints,
+    batches,
+    grown,
+    mean_of_known,
+    ranges,
+    ratio,
+    stable_order,
+)
+from labelproof.data.objects import Objects
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.curves import average_precision
+from labelproof.metrics.pairing import BATCH, Pairing
+from labelproof.metrics.ranking import RANGES, Ranking, counted_ranges, rank
+
+_DEPTHS = (1, 10)  # of AR1 and AR10
+_FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is quicker
+
+
+class AveragePrecision:
+    """Holds a ranking and the figures of each class. An edit marks what the next read redoes."""
+
+    def __init__(self, pairing: Pairing, iou: float) -> None:
+        self._pairing = pairing
+        thresholds = pairing.protocol.thresholds
+        self._thresholds = np.array([iou]) if thresholds is None else thresholds
+        self._rankings: dict[int, Ranking] = {}
+        self._precision = np.empty((0, RANGES, len(self._thresholds)))
+        self._recall = np.empty((0, RANGES + len(_DEPTHS)))
+        self._stale: defaultdict[int, set[int]] = defaultdict(set)
+
+    def touch(self, objects: Objects) -> None:
+        """Note that these objects, of either side, came or went."""
+        for label, image in zip(objects.label.tolist(), objects.image.tolist(), strict=True):
+            self._stale[label].add(image)
+
+    def figures(self) -> dict[str, float | None]:
+        self.refresh()
+        precision, recall = self._precision, self._recall
+        if self._pairing.protocol.thresholds is None:
+            return {"mAP": mean_of_known(precision[:, 0])}
+        per_class = {
+            "AP": precision[:, 0],
+            "AP50": precision[:, 0, 0],
+            "AP75": precision[:, 0, 5],
+            "APs": precision[:, 1],
+            "APm": precision[:, 2],
+            "APl": precision[:, 3],
+            "AR1": recall[:, 4],
+            "AR10": recall[:, 5],
+            "AR100": recall[:, 0],
+            "ARs": recall[:, 1],
+            "ARm": recall[:, 2],
+            "ARl": recall[:, 3],
+        }
+        return {name: mean_of_known(values) for name, values in per_class.items()}
+
+    def per_class(self) -> Floats:
+        """AP by class and size range (all, small, medium, large)."""
+        self.refresh()
+        return np.asarray(self._precision.mean(axis=2))
+
+    def per_image_and_class(self, image: int | None = None) -> tuple[Ints, Ints, Floats]:
+        """Image, class and AP of each class that has ground truth on an image (default: any)."""
+        self.refresh()
+        truth, class_count = self._pairing.truth, len(self._pairing.classes)
+        rows = truth.rows(None if image is None else [image])
+        rows = rows[counted_ranges(self._pairing, rows) > 0]
+        keys = truth.objects.image[rows] * class_count + truth.objects.label[rows]
+        groups, positives = np.unique(keys, return_counts=True)
+        images, labels = np.divmod(groups, class_count)
+        if not len(groups):
+            return images, labels, np.empty(0)
+        parts = [self._rankings[label] for label in np.unique(labels).tolist()]
+        ranking = Ranking.joined(
+            parts if image is None else [part[(part.image == image).nonzero()[0]] for part in parts]
+        )
+        keys = ranking.image * class_count + ranking.label
+        order = stable_order(keys)
+        starts, stops = (keys[order].searchsorted(groups, side) for side in ("left", "right"))
+        ranking = ranking[order[ranges(starts, stops - starts)]]
+        starts = np.cumsum(stops - starts) - (stops - starts)
+        precision = self._average(ranking, starts, _matched(ranking), 0, positives)
+        return images, labels, precision.mean(axis=1)
+
+    def refresh(self, progress: Progress = quietly) -> None:
+        known, class_count = len(self._rankings), len(self._pairing.classes)
+        afresh = {label for label, images in self._stale.items() if len(images) > _FEW_IMAGES}
+        if class_count > known:
+            afresh.update(set(range(class_count)) - self._rankings.keys())
+            self._precision = grown(self._precision, class_count, 0)
+            self._recall = grown(self._recall, class_count, 0)
+        if afresh:
+            self._score_classes(np.array(sorted(afresh)), progress)
+        for label in self._stale.keys() - afresh:
+            self._score_images(label, self._stale[label])
+        self._stale.clear()
+
+    def _score_classes(self, labels: Ints, progress: Progress) -> None:
+        sides = self._pairing.sides
+        rows = [side.rows() for side in sides]
+        row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
+        weights = np.bincount(row_labels[1], minlength=len(self._precision))[labels]
+
+        def score(batch: Ints) -> None:
+            chosen = np.zeros(len(self._precision), bool)
+            chosen[batch] = True
+            truth_rows, own = (
+                r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
+            )
+            ranking = rank(self._pairing, self._thresholds, truth_rows, own)
+            self._sum_up(batch, ranking, truth_rows)
+            edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
+            for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
+                self._rankings[label] = ranking[start:stop]
+
+        work = [labels[batch] for batch in batches(weights, BATCH)]
+        in_parallel(score, work, "Computing AP", progress)
+
+    def _score_images(self, label: int, images: set[int]) -> None:
+        pairing = self._pairing
+        for image in images:
+            truth_rows, own = (side.rows([image], label) for side in pairing.sides)
+            fresh = rank(pairing, self._thresholds, truth_rows, own)
+            scores = pairing.predictions.objects.score
+            self._rankings[label] = self._rankings[label].replacing(image, fresh, scores)
+        self._sum_up(np.array([label]), self._rankings[label], pairing.truth.existing_rows(label))
+
+    def _sum_up(self, labels: Ints, ranking: Ranking, truth_rows: Ints) -> None:
+        """Store the figures of ascending `labels`, whose predictions make up `ranking`."""
+        truth_group = labels.searchsorted(self._pairing.truth.objects.label[truth_rows])
+        counted = counted_ranges(self._pairing, truth_rows)
+        tally = np.bincount(truth_group << RANGES | counted, minlength=len(labels) << RANGES)
+        positives = tally.reshape(len(labels), -1) @ _IN_RANGE
+        starts, matched = ranking.label.searchsorted(labels), _matched(ranking)
+        for index in range(RANGES):
+            self._precision[labels, index] = self._average(
+                ranking, starts, matched, index, positives[:, index]
+            )
+
+        hits = np.bitwise_count(ranking.hits[matched].view(np.uint16).reshape(-1, RANGES)).T
+        within = hits[0] * (ranking.depth[matched] < np.array(_DEPTHS)[:, None])
+        found = np.zeros((RANGES + len(_DEPTHS), len(matched) + 1), np.int32)
+        np.cumsum(np.concatenate([hits, within]), axis=1, dtype=np.int32, out=found[:, 1:])
+        found = np.diff(found[:, np.append(matched.searchsorted(starts), len(matched))]).T
+        self._recall[labels] = ratio(
+            found, positives[:, [*range(RANGES), 0, 0]] * len(self._thresholds)
+        )
+
+    def _average(
+        self, ranking: Ranking, starts: Ints, matched: Ints, size_range: int, positives: Ints
+    ) -> Floats:
+        levels = self._pairing.protocol.recall_levels
+        count = len(self._thresholds)
+        return average_precision(ranking, starts, matched, size_range, positives, count, levels)
+
+
+_IN_RANGE = np.arange(1 << RANGES)[:, None] >> np.arange(RANGES) & 1
+
+
+def _matched(ranking: Ranking) -> Ints:
+    return (ranking.hits | ranking.excused).astype(np.bool_).nonzero()[0]
