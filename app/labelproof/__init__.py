@@ -1,1 +1,33 @@
 """Proofread annotations and model output, with metrics that stay exact as you edit."""
+
+from labelproof.data.problems import (
+    AmbiguousFormat,
+    Finding,
+    InputError,
+    LabelproofError,
+    LockedError,
+    LossySave,
+    MeaninglessScore,
+    SaveError,
+)
+from labelproof.metrics.kinds import Kind
+from labelproof.report import write_report
+from labelproof.review import ObjectSet, Review, ReviewObject
+from labelproof.review import open_review as open
+
+__all__ = [
+    "AmbiguousFormat",
+    "Finding",
+    "InputError",
+    "Kind",
+    "LabelproofError",
+    "LockedError",
+    "LossySave",
+    "MeaninglessScore",
+    "ObjectSet",
+    "Review",
+    "ReviewObject",
+    "SaveError",
+    "open",
+    "write_report",
+]

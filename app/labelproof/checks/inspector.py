@@ -1,0 +1,79 @@
+"""Runs the checks, and keeps their findings true through edits."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from labelproof.checks.objects import OBJECT_CHECKS, Sample
+from labelproof.checks.sets import SET_CHECKS, Fault
+from labelproof.data.arrays import Ints, grown
+from labelproof.data.images import Images
+from labelproof.data.objects import Flag
+from labelproof.data.problems import Finding
+from labelproof.formats import Side
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.pairing import TRUTH
+
+_GRAVITY = {"error": 0, "warning": 1, "note": 2}
+
+
+class Inspector:
+    def __init__(self, sides: Sequence[Side], images: Images) -> None:
+        self._sides = sides
+        self._images = images
+        self._failed = [np.zeros((0, len(OBJECT_CHECKS)), bool) for _ in sides]
+        self._stale = [[np.arange(len(side.objects))] for side in sides]
+
+    def touch(self, side: int, rows: Ints) -> None:
+        self._stale[side].append(rows)
+
+    def findings(self, comparison: Comparison, task: str) -> list[Finding]:
+        """What the readers found and what the checks find now, gravest first."""
+        faults = [
+            *self._object_faults(task),
+            *(f for check in SET_CHECKS for f in check(comparison)),
+        ]
+        findings = [finding for side in self._sides for finding in side.findings]
+        findings += [self._placed(fault) for fault in faults if len(fault.rows)]
+        return sorted(
+            findings, key=lambda finding: (not finding.blocking, _GRAVITY[finding.severity])
+        )
+
+    def blocking(self, task: str) -> list[Finding]:
+        """The findings that would make a score meaningless. These need no comparison."""
+        findings = [finding for side in self._sides for finding in side.findings]
+        findings += [self._placed(fault) for fault in self._object_faults(task) if len(fault.rows)]
+        return [finding for finding in findings if finding.blocking]
+
+    def _object_faults(self, task: str) -> Iterator[Fault]:
+        for side in range(len(self._sides)):
+            self._recheck(side)
+            for check, failed in zip(OBJECT_CHECKS, self._failed[side].T, strict=True):
+                blocking = check.blocks_task == task and len(self._sides) > 1
+                rows = failed.nonzero()[0]
+                yield Fault(check.code, check.severity, check.message, side, rows, blocking)
+
+    def _recheck(self, side: int) -> None:
+        if not self._stale[side]:
+            return
+        objects, rows = self._sides[side].objects, np.concatenate(self._stale[side])
+        self._failed[side] = grown(self._failed[side], len(objects), False)
+        sample = Sample(objects[rows], self._images)
+        exists = ~sample.objects.has(Flag.DELETED)
+        for column, check in enumerate(OBJECT_CHECKS):
+            if side == TRUTH or not check.truth_only:
+                self._failed[side][rows, column] = check.fails(sample) & exists
+        self._stale[side].clear()
+
+    def _placed(self, fault: Fault) -> Finding:
+        rows = np.sort(fault.rows)
+        return Finding(
+            fault.code,
+            fault.severity,
+            fault.message,
+            *self._sides[fault.side].source.locate(int(rows[0])),
+            count=len(fault.rows),
+            blocking=fault.blocking,
+            side=fault.side,
+            objects=rows,
+        )

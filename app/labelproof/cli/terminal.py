@@ -1,0 +1,91 @@
+"""Results as tables for a person at a terminal."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress as Bar
+from rich.table import Table
+from rich.text import Text
+
+from labelproof.data.problems import Finding
+from labelproof.data.progress import Progress
+from labelproof.report.json_report import error_counts
+from labelproof.review import Review
+from labelproof.review.summaries import CAPTIONS, Row
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=1)
+        yield lambda step, done: bar.update(task, description=step, completed=done or 0)
+
+
+def print_evaluation(review: Review) -> None:
+    console = _console()
+    for key, rows in ("class", review.per_class), ("size", review.per_size):
+        console.print(_breakdown(key, rows))
+    _print_findings(console, review.findings)
+
+    console.print(f"{_contents(review)}; {review.task}, {review.protocol.name} protocol\n")
+    metrics = list(review.metrics.items())
+    for start in range(0, len(metrics), 6):
+        line = (f"{name:<5} {_cell(value):<5}" for name, value in metrics[start : start + 6])
+        console.print("  ".join(line), style="bold")
+    console.print(f"\nAt IoU {review.iou:g} and confidence {review.conf:g}:")
+    console.print("  ".join(f"{CAPTIONS[key]} {_cell(v)}" for key, v in review.overall.items()))
+    for title, kinds in error_counts(review).items():
+        if isinstance(kinds, dict):
+            listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+            console.print(f"{title.capitalize()}: {listed or 'none'}".replace("_", " "))
+
+
+def print_check(review: Review) -> None:
+    console = _console()
+    _print_findings(console, review.findings)
+    console.print(f"{_contents(review)}; {len(review.findings) or 'no'} findings")
+
+
+def _console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _contents(review: Review) -> str:
+    counts = review.counts
+    predictions = "" if review.predictions is None else f", {counts['predictions']:,} predictions"
+    return f"{counts['images']:,} images, {counts['ground_truth']:,} labels{predictions}"
+
+
+def _breakdown(key: str, rows: Sequence[Row]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column(key.capitalize(), overflow="fold")
+    for caption in CAPTIONS.values():
+        table.add_column(caption, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(Text(_printable(row[key])), *(_cell(row[name]) for name in CAPTIONS))
+    return table
+
+
+def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        times = f" ({finding.count:,} times)" if finding.count > 1 else ""
+        heading = f"{finding.severity} {finding.code}{times}: ", _COLOURS[finding.severity]
+        console.print(Text.assemble(heading, _printable(finding.message)))
+        console.print(f"  {_printable(finding.place)}\n", style="dim")
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+
+
+def _printable(text: str) -> str:
+    """Names come from files, and must not carry terminal control codes."""
+    return "".join(c if c.isprintable() else "\N{REPLACEMENT CHARACTER}" for c in text)

@@ -1,0 +1,29 @@
+"""Reports of a review's errors."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from labelproof.data.problems import SaveError
+from labelproof.formats import write_atomically
+from labelproof.report import csv_report, json_report
+from labelproof.review import Review
+
+REPORTS: dict[str, Callable[[Review], bytes]] = {
+    ".csv": csv_report.render,
+    ".json": json_report.render,
+}
+
+
+def report_for(path: Path) -> Callable[[Review], bytes]:
+    if path.suffix.lower() not in REPORTS:
+        raise SaveError(f"Cannot tell what to write to {path}: end it in {' or '.join(REPORTS)}.")
+    return REPORTS[path.suffix.lower()]
+
+
+def write_report(review: Review, path: str | PathLike[str]) -> None:
+    """Write every error of a review, in the format that the extension names."""
+    target = Path(path)
+    render = report_for(target)
+    review.refuse_to_overwrite(target)
+    write_atomically(target, render(review))

@@ -1,0 +1,72 @@
+"""A review as JSON: what `--json` prints, and what a .json report holds."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from labelproof.data.problems import Finding
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import FALSE_POSITIVE_KINDS, MISS_KINDS, NOBODY, Kind
+from labelproof.report.rows import error_rows
+from labelproof.review import Review
+
+
+def render(review: Review) -> bytes:
+    report = evaluation(review)
+    report |= {"error_counts": report["errors"], "errors": error_rows(review)}
+    return json.dumps(report, ensure_ascii=False).encode(errors="replace")
+
+
+def evaluation(review: Review) -> dict[str, Any]:
+    summary = {
+        "task": review.task,
+        "protocol": review.protocol.name,
+        "iou": review.iou,
+        "conf": review.conf,
+        "metrics": review.metrics,
+        "counts": review.counts,
+        "errors": error_counts(review),
+        "findings": findings(review.findings),
+    }
+    if review.predictions is None:
+        return summary
+    return summary | {
+        "overall": review.overall,
+        "per_class": review.per_class,
+        "per_size": review.per_size,
+        "per_image": review.per_image,
+        "confusion": _confusion(review),
+    }
+
+
+def error_counts(review: Review) -> dict[str, Any]:
+    comparison = review.comparison
+    repeated = {"duplicate_labels": len(comparison.duplicate_labels())}
+    if review.predictions is None:
+        return repeated
+    return {
+        "false_positives": _by_kind(comparison.false_positives(), FALSE_POSITIVE_KINDS),
+        "misses": _by_kind(comparison.misses(), MISS_KINDS),
+        **repeated,
+    }
+
+
+def findings(found: Iterable[Finding]) -> list[dict[str, Any]]:
+    names = "code", "severity", "message", "file", "where", "count", "repair"
+    return [{name: getattr(finding, name) for name in names} for finding in found]
+
+
+def _by_kind(errors: Errors, kinds: Iterable[Kind]) -> dict[str, int]:
+    counts = np.bincount(errors.kind, minlength=len(Kind))
+    return {kind.key: int(counts[kind]) for kind in kinds}
+
+
+def _confusion(review: Review) -> list[dict[str, Any]]:
+    names = dict(enumerate(review.classes)) | {NOBODY: None}
+    cells = zip(*(column.tolist() for column in review.comparison.confusion()), strict=True)
+    return [
+        {"ground_truth": names[actual], "prediction": names[said], "count": count}
+        for actual, said, count in cells
+    ]

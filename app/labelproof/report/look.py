@@ -1,0 +1,31 @@
+"""How an overlay looks, wherever it is drawn. Ground truth is solid, and predictions are dashed."""
+
+import colorsys
+from functools import cache
+
+from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.pairing import TRUTH
+
+# Blue, pink and yellow stay apart under every common kind of colour blindness.
+MATCH, FALSE_POSITIVE, MISS, IGNORED = "#38b6ff", "#ff4d8d", "#ffc933", "#b4bcc8"
+OUTCOMES = {"Match": MATCH, "False positive": FALSE_POSITIVE, "Miss": MISS, "Not counted": IGNORED}
+INK = "#10131a"
+"""For text on those colours, and for the dark edge that keeps lines visible on any photo."""
+
+LINE_WIDTH = 2.0
+DASHES = 3.0, 2.0
+"""Dash and gap, in line widths."""
+MASK_FILL = 0.18
+
+
+def outcome_colour(side: int, kind: int) -> str:
+    if kind >= FIRST_ERROR:
+        return MISS if side == TRUTH else FALSE_POSITIVE
+    return MATCH if kind == Kind.MATCH else IGNORED
+
+
+@cache
+def class_colour(label: int) -> str:
+    """Hues a golden angle apart, so that neighbouring classes differ most."""
+    channels = colorsys.hsv_to_rgb((0.55 + label * 0.381966) % 1, 0.75 - label % 3 * 0.12, 1)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()

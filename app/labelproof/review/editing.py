@@ -1,0 +1,120 @@
+"""The edits that a review offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import LockedError
+from labelproof.data.words import loose_name
+from labelproof.metrics.pairing import TRUTH
+from labelproof.review import edits
+from labelproof.review.history import Change, Edit, History
+from labelproof.review.sets import ObjectSet, ReviewObject
+
+Targets = ReviewObject | Iterable[ReviewObject]
+
+
+class Editing(ABC):
+    """Each method is one undo step, whether it is given one object or several."""
+
+    classes: list[str]
+    sets: list[ObjectSet]
+    history: History
+
+    @abstractmethod
+    def image_index(self, image: str | int) -> int: ...
+
+    def set_box(self, target: ReviewObject, box: Sequence[float]) -> None:
+        """Give an object new pixel corners. Its mask stays where it is."""
+        xywh = edits.checked_box(box)
+        self._alter("Resize", target, lambda objects: edits.set_box(objects, xywh))
+
+    def move(self, targets: Targets, dx: float, dy: float) -> None:
+        """Move objects together with their masks."""
+        self._alter("Move", targets, lambda objects: edits.move(objects, dx, dy))
+
+    def set_label(self, targets: Targets, label: str) -> None:
+        """Change the class. A new name adds a class."""
+        self._alter("Change class", targets, lambda objects: objects.label.fill(self._label(label)))
+
+    def set_crowd(self, targets: Targets, crowd: bool = True) -> None:
+        self._alter("Crowd flag", targets, lambda objects: objects.set_flag(Flag.CROWD, crowd))
+
+    def delete(self, targets: Targets) -> None:
+        self._alter("Delete", targets, lambda objects: objects.set_flag(Flag.DELETED, True))
+
+    def add_box(
+        self, image: str | int, label: str, box: Sequence[float], to: ObjectSet | None = None
+    ) -> ReviewObject:
+        """Add to the ground truth, or with confidence 1 `to` the predictions."""
+        owner = self.sets[TRUTH] if to is None else to
+        _require_unlocked(owner)
+        xywh, index = edits.checked_box(box), self.image_index(image)
+        added = Objects.of_boxes([index], [self._label(label)], xywh)
+        added.set_flag(Flag.SCORED, owner.side != TRUTH)
+        return self._add("Add box", owner, added)[0]
+
+    def adopt(self, predictions: Targets) -> list[ReviewObject]:
+        """Copy predictions into the ground truth. Returns the new labels."""
+        truth, chosen = self.sets[TRUTH], self._by_set(predictions)
+        _require_unlocked(truth)
+        if truth in chosen:
+            raise ValueError("Only predictions can be adopted.")
+        if not chosen:
+            return []
+        copies = Objects.joined(
+            *(owner.annotations.objects[rows] for owner, rows in chosen.items())
+        )
+        return self._add("Adopt", truth, edits.as_ground_truth(copies, truth.source.holds_masks))
+
+    def undo(self) -> bool:
+        """Take back the last edit. False if there is none."""
+        return self.history.undo() is not None
+
+    def redo(self) -> bool:
+        return self.history.redo() is not None
+
+    def _alter(self, name: str, targets: Targets, alter: Callable[[Objects], None]) -> None:
+        changes = []
+        for owner, rows in self._by_set(targets).items():
+            _require_unlocked(owner)
+            before, after = owner.annotations.objects[rows], owner.annotations.objects[rows]
+            alter(after)
+            if before.differs(after).any():
+                changes.append(Change(owner.side, rows, before, after))
+        self.history.do(Edit(name, changes))
+
+    def _add(self, name: str, owner: ObjectSet, added: Objects) -> list[ReviewObject]:
+        rows = owner.annotations.reserve(added)
+        self.history.do(
+            Edit(name, [Change(owner.side, rows, owner.annotations.objects[rows], added)])
+        )
+        return [ReviewObject(owner, row) for row in rows.tolist()]
+
+    def _by_set(self, targets: Targets) -> dict[ObjectSet, Ints]:
+        ids: dict[ObjectSet, set[int]] = {}
+        for target in [targets] if isinstance(targets, ReviewObject) else targets:
+            if target.owner not in self.sets or target.deleted:
+                raise ValueError(f"{target} is deleted, or belongs to another review.")
+            ids.setdefault(target.owner, set()).add(target.id)
+        return {owner: np.array(sorted(rows)) for owner, rows in ids.items()}
+
+    def _label(self, name: str) -> int:
+        """The class of that name, whatever its case and spacing, or else a new one."""
+        if name in self.classes:
+            return self.classes.index(name)
+        if not name.strip() or not name.isprintable():
+            raise ValueError(f"A class name is one line of text, not {name!r}.")
+        keys = [loose_name(known) for known in self.classes]
+        if loose_name(name) in keys:
+            return keys.index(loose_name(name))
+        self.classes.append(name.strip())
+        return len(self.classes) - 1
+
+
+def _require_unlocked(owner: ObjectSet) -> None:
+    if owner.locked:
+        raise LockedError(f"{owner.path.name} is locked. Unlock it to edit its objects.")

@@ -1,0 +1,113 @@
+"""Edits as small reversible values, and the list of them that undo walks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Objects
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Some rows of one set, before and after. Adding and deleting only flip a flag."""
+
+    side: int
+    rows: Ints
+    before: Objects
+    after: Objects
+
+    def reversed(self) -> "Change":
+        return Change(self.side, self.rows, self.after, self.before)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One undo step."""
+
+    name: str
+    changes: list[Change]
+
+
+class History:
+    def __init__(self, apply: Callable[[Change], None]) -> None:
+        self._apply = apply
+        self.done: list[Edit] = []
+        self.undone: list[Edit] = []
+        self._gesture: list[Edit] | None = None
+
+    def do(self, edit: Edit) -> None:
+        if not edit.changes:
+            return
+        self._play(edit)
+        if self._gesture is None:
+            self._record(edit)
+        else:
+            self._gesture.append(edit)
+
+    def undo(self) -> Edit | None:
+        self.end_gesture()
+        if not self.done:
+            return None
+        self.undone.append(edit := self.done.pop())
+        self._revert(edit)
+        return edit
+
+    def redo(self) -> Edit | None:
+        self.end_gesture()
+        if not self.undone:
+            return None
+        self.done.append(edit := self.undone.pop())
+        self._play(edit)
+        return edit
+
+    def begin_gesture(self) -> None:
+        """Until `end_gesture`, edits take effect at once but join into one undo step."""
+        self.end_gesture()
+        self._gesture = []
+
+    def rewind_gesture(self) -> None:
+        """Take back the gesture so far: to cancel it, or to do it again from where it began."""
+        while self._gesture:
+            self._revert(self._gesture.pop())
+
+    def end_gesture(self) -> None:
+        edits, self._gesture = self._gesture, None
+        if edits:
+            self._record(Edit(edits[0].name, _merged([c for edit in edits for c in edit.changes])))
+
+    def last_change(self, side: int) -> Change | None:
+        """The latest change in force on a set, which identifies the set's state."""
+        edits = chain(reversed(self._gesture or []), reversed(self.done))
+        changes = (change for edit in edits for change in reversed(edit.changes))
+        return next((change for change in changes if change.side == side), None)
+
+    def _record(self, edit: Edit) -> None:
+        if edit.changes:
+            self.done.append(edit)
+            self.undone.clear()
+
+    def _play(self, edit: Edit) -> None:
+        for change in edit.changes:
+            self._apply(change)
+
+    def _revert(self, edit: Edit) -> None:
+        for change in reversed(edit.changes):
+            self._apply(change.reversed())
+
+
+def _merged(changes: list[Change]) -> list[Change]:
+    """One change per set, from where each row began to where it ended, if that is elsewhere."""
+    merged = []
+    for side in sorted({change.side for change in changes}):
+        own = [change for change in changes if change.side == side]
+        touched = np.concatenate([change.rows for change in own])
+        rows, first = np.unique(touched, return_index=True)
+        last = len(touched) - 1 - np.unique(touched[::-1], return_index=True)[1]
+        before = Objects.joined(*(change.before for change in own))[first]
+        after = Objects.joined(*(change.after for change in own))[last]
+        if before.differs(after).any():
+            merged.append(Change(side, rows, before, after))
+    return merged

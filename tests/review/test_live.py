@@ -1,0 +1,136 @@
+"""After any edits, the live figures are those of a fresh open of the saved files."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import labelproof
+from tests.reviews import CLASSES, random_pair
+
+
+def everything(review):
+    objects = [
+        (o.image, o.label, o.box, o.score, o.crowd, o.kind, o.iou)
+        for owner in review.sets
+        for name in review.images.names
+        for o in owner.objects(name)
+    ]
+    by_class = sorted(review.per_class, key=lambda row: row["class"])
+    repeated = len(review.comparison.duplicates())
+    return (
+        [review.metrics, review.counts, *by_class, *review.per_size, *review.per_image],
+        objects,
+        repeated,
+    )
+
+
+def assert_same(live, fresh):
+    (figures, *rest), (fresh_figures, *fresh_rest) = everything(live), everything(fresh)
+    assert rest == fresh_rest
+    for row, fresh_row in zip(figures, fresh_figures, strict=True):
+        assert row == pytest.approx(fresh_row, abs=1e-12)  # sums may run in another order
+
+
+def edit_at_random(review, rng, crowds=True):
+    owner = review.sets[rng.random() < 0.35]
+    image = int(rng.integers(len(review.images)))
+    names = range(len(review.images)) if rng.random() < 0.15 else [image]
+    chosen = [o for name in names for o in owner.objects(name) if rng.random() < 0.3]
+    corner = rng.integers(0, 100, 2) * rng.choice([1, 0.37])
+    box = (*corner, *(corner + rng.choice([8, 32, 50.5, 96], 2)))
+    label = CLASSES[rng.integers(3)]
+    match rng.integers(11):
+        case 0:
+            review.add_box(image, label, box, to=owner)
+        case 1 if chosen:
+            review.set_box(chosen[0], box)
+        case 2 | 3:
+            review.move(chosen, *rng.choice([-8, 0, 0.3, 8], 2).tolist())
+        case 4:
+            review.set_label(chosen, label)
+        case 5:
+            review.delete(chosen[:2])
+        case 6 if crowds and owner is review.ground_truth:
+            review.set_crowd(chosen, bool(rng.integers(2)))
+        case 7:
+            review.adopt(review.predictions.objects(image)[:2])
+        case 8:
+            review.undo()
+        case 9:
+            review.redo()
+        case 10:
+            review.iou, review.conf = rng.choice([0.3, 0.5, 0.75]), rng.choice([0, 0.25, 0.6])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_live_figures_equal_a_fresh_open_of_the_saved_files(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    paths = random_pair(tmp_path, seed, masks=seed % 3 == 0)
+    originals = [path.read_bytes() for path in paths]
+    protocol = "voc" if seed % 5 == 0 else "coco"
+    review = labelproof.open(*paths, protocol=protocol)
+    review.predictions.locked = False
+    tasks = review.tasks
+    for _ in range(3):
+        for _ in range(12):
+            edit_at_random(review, rng)
+            if rng.random() < 0.7:
+                assert (
+                    review.metrics.keys() == review.opening_figures.keys() - review.overall.keys()
+                )
+        review.save()
+        for task in tasks:
+            review.set_task(task)
+            options = {"task": task, "protocol": protocol, "iou": review.iou, "conf": review.conf}
+            assert_same(review, labelproof.open(*paths, **options))
+
+    while review.undo():
+        pass
+    review.save()
+    assert [path.read_bytes() for path in paths] == originals
+
+
+def write_yolo(folder, review, owner):
+    folder.mkdir()
+    (folder / "classes.txt").write_text("\n".join(CLASSES))
+    for image, name in enumerate(review.images.names):
+        width, height = review.images.size(image)
+        Image.new("RGB", (width, height)).save(folder / name)
+        rows = []
+        for o in owner.objects(name):
+            x1, y1, x2, y2 = np.divide(o.box, [width, height] * 2)
+            box = (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
+            rows.append(f"{CLASSES.index(o.label)} " + " ".join(f"{v:.6f}" for v in box))
+        (folder / name).with_suffix(".txt").write_text("\n".join(rows))
+
+
+def write_voc(folder, review, owner):
+    folder.mkdir()
+    for image, name in enumerate(review.images.names):
+        size = "<size><width>{}</width><height>{}</height></size>".format(
+            *review.images.size(image)
+        )
+        corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+        objects = "".join(
+            f"<object><name>{o.label}</name><bndbox>{corners.format(*o.box)}</bndbox></object>"
+            for o in owner.objects(name)
+        )
+        text = f"<annotation><filename>{name}</filename>{size}{objects}</annotation>"
+        (folder / name).with_suffix(".xml").write_text(text)
+
+
+@pytest.mark.parametrize("write", [write_yolo, write_voc])
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_the_same_holds_for_labels_in_other_formats(tmp_path, seed, write):
+    rng = np.random.default_rng(seed)
+    source = labelproof.open(*random_pair(tmp_path, seed))
+    source.add_box(0, "cat", (1, 2, 30, 40))
+    write(tmp_path / "labels", source, source.ground_truth)
+    paths = tmp_path / "labels", source.save_as(tmp_path / "named.json", source.predictions)
+    review = labelproof.open(*paths)
+    review.predictions.locked = False
+    for _ in range(30):
+        edit_at_random(review, rng, crowds=False)
+        assert review.metrics
+    review.save()
+    assert_same(review, labelproof.open(*paths, iou=review.iou, conf=review.conf))
