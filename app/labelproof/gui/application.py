@@ -1,0 +1,46 @@
+"""Starting Qt and the main window."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from labelproof.data.resources import resource
+from labelproof.gui.recent import Request
+from labelproof.gui.window import MainWindow
+
+
+def run(paths: list[Path], options: dict[str, Any], demo: bool, no_platform: str) -> int:
+    application = _start_qt(no_platform)
+    application.setWindowIcon(QIcon(str(resource("icon.svg"))))
+    window = MainWindow()
+    window.show()
+    if demo:
+        QTimer.singleShot(0, window.files.open_demo)
+    elif paths:
+        QTimer.singleShot(0, lambda: window.files.open(Request.of(paths, options)))
+    # Ctrl+C closes like the button does. Python only sees a signal while Python code runs.
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    pulse = QTimer(window, interval=250)
+    pulse.timeout.connect(lambda: None)
+    pulse.start()
+    return application.exec()
+
+
+def _start_qt(no_platform: str) -> QApplication:
+    """Qt aborts when it has no usable display. Say what to do about it instead."""
+
+    def on_message(kind: QtMsgType, _: object, __: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            print(f"labelproof: {no_platform}", file=sys.stderr, flush=True)
+            os._exit(2)
+
+    qInstallMessageHandler(on_message)
+    application = QApplication(["Labelproof"])
+    qInstallMessageHandler(None)
+    return application

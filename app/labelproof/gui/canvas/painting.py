@@ -1,0 +1,118 @@
+"""Drawing the photo and the shapes."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.objects import Flag
+from labelproof.gui.canvas.photos import Pyramid
+from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.viewport import Viewport
+from labelproof.metrics.pairing import TRUTH
+from labelproof.report import look
+
+_CROWDED = 250  # with more shapes in view, lines are one pixel wide: ten times cheaper to draw
+_BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
+_DIMMED = 0.45
+
+
+def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
+    needed = target.width() * painter.device().devicePixelRatioF()
+    photo = next((level for level in reversed(levels) if level.width() >= needed), levels[0])
+    smooth = target.width() < _BLOCKY_SCALE * photo.width()
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+    painter.drawImage(target, photo)
+
+
+def in_view(corners: Floats, pane: QRectF) -> Bools:
+    left, top, right, bottom = corners.T
+    return np.asarray(
+        (right >= 0) & (bottom >= 0) & (left <= pane.width()) & (top <= pane.height())
+    )
+
+
+def pen(colour: str | QColor, width: float, dashed: bool = False) -> QPen:
+    made = QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
+    made.setCosmetic(True)
+    if dashed:
+        made.setDashPattern(look.DASHES)
+    return made
+
+
+def translucent(colour: str, alpha: float) -> QColor:
+    made = QColor(colour)
+    made.setAlphaF(alpha)
+    return made
+
+
+class Overlay:
+    """One frame's drawing of a pane's shapes."""
+
+    def __init__(self, painter: QPainter, shapes: Shapes, viewport: Viewport, pane: QRectF) -> None:
+        self._painter, self._shapes, self._transform = painter, shapes, viewport.transform
+        corners = viewport.to_pane(shapes.corners)
+        self._visible = in_view(corners, pane)
+        # Qt would lay dashes along the whole of an edge that is far out of view.
+        self._corners = corners.round().clip(-10, max(pane.width(), pane.height()) + 10)
+
+    def draw(self, hovered: Bools, opacity: float) -> None:
+        shapes, painter = self._shapes, self._painter
+        focused = shapes.selected | shapes.related | hovered
+        crowded = np.count_nonzero(self._visible) > _CROWDED
+        painter.setOpacity(opacity * (_DIMMED if shapes.selected.any() and not crowded else 1))
+        self._draw(self._visible & ~focused, 1 if crowded else look.LINE_WIDTH)
+        painter.setOpacity(1)
+        lit = self._visible & (shapes.selected | hovered)
+        self._draw(self._visible & focused & ~lit, look.LINE_WIDTH)
+        self._draw(lit, 1 if np.count_nonzero(lit) > _CROWDED else look.LINE_WIDTH, lit=True)
+
+    def _draw(self, chosen: Bools, width: float, lit: bool = False) -> None:
+        shapes = self._shapes
+        # Matches first, so that errors lie on top.
+        for colour in sorted(
+            set(shapes.colour[chosen].tolist()), key=lambda c: (c != look.MATCH, c)
+        ):
+            for side in np.unique(shapes.side[chosen]).tolist():
+                group = (chosen & (shapes.colour == colour) & (shapes.side == side)).nonzero()[0]
+                pens = [pen(colour, width, dashed=side != TRUTH)]
+                if width > 1:
+                    pens.insert(0, pen(translucent(look.INK, 0.45), width + 2))
+                    if side != TRUTH:  # the edge follows the dashes
+                        pens[0].setDashPattern([n * width / (width + 2) for n in look.DASHES])
+                masked = shapes.objects.has(Flag.MASKED, group) & shapes.as_masks
+                fill = translucent(colour, look.MASK_FILL * (2 if lit else 1))
+                self._draw_masks(group[masked], pens, fill)
+                self._draw_boxes(group[~masked], pens, translucent(colour, 0.14) if lit else None)
+
+    def _draw_boxes(self, group: Ints, pens: list[QPen], fill: QColor | None) -> None:
+        painter, corners = self._painter, self._corners[group]
+        corners[:, 2:] -= corners[:, :2]
+        rectangles = [QRectF(*box) for box in corners.tolist()]
+        if not rectangles:
+            return
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        for each in pens:
+            painter.setPen(each)
+            painter.setBrush(fill if fill and each is pens[0] else Qt.BrushStyle.NoBrush)
+            painter.drawRects(rectangles)
+
+    def _draw_masks(self, group: Ints, pens: list[QPen], fill: QColor) -> None:
+        painter = self._painter
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(pens) > 1)
+        painter.setTransform(self._transform)
+        painter.setBrush(fill)
+        painter.setPen(pens[-1])
+        for index in group.tolist():
+            if path := self._shapes.outline(index):
+                painter.drawPath(path)
+        painter.restore()
+
+
+def draw_handles(painter: QPainter, points: list[QPointF], radius: float = 3.5) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(pen(look.INK, 1))
+    painter.setBrush(QColor("white"))
+    for point in points:
+        painter.drawEllipse(point, radius, radius)

@@ -1,0 +1,157 @@
+"""Picking, moving and resizing."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from labelproof.data.objects import Flag
+from labelproof.gui.canvas.painting import draw_handles, pen, translucent
+from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.tool import REACH, Pointer, Tool
+from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.session import Session
+from labelproof.review import Review, ReviewObject
+
+Handle = tuple[int, int]
+"""Along each axis: 0 for the near edge, 2 for the far one, and 1 for neither."""
+
+_CURSORS = {
+    (0, 0): Qt.CursorShape.SizeFDiagCursor,
+    (2, 2): Qt.CursorShape.SizeFDiagCursor,
+    (2, 0): Qt.CursorShape.SizeBDiagCursor,
+    (0, 2): Qt.CursorShape.SizeBDiagCursor,
+    (0, 1): Qt.CursorShape.SizeHorCursor,
+    (2, 1): Qt.CursorShape.SizeHorCursor,
+    (1, 0): Qt.CursorShape.SizeVerCursor,
+    (1, 2): Qt.CursorShape.SizeVerCursor,
+}
+_ROOMY = 36  # screen pixels that a side needs for a handle in its middle
+
+
+def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: int) -> None:
+    """Move objects, but push none further over the edge of the image."""
+    corners = np.array([target.box for target in targets])
+    size = review.images.sizes[targets[0].image_index]
+    least = np.minimum(np.ceil(-corners[:, :2].min(axis=0)), 0)
+    most = np.maximum(np.floor(size - corners[:, 2:].max(axis=0)), 0)
+    review.move(targets, *np.clip((dx, dy), least, most).tolist())
+
+
+class SelectTool(Tool):
+    hint = "Click to select, again for what lies below. Shift+drag selects several. Wheel zooms."
+
+    def __init__(self, session: Session, viewport: Viewport) -> None:
+        super().__init__(session, viewport)
+        self._step: Callable[[Review, QPointF, QPointF], None] | None = None
+        self._band: QRectF | None = None
+        self._last_click: QPointF | None = None
+
+    def hover(self, pointer: Pointer) -> Qt.CursorShape:
+        handle = self._handle_at(pointer)
+        under = [] if handle else pointer.shapes.at(pointer.point, self.reach)
+        self.hovered = under[0] if under else None
+        if handle:
+            return _CURSORS[handle]
+        movable = self._grabbed(under) in self.session.selection
+        return Qt.CursorShape.SizeAllCursor if movable else Qt.CursorShape.ArrowCursor
+
+    def click(self, pointer: Pointer) -> None:
+        under, selection = pointer.shapes.at(pointer.point, self.reach), self.session.selection
+        last, self._last_click = self._last_click, pointer.point
+        again = last is not None and (pointer.point - last).manhattanLength() <= self.reach
+        if pointer.shift or pointer.control:
+            toggled = under[:1]
+            self.session.select(
+                o for o in selection + toggled if (o in selection) != (o in toggled)
+            )
+        elif again and len(selection) == 1 and selection[0] in under:
+            self.session.select([under[(under.index(selection[0]) + 1) % len(under)]])
+        else:
+            self.session.select(under[:1])
+
+    def begin_drag(self, start: Pointer) -> bool:
+        session = self.session
+        if start.shift or start.control:
+            self._band = QRectF(start.point, start.point)
+            return True
+        if handle := self._handle_at(start):
+            target = session.selection[0]
+            self._step = lambda review, a, b: self._resize(target, handle, b - a)
+        elif grabbed := self._grabbed(start.shapes.at(start.point, self.reach)):
+            kept = session.selection if grabbed in session.selection else [grabbed]
+            session.select(target for target in kept if not target.owner.locked)
+            self._step = lambda review, a, b: move_within_image(
+                review, session.selection, *(b - a).toPoint().toTuple()
+            )
+        else:
+            return False
+        self.hovered = None
+        session.begin_gesture()
+        return True
+
+    def drag(self, start: Pointer, pointer: Pointer) -> None:
+        if self._band is not None:
+            self._band = QRectF(start.point, pointer.point).normalized()
+        elif step := self._step:
+            self.session.review.history.rewind_gesture()
+            self.session.edit(lambda review: step(review, start.point, pointer.point))
+
+    def end_drag(self, pointer: Pointer) -> None:
+        if self._band is not None:
+            self.session.select(self.session.selection + pointer.shapes.inside(self._band))
+        else:
+            self.session.end_gesture()
+        self._band = self._step = None
+
+    def cancel(self) -> None:
+        super().cancel()
+        self._band = self._step = None
+
+    def paint(self, painter: QPainter, shapes: Shapes) -> None:
+        if self._band is not None:
+            painter.setPen(pen("white", 1, dashed=True))
+            painter.setBrush(translucent("white", 0.12))
+            painter.drawRect(self.viewport.transform.mapRect(self._band))
+        if handles := self._handles(shapes):
+            draw_handles(painter, list(handles.values()))
+
+    def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
+        """What a drag from here moves: the selection if it is here, or else the best pick."""
+        chosen = [target for target in under if target in self.session.selection]
+        return next((target for target in chosen + under if not target.owner.locked), None)
+
+    def _handles(self, shapes: Shapes) -> dict[Handle, QPointF]:
+        """In pane coordinates. Only a lone, editable box has them."""
+        selection = self.session.selection
+        if len(selection) != 1 or selection[0].owner.locked or not shapes.selected.any():
+            return {}
+        if shapes.as_masks and shapes.objects.has(Flag.MASKED)[shapes.selected].any():
+            return {}
+        left, top, right, bottom = self.viewport.to_pane(np.array(selection[0].box)).tolist()
+        xs, ys = (left, (left + right) / 2, right), (top, (top + bottom) / 2, bottom)
+        return {
+            (i, j): QPointF(xs[i], ys[j])
+            for i, j in _CURSORS
+            if (i != 1 or right - left > _ROOMY) and (j != 1 or bottom - top > _ROOMY)
+        }
+
+    def _handle_at(self, pointer: Pointer) -> Handle | None:
+        distances = {
+            handle: (point - pointer.in_pane).manhattanLength()
+            for handle, point in self._handles(pointer.shapes).items()
+        }
+        near = [handle for handle, distance in distances.items() if distance <= 2 * REACH]
+        return min(near, key=distances.__getitem__, default=None)
+
+    def _resize(self, target: ReviewObject, handle: Handle, by: QPointF) -> None:
+        box = list(target.box)
+        corner = QPointF(box[handle[0] & 2], box[1 + (handle[1] & 2)])
+        for axis, (edge, moved) in enumerate(zip(handle, self.on_image(corner + by), strict=True)):
+            if edge != 1:
+                box[axis + edge] = moved
+        (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
+        self.session.review.set_box(
+            target, (left, top, right + (left == right), bottom + (top == bottom))
+        )

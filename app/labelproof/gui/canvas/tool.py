@@ -1,0 +1,73 @@
+"""What a pane asks of the tool in hand."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QPainter
+
+from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.session import Session
+from labelproof.review import ObjectSet, ReviewObject
+
+REACH = 5  # screen pixels within which an edge or a handle is hit
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """The mouse over a pane."""
+
+    point: QPointF
+    """In image coordinates."""
+    in_pane: QPointF
+    on_screen: QPoint
+    shift: bool
+    control: bool
+    shapes: Shapes
+    owner: ObjectSet
+    """The set that new objects drawn in this pane go to."""
+
+
+class Tool:
+    """A press is followed by `click`, or by `begin_drag`, `drag` and `end_drag`."""
+
+    hint = ""
+
+    def __init__(self, session: Session, viewport: Viewport) -> None:
+        self.session, self.viewport = session, viewport
+        self.hovered: ReviewObject | None = None
+
+    @property
+    def reach(self) -> float:
+        return REACH / self.viewport.scale
+
+    def on_image(self, point: QPointF) -> tuple[int, int]:
+        """The nearest pixel corner within the image."""
+        width, height = self.session.review.images.size(self.session.image)
+        return min(max(round(point.x()), 0), width), min(max(round(point.y()), 0), height)
+
+    def hover(self, pointer: Pointer) -> Qt.CursorShape:
+        return Qt.CursorShape.CrossCursor
+
+    def leave(self) -> None:
+        self.hovered = None
+
+    def click(self, pointer: Pointer) -> None:
+        pass
+
+    def begin_drag(self, start: Pointer) -> bool:
+        """False leaves the drag to pan the view."""
+        return False
+
+    def drag(self, start: Pointer, pointer: Pointer) -> None:
+        pass
+
+    def end_drag(self, pointer: Pointer) -> None:
+        self.session.end_gesture()
+
+    def cancel(self) -> None:
+        if self.session.in_gesture:
+            self.session.end_gesture(keep=False)
+
+    def paint(self, painter: QPainter, shapes: Shapes) -> None:
+        pass

@@ -1,0 +1,169 @@
+"""Everything the user can ask for, declared once: menu item, keys, icon and when it applies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from labelproof.gui.session import Session
+from labelproof.metrics.pairing import TRUTH
+
+if TYPE_CHECKING:
+    from labelproof.gui.window import MainWindow
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    text: str
+    run: Callable[["MainWindow"], object]
+    keys: str = ""
+    """Alternatives are separated by "; "."""
+    icon: str = ""
+    short: str = ""
+    """The text on its button."""
+    enabled: Callable[[Session], object] | None = lambda session: True
+    """None for a command that needs no open review."""
+    checked: Callable[["MainWindow"], bool] | None = None
+    during_drag: bool = False
+    on_canvas: bool = False
+    """Whether its keys work only while the canvas has the keyboard."""
+
+
+def _editable(session: Session) -> bool:
+    return bool(session.selection) and not any(t.owner.locked for t in session.selection)
+
+
+def _scored(session: Session) -> bool:
+    return session.scored
+
+
+def _all_of(session: Session, truth: bool) -> bool:
+    return {target.owner.side == TRUTH for target in session.selection} == {truth}
+
+
+def _view(
+    name: str,
+    option: str,
+    text: str,
+    keys: str,
+    icon: str = "",
+    short: str = "",
+    scored: bool = False,
+) -> Command:
+    def is_on(window: "MainWindow") -> bool:
+        return bool(getattr(window.session.view, option))
+
+    def toggle(window: "MainWindow") -> None:
+        window.session.set_view(**{option: not is_on(window)})
+
+    return Command(name, text, toggle, keys, icon, short, lambda s: s.scored or not scored, is_on)
+
+
+def _tool(name: str, text: str, keys: str, icon: str) -> Command:
+    return Command(
+        f"{name}_tool",
+        text,
+        lambda w: w.page.canvas.set_tool(name),
+        keys,
+        icon,
+        checked=lambda w: w.page.canvas.tool_name == name,
+    )
+
+
+def _nudge(direction: str, dx: int, dy: int, pixels: int) -> Command:
+    return Command(
+        f"nudge_{direction.lower()}_{pixels}",
+        direction if pixels == 1 else f"{direction} by {pixels}",
+        lambda w: w.page.canvas.nudge(dx * pixels, dy * pixels),
+        direction if pixels == 1 else f"Shift+{direction}",
+        enabled=_editable,
+        on_canvas=True,
+    )
+
+
+_ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
+SEPARATOR = None
+
+# fmt: off
+MENUS: dict[str, list[Command | None]] = {
+    "&File": [
+        Command("open", "&Open…", lambda w: w.files.ask_and_open(), "Ctrl+O", enabled=None),
+        Command("demo", "Open the &Demo", lambda w: w.files.open_demo(), enabled=None),
+        SEPARATOR,
+        Command("save", "&Save", lambda w: w.files.save(), "Ctrl+S", "content-save-outline",
+                enabled=lambda s: s.review.modified),
+        Command("save_as", "Save Labels &As COCO…", lambda w: w.files.save_as(), "Ctrl+Shift+S"),
+        SEPARATOR,
+        Command("export_csv", "Export Errors as &CSV…", lambda w: w.files.export(".csv")),
+        Command("export_json", "Export Errors as &JSON…", lambda w: w.files.export(".json")),
+        SEPARATOR,
+        Command("close", "Close &Review", lambda w: w.files.close_review(), "Ctrl+W"),
+        Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=None),
+    ],
+    "&Edit": [
+        Command("undo", "&Undo", lambda w: w.session.undo(), "Ctrl+Z", "undo",
+                enabled=lambda s: s.review.history.done),
+        Command("redo", "&Redo", lambda w: w.session.redo(), "Ctrl+Shift+Z; Ctrl+Y", "redo",
+                enabled=lambda s: s.review.history.undone),
+        SEPARATOR,
+        _tool("select", "&Select and Move", "V", "cursor-default-outline"),
+        _tool("box", "Draw a &Box", "R", "vector-rectangle"),
+        SEPARATOR,
+        Command("adopt", "&Adopt Prediction as Label", lambda w: w.session.adopt(), "G",
+                "check-bold", "Adopt", lambda s: _all_of(s, truth=False)),
+        Command("change_class", "Change &Class…", lambda w: w.page.canvas.ask_class(), "Ctrl+E",
+                "tag-outline", "Class", _editable),
+        Command("crowd", "Cro&wd", lambda w: w.session.toggle_crowd(), "C",
+                "account-group-outline", "Crowd", lambda s: _all_of(s, truth=True),
+                lambda w: w.session.all_crowd),
+        Command("delete", "&Delete", lambda w: w.session.delete(), "Del; Backspace",
+                "trash-can-outline", "Delete", _editable),
+        SEPARATOR,
+        Command("select_all", "Select A&ll", lambda w: w.page.canvas.select_all(), "Ctrl+A"),
+        Command("escape", "Cancel or Deselect", lambda w: w.page.canvas.escape(), "Esc",
+                during_drag=True),
+        Command("unlock", "Unlock &Predictions", lambda w: w.session.toggle_lock(), "Ctrl+L",
+                "lock-open-variant-outline", enabled=_scored,
+                checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
+    ],
+    "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
+    "&View": [
+        _view("show_truth", "truth", "&Ground Truth", "1", short="Truth"),
+        _view("show_predictions", "predictions", "&Predictions", "2", scored=True),
+        _view("show_matches", "matches", "&Matches", "3", "check-all", scored=True),
+        _view("show_labels", "labels", "&Name Tags", "4", "label-outline"),
+        _view("hide", "hidden", "&Hide the Overlay", "H"),
+        Command("show_classes", "Show &All Classes",
+                lambda w: w.session.set_view(hidden_classes=frozenset()),
+                enabled=lambda s: s.view.hidden_classes),
+        SEPARATOR,
+        _view("side_by_side", "side_by_side", "&Side by Side", "S", "view-split-vertical",
+              scored=True),
+        _view("colour_by_class", "colour_by_class", "&Colour by Class", "K", "palette-outline",
+              scored=True),
+        Command("light", "&Light Theme", lambda w: w.toggle_theme(), enabled=None,
+                checked=lambda w: w.is_light),
+        SEPARATOR,
+        Command("zoom_in", "Zoom &In", lambda w: w.page.canvas.viewport.zoom(1.25),
+                "Ctrl++; Ctrl+="),
+        Command("zoom_out", "Zoom &Out", lambda w: w.page.canvas.viewport.zoom(0.8), "Ctrl+-"),
+        Command("zoom_selection", "&Zoom to Selection",
+                lambda w: w.page.canvas.zoom_to(w.session.selection), "Z",
+                enabled=lambda s: s.selection),
+        Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F",
+                "fit-to-screen-outline"),
+    ],
+    "&Go": [
+        Command("next_image", "&Next Image",
+                lambda w: w.session.show_image(w.page.images.neighbour(1)), "D"),
+        Command("previous_image", "&Previous Image",
+                lambda w: w.session.show_image(w.page.images.neighbour(-1)), "A"),
+        Command("search", "&Find Image", lambda w: w.page.images.search.setFocus(), "/"),
+        SEPARATOR,
+        Command("next_error", "Next &Error", lambda w: w.page.errors.step(1), "Tab"),
+        Command("previous_error", "Previous E&rror", lambda w: w.page.errors.step(-1), "Shift+Tab"),
+        Command("next_list", "Next Error &List", lambda w: w.page.errors.next_list(), "L"),
+    ],
+    "&Help": [Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", enabled=None)],
+}
+# fmt: on

@@ -1,0 +1,49 @@
+"""The list of keys that F1 shows."""
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QGridLayout, QLayout, QWidget
+
+from labelproof.gui.actions import plain_text
+from labelproof.gui.commands import MENUS
+from labelproof.gui.widgets import STRETCH, column, label, row
+
+_MOUSE = {
+    "Zoom at the pointer": "Wheel",
+    "Pan": "Middle or Space drag",
+    "Pick what lies below": "Click again",
+    "Add to the selection": "Shift+click",
+    "Select an area": "Shift+drag",
+    "Nudge by 1 pixel": "Arrows",
+    "Nudge by 10 pixels": "Shift+arrows",
+}
+
+
+class KeysDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys and mouse")
+        file, edit, view, go = (_menu(title) for title in ("&File", "&Edit", "&View", "&Go"))
+        groups = (go, _group("Canvas", _MOUSE)), (edit,), (view, file)
+        columns = (column(*group, STRETCH, spacing=18) for group in groups)
+        self.setLayout(row(*columns, margins=(24, 20), spacing=36))
+
+
+def _menu(title: str) -> QLayout:
+    native = QKeySequence.SequenceFormat.NativeText
+    keys = {
+        plain_text(command): QKeySequence.listFromString(command.keys)[0].toString(native)
+        for command in MENUS[title]
+        if command and command.keys
+    }
+    return _group(title.replace("&", ""), keys)
+
+
+def _group(title: str, keys: dict[str, str]) -> QLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(16)
+    grid.setVerticalSpacing(5)
+    grid.addWidget(label(title, "title"), 0, 0)
+    for line, (text, key) in enumerate(keys.items(), start=1):
+        grid.addWidget(label(text), line, 0)
+        grid.addLayout(row(STRETCH, label(key, "key")), line, 1)
+    return grid

@@ -1,0 +1,195 @@
+"""The lists of false positives, misses, duplicates and format findings."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PySide6.QtWidgets import QTabWidget
+
+from labelproof.data.arrays import Ints
+from labelproof.gui.panels.findings import FindingTable
+from labelproof.gui.panels.objects import object_swatch
+from labelproof.gui.panels.table import NOTHING, Column, Table, alphabetical, number_column
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import Choice, Segmented, framed, row
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import FALSE_POSITIVE_KINDS, MISS_KINDS, Kind
+from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+from labelproof.metrics.reasons import reason
+from labelproof.review import ReviewObject
+
+_SIZES = *SIZE_NAMES, NOTHING
+
+
+class ErrorTable(Table):
+    def __init__(
+        self,
+        session: Session,
+        title: str,
+        listing: Callable[[Comparison, int | None], Errors],
+        kinds: Sequence[Kind],
+    ) -> None:
+        self.title, self.listing = title, listing
+        self.kind_captions = {kind.value: kind.caption for kind in kinds}
+        self.kind: int | None = None
+        self._session = session
+        self._cursor = 0
+        self._visited: ReviewObject | None = None
+        self.errors = listing(session.review.comparison, None)
+        names, classes = session.review.images.names, session.review.classes
+        image_order = alphabetical(names)
+        columns = [
+            Column(
+                "Kind",
+                lambda i: Kind(self.errors.kind[i]).caption,
+                lambda: self.errors.kind,
+                21,
+                icon=lambda i: object_swatch(self.errors.side[i], self.errors.kind[i]),
+            ),
+            Column(
+                "Class",
+                lambda i: classes[self.errors.label[i]],
+                lambda: alphabetical(classes)[self.errors.label],
+                13,
+            ),
+            number_column("Conf.", lambda: self.errors.score, 7, "The prediction's confidence"),
+            number_column("IoU", lambda: self.errors.iou, 6, "With the object in the reason"),
+            Column(
+                "Size",
+                lambda i: _SIZES[size_classes(self.errors.area[i])],
+                lambda: self.errors.area,
+                9,
+            ),
+            Column(
+                "Image",
+                lambda i: names[self.errors.image[i]],
+                lambda: image_order[self.errors.image],
+                19,
+            ),
+            Column("Reason", self._reason),
+        ]
+        scored = kinds is not MISS_KINDS
+        super().__init__(columns, sort=2 if scored else 5)
+        self.setColumnHidden(2, not scored)
+        self.row_picked.connect(self._reveal)
+        self.resorted.connect(self.follow_selection)
+
+    def step(self, step: int) -> None:
+        """Go to the next or previous row. A row that was mended has made way for the next."""
+        if len(self.order):
+            here = self._selected() if len(self._selected()) else self._rows_of(self._visited)
+            places = np.isin(self.order, here).nonzero()[0]
+            place = int(places[0]) + step if len(places) else self._cursor + min(step, 0)
+            self._reveal(int(self.order[place % len(self.order)]))
+
+    def follow_selection(self, scroll: bool = True) -> None:
+        self.highlight(self._selected()[:1].tolist(), scroll)
+
+    def _selected(self) -> Ints:
+        selection = self._session.selection
+        return self._rows_of(selection[0] if len(selection) == 1 else None)
+
+    def _rows_of(self, target: ReviewObject | None) -> Ints:
+        if target is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(
+            (self.errors.id == target.id) & (self.errors.side == target.owner.side)
+        )
+
+    def _reveal(self, index: int) -> None:
+        owner = self._session.review.sets[int(self.errors.side[index])]
+        self._visited = ReviewObject(owner, int(self.errors.id[index]))
+        self._cursor = int(np.flatnonzero(self.order == index)[0])
+        self._session.reveal(self._visited)
+
+    def _reason(self, index: int) -> str:
+        side, row = int(self.errors.side[index]), int(self.errors.id[index])
+        repeated = bool(self.errors.kind[index] == Kind.DUPLICATE_LABEL)
+        return reason(self._session.review.comparison, side, row, repeated)
+
+
+class ErrorPanels(QTabWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__(documentMode=True)
+        self._session = session
+        repeats = Kind.DUPLICATE, Kind.DUPLICATE_LABEL
+        self.false_positives = ErrorTable(
+            session, "False positives", Comparison.false_positives, FALSE_POSITIVE_KINDS
+        )
+        self.misses = ErrorTable(session, "Misses", Comparison.misses, MISS_KINDS)
+        self.duplicates = ErrorTable(session, "Duplicates", Comparison.duplicates, repeats)
+        self.findings = FindingTable(session)
+        self._tables = [self.false_positives, self.misses, self.duplicates][
+            0 if session.scored else 2 :
+        ]
+        for table in *self._tables, self.findings:
+            self.addTab(table, "")
+
+        self.scope = Segmented(["Dataset", "Image"])
+        self.classes, self.sizes, self.kinds = Choice(8), Choice(6), Choice(10)
+        self._size: int | None = None
+        filters = row(self.classes, self.sizes, self.kinds, self.scope, margins=(8, 3))
+        self.setCornerWidget(framed(filters, ""))
+
+        self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
+        self.sizes.activated.connect(self._choose_size)
+        self.kinds.activated.connect(self._choose_kind)
+        self.scope.chosen.connect(self.refresh)
+        self.currentChanged.connect(self.refresh)
+        session.refreshed.connect(self.refresh)
+        session.filter_changed.connect(self.refresh)
+        session.image_changed.connect(lambda: self.refresh() if self.scope.index else None)
+        session.selection_changed.connect(self._follow_selection)
+        self.refresh()
+
+    def step(self, step: int) -> None:
+        self.refresh()
+        self._current.step(step)
+
+    def next_list(self) -> None:
+        self.setCurrentIndex((self.currentIndex() + 1) % self.count())
+
+    @property
+    def _current(self) -> ErrorTable | FindingTable:
+        tables: list[ErrorTable | FindingTable] = [*self._tables, self.findings]
+        return tables[self.currentIndex()]
+
+    def refresh(self) -> None:
+        session, current = self._session, self.currentWidget()
+        image = session.image if self.scope.index else None
+        for index, table in enumerate(self._tables):
+            errors = table.listing(session.review.comparison, image)
+            rows = errors.matching(session.class_filter, self._size, table.kind)
+            shown = f"{len(rows):,}" + (f" of {len(errors):,}" if len(rows) < len(errors) else "")
+            self.setTabText(index, f"{table.title}  {shown}")
+            if table is current:
+                table.errors = errors
+                where = "on this image" if self.scope.index else "in the dataset"
+                table.empty_text = (
+                    f"No {table.title.lower()} {'fit the filters' if len(errors) else where}."
+                )
+                table.show_rows(rows)
+                table.follow_selection(scroll=False)
+        if not session.in_gesture:
+            self.findings.refresh(image, session.class_filter, self._size)
+            self.setTabText(len(self._tables), f"Format  {len(self.findings.order):,}")
+        self._show_filters()
+
+    def _show_filters(self) -> None:
+        table = self._current
+        self.classes.offer("All classes", self._session.class_choices(), self._session.class_filter)
+        sizes = {index: name.capitalize() for index, name in enumerate(SIZE_NAMES)}
+        self.sizes.offer("All sizes", sizes, self._size)
+        self.kinds.offer("All kinds", table.kind_captions, table.kind)
+
+    def _choose_size(self) -> None:
+        self._size = self.sizes.currentData()
+        self.refresh()
+
+    def _choose_kind(self) -> None:
+        self._current.kind = self.kinds.currentData()
+        self.refresh()
+
+    def _follow_selection(self) -> None:
+        if isinstance(table := self.currentWidget(), ErrorTable):
+            table.follow_selection()

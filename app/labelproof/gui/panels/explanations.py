@@ -1,0 +1,26 @@
+"""What each figure means, for tooltips."""
+
+_COUNTED = "at the thresholds set by the sliders"
+
+EXPLANATIONS = {
+    "AP": "Average precision over IoU 0.50 to 0.95. The sliders do not affect it.",
+    "AP50": "Average precision when a match needs IoU 0.50: are the objects found?",
+    "AP75": "Average precision when a match needs IoU 0.75: are they placed well?",
+    "APs": "AP of small objects, up to 32 × 32 pixels in area.",
+    "APm": "AP of medium objects, from 32 × 32 to 96 × 96 pixels in area.",
+    "APl": "AP of large objects, from 96 × 96 pixels in area.",
+    "AR1": "Average recall with the best prediction per image and class.",
+    "AR10": "Average recall with the 10 best predictions per image and class.",
+    "AR100": "Average recall with all predictions within the limit, 100 unless changed.",
+    "ARs": "Average recall of small objects.",
+    "ARm": "Average recall of medium objects.",
+    "ARl": "Average recall of large objects.",
+    "mAP": "Pascal VOC's mean average precision, at the IoU set by the slider.",
+    "tp": f"True positives: predictions that match a label {_COUNTED}.",
+    "fp": f"False positives: predictions that match no label {_COUNTED}.",
+    "fn": f"Misses: labels that no prediction matches {_COUNTED}.",
+    "precision": f"The share of predictions that are right, {_COUNTED}.",
+    "recall": f"The share of labels that are found, {_COUNTED}.",
+    "f1": "The harmonic mean of precision and recall.",
+    "mean_iou": "How well matches overlap: the mean IoU of the true positives.",
+}

@@ -1,0 +1,110 @@
+"""The list of format findings."""
+
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtGui import QIcon
+
+from labelproof.data.arrays import Ints
+from labelproof.data.problems import Finding
+from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
+from labelproof.gui.session import Session
+from labelproof.gui.theme import icon, theme
+from labelproof.metrics.protocols import size_classes
+from labelproof.review import ReviewObject
+
+_SEVERITIES = "error", "warning", "note"
+
+
+class FindingTable(Table):
+    def __init__(self, session: Session) -> None:
+        self.kind: int | None = None
+        self.kind_captions = {
+            index: f"{name.capitalize()}s" for index, name in enumerate(_SEVERITIES)
+        }
+        self._session = session
+        self._findings: list[Finding] = []
+        self._objects: list[Ints] = []
+        """Per finding, the objects that it is about and that fit the filters."""
+        self._counts = np.empty(0, np.int64)
+        super().__init__(
+            [
+                Column(
+                    "Finding",
+                    lambda i: self._findings[i].code,
+                    lambda: alphabetical([finding.code for finding in self._findings]),
+                    21,
+                    icon=self._icon,
+                ),
+                number_column("Count", lambda: self._counts, 8),
+                Column("First place", self._place, width=34),
+                Column("Message", lambda i: self._findings[i].message),
+            ]
+        )
+        self.empty_text = "No format findings here."
+        self.row_picked.connect(self._reveal)
+
+    def refresh(self, image: int | None, label: int | None, size: int | None) -> None:
+        """Findings about whole files show only while no filter on objects is set."""
+        self._findings = self._session.review.findings
+        self._objects = [self._fitting(finding, image, label, size) for finding in self._findings]
+        filtered = (image, label, size) != (None, None, None)
+        counts = [
+            len(objects) if filtered else finding.count
+            for finding, objects in zip(self._findings, self._objects, strict=True)
+        ]
+        self._counts = np.array(counts, np.int64)
+        severity = np.array([_SEVERITIES.index(finding.severity) for finding in self._findings])
+        self.show_rows(
+            np.flatnonzero((self._counts > 0) & (self.kind is None or severity == self.kind))
+        )
+
+    def step(self, step: int) -> None:
+        """Go through the objects of the chosen finding, and then on to the next finding."""
+        if not len(self.order):
+            return
+        place = self.currentIndex().row() if self.selectionModel().hasSelection() else None
+        if place is not None:
+            index = int(self.order[place])
+            ids, side = self._objects[index], self._findings[index].side
+            for current in (o.id for o in self._session.selection[:1] if o.owner.side == side):
+                if len(beyond := ids[ids > current] if step > 0 else ids[ids < current][::-1]):
+                    self._reveal(index, int(beyond[0]))
+                    return
+        index = int(self.order[0 if place is None else (place + step) % len(self.order)])
+        self.highlight([index])
+        self._reveal(index)
+
+    def _fitting(
+        self, finding: Finding, image: int | None, label: int | None, size: int | None
+    ) -> Ints:
+        rows, pairing = finding.objects, self._session.review.comparison.pairing
+        if finding.side is None:
+            return rows
+        objects = pairing.sides[finding.side].objects
+        if image is not None:
+            rows = rows[objects.image[rows] == image]
+        if label is not None:
+            rows = rows[objects.label[rows] == label]
+        return (
+            rows if size is None else rows[size_classes(pairing.areas(finding.side, rows)) == size]
+        )
+
+    def _reveal(self, index: int, object_id: int | None = None) -> None:
+        side, ids = self._findings[index].side, self._objects[index]
+        if side is not None and len(ids):
+            chosen = int(ids[0]) if object_id is None else object_id
+            if not (target := ReviewObject(self._session.review.sets[side], chosen)).deleted:
+                self._session.reveal(target)
+
+    def _place(self, index: int) -> str:
+        finding = self._findings[index]
+        return ", ".join(filter(None, [Path(finding.file).name, finding.where]))
+
+    def _icon(self, index: int) -> QIcon:
+        name, colour = {
+            "error": ("alert-circle", theme().bad),
+            "warning": ("alert", theme().warning),
+            "note": ("information-outline", theme().muted),
+        }[self._findings[index].severity]
+        return icon(name, colour)

@@ -1,0 +1,111 @@
+"""The top bar: the main figures with their change since opening, the task, and the thresholds."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QWidget
+
+from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.gui.panels.table import number
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import (
+    STRETCH,
+    Segmented,
+    column,
+    divider,
+    label,
+    row,
+    set_role,
+    slider,
+    tooltip,
+)
+from labelproof.review.summaries import CAPTIONS
+
+_SCORES = "AP", "AP50", "AP75", "mAP"
+_RATES = "precision", "recall", "f1"
+
+
+def change(now: float | None, before: float | None) -> tuple[str, str]:
+    """A figure's change as text, and its role in the style sheet."""
+    if now is None or before is None or abs(now - before) < 5e-7:
+        return "", "good"
+    decimals = next((n for n in (3, 4, 5) if abs(now - before) >= 10**-n), 6)
+    arrow, role = ("▲", "good") if now > before else ("▼", "bad")
+    return arrow + f"{abs(now - before):.{decimals}f}".removeprefix("0"), role
+
+
+class Figure(QWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            toolTip=tooltip(f"{EXPLANATIONS[name]}\nThe arrow is the change since opening.")
+        )
+        self.value, self.change = label(role="figure"), label(role="good")
+        caption = label(CAPTIONS.get(name, name), "caption")
+        self.setLayout(column(caption, row(self.value, self.change, STRETCH, spacing=4)))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 15)
+
+    def show_value(self, now: float | None, before: float | None) -> None:
+        text, role = change(now, before)
+        self.value.setText(number(now, 3))
+        self.change.setText(text)
+        set_role(self.change, role)
+
+
+class Threshold(QWidget):
+    moved = Signal(float)
+
+    def __init__(self, caption: str, value: float, lowest: int, highest: int, tip: str) -> None:
+        super().__init__(toolTip=tooltip(tip))
+        self.slider = slider(lowest, highest, round(min(max(value, 0), 1) * 100))
+        self._value = label(f"{value:.2f}" if round(value, 2) == value else f"{value:g}", "strong")
+        self.setLayout(column(row(label(caption, "caption"), STRETCH, self._value), self.slider))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 19)
+        self.slider.valueChanged.connect(self._on_slide)
+
+    def _on_slide(self, position: int) -> None:
+        self._value.setText(f"{position / 100:.2f}")
+        self.moved.emit(position / 100)
+
+
+class Headline(QFrame):
+    task_chosen = Signal(str)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        review = session.review
+        scores = [name for name in _SCORES if name in review.metrics]
+        self.figures = {name: Figure(name) for name in (*scores, *_RATES) if session.scored}
+        self._task_names = tasks = review.tasks
+        self.tasks = Segmented(task.capitalize() for task in tasks)
+        self.tasks.chosen.connect(lambda index: self.task_chosen.emit(tasks[index]))
+        tip = "Predictions under this are neither shown nor counted. AP always uses them all."
+        self.confidence = Threshold("Confidence", review.conf, 0, 100, tip)
+        self.iou = Threshold("Match IoU", review.iou, 5, 95, "The overlap that a match needs.")
+        self.confidence.moved.connect(lambda value: session.set_thresholds(review.iou, value))
+        self.iou.moved.connect(lambda value: session.set_thresholds(value, review.conf))
+
+        figures: list[QWidget] = [*self.figures.values()]
+        self._contents = label(role="muted")
+        if session.scored:
+            figures.insert(len(scores), divider())
+        else:
+            figures = [label("Ground truth alone", "heading"), self._contents]
+        controls = self.tasks, 6, self.confidence, 6, self.iou
+        layout = row(*figures, STRETCH, *controls, margins=(16, 8), spacing=10)
+        layout.setAlignment(self.tasks, Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(layout)
+        self.tasks.setVisible(len(tasks) > 1)
+        self.confidence.setVisible(session.scored)
+        self.iou.setVisible(session.scored)
+        session.refreshed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        review = self._session.review
+        self.tasks.buttons[self._task_names.index(review.task)].setChecked(True)
+        if self._session.scored:
+            now = review.metrics | review.overall
+            for name, figure in self.figures.items():
+                figure.show_value(now[name], review.opening_figures[name])
+        else:
+            labels = f"{len(review.ground_truth):,} labels on {len(review.images):,} images."
+            self._contents.setText(f"{labels} Add predictions under File > Open to score a model.")

@@ -1,0 +1,109 @@
+"""The list of images."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QLineEdit
+
+from labelproof.data.arrays import descending_order
+from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
+from labelproof.metrics.tallies import Tally
+
+
+class ImageList(QFrame):
+    """Counts follow edits at once. The order does not, so that A and D stay predictable."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        names = session.review.images.names
+        self._folded_names = [name.casefold() for name in names]
+        self._by_name = alphabetical(names)
+        self._tally = self._count()
+
+        columns = [Column("Image", names.__getitem__, lambda: self._by_name)]
+        if session.scored:
+            columns += [
+                number_column("TP", lambda: self._tally.tp, 5, EXPLANATIONS["tp"]),
+                number_column("FP", lambda: self._tally.fp, 5, EXPLANATIONS["fp"]),
+                number_column("FN", lambda: self._tally.fn, 5, EXPLANATIONS["fn"]),
+            ]
+        else:
+            columns.append(number_column("Labels", lambda: self._tally.fn, 8))
+        self.table = Table(columns)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.table.empty_text = "No image fits the search and the class."
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.classes = Choice(8)
+        self.order = Segmented(["Worst first", "By name"])
+        self._shown = label(role="muted")
+        title = row(label("Images", "title"), self._shown, STRETCH, self.order)
+        top = column(title, row(self.search, self.classes), margins=(10, 8), spacing=6)
+        self.setLayout(column(top, self.table))
+        self.order.setVisible(session.scored)
+
+        self.search.textChanged.connect(self.rearrange)
+        self.search.returnPressed.connect(self._open_first)
+        self.order.chosen.connect(self._choose_order)
+        self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
+        self.table.row_picked.connect(session.show_image)
+        self.table.resorted.connect(lambda: self.table.highlight([session.image], scroll=False))
+        session.image_changed.connect(lambda: self.table.highlight([session.image]))
+        session.filter_changed.connect(self.rearrange)
+        session.rescored.connect(self._note_rescored)
+        session.refreshed.connect(self._refresh)
+        self._order_is_stale = False
+        self.rearrange()
+
+    def neighbour(self, step: int) -> int:
+        """The image that many rows on, going round at the ends."""
+        order, image = self.table.order, self._session.image
+        if not len(order):
+            return image
+        places = (order == image).nonzero()[0]
+        return int(order[(places[0] + step) % len(order) if len(places) else 0])
+
+    def rearrange(self) -> None:
+        session = self._session
+        self._tally = tally = self._count()
+        text = self.search.text().strip().casefold()
+        fits = np.array([text in name for name in self._folded_names], bool)
+        if session.class_filter is not None:
+            fits &= tally.tp + tally.fp + tally.fn > 0
+        rows = np.argsort(self._by_name)
+        rows = rows[fits[rows]]
+        if session.scored and self.order.index == 0:
+            rows = rows[descending_order((tally.fp + tally.fn)[rows].astype(np.float64))]
+        self.table.show_rows(rows)
+        self.table.highlight([session.image], scroll=False)
+        self._shown.setText(f"{len(rows):,}")
+        self.classes.offer("All classes", session.class_choices(), session.class_filter)
+        self._order_is_stale = False
+
+    def _count(self) -> Tally:
+        return self._session.review.comparison.by_image(self._session.class_filter)
+
+    def _note_rescored(self) -> None:
+        self._order_is_stale = True
+
+    def _refresh(self) -> None:
+        if self._order_is_stale:
+            self.rearrange()
+        else:
+            self._tally = self._count()
+            self.table.viewport().update()
+            self.classes.offer(
+                "All classes", self._session.class_choices(), self._session.class_filter
+            )
+
+    def _choose_order(self) -> None:
+        self.table.unsort()
+        self.rearrange()
+        self.table.scrollToTop()
+
+    def _open_first(self) -> None:
+        if len(self.table.order):
+            self._session.show_image(int(self.table.order[0]))
+            self.table.setFocus()

@@ -1,0 +1,130 @@
+"""The objects on this image, and the explanation of the selected one."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QIcon
+from PySide6.QtWidgets import QFrame, QSizePolicy
+
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.objects import Flag
+from labelproof.data.words import counted
+from labelproof.gui.panels.table import Column, Table, alphabetical, number_column, swatch
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button, tooltip
+from labelproof.metrics.kinds import FIRST_ERROR, NOBODY, Kind
+from labelproof.metrics.pairing import TRUTH
+from labelproof.report import look
+from labelproof.review import ReviewObject
+
+_ACTIONS = "adopt", "change_class", "crowd", "delete"
+
+
+def object_swatch(side: int, kind: int) -> QIcon:
+    return swatch(look.outcome_colour(side, kind), "solid" if side == TRUTH else "dashed")
+
+
+class ObjectList(QFrame):
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self._session = session
+        self._side: Ints
+        self._id: Ints
+        self._label: Ints
+        self._kind: Ints
+        self._score: Floats
+        self._iou: Floats
+        classes = session.review.classes
+        columns = [
+            Column(
+                "Object",
+                lambda i: f"{classes[self._label[i]]} #{self._id[i]}",
+                lambda: alphabetical(classes)[self._label],
+                icon=self._icon,
+            )
+        ]
+        if session.scored:
+            columns += [
+                Column("Outcome", self._outcome, lambda: self._kind, 17),
+                number_column("Conf.", lambda: self._score, 6.5, "The prediction's confidence"),
+                number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
+            ]
+        self.table = Table(columns, multi=True)
+        self.table.empty_text = "Nothing on this image. Press R to draw a box."
+        self._count = label(role="muted")
+
+        self._name, self._geometry = label(role="strong"), label(role="muted")
+        self.reason = label(wrap=True)
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        heading = row(self._name, self._geometry)
+        heading.setStretchFactor(self._name, 1)
+        buttons = row(*(tool_button(actions[name], True) for name in _ACTIONS), STRETCH, spacing=2)
+        card = framed(column(heading, self.reason, buttons, margins=(10, 7), spacing=3), "card")
+        title = row(label("This image", "title"), self._count, STRETCH, margins=(10, 8))
+        self.setLayout(column(title, self.table, column(card, margins=(8, 8))))
+
+        self.table.picked.connect(lambda rows: session.select(map(self._object, rows)))
+        self.table.doubleClicked.connect(lambda: session.zoom_requested.emit(session.selection))
+        self.table.resorted.connect(self._follow_selection)
+        session.refreshed.connect(self.refresh)
+        session.image_changed.connect(self.refresh)
+        session.selection_changed.connect(self._follow_selection)
+        self.refresh()
+
+    def refresh(self) -> None:
+        review, parts = self._session.review, []
+        for owner, outcomes in zip(review.sets, review.comparison.outcomes.sides, strict=False):
+            objects, rows = owner.annotations.objects, owner.annotations.rows([self._session.image])
+            rows = rows[outcomes.kind[rows] != Kind.ABSENT.value]
+            score = np.where(objects.has(Flag.SCORED, rows), objects.score[rows], np.nan)
+            iou = np.where(outcomes.links.other[rows] == NOBODY, np.nan, outcomes.links.iou[rows])
+            side = np.full(len(rows), owner.side)
+            parts.append((side, rows, objects.label[rows], outcomes.kind[rows], score, iou))
+        columns = map(np.concatenate, zip(*parts, strict=True))
+        self._side, self._id, self._label, self._kind, self._score, self._iou = columns
+        self.table.show_rows(np.arange(len(self._id)))
+        counts = [
+            counted(len(p[0]), noun)
+            for p, noun in zip(parts, ("label", "prediction"), strict=False)
+        ]
+        self._count.setText(", ".join(counts))
+        self._follow_selection()
+
+    def _object(self, index: int) -> ReviewObject:
+        return ReviewObject(self._session.review.sets[int(self._side[index])], int(self._id[index]))
+
+    def _icon(self, index: int) -> QIcon:
+        if self._session.scored:
+            return object_swatch(self._side[index], self._kind[index])
+        return swatch(look.class_colour(int(self._label[index])), "solid")
+
+    def _outcome(self, index: int) -> str:
+        match = self._object(index).match
+        return f"Match: #{match.id}" if match else Kind(self._kind[index]).caption
+
+    def _follow_selection(self) -> None:
+        selection = self._session.selection
+        keys = [target.id * 2 + target.owner.side for target in selection]
+        self.table.highlight(np.isin(self._id * 2 + self._side, keys).nonzero()[0].tolist())
+        texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
+        if len(selection) == 1:
+            texts = self._explain(selection[0])
+        elif selection:
+            texts = f"{len(selection):,} objects", "", "Edits apply to all of them."
+        for widget, text in zip((self._name, self._geometry, self.reason), texts, strict=True):
+            widget.setText(text)
+            widget.setToolTip(tooltip(text))
+
+    def _explain(self, target: ReviewObject) -> tuple[str, str, str]:
+        left, top, right, bottom = target.box
+        size, name = f"{right - left:.0f} × {bottom - top:.0f} px", f"{target.label} #{target.id}"
+        if not self._session.scored:
+            return name, size, ", ".join(target.owner.source.locate(target.id))
+        is_truth = target.owner.side == TRUTH
+        role = "Label" if is_truth else "Prediction"
+        if target.kind >= FIRST_ERROR:
+            role = "Missed" if is_truth else "False positive"
+        return f"{role}: {name}", size, target.reason

@@ -1,0 +1,43 @@
+"""What to open, and the list of what was opened before."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+from PySide6.QtCore import QSettings
+
+_KEPT = 8
+
+
+class Request(msgspec.Struct, frozen=True):
+    """The arguments of `labelproof.open`."""
+
+    paths: list[str]
+    options: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, paths: list[Path], options: dict[str, Any]) -> Self:
+        """With absolute paths, which still work when started from another folder."""
+        stored = {k: str(v.absolute()) if isinstance(v, Path) else v for k, v in options.items()}
+        return cls([str(path.absolute()) for path in paths], stored)
+
+    @property
+    def title(self) -> str:
+        return " vs ".join(Path(path).name for path in self.paths)
+
+
+def settings() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "Labelproof", "window")
+
+
+def recent_requests() -> list[Request]:
+    try:
+        return msgspec.json.decode(str(settings().value("recent", "[]")), type=list[Request])
+    except msgspec.DecodeError:
+        return []
+
+
+def remember(request: Request) -> None:
+    others = [old for old in recent_requests() if old.paths != request.paths]
+    settings().setValue("recent", json.dumps(msgspec.to_builtins([request, *others][:_KEPT])))

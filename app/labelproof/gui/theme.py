@@ -1,0 +1,103 @@
+"""Light and dark colours, and icons that follow them."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from string import Template
+
+import qtawesome
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from labelproof.data.resources import resource
+
+
+@dataclass(frozen=True)
+class Theme:
+    backdrop: str
+    panel: str
+    raised: str
+    line: str
+    text: str
+    muted: str
+    faint: str
+    accent: str
+    selection: str
+    good: str
+    bad: str
+    warning: str
+
+
+DARK = Theme(
+    backdrop="#0f1116",
+    panel="#191c24",
+    raised="#252a35",
+    line="#2e3441",
+    text="#e7eaf0",
+    muted="#9aa3b5",
+    faint="#5d6678",
+    accent="#5b7cfa",
+    selection="#2b3763",
+    good="#4fd1a5",
+    bad="#ff7aa5",
+    warning="#ffc933",
+)
+LIGHT = Theme(
+    backdrop="#e4e7ed",
+    panel="#ffffff",
+    raised="#f0f2f6",
+    line="#d8dce4",
+    text="#1b2030",
+    muted="#5c6678",
+    faint="#a5adbb",
+    accent="#3f5fe0",
+    selection="#dde5ff",
+    good="#0b8059",
+    bad="#cc1f62",
+    warning="#9a6700",
+)
+
+_current = DARK
+
+
+def theme() -> Theme:
+    return _current
+
+
+def system_is_light() -> bool:
+    return QApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
+
+
+def apply_theme(light: bool) -> None:
+    global _current
+    _current = colours = LIGHT if light else DARK
+    palette, role = QPalette(QColor(colours.raised), QColor(colours.panel)), QPalette.ColorRole
+    for roles, colour in (
+        ((role.Base, role.ToolTipBase), colours.panel),
+        ((role.Text, role.WindowText, role.ButtonText, role.HighlightedText), colours.text),
+        ((role.Highlight,), colours.selection),
+        ((role.Accent, role.Link), colours.accent),
+        ((role.PlaceholderText,), colours.muted),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    sheet = Template(resource("style.qss").read_text(encoding="utf-8")).substitute(
+        asdict(colours), resources=resource("").as_posix()
+    )
+    if sheet != application.styleSheet():
+        application.setStyle("Fusion")
+        application.setPalette(palette)
+        application.setStyleSheet(sheet)
+
+
+def icon(name: str, colour: str = "") -> QIcon:
+    """A Material Design icon, by default in the present theme's text colour."""
+    return _icon(name, colour or _current.text, _current.faint)
+
+
+@cache
+def _icon(name: str, colour: str, disabled: str) -> QIcon:
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=disabled)
+    return made

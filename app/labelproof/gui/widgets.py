@@ -1,0 +1,158 @@
+"""Small building blocks. Text from users' files passes through these, and stays text."""
+
+import html
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QButtonGroup,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QSlider,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+STRETCH = None
+Part = QWidget | QLayout | int | None
+"""In a row or column, a number is a gap in pixels and STRETCH takes the spare room."""
+
+
+def row(*parts: Part, margins: tuple[int, int] = (0, 0), spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margins, spacing)
+
+
+def column(*parts: Part, margins: tuple[int, int] = (0, 0), spacing: int = 0) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margins, spacing)
+
+
+def _filled(
+    layout: QBoxLayout, parts: Iterable[Part], margins: tuple[int, int], spacing: int
+) -> QBoxLayout:
+    layout.setContentsMargins(*margins, *margins)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is STRETCH:
+            layout.addStretch()
+        elif isinstance(part, int):
+            layout.addSpacing(part)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        elif part is not None:
+            layout.addWidget(part)
+    return layout
+
+
+def framed(layout: QLayout, role: str) -> QFrame:
+    frame = QFrame()
+    frame.setProperty("role", role)
+    frame.setLayout(layout)
+    return frame
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setProperty("role", role)
+    return made
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Choose which rules of the style sheet apply."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().polish(widget)
+
+
+def tooltip(text: str) -> str:
+    """Tooltips render HTML, so theirs is escaped."""
+    return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
+
+
+def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
+    made = QPushButton(text, autoDefault=False)
+    made.setProperty("role", role)
+    made.clicked.connect(lambda: on_click())
+    return made
+
+
+def tool_button(action: QAction, with_text: bool = False) -> QToolButton:
+    made = QToolButton()
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.setDefaultAction(action)
+    if with_text:
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return made
+
+
+def slider(lowest: int, highest: int, value: int) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setRange(lowest, highest)
+    made.setPageStep(5)
+    made.setValue(value)
+    return made
+
+
+def divider() -> QFrame:
+    line = QFrame()
+    line.setProperty("role", "divider")
+    line.setFixedWidth(1)
+    return line
+
+
+def message_box(parent: QWidget, headline: str, details: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setWindowTitle("Labelproof")
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{headline}\n\n{details}")
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return box
+
+
+class Choice(QComboBox):
+    """A drop-down list of values, which does not grow with its longest caption."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(maxVisibleItems=20, minimumContentsLength=width)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def offer(self, anything: str, choices: dict[int, str], chosen: int | None) -> None:
+        """The first entry, `anything`, stands for None."""
+        captions: dict[int | None, str] = dict([(None, anything), *choices.items()])
+        if list(captions.values()) != [self.itemText(i) for i in range(self.count())]:
+            self.clear()
+            for value, caption in captions.items():
+                self.addItem(caption, value)
+            self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, 400))
+        self.setCurrentIndex(list(captions).index(chosen))
+        set_role(self, "" if chosen is None else "filtering")
+
+
+class Segmented(QFrame):
+    """A row of buttons, of which one is down."""
+
+    chosen = Signal(int)
+
+    def __init__(self, captions: Iterable[str]) -> None:
+        super().__init__()
+        self.buttons: list[QToolButton] = []
+        self._group = QButtonGroup(self)
+        for index, caption in enumerate(captions):
+            self.buttons.append(each := QToolButton())
+            each.setText(caption)
+            each.setCheckable(True)
+            self._group.addButton(each, index)
+        self._group.idClicked.connect(self.chosen)
+        self.setLayout(row(*self.buttons, margins=(2, 2), spacing=2))
+        self.buttons[0].setChecked(True)
+
+    @property
+    def index(self) -> int:
+        return self._group.checkedId()

@@ -1,0 +1,118 @@
+"""The main window. It only assembles the parts."""
+
+from PySide6.QtCore import QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
+
+from labelproof.gui.actions import Actions
+from labelproof.gui.files import Files
+from labelproof.gui.keys_dialog import KeysDialog
+from labelproof.gui.open_dialog import dropped_paths
+from labelproof.gui.recent import settings
+from labelproof.gui.review_page import ReviewPage
+from labelproof.gui.session import Session
+from labelproof.gui.start_page import StartPage
+from labelproof.gui.theme import apply_theme, system_is_light
+from labelproof.gui.widgets import label
+from labelproof.review import Review
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_light: bool = bool(settings().value("light", system_is_light(), bool))
+        apply_theme(self.is_light)
+        self._page: ReviewPage | None = None
+        self.files: Files = Files(self)
+        self.commands = Actions(self)
+        self.commands.paint_icons()
+        self.start_page = StartPage(self.files)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.start_page)
+        self.setCentralWidget(self._pages)
+        self._hint, self._image_name = label(role="muted"), label(role="muted")
+        self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.statusBar().addWidget(self._hint, 1)
+        self.statusBar().addPermanentWidget(self._image_name)
+        self.statusBar().setSizeGripEnabled(False)
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1920, 1080)))
+        self.show_review(None, "")
+
+    @property
+    def page(self) -> ReviewPage:
+        assert self._page is not None, "no review is open"
+        return self._page
+
+    @property
+    def session(self) -> Session:
+        return self.page.session
+
+    @property
+    def open_session(self) -> Session | None:
+        return self._page.session if self._page else None
+
+    def show_review(self, review: Review | None, title: str) -> None:
+        old, self._page = self._page, None
+        if review is not None:
+            self._page = page = ReviewPage(session := Session(review), self.commands, self.size())
+            self._pages.addWidget(page)
+            self.commands.attach(page.canvas)
+            page.headline.task_chosen.connect(self.files.switch_task)
+            page.canvas.described.connect(self._hint.setText)
+            session.said.connect(self.say)
+            changes = session.refreshed, session.selection_changed, session.view_changed
+            for signal in (
+                *changes,
+                session.changed,
+                session.image_changed,
+                page.canvas.tool_changed,
+            ):
+                signal.connect(self._follow)
+        self._pages.setCurrentWidget(self._page or self.start_page)
+        (self._page.canvas if self._page else self.start_page.open_button).setFocus()
+        if old:
+            old.deleteLater()
+        self._hint.clear()
+        self.statusBar().setVisible(review is not None)
+        self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")
+        self._follow()
+
+    def say(self, message: str) -> None:
+        self.statusBar().showMessage(message, 6000)
+
+    def show_keys(self) -> None:
+        dialog = KeysDialog(self)
+        dialog.exec()
+        dialog.deleteLater()
+
+    def toggle_theme(self) -> None:
+        self.is_light = not self.is_light
+        settings().setValue("light", self.is_light)
+        apply_theme(self.is_light)
+        self.commands.paint_icons()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self.files.close_review())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_paths(event)))
+        self.start_page.show_drag(event.isAccepted())
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.start_page.show_drag(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.start_page.show_drag(False)
+        paths = dropped_paths(event)
+        QTimer.singleShot(0, lambda: self.files.ask_and_open(paths))  # let the drag's source go
+
+    def _follow(self) -> None:
+        session = self.open_session
+        self.commands.update(session)
+        self.setWindowModified(session is not None and session.review.modified)
+        if session:
+            images = session.review.images
+            size = "{} × {}".format(*images.size(session.image))
+            known = images.size_known[session.image]
+            self._image_name.setText(f"{images.names[session.image]}   {size if known else ''}")
