@@ -1,6 +1,6 @@
 """Reading annotation files into columns, and writing edits back to them."""
 
-from labelproof.formats.coco_export import save_as_coco
+from labelproof.formats.coco.export import save_as_coco
 from labelproof.formats.loading import Project, Side, load
 from labelproof.formats.photos import read_photo
 from labelproof.formats.source import Input, Recognised, Source

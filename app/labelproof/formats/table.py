@@ -5,10 +5,12 @@ from pathlib import Path
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
-from labelproof.formats import coco, voc, yolo
+from labelproof.formats.coco import source as coco
 from labelproof.formats.files import walk
 from labelproof.formats.names import is_photo
+from labelproof.formats.records import voc
 from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout
+from labelproof.formats.yolo import source as yolo
 
 FORMATS: tuple[Format, ...] = (
     coco.COCO,

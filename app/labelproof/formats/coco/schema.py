@@ -15,7 +15,7 @@ from msgspec import Meta, Raw, Struct
 from labelproof.data.boxes import MAX_COORDINATE
 from labelproof.data.problems import InputError
 from labelproof.formats import files
-from labelproof.formats.json_text import without_non_finite
+from labelproof.formats.syntax.json_text import without_non_finite
 
 Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]

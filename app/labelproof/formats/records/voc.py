@@ -13,14 +13,15 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
-from labelproof.formats import files, xml_text
+from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.faults import Place
 from labelproof.formats.names import stem_of
 from labelproof.formats.per_image import PerImageSource, image_names, sample, with_suffix
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import Changes, Format, ImageEntry, Input, Recognised, Row
-from labelproof.formats.xml_text import Content, XmlEditor
+from labelproof.formats.syntax import xml_text
+from labelproof.formats.syntax.xml_text import Content, XmlEditor
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element

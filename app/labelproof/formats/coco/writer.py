@@ -9,13 +9,13 @@ import msgspec
 from labelproof.data import boxes, rle
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
-from labelproof.formats.coco_columns import polygon_parts
-from labelproof.formats.coco_export import record_fields
-from labelproof.formats.json_text import JsonEditor
+from labelproof.formats.coco.columns import polygon_parts
+from labelproof.formats.coco.export import record_fields
 from labelproof.formats.source import Changes, Key, Row, canonical
+from labelproof.formats.syntax.json_text import JsonEditor
 
 if TYPE_CHECKING:
-    from labelproof.formats.coco import CocoSource
+    from labelproof.formats.coco.source import CocoSource
 
 
 class _Ids:

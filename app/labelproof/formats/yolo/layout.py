@@ -10,7 +10,7 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import is_yaml, names_classes, read_yaml
 from labelproof.formats.per_image import with_suffix
-from labelproof.formats.yolo_rows import is_row
+from labelproof.formats.yolo.rows import is_row
 
 _SPLITS = ("train", "val", "valid", "test")
 _NOT_LABELS = re.compile(

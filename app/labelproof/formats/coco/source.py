@@ -14,11 +14,10 @@ from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
-from labelproof.formats import coco_columns as columns
-from labelproof.formats import coco_schema as schema
 from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
-from labelproof.formats.coco_writer import CocoWriter
+from labelproof.formats.coco import columns, schema
+from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import (

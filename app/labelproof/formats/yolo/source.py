@@ -15,7 +15,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
-from labelproof.formats import files, yolo_layout, yolo_rows
+from labelproof.formats import files
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
     ClassList,
@@ -35,8 +35,10 @@ from labelproof.formats.source import (
     UnclearLayout,
 )
 from labelproof.formats.writing import BACKUP_SUFFIX
-from labelproof.formats.yolo_rows import Rows
-from labelproof.formats.yolo_writer import YoloWriter, obstacles
+from labelproof.formats.yolo import layout as yolo_layout
+from labelproof.formats.yolo import rows as yolo_rows
+from labelproof.formats.yolo.rows import Rows
+from labelproof.formats.yolo.writer import YoloWriter, obstacles
 
 _MOST_CLASSES = 1_000_000
 _FARTHEST = 1000  # image sizes; keeps pixel coordinates near `boxes.MAX_COORDINATE`

@@ -12,7 +12,7 @@ from labelproof.data import rle
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
-from labelproof.formats.coco_schema import Annotation, BoxResult, Rle, wrong_field
+from labelproof.formats.coco.schema import Annotation, BoxResult, Rle, wrong_field
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import Key
 

@@ -11,11 +11,13 @@ import numpy as np
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
-from labelproof.formats import files, yolo_layout, yolo_rows
+from labelproof.formats import files
 from labelproof.formats.source import Changes, Row, canonical
+from labelproof.formats.yolo import layout as yolo_layout
+from labelproof.formats.yolo import rows as yolo_rows
 
 if TYPE_CHECKING:
-    from labelproof.formats.yolo import YoloSource
+    from labelproof.formats.yolo.source import YoloSource
 
 
 def obstacles(source: "YoloSource", row: Row) -> Iterator[str]:

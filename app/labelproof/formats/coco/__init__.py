@@ -1,0 +1,1 @@
+"""COCO datasets and results, and LVIS, which extends them."""

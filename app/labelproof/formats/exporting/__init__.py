@@ -1,0 +1,1 @@
+"""Writing a set afresh in any format, and telling beforehand what that would lose."""

@@ -1,0 +1,1 @@
+"""YOLO labels: boxes, polygons, rotated boxes and poses."""
