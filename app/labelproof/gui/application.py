@@ -19,7 +19,7 @@ def run(paths: list[Path], options: dict[str, Any], demo: bool, no_platform: str
     application = _start_qt(no_platform)
     application.setWindowIcon(QIcon(str(resource("icon.svg"))))
     window = MainWindow()
-    window.show()
+    window.showMaximized()
     if demo:
         QTimer.singleShot(0, window.files.open_demo)
     elif paths:

@@ -79,8 +79,11 @@ class Files:
     def close_review(self) -> bool:
         if not self.may_close():
             return False
-        self._show(None, None, "")
+        self.discard_review()
         return True
+
+    def discard_review(self) -> None:
+        self._show(None, None, "")
 
     def may_close(self) -> bool:
         """Ask about unsaved edits. False if the user wants to stay."""
@@ -158,7 +161,7 @@ class Files:
 
     def _offer_copy(self, owner: ObjectSet, headline: str, details: str) -> bool:
         box = message_box(self._window, headline, details)
-        copy = box.addButton("Save as COCO…", QMessageBox.ButtonRole.AcceptRole)
+        copy = box.addButton("Save As…", QMessageBox.ButtonRole.AcceptRole)
         box.addButton(_Button.Cancel)
         box.exec()
         return box.clickedButton() is copy and self.save_as(owner)

@@ -30,7 +30,7 @@ class ReviewPage(QWidget):
         self.banner = label(role="banner", wrap=True)
 
         digit = self.fontMetrics().horizontalAdvance("0")
-        left, right = 36 * digit, 58 * digit
+        left, right = 33 * digit, 52 * digit
         bottom = size.height() // 4
         top = _split(Qt.Orientation.Horizontal, {self.images: left, self.canvas: 0})
         main = _split(Qt.Orientation.Vertical, {top: 0, self.errors: bottom})

@@ -59,6 +59,15 @@ class Session(QObject):
         """False when ground truth is open alone."""
         return self.review.predictions is not None
 
+    @property
+    def refresh_pending(self) -> bool:
+        return self._refresh.isActive()
+
+    def refresh_now(self) -> None:
+        if self.refresh_pending:
+            self._refresh.stop()
+            self.refreshed.emit()
+
     def show_image(self, image: int) -> None:
         if image != self.image:
             self.image, self.selection = image, []
@@ -164,5 +173,5 @@ class Session(QObject):
     def note_change(self) -> None:
         self.select(target for target in self.selection if not target.deleted)
         self.changed.emit()
-        if not self._refresh.isActive():
+        if not self.refresh_pending:
             self._refresh.start()

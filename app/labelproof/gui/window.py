@@ -1,6 +1,6 @@
 """The main window. It only assembles the parts."""
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
 
@@ -36,7 +36,7 @@ class MainWindow(QMainWindow):
         self.statusBar().addPermanentWidget(self._image_name)
         self.statusBar().setSizeGripEnabled(False)
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1920, 1080)))
+        self.resize(self.screen().availableSize() * 0.9)
         self.show_review(None, "")
 
     @property

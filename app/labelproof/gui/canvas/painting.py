@@ -14,7 +14,7 @@ from labelproof.report import look
 
 _CROWDED = 250  # with more shapes in view, lines are one pixel wide: ten times cheaper to draw
 _BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
-_DIMMED = 0.45
+_DIMMED = 0.7
 
 
 def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
@@ -60,8 +60,9 @@ class Overlay:
         shapes, painter = self._shapes, self._painter
         focused = shapes.selected | shapes.related | hovered
         crowded = np.count_nonzero(self._visible) > _CROWDED
-        painter.setOpacity(opacity * (_DIMMED if shapes.selected.any() and not crowded else 1))
-        self._draw(self._visible & ~focused, 1 if crowded else look.LINE_WIDTH)
+        dimmed = shapes.selected.any() and not crowded
+        painter.setOpacity(opacity * (_DIMMED if dimmed else 1))
+        self._draw(self._visible & ~focused, 1 if crowded or dimmed else look.LINE_WIDTH)
         painter.setOpacity(1)
         lit = self._visible & (shapes.selected | hovered)
         self._draw(self._visible & focused & ~lit, look.LINE_WIDTH)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QTransform
 from labelproof.data.arrays import Floats
 
 _MAX_SCALE = 64.0
-_OBJECT_SCALE = 8.0  # the closest that jumping to an object goes
+_OBJECT_SCALE = 5.0  # the closest that jumping to an object goes
 _MARGIN = 10
 
 

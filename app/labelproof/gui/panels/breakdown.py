@@ -23,8 +23,8 @@ _FIGURES = {
     "fn": "FN",
     "precision": "Prec.",
     "recall": "Rec.",
-    "f1": "F1",
     "mean_iou": "IoU",
+    "f1": "F1",
 }
 
 
@@ -42,7 +42,7 @@ class Breakdown(QTabWidget):
         name = Column(
             "Class", classes.__getitem__, lambda: alphabetical(classes), icon=self._eye, tip=tip
         )
-        self.classes = Table([name, *figures], sort=0)
+        self.classes = Table([name, *figures], sort=0, least=14.4)
         self.classes.empty_text = "No labels or predictions here."
         self.addTab(self.classes, "Classes")
         self.sizes = Table([Column("Size", lambda i: SIZE_NAMES[i].capitalize()), *figures])
@@ -79,7 +79,7 @@ class Breakdown(QTabWidget):
 
     def _figure(self, name: str, title: str) -> Column:
         width = (
-            5.4 if name not in ("tp", "fp", "fn") or len(self._session.review.images) < 300 else 7
+            5.2 if name not in ("tp", "fp", "fn") or len(self._session.review.images) < 300 else 7
         )
         return number_column(title, lambda: self._values[name], width, EXPLANATIONS[name])
 

@@ -43,14 +43,14 @@ class ErrorTable(Table):
                 "Kind",
                 lambda i: Kind(self.errors.kind[i]).caption,
                 lambda: self.errors.kind,
-                21,
+                19,
                 icon=lambda i: object_swatch(self.errors.side[i], self.errors.kind[i]),
             ),
             Column(
                 "Class",
                 lambda i: classes[self.errors.label[i]],
                 lambda: alphabetical(classes)[self.errors.label],
-                13,
+                12,
             ),
             number_column("Conf.", lambda: self.errors.score, 7, "The prediction's confidence"),
             number_column("IoU", lambda: self.errors.iou, 6, "With the object in the reason"),
@@ -126,9 +126,9 @@ class ErrorPanels(QTabWidget):
             self.addTab(table, "")
 
         self.scope = Segmented(["Dataset", "Image"])
-        self.classes, self.sizes, self.kinds = Choice(8), Choice(6), Choice(10)
+        self.classes, self.sizes, self.kinds = Choice(5), Choice(4), Choice(4)
         self._size: int | None = None
-        filters = row(self.classes, self.sizes, self.kinds, self.scope, margins=(8, 3))
+        filters = row(self.classes, self.sizes, self.kinds, self.scope, margins=(6, 3), spacing=4)
         self.setCornerWidget(framed(filters, ""))
 
         self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
@@ -143,7 +143,7 @@ class ErrorPanels(QTabWidget):
         self.refresh()
 
     def step(self, step: int) -> None:
-        self.refresh()
+        self._session.refresh_now()
         self._current.step(step)
 
     def next_list(self) -> None:

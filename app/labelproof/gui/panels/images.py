@@ -26,9 +26,9 @@ class ImageList(QFrame):
         columns = [Column("Image", names.__getitem__, lambda: self._by_name)]
         if session.scored:
             columns += [
-                number_column("TP", lambda: self._tally.tp, 5, EXPLANATIONS["tp"]),
-                number_column("FP", lambda: self._tally.fp, 5, EXPLANATIONS["fp"]),
-                number_column("FN", lambda: self._tally.fn, 5, EXPLANATIONS["fn"]),
+                number_column("TP", lambda: self._tally.tp, 4.5, EXPLANATIONS["tp"]),
+                number_column("FP", lambda: self._tally.fp, 4.5, EXPLANATIONS["fp"]),
+                number_column("FN", lambda: self._tally.fn, 4.5, EXPLANATIONS["fn"]),
             ]
         else:
             columns.append(number_column("Labels", lambda: self._tally.fn, 8))
@@ -36,7 +36,7 @@ class ImageList(QFrame):
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.table.empty_text = "No image fits the search and the class."
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
-        self.classes = Choice(8)
+        self.classes = Choice(5)
         self.order = Segmented(["Worst first", "By name"])
         self._shown = label(role="muted")
         title = row(label("Images", "title"), self._shown, STRETCH, self.order)

@@ -159,10 +159,15 @@ class Table(QTableView):
     resorted = Signal()
 
     def __init__(
-        self, columns: Sequence[Column], sort: int | None = None, multi: bool = False
+        self,
+        columns: Sequence[Column],
+        sort: int | None = None,
+        multi: bool = False,
+        least: float = 10,
     ) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
+        self._least_flexible = least
         self.empty_text = ""
         self.pressed_at = QPointF()
         self.source = ColumnsModel(columns, self)
@@ -240,7 +245,7 @@ class Table(QTableView):
         flexible = [section for section, column in columns if not column.width]
         for section in flexible:
             share = (self.viewport().width() - fixed) // len(flexible)
-            self.setColumnWidth(section, max(share, self._pixels(12)))
+            self.setColumnWidth(section, max(share, self._pixels(self._least_flexible)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -1,0 +1,151 @@
+import json
+
+import pytest
+from PySide6.QtCore import Qt
+
+from labelproof.report import look
+from tests.gui.user import SHIFT
+
+LABELS = [("cat", [20, 20, 60, 60]), ("dog", [150, 120, 50, 50])]
+PREDICTIONS = [("cat", [100, 20, 60, 60], 0.9), ("dog", [150, 120, 50, 50], 0.8)]
+
+
+def box_of(user, index, side=0):
+    return user.review.sets[side].objects(0)[index].box
+
+
+def test_drag_a_label_onto_a_prediction_undo_save_and_reopen(user, tmp_path):
+    paths = user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    original = paths[0].read_bytes()
+    errors = user.page.errors
+    assert user.tab_titles()[:2] == ["False positives  1", "Misses  1"]
+    assert (user.figure("AP"), user.colour_at(20, 35)) == (("0.500", ""), look.MISS)
+
+    with user.dragging((50, 50), (130, 50)):  # all of this holds before the button is let go
+        assert user.tab_titles()[:2] == ["False positives  0", "Misses  0"]
+        assert user.cells(errors.false_positives, "Class") == []
+        assert user.figure("AP") == ("1.000", "▲.500")
+        assert user.colour_at(100, 35) == look.MATCH
+        assert "IoU 1.00" in user.page.objects.reason.text()
+    assert box_of(user, 0) == (100, 20, 160, 80)
+    assert user.window.isWindowModified()
+
+    user.press("Ctrl+Z")
+    assert user.tab_titles()[:2] == ["False positives  1", "Misses  1"]
+    assert (user.figure("AP"), user.window.isWindowModified()) == (("0.500", ""), False)
+
+    user.press("Ctrl+Shift+Z", "Ctrl+S")
+    assert json.loads(paths[0].read_text())["annotations"][0]["bbox"] == [100, 20, 60, 60]
+    assert (tmp_path / "gt.json.labelproof.bak").read_bytes() == original
+
+    user.press("Ctrl+W")
+    user.click_on(user.window.start_page.recent.viewport())
+    assert (user.figure("AP"), user.tab_titles()[1]) == (("1.000", ""), "Misses  0")
+
+
+def test_a_handle_resizes_and_may_cross_the_other_side(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    user.click(50, 50)
+    user.drag((80, 80), (90, 100))
+    assert box_of(user, 0) == (20, 20, 90, 100)
+    user.drag((20, 60), (110, 70))
+    assert box_of(user, 0) == (90, 20, 110, 100)
+    assert len(user.review.history.done) == 2
+
+
+def test_escape_gives_up_a_drag_and_other_keys_wait(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    with user.dragging((50, 50), (70, 90)):
+        user.press("Del")
+        assert box_of(user, 0) == (40, 60, 100, 120)
+        user.press("Esc")
+    assert (box_of(user, 0), user.review.history.done) == ((20, 20, 80, 80), [])
+
+
+def test_drags_and_nudges_stop_at_the_edge(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    user.drag((70, 70), (5, 70))
+    user.press("Left", "Down", "Shift+Right")
+    assert box_of(user, 0) == (10, 21, 70, 81)
+
+
+def test_a_small_object_under_a_large_one_can_be_picked(user, tmp_path):
+    labels = [("cat", [90, 90, 12, 12]), ("dog", [10, 10, 200, 180])]
+    user.open_pair(tmp_path, labels, [])
+    user.click(40, 40)
+    assert user.selected == [(0, 1)]
+    user.click(96, 96)
+    assert user.selected == [(0, 0)]
+    user.click(96, 96)
+    assert user.selected == [(0, 1)]
+
+
+def test_a_drawn_box_takes_the_class_of_the_prediction_under_it(user, tmp_path):
+    user.open_pair(tmp_path, [], [("dog", [100, 20, 60, 60], 0.9)])
+    user.press("R")
+    with user.dragging((100, 20), (160, 80)):
+        assert user.figure("recall")[0] == "1.000"
+    user.press("Return")
+    (drawn,) = user.review.ground_truth.objects(0)
+    assert (drawn.label, drawn.box, len(user.review.history.done)) == ("dog", (100, 20, 160, 80), 1)
+
+    user.drag((10, 100), (60, 150))
+    user.press("Esc")
+    assert (len(user.review.ground_truth), len(user.review.history.done)) == (1, 1)
+
+
+def test_several_objects_are_relabelled_flagged_and_deleted_at_once(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, [])
+    user.drag((5, 5), (230, 190), modifiers=SHIFT)
+    user.press("Ctrl+E")
+    user.type("<b>fox")
+    user.press("Return", "C")
+    assert [(o.label, o.crowd) for o in user.review.ground_truth.objects(0)] == [
+        ("<b>fox", True)
+    ] * 2
+    user.click(50, 50, SHIFT)
+    assert user.selected == [(0, 1)]
+    labels = user.page.findChildren(type(user.page.objects.reason))
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    tip = user.page.objects.table.source.index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    assert "&lt;b&gt;fox" in tip
+    user.press("Ctrl+A", "Del")
+    assert len(user.review.ground_truth) == 0
+
+
+def test_a_prediction_is_adopted_and_is_edited_only_once_unlocked(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    user.click(130, 50)
+    user.press("Del", "Right")
+    assert not user.review.modified
+    user.press("G")
+    assert (user.selected, user.tab_titles()[0]) == ([(0, 2)], "False positives  0")
+    user.press("Ctrl+Z", "Ctrl+L")
+    user.drag((130, 50), (50, 50))
+    assert (box_of(user, 0, side=1), user.figure("AP")[0]) == ((20, 20, 80, 80), "1.000")
+
+
+def test_a_mask_moves_with_its_object_and_mask_ap_follows(user, tmp_path):
+    def triangle(x):
+        return {"segmentation": [[x, 20, x + 60, 20, x, 80]]}
+
+    user.open_pair(
+        tmp_path, [("cat", [20, 20, 60, 60], triangle(20))], [("cat", None, 0.9, triangle(100))]
+    )
+    assert (user.review.task, user.figure("AP")[0]) == ("masks", "0.000")
+    user.click(75, 75)  # inside the box, outside the mask
+    assert user.selected == []
+    user.drag((30, 30), (110, 30))
+    assert user.figure("AP")[0] == "1.000"
+    user.click_on(user.page.headline.tasks.buttons[0])
+    assert (user.review.task, user.figure("AP")) == ("boxes", ("1.000", "▲1.000"))
+
+
+@pytest.mark.parametrize("key", ["Ctrl+Z", "Ctrl+Y"])
+def test_undo_and_redo_go_to_the_image_they_change(user, tmp_path, key):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS, images=2)
+    user.drag((50, 50), (60, 60))
+    user.press(*(["Ctrl+Z"] if key == "Ctrl+Y" else []), "D")
+    assert user.session.image == 1
+    user.press(key)
+    assert (user.session.image, user.selected) == (0, [(0, 0)])

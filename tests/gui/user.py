@@ -1,0 +1,176 @@
+"""Drives the window with the events that a mouse and a keyboard send."""
+
+from contextlib import contextmanager
+from itertools import pairwise
+
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit
+
+from labelproof.gui.jobs import ProgressDialog
+from labelproof.gui.recent import Request
+from tests.reviews import write_pair
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+
+    page = property(lambda self: self.window.page)
+    session = property(lambda self: self.window.session)
+    review = property(lambda self: self.window.session.review)
+    selected = property(lambda self: [(o.owner.side, o.id) for o in self.session.selection])
+
+    def open(self, *paths, **options):
+        assert self.window.files.open(Request.of(list(paths), options))
+        self.settle()
+
+    def open_pair(self, folder, labels, predictions, images=1, **options):
+        scored = [
+            (name, box, {"score": score, **dict(*rest)}) for name, box, score, *rest in predictions
+        ]
+        paths = write_pair(folder, labels, scored, images)
+        self.open(*paths, **options)
+        return paths
+
+    def settle(self):
+        """Let the panels catch up."""
+        QApplication.processEvents()
+        if self.window.open_session:
+            self.qtbot.waitUntil(lambda: not self.session.refresh_pending)
+        QApplication.processEvents()
+
+    def figure(self, name):
+        shown = self.page.headline.figures[name]
+        return shown.value.text(), shown.change.text()
+
+    def tab_titles(self):
+        return [self.page.errors.tabText(i) for i in range(self.page.errors.count())]
+
+    @staticmethod
+    def cells(table, title):
+        (column,) = [i for i, c in enumerate(table.source.columns) if c.title == title]
+        return [table.source.index(row, column).data() for row in range(table.source.rowCount())]
+
+    def at(self, x, y, pane=0):
+        """The place in the window of a point on the image."""
+        canvas = self.page.canvas
+        return canvas.panes[pane].mapTo(
+            self.window, canvas.viewport.transform.map(QPointF(x, y)).toPoint()
+        )
+
+    def colour_at(self, x, y):
+        return self.window.grab().toImage().pixelColor(self.at(x, y)).name()
+
+    def hover(self, x, y):
+        QTest.mouseMove(self.window.windowHandle(), self.at(x, y))
+
+    def click(self, x, y, modifiers=PLAIN):
+        self.hover(x, y)
+        QTest.mouseClick(self.window.windowHandle(), LEFT, modifiers, self.at(x, y))
+        self.settle()
+
+    @contextmanager
+    def dragging(self, *points, button=LEFT, modifiers=PLAIN):
+        """Press at the first image point and move through the others. Releases on leaving."""
+        handle, places = self.window.windowHandle(), [self.at(*point) for point in points]
+        QTest.mouseMove(handle, places[0])
+        QTest.mousePress(handle, button, modifiers, places[0])
+        for start, stop in pairwise(places):
+            for step in range(1, 5):
+                QTest.mouseMove(handle, start + (stop - start) * (step / 4))
+        self.settle()
+        yield
+        QTest.mouseRelease(handle, button, modifiers, places[-1])
+        self.settle()
+
+    def drag(self, *points, **options):
+        with self.dragging(*points, **options):
+            pass
+
+    def press(self, *keys):
+        for key in keys:
+            if not QApplication.activePopupWidget() and not QApplication.activeModalWidget():
+                self.window.activateWindow()
+                self.qtbot.waitUntil(self.window.isActiveWindow)
+            QTest.keySequence(self._keyboard(), QKeySequence(key))
+            self.settle()
+
+    def type(self, text):
+        QTest.keyClicks(self._keyboard(), text)
+        self.settle()
+
+    def click_on(self, widget, point=None):
+        QTest.mouseClick(widget, LEFT, PLAIN, point or widget.rect().center())
+        self.settle()
+
+    def click_row(self, table, row, x=60):
+        self.click_on(table.viewport(), QPoint(x, table.rowViewportPosition(row) + 8))
+
+    def click_tab(self, tabs, index):
+        self.click_on(tabs.tabBar(), tabs.tabBar().tabRect(index).center())
+
+    def click_header(self, table, section):
+        header = table.horizontalHeader()
+        x = header.sectionViewportPosition(section) + header.sectionSize(section) // 2
+        self.click_on(header.viewport(), QPoint(x, 8))
+
+    def choose(self, combo, text):
+        for _ in range(combo.count()):
+            if combo.currentText() != text:
+                later = combo.findText(text) > combo.currentIndex()
+                QTest.keyClick(combo, Qt.Key.Key_Down if later else Qt.Key.Key_Up)
+        self.settle()
+
+    @contextmanager
+    def answering(self, *answers):
+        """Answer each dialog in turn: with a button's text, a path to type, or a function.
+
+        Yields the list of the dialogs' texts.
+        """
+        pending, texts, busy = list(answers), [], []
+
+        def answer():
+            dialog = QApplication.activeModalWidget()
+            if dialog is None or dialog in busy or isinstance(dialog, ProgressDialog):
+                return
+            texts.append(dialog.text() if hasattr(dialog, "text") else dialog.windowTitle())
+            busy.append(dialog)
+            try:
+                _reply(dialog, pending.pop(0))
+            except BaseException:
+                dialog.done(0)
+                raise
+            finally:
+                busy.remove(dialog)
+
+        timer = QTimer(interval=10)
+        timer.timeout.connect(lambda: QTimer.singleShot(0, answer))
+        timer.start()
+        try:
+            yield texts
+            self.qtbot.waitUntil(lambda: not pending and not QApplication.activeModalWidget())
+        finally:
+            timer.stop()
+        self.settle()
+
+    def _keyboard(self):
+        top = QApplication.activePopupWidget() or QApplication.activeModalWidget() or self.window
+        return top.focusWidget() or top
+
+
+def _reply(dialog, reply):
+    if callable(reply):
+        reply(dialog)
+    elif isinstance(reply, str):
+        buttons = dialog.findChildren(QAbstractButton)
+        (button,) = [b for b in buttons if b.text().replace("&", "").startswith(reply)]
+        QTest.mouseClick(button, LEFT)
+    else:
+        name = dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(reply))
+        QTest.keyClick(name, Qt.Key.Key_Return)
