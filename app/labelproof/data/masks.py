@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import msgspec
 import numpy as np
@@ -63,6 +63,35 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
         patch, left, top = self.patch()
         return Runs.from_patch(patch, left + round(dx), top + round(dy), self.size)
 
+    def __or__(self, other: "Runs") -> "Runs":
+        return self._merged(other, intersect=False)
+
+    def __and__(self, other: "Runs") -> "Runs":
+        return self._merged(other, intersect=True)
+
+    def __sub__(self, other: "Runs") -> "Runs":
+        return self & other.inverse()
+
+    def inverse(self) -> "Runs":
+        lengths = rle.decode([self.counts])[0]
+        return Runs.from_lengths(np.insert(lengths, 0, 0) if lengths[0] else lengths[1:], self.size)
+
+    def _merged(self, other: "Runs", intersect: bool) -> "Runs":
+        if other.size != self.size:
+            raise ValueError("The mask is not the size of its image, so it cannot be edited.")
+        merged = coco_mask.merge([self.as_coco(), other.as_coco()], intersect=intersect)
+        return Runs(merged["counts"], self.size, int(coco_mask.area(merged)))
+
+    def as_polygons(self) -> "Polygons | None":
+        """Polygons that fill exactly these pixels, if there are any: a hole rules them out."""
+        parts = []
+        for ring in self.outlines():
+            steps = np.diff(ring, axis=0)
+            turns = (steps != np.roll(steps, 1, axis=0)).any(axis=1)
+            parts.append(ring[:-1][turns].ravel().tolist())
+        polygons = Polygons(parts)
+        return polygons if parts and polygons.runs(self.size) == self else None
+
     def outlines(self) -> list[Floats]:
         """Closed rings of x, y points, holes included."""
         from contourpy import contour_generator
@@ -110,12 +139,24 @@ class Polygons:
         return [np.array(part, np.float64).reshape(-1, 2) for part in self.parts]
 
 
-Mask = Runs | Polygons
+class Mask(Protocol):
+    """Runs, polygons, or a segment of a label map."""
+
+    @property
+    def area(self) -> float: ...
+
+    def runs(self, size: Size) -> Runs: ...
+
+    def bounds(self) -> Floats: ...
+
+    def outlines(self) -> list[Floats]: ...
+
+    def moved(self, dx: float, dy: float) -> "Mask": ...
 
 
 def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
-    """The bounds and areas of many masks at once, unrounded."""
-    bounds, areas = np.empty((len(masks), 4)), np.empty(len(masks))
+    """The bounds and areas of many masks at once, unrounded. NaN for segments of label maps."""
+    bounds, areas = np.full((len(masks), 4), np.nan), np.full(len(masks), np.nan)
     runs = {row: mask for row, mask in enumerate(masks) if isinstance(mask, Runs)}
     if runs:
         bounds[list(runs)] = coco_mask.toBbox([mask.as_coco() for mask in runs.values()])

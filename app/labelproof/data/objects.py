@@ -20,6 +20,7 @@ class Flag:
     BOX_FROM_MASK: Final = 16  # the file gives no box, so `xywh` is the mask's bounds
     DELETED: Final = 32  # the row stays, so that ids never shift and undo can bring it back
     IGNORED: Final = 64  # the file asks that it be left out of the scores
+    STUFF: Final = 128  # all of a class's pixels on an image, rather than one countable thing
 
 
 @dataclass(slots=True, eq=False)
