@@ -1,0 +1,248 @@
+"""What all label-map formats share: scanning maps into segments, and finding what edits changed."""
+
+import zlib
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Floats
+from labelproof.data.label_maps import LabelMap, Segment
+from labelproof.data.masks import Size
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import Finding, InputError, LossySave, SaveError
+from labelproof.data.run_maps import RunMap
+from labelproof.formats import files
+from labelproof.formats.faults import Place
+from labelproof.formats.maps.limits import (
+    MAX_CLASSES,
+    MAX_RUNS,
+    MAX_SEGMENTS_IN_MAP,
+    CannotHold,
+    Unreadable,
+)
+from labelproof.formats.maps.repainting import EditedMap, Refusals, edited_images
+from labelproof.formats.maps.tables import ClassTable, as_hex
+from labelproof.formats.source import Changes, Key, Row, Source, canonical
+
+
+class Scanned(NamedTuple):
+    """What a map holds, without its pixels."""
+
+    image: int
+    problem: str | None = None
+    """Why the map could not be read."""
+    checksum: int = 0
+    size: Size = (0, 0)
+    areas: dict[int, int] = {}  # noqa: RUF012
+    """By value, ascending. Empty if there is no map."""
+    bounds: Floats = np.empty((0, 4))
+
+
+class Part(NamedTuple):
+    """The values of one map that make up one row."""
+
+    values: tuple[int, ...]
+    key: Key | None
+    """The class as the files call it. None for pixels that are ignored."""
+    flags: int
+    score: float = 1.0
+
+
+class MapSource(Source):
+    """A set whose objects are segments of label maps. `as_written` stays empty."""
+
+    holds_masks = True
+    is_panoptic: bool
+    most_values = MAX_SEGMENTS_IN_MAP
+
+    def __init__(self, format: str, path: Path) -> None:
+        super().__init__(format, path)
+        self.ignore: int | None = None
+        self.table = ClassTable()
+        self.maps: list[Path | None] = []
+        """The map of each of `images`."""
+        self._scans: dict[int, Scanned] = {}
+        self._batches: list[tuple[int, Objects]] = []
+        """The rows as first read, after the id of the first."""
+        self._image_of_row: dict[int, int] = {}
+
+    @abstractmethod
+    def decode(self, data: bytes, image: int) -> RunMap:
+        """May raise `Unreadable`."""
+
+    @abstractmethod
+    def parts(self, scan: Scanned, first_id: int) -> list[Part]:
+        """The rows of one map. Reports what is wrong with them."""
+
+    @abstractmethod
+    def rewritten(self, edited: list[EditedMap], refuse: Refusals) -> dict[Path, bytes]:
+        """The new content of each file that the edits change."""
+
+    def consult(self, sources: Sequence[Source]) -> None:
+        """A set that says nothing of its classes takes the first table that another has."""
+        tables = (other.table for other in (self, *sources) if isinstance(other, MapSource))
+        self.table = next(filter(None, tables), self.table)
+
+    def use_table(self, table: ClassTable) -> None:
+        self.table, self.class_names = table, dict(table.names)
+
+    def map_of(self, image: int) -> Path | None:
+        return self.maps[self.own_images[image]] if image in self.own_images else None
+
+    def file_for(self, image: int) -> Path:
+        return self.map_of(image) or self.path
+
+    @cached_property
+    def own_images(self) -> dict[int, int]:
+        """The position in `images` of each of the project's images that this set has."""
+        return {image: own for own, image in enumerate(self.binding.image_of.tolist())}
+
+    def scan(self, image: int) -> tuple[RunMap | None, Scanned]:
+        """Decode and measure one of the project's images. Safe to call from any thread."""
+        if not (path := self.map_of(image)):
+            return None, Scanned(image)
+        try:
+            data = self._as_opened(path)
+            runs = self.decode(data, image)
+            if len(runs.starts) > MAX_RUNS:
+                raise Unreadable(f"A map changes value more than the limit of {MAX_RUNS:,} times")
+            values, areas, bounds = runs.measure()
+            if len(values) > self.most_values:
+                raise Unreadable(f"A map has more than the limit of {self.most_values:,} values")
+        except (Unreadable, InputError) as error:
+            return None, Scanned(image, str(error).replace(str(path), "a map").rstrip("."))
+        by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
+        return runs, Scanned(image, None, zlib.crc32(data), runs.size, by_value, bounds)
+
+    def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
+        """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""
+        labels = {name: label for label, name in enumerate(classes)}
+        rows: list[tuple[int, int, Sequence[float], Part, Segment]] = []
+        for scan in scans:
+            if scan.problem:
+                self.faults.invalid(scan.problem, (str(self.file_for(scan.image)), ""))
+            if not scan.areas:
+                continue
+            self._scans[scan.image] = scan
+            label_map = LabelMap(partial(self._decode_again, scan))
+            bounds = dict(zip(scan.areas, scan.bounds.tolist(), strict=True))
+            for part in self.parts(scan, first_id + len(rows)):
+                label = 0 if part.key is None else self._label(part.key, labels, classes)
+                area = sum(map(scan.areas.__getitem__, part.values))
+                box = _around([bounds[value] for value in part.values])
+                segment = Segment(label_map, part.values, scan.size, area)
+                self._image_of_row[first_id + len(rows)] = scan.image
+                rows.append((scan.image, label, box, part, segment))
+        if rows and not classes:  # ignored pixels, too, need a valid label
+            classes.append(self.name_of(0))
+        objects = Objects.of_boxes(*([row[column] for row in rows] for column in range(3)))
+        objects.flags[:] = [part.flags | Flag.MASKED | Flag.BOX_FROM_MASK for *_, part, _ in rows]
+        objects.score[:] = [part.score for *_, part, _ in rows]
+        objects.area[:] = [segment.area for *_, segment in rows]
+        objects.mask[:] = [segment for *_, segment in rows]
+        self._batches.append((first_id, objects.copy()))
+        return objects
+
+    def is_stuff(self, class_name: str) -> bool:
+        return not self.is_panoptic or self.key_of(class_name) in self.table.stuff
+
+    def colour(self, class_name: str) -> str | None:
+        key = self.key_of(class_name)
+        return as_hex(self.table.colours[key]) if key in self.table.colours else None
+
+    def findings(self, side: int) -> list[Finding]:
+        return self.faults.findings(side, np.arange(max(self._image_of_row, default=-1) + 1))
+
+    def name_of(self, key: Key) -> str:
+        if key in self._names:
+            return self._names[key]
+        return f"{key} (unlisted)" if str(key) in self.binding.key_of else str(key)
+
+    def key_of(self, class_name: str) -> Key | None:
+        """The inverse of `name_of`."""
+        if class_name in self.binding.key_of:
+            return self.binding.key_of[class_name]
+        key = canonical(class_name.removesuffix(" (unlisted)"))
+        return key if isinstance(key, int) and key not in self._names else None
+
+    def place(self, record: int) -> Place:
+        return str(self.file_for(self._image_of_row[record])), ""
+
+    def locate(self, object_id: int) -> Place:
+        if object_id in self._image_of_row:
+            return self.place(object_id)
+        return str(self.path), "added in this review"
+
+    def owns(self, path: Path) -> bool:
+        return super().owns(path) or any(
+            own and own.resolve() == path.resolve() for own in self.maps
+        )
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        raise NotImplementedError
+
+    def render(self, changes: Changes) -> dict[Path, bytes]:
+        raise NotImplementedError
+
+    def losses(self, objects: Objects, classes: list[str]) -> list[str]:
+        return self._attempt(objects, classes)[1]
+
+    def save(self, objects: Objects, classes: list[str]) -> list[Path]:
+        content, losses = self._attempt(objects, classes)
+        if losses:
+            raise LossySave(" ".join([f"Nothing was saved to {self.path}.", *losses]))
+        return self.files.save(content)
+
+    def _attempt(self, objects: Objects, classes: list[str]) -> tuple[dict[Path, bytes], list[str]]:
+        refusals, edited = Refusals(), []
+        for image, rows in edited_images(self._batches, objects, classes):
+            with refusals.on(image):
+                if image not in self._scans:
+                    raise CannotHold("The set has no readable map to hold an image's segments")
+                path, scan = self.file_for(image), self._scans[image]
+                data = self._as_scanned(scan, SaveError)
+                self.files.originals[path] = data  # from now on the file may be saved over
+                edited.append(EditedMap(image, path, data, partial(self._decode_again, scan), rows))
+        content = self.rewritten(edited, refusals) if edited else {}
+        return content, refusals.sentences(self.binding.images.names)
+
+    @cached_property
+    def _names(self) -> dict[Key, str]:
+        return {key: name for name, key in self.binding.key_of.items()}
+
+    def _label(self, key: Key, labels: dict[str, int], classes: list[str]) -> int:
+        name = self.name_of(key)
+        if name not in labels:
+            if len(classes) >= MAX_CLASSES:
+                limit = f"the limit of {MAX_CLASSES:,} classes"
+                raise InputError(f"{self.path} has more than {limit}. Are these label maps?")
+            labels[name] = len(classes)
+            classes.append(name)
+        return labels[name]
+
+    def _as_opened(self, path: Path) -> bytes:
+        data = self.files.originals.get(path) or files.read_bytes(path, files.MAX_FILE_BYTES)
+        return self.files.originals.get(path, data)  # a save may have overtaken the reading
+
+    def _as_scanned(self, scan: Scanned, error: type[Exception]) -> bytes:
+        path = self.file_for(scan.image)
+        if not path.exists() or zlib.crc32(data := self._as_opened(path)) != scan.checksum:
+            raise error(
+                f"{path} was changed by another program since it was opened. Open it again."
+            )
+        return data
+
+    def _decode_again(self, scan: Scanned) -> RunMap:
+        return self.decode(self._as_scanned(scan, InputError), scan.image)
+
+
+def _around(boxes: list[list[float]]) -> list[float]:
+    if len(boxes) == 1:
+        return boxes[0]
+    left, top = min(box[0] for box in boxes), min(box[1] for box in boxes)
+    right, bottom = max(box[0] + box[2] for box in boxes), max(box[1] + box[3] for box in boxes)
+    return [left, top, right - left, bottom - top]
