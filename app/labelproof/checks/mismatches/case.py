@@ -1,0 +1,108 @@
+"""The sets under diagnosis, seen through samples to which the repairs so far are applied."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelproof.checks.mismatches.mismatch import Mismatch
+from labelproof.data.arrays import Bools, Ints, place_in_run
+from labelproof.data.images import Images
+from labelproof.data.masks import Mask, Runs
+from labelproof.data.objects import Flag, Objects
+from labelproof.formats import Side
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+
+_SAMPLE_OBJECTS = 750
+_FEWEST_IMAGES = 4
+_SPARE_PREDICTIONS = 3  # per image, beyond two per object
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The objects of some images and the most confident predictions on them."""
+
+    images: Images
+    truth: Objects
+    predictions: Objects
+    """By image, and then by descending score."""
+    partial: bool
+    """Whether images were left out for speed."""
+
+    @property
+    def scope(self) -> str:
+        """The end of a sentence that quotes counts."""
+        count = len(np.unique(self.truth.image))
+        return f" in a sample of {count:,} images" if self.partial else ""
+
+
+class Case:
+    def __init__(self, images: Images, classes: list[str], sides: Sequence[Side]) -> None:
+        self.images, self.classes, self.sides = images, classes, sides
+        self.found: list[Mismatch] = []
+        self.image_order = np.random.default_rng(0).permutation(len(images))
+        """The order in which images enter a sample."""
+        self._usual_sample: Sample | None = None
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.sides) > PREDICTIONS
+
+    def add(self, mismatch: Mismatch) -> None:
+        self.found.append(mismatch)
+        self._usual_sample = None
+
+    def present(self, side: int) -> Bools:
+        return ~self.sides[side].objects.has(Flag.DELETED)
+
+    def repaired(self, side: int, rows: Ints, with_masks: bool = False) -> Objects:
+        """A copy of some rows, as they will be after the repairs so far."""
+        objects = self.sides[side].objects[rows]
+        if not with_masks:
+            objects.mask[:] = [_emptied(mask) for mask in objects.mask]
+        for mismatch in self.found:
+            if mismatch.side == side and mismatch.apply:
+                mismatch.apply(objects)
+        return objects
+
+    def spread(self, side: int, most: int, among: Bools | bool = True) -> Objects:
+        """Some objects from all over a set, with their masks."""
+        rows = (self.present(side) & among).nonzero()[0]
+        return self.repaired(side, rows[:: len(rows) // most + 1], with_masks=True)
+
+    @property
+    def usual_sample(self) -> Sample:
+        self._usual_sample = self._usual_sample or self.sample()
+        return self._usual_sample
+
+    def sample(
+        self, size: int = _SAMPLE_OBJECTS, among: Bools | bool = True, with_masks: bool = False
+    ) -> Sample:
+        """Whole images that both sides cover, with about `size` objects of the ground truth."""
+        truth, predictions = self.sides[TRUTH].objects, self.sides[PREDICTIONS].objects
+        counted = ~truth.has(Flag.DELETED | Flag.CROWD | Flag.IGNORED)
+        present = self.present(PREDICTIONS)
+        counts = np.bincount(truth.image[counted], minlength=len(self.images))
+        predicted = np.zeros(len(self.images), bool)
+        predicted[predictions.image if present.all() else predictions.image[present]] = True
+
+        shared = self.image_order[(predicted & (counts > 0) & among)[self.image_order]]
+        taken = max(int(counts[shared].cumsum().searchsorted(size, "right")), _FEWEST_IMAGES)
+        chosen = np.zeros(len(self.images), bool)
+        chosen[shared[:taken]] = True
+
+        rows = (chosen.take(predictions.image) & present).nonzero()[0]
+        rows = rows[np.lexsort((-predictions.score[rows], predictions.image[rows]))]
+        image = predictions.image[rows]
+        rows = rows[place_in_run(image) < 2 * counts[image] + _SPARE_PREDICTIONS]
+        return Sample(
+            self.images,
+            self.repaired(TRUTH, (chosen[truth.image] & counted).nonzero()[0]),
+            self.repaired(PREDICTIONS, rows, with_masks),
+            partial=taken < len(shared),
+        )
+
+
+def _emptied(mask: Mask | None) -> Runs | None:
+    """Masks are slow to move, and the repair of a box needs only the size of their frame."""
+    return Runs(b"", mask.size, 0) if isinstance(mask, Runs) else None

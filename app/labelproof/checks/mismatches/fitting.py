@@ -1,0 +1,121 @@
+"""Finding the unknown values of a placement, such as the size of a resized frame.
+
+Which prediction belongs to which object is not known, so every likely pair votes for the values
+that would make it coincide. The values with the most votes are then refined on the matches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.checks.mismatches.case import Sample
+from labelproof.checks.mismatches.evidence import Fit
+from labelproof.checks.mismatches.frames import corners_of, paired_iou, sizes_of
+from labelproof.checks.mismatches.placements import Placement
+from labelproof.data.arrays import Floats, Ints, place_in_run, ranges
+
+_MOST_PAIRS = 3000
+_VOTER_IOU = 0.7
+_MOST_VOTES, _FEWEST_VOTES = 300, 5
+_VOTE_STEPS, _VOTE_SHARE = 4, 0.015  # votes agree within some steps plus a share of their value
+_ROUND_STEPS = (32, 100)  # sizes are usually multiples of these
+_ROUND_SHARE = 0.004
+_EDGE_NOISE = 0.02  # of a box's size, plus a pixel
+
+
+class Pairs(NamedTuple):
+    """Boxes of the ground truth, the predictions that may belong to them, and the images' sizes."""
+
+    truth: Floats
+    predicted: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, corners: Floats, truth: Ints, predictions: Ints) -> "Pairs":
+        boxes, sizes = corners_of(sample.truth.xywh), sizes_of(sample.truth, sample.images)
+        return cls(boxes.take(truth, -1), corners.take(predictions, -1), sizes.take(truth, -1))
+
+    def take(self, rows: Ints) -> "Pairs":
+        return Pairs(*(column.take(rows, -1) for column in self))
+
+
+def likely_pairs(sample: Sample, corners: Floats) -> Pairs:
+    """The most confident predictions of each image, each with every object of that image."""
+    image = sample.predictions.image
+    leading = (place_in_run(image) < max(_MOST_PAIRS // len(sample.truth), 1)).nonzero()[0]
+    start, stop = (image[leading].searchsorted(sample.truth.image, s) for s in ("left", "right"))
+    truth = np.arange(len(start)).repeat(stop - start)
+    return Pairs.of(sample, corners, truth, leading[ranges(start, stop - start)])
+
+
+def elected(placement: Placement, pairs: Pairs) -> Floats | None:
+    """The values that most pairs agree on, if enough do."""
+    votes = np.array(placement.start, np.float64)[:, None].repeat(pairs.sizes.shape[1], axis=1)
+    if not placement.start:
+        return votes[:, :1]
+    for _ in range(2):
+        slopes, errors = _linearised(placement, votes, pairs)
+        votes = _kept_sane(placement, votes + _least_squares(slopes, errors))
+    iou = paired_iou(placement.frame(pairs.sizes, votes).from_image(pairs.truth), pairs.predicted)
+    voters = np.argsort(-iou)[: min(np.count_nonzero(iou >= _VOTER_IOU), _MOST_VOTES)]
+    if len(voters) < _FEWEST_VOTES:
+        return None
+    votes = votes[:, voters]
+    leeway = _VOTE_STEPS * placement.step + _VOTE_SHARE * np.abs(votes)
+    agree = np.logical_and.reduce(np.abs(votes[:, :, None] - votes[:, None]) <= leeway[:, :, None])
+    majority = agree[agree.sum(axis=1).argmax()]
+    if majority.sum() < _FEWEST_VOTES:
+        return None
+    return np.asarray(np.median(votes[:, majority], axis=1, keepdims=True))
+
+
+def placed(placement: Placement, values: Floats, sample: Sample, corners: Floats) -> Fit:
+    """The fit of predicted `corners` once the placement is undone."""
+    frame = placement.frame(sizes_of(sample.predictions, sample.images), values)
+    return Fit(sample, frame.to_image(corners))
+
+
+def refined(placement: Placement, values: Floats, sample: Sample, corners: Floats) -> Floats:
+    """The round values that bring the matches closest, with little weight on stray edges."""
+    for _ in range(3 if placement.start else 0):
+        matches = placed(placement, values, sample, corners).matches
+        pairs = Pairs.of(sample, corners, matches.truth, matches.prediction)
+        noise = np.tile(1 + _EDGE_NOISE * np.abs(pairs.predicted[1] - pairs.predicted[0]), (2, 1))
+        for _ in range(3):
+            slopes, errors = _linearised(placement, values, pairs)
+            weight = 1 / np.hypot(noise, errors)
+            pooled = (slopes * weight).reshape(len(values), -1, 1)
+            step = _least_squares(pooled, (errors * weight).reshape(-1, 1))
+            values = _kept_sane(placement, values + step)
+    return _rounded(values / placement.step) * placement.step
+
+
+def _linearised(placement: Placement, values: Floats, pairs: Pairs) -> tuple[Floats, Floats]:
+    """How the four edges move with each value, and how far they are from the predicted ones."""
+
+    def edges(at: Floats) -> Floats:
+        return placement.frame(pairs.sizes, at).from_image(pairs.truth).reshape(4, -1)
+
+    here, nudge = edges(values), placement.step / 100
+    slopes = [(edges(values + nudge * one[:, None]) - here) / nudge for one in np.eye(len(values))]
+    return np.array(slopes), pairs.predicted.reshape(4, -1) - here
+
+
+def _least_squares(slopes: Floats, errors: Floats) -> Floats:
+    """One solution per column, from slopes of shape (value, equation, column)."""
+    normal = np.einsum("aen,ben->nab", slopes, slopes)
+    damping = 1e-9 * (1 + normal.trace(axis1=1, axis2=2))[:, None, None] * np.eye(len(slopes))
+    target = np.einsum("aen,en->na", slopes, errors)[..., None]
+    return np.asarray(np.linalg.solve(normal + damping, target)[..., 0].T)
+
+
+def _kept_sane(placement: Placement, values: Floats) -> Floats:
+    """Values that start positive are sizes or factors, and stay positive."""
+    return np.maximum(values, placement.step) if min(placement.start) > 0 else values
+
+
+def _rounded(steps: Floats) -> Floats:
+    options = np.array([np.round(steps / unit) * unit for unit in _ROUND_STEPS])
+    nearest = np.take_along_axis(options, np.abs(options - steps).argmin(axis=0)[None], 0)[0]
+    is_near = np.abs(nearest - steps) <= _ROUND_SHARE * np.abs(steps)
+    return np.where(is_near, nearest, np.round(steps)) + 0.0  # never -0
