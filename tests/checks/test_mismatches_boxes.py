@@ -181,3 +181,20 @@ def test_predictions_on_photos_turned_by_exif(tmp_path, clean):
     project = PAIR.with_boxes(cases.IN_COCO["clockwise"][1]).open(tmp_path, photos=photos)
     (mismatch,) = assert_repaired(project, "image-size", clean)
     assert "EXIF" in mismatch.repair
+
+
+def test_an_empty_mask_is_resized_too(tmp_path):
+    pair = without_boxes(MASKED).with_masks(cases.IN_MASKS["stretched"][1])
+    pair.results[0]["segmentation"] = cases.encoded(np.zeros((704, 704), np.uint8))
+    project = pair.open(tmp_path)
+    cases.repair(project)
+    mask = project.sides[1].objects.mask[0]
+    assert (mask.size, mask.area) == (project.images.size(0), 0)
+
+
+def test_photos_that_agree_show_that_the_labels_have_y_first(tmp_path, clean):
+    pair = PAIR.with_truth_boxes(cases.IN_COCO["yxhw"][1])
+    (unsure,) = found_in(pair.open(tmp_path, alone=True))
+    assert (unsure.repair, unsure.blocking) == (None, False)
+    project = pair.open(tmp_path, photos=write_photos(tmp_path / "photos", PAIR))
+    assert [m.side for m in assert_repaired(project, "box-convention", clean)] == [0]

@@ -109,7 +109,7 @@ def misdeclared_photos(case: Case) -> Mismatch | None:
 
 
 def _with_photos(case: Case) -> Ints:
-    return case.image_order[np.array(case.images.photos, bool)[case.image_order]]
+    return case.image_order.compress(np.array(case.images.photos, bool)[case.image_order])
 
 
 def _with_repair(case: Case, photos: _Photos, among: Bools, message: str) -> Mismatch | None:
