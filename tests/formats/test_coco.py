@@ -108,7 +108,7 @@ def test_encodings(tmp_path, encoding):
         ({"images": [], "annotations": {"a": 1}}, "must be lists"),
         (dataset([{"image_id": 1, "caption": "A cat"}]), "no COCO boxes or masks"),
         ("", "is empty"),
-        ({"shapes": []}, "Tried: COCO"),
+        ({"shapes": []}, "Tried: coco"),
         ([result()], "ground truth first"),
         ([], "lists no images"),
     ],

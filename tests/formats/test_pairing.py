@@ -145,3 +145,26 @@ def test_coco_needs_no_heavy_imports(tmp_path):
         "print(*sys.modules.keys() & {'PIL', 'lxml', 'yaml'})"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path]).strip() == b""
+
+
+@pytest.mark.parametrize("given", ["set/data.yaml", "set"])
+def test_only_the_splits_that_predictions_touch_are_scored(given, tmp_path):
+    write(tmp_path / "set/data.yaml", "train: images/train\nval: images/val\nnames: [cat]")
+    for name in ("train/a", "train/b", "val/b", "val/c"):
+        write(tmp_path / f"set/labels/{name}.txt", ROW)
+    for name in "bc":
+        write(tmp_path / f"pred/{name}.txt", f"{ROW} .9")
+    project = opened(tmp_path / given, tmp_path / "pred")
+    assert [row[0] for row in summary(project) + summary(project, 1)] == list("bcbc")
+    assert "touch are scored: val." in findings(project, "image-pairing")[0].message
+    assert len(opened(tmp_path / given).images) == 4
+
+
+@pytest.mark.parametrize("new_name", ["ant", "dog"])
+def test_an_edit_does_not_shift_the_classes_of_nameless_predictions(new_name, tmp_path):
+    write(tmp_path / "gt/a.xml", voc(voc_object("cat"), voc_object("dog")))
+    write(tmp_path / "pred/a.txt", "1 .5 .5 .2 .2 .9")
+    side, classes = opened(tmp_path / "gt").sides[0], ["cat", "dog", "ant"]
+    side.objects.label[0] = classes.index(new_name)
+    side.source.save(side.objects, classes)
+    assert summary(opened(tmp_path / "gt", tmp_path / "pred"), 1)[0][1] == "dog"

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import labelproof
 from tests.formats.samples import opened, summary
 
 
@@ -13,7 +14,14 @@ def assert_same_boxes(ours, theirs, tolerance):
 
 
 @pytest.mark.parametrize(
-    ("folder", "tolerance"), [("coco_format_v1", 0), ("coco_format_v2", 0), ("yolo_format", 1e-3)]
+    ("folder", "tolerance"),
+    [
+        ("coco_format_v1", 0),
+        ("coco_format_v2", 0),
+        ("yolo_format", 1e-3),
+        ("cvat_format", 0),
+        ("openimages_format", 1e-3),
+    ],
 )
 def test_one_ground_truth_in_several_formats(shared_data, folder, tolerance):
     truths = shared_data / "padilla-voc100/gts"
@@ -37,7 +45,8 @@ def test_detections_with_the_score_second(shared_data):
         ("coco-val2017-100/yolo_pose", "yolo-pose", 100, 186),
         ("roboflow-yolo/cells/data.yaml", "yolo", 6, 893),
         ("roboflow-yolo/ships", "yolo", 63, 82),
-        ("dota-obb/dota8.yaml", "yolo", 8, 133),
+        ("dota-obb/dota8.yaml", "yolo-obb", 8, 133),
+        ("labelme-examples/instance_segmentation/data_annotated", "labelme", 3, 12),
         ("padilla-voc100/gts/imagenet_format", "voc", 100, 273),
     ],
 )
@@ -46,3 +55,23 @@ def test_sets_open_with_their_photos(shared_data, path, form, images, objects):
     side = project.sides[0]
     assert (side.source.format, len(project.images), len(side.objects)) == (form, images, objects)
     assert all(project.images.photos)
+
+
+@pytest.mark.parametrize("folder", ["abs_xywh", "abs_xyx2y2"])
+def test_detections_as_plain_text(shared_data, folder):
+    names = ("gts/pascalvoc_format", f"dets/{folder}", "dets/coco_format")
+    project = opened(*(shared_data / "padilla-voc100" / name for name in names))
+    assert_same_boxes(summary(project, 1), summary(project, 2), 0)
+
+
+def test_labelme_against_voc(shared_data):
+    truths = shared_data / "padilla-voc100/gts"
+    project = opened(truths / "labelme_format", truths / "pascalvoc_format")
+    assert_same_boxes(summary(project), summary(project, 1), 0)
+
+
+def test_plain_text_gives_the_voc_figure(shared_data):
+    paths = (shared_data / "cartucho-map" / name for name in ("ground-truth", "detection-results"))
+    assert labelproof.open(*paths, protocol="voc").metrics["mAP"] == pytest.approx(
+        0.310477, abs=1e-6
+    )

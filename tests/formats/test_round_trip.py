@@ -9,7 +9,8 @@ import pytest
 from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
-from labelproof.formats import Input, load, save_as_coco
+from labelproof.formats import Input, geometry, load, save_as_coco
+from tests.formats.cases import MORE_CASES
 from tests.formats.samples import (
     annotation,
     dataset,
@@ -114,7 +115,10 @@ def voc_predictions(folder):
 
 CASES = [coco_truth, coco_windows, coco_results, coco_no_results, coco_scored_dataset]
 CASES += [yolo_boxes, yolo_polygons, yolo_pose, yolo_predictions, yolo_score_second]
-CASES += [voc_truth, voc_predictions]
+CASES += [voc_truth, voc_predictions, *MORE_CASES]
+
+
+EDITS = ["add", "adopt", "resize", "reshape", "move", "label", "new label", "crowd", "delete"]
 
 
 def live_rows(project, objects, classes):
@@ -130,18 +134,26 @@ def edited(project, objects, classes, rng):
     """A copy of `objects` after one random edit."""
     objects = objects.copy()
     corners = np.sort(rng.uniform(-5, 120, (2, 2)), axis=0).ravel()
-    kind = rng.choice(["add", "adopt", "resize", "move", "label", "new label", "crowd", "delete"])
+    kind = rng.choice(EDITS)
     if kind in ("add", "adopt") or not len(objects):
-        masks = [BLOB, Polygons([rng.uniform(0, 99, 8).round(6).tolist()])]
-        mask = masks[rng.integers(2)] if kind == "adopt" else None
+        masks = [BLOB, *(Polygons(rng.uniform(0, 99, (n, 8)).round(6).tolist()) for n in (1, 2))]
+        mask = masks[rng.integers(3)] if kind == "adopt" else None
         score = 1 if len(project.sides) > 1 else None
         objects = with_added(objects, rng.integers(len(project.images)), 0, corners, score, mask)
         source = project.sides[-1].source
-        if source.format == "coco" and source.class_names:  # a dataset states a new object's box
+        if source.format in ("coco", "lvis") and source.class_names:  # a dataset states each box
             objects.flags[-1] &= 255 ^ Flag.BOX_FROM_MASK
+        if source.format in ("dota", "yolo-obb") and not mask:  # these write a box as its corners
+            outline = Polygons([geometry.corner_points(objects.xywh[-1]).ravel().tolist()])
+            objects = with_added(
+                objects[np.arange(len(objects) - 1)], objects.image[-1], mask=outline
+            )
         return objects
     row = rng.integers(len(objects))
-    if kind == "resize":
+    if kind == "reshape" and objects.mask[row]:
+        mask = objects.mask[row] = Polygons(rng.integers(99, size=(rng.integers(1, 4), 8)).tolist())
+        objects.xywh[row], objects.area[row] = mask.bounds(), mask.area
+    elif kind == "resize":
         set_box(objects, row, corners)
     elif kind == "move" and objects.mask[row]:
         dx, dy = rng.uniform(-4, 4, 2)
@@ -193,6 +205,17 @@ def test_saved_files_read_back_exactly(case, seed, tmp_path):
 
 
 @pytest.mark.parametrize("case", CASES)
+def test_a_set_reopens_without_any_valid_record(case, tmp_path):
+    inputs = case(tmp_path)
+    project = load(inputs)
+    side = project.sides[-1]
+    side.objects.set_flag(Flag.DELETED, True)
+    side.source.save(side.objects, project.classes)
+    again = load([Input(inputs[0].path)] if len(inputs) == 1 else inputs)
+    assert (len(again.sides[-1].objects), again.images.names) == (0, project.images.names)
+
+
+@pytest.mark.parametrize("case", CASES)
 def test_a_new_coco_file_holds_everything(case, tmp_path):
     rng = np.random.default_rng(0)
     project = load(case(tmp_path))
@@ -202,7 +225,7 @@ def test_a_new_coco_file_holds_everything(case, tmp_path):
     save_as_coco(tmp_path / "new.json", project.images, classes, objects)
 
     again = load([Input(tmp_path / "new.json")])
-    objects.set_flag(Flag.BOX_FROM_MASK, False)  # a dataset states every box
+    objects.set_flag(Flag.BOX_FROM_MASK, objects.has(Flag.BOX_FROM_MASK) & objects.has(Flag.SCORED))
     assert again.images.names == project.images.names
     found = live_rows(again, again.sides[0].objects, again.classes)
     assert found == live_rows(project, objects, classes)

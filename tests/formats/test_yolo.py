@@ -75,9 +75,9 @@ def test_pose_rows_are_never_taken_for_polygons(labels):
     assert opened(Input(unclear, "yolo-pose")).sides[0].objects.score[0] == 0.7
 
 
-def test_pixels_are_refused(labels):
+def test_polygons_in_pixels_are_refused(labels):
     with pytest.raises(InputError, match="line 1: these look like pixels"):
-        opened(labels("0 0.9 10 20 30 40"))
+        opened(labels("0 10 20 30 40 50 60"))
 
 
 @pytest.mark.parametrize(

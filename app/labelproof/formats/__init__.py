@@ -1,20 +1,26 @@
 """Reading annotation files into columns, and writing edits back to them."""
 
 from labelproof.formats.coco.export import save_as_coco
+from labelproof.formats.exporting.draft import Export
+from labelproof.formats.exporting.target import export, export_losses
 from labelproof.formats.loading import Project, Side, load
 from labelproof.formats.photos import read_photo
 from labelproof.formats.source import Input, Recognised, Source
-from labelproof.formats.table import FORMAT_NAMES, FORMATS, recognise
+from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, recognise
 from labelproof.formats.writing import write_atomically
 
 __all__ = [
+    "EXPORTS",
     "FORMATS",
     "FORMAT_NAMES",
+    "Export",
     "Input",
     "Project",
     "Recognised",
     "Side",
     "Source",
+    "export",
+    "export_losses",
     "load",
     "read_photo",
     "recognise",

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from labelproof.formats.writing import FileSet
 YAML_SUFFIXES = (".yaml", ".yml")
 _LIST_NAME = re.compile(r"(classes|class_names|labels)\.txt|.*\.(names|labels)", re.I)
 _LEVELS_UP = 3
+ORDER_SUFFIX = ".labelproof.classes"
 
 
 @dataclass
@@ -34,6 +36,19 @@ class ClassList:
         else:
             text = files.with_lines(text, list(gapless.values()), files.newline_of(text))
         return files.encode_like(self.data, text)
+
+
+def list_text(lines: Iterable[str]) -> bytes:
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def order_file(annotations: Path) -> Path:
+    """Where the order of a file's classes is kept, if the format has no list of them."""
+    return annotations.with_name(annotations.name + ORDER_SUFFIX)
+
+
+def is_class_list(path: Path) -> bool:
+    return names_classes(path) if is_yaml(path) else bool(_LIST_NAME.fullmatch(path.name))
 
 
 def is_yaml(path: Path) -> bool:
@@ -73,8 +88,8 @@ def read_class_list(path: Path, into: FileSet) -> ClassList:
 
 
 def find_class_list(folder: Path) -> Path | None:
-    """The nearest class list in or above a folder."""
-    folder = Path(os.path.normpath(folder.absolute()))
+    """The nearest class list in or above a folder, or beside or above a file."""
+    folder = Path(os.path.normpath((folder.parent if folder.is_file() else folder).absolute()))
     for above in [folder, *folder.parents][: _LEVELS_UP + 1]:
         names = files.list_folder(above)[0]
         configs = [above / name for name in names if name.lower().endswith(YAML_SUFFIXES)]

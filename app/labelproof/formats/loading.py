@@ -1,17 +1,20 @@
 """Opening several sets as one project, with shared tables of images and classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from labelproof.data.federation import Federation
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.classes import join_classes
+from labelproof.formats.coco.lvis import federation_of
 from labelproof.formats.pairing import pair_images
 from labelproof.formats.sizes import sized_images
 from labelproof.formats.source import Binding, Input, Source
+from labelproof.formats.splits import report_splits, touched_splits
 from labelproof.formats.table import read
 
 
@@ -31,6 +34,8 @@ class Project:
     classes: list[str]
     sides: list[Side]
     """The ground truth comes first."""
+    federation: Federation | None = None
+    """Given by an LVIS ground truth."""
 
 
 def load(
@@ -39,12 +44,14 @@ def load(
     """Read the ground truth and any further sets, and pair their images and classes."""
     sources = [read(given, side, progress) for side, given in enumerate(inputs)]
     _refuse_swapped(sources, insisted=inputs[0].format is not None)
+    if splits := touched_splits(whole := sources[0], sources[1:]):
+        sources[0] = read(replace(inputs[0], format=whole.format, splits=splits), 0, progress)
+        report_splits(sources[0], whole, splits)
     pairing = pair_images(sources, photos, progress)
     images = sized_images(sources, pairing, progress)
     classes = join_classes(sources)
     sides = []
     for side, source in enumerate(sources):
-        valid = len(source.as_written)
         objects = source.bind(
             Binding(
                 images,
@@ -55,8 +62,8 @@ def load(
             )
         )
         findings = source.faults.findings(side, source.records)
-        sides.append(Side(source, objects, findings, valid - len(objects)))
-    return Project(images, classes.names, sides)
+        sides.append(Side(source, objects, findings, source.left_out))
+    return Project(images, classes.names, sides, federation_of(sources[0], classes.names))
 
 
 def _refuse_swapped(sources: list[Source], insisted: bool) -> None:

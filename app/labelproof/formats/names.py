@@ -9,7 +9,7 @@ PHOTO_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm"}
     | {"avif", "jp2", "mpo"}
 )
-LABEL_FOLDERS = ("labels", "annotations")
+LABEL_FOLDERS = ("labels", "annotations", "labeltxt")
 PHOTO_FOLDERS = ("images", "jpegimages")
 _DEEPEST = 4
 

@@ -16,6 +16,7 @@ from labelproof.formats.faults import Place
 from labelproof.formats.names import is_photo, match_names, stem_of, without_extension
 from labelproof.formats.photo_search import photo_names, photos_in, photos_near
 from labelproof.formats.source import ImageEntry, Key, Source
+from labelproof.formats.writing import backup_of
 
 _Found = TypeVar("_Found")
 
@@ -46,8 +47,9 @@ def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progre
     image_of, by_id = [np.full(len(truth.images), -1)], [True]
     image_of[0][listed] = np.arange(len(listed))
     for source in sources[1:]:
-        found, used_ids = _pair(source, entries)
-        if len(found) and found.max() < 0:
+        found, used_ids = pair(source, entries)
+        # A save may have deleted all that paired.
+        if len(found) and found.max() < 0 and not backup_of(source.path).exists():
             raise InputError(_nothing_pairs(truth, entries, source))
         if open_ended:
             stems = {stem_of(name_of(entry)) for entry in entries}
@@ -132,7 +134,7 @@ def _add_unlabelled_photos(entries: list[ImageEntry], photos: list[Path | None])
                 photos.append(folder / name)
 
 
-def _pair(source: Source, entries: list[ImageEntry]) -> tuple[Ints, bool]:
+def pair(source: Source, entries: list[ImageEntry]) -> tuple[Ints, bool]:
     """The entry for each of the source's images, and whether ids led to them."""
     if any(image.name for image in source.images):
         return _pair_by_name(source.images, entries), False

@@ -2,12 +2,18 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
+from labelproof.data.masks import Size
+from labelproof.data.progress import Progress
+from labelproof.formats import files
 from labelproof.formats.names import stem_of, telling_folders
-from labelproof.formats.source import Row, Source
+from labelproof.formats.source import Changes, ImageEntry, Row, Source
+from labelproof.formats.syntax import text_rows
+from labelproof.formats.writing import backup_of
 
 _SAMPLE = 40
 
@@ -16,9 +22,26 @@ def with_suffix(listing: list[str], suffix: str) -> list[str]:
     return [name for name in listing if name.lower().endswith(suffix)]
 
 
+def files_of(path: Path, listing: list[str], suffix: str) -> list[Path]:
+    return [path / name for name in with_suffix(listing, suffix)] if path.is_dir() else [path]
+
+
 def sample(paths: list[Path]) -> list[Path]:
     """A few files from all over a set, to recognise its format by."""
     return paths[:: len(paths) // _SAMPLE + 1]
+
+
+def sample_rows(paths: list[Path]) -> list[list[str]]:
+    """The words of some lines that hold objects. Backups tell what an emptied set was."""
+    rows = [row for path in sample(paths) for row in _first_rows(path)]
+    for candidates in (paths, filter(Path.is_file, map(backup_of, paths))):  # objects may be rare
+        rows = rows or next(filter(None, map(_first_rows, candidates)), [])
+    return rows
+
+
+def _first_rows(path: Path) -> list[list[str]]:
+    lines = filter(text_rows.has_box, files.peek(path).splitlines()[:50])
+    return list(map(text_rows.words, islice(lines, 5)))
 
 
 def image_names(paths: list[Path]) -> list[str]:
@@ -32,10 +55,26 @@ def image_names(paths: list[Path]) -> list[str]:
     return ["/".join([*prefixes[f], path.stem]) for f, path in zip(folders, paths, strict=True)]
 
 
+def named_files(
+    path: Path, listing: list[str], suffix: str, progress: Progress
+) -> Iterator[tuple[str, Path]]:
+    paths = files_of(path, listing, suffix)
+    tracked = files.tracked(paths, f"Reading {path.name}", progress)
+    return zip(image_names(paths), tracked, strict=True)
+
+
+def named_entry(name: str, file: Path, stated: str, size: Size | None) -> ImageEntry:
+    """The file's own name is more often right than the one `stated` inside it."""
+    stated = stated.replace("\\", "/").rpartition("/")[2]
+    if stem_of(stated) == file.stem:
+        name, stated = name + stated.removeprefix(file.stem), ""
+    return ImageEntry(name, None, size, file, alias=stated or None)
+
+
 class PerImageSource(Source):
     suffix: str
 
-    def cannot_hold(self, row: Row) -> Iterator[str]:
+    def cannot_place(self, row: Row) -> Iterator[str]:
         if row.image not in self._own_files:
             if self.path.suffix.lower() == self.suffix and self.path.is_file():
                 yield f"{self.path.name} was opened alone, and holds one image only"
@@ -52,6 +91,33 @@ class PerImageSource(Source):
         root = self._folders.get("", self.path if self.path.is_dir() else self.path.parent)
         return root.joinpath(*telling_folders(name.replace(":", "")), file)
 
+    def text_of(self, path: Path) -> str:
+        """Bytes that are not text pass through, and spoil no more than their row."""
+        return files.decode(self.files.originals.get(path, b""), path, "surrogateescape")
+
+    def with_lines(
+        self,
+        changes: Changes,
+        line_of: Callable[[int], int],
+        edited: Callable[[str, Row, Row], str],
+        new: Callable[[Row], str],
+    ) -> dict[Path, bytes]:
+        """The changed files, in a format that has a line per record."""
+        written = {}
+        for image, own in changes.by_image().items():
+            path = self.file_for(image)
+            original = self.text_of(path)
+            lines = original.splitlines(keepends=True)
+            for record, edit in own.edited.items():
+                lines[line_of(record)] = edited(lines[line_of(record)], *edit)
+            for record in own.deleted:
+                lines[line_of(record)] = ""
+            added = list(map(new, own.added))
+            text = files.with_lines("".join(lines), added, files.newline_of(original))
+            like = self.files.originals.get(path, b"")
+            written[path] = files.encode_like(like, text, "surrogateescape")
+        return written
+
     def _stem_is_free(self, image: int) -> bool:
         """Whether no image from another subfolder would get the same file."""
         return self._claims[self._claim(self.binding.images.names[image])] == 1
@@ -65,8 +131,8 @@ class PerImageSource(Source):
 
     @cached_property
     def _own_files(self) -> dict[int, Path]:
-        paired = zip(self.binding.image_of.tolist(), self.images, strict=True)
-        return {image: entry.file for image, entry in paired if image >= 0 and entry.file}
+        entries = ((image, self.images[own]) for image, own in self.own_images.items())
+        return {image: entry.file for image, entry in entries if entry.file}
 
     @cached_property
     def _folders(self) -> dict[str, Path]:

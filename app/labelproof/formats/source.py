@@ -1,11 +1,14 @@
 """What a format provides: a `Source`, which reads its files in their own terms and edits them."""
 
+import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +22,17 @@ from labelproof.data.words import counted
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.writing import FileSet
 
+if TYPE_CHECKING:
+    from labelproof.formats.exporting.draft import Export
+
+_Value = TypeVar("_Value")
+
+Fields = Mapping[str, object]
+"""What a file says about an object, an image or a class, beyond what is scored."""
+
+Numbering = Literal["id", "position", "name"]
+"""How records refer to classes."""
+
 Key = int | str
 """What a file calls an image or a class: an id, an index or a name."""
 
@@ -30,6 +44,8 @@ class Input:
     """One of `FORMAT_NAMES`; recognised from the files if None."""
     classes: Path | None = None
     """A list of class names, for files that have only numbers."""
+    splits: frozenset[str] | None = None
+    """The only splits to read, as `ImageEntry.split` names them."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,7 @@ class Format:
     read: Callable[[Input, list[str], Progress], "Source"]
     recognise: Callable[[Path, list[str]], Recognised | None] | None = None
     """None for a reading that must be asked for. The list holds the files below a folder."""
+    export: "Export | None" = None
 
 
 class UnclearLayout(Exception):
@@ -68,6 +85,8 @@ class ImageEntry(NamedTuple):
     """A less reliable name, tried when the names lead nowhere."""
     listed: bool = True
     """False for an id that only annotations mention."""
+    split: str = ""
+    """The part of a dataset, such as `val`, in formats that open several at once."""
 
 
 class Row(NamedTuple):
@@ -90,6 +109,9 @@ class Row(NamedTuple):
     def has(self, flag: int) -> bool:
         return bool(self.flags & flag)
 
+    def has_shape_of(self, other: "Row") -> bool:
+        return self.mask == other.mask and np.array_equal(self.xywh, other.xywh)
+
 
 @dataclass
 class Changes:
@@ -103,6 +125,16 @@ class Changes:
     @property
     def written(self) -> list[Row]:
         return [after for _, after in self.edited.values()] + self.added
+
+    def by_image(self) -> dict[int, "Changes"]:
+        split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, []))
+        for record, edit in self.edited.items():
+            split[edit[0].image].edited[record] = edit
+        for record, row in self.deleted.items():
+            split[row.image].deleted[record] = row
+        for row in self.added:
+            split[row.image].added.append(row)
+        return dict(sorted(split.items()))
 
 
 @dataclass(frozen=True)
@@ -128,7 +160,7 @@ class Source(ABC):
     """Whether coordinates are fractions of the image's size."""
     lists_every_image = True
     """False if an image without objects need not appear in the files."""
-    numbers_classes_by: Literal["id", "position", "name"] = "id"
+    numbers_classes_by: Numbering = "id"
 
     def __init__(self, format: str, path: Path) -> None:
         self.format = format
@@ -144,6 +176,8 @@ class Source(ABC):
         """The valid records. `image` indexes `images`, and `label` indexes `class_keys`."""
         self.records: Ints = np.empty(0, np.int64)
         """For each row of `as_written`, the number by which the reader knows its record."""
+        self.annotation_ids: list[object] = []
+        """By record, in formats that give objects ids."""
 
     @abstractmethod
     def place(self, record: int) -> Place: ...
@@ -152,6 +186,10 @@ class Source(ABC):
     def cannot_hold(self, row: Row) -> Iterator[str]:
         """Why an edited or added object cannot be written, if there is a reason."""
 
+    def cannot_place(self, row: Row) -> Iterator[str]:
+        """Why there is no file for an object's image, if there is a reason."""
+        return iter(())
+
     @abstractmethod
     def render(self, changes: Changes) -> dict[Path, bytes]:
         """The new content of each file that the changes touch."""
@@ -159,6 +197,48 @@ class Source(ABC):
     def in_pixels(self, sizes: Ints) -> Objects:
         """`as_written`, given the size of each of `images`."""
         return self.as_written
+
+    def fields_of_record(self, record: int) -> Fields:
+        return {}
+
+    def fields_of_image(self, own_image: int) -> Fields:
+        return {}
+
+    def fields_of_class(self, key: Key) -> Fields:
+        return {}
+
+    def other_fields(self) -> list[str]:
+        """The names of data that is neither scored nor among the fields, and that exports lose."""
+        return []
+
+    def object_fields(self) -> dict[str, list[str | None]]:
+        """Attributes and extra scalar fields, with an entry per object as first read."""
+        return self._object_fields
+
+    def image_fields(self) -> dict[str, list[object]]:
+        """Extra fields, with an entry per image of the project."""
+        return self._image_fields
+
+    @cached_property
+    def _object_fields(self) -> dict[str, list[str | None]]:
+        found = map(_scalars, map(self.fields_of_record, self.records.tolist()))
+        return _columns(enumerate(found), len(self.records))
+
+    @cached_property
+    def _image_fields(self) -> dict[str, list[object]]:
+        found = ((image, self.fields_of_image(own)) for image, own in self.own_images.items())
+        return _columns(found, len(self.binding.images))
+
+    @cached_property
+    def own_images(self) -> dict[int, int]:
+        """The position in `images` of each of the project's images that this set has."""
+        return {
+            image: own for own, image in enumerate(self.binding.image_of.tolist()) if image >= 0
+        }
+
+    def known_size(self, image: int) -> Size | None:
+        images = self.binding.images
+        return images.size(image) if images.size_known[image] else None
 
     def file_for(self, image: int) -> Path:
         """The file that holds, or would hold, the objects of one of the project's images."""
@@ -171,7 +251,8 @@ class Source(ABC):
         objects.image = binding.image_of[objects.image]
         objects.label = binding.label_of[objects.label]
         kept = np.flatnonzero(objects.image >= 0)
-        if len(kept) < len(objects):
+        self.left_out = len(objects) - len(kept)
+        if self.left_out:
             objects, self.records = objects[kept], self.records[kept]
         self.as_written = objects
         self._latest = objects.copy()
@@ -201,7 +282,7 @@ class Source(ABC):
     def _losses(self, changes: Changes) -> list[str]:
         images: dict[str, list[int]] = {}
         for row in changes.written:
-            for reason in self.cannot_hold(row):
+            for reason in (*self.cannot_place(row), *self.cannot_hold(row)):
                 images.setdefault(reason, []).append(row.image)
         return [
             f"{reason} ({counted(len(on), 'object')}, first on {self.binding.images.names[on[0]]})."
@@ -220,6 +301,27 @@ class Source(ABC):
         added = (Row.of(objects, row, classes) for row in range(count, len(objects)))
         changes.added = [row for row in added if not row.has(Flag.DELETED)]
         return changes
+
+
+def _scalars(fields: Fields) -> dict[str, str]:
+    """As text. The members of "attributes" count as fields themselves."""
+    nested = fields.get("attributes")
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in {**fields, **(nested if isinstance(nested, dict) else {})}.items()
+        if isinstance(value, str | int | float)
+    }
+
+
+def _columns(
+    rows: Iterable[tuple[int, Mapping[str, _Value]]], length: int
+) -> dict[str, list[_Value | None]]:
+    columns: dict[str, list[_Value | None]] = defaultdict(lambda: [None] * length)
+    for row, fields in rows:
+        for name, value in fields.items():
+            if value is not None and value != "":
+                columns[name][row] = value
+    return dict(columns)
 
 
 def canonical(key: Key) -> Key:

@@ -1,5 +1,6 @@
 """The table of formats, and choosing among them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from labelproof.data.problems import AmbiguousFormat, InputError
@@ -8,18 +9,41 @@ from labelproof.data.words import counted
 from labelproof.formats.coco import source as coco
 from labelproof.formats.files import walk
 from labelproof.formats.names import is_photo
-from labelproof.formats.records import voc
+from labelproof.formats.records import (
+    csv_table,
+    cvat,
+    dota,
+    kitti,
+    label_studio,
+    labelme,
+    open_images,
+    text_boxes,
+    voc,
+)
 from labelproof.formats.source import Format, Input, Recognised, Source, UnclearLayout
 from labelproof.formats.yolo import source as yolo
 
 FORMATS: tuple[Format, ...] = (
     coco.COCO,
+    coco.LVIS,
     voc.VOC,
     yolo.YOLO,
     yolo.YOLO_SCORE_SECOND,
     yolo.YOLO_POSE,
+    yolo.YOLO_OBB,
+    labelme.LABELME,
+    cvat.CVAT,
+    label_studio.LABEL_STUDIO,
+    label_studio.LABEL_STUDIO_PREDICTIONS,
+    open_images.OPEN_IMAGES,
+    csv_table.CSV,
+    text_boxes.TEXT,
+    *text_boxes.TEXT_LAYOUTS,
+    dota.DOTA,
+    kitti.KITTI,
 )
 FORMAT_NAMES = tuple(entry.name for entry in FORMATS)
+EXPORTS = {f.name: replace(f.export, description=f.description) for f in FORMATS if f.export}
 _BY_NAME = dict(zip(FORMAT_NAMES, FORMATS, strict=True))
 
 
@@ -71,5 +95,5 @@ def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
 
 
 def _unrecognised(path: Path) -> InputError:
-    sought = "; ".join(entry.description for entry in FORMATS if entry.recognise)
+    sought = ", ".join(entry.name for entry in FORMATS if entry.recognise)
     return InputError(f"{path} holds no annotations in a format that can be read. Tried: {sought}.")

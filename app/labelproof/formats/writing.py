@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +11,11 @@ from labelproof.data.problems import SaveError
 from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
 
 BACKUP_SUFFIX = ".labelproof.bak"
+
+
+def backup_of(path: Path) -> Path:
+    """Where the file as first opened is kept. It exists once the file has been saved."""
+    return Path(f"{path}{BACKUP_SUFFIX}")
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -35,9 +40,9 @@ class FileSet:
         own = {os.path.realpath(file) for file in (*self.originals, *self._saved)}
         return name in own or os.path.realpath(str(path).removesuffix(BACKUP_SUFFIX)) in own
 
-    def save(self, edited: dict[Path, bytes]) -> list[Path]:
-        """Give `edited` files their new content, and all others their original one."""
-        wanted = {path: self.originals.get(path) for path in self._saved} | edited
+    def save(self, edited: Mapping[Path, bytes | None]) -> list[Path]:
+        """Give `edited` files their new content (None removes one), and others their original."""
+        wanted = {path: self.originals.get(path) for path in self._saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}
         for path, data in due.items():
             with _explained(path):
@@ -69,7 +74,7 @@ class FileSet:
         return self._saved.get(path, self.originals.get(path))
 
     def _back_up(self, path: Path) -> None:
-        backup = path.with_name(path.name + BACKUP_SUFFIX)
+        backup = backup_of(path)
         if path in self.originals and not os.path.lexists(backup):
             with _staged(backup, self.originals[path], like=path) as temporary, _explained(backup):
                 temporary.replace(backup)

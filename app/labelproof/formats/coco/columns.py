@@ -15,6 +15,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.formats.coco.schema import Annotation, BoxResult, Rle, wrong_field
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import Key
+from labelproof.formats.syntax.text_rows import is_on
 
 _NO_BOX = (np.nan,) * 4
 _SHORTEST_PART = 6  # three points
@@ -39,7 +40,7 @@ def factorised(records: Sequence[Any], field: str) -> tuple[list[Any], Ints]:
 def switches(records: Sequence[Annotation], field: str) -> Bools:
     """A field that is on or off, however it is spelled."""
     spellings, codes = factorised(records, field)
-    on = [str(value).strip().lower() in ("1", "1.0", "true", "yes") for value in spellings]
+    on = list(map(is_on, spellings))
     return np.array(on, np.bool_)[codes]
 
 

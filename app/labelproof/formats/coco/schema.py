@@ -1,11 +1,10 @@
 """COCO's JSON as typed records. Decoding checks every number, at no cost per record in Python."""
 
-import json
 import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +13,7 @@ from msgspec import Meta, Raw, Struct
 
 from labelproof.data.boxes import MAX_COORDINATE
 from labelproof.data.problems import InputError
-from labelproof.formats import files
-from labelproof.formats.syntax.json_text import without_non_finite
+from labelproof.formats.syntax import json_text
 
 Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
@@ -126,27 +124,15 @@ def _cause(error: str) -> str:
 
 def parse(data: bytes, path: Path) -> tuple[Document, list[BoxResult] | None]:
     """The document, and its records if they are all plain box results."""
-    plain = json.detect_encoding(data) == "utf-8" and data.isascii()
-    text = data if plain else files.decode(data, path).encode()
+    text = json_text.as_utf8(data, path)
     try:
         return Document(text, text, {"": Raw(text)}), _decoder(list[BoxResult]).decode(text)
     except msgspec.DecodeError:
         pass
     try:
-        try:
-            return _split(text, text), None
-        except msgspec.DecodeError:
-            return _split(text, without_non_finite(text)), None
+        return json_text.parse(text, path, partial(_split, text)), None
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is neither a COCO dataset nor a list of results.") from error
-    except msgspec.DecodeError as error:
-        byte = re.search(r" \(byte (\d+)\)", str(error))
-        offset = int(byte[1]) if byte else len(text)
-        line, column = text.count(b"\n", 0, offset) + 1, offset - text.rfind(b"\n", 0, offset)
-        reason = str(error).removesuffix(byte[0] if byte else "")
-        raise InputError(f"{path}, line {line}, column {column}: {reason}.") from error
-    except RecursionError as error:
-        raise InputError(f"{path} is nested too deeply to be COCO.") from error
 
 
 def _split(text: bytes, parsed: bytes) -> Document:

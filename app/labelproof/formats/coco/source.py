@@ -17,33 +17,39 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import columns, schema
+from labelproof.formats.coco.export import COCO_EXPORT, LVIS_EXPORT
+from labelproof.formats.coco.fields import ExtraFields
+from labelproof.formats.coco.lvis import NEGATIVE
+from labelproof.formats.coco.recognition import FILE, recognise
 from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import (
     Changes,
+    Fields,
     Format,
     ImageEntry,
     Input,
     Key,
-    Recognised,
     Row,
     Source,
     canonical,
 )
-
-_MOST_FILES_TRIED = 50
+from labelproof.formats.writing import backup_of
 
 
 class CocoSource(Source):
     holds_masks = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__("coco", _only_file(given.path, listing))
+        super().__init__("coco", FILE.find(given.path, listing))
         progress(f"Reading {self.path.name}", None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
         self.document, results = schema.parse(data, self.path)
-        self.annotation_ids: list[object] = []
+        self._extra = ExtraFields(self.document, has_record_fields=results is None)
+        is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
+        if given.format == "lvis" or (is_federated and given.format is None):
+            self.format = "lvis"
         self.category_ids: dict[Key, Key] = {}
         """The listed categories' ids as they are spelled, by their canonical form."""
         self._image_index: dict[Key, int] = {}
@@ -74,6 +80,18 @@ class CocoSource(Source):
     def render(self, changes: Changes) -> dict[Path, bytes]:
         text = CocoWriter(self).apply(changes)
         return {self.path: files.encode_like(self.files.originals[self.path], text.decode())}
+
+    def fields_of_record(self, record: int) -> Fields:
+        return self._extra.of_record(record)
+
+    def fields_of_image(self, own_image: int) -> Fields:
+        return self._extra.of_image(self.images[own_image].id)
+
+    def fields_of_class(self, key: Key) -> Fields:
+        return self._extra.of_class(key)
+
+    def other_fields(self) -> list[str]:
+        return self._extra.sections()
 
     def _entries(self, section: str, kind: type) -> Iterator[Any]:
         """The images or categories. Of several with one id the last counts, as in pycocotools."""
@@ -148,7 +166,8 @@ class CocoSource(Source):
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
         if count and b'"segments_info"' in bytes(self.document.items(self.document.annotations)[0]):
             raise InputError(f"{self.path} is COCO panoptic, which cannot be read yet.")
-        if count and not (holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')):
+        has_shapes = holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')
+        if count and not has_shapes and not backup_of(self.path).exists():
             raise InputError(
                 f'{self.path} has no COCO boxes or masks: no record has "image_id" with "bbox" or '
                 '"segmentation".'
@@ -207,46 +226,5 @@ class CocoSource(Source):
             self.faults.unscored("Keypoints", place, int(posed.sum()))
 
 
-def _guess(file: Path) -> Recognised | None:
-    head = files.peek(file)
-    if re.match(r"\s*\[", head):
-        is_results = re.match(r"\s*\[\s*\]", head) or '"image_id"' in head
-        return Recognised("COCO results", "predictions") if is_results else None
-    if not re.match(r"\s*\{", head):
-        return None
-    ends = head + files.peek(file, tail=True)
-    if '"segments_info"' in ends:
-        return None
-    if not re.search(r'"(images|annotations)"\s*:\s*\[|"(image_id|file_name)"', ends):
-        return None
-    if re.search(r'"score"\s*:\s*[-"\d]', ends):
-        return Recognised("COCO dataset with scores", "predictions")
-    return Recognised("COCO dataset", "ground_truth")
-
-
-def _files_in(folder: Path, listing: list[str]) -> list[str]:
-    names = [name for name in listing if name.lower().endswith(".json")]
-    return [name for name in names[:_MOST_FILES_TRIED] if _guess(folder / name)]
-
-
-def _only_file(path: Path, listing: list[str]) -> Path:
-    if not path.is_dir():
-        return path
-    names = _files_in(path, listing)
-    if not names:
-        raise InputError(f"{path} holds no COCO file.")
-    if len(names) > 1:
-        raise InputError(f"{path} holds several COCO files. Choose one: {', '.join(names[:10])}.")
-    return path / names[0]
-
-
-def _recognise(path: Path, listing: list[str]) -> Recognised | None:
-    if path.is_dir():
-        names = _files_in(path, listing)
-        return _guess(path / names[0]) if names else None
-    if path.suffix.lower() == ".json" and not files.peek(path).lstrip().startswith(("{", "[")):
-        raise InputError(f"{path} is not JSON: it is empty, or does not start with {{ or [.")
-    return _guess(path)
-
-
-COCO = Format("coco", "COCO dataset or results, as JSON", CocoSource, _recognise)
+COCO = Format("coco", "COCO dataset or results, as JSON", CocoSource, recognise, COCO_EXPORT)
+LVIS = Format("lvis", "LVIS dataset, as JSON", CocoSource, export=LVIS_EXPORT)

@@ -150,6 +150,8 @@ class CocoWriter:
             return listed[key]
         if listed:
             self._new_categories[key] = {"id": key, "name": name}
+            if self._source.format == "lvis":
+                self._new_categories[key]["frequency"] = "r"
         return str(key) if self._source.quotes_category_ids else key
 
 

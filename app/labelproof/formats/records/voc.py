@@ -1,62 +1,50 @@
 """Pascal VOC: an XML file per image. Corners are taken as written, with no shift."""
 
-import math
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from labelproof.data import boxes
-from labelproof.data.objects import Flag, Objects
-from labelproof.data.problems import InputError
+from labelproof.data.masks import Size
+from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import files
-from labelproof.formats.class_lists import read_class_list
-from labelproof.formats.faults import Place
-from labelproof.formats.names import stem_of
-from labelproof.formats.per_image import PerImageSource, image_names, sample, with_suffix
+from labelproof.formats.capacity import Capacity
+from labelproof.formats.exporting.draft import Draft, Export
+from labelproof.formats.per_image import PerImageSource, files_of, named_entry, named_files, sample
+from labelproof.formats.records.base import RecordSource, Shape, coordinates, score_of
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Format, ImageEntry, Input, Recognised, Row
+from labelproof.formats.source import Changes, Fields, Format, Input, Recognised, Row
 from labelproof.formats.syntax import xml_text
-from labelproof.formats.syntax.xml_text import Content, XmlEditor
+from labelproof.formats.syntax.text_rows import is_on, number, pixel_text
+from labelproof.formats.syntax.xml_text import Node, XmlEditor, children, text_of
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
 
+Content = str | dict[str, "Content"]
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _SCORE_TAGS = ("confidence", "score")
-_EMPTY_FILE = b"<annotation>\n</annotation>\n"
+_READ = ("name", "bndbox", "difficult", *_SCORE_TAGS)
+_USUAL = {"pose": "Unspecified", "truncated": "0"}
 
 
-class VocSource(PerImageSource):
+class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
+    """A record is known by its file and its position among that file's objects."""
+
     suffix = ".xml"
-    numbers_classes_by = "name"
+    capacity = Capacity("Pascal VOC", Flag.DIFFICULT)
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("voc", given.path)
-        self._places: list[tuple[int, int, int | None]] = []
-        """Per record: its image, its position among that file's objects, and its line."""
-        self._found: list[tuple[str, list[float], float, int]] = []
         self._score_tag = _SCORE_TAGS[0]
-        paths = _xml_files(given.path, listing)
-        tracked = files.tracked(paths, f"Reading {self.path.name}", progress)
-        for name, path in zip(image_names(paths), tracked, strict=True):
+        self._objects_in = lru_cache(1)(self._parse_objects)
+        for name, path in named_files(given.path, listing, self.suffix, progress):
             self._read_file(name, path)
-        if paths and not self.images:
-            reasons = (
-                f"{f.file}, {f.where}: {f.message}" for f in self.faults.findings(0, self.records)
-            )
-            raise InputError(f"{self.path} has no readable Pascal VOC file. {next(reasons, '')}")
-        self._fill_columns()
-        listed = read_class_list(given.classes, self.files).names.values() if given.classes else ()
-        self.class_names = {name: name for name in (*listed, *map(str, self.class_keys))}
-
-    def place(self, record: int) -> Place:
-        image, position, line = self._places[record]
-        return str(self.images[image].file), f"line {line}, object {position + 1}"
+        self.refuse_if_unreadable()
+        self.finish(given)
 
     def _read_file(self, name: str, path: Path) -> None:
         try:
@@ -66,110 +54,84 @@ class VocSource(PerImageSource):
             return
         if root.tag != "annotation":
             return
-        tags = _children(root)
-        sides = _children(tags.get("size"))
-        size = plausible_size(_number(sides.get("width")), _number(sides.get("height")))
-        # The file's own name is more often right than the one inside it.
-        stated = _text(tags.get("filename")).replace("\\", "/").rpartition("/")[2]
-        if stem_of(stated) == path.stem:
-            name, stated = name + stated.removeprefix(path.stem), ""
-        self.images.append(ImageEntry(name, None, size, path, alias=stated or None))
+        tags = children(root)
+        sides = children(tags.get("size"))
+        size = plausible_size(*(number(text_of(sides.get(side))) for side in ("width", "height")))
+        self.images.append(named_entry(name, path, text_of(tags.get("filename")), size))
         for position, element in enumerate(root.iterchildren("object")):
-            self._places.append((len(self.images) - 1, position, element.sourceline))
-            if cause := self._read_object(_children(element)):
-                self.faults.invalid(cause, self.place(len(self._places) - 1))
-                self._places.pop()
+            with self.reading(path, f"line {element.sourceline}, object {position + 1}"):
+                tags = children(element)
+                self.add(len(self.images) - 1, self._shape(tags), (path, position))
+                if "part" in tags or "polygon" in tags:
+                    self.faults.unscored("Parts and outlines of objects", self.place(-1))
 
-    def _read_object(self, tags: dict[str, "Element"]) -> str | None:
-        """Returns what is wrong with the object, if it cannot be read."""
-        name, box = _text(tags.get("name")), _children(tags.get("bndbox"))
-        corners = [_number(box.get(tag)) for tag in _CORNERS]
-        if not name:
-            return "An object has no name"
-        if not all(abs(corner) <= boxes.MAX_COORDINATE for corner in corners):
-            return f"An object lacks four finite corners within {boxes.MAX_COORDINATE:,.0f} pixels"
-        score, flags = 1.0, 0
-        if tag := _score_tag(tags):
-            score, flags, self._score_tag = _number(tags[tag]), Flag.SCORED, tag
-            if not math.isfinite(score):
-                return "An object's confidence is not a finite number"
-        if _text(tags.get("difficult")).lower() in ("1", "1.0", "true", "yes"):
-            flags |= Flag.DIFFICULT
-        if "part" in tags or "polygon" in tags:
-            self.faults.unscored("Parts and outlines of objects", self.place(len(self._found)))
-        self._found.append((name, corners, score, flags))
-        return None
-
-    def _fill_columns(self) -> None:
-        names, corners, scores, flags = zip(*self._found, strict=True) if self._found else [()] * 4
-        label = {name: index for index, name in enumerate(sorted(set(names)))}
-        self.class_keys = list(label)
-        self.as_written = Objects.of_boxes(
-            [image for image, _, _ in self._places],
-            [label[name] for name in names],
-            boxes.from_corners(np.reshape(corners, (-1, 4))),
+    def _shape(self, tags: dict[str, "Element"]) -> Shape:
+        box = children(tags.get("bndbox"))
+        self._score_tag = _score_tag(tags) or self._score_tag
+        return Shape(
+            text_of(tags.get("name")),
+            coordinates(text_of(box.get(tag)) for tag in _CORNERS),
+            score=score_of(text_of(tags.get(self._score_tag))),
+            flags=Flag.DIFFICULT * is_on(text_of(tags.get("difficult"))),
         )
-        self.as_written.score[:], self.as_written.flags[:] = scores, flags
-        self.records = np.arange(len(names))
-        self._found.clear()
 
-    def cannot_hold(self, row: Row) -> Iterator[str]:
-        yield from super().cannot_hold(row)
-        if row.has(Flag.CROWD):
-            yield "Pascal VOC has no crowd flag"
-        if row.mask:
-            yield "Pascal VOC cannot hold masks"
-        if not row.name or row.name != row.name.strip() or re.search(r"[\x00-\x1f]", row.name):
-            yield f'Pascal VOC cannot hold the class name "{row.name}"'
+    def fields_of_record(self, record: int) -> Fields:
+        path, position = self.handles[record]
+        tags = children(self._objects_in(path)[position])
+        nested = map(children, tags["attributes"]) if "attributes" in tags else ()  # from CVAT
+        fields = {text_of(pair.get("name")): text_of(pair.get("value")) for pair in nested}
+        return {tag: text_of(child) for tag, child in tags.items() if tag not in _READ} | fields
 
-    def render(self, changes: Changes) -> dict[Path, bytes]:
-        editors: dict[int, XmlEditor] = {}
+    def _parse_objects(self, path: Path) -> list["Element"]:
+        return xml_text.parse(self.files.originals[path]).findall("object")
 
-        def editor_for(image: int) -> XmlEditor:
-            if image not in editors:
-                editors[image] = self._editor(image)
-            return editors[image]
+    def rewrite(self, changes: Changes) -> dict[Path, bytes]:
+        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image().items()}
 
-        for record, row in changes.deleted.items():
-            editor = editor_for(row.image)
-            editor.remove(editor.root.findall("object")[self._places[record][1]])
-        for record, (before, after) in changes.edited.items():
-            editor = editor_for(after.image)
-            self._edit(
-                editor, editor.root.findall("object")[self._places[record][1]], before, after
-            )
-        for row in changes.added:
-            editor = editor_for(row.image)
-            usual: dict[str, Content] = {"name": "", "pose": "Unspecified", "truncated": "0"}
-            editor.append(editor.root, "object", usual | self._content(row, self._score_tag))
-        return {self.file_for(image): editor.result() for image, editor in editors.items()}
+    def _edited(self, image: int, changes: Changes) -> bytes:
+        path = self.file_for(image)
+        added = [_object(self.spelled(row), self._score_tag) for row in changes.added]
+        if path not in self.files.originals:
+            return _document(self.binding.images.names[image], self.known_size(image), added)
+        editor = XmlEditor(self.files.originals[path], path)
+        elements = editor.root.findall("object")
+        for record in changes.deleted:
+            editor.remove(elements[self.handles[record][1]])
+        for record, edit in changes.edited.items():
+            element = elements[self.handles[record][1]]
+            tag = _score_tag(children(element)) or self._score_tag
+            _update(editor, element, *(_content(self.spelled(row), tag) for row in edit))
+        for node in added:
+            editor.append(editor.root, node)
+        return editor.result()
 
-    def _editor(self, image: int) -> XmlEditor:
-        path, images = self.file_for(image), self.binding.images
-        if path in self.files.originals:
-            return XmlEditor(self.files.originals[path], path)
-        editor = XmlEditor(_EMPTY_FILE, path)
-        editor.append(editor.root, "filename", images.names[image].rpartition("/")[2])
-        if images.size_known[image]:
-            width, height = map(str, images.size(image))
-            editor.append(editor.root, "size", {"width": width, "height": height, "depth": "3"})
-        return editor
 
-    def _edit(self, editor: XmlEditor, element: "Element", before: Row, after: Row) -> None:
-        tag = _score_tag(_children(element)) or self._score_tag
-        _update(editor, element, self._content(before, tag), self._content(after, tag))
+def _content(row: Row, score_tag: str) -> dict[str, Content]:
+    content: dict[str, Content] = {
+        "name": row.name,
+        "difficult": str(int(row.has(Flag.DIFFICULT))),
+        "bndbox": dict(zip(_CORNERS, map(pixel_text, boxes.corners(row.xywh)), strict=True)),
+    }
+    if row.score is not None:
+        content[score_tag] = repr(row.score)
+    return content
 
-    def _content(self, row: Row, score_tag: str) -> dict[str, Content]:
-        corners = np.round(boxes.corners(row.xywh), boxes.DECIMALS) + 0  # -0 becomes 0
-        texts = [np.format_float_positional(corner, trim="-") for corner in corners]
-        content: dict[str, Content] = {
-            "name": str(self.binding.key_of.get(row.name, row.name)),
-            "difficult": str(int(row.has(Flag.DIFFICULT))),
-            "bndbox": dict(zip(_CORNERS, texts, strict=True)),
-        }
-        if row.score is not None:
-            content[score_tag] = repr(row.score)
-        return content
+
+def _node(tag: str, content: Content) -> Node:
+    if isinstance(content, str):
+        return Node(tag, content)
+    return Node(tag, [_node(*child) for child in content.items()])
+
+
+def _object(row: Row, score_tag: str = _SCORE_TAGS[0]) -> Node:
+    return _node("object", {"name": "", **_USUAL, **_content(row, score_tag)})
+
+
+def _document(name: str, size: Size | None, objects: list[Node]) -> bytes:
+    head = [Node("filename", name.rpartition("/")[2])]
+    if size:
+        head.append(_node("size", {"width": str(size[0]), "height": str(size[1]), "depth": "3"}))
+    return xml_text.document(Node("annotation", head + objects), "\t")
 
 
 def _update(editor: XmlEditor, element: "Element", before: Content, after: Content) -> None:
@@ -177,53 +139,49 @@ def _update(editor: XmlEditor, element: "Element", before: Content, after: Conte
     if isinstance(after, str):
         editor.set_text(element, after)
     elif isinstance(before, dict):
-        children = _children(element)
+        present = children(element)
         for tag in before.keys() - after.keys():
-            editor.remove(children[tag])
+            editor.remove(present[tag])
         for tag, value in after.items():
             if value == before.get(tag):
                 continue
-            if tag in children:
-                _update(editor, children[tag], before.get(tag, ""), value)
+            if tag in present:
+                _update(editor, present[tag], before.get(tag, ""), value)
             else:
-                editor.append(element, tag, value)
-
-
-def _children(element: "Element | None") -> dict[str, "Element"]:
-    """Direct children only, so that the box of a `part` is never taken for its object's."""
-    return {} if element is None else {str(child.tag): child for child in reversed(element)}
-
-
-def _text(element: "Element | None") -> str:
-    return "" if element is None else (element.text or "").strip()
-
-
-def _number(element: "Element | None") -> float:
-    try:
-        return float(_text(element).replace(",", "."))
-    except ValueError:
-        return math.nan
+                editor.append(element, _node(tag, value))
 
 
 def _score_tag(tags: dict[str, "Element"]) -> str | None:
-    return next((tag for tag in _SCORE_TAGS if tag in tags and _text(tags[tag])), None)
+    return next((tag for tag in _SCORE_TAGS if text_of(tags.get(tag))), None)
 
 
-def _xml_files(path: Path, listing: list[str]) -> list[Path]:
-    return [path / name for name in with_suffix(listing, ".xml")] if path.is_dir() else [path]
+def _render(draft: Draft) -> dict[str, bytes]:
+    def content(image: int, rows: list[Row]) -> bytes:
+        return _document(draft.images.names[image], draft.size(image), list(map(_object, rows)))
+
+    return draft.per_image(".xml", content)
+
+
+def _voc_text(path: Path) -> str:
+    """The start of a file, if it is VOC. The XML of LabelMe's web tool has the same root."""
+    text = files.peek(path) if path.suffix.lower() == ".xml" else ""
+    is_labelme = re.search("<(pt|segm|imagesize)>", text) and "<bndbox" not in text
+    return text if re.search(r"<annotation[\s>]", text) and not is_labelme else ""
 
 
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
-    paths = [file for file in _xml_files(path, listing) if file.suffix.lower() == ".xml"]
-    texts = [
-        text for text in map(files.peek, sample(paths)) if re.search(r"<annotation[\s>]", text)
-    ]
-    text = "".join(texts)
-    if not texts or ("<object" in text and "<bndbox" not in text):  # LabelMe's XML has that root
+    paths = files_of(path, listing, ".xml")
+    if not (text := "".join(map(_voc_text, sample(paths)))):
         return None
     scored = any(f"<{tag}>" in text for tag in _SCORE_TAGS)
     description = f"Pascal VOC, {counted(len(paths), 'file')}"
     return Recognised(description, "predictions" if scored else "ground_truth")
 
 
-VOC = Format("voc", "Pascal VOC, an XML file per image", VocSource, _recognise)
+VOC = Format(
+    "voc",
+    "Pascal VOC, an XML file per image",
+    VocSource,
+    _recognise,
+    Export("", VocSource.capacity, _render, lambda path: bool(_voc_text(path))),
+)

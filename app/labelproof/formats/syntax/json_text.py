@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from labelproof.formats.files import spliced
+from labelproof.data.problems import InputError
+from labelproof.formats import files
 
+_Parsed = TypeVar("_Parsed")
 _UP_TO_NON_FINITE = re.compile(
     rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"|-(?!I))*+(NaN|-?Infinity)', re.DOTALL
 )
@@ -22,6 +25,77 @@ def without_non_finite(text: bytes) -> bytes:
         start, position = match.span(1)
         cleaned[start:position] = b"{".ljust(position - start - 1) + b"}"
     return bytes(cleaned)
+
+
+def as_utf8(data: bytes, path: Path) -> bytes:
+    is_plain = json.detect_encoding(data) == "utf-8" and data.isascii()
+    return data if is_plain else files.decode(data, path).encode()
+
+
+def parse(text: bytes, path: Path, read: Callable[[bytes], _Parsed]) -> _Parsed:
+    """`read` of the text, or of `without_non_finite(text)`. Syntax errors name their place."""
+    try:
+        try:
+            return read(text)
+        except msgspec.DecodeError:
+            return read(without_non_finite(text))
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        byte = re.search(r" \(byte (\d+)\)", str(error))
+        offset = int(byte[1]) if byte else len(text)
+        line, column = text.count(b"\n", 0, offset) + 1, offset - text.rfind(b"\n", 0, offset)
+        reason = str(error).removesuffix(byte[0] if byte else "")
+        raise InputError(f"{path}, line {line}, column {column}: {reason}.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply.") from error
+
+
+def members(value: msgspec.Raw | None) -> dict[str, msgspec.Raw]:
+    """Of an object; none for anything else."""
+    return _decoded(value, dict[str, msgspec.Raw]) or {}
+
+
+def items(value: msgspec.Raw | None) -> list[msgspec.Raw]:
+    """Of an array; none for anything else."""
+    return _decoded(value, list[msgspec.Raw]) or []
+
+
+def content(value: msgspec.Raw | None) -> Any:
+    """None if it is missing, or has a number that is out of range."""
+    return _decoded(value, Any)
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def plain(number: float) -> float:
+    """A whole number without its ".0"."""
+    return int(number) if float(number).is_integer() and abs(number) < 2**53 else number
+
+
+def _decoded(value: msgspec.Raw | None, kind: Any) -> Any:
+    try:
+        return None if value is None else msgspec.json.decode(value, type=kind)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+class JsonFile:
+    """A document whose values know their place in the text."""
+
+    def __init__(self, data: bytes, path: Path) -> None:
+        self._data, self._text = data, as_utf8(data, path)
+        self._parsed, self.root = parse(
+            self._text, path, lambda text: (text, msgspec.json.decode(text, type=msgspec.Raw))
+        )
+
+    def editor(self) -> "JsonEditor":
+        return JsonEditor(self._text, self._parsed)
+
+    def encoded(self, editor: "JsonEditor") -> bytes:
+        return files.encode_like(self._data, editor.result().decode())
 
 
 class JsonEditor:
@@ -45,7 +119,7 @@ class JsonEditor:
             last = start + len(layout[:-1].rstrip())
             inner = _dump(new, layout)[1:-1].rstrip()
             comma = b", " if b'": ' in layout and b"\n" not in layout else b","
-            self._edits.append((last, last, comma + inner))
+            self._edits.append((last, last, (comma if members else b"") + inner))
 
     def resize(
         self, array: msgspec.Raw, items: list[msgspec.Raw], removed: Iterable[int], added: list[Any]
@@ -67,8 +141,18 @@ class JsonEditor:
         end = self._span(items[-1])[1] if items else opening
         self._edits.append((start, end, comma.join([b"", *new] if last_kept >= 0 else new)))
 
+    def resize_member(
+        self, parent: msgspec.Raw, name: str, removed: Iterable[int], added: list[Any]
+    ) -> None:
+        """`resize` an object's array, which may be missing or null."""
+        array = members(parent).get(name)
+        if array is not None and memoryview(array)[0] == ord("["):
+            self.resize(array, items(array), removed, added)
+        elif added:
+            self.update(parent, {name: added})
+
     def result(self) -> bytes:
-        return spliced(self._text, self._edits)
+        return files.spliced(self._text, self._edits)
 
     def _span(self, value: msgspec.Raw) -> tuple[int, int]:
         start = _address(value) - self._origin

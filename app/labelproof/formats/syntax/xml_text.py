@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +29,28 @@ def parse(data: bytes) -> "Element":
     return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
 
 
+def children(element: "Element | None") -> dict[str, "Element"]:
+    """The first direct child with each tag."""
+    found = () if element is None else element.iterchildren("*", reversed=True)
+    return {str(child.tag): child for child in found}
+
+
+def text_of(element: "Element | None") -> str:
+    return "" if element is None else (element.text or "").strip()
+
+
+class Node(NamedTuple):
+    """An element to be written."""
+
+    tag: str
+    content: "str | Sequence[Node]" = ""
+    attributes: Mapping[str, str] = {}
+
+
+def document(root: Node, indent: str) -> bytes:
+    return (_markup(root, "\n", indent).lstrip() + "\n").encode()
+
+
 class _Span(NamedTuple):
     start: int
     content_start: int
@@ -37,8 +61,8 @@ class _Span(NamedTuple):
 class XmlEditor:
     """Collects edits to a well-formed document."""
 
-    def __init__(self, data: bytes, path: Path) -> None:
-        self.root = parse(data)
+    def __init__(self, data: bytes, path: Path, root: "Element | None" = None) -> None:
+        self.root = parse(data) if root is None else root
         self._data = data
         self._declared = None
         try:
@@ -50,47 +74,80 @@ class XmlEditor:
         elements = (element for element in self.root.iter() if isinstance(element.tag, str))
         self._spans = dict(zip(elements, _spans(self._text), strict=True))
         self._edits: list[tuple[int, int, str]] = []
+        self._tags: dict[Element, str] = {}
+        self._fillings: dict[Element, str] = defaultdict(str)
+        """New content for elements that are written as <tag/>."""
 
     def set_text(self, element: "Element", text: str) -> None:
-        span, text = self._spans[element], escape(text, quote=False)
-        if span.content_start == span.end:  # written as <tag/>
-            self._edits.append((span.end - 2, span.end, f">{text}</{element.tag!s}>"))
-        else:
-            self._edits.append((span.content_start, span.content_end, text))
+        self._fill(element, *self._spans[element][1:3], _escaped(text))
+
+    def set_tag(self, element: "Element", tag: str, attributes: Mapping[str, str]) -> None:
+        span = self._spans[element]
+        if attributes != dict(element.items()) or tag != element.tag:
+            closer = "/>" if span.content_start == span.end else ">"
+            self._edits.append(
+                (span.start, span.content_start - len(closer), _opening(tag, attributes))
+            )
+        if tag != element.tag and span.content_start != span.end:
+            self._edits.append((span.content_end, span.end, f"</{tag}>"))
+        self._tags[element] = tag
 
     def remove(self, element: "Element") -> None:
         span = self._spans[element]
         self._edits.append((span.start - len(self._space_before(span.start)), span.end, ""))
 
-    def append(self, parent: "Element", tag: str, content: "Content") -> None:
-        """Add a last child, indented like the others. `parent` must have an end tag."""
-        end = self._spans[parent].content_end
-        closing = self._space_before(end)
+    def append(self, parent: "Element", node: Node) -> None:
+        """Add a last child, indented like the others."""
+        span = self._spans[parent]
+        is_empty = span.content_start == span.end
+        closing = self._space_before(span.start if is_empty else span.content_end)
         step = self._indent_step() if "\n" in closing else ""
-        at = end - len(closing)
-        self._edits.append((at, at, _markup(tag, content, closing + step, step)))
+        at = span.content_end - len(closing)
+        self._fill(parent, at, at, _markup(node, closing + step, step))
 
     def result(self) -> bytes:
-        text = files.spliced(self._text, self._edits)
+        edits = list(self._edits)
+        for element, filling in self._fillings.items():
+            span, tag = self._spans[element], self._tags.get(element, str(element.tag))
+            closing = self._space_before(span.start) if filling.endswith(">") else ""
+            edits.append((span.end - 2, span.end, f">{filling}{closing}</{tag}>"))
+        text = files.spliced(self._text, edits)
         if self._declared:
             return text.encode(self._declared, "xmlcharrefreplace")
         return files.encode_like(self._data, text)
 
+    def _fill(self, element: "Element", start: int, end: int, markup: str) -> None:
+        if self._spans[element].content_start == self._spans[element].end:
+            self._fillings[element] += markup
+        else:
+            self._edits.append((start, end, markup))
+
     def _space_before(self, position: int) -> str:
-        return self._text[len(self._text[:position].rstrip()) : position]
+        start = position
+        while start and self._text[start - 1] in " \t\r\n":
+            start -= 1
+        return self._text[start:position]
 
     def _indent_step(self) -> str:
         return (self.root.text or "").rpartition("\n")[2] if len(self.root) else "\t"
 
 
-Content = str | dict[str, "Content"]
+def _escaped(text: str) -> str:
+    """XML has no way to write most control characters."""
+    return escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text), quote=False)
 
 
-def _markup(tag: str, content: Content, space: str, step: str) -> str:
-    if isinstance(content, str):
-        return f"{space}<{tag}>{escape(content, quote=False)}</{tag}>"
-    children = "".join(_markup(*child, space + step, step) for child in content.items())
-    return f"{space}<{tag}>{children}{space}</{tag}>"
+def _opening(tag: str, attributes: Mapping[str, str]) -> str:
+    quoted = {name: _escaped(text).replace('"', "&quot;") for name, text in attributes.items()}
+    return "<" + " ".join([tag, *(f'{name}="{text}"' for name, text in quoted.items())])
+
+
+def _markup(node: Node, space: str, step: str) -> str:
+    if isinstance(node.content, str):
+        inner = _escaped(node.content)
+    else:
+        inner = "".join(_markup(child, space + step, step) for child in node.content) + space
+    return f"{space}{_opening(node.tag, node.attributes)}>{inner}</{node.tag}>"
 
 
 def _spans(text: str) -> list[_Span]:

@@ -10,9 +10,10 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import is_yaml, names_classes, read_yaml
 from labelproof.formats.per_image import with_suffix
-from labelproof.formats.yolo.rows import is_row
+from labelproof.formats.syntax.text_rows import has_box
 
 _SPLITS = ("train", "val", "valid", "test")
+_SPLIT_FOLDER = re.compile(r"(train|val|valid|validation|test)[-_]?\d*", re.I)
 _NOT_LABELS = re.compile(
     r"(classes|class_names|labels|labelmap|notes|readme.*|licen[cs]e.*|(train|val|test).*)\.txt",
     re.I,
@@ -41,14 +42,26 @@ def is_darknet_config_of(config: Path, class_list: Path) -> bool:
     return "names" in darknet_settings(config) and named_class_list(config) == class_list
 
 
-def label_files(path: Path, listing: list[str], progress: Progress) -> list[Path]:
+def may_hold_labels(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".txt" or is_config(path)
+
+
+def label_files(path: Path, listing: list[str], progress: Progress) -> dict[Path, str]:
+    """The label files, each with the name of its split."""
     if path.is_dir():
-        return _labels_in(path, listing)
+        return {file: _split_in(file.relative_to(path)) for file in _labels_in(path, listing)}
     if not is_config(path):
-        return [path]
-    folders = sorted(set(_split_folders(path))) or [path.parent]
-    found = [file for at in folders for file in _labels_in(at, files.walk(at, progress))]
-    return list(dict.fromkeys(found))
+        return {path: ""}
+    found = {
+        file: split
+        for folder, split in sorted(dict(_split_folders(path)).items())
+        for file in _labels_in(folder, files.walk(folder, progress))
+    }
+    return found or label_files(path.parent, files.walk(path.parent, progress), progress)
+
+
+def _split_in(name: Path) -> str:
+    return next(filter(_SPLIT_FOLDER.fullmatch, name.parts[:-1]), "other folders")
 
 
 def _labels_in(folder: Path, listing: list[str]) -> list[Path]:
@@ -63,23 +76,24 @@ def _labels_in(folder: Path, listing: list[str]) -> list[Path]:
 
 def _is_prose(path: Path) -> bool:
     text = files.peek(path).strip()
-    return bool(text) and not any(map(is_row, text.splitlines()[:50]))
+    return bool(text) and not any(map(has_box, text.splitlines()[:50]))
 
 
-def _split_folders(config: Path) -> Iterator[Path]:
-    """The label folders of all the splits that exist."""
+def _split_folders(config: Path) -> Iterator[tuple[Path, str]]:
+    """The label folders of all the splits that exist, with the splits' names."""
     if is_yaml(config):
         settings = read_yaml(files.read_bytes(config), config)
     else:
         settings = darknet_settings(config)
     root = str(settings.get("path") or ".")
-    for value in map(settings.get, _SPLITS):
+    for name in _SPLITS:
+        value = settings.get(name)
         for split in value if isinstance(value, list) else [value]:
             if isinstance(split, str):
                 for photos in _photo_folders(config, posixpath.join(root, split)):
                     labels = re.sub(r"(.*)(^|/)images(/|$)", r"\1\2labels\3", photos)
                     places = (*_places(config, labels), *_places(config, photos))
-                    yield from [place for place in places if os.path.isdir(place)][:1]  # noqa: PTH112
+                    yield from [(place, name) for place in filter(os.path.isdir, places)][:1]
 
 
 def _photo_folders(config: Path, split: str) -> set[str]:

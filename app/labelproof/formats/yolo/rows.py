@@ -1,6 +1,5 @@
 """The numbers in YOLO rows, and what they can mean."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +7,10 @@ import numpy as np
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.formats.source import UnclearLayout
+from labelproof.formats.syntax.text_rows import fields, number
 
-STANDARD, SCORE_SECOND, POSE = "yolo", "yolo-score-second", "yolo-pose"
-_FIELD = re.compile(r"[^\s;]*[^\s;,]")  # commas inside are decimal commas
-_COMMA_SEPARATED_FIELD = re.compile(r"[^\s;,]+")
+STANDARD, SCORE_SECOND, POSE, OBB = "yolo", "yolo-score-second", "yolo-pose", "yolo-obb"
 _SLACK = 0.02  # how far a sound box may stick out of the image
-
-
-def fields(line: str) -> list[re.Match[str]]:
-    """A row's fields, whether spaces, tabs, commas or semicolons divide them."""
-    line = line.partition("#")[0]
-    found = list(_FIELD.finditer(line))
-    return found if len(found) >= 5 else list(_COMMA_SEPARATED_FIELD.finditer(line))
 
 
 def parse_row(line: str) -> list[float] | None:
@@ -33,8 +24,9 @@ def parse_row(line: str) -> list[float] | None:
             return None
 
 
-def is_row(line: str) -> bool:
-    return len(parse_row(line) or ()) >= 5
+def look_like_pixels(words: list[str]) -> bool:
+    """For a row of numbers, of which the second may be a confidence."""
+    return max(map(number, words[2:5])) > 2
 
 
 def pixel_boxes(centred: Floats, sizes: Ints) -> Floats:
@@ -42,10 +34,6 @@ def pixel_boxes(centred: Floats, sizes: Ints) -> Floats:
     centre, half = centred[..., :2], centred[..., 2:] / 2
     corners = [(centre - half) * sizes, (centre + half) * sizes]
     return boxes.from_corners(np.concatenate(corners, axis=-1))
-
-
-def pixel_points(points: Floats, sizes: Ints) -> Floats:
-    return np.round(points * sizes, boxes.DECIMALS)
 
 
 @dataclass(frozen=True)
@@ -92,10 +80,12 @@ class Layout:
 
 def choose_layout(rows: Rows, asked: str | None, keypoint_width: int | None) -> Layout:
     """The reading that was asked for, or else the one that the numbers leave."""
-    if asked in (STANDARD, SCORE_SECOND):
+    if asked in (STANDARD, SCORE_SECOND, OBB):
         return Layout(asked)
     usual = int(np.bincount(rows.lengths).argmax()) if len(rows) else 0
     alike = rows[rows.lengths == usual]
+    if not (asked or keypoint_width) and _are_rotated_boxes(rows):
+        return Layout(OBB)
     if usual > 6 and (asked or len(alike) >= 0.9 * len(rows)):
         fit = {width: _fit_as_pose(alike, width) for width in (3, 2)}
         layout = Layout(POSE, keypoint_width or max(fit, key=fit.__getitem__))
@@ -105,6 +95,15 @@ def choose_layout(rows: Rows, asked: str | None, keypoint_width: int | None) -> 
             reason = f"its rows of {usual} numbers may be polygons, or boxes with keypoints"
             raise UnclearLayout(reason, [STANDARD, POSE])
     return Layout(asked or _place_of_score(rows[rows.lengths == 6]))
+
+
+def _are_rotated_boxes(rows: Rows) -> bool:
+    """Scaling the axes leaves a rectangle a parallelogram, whose diagonals halve each other."""
+    if not len(rows) or not np.isin(rows.lengths, (9, 10)).all():
+        return False
+    a, b, c, d = np.hsplit(rows.columns(1, 8), 4)
+    skew, extent = abs(a + c - b - d).max(axis=1), abs(np.hstack([a - c, b - d])).max(axis=1)
+    return bool(np.median(skew <= extent / 5) == 1)
 
 
 def _place_of_score(rows: Rows) -> str:

@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +14,17 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
-from labelproof.formats import files
+from labelproof.formats import files, geometry
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
     ClassList,
     find_class_list,
     read_class_list,
 )
+from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.faults import Place
 from labelproof.formats.names import is_photo, telling_folders
-from labelproof.formats.per_image import PerImageSource, image_names, sample
+from labelproof.formats.per_image import PerImageSource, image_names, sample_rows
 from labelproof.formats.source import (
     Changes,
     Format,
@@ -34,11 +34,13 @@ from labelproof.formats.source import (
     Row,
     UnclearLayout,
 )
+from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX
 from labelproof.formats.yolo import layout as yolo_layout
 from labelproof.formats.yolo import rows as yolo_rows
+from labelproof.formats.yolo.export import OBB_EXPORT, YOLO_EXPORT
 from labelproof.formats.yolo.rows import Rows
-from labelproof.formats.yolo.writer import YoloWriter, obstacles
+from labelproof.formats.yolo.writer import CAPACITIES, YoloWriter
 
 _MOST_CLASSES = 1_000_000
 _FARTHEST = 1000  # image sizes; keeps pixel coordinates near `boxes.MAX_COORDINATE`
@@ -52,11 +54,12 @@ class YoloSource(PerImageSource):
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(yolo_rows.STANDARD, given.path)
-        paths = yolo_layout.label_files(given.path, listing, progress)
+        splits = yolo_layout.label_files(given.path, listing, progress)
+        paths = [path for path in splits if given.splits is None or splits[path] in given.splits]
         self.lists_every_image = paths == [given.path]
         self.class_list = self._read_class_list(given, paths)
         self.class_names = dict(self.class_list.names) if self.class_list else {}
-        self.images = _entries(paths)
+        self.images = _entries(paths, splits)
 
         self.rows = self._valid(self._read_rows(paths, progress))
         if given.format is None:
@@ -71,10 +74,6 @@ class YoloSource(PerImageSource):
         file, line = self.lines[record].tolist()
         return str(self.images[file].file), f"line {line + 1}"
 
-    def text_of(self, path: Path) -> str:
-        """Bytes that are not text pass through, and spoil no more than their row."""
-        return files.decode(self.files.originals.get(path, b""), path, "surrogateescape")
-
     def in_pixels(self, sizes: Ints) -> Objects:
         objects, sizes = self.as_written, sizes[self.as_written.image]
         objects.xywh = yolo_rows.pixel_boxes(objects.xywh, sizes)
@@ -83,13 +82,13 @@ class YoloSource(PerImageSource):
         count = self.layout.coordinate_count(self.rows.lengths)
         for row in np.flatnonzero(objects.has(Flag.MASKED)).tolist():
             points = self.rows.numbers[first[row] : first[row] + count[row]].reshape(-1, 2)
-            mask = Polygons([yolo_rows.pixel_points(points, sizes[row]).ravel().tolist()])
+            mask = Polygons([geometry.rounded(points * sizes[row]).ravel().tolist()])
             objects.mask[row], objects.xywh[row], objects.area[row] = mask, mask.bounds(), mask.area
         return objects
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
-        yield from super().cannot_hold(row)
-        yield from obstacles(self, row)
+        yield from CAPACITIES[self.format].obstacles(row)
+        yield from ClassNumbers(self, self.class_list).obstacles(row.name)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
         return YoloWriter(self).apply(changes)
@@ -98,7 +97,7 @@ class YoloSource(PerImageSource):
         path = given.classes
         if path is None and yolo_layout.is_config(given.path):
             path = yolo_layout.named_class_list(given.path)
-        path = path or find_class_list(paths[0].parent if paths else given.path)
+        path = path or (find_class_list(paths[0]) if paths else None) or find_class_list(given.path)
         return read_class_list(path, self.files) if path else None
 
     def _keypoint_width(self) -> int | None:
@@ -145,13 +144,13 @@ class YoloSource(PerImageSource):
             file, line = self.place(int(self.records[too_large.argmax()]))
             raise InputError(
                 f"{file}, {line}: these look like pixels, but YOLO coordinates are fractions of "
-                "the image. Plain-text boxes in pixels cannot be read yet."
+                "the image. In pixels, only boxes and DOTA's rotated boxes are read."
             )
 
     def _doubt(self, asked: str) -> None:
         with suppress(UnclearLayout):
             likely = yolo_rows.choose_layout(self.rows, None, self._keypoint_width()).format
-            if likely not in (asked, yolo_rows.STANDARD):
+            if likely not in (asked, yolo_rows.STANDARD, yolo_rows.OBB):
                 message = f"Read as {asked}, as asked, though the numbers fit {likely} better."
                 self.faults.add("box-convention", "warning", message, (str(self.path), ""))
 
@@ -180,37 +179,40 @@ class YoloSource(PerImageSource):
             self.faults.unscored("Keypoints", self.place(int(self.records[0])), len(rows))
 
 
-def _entries(paths: list[Path]) -> list[ImageEntry]:
+def _entries(paths: list[Path], splits: dict[Path, str]) -> list[ImageEntry]:
     """In a set of one folder, the alias `val/cat` tells `cat` from `train/cat`."""
     names = image_names(paths)
     flat = paths and not any("/" in name for name in names)
     split = telling_folders(paths[0].absolute().as_posix())[-1:] if flat else []
     return [
-        ImageEntry(name, file=path, alias="/".join([*split, name]))
+        ImageEntry(name, file=path, alias="/".join([*split, name]), split=splits[path])
         for name, path in zip(names, paths, strict=True)
     ]
-
-
-def _has_content(file: Path) -> bool:
-    return bool(files.peek(file).strip())
 
 
 def _may_be_empty_set(path: Path, paths: list[Path], listing: list[str]) -> bool:
     """Empty label files with nothing foreign among them, or the empty folder of no predictions."""
     if not paths:
         return path.is_dir() and not listing
+    if any(files.peek(file).strip() for file in paths):
+        return False
     return all(is_photo(name) or name.lower().endswith(_YOLO_SUFFIXES) for name in listing)
 
 
+def _fits(words: list[str]) -> bool:
+    """Boxes in pixels are plain text."""
+    if len(words) < 5 or not all(map(is_number, words)):
+        return False
+    return len(words) > 6 or not yolo_rows.look_like_pixels(words)
+
+
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
-    if path.is_file() and path.suffix.lower() != ".txt" and not yolo_layout.is_config(path):
+    if not yolo_layout.may_hold_labels(path):
         return None
-    paths = yolo_layout.label_files(path, listing, quietly)
-    filled = list(filter(_has_content, sample(paths)))
-    filled = filled or list(islice(filter(_has_content, paths), 1))  # objects may be rare
-    lines = [line for file in filled for line in files.peek(file).splitlines()[:20]]
-    lengths = [len(yolo_rows.fields(line)) for line in lines if yolo_rows.is_row(line)]
-    if not lengths and (filled or not _may_be_empty_set(path, paths, listing)):
+    paths = list(yolo_layout.label_files(path, listing, quietly))
+    rows = sample_rows(paths)
+    lengths = [len(words) for words in rows if _fits(words)]
+    if 2 * len(lengths) < len(rows) or not (rows or _may_be_empty_set(path, paths, listing)):
         return None
     posed = len(set(lengths)) == 1 and (lengths[0] - 5) % 3 == 0
     scored = bool(lengths or not paths) and not posed and all(length % 2 == 0 for length in lengths)
@@ -223,8 +225,12 @@ YOLO = Format(
     "YOLO boxes or polygons, with any confidence last",
     YoloSource,
     _recognise,
+    YOLO_EXPORT,
 )
 YOLO_SCORE_SECOND = Format(
     yolo_rows.SCORE_SECOND, "YOLO rows as class, confidence, cx, cy, w, h", YoloSource
+)
+YOLO_OBB = Format(
+    yolo_rows.OBB, "YOLO rotated boxes, as four corners", YoloSource, export=OBB_EXPORT
 )
 YOLO_POSE = Format(yolo_rows.POSE, "YOLO boxes followed by keypoints", YoloSource)

@@ -1,0 +1,97 @@
+"""Turning the shapes of one format into those of another."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats
+from labelproof.data.masks import Mask, Polygons
+
+_ELLIPSE_POINTS = 48
+_UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
+_MOST_COMPARED = 500  # points per ring, in the search for a short seam
+
+
+def rounded(coordinates: ArrayLike) -> Floats:
+    return np.asarray(coordinates, np.float64).round(boxes.DECIMALS)
+
+
+def corner_points(xywh: Floats) -> Floats:
+    return rounded(xywh[:2] + _UNIT_SQUARE * xywh[2:])
+
+
+def rotated_box(xywh: Floats, degrees: float, pivot: float) -> Polygons:
+    """Turned clockwise about its top left (`pivot` 0) or its centre (0.5)."""
+    offsets = ((_UNIT_SQUARE - pivot) * xywh[2:]) @ _rotation(degrees) + pivot * xywh[2:]
+    return _placed(xywh[:2], offsets)
+
+
+def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Polygons:
+    angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
+    offsets = np.column_stack([np.cos(angles), np.sin(angles)]) * np.asarray(radii)
+    return _placed(centre, offsets @ _rotation(degrees))
+
+
+def shift_between(before: Mask | None, after: Mask | None) -> Floats | None:
+    """How far a polygon was moved, if nothing else happened to it."""
+    if not (isinstance(before, Polygons) and isinstance(after, Polygons)):
+        return None
+    shift = rounded(np.subtract(after.parts[0][:2], before.parts[0][:2]))
+    return shift if before.moved(*shift) == after else None
+
+
+def rotated_bounds(mask: Mask) -> Polygons:
+    """The smallest rectangle around a mask, to the nearest degree."""
+    points = np.concatenate(mask.outlines())
+    rotation = min(map(_rotation, range(90)), key=lambda r: np.ptp(points @ r.T, axis=0).prod())
+    upright = points @ rotation.T
+    corners = upright.min(axis=0) + _UNIT_SQUARE * np.ptp(upright, axis=0)
+    return _placed((0, 0), corners @ rotation)
+
+
+def single_outline(mask: Mask) -> Polygons:
+    """One ring that goes out to each part and hole, and back along the same seam."""
+    rings = mask.outlines()
+    if isinstance(mask, Polygons):  # parts that wind opposite ways would cancel in the area
+        if len(rings) == 1:
+            return mask
+        rings = [ring if _is_clockwise(ring) else ring[::-1] for ring in rings]
+    joined = rings[0]
+    for ring in rings[1:]:
+        steps = [len(points) // _MOST_COMPARED + 1 for points in (joined, ring)]
+        gaps = np.linalg.norm(joined[:: steps[0], None] - ring[:: steps[1]], axis=2)
+        here, there = np.multiply(np.unravel_index(gaps.argmin(), gaps.shape), steps)
+        joined = np.vstack([joined[: here + 1], ring[there:], ring[: there + 1], joined[here:]])
+    return Polygons([joined.ravel().tolist()])
+
+
+def shortest(fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats) -> list[str]:
+    """The numbers with as few decimals as give the same pixels, but at least the usual six."""
+    for decimals in range(6, 18):
+        texts = [f"{number:.{decimals}f}" for number in fractions.ravel().tolist()]
+        if np.array_equal(read(np.array(texts, np.float64).reshape(fractions.shape)), pixels):
+            break
+    return texts
+
+
+def fraction_texts(points: Floats, size: ArrayLike) -> list[str]:
+    """Rows of x and y as fractions of the image."""
+    scale = np.asarray(size)
+    return shortest(points / scale, lambda fractions: rounded(fractions * scale), rounded(points))
+
+
+def _rotation(degrees: float) -> Floats:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([[cos, sin], [-sin, cos]])
+
+
+def _placed(anchor: ArrayLike, offsets: Floats) -> Polygons:
+    """Rounded apart, so that moving the anchor moves every point by exactly as much."""
+    return Polygons([rounded(rounded(anchor) + rounded(offsets)).ravel().tolist()])
+
+
+def _is_clockwise(ring: Floats) -> bool:
+    x, y = ring.T
+    return bool(x @ np.roll(y, -1) >= y @ np.roll(x, -1))

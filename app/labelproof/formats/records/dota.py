@@ -1,0 +1,57 @@
+"""DOTA: a text file per image, with four corners in pixels, a class and a difficulty per line."""
+
+from labelproof.data.masks import Polygons
+from labelproof.data.objects import Flag
+from labelproof.data.progress import Progress
+from labelproof.formats import geometry
+from labelproof.formats.capacity import Capacity
+from labelproof.formats.records.base import Invalid, Shape, coordinates
+from labelproof.formats.records.lines import LineSource, line_export, plain_words, recogniser
+from labelproof.formats.source import Format, Input, Row
+from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
+
+_HEADERS = ("imagesource:", "gsd:")
+
+
+def _one_word(name: str) -> str:
+    return plain_words(name).replace(" ", "-")
+
+
+class DotaSource(LineSource):
+    capacity = Capacity("DOTA", Flag.DIFFICULT, False, "four corners", spelling=_one_word)
+
+    def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
+        super().__init__("dota", given.path)
+        lines = self.read_lines(given, listing, progress)
+        self.add_lines([line for line in lines if not line[2][0].startswith(_HEADERS)])
+        self.finish(given)
+
+    def name_span(self, words: list[str]) -> slice:
+        if not _fits(words):
+            raise Invalid("A row is not eight numbers followed by a class")
+        return slice(8, len(words) - is_number(words[-1]))
+
+    def parse(self, fields: list[str]) -> Shape:
+        flags = Flag.DIFFICULT * (number(fields[-1]) > 0)
+        return Shape(fields[8], mask=Polygons([coordinates(fields[:8])]), flags=flags)
+
+    def spell(self, row: Row) -> list[str]:
+        return _spell(row)
+
+
+def _spell(row: Row) -> list[str]:
+    points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
+    return [*map(pixel_text, points.ravel()), row.name, str(int(row.has(Flag.DIFFICULT)))]
+
+
+def _fits(words: list[str]) -> bool:
+    return len(words) > 8 and all(map(is_number, words[:8])) and not is_number(words[8])
+
+
+DOTA = Format(
+    "dota",
+    "DOTA rotated boxes, a text file per image",
+    DotaSource,
+    recogniser("DOTA", _fits, lambda _: False),
+    line_export(DotaSource.capacity, _spell, _fits),
+)

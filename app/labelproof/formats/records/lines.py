@@ -1,0 +1,128 @@
+"""What formats with a text file per image and a line per object have in common."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import counted
+from labelproof.formats import files
+from labelproof.formats.capacity import Capacity, one_line
+from labelproof.formats.class_lists import list_text
+from labelproof.formats.exporting.draft import Draft, Export, text_labels
+from labelproof.formats.per_image import PerImageSource, image_names, sample_rows
+from labelproof.formats.records.base import Invalid, RecordSource, Shape
+from labelproof.formats.records.csv_header import header_in
+from labelproof.formats.source import Changes, ImageEntry, Input, Recognised, Row
+from labelproof.formats.syntax import text_rows
+from labelproof.formats.yolo.layout import label_files, may_hold_labels
+
+Line = tuple[int, int, list[str]]
+"""An image, a line number from 0, and that line's words."""
+
+
+class LineSource(PerImageSource, RecordSource[int]):
+    suffix = ".txt"
+
+    @abstractmethod
+    def name_span(self, words: list[str]) -> slice:
+        """Which words make up the class name."""
+
+    @abstractmethod
+    def parse(self, fields: list[str]) -> Shape: ...
+
+    @abstractmethod
+    def spell(self, row: Row) -> list[str]:
+        """The inverse of `parse`."""
+
+    def read_lines(self, given: Input, listing: list[str], progress: Progress) -> list[Line]:
+        paths = list(label_files(given.path, listing, progress))
+        self.images = [
+            ImageEntry(n, file=p) for n, p in zip(image_names(paths), paths, strict=True)
+        ]
+        lines = []
+        for image, path in enumerate(files.tracked(paths, f"Reading {self.path.name}", progress)):
+            self.files.read(path)
+            rows = enumerate(map(text_rows.words, self.text_of(path).splitlines()))
+            lines += [(image, line, words) for line, words in rows if words]
+        return lines
+
+    def add_lines(self, lines: list[Line]) -> None:
+        for image, line, words in lines:
+            with self.reading(self.images[image].file or self.path, f"line {line + 1}"):
+                name = self.name_span(words)
+                words[name] = [" ".join(words[name])]
+                if not words[name.start].isprintable():
+                    raise Invalid("A class name is not UTF-8 text")
+                self.add(image, self.parse(words), line)
+
+    def rewrite(self, changes: Changes) -> dict[Path, bytes]:
+        return self.with_lines(changes, self.handles.__getitem__, self._edited, self._new_line)
+
+    def _new_line(self, row: Row) -> str:
+        return " ".join(self.spell(self.spelled(row)))
+
+    def _edited(self, line: str, before: Row, after: Row) -> str:
+        """Only the fields that differ are rewritten."""
+        found = text_rows.fields(line)
+        spans, name = [field.span() for field in found], self.name_span([f[0] for f in found])
+        spans[name] = [(spans[name][0][0], spans[name][-1][1])]
+        old, new = self.spell(self.spelled(before)), self.spell(self.spelled(after))
+        if len(old) != len(new) or old[len(spans) :] != new[len(spans) :]:
+            return files.spliced(line, [(spans[0][0], spans[-1][1], " ".join(new))])
+        changed = zip(spans, old, new, strict=False)  # a last field may be optional
+        edits = [(*span, text) for span, was, text in changed if was != text]
+        if " " in new[name.start] and len(line.split()) < 5:  # commas divide the fields
+            return files.spliced(line, [(spans[0][0], spans[-1][1], " ".join(new))])
+        return files.spliced(line, edits)
+
+
+def plain_words(name: str) -> str:
+    """A class name that reads back as it is from among numbers."""
+    words = text_rows.words(one_line(name).translate(str.maketrans(",;#", "___")))
+    if any(map(text_rows.is_number, words)):
+        return "_".join(words) if len(words) > 1 else f"class_{words[0]}"
+    return " ".join(words)
+
+
+def recogniser(
+    title: str, fits: Callable[[list[str]], bool], is_scored: Callable[[list[str]], bool]
+) -> Callable[[Path, list[str]], Recognised | None]:
+    """For a format whose lines are told by their words."""
+    return partial(_recognise, title, fits, is_scored)
+
+
+def _recognise(
+    title: str,
+    fits: Callable[[list[str]], bool],
+    is_scored: Callable[[list[str]], bool],
+    path: Path,
+    listing: list[str],
+) -> Recognised | None:
+    if header_in(path):
+        return None
+    paths = list(label_files(path, listing, quietly)) if may_hold_labels(path) else []
+    rows = sample_rows(paths)
+    fitting = list(filter(fits, rows))
+    if 2 * len(fitting) <= len(rows):
+        return None
+    description = f"{title}, {counted(len(paths), 'file')}"
+    return Recognised(description, "predictions" if is_scored(fitting[0]) else "ground_truth")
+
+
+def name_before_numbers(words: list[str], most: int) -> slice:
+    """The words before the last numbers, of which there are at most `most`."""
+    end = len(words)
+    while end > max(1, len(words) - most) and text_rows.is_number(words[end - 1]):
+        end -= 1
+    return slice(0, end)
+
+
+def line_export(
+    capacity: Capacity, spell: Callable[[Row], list[str]], fits: Callable[[list[str]], bool]
+) -> Export:
+    def render(draft: Draft) -> dict[str, bytes]:
+        return draft.per_image(".txt", lambda _, rows: list_text(" ".join(spell(r)) for r in rows))
+
+    return Export("", capacity, render, labels=text_labels(fits), sizes=False)

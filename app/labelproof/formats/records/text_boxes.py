@@ -1,0 +1,196 @@
+"""Plain-text boxes in pixels: a file per image, and a line of class, confidence and box each."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.objects import Flag
+from labelproof.data.progress import Progress
+from labelproof.formats import geometry
+from labelproof.formats.capacity import Capacity
+from labelproof.formats.class_lists import find_class_list, read_class_list
+from labelproof.formats.class_numbers import ClassNumbers
+from labelproof.formats.records.base import Invalid, Shape, coordinates, score_of
+from labelproof.formats.records.lines import (
+    LineSource,
+    line_export,
+    name_before_numbers,
+    plain_words,
+    recogniser,
+)
+from labelproof.formats.source import Changes, Format, Input, Row, UnclearLayout
+from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
+from labelproof.formats.yolo.rows import look_like_pixels
+
+_NAMED = Capacity("Plain text", Flag.DIFFICULT, spelling=plain_words)
+_NUMBERED = Capacity("Plain text", Flag.DIFFICULT)
+_DIFFICULT = "difficult"
+_MOST_INDEX_DIGITS = 6
+_CORNER_EVIDENCE = 10
+
+
+class Layout(NamedTuple):
+    corners: bool
+    score_last: bool
+
+    @property
+    def name(self) -> str:
+        return f"text-{'xyxy' if self.corners else 'xywh'}{'-score-last' * self.score_last}"
+
+    @property
+    def description(self) -> str:
+        box = "left, top, " + ("right, bottom" if self.corners else "width, height")
+        row = f"{box}, confidence" if self.score_last else f"any confidence, {box}"
+        return f"Text rows as class, {row}"
+
+    def spell(self, row: Row) -> list[str]:
+        fields = list(map(pixel_text, boxes.corners(row.xywh) if self.corners else row.xywh))
+        if row.score is not None:
+            fields.insert(4 * self.score_last, repr(row.score))
+        return [row.name, *fields, *[_DIFFICULT] * row.has(Flag.DIFFICULT)]
+
+
+_LAYOUTS = [Layout(corners, last) for last in (False, True) for corners in (True, False)]
+
+
+class TextSource(LineSource):
+    capacity = _NAMED
+
+    def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
+        super().__init__("text", given.path)
+        lines = self.read_lines(given, listing, progress)
+        rows = [words for _, _, words in lines if _is_row(words)]
+        asked = [layout for layout in _LAYOUTS if layout.name == given.format]
+        self.layout = asked[0] if asked else _infer_layout(list(map(_numbers, rows)))
+        self.format, self.class_list = self.layout.name, None
+        if 2 * sum(_is_index(" ".join(words[_name_span(words)])) for words in rows) > len(rows):
+            self.numbers_classes_by, self.capacity = "position", _NUMBERED
+            if path := given.classes or find_class_list(self.images[0].file or given.path):
+                self.class_list = read_class_list(path, self.files)
+                self.class_names = dict(self.class_list.names)
+        self._numbers = ClassNumbers(self, self.class_list)
+        self.add_lines(lines)
+        self.finish(given)
+
+    def name_span(self, words: list[str]) -> slice:
+        return _name_span(words)
+
+    def parse(self, fields: list[str]) -> Shape:
+        name, *numbers = _unflagged(fields)
+        if len(numbers) not in (4, 5) or not _is_row([*name.split(), *numbers]):
+            raise Invalid("A row is not a class followed by four or five numbers")
+        score = score_of(numbers.pop(4 * self.layout.score_last)) if len(numbers) == 5 else None
+        box = geometry.rounded(coordinates(numbers))
+        corners = (box if self.layout.corners else boxes.corners(box)).tolist()
+        flags = Flag.DIFFICULT * (fields[-1] == _DIFFICULT)
+        if self.capacity is _NAMED:
+            return Shape(name, corners, score=score, flags=flags)
+        if not _is_index(name):
+            raise Invalid("A row's class is not a whole number from 0")
+        return Shape(int(number(name)), corners, score=score, flags=flags)
+
+    def spell(self, row: Row) -> list[str]:
+        return self.layout.spell(row)
+
+    def spelled(self, row: Row) -> Row:
+        if self.capacity is _NAMED:
+            return super().spelled(row)
+        return row._replace(name=str(self._numbers.of(row.name)))
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        yield from super().cannot_hold(row)
+        if self.capacity is _NUMBERED:
+            yield from self._numbers.obstacles(row.name)
+
+    def rewrite(self, changes: Changes) -> dict[Path, bytes]:
+        self._numbers = ClassNumbers(self, self.class_list)
+        written = super().rewrite(changes)
+        return self._numbers.changed_files() | written
+
+
+def _unflagged(words: list[str]) -> list[str]:
+    return words[:-1] if len(words) > 1 and words[-1] == _DIFFICULT else words
+
+
+def _name_span(words: list[str]) -> slice:
+    return name_before_numbers(_unflagged(words), 5)
+
+
+def _numbers(words: list[str]) -> list[float]:
+    return list(map(number, _unflagged(words)[_name_span(words).stop :]))
+
+
+def _is_row(words: list[str]) -> bool:
+    end = _name_span(words).stop
+    return len(_unflagged(words)) - end >= 4 and (end == 1 or not is_number(words[end - 1]))
+
+
+def _is_index(name: str) -> bool:
+    return number(name).is_integer() and 0 <= number(name) < 10**_MOST_INDEX_DIGITS
+
+
+def _infer_layout(rows: list[list[float]]) -> Layout:
+    rows = [row for row in rows if all(abs(value) <= boxes.MAX_COORDINATE for value in row)]
+    fitting = [
+        Layout(corners, last)
+        for last in _score_places([row for row in rows if len(row) == 5])
+        for corners in _box_forms([row[:4] if last else row[-4:] for row in rows])
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    doubts = []
+    if len({layout.corners for layout in fitting}) > 1:
+        doubts.append("a box may end with its right and bottom, or with its width and height")
+    if len({layout.score_last for layout in fitting}) > 1:
+        doubts.append("the confidence may come before the box or after it")
+    raise UnclearLayout(", and ".join(doubts), [layout.name for layout in fitting])
+
+
+def _score_places(rows: list[list[float]]) -> list[bool]:
+    """The values that `score_last` may have. Confidences are fractions, and pixels are not."""
+    if not rows:
+        return [False]
+    ends = np.array(rows)[:, [0, 4]]
+    first, last = ((ends >= 0) & (ends <= 1)).mean(axis=0) >= 0.9
+    return [False, True] if first == last else [bool(last)]
+
+
+def _box_forms(rows: list[list[float]]) -> list[bool]:
+    """The values that `corners` may have.
+
+    Sizes often lie below the position, and far corners never do. Large objects pass that test
+    either way, so corners also need values that lie only just above the position.
+    """
+    start, end = np.hsplit(np.reshape(rows, (-1, 4)), 2)
+    inside_out = np.count_nonzero((end < start).any(axis=1))
+    if inside_out > len(rows) / 5:
+        return [False]
+    just_above = np.count_nonzero((start < end) & (end < 1.5 * start))
+    return (
+        [True] if not rows or just_above >= _CORNER_EVIDENCE * (inside_out + 1) else [True, False]
+    )
+
+
+def _fits(words: list[str]) -> bool:
+    """Numbered rows of fractions are YOLO's."""
+    return _is_row(words) and (not all(map(is_number, words)) or look_like_pixels(words))
+
+
+def _format(layout: Layout) -> Format:
+    export = (
+        None if layout.score_last else line_export(_NAMED, partial(Layout.spell, layout), _fits)
+    )
+    return Format(layout.name, layout.description, TextSource, export=export)
+
+
+TEXT = Format(
+    "text",
+    "Plain-text boxes in pixels, a file per image",
+    TextSource,
+    recogniser("Plain-text boxes", _fits, lambda words: len(_numbers(words)) == 5),
+)
+TEXT_LAYOUTS = tuple(map(_format, _LAYOUTS))

@@ -1,0 +1,41 @@
+"""A whole set as new YOLO labels, with a `data.yaml` that names the classes."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+from labelproof.formats.capacity import Capacity
+from labelproof.formats.class_lists import is_class_list, list_text
+from labelproof.formats.exporting.draft import Draft, Export, text_labels
+from labelproof.formats.source import Row
+from labelproof.formats.syntax.text_rows import is_number
+from labelproof.formats.yolo import rows as yolo_rows
+from labelproof.formats.yolo.writer import CAPACITIES, coordinate_texts
+
+
+def _render(format: str, draft: Draft) -> dict[str, bytes]:
+    def line(row: Row) -> str:
+        score = [] if row.score is None else [repr(row.score)]
+        coordinates = coordinate_texts(row, draft.images.sizes[row.image], format)
+        return " ".join([str(draft.class_numbers[row.name]), *coordinates, *score])
+
+    names = {int(index): name for name, index in draft.class_numbers.items()}
+    listed = (names.get(at, f"unused {at}") for at in range(max(names, default=-1) + 1))
+    entries = [f"  {at}: {json.dumps(name, ensure_ascii=False)}" for at, name in enumerate(listed)]
+    config = {"data.yaml": list_text(["train: images", "val: images", "names:", *entries])}
+    labels = draft.per_image(".txt", lambda _, rows: list_text(map(line, rows)), "labels/")
+    return (config if entries else {}) | labels
+
+
+def _is_own_file(path: Path) -> bool:
+    """An earlier class list would rename the classes."""
+    has_rows = text_labels(lambda words: len(words) >= 5 and all(map(is_number, words)))
+    return has_rows(path) or is_class_list(path)
+
+
+def _export(format: str, capacity: Capacity) -> Export:
+    render = partial(_render, format)
+    return Export("", capacity, render, _is_own_file, "position", normalised=True, sizes=False)
+
+
+YOLO_EXPORT, OBB_EXPORT = (_export(f, CAPACITIES[f]) for f in (yolo_rows.STANDARD, yolo_rows.OBB))

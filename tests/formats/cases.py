@@ -1,0 +1,182 @@
+"""A small set in each format, with something in it that the reader passes over."""
+
+import base64
+import io
+import json
+
+import numpy as np
+from PIL import Image
+
+from labelproof.formats import Input
+from tests.formats.samples import annotation, dataset, photo, write
+
+PHOTOS = ("a.jpg", "b.jpg", "c.jpg")
+TRIANGLE = [[10.5, 10], [60, 12.25], [30, 50]]
+
+
+def with_photos(folder):
+    for name in PHOTOS:
+        photo(folder / "images" / name)
+    return folder
+
+
+def against_truth(folder, predictions):
+    content = dataset([annotation()], dict(enumerate(PHOTOS, start=1)))
+    return [Input(write(folder / "truth.json", content)), predictions]
+
+
+def shape(kind, points, label="cat", **more):
+    return {"label": label, "points": points, "group_id": None, "shape_type": kind} | more
+
+
+def labelme_file(*shapes, name="a.jpg"):
+    return {"shapes": shapes, "imagePath": f"..\\x\\{name}", "imageHeight": 100, "imageWidth": 200}
+
+
+def labelme(folder):
+    Image.fromarray(np.tri(3, 4, dtype=np.uint8)).save(png := io.BytesIO(), "PNG")
+    content = labelme_file(
+        shape("rectangle", [[40, 60], [10, 20]], flags={"occluded": True}, note="kept"),
+        shape("polygon", TRIANGLE, group_id=1),
+        shape("point", [[5, 5]]),
+        shape("circle", [[50, 50], [53, 54]], "dog", group_id=1),
+        shape("polygon", [[70, 70], [80, 70], [80, 90]], group_id=1),
+        shape("polygon", [[1, 2], [3, float("nan")], [4, 5]]),
+        shape("mask", [[20.4, 30], [23.4, 32]], mask=base64.b64encode(png.getvalue()).decode()),
+    )
+    write(folder / "gt/a.json", json.dumps(content, indent=2).replace("\n", "\r\n"))
+    write(folder / "gt/b.json", labelme_file(name="b.jpg"))
+    return [Input(folder / "gt")]
+
+
+def labelme_predictions(folder):
+    write(folder / "p/a.json", labelme_file(shape("polygon", TRIANGLE, score=0.5)))
+    return against_truth(folder, Input(folder / "p"))
+
+
+CVAT = """<?xml version="1.0" encoding="utf-8"?>
+<annotations>
+  <meta><task><labels><label><name>dog</name></label><label><name>cat</name></label></labels>
+  </task></meta>
+  <image id="0" name="a.jpg" width="200" height="100" subset="val">
+    <box label="cat" occluded="1" xtl="10.00" ytl="20.00" xbr="40.00" ybr="60.00">
+      <attribute name="colour">black &amp; white</attribute>
+    </box>
+    <box label="cat" xtl="10" ytl="20" xbr="50" ybr="40" rotation="90.00"/>
+    <polygon label="dog" points="10.5,10;60,12.25;30,50" group_id="1"/>
+    <polyline label="dog" points="1,2;3,4"/>
+    <polygon label="dog" points="70,70;80,70;80,90" group_id="1"></polygon>
+    <box label="cat" xtl="nan" ytl="20" xbr="50" ybr="40"/>
+    <mask label="cat" rle="1, 3, 2" left="20" top="30" width="3" height="2"/>
+    <ellipse label="cat" cx="50" cy="50" rx="10" ry="5"/>
+  </image>
+  <image id="1" name="b.jpg" width="200" height="100"/>
+</annotations>
+"""
+
+
+def cvat(folder):
+    return [Input(write(folder / "gt.xml", CVAT))]
+
+
+def cvat_predictions(folder):
+    scored = CVAT.replace('"colour">black &amp; white', '"score">0.5').replace(' subset="val"', "")
+    return against_truth(folder, Input(write(folder / "p.xml", scored)))
+
+
+def region(key, kind, **value):
+    sizes = {"original_width": 200, "original_height": 100}
+    return {"id": key, "type": kind, "from_name": "tag", "to_name": "img", **sizes, "value": value}
+
+
+def label_studio_tasks(section):
+    box = {"x": 5, "y": 20, "width": 15, "height": 40}
+    results = [
+        region("a", "rectanglelabels", **box, rectanglelabels=["cat"]),
+        region("a", "choices", **box, choices=["black"]),
+        region("b", "rectanglelabels", **box, rotation=90, rectanglelabels=["dog"]),
+        region("c", "polygonlabels", points=TRIANGLE, polygonlabels=["dog"]),
+        region("d", "keypointlabels", x=1, y=2, keypointlabels=["nose"]),
+        region("e", "rectangle", **box),
+        region("e", "labels", **box, labels=["dog"]),
+        region("f", "rectanglelabels", x="wide", rectanglelabels=["cat"]),
+        {"type": "relation", "from_id": "a", "to_id": "b"},
+    ]
+    entries = [{"was_cancelled": True, "result": []}, {"completed_by": 7, "result": results}]
+    return [
+        {section: entries, "data": {"image": "/data/upload/3/0a1b2c3d-a.jpg", "camera": "left"}},
+        {section: [], "data": {"image": "/data/local-files/?d=b.jpg"}},
+    ]
+
+
+def label_studio(folder):
+    return [Input(write(with_photos(folder) / "gt.json", label_studio_tasks("annotations")))]
+
+
+def label_studio_predictions(folder):
+    return against_truth(folder, Input(write(folder / "p.json", label_studio_tasks("predictions"))))
+
+
+def open_images(folder):
+    write(with_photos(folder) / "class-descriptions-boxable.csv", "/m/1,cat\n/m/2,dog\n/m/3,owl\n")
+    header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf\n"
+    rows = "a,xclick,/m/1,1,0.05,0.2,0.2,0.6,0\na,,/m/1,1,0,nan,0,1,0\nb,,/m/2,1,0,1,0,1,1\n"
+    return [Input(write(folder / "boxes.csv", header + rows))]
+
+
+def table(folder):
+    header = "\ufeffSurvey\r\nFile name;Width;Height;Class;X min;Y min;X max;Y max;Note\r\n"
+    rows = 'a.jpg;200;100;cat;10,0;20;40;60;"two\r\nlines"\r\n;;;;\r\na.jpg;;;cat;x;1;2;3;\r\n'
+    return [Input(write(folder / "gt.csv", header + rows + "b.jpg;200;100;dog;1,5;2;3;4"))]
+
+
+def table_predictions(folder):
+    rows = "image_id,category_id,cx,cy,w,h,conf\n1,1,.125,.4,.15,.4,.9\n2,2,.5,.5,.1,.1,.3\n"
+    return against_truth(folder, Input(write(folder / "p.csv", rows)))
+
+
+def text_named(folder):
+    write(folder / "gt/a.txt", "cat 10 20 40 60\r\nrubbish\r\n\r\nold dog\t1.5 2 3 4 difficult")
+    write(folder / "gt/b.txt", "dog,1,2,3,4\n")
+    return [Input(with_photos(folder) / "gt", "text-xyxy")]
+
+
+def text_numbered(folder):
+    write(folder / "p/classes.txt", "cat\ndog\n")
+    write(folder / "p/a.txt", "0 10 20 30 40 0.9\n1 50 60 3 4 0.1\n")
+    return against_truth(folder, Input(folder / "p", "text-xywh-score-last"))
+
+
+def dota(folder):
+    rows = "imagesource:none\r\ngsd:0.1\r\n10 20 40 20 40 60 10 60 cat 1\r\n1 2 3 nan 5 6 7 8 cat 0"
+    write(folder / "labelTxt/a.txt", rows)
+    write(folder / "labelTxt/train_b.txt", "5 0 10 5 5 10 0 5 dog\n")
+    return [Input(with_photos(folder) / "labelTxt")]
+
+
+def kitti(folder):
+    rest = "1.5 1.6 3.9 -2 1.7 20 0.1\n"
+    rows = f"cat 0.00 2 -1.5 10 20 40 60 {rest}DontCare -1 -1 -10 1 2 3 4 {rest}cat 1 2\n"
+    write(folder / "label_2/a.txt", rows)
+    return [Input(with_photos(folder) / "label_2")]
+
+
+def yolo_obb(folder):
+    write(folder / "classes.txt", "cat\ndog\n")
+    write(folder / "labels/a.txt", "0 .05 .2 .2 .2 .2 .6 .05 .6\n1 .5 0 1 .5 .5 1 0 .5\n")
+    return [Input(with_photos(folder) / "labels", "yolo-obb")]
+
+
+def lvis(folder):
+    content = dataset([annotation(5, 9, id=3, rater_id="r1")], {5: "", 2: ""}, {9: "cat", 4: "dog"})
+    for image, absent, partly in zip(content["images"], ([4, 77], [9]), ([9], []), strict=True):
+        del image["file_name"]
+        image["coco_url"] = f"http://example.org/val/{image['id']}.jpg"
+        image |= {"neg_category_ids": absent, "not_exhaustive_category_ids": partly}
+    content["categories"][0]["frequency"], content["categories"][1]["frequency"] = "f", "r"
+    return [Input(write(folder / "gt.json", content))]
+
+
+MORE_CASES = [labelme, labelme_predictions, cvat, cvat_predictions, label_studio, open_images]
+MORE_CASES += [label_studio_predictions, table, table_predictions, text_named, text_numbered]
+MORE_CASES += [dota, kitti, yolo_obb, lvis]
