@@ -19,7 +19,9 @@ parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; d
 parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
 arguments = parser.parse_args()
 
-print(f"Seed {arguments.seed}\n\n| Work | Labelproof | Peer, and its time over ours |\n|---|---|---|")
+print(
+    f"Seed {arguments.seed}\n\n| Work | Labelproof | Peer, and its time over ours |\n|---|---|---|"
+)
 for name in arguments.names or BENCHMARKS:
     with TemporaryDirectory() as folder:
         for work, ours, peers in BENCHMARKS[name](Path(folder), arguments.seed):

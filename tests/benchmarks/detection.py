@@ -7,7 +7,14 @@ import ultrafast_pycocotools
 import labelproof
 from labelproof.review import ReviewObject
 from tests.benchmarks.generate import generate
-from tests.benchmarks.timing import Result, labelproof_process, percentile_95, process, race, seconds
+from tests.benchmarks.timing import (
+    Result,
+    labelproof_process,
+    percentile_95,
+    process,
+    race,
+    seconds,
+)
 
 PEERS = {"hotcoco": hotcoco, "ultrafast-pycocotools": ultrafast_pycocotools}
 
@@ -60,7 +67,9 @@ def _measure(name, paths, iou_type, seed):
     review.predictions.locked = False
     for owner, what in (review.ground_truth, "label"), (review.predictions, "prediction"):
         times = [seconds(_random_edit(review, owner, rng)) for _ in range(300)]
-        yield Result(f"{name}: {what} edit to 12 figures, 95th percentile", percentile_95(times), peers)
+        yield Result(
+            f"{name}: {what} edit to 12 figures, 95th percentile", percentile_95(times), peers
+        )
 
     whole = {"hotcoco": process(HOTCOCO_DIAGNOSIS, *paths, iou_type)}
     whole = race({"Labelproof": labelproof_process("eval", *paths, "--json")} | whole, runs=3)

@@ -64,17 +64,26 @@ def window(folder, seed):
     main = open_window(folder, paths)
     page, handle = main.page, main.windowHandle()
 
-    yield Result("Window: next image", step_time(main, lambda _: main.commands["next_image"].trigger()))
+    yield Result(
+        "Window: next image", step_time(main, lambda _: main.commands["next_image"].trigger())
+    )
     left, top, right, bottom = main.session.review.ground_truth.objects(main.session.image)[0].box
     start = place_of(main, (left + right) / 2, (top + bottom) / 2)
     QTest.mousePress(handle, LEFT, PLAIN, start)
     for work, panels in ("drag step, canvas", False), ("drag step, canvas and all panels", True):
-        taken = step_time(main, lambda n: QTest.mouseMove(handle, start + QPoint(9 + 3 * n, n), 0), panels)
+        taken = step_time(
+            main, lambda n: QTest.mouseMove(handle, start + QPoint(9 + 3 * n, n), 0), panels
+        )
         yield Result(f"Window: {work}", taken)
     QTest.mouseRelease(handle, LEFT, PLAIN, start)
 
-    for name, slider in ("IoU", page.headline.iou.slider), ("confidence", page.headline.confidence.slider):
-        yield Result(f"Window: {name} slider step", step_time(main, lambda n, s=slider: s.setValue(45 - n)))
+    for name, slider in (
+        ("IoU", page.headline.iou.slider),
+        ("confidence", page.headline.confidence.slider),
+    ):
+        yield Result(
+            f"Window: {name} slider step", step_time(main, lambda n, s=slider: s.setValue(45 - n))
+        )
     page.headline.confidence.slider.setValue(0)
     main.session.refresh_now()
     table = page.errors.false_positives

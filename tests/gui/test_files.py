@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QApplication
 import labelproof
 from labelproof.gui import files
 from labelproof.gui.recent import Request
-from labelproof.metrics.kinds import FALSE_POSITIVE_KINDS
 from tests.reviews import write_pair
 
 LABELS, PREDICTIONS = [("cat", [20, 20, 60, 60])], [("cat", [100, 20, 60, 60], 0.9)]
@@ -31,7 +30,7 @@ def edited(user, tmp_path):
 def test_the_demo_opens_with_every_kind_of_error(user):
     user.click_on(user.window.start_page.demo_button)
     kinds = set(user.cells(user.page.errors.false_positives, "Kind"))
-    assert kinds == {kind.caption for kind in FALSE_POSITIVE_KINDS}
+    assert kinds == {kind.caption for kind in user.review.comparison.false_positive_kinds}
     assert all(user.review.images.photos)
     assert "Duplicate label" in {
         labelproof.Kind(k).caption for k in user.review.comparison.duplicates().kind

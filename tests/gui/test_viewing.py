@@ -131,7 +131,7 @@ def test_layers_classes_and_opacity(opened):
     opened.press("H")
     assert shown(opened) == []
     opened.press("H", "D")
-    QTest.keyClick(opened.page.canvas.opacity, Qt.Key.Key_Home)
+    QTest.keyClick(opened.page.canvas.options.opacity, Qt.Key.Key_Home)
     assert opened.colour_at(20, 70) != look.MATCH
     assert opened.colour_at(150, 150) in {"#336633", "#336632", "#336634", "#326633", "#346633"}
 
@@ -167,7 +167,11 @@ def test_hovering_explains_an_object(opened):
 
 
 def test_a_finding_leads_to_its_object_and_goes_when_mended(user, tmp_path):
-    user.open_pair(tmp_path, [("cat", [20, 20, 9, 9]), ("cat", [200, 20, 60, 60])], [("cat", [20, 20, 9, 9], 0.9)])
+    user.open_pair(
+        tmp_path,
+        [("cat", [20, 20, 9, 9]), ("cat", [200, 20, 60, 60])],
+        [("cat", [20, 20, 9, 9], 0.9)],
+    )
     user.click_tab(user.page.errors, 3)
     assert user.cells(user.page.errors.findings, "Finding") == ["out-of-bounds"]
     user.click_row(user.page.errors.findings, 0)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics import neighbours, precision
+from labelproof.metrics.detection import neighbours, precision
 from tests.reviews import CLASSES, cocoeval, figures_of, open_pair, random_pair, write_pair
 
 

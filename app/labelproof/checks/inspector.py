@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from labelproof.checks.objects import OBJECT_CHECKS, Sample
-from labelproof.checks.sets import SET_CHECKS, Fault
+from labelproof.checks.sets import Fault, set_checks
 from labelproof.data.arrays import Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Finding
 from labelproof.formats import Side
+from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 
@@ -31,9 +32,9 @@ class Inspector:
         """What the readers found and what the checks find now, gravest first."""
         faults = [
             *self._object_faults(task),
-            *(f for check in SET_CHECKS for f in check(comparison)),
+            *(f for check in set_checks(comparison) for f in check(comparison)),
         ]
-        findings = [finding for side in self._sides for finding in side.findings]
+        findings = self._of_readers()
         findings += [self._placed(fault) for fault in faults if len(fault.rows)]
         return sorted(
             findings, key=lambda finding: (not finding.blocking, _GRAVITY[finding.severity])
@@ -41,15 +42,25 @@ class Inspector:
 
     def blocking(self, task: str) -> list[Finding]:
         """The findings that would make a score meaningless. These need no comparison."""
-        findings = [finding for side in self._sides for finding in side.findings]
+        findings = self._of_readers()
         findings += [self._placed(fault) for fault in self._object_faults(task) if len(fault.rows)]
         return [finding for finding in findings if finding.blocking]
+
+    def _of_readers(self) -> list[Finding]:
+        """Label maps are read bit by bit, so their findings grow."""
+        return [
+            finding
+            for index, side in enumerate(self._sides)
+            for finding in (
+                side.source.findings(index) if isinstance(side.source, MapSource) else side.findings
+            )
+        ]
 
     def _object_faults(self, task: str) -> Iterator[Fault]:
         for side in range(len(self._sides)):
             self._recheck(side)
             for check, failed in zip(OBJECT_CHECKS, self._failed[side].T, strict=True):
-                blocking = check.blocks_task == task and len(self._sides) > 1
+                blocking = task in check.blocks and len(self._sides) > 1
                 rows = failed.nonzero()[0]
                 yield Fault(check.code, check.severity, check.message, side, rows, blocking)
 

@@ -9,6 +9,7 @@ import numpy as np
 from labelproof.data import boxes, masks
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.images import Images
+from labelproof.data.label_maps import Segment
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Severity
 
@@ -36,7 +37,8 @@ class ObjectCheck:
     message: str
     fails: Callable[[Sample], Bools]
     truth_only: bool = False
-    blocks_task: str | None = None
+    blocks: tuple[str, ...] = ()
+    """The tasks whose score it makes meaningless."""
 
 
 def _has_no_area(sample: Sample) -> Bools:
@@ -80,7 +82,7 @@ def _mask_has_another_size(sample: Sample) -> Bools:
     frames = sample.images.sizes[objects.image[rows]].tolist()
     differs = np.zeros(len(objects), bool)
     differs[rows] = [
-        isinstance(mask, masks.Runs) and mask.size != (width, height)
+        isinstance(mask, masks.Runs | Segment) and mask.size != (width, height)
         for mask, (width, height) in zip(objects.mask[rows], frames, strict=True)
     ]
     return differs
@@ -120,6 +122,6 @@ OBJECT_CHECKS = (
         "error",
         "The mask is not the size of its image, so it cannot be compared with other masks.",
         _mask_has_another_size,
-        blocks_task="masks",
+        blocks=("masks", "semantic", "panoptic"),
     ),
 )

@@ -1,6 +1,6 @@
 """Checks that look at whole sets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from labelproof.data.arrays import Ints, place_in_run
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.overlaps import MaskGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
@@ -39,10 +40,10 @@ def one_sided_classes(comparison: Comparison) -> Iterator[Fault]:
         np.bincount(labels, minlength=len(pairing.classes)) > 0 for labels in (truth, predicted)
     )
     names = _names(pairing.classes, (is_predicted & ~in_truth).nonzero()[0])
-    message = f"Predicted, but nowhere in the ground truth: {names}. They do not enter AP."
+    message = f"Predicted, but nowhere in the ground truth: {names}."
     yield Fault("unknown-class", "note", message, PREDICTIONS, rows[1][~in_truth[predicted]])
     names = _names(pairing.classes, (in_truth & ~is_predicted).nonzero()[0])
-    message = f"In the ground truth, but never predicted: {names}. Their AP is 0."
+    message = f"In the ground truth, but never predicted: {names}. They score 0."
     yield Fault("unknown-class", "note", message, TRUTH, rows[0][~is_predicted[truth]])
 
 
@@ -112,11 +113,14 @@ def _names(classes: list[str], labels: Ints, most: int = 5) -> str:
     return ", ".join(classes[label] for label in labels[:most]) + more
 
 
-SET_CHECKS = (
-    duplicate_labels,
-    one_sided_classes,
-    crowd_only_classes,
-    scores,
-    detection_limit,
-    boxes_among_masks,
-)
+def set_checks(comparison: Comparison) -> list[Callable[[Comparison], Iterator[Fault]]]:
+    if isinstance(comparison, DetectionComparison):
+        return [
+            duplicate_labels,
+            one_sided_classes,
+            crowd_only_classes,
+            scores,
+            detection_limit,
+            boxes_among_masks,
+        ]
+    return [one_sided_classes]

@@ -16,6 +16,7 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "protocol": {"choices": list(PROTOCOLS), "help": "how to score (default: coco)"},
     "iou": {"type": float, "help": "overlap that a match needs (default: 0.5)"},
     "conf": {"type": float, "help": "confidence from which predictions count (default: 0.25)"},
+    "ignore": {"type": int, "metavar": "VALUE", "help": "unscored in label maps (default: 255)"},
     "max_dets": {"type": int, "metavar": "N", "help": "predictions per image and class in AP"},
     "gt_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "one of: %(choices)s"},
     "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},

@@ -15,7 +15,7 @@ from labelproof.data.problems import Finding
 from labelproof.data.progress import Progress
 from labelproof.report.json_report import error_counts
 from labelproof.review import Review
-from labelproof.review.summaries import CAPTIONS, Row
+from labelproof.review.summaries import Row, caption
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
@@ -30,16 +30,24 @@ def progress_bar() -> Iterator[Progress]:
 def print_evaluation(review: Review) -> None:
     console = _console()
     for key, rows in ("class", review.per_class), ("size", review.per_size):
-        console.print(_breakdown(key, rows))
+        if rows:
+            console.print(_breakdown(key, rows))
     _print_findings(console, review.findings)
 
-    console.print(f"{_contents(review)}; {review.task}, {review.protocol.name} protocol\n")
+    protocol = f", {review.protocol.name} protocol" if review.task in ("boxes", "masks") else ""
+    console.print(f"{_contents(review)}; {review.task}{protocol}\n")
     metrics = list(review.metrics.items())
     for start in range(0, len(metrics), 6):
         line = (f"{name:<5} {_cell(value):<5}" for name, value in metrics[start : start + 6])
         console.print("  ".join(line), style="bold")
-    console.print(f"\nAt IoU {review.iou:g} and confidence {review.conf:g}:")
-    console.print("  ".join(f"{CAPTIONS[key]} {_cell(v)}" for key, v in review.overall.items()))
+    limits = {"iou": f"IoU {review.iou:g}", "conf": f"confidence {review.conf:g}"}
+    at = " and ".join(limits[name] for name in review.comparison.thresholds)
+    console.print(f"\nAt {at}:" if at else "\nIn pixels:")
+    console.print(
+        "  ".join(
+            f"{caption(key)} {_cell(v)}" for key, v in review.overall.items() if v is not None
+        )
+    )
     for title, kinds in error_counts(review).items():
         if isinstance(kinds, dict):
             listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
@@ -67,10 +75,11 @@ def _contents(review: Review) -> str:
 def _breakdown(key: str, rows: Sequence[Row]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column(key.capitalize(), overflow="fold")
-    for caption in CAPTIONS.values():
-        table.add_column(caption, justify="right", no_wrap=True)
+    names = [name for name in rows[0] if name != key]
+    for name in names:
+        table.add_column(caption(name), justify="right", no_wrap=True)
     for row in rows:
-        table.add_row(Text(_printable(row[key])), *(_cell(row[name]) for name in CAPTIONS))
+        table.add_row(Text(_printable(row[key])), *(_cell(row[name]) for name in names))
     return table
 
 

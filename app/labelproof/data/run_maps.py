@@ -79,6 +79,18 @@ class RunMap(NamedTuple):
         """The pixels, indexed by x and then y."""
         return self.values.astype(dtype).repeat(self.lengths).reshape(self.size)
 
+    def sampled(self, xs: Floats, ys: Floats) -> "RunMap":
+        """The map at a grid of ascending positions, nearest-neighbour."""
+        width, height = self.size
+        tops = xs.astype(np.int64).clip(0, width - 1) * height
+        first = self.starts.searchsorted(tops)
+        counts = self.starts.searchsorted(tops + height) - first
+        runs = ranges(first, counts)
+        row_of = ys.clip(0, height - 1).searchsorted(np.arange(height))
+        starts = row_of[self.starts[runs] - tops.repeat(counts)]
+        starts += np.arange(len(xs)).repeat(counts) * len(ys)
+        return RunMap(starts, self.values[runs], (len(xs), len(ys)))
+
     def mask(self, chosen: Bools) -> Runs:
         """The mask of some runs."""
         flips = self.starts[np.diff(chosen, prepend=False)]

@@ -1,10 +1,11 @@
 """Everything the user can ask for, declared once: menu item, keys, icon and when it applies."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from labelproof.gui.session import Session
+from labelproof.gui.session import MAP_MODES, Session
 from labelproof.metrics.pairing import TRUTH
 
 if TYPE_CHECKING:
@@ -37,8 +38,31 @@ def _scored(session: Session) -> bool:
     return session.scored
 
 
-def _all_of(session: Session, truth: bool) -> bool:
-    return {target.owner.side == TRUTH for target in session.selection} == {truth}
+def _labels_only(session: Session) -> bool:
+    sides = {target.owner.side for target in session.selection}
+    return sides == {TRUTH} and not any(target.stuff for target in session.selection)
+
+
+def _map_mode(mode: str, keys: str) -> Command:
+    return Command(
+        f"mode_{mode}",
+        MAP_MODES[mode],
+        lambda w: w.session.set_view(map_mode=mode),
+        keys,
+        enabled=lambda s: s.shows_maps and s.scored,
+        checked=lambda w: w.session.view.map_mode == mode,
+    )
+
+
+def _brush_size(name: str, text: str, keys: str, factor: float) -> Command:
+    def resize(window: "MainWindow") -> None:
+        size = window.session.view.brush_size
+        wanted = math.ceil(size * factor) if factor > 1 else math.floor(size * factor)
+        window.session.set_view(brush_size=min(max(wanted, 1), 200))
+
+    return Command(
+        name, text, resize, keys, enabled=lambda s: s.offers_tool("brush"), during_drag=True
+    )
 
 
 def _view(
@@ -66,6 +90,7 @@ def _tool(name: str, text: str, keys: str, icon: str) -> Command:
         lambda w: w.page.canvas.set_tool(name),
         keys,
         icon,
+        enabled=lambda s: s.offers_tool(name),
         checked=lambda w: w.page.canvas.tool_name == name,
     )
 
@@ -108,14 +133,22 @@ MENUS: dict[str, list[Command | None]] = {
         SEPARATOR,
         _tool("select", "&Select and Move", "V", "cursor-default-outline"),
         _tool("box", "Draw a &Box", "R", "vector-rectangle"),
+        _tool("polygon", "Draw a Pol&ygon", "P", "vector-polygon"),
+        _tool("brush", "Brus&h", "B", "brush"),
+        _tool("eraser", "&Eraser", "E", "eraser"),
+        _tool("fill", "&Fill", "F", "format-color-fill"),
+        _tool("knife", "Spli&t", "X", "content-cut"),
+        _tool("ignore", "Paint as &Ignored", "I", "cancel"),
         SEPARATOR,
         Command("adopt", "&Adopt Prediction as Label", lambda w: w.session.adopt(), "G",
-                "check-bold", "Adopt", lambda s: _all_of(s, truth=False)),
-        Command("change_class", "Change &Class…", lambda w: w.page.canvas.ask_class(), "Ctrl+E",
+                "check-bold", "Adopt", lambda s: s.adoptable),
+        Command("change_class", "Change &Class…", lambda w: w.session.ask_class(), "Ctrl+E",
                 "tag-outline", "Class", _editable),
         Command("crowd", "Cro&wd", lambda w: w.session.toggle_crowd(), "C",
-                "account-group-outline", "Crowd", lambda s: _all_of(s, truth=True),
+                "account-group-outline", "Crowd", _labels_only,
                 lambda w: w.session.all_crowd),
+        Command("merge", "&Merge", lambda w: w.session.merge(), "M", "set-merge",
+                enabled=lambda s: _editable(s) and len(s.selection) > 1 and s.offers_tool("brush")),
         Command("delete", "&Delete", lambda w: w.session.delete(), "Del; Backspace",
                 "trash-can-outline", "Delete", _editable),
         SEPARATOR,
@@ -127,6 +160,12 @@ MENUS: dict[str, list[Command | None]] = {
                 checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
     ],
     "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
+    "&Edit/Drawin&g": [
+        _brush_size("larger_brush", "&Larger Brush", "]", 1.25),
+        _brush_size("smaller_brush", "&Smaller Brush", "[", 0.8),
+        Command("finish", "&Close the Polygon", lambda w: w.page.canvas.finish(), "Return; Enter",
+                enabled=lambda s: s.offers_tool("polygon"), on_canvas=True),
+    ],
     "&View": [
         _view("show_truth", "truth", "&Ground Truth", "1", short="Truth"),
         _view("show_predictions", "predictions", "&Predictions", "2", scored=True),
@@ -148,11 +187,12 @@ MENUS: dict[str, list[Command | None]] = {
                 "Ctrl++; Ctrl+="),
         Command("zoom_out", "Zoom &Out", lambda w: w.page.canvas.viewport.zoom(0.8), "Ctrl+-"),
         Command("zoom_selection", "&Zoom to Selection",
-                lambda w: w.page.canvas.zoom_to(w.session.selection), "Z",
+                lambda w: w.session.zoom_to_selection(), "Z",
                 enabled=lambda s: s.selection),
         Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F",
                 "fit-to-screen-outline"),
     ],
+    "&View/Label Ma&ps": [_map_mode(*entry) for entry in zip(MAP_MODES, "5678", strict=True)],
     "&Go": [
         Command("next_image", "&Next Image",
                 lambda w: w.session.show_image(w.page.images.neighbour(1)), "D"),

@@ -138,7 +138,7 @@ class Files:
         session = self._window.session
         with self._reporting(f"The files could not be scored as {task}."):
             run_job(self._window, f"Scoring {task}", partial(_score, session.review, task))
-        session.note_rescored()
+        self._window.show_review(session.review, self._window.title)
 
     def _write(self, suggested: Path, title: str, write: Callable[[Path], object]) -> bool:
         dialog = QFileDialog(self._window, title, str(suggested), f"*{suggested.suffix}")
@@ -198,8 +198,9 @@ class Files:
 
 def _load(request: Request, progress: Progress) -> Review:
     """The window shows mismatches instead of refusing them."""
-    options: dict[str, Any] = {**request.options, "as_is": True, "progress": progress}
+    options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
     review = open_review(*request.paths, **options)
+    review.scanner.with_patches = "semantic" in review.tasks
     _score(review, review.task, progress)
     return review
 

@@ -23,7 +23,7 @@ class KeysDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
         file, edit, view, go = (_menu(title) for title in ("&File", "&Edit", "&View", "&Go"))
-        groups = (go, _group("Canvas", _MOUSE)), (edit,), (view, file)
+        groups = (go, _group("Canvas", _MOUSE), file), (edit,), (view,)
         columns = (column(*group, STRETCH, spacing=18) for group in groups)
         self.setLayout(row(*columns, margins=(24, 20), spacing=36))
 
@@ -32,7 +32,9 @@ def _menu(title: str) -> QLayout:
     native = QKeySequence.SequenceFormat.NativeText
     keys = {
         plain_text(command): QKeySequence.listFromString(command.keys)[0].toString(native)
-        for command in MENUS[title]
+        for path in MENUS
+        if path.startswith(title) and not path.endswith("Nudge")
+        for command in MENUS[path]
         if command and command.keys
     }
     return _group(title.replace("&", ""), keys)

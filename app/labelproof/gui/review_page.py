@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from labelproof.gui.canvas.canvas import Canvas
+from labelproof.gui.map_reader import MapReader
 from labelproof.gui.panels.breakdown import Breakdown
 from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.headline import Headline
@@ -17,7 +18,14 @@ from labelproof.gui.widgets import column, label
 
 
 class ReviewPage(QWidget):
-    def __init__(self, session: Session, actions: Mapping[str, QAction], size: QSize) -> None:
+    def __init__(
+        self,
+        session: Session,
+        actions: Mapping[str, QAction],
+        size: QSize,
+        earlier: "ReviewPage | None",
+    ) -> None:
+        """`earlier` is the page of the same review under another task."""
         super().__init__()
         self.session = session
         session.setParent(self)
@@ -38,14 +46,21 @@ class ReviewPage(QWidget):
             Qt.Orientation.Vertical, {self.objects: 0, self.breakdown: size.height() // 3}
         )
         body = _split(Qt.Orientation.Horizontal, {main: 0, side: right})
+        self._splitters = top, main, side, body
+        for splitter, old in zip(
+            self._splitters, earlier._splitters if earlier else (), strict=False
+        ):
+            splitter.restoreState(old.saveState())
         layout = column(self.headline, self.banner, body)
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
 
         session.image_changed.connect(self._load_photos)
         session.refreshed.connect(self._show_banner)
-        session.show_image(int(self.images.table.order[0]))
+        if earlier is None and len(self.images.table.order):
+            session.show_image(int(self.images.table.order[0]))
         session.image_changed.emit()
+        MapReader(session)
         self._show_banner()
 
     def _load_photos(self) -> None:

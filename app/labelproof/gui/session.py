@@ -2,15 +2,39 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, QPoint, QTimer, Signal
 
+from labelproof.data.arrays import Floats
+from labelproof.data.boxes import corners
+from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
-from labelproof.review import Review, ReviewObject
+from labelproof.data.run_maps import VOID
+from labelproof.formats.maps import MapSource
+from labelproof.metrics.maps.comparison import MapComparison
+from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.pairing import TRUTH
+from labelproof.report import look
+from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.history import Edit
 
 _PANEL_DELAY = 30  # ms: panels follow a drag at this pace, while the canvas follows every step
+
+MAP_MODES = {
+    "difference": "Difference",
+    "truth": "Ground truth",
+    "prediction": "Prediction",
+    "outlines": "Outlines",
+}
+
+
+class Region(NamedTuple):
+    """A connected area that is predicted as another class than it is labelled."""
+
+    pixels: Runs
+    prediction: ReviewObject | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -24,6 +48,8 @@ class View:
     colour_by_class: bool = False
     opacity: float = 1.0
     hidden_classes: frozenset[int] = frozenset()
+    map_mode: str = "difference"
+    brush_size: int = 16
 
 
 class Session(QObject):
@@ -38,18 +64,24 @@ class Session(QObject):
     view_changed = Signal()
     filter_changed = Signal()
     zoom_requested = Signal(list)
-    class_requested = Signal(QPoint)
-    """Ask, at a place on the screen, for the class of the selection."""
+    class_requested = Signal(str, object, object)
+    """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""
     said = Signal(str)
 
-    def __init__(self, review: Review) -> None:
+    def __init__(self, review: Review, earlier: "Session | None" = None) -> None:
+        """`earlier` is the session of the same review under another task."""
         super().__init__()
         self.review = review
         self.image = 0
         self.selection: list[ReviewObject] = []
         self.view = View(colour_by_class=not self.scored)
+        self.region: Region | None = None
         self.class_filter: int | None = None
         self.last_class = review.classes[0] if review.classes else "object"
+        if earlier:
+            self.image, self.view = earlier.image, earlier.view
+            self.class_filter, self.last_class = earlier.class_filter, earlier.last_class
+        review.read_maps([self.image])
         self.in_gesture = False
         self._refresh = QTimer(self, singleShot=True, interval=_PANEL_DELAY)
         self._refresh.timeout.connect(self.refreshed)
@@ -58,6 +90,35 @@ class Session(QObject):
     def scored(self) -> bool:
         """False when ground truth is open alone."""
         return self.review.predictions is not None
+
+    @property
+    def shows_maps(self) -> bool:
+        return isinstance(self.review.comparison, MapComparison)
+
+    def offers_tool(self, name: str) -> bool:
+        if name == "box":
+            return not self.review.ground_truth.annotations.is_map
+        return name == "select" or self.review.task != "boxes"
+
+    def class_colour(self, name: str) -> str:
+        source, classes = self.review.ground_truth.source, self.review.classes
+        own = source.colour(name) if isinstance(source, MapSource) else None
+        return own or look.class_colour(classes.index(name) if name in classes else len(classes))
+
+    @property
+    def paint_target(self) -> ReviewObject | None:
+        """What mask tools work on: the selection or, for a locked prediction, its label."""
+        if len(self.selection) != 1:
+            return None
+        target = self.selection[0]
+        if not target.owner.locked:
+            return target
+        other = target.counterpart
+        return other if other and other.label == target.label and not other.crowd else None
+
+    @property
+    def paint_class(self) -> str:
+        return self.selection[0].label if self.selection else self.last_class
 
     @property
     def refresh_pending(self) -> bool:
@@ -70,20 +131,42 @@ class Session(QObject):
 
     def show_image(self, image: int) -> None:
         if image != self.image:
-            self.image, self.selection = image, []
+            self.review.read_maps([image])
+            self.image, self.selection, self.region = image, [], None
             self.image_changed.emit()
             self.selection_changed.emit()
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
         if (selection := list(dict.fromkeys(objects))) != self.selection:
-            self.selection = selection
+            self.selection, self.region = selection, None
             self.selection_changed.emit()
 
-    def reveal(self, target: ReviewObject) -> None:
-        """Go to an object, select it, and zoom to it and its counterpart."""
+    def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
+        """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
         self.show_image(target.image_index)
         self.select([target])
-        self.zoom_requested.emit([shown for shown in (target, target.counterpart) if shown])
+        if seed is not None:
+            self.mark_region(*divmod(seed, self.review.images.size(self.image)[1]))
+        self.zoom_to_selection(with_counterparts=True)
+
+    def zoom_to_selection(self, with_counterparts: bool = False) -> None:
+        others = [o.counterpart for o in self.selection if with_counterparts]
+        shown = [target.box for target in (*self.selection, *others) if target]
+        self.zoom_requested.emit([corners(self.region.pixels.bounds())] if self.region else shown)
+
+    def mark_region(self, x: int, y: int) -> None:
+        """In the semantic task, narrow the selection to the wrong region around a pixel."""
+        comparison, self.region = self.review.comparison, None
+        if isinstance(comparison, SemanticComparison) and self.scored:
+            if found := comparison.wrong_region_at(self.image, x, y):
+                pixels, truth, predicted = found
+                prediction = (
+                    None if predicted == VOID else ReviewObject(self.review.sets[-1], predicted)
+                )
+                self.region = Region(
+                    pixels, prediction, comparison.describe(truth, predicted, pixels.area)
+                )
+            self.selection_changed.emit()
 
     def set_view(self, **changes: Any) -> None:
         self.view = replace(self.view, **changes)
@@ -97,9 +180,9 @@ class Session(QObject):
         by_name = sorted(enumerate(self.review.classes), key=lambda entry: entry[1].casefold())
         return dict(by_name)
 
-    def suggested_class(self, drawn: ReviewObject) -> str:
+    def suggested_class(self, owner: ObjectSet, xywh: Floats) -> str:
         """The class of what the other side shows in the same place, or else the last one chosen."""
-        return self.review.class_at(drawn) or self.last_class
+        return self.review.class_at(1 - owner.side, self.image, xywh) or self.last_class
 
     def set_thresholds(self, iou: float, conf: float) -> None:
         self.review.iou, self.review.conf = iou, conf
@@ -115,11 +198,39 @@ class Session(QObject):
             self.said.emit(f"{owner.path.name} is {'locked' if owner.locked else 'unlocked'}.")
         self.note_change()
 
+    @property
+    def adoptable(self) -> list[ReviewObject]:
+        if self.region:
+            return [self.region.prediction] if self.region.prediction else []
+        return self.selection if all(o.owner.side != TRUTH for o in self.selection) else []
+
     def adopt(self) -> None:
-        self.edit(lambda review: self.select(review.adopt(self.selection)))
+        within = self.region.pixels if self.region else None
+        self.edit(lambda review: self.select(review.adopt(self.adoptable, within)))
+
+    def ask_class(self, at: QPoint | None = None) -> None:
+        """Let the user name the selection. Declining also takes back a box just drawn."""
+        targets, region = self.selection, self.region
+
+        def relabel(review: Review, name: str) -> None:
+            if region:
+                self.select([review.add_mask(self.image, name, region.pixels, targets[0].owner)])
+            else:
+                review.set_label(targets, name)
+
+        def answer(name: str | None) -> None:
+            self.end_gesture(keep=name is not None and self.edit(lambda r: relabel(r, name)))
+
+        self.class_requested.emit(targets[0].label, at, answer)
+
+    def merge(self) -> None:
+        self.edit(lambda review: review.merge(self.selection))
 
     def delete(self) -> None:
-        self.edit(lambda review: review.delete(self.selection))
+        if region := self.region:
+            self.edit(lambda review: review.erase(self.selection[0], region.pixels))
+        else:
+            self.edit(lambda review: review.delete(self.selection))
 
     @property
     def all_crowd(self) -> bool:
@@ -132,6 +243,7 @@ class Session(QObject):
         """Make an edit, or say why it cannot be made."""
         try:
             change(self.review)
+            self.region = None
         except LockedError:
             self.said.emit("Predictions are locked. Edit > Unlock Predictions allows editing them.")
             return False
@@ -166,7 +278,9 @@ class Session(QObject):
         sets = self.review.sets
         touched = [ReviewObject(sets[c.side], row) for c in edit.changes for row in c.rows.tolist()]
         self.show_image(touched[0].image_index)
-        self.select(t for t in touched if t.image_index == self.image and not t.deleted)
+        self.region = None
+        here = [t for t in touched if t.image_index == self.image and not t.deleted]
+        self.select([t for t in self.selection if t in here] or here)
         self.note_change()
         self.said.emit(f"{verb}: {edit.name}")
 

@@ -53,9 +53,11 @@ class MainWindow(QMainWindow):
         return self._page.session if self._page else None
 
     def show_review(self, review: Review | None, title: str) -> None:
-        old, self._page = self._page, None
+        old, self._page, self.title = self._page, None, title
         if review is not None:
-            self._page = page = ReviewPage(session := Session(review), self.commands, self.size())
+            earlier = old if old and old.session.review is review else None
+            session = Session(review, earlier.session if earlier else None)
+            self._page = page = ReviewPage(session, self.commands, self.size(), earlier)
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
             page.headline.task_chosen.connect(self.files.switch_task)
@@ -72,6 +74,7 @@ class MainWindow(QMainWindow):
         self._pages.setCurrentWidget(self._page or self.start_page)
         (self._page.canvas if self._page else self.start_page.open_button).setFocus()
         if old:
+            old.session.blockSignals(True)
             old.deleteLater()
         self._hint.clear()
         self.statusBar().setVisible(review is not None)

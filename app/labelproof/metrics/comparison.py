@@ -1,18 +1,26 @@
-"""Everything that is known of one model against the ground truth, always up to date."""
+"""What every task's comparison offers: figures, tables and errors that are always up to date."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
-from labelproof.data.arrays import Bytes, Floats, Ints, mean_of_known, ratio
-from labelproof.data.objects import Objects
+from labelproof.data import boxes
+from labelproof.data.arrays import Bytes, Floats, Ints
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.run_maps import Shared
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, NOBODY, Kind, Links
-from labelproof.metrics.outcomes import Outcomes
+from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.links import NOBODY, Links, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
-from labelproof.metrics.precision import AveragePrecision
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.metrics.tallies import Tally, tally
+
+Figures = dict[str, float | None]
+Table = dict[str, Ints | Floats]
+"""Named columns, with one entry per class, size or image."""
 
 
 def check_thresholds(iou: float, confidence: float) -> None:
@@ -22,51 +30,65 @@ def check_thresholds(iou: float, confidence: float) -> None:
         raise InputError("The confidence threshold must be a number.")
 
 
-class Comparison:
+class Comparison(ABC):
     """Edits and sliders only mark what they touch. Each read redoes the part it needs."""
 
+    headline: ClassVar[tuple[str, ...]]
+    """The figures to show first, of those that exist."""
+    thresholds: ClassVar[tuple[str, ...]]
+    """Which of "conf" and "iou" have an effect."""
+    false_positive_kinds: ClassVar[tuple[Kind, ...]]
+    miss_kinds: ClassVar[tuple[Kind, ...]]
+
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
-        self.pairing = pairing
-        self._precision = AveragePrecision(pairing, iou)
-        self._outcomes = Outcomes(pairing, iou, confidence)
-
-    @property
-    def iou(self) -> float:
-        return self._outcomes.iou
-
-    @property
-    def confidence(self) -> float:
-        return self._outcomes.confidence
+        self.pairing, self.iou, self.confidence = pairing, iou, confidence
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         check_thresholds(iou, confidence)
-        if iou != self.iou and self.pairing.protocol.thresholds is None:
-            self._precision = AveragePrecision(self.pairing, iou)
-        self._outcomes.iou, self._outcomes.confidence = iou, confidence
+        self.iou, self.confidence = iou, confidence
 
+    @abstractmethod
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        self._precision.touch(objects)
-        self._outcomes.touch(objects)
 
+    @abstractmethod
     def prepare(self, progress: Progress = quietly) -> None:
         """Do all outstanding work now, so that later reads are instant."""
-        self._precision.refresh(progress)
-        self._outcomes.refresh(progress)
 
     @property
-    def outcomes(self) -> Outcomes:
-        self._outcomes.refresh()
-        return self._outcomes
+    @abstractmethod
+    def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]: ...
 
-    def figures(self) -> dict[str, float | None]:
-        return self._precision.figures()
+    @abstractmethod
+    def figures(self) -> Figures: ...
+
+    @abstractmethod
+    def class_table(self, image: int | None = None) -> Table: ...
+
+    @abstractmethod
+    def reason(self, side: int, row: int) -> str:
+        """One sentence, with its numbers, on what became of an object."""
+
+    def size_table(self) -> Table:
+        """Small, medium and large. A true positive has its ground truth's size."""
+        found, false, missed = self._counted(None)
+        areas = self.pairing.areas
+        tp, fp, fn = map(
+            size_classes, (areas(TRUTH, found), areas(PREDICTIONS, false), areas(TRUTH, missed))
+        )
+        table = tally(
+            len(SIZE_NAMES) + 1, tp, fp, fn, self.outcomes[TRUTH].links.iou[found]
+        ).columns()
+        return {name: column[:-1] for name, column in table.items()}
+
+    def image_table(self) -> Table:
+        return self.by_image().columns()
 
     def by_class(self, image: int | None = None) -> Tally:
         found, false, missed = self._counted(image)
         truth, predicted = (side.objects.label for side in self.pairing.sides)
         groups = truth[found], predicted[false], truth[missed]
-        return tally(len(self.pairing.classes), *groups, self._outcomes.truth.links.iou[found])
+        return tally(len(self.pairing.classes), *groups, self.outcomes[TRUTH].links.iou[found])
 
     def by_image(self, label: int | None = None) -> Tally:
         found, false, missed = self._counted(None)
@@ -76,49 +98,35 @@ class Comparison:
             false = false[predicted[false] == label]
         truth, predicted = (side.objects.image for side in self.pairing.sides)
         groups = truth[found], predicted[false], truth[missed]
-        return tally(len(self.pairing.images), *groups, self._outcomes.truth.links.iou[found])
-
-    def by_size(self) -> Tally:
-        """Small, medium, large, and last, unknown. A true positive has its ground truth's size."""
-        found, false, missed = self._counted(None)
-        areas = self.pairing.areas
-        groups = areas(TRUTH, found), areas(PREDICTIONS, false), areas(TRUTH, missed)
-        tp, fp, fn = map(size_classes, groups)
-        return tally(len(SIZE_NAMES) + 1, tp, fp, fn, self._outcomes.truth.links.iou[found])
-
-    def ap_by_class(self, image: int | None = None) -> Floats:
-        if image is None:
-            return self._precision.per_class()[:, 0]
-        _, labels, precision = self._precision.per_image_and_class(image)
-        by_class = np.full(len(self.pairing.classes), np.nan)
-        by_class[labels] = precision
-        return by_class
-
-    def ap_by_image(self) -> Floats:
-        images, _, precision = self._precision.per_image_and_class()
-        count = len(self.pairing.images)
-        return ratio(np.bincount(images, precision, count), np.bincount(images, minlength=count))
-
-    def ap_by_size(self) -> Floats:
-        return np.array([*map(mean_of_known, self._precision.per_class()[:, 1:].T), None], float)
+        return tally(len(self.pairing.images), *groups, self.outcomes[TRUTH].links.iou[found])
 
     def false_positives(self, image: int | None = None) -> Errors:
-        return self._errors_of(PREDICTIONS, image)
+        return self._list(PREDICTIONS, *self._kinds(PREDICTIONS, image))
 
     def misses(self, image: int | None = None) -> Errors:
-        return self._errors_of(TRUTH, image)
+        return self._list(TRUTH, *self._kinds(TRUTH, image))
 
     def duplicates(self, image: int | None = None) -> Errors:
         """Repeated predictions, which are false positives too, and repeated labels."""
-        rows, kinds = self._kinds(PREDICTIONS, image, Kind.DUPLICATE, Kind.DUPLICATE)
-        repeated = self._list(PREDICTIONS, rows, kinds, self._outcomes.predictions.links)
-        return repeated + self.duplicate_labels(image)
+        repeated = self._kinds(PREDICTIONS, image, Kind.DUPLICATE, Kind.DUPLICATE)
+        return self._list(PREDICTIONS, *repeated) + self.duplicate_labels(image)
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
-        twins = self.outcomes.neighbours.twin
-        rows = self.pairing.truth.rows(None if image is None else [image])
-        rows = rows[twins.other[rows] != NOBODY]
-        return self._list(TRUTH, rows, np.full(len(rows), Kind.DUPLICATE_LABEL, np.uint8), twins)
+        return self._list(TRUTH, np.empty(0, np.int64), np.empty(0, np.uint8))
+
+    def all_errors(self) -> Errors:
+        """Each error once."""
+        return self.false_positives() + self.misses() + self.duplicate_labels()
+
+    def reason_for(self, errors: Errors, index: int) -> str:
+        return self.reason(int(errors.side[index]), int(errors.id[index]))
+
+    def corners_of(self, errors: Errors) -> Floats:
+        corners = np.empty((len(errors), 4))
+        for side, annotations in enumerate(self.pairing.sides):
+            own = errors.side == side
+            corners[own] = boxes.corners(annotations.objects.xywh[errors.id[own]])
+        return corners
 
     def confusion(self) -> tuple[Ints, Ints, Ints]:
         """True class, predicted class and count of the cells in use. NOBODY is the background.
@@ -128,16 +136,14 @@ class Comparison:
         """
         found, false, missed = self._counted(None)
         truth, predicted = (side.objects.label for side in self.pairing.sides)
-        confused = self._outcomes.truth.kind[missed] == Kind.WRONG_CLASS.value
-        culprits = self._outcomes.truth.links.other[missed[confused]]
-        false = np.setdiff1d(false, culprits, assume_unique=True)
+        confused = self.outcomes[TRUTH].kind[missed] == Kind.WRONG_CLASS.value
+        culprits = self.outcomes[TRUTH].links.other[missed[confused]]
+        false = false[~np.isin(false, culprits)]
         taken_for = np.full(len(missed), NOBODY)
         taken_for[confused] = predicted[culprits]
         actual = np.concatenate([truth[found], truth[missed], np.full(len(false), NOBODY)])
         said = np.concatenate([truth[found], taken_for, predicted[false]])
-        base = len(self.pairing.classes) + 1
-        cells, counts = np.unique((actual + 1) * base + said + 1, return_counts=True)
-        return cells // base - 1, cells % base - 1, counts
+        return Shared(actual, said, np.ones(len(said), np.int64)).summed()
 
     def _counted(self, image: int | None) -> tuple[Ints, Ints, Ints]:
         """The ground truth found, the false positives and the misses."""
@@ -151,7 +157,7 @@ class Comparison:
         self, side: int, image: int | None, first: int = FIRST_ERROR, last: int = max(Kind)
     ) -> tuple[Ints, Bytes]:
         """The rows whose kind lies from `first` to `last`, and their kinds."""
-        kinds = self.outcomes.sides[side].kind
+        kinds = self.outcomes[side].kind
         if image is None:
             rows = ((kinds >= int(first)) & (kinds <= int(last))).nonzero()[0]
         else:
@@ -159,18 +165,15 @@ class Comparison:
             rows = rows[(kinds[rows] >= first) & (kinds[rows] <= last)]
         return rows, kinds[rows]
 
-    def _errors_of(self, side: int, image: int | None) -> Errors:
-        return self._list(side, *self._kinds(side, image), self._outcomes.sides[side].links)
-
-    def _list(self, side: int, rows: Ints, kinds: Bytes, links: Links) -> Errors:
-        objects = self.pairing.sides[side].objects
+    def _list(self, side: int, rows: Ints, kinds: Bytes, links: Links | None = None) -> Errors:
+        objects, links = self.pairing.sides[side].objects, links or self.outcomes[side].links
         return Errors(
             side=np.full(len(rows), side),
             id=rows,
             image=objects.image[rows],
             label=objects.label[rows],
             kind=kinds,
-            score=np.full(len(rows), np.nan) if side == TRUTH else objects.score[rows],
+            score=np.where(objects.has(Flag.SCORED, rows), objects.score[rows], np.nan),
             other=links.other[rows],
             iou=links.iou[rows],
             area=self.pairing.areas(side, rows),

@@ -1,13 +1,19 @@
 """Lists of errors, as columns."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data.arrays import Bools, Bytes, Floats, Ints
 from labelproof.metrics.protocols import size_classes
+
+Id = TypeVar("Id", int, Ints)
+
+
+def error_key(side: Id, object_id: Id) -> Id:
+    return object_id * 2 + side
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +34,16 @@ class Errors:
     def columns(self) -> list[NDArray[Any]]:
         return [getattr(self, column.name) for column in fields(self)]
 
+    @property
+    def keys(self) -> Ints:
+        """What tells each error from the others, also after the list has changed."""
+        return error_key(self.side, self.id)
+
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, rows: Ints | Bools) -> "Errors":
-        return Errors(*(column[rows] for column in self.columns))
+    def __getitem__(self, rows: Ints | Bools) -> Self:
+        return type(self)(*(column[rows] for column in self.columns))
 
     def matching(self, label: int | None, size: int | None, kind: int | None) -> Ints:
         """The rows that fit a filter. None lets everything through."""

@@ -33,12 +33,17 @@ class Tally:
     def mean_iou(self) -> Floats:
         return ratio(self.iou_sum, self.tp)
 
+    @property
+    def iou(self) -> Floats:
+        """Where the counts are of pixels."""
+        return ratio(self.tp, self.tp + self.fp + self.fn)
+
     def total(self) -> "Tally":
         """All groups as one."""
         return Tally(*(a.sum(keepdims=True) for a in (self.tp, self.fp, self.fn, self.iou_sum)))
 
-    def columns(self) -> dict[str, Ints | Floats]:
-        names = "tp", "fp", "fn", "precision", "recall", "f1", "mean_iou"
+    def columns(self, *names: str) -> dict[str, Ints | Floats]:
+        names = names or ("tp", "fp", "fn", "precision", "recall", "f1", "mean_iou")
         return {name: getattr(self, name) for name in names}
 
 

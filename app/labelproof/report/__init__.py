@@ -26,4 +26,5 @@ def write_report(review: Review, path: str | PathLike[str]) -> None:
     target = Path(path)
     render = report_for(target)
     review.refuse_to_overwrite(target)
+    review.read_maps()
     write_atomically(target, render(review))

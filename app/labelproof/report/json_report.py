@@ -8,7 +8,8 @@ import numpy as np
 
 from labelproof.data.problems import Finding
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FALSE_POSITIVE_KINDS, MISS_KINDS, NOBODY, Kind
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
 from labelproof.report.rows import error_rows
 from labelproof.review import Review
 
@@ -46,9 +47,11 @@ def error_counts(review: Review) -> dict[str, Any]:
     repeated = {"duplicate_labels": len(comparison.duplicate_labels())}
     if review.predictions is None:
         return repeated
+    if review.task == "semantic":  # finding the regions is left to reports
+        return {"pixels": {"false": review.counts["fp"], "missed": review.counts["fn"]}}
     return {
-        "false_positives": _by_kind(comparison.false_positives(), FALSE_POSITIVE_KINDS),
-        "misses": _by_kind(comparison.misses(), MISS_KINDS),
+        "false_positives": _by_kind(comparison.false_positives(), comparison.false_positive_kinds),
+        "misses": _by_kind(comparison.misses(), comparison.miss_kinds),
         **repeated,
     }
 

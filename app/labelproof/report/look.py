@@ -9,6 +9,7 @@ from labelproof.metrics.pairing import TRUTH
 # Blue, pink and yellow stay apart under every common kind of colour blindness.
 MATCH, FALSE_POSITIVE, MISS, IGNORED = "#38b6ff", "#ff4d8d", "#ffc933", "#b4bcc8"
 OUTCOMES = {"Match": MATCH, "False positive": FALSE_POSITIVE, "Miss": MISS, "Not counted": IGNORED}
+PIXEL_OUTCOMES = {"Right": MATCH, "False": FALSE_POSITIVE, "Missed": MISS, "Ignored": IGNORED}
 INK = "#10131a"
 """For text on those colours, and for the dark edge that keeps lines visible on any photo."""
 
@@ -16,6 +17,7 @@ LINE_WIDTH = 2.0
 DASHES = 3.0, 2.0
 """Dash and gap, in line widths."""
 MASK_FILL = 0.18
+MAP_FILL = 0.55
 
 
 def outcome_colour(side: int, kind: int) -> str:

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from labelproof.data import boxes
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import NOBODY, Kind
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
-from labelproof.metrics.reasons import reason
 from labelproof.review import Review
 from labelproof.review.summaries import plain
 
@@ -21,6 +20,7 @@ FIELDS = (
     "object",
     "score",
     "iou",
+    "area",
     "size",
     "box",
     "other_object",
@@ -34,21 +34,18 @@ FIELDS = (
 def all_errors(review: Review) -> Errors:
     """False positives, misses and repeated labels, by image."""
     comparison = review.comparison
-    errors = comparison.duplicate_labels()
-    if review.predictions is not None:
-        errors = comparison.false_positives() + comparison.misses() + errors
+    errors = (
+        comparison.duplicate_labels() if review.predictions is None else comparison.all_errors()
+    )
     return errors[np.argsort(errors.image, kind="stable")]
 
 
 def error_rows(review: Review) -> list[dict[str, Any]]:
     errors, sizes = all_errors(review), (*SIZE_NAMES, None)
     sides = [owner.annotations.objects for owner in review.sets]
-    corners = np.empty((len(errors), 4))
-    for side, objects in enumerate(sides):
-        corners[errors.side == side] = boxes.corners(objects.xywh[errors.id[errors.side == side]])
-    columns = [*errors.columns[:-1], size_classes(errors.area), corners]
-    rows = []
-    for side, row, image, label, kind, score, other, iou, size, box in zip(
+    columns = [*errors.columns[:9], size_classes(errors.area), review.comparison.corners_of(errors)]
+    rows: list[dict[str, Any]] = []
+    for side, row, image, label, kind, score, other, iou, area, size, box in zip(
         *(column.tolist() for column in columns), strict=True
     ):
         repeated = kind == Kind.DUPLICATE_LABEL
@@ -60,12 +57,13 @@ def error_rows(review: Review) -> list[dict[str, Any]]:
             review.classes[label],
             row,
             plain(score),
-            iou,
+            plain(iou),
+            plain(area),
             sizes[size],
             box,
             None if other == NOBODY else other,
             None if other == NOBODY else review.classes[others.label[other]],
-            reason(review.comparison, side, row, repeated),
+            review.comparison.reason_for(errors, len(rows)),
             *review.sets[side].source.locate(row),
         )
         rows.append(dict(zip(FIELDS, values, strict=True)))

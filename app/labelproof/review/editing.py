@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import LockedError
 from labelproof.data.words import loose_name
@@ -16,11 +17,18 @@ from labelproof.review.sets import ObjectSet, ReviewObject
 
 Targets = ReviewObject | Iterable[ReviewObject]
 
+_SEGMENTS = "The box of a segment follows from its pixels. Paint them to change it."
+
+
+def listed(targets: Targets) -> list[ReviewObject]:
+    return [targets] if isinstance(targets, ReviewObject) else list(targets)
+
 
 class Editing(ABC):
     """Each method is one undo step, whether it is given one object or several."""
 
     classes: list[str]
+    images: Images
     sets: list[ObjectSet]
     history: History
 
@@ -29,11 +37,13 @@ class Editing(ABC):
 
     def set_box(self, target: ReviewObject, box: Sequence[float]) -> None:
         """Give an object new pixel corners. Its mask stays where it is."""
+        self._refuse_segments([target])
         xywh = edits.checked_box(box)
         self._alter("Resize", target, lambda objects: edits.set_box(objects, xywh))
 
     def move(self, targets: Targets, dx: float, dy: float) -> None:
         """Move objects together with their masks."""
+        self._refuse_segments(targets := listed(targets))
         self._alter("Move", targets, lambda objects: edits.move(objects, dx, dy))
 
     def set_label(self, targets: Targets, label: str) -> None:
@@ -51,7 +61,9 @@ class Editing(ABC):
     ) -> ReviewObject:
         """Add to the ground truth, or with confidence 1 `to` the predictions."""
         owner = self.sets[TRUTH] if to is None else to
-        _require_unlocked(owner)
+        require_unlocked(owner)
+        if owner.annotations.is_map:
+            raise ValueError(_SEGMENTS)
         xywh, index = edits.checked_box(box), self.image_index(image)
         added = Objects.of_boxes([index], [self._label(label)], xywh)
         added.set_flag(Flag.SCORED, owner.side != TRUTH)
@@ -60,7 +72,7 @@ class Editing(ABC):
     def adopt(self, predictions: Targets) -> list[ReviewObject]:
         """Copy predictions into the ground truth. Returns the new labels."""
         truth, chosen = self.sets[TRUTH], self._by_set(predictions)
-        _require_unlocked(truth)
+        require_unlocked(truth)
         if truth in chosen:
             raise ValueError("Only predictions can be adopted.")
         if not chosen:
@@ -68,6 +80,8 @@ class Editing(ABC):
         copies = Objects.joined(
             *(owner.annotations.objects[rows] for owner, rows in chosen.items())
         )
+        for row in copies.has(Flag.MASKED).nonzero()[0].tolist():
+            copies.mask[row] = truth.stored(copies.mask[row], self.images.size(copies.image[row]))
         return self._add("Adopt", truth, edits.as_ground_truth(copies, truth.source.holds_masks))
 
     def undo(self) -> bool:
@@ -77,10 +91,14 @@ class Editing(ABC):
     def redo(self) -> bool:
         return self.history.redo() is not None
 
+    def _refuse_segments(self, targets: list[ReviewObject]) -> None:
+        if any(target.owner.annotations.is_map for target in targets):
+            raise ValueError(_SEGMENTS)
+
     def _alter(self, name: str, targets: Targets, alter: Callable[[Objects], None]) -> None:
         changes = []
         for owner, rows in self._by_set(targets).items():
-            _require_unlocked(owner)
+            require_unlocked(owner)
             before, after = owner.annotations.objects[rows], owner.annotations.objects[rows]
             alter(after)
             if before.differs(after).any():
@@ -96,7 +114,7 @@ class Editing(ABC):
 
     def _by_set(self, targets: Targets) -> dict[ObjectSet, Ints]:
         ids: dict[ObjectSet, set[int]] = {}
-        for target in [targets] if isinstance(targets, ReviewObject) else targets:
+        for target in listed(targets):
             if target.owner not in self.sets or target.deleted:
                 raise ValueError(f"{target} is deleted, or belongs to another review.")
             ids.setdefault(target.owner, set()).add(target.id)
@@ -115,6 +133,6 @@ class Editing(ABC):
         return len(self.classes) - 1
 
 
-def _require_unlocked(owner: ObjectSet) -> None:
+def require_unlocked(owner: ObjectSet) -> None:
     if owner.locked:
         raise LockedError(f"{owner.path.name} is locked. Unlock it to edit its objects.")

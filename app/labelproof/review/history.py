@@ -1,6 +1,7 @@
 """Edits as small reversible values, and the list of them that undo walks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 
@@ -63,6 +64,31 @@ class History:
         self._play(edit)
         return edit
 
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """Edits made inside are one undo step, and none of them stays if one fails."""
+        outermost = self._gesture is None
+        if self._gesture is None:
+            self._gesture = []
+        edits, start = self._gesture, len(self._gesture)
+        try:
+            yield
+        except BaseException:
+            while len(edits) > start:
+                self._revert(edits.pop())
+            raise
+        finally:
+            edits[start:] = [Edit(name, edit.changes) for edit in edits[start:]]
+            if outermost:
+                self.end_gesture()
+
+    def as_opened(self, side: int, objects: Objects) -> Objects:
+        """A copy of a set's objects with every edit taken back."""
+        original = objects.copy()
+        for change in self._latest_first(side):
+            original[change.rows] = change.before
+        return original
+
     def begin_gesture(self) -> None:
         """Until `end_gesture`, edits take effect at once but join into one undo step."""
         self.end_gesture()
@@ -80,9 +106,11 @@ class History:
 
     def last_change(self, side: int) -> Change | None:
         """The latest change in force on a set, which identifies the set's state."""
-        edits = chain(reversed(self._gesture or []), reversed(self.done))
-        changes = (change for edit in edits for change in reversed(edit.changes))
-        return next((change for change in changes if change.side == side), None)
+        return next(self._latest_first(side), None)
+
+    def _latest_first(self, side: int) -> Iterator[Change]:
+        for edit in chain(reversed(self._gesture or []), reversed(self.done)):
+            yield from (change for change in reversed(edit.changes) if change.side == side)
 
     def _record(self, edit: Edit) -> None:
         if edit.changes:

@@ -1,5 +1,7 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
+from collections.abc import Iterable, Sequence
+from itertools import product
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
@@ -8,25 +10,28 @@ import numpy as np
 from labelproof import formats
 from labelproof.checks import Inspector
 from labelproof.data.annotations import Annotations
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError, LossySave, SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.comparison import Comparison
+from labelproof.formats.maps import MapSource
+from labelproof.metrics.comparison import Comparison, Figures
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry, Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.tasks import TASKS
 from labelproof.review import summaries
-from labelproof.review.editing import Editing
 from labelproof.review.history import Change, History
-from labelproof.review.sets import ObjectSet, ReviewObject
-from labelproof.review.summaries import Figures, Row
+from labelproof.review.painting import Painting
+from labelproof.review.scanning import ImageScan, Scanner
+from labelproof.review.sets import ObjectSet
+from labelproof.review.summaries import Row
 
 _WELL_COVERED = 0.3
 
 
-class Review(Editing):
+class Review(Painting):
     """Sets of objects on the same images. Every figure is exact after every edit."""
 
     def __init__(
@@ -41,6 +46,7 @@ class Review(Editing):
         self.protocol = protocol
         self.sets = [ObjectSet(self, side, read) for side, read in enumerate(project.sides)]
         self.history = History(self._apply)
+        self.scanner = Scanner(self.sets, self.images)
         self.inspector = Inspector(project.sides, project.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
         self._opening_thresholds = iou, conf
@@ -69,8 +75,16 @@ class Review(Editing):
     @property
     def tasks(self) -> list[str]:
         """The tasks that the data allows."""
-        masked = any(s.annotations.objects.has(Flag.MASKED).any() for s in self.sets)
-        return ["boxes", "masks"] if masked else ["boxes"]
+        maps = [owner.source for owner in self.sets if isinstance(owner.source, MapSource)]
+        panoptic, all_maps = all(source.is_panoptic for source in maps), len(maps) == len(self.sets)
+        masked = any(owner.annotations.objects.has(Flag.MASKED).any() for owner in self.sets)
+        allowed = {
+            "boxes": panoptic,
+            "masks": panoptic and (masked or bool(maps)),
+            "semantic": all_maps,
+            "panoptic": all_maps and panoptic,
+        }
+        return [task for task in TASKS if allowed[task]]
 
     @property
     def task(self) -> str:
@@ -113,17 +127,32 @@ class Review(Editing):
             raise KeyError(f"{len(found) or 'No'} images are called {image!r}.")
         return found[0]
 
-    def class_at(self, target: ReviewObject) -> str | None:
-        """The class of the other set's object that `target` covers best, if it covers one well."""
-        pairing, side = self.comparison.pairing, 1 - target.owner.side
-        rows = pairing.sides[side].rows([target.image_index])
-        rows = rows[self.comparison.outcomes.sides[side].kind[rows] != Kind.ABSENT.value]
-        own = Selection(target.owner.annotations.objects, np.array([target.id]), np.zeros(1, int))
+    def class_at(self, side: int, image: int, xywh: Floats) -> str | None:
+        """The class of the object of a set that a box covers best, if it covers one well."""
+        pairing = self.comparison.pairing
+        rows = pairing.sides[side].rows([image])
+        rows = rows[self.comparison.outcomes[side].kind[rows] != Kind.ABSENT.value]
+        own = Selection(Objects.of_boxes([image], [0], xywh), np.zeros(1, int), np.zeros(1, int))
         others = Selection(pairing.sides[side].objects, rows, np.zeros(len(rows), int))
         _, found, iou = BoxGeometry().overlaps(own, others)
         if iou.max(initial=0) < _WELL_COVERED:
             return None
         return self.classes[int(others.objects.label[rows[found[iou.argmax()]]])]
+
+    # Label maps are read image by image
+
+    def read_maps(self, images: Iterable[int] | None = None, progress: Progress = quietly) -> None:
+        """Read the maps of some images (default: all), unless that is done."""
+        pending = self.scanner.pending
+        if wanted := [
+            image for image in (pending if images is None else images) if image in pending
+        ]:
+            self.absorb(self.scanner.scan(wanted, progress))
+
+    def absorb(self, scans: Sequence[ImageScan]) -> None:
+        """Take in maps that `scanner.scan` has decoded, perhaps on another thread."""
+        for owner, rows in self.scanner.absorb(scans, self.classes).items():
+            self._note(owner.side, rows, owner.annotations.objects[rows])
 
     # Figures
 
@@ -161,13 +190,23 @@ class Review(Editing):
     @property
     def opening_figures(self) -> Figures:
         """`metrics` and `overall` for the present task, as they were when the review opened."""
+        if self.scanner.pending:
+            return {}
         if self._task not in self._opening_figures:
             comparison = self.comparison
-            if self.history.done or (self.iou, self.conf) != self._opening_thresholds:
-                originals = [Annotations(s.source.as_written, len(self.images)) for s in self.sets]
+            if (
+                any(self.history.last_change(s.side) for s in self.sets)
+                or (self.iou, self.conf) != self._opening_thresholds
+            ):
+                originals = [self.baseline(owner) for owner in self.sets]
                 comparison = self._compare(originals, self._task)
             self._opening_figures[self._task] = comparison.figures() | summaries.overall(comparison)
         return self._opening_figures[self._task]
+
+    def baseline(self, owner: ObjectSet) -> Annotations:
+        """A set as it was first opened."""
+        objects = self.history.as_opened(owner.side, owner.annotations.objects)
+        return Annotations(objects, len(self.images), owner.annotations.is_map)
 
     # Saving
 
@@ -215,27 +254,32 @@ class Review(Editing):
 
     def _apply(self, change: Change) -> None:
         self.sets[change.side].annotations.objects[change.rows] = change.after
-        for comparison in self._comparisons.values():
-            comparison.touch(change.before)
-            comparison.touch(change.after)
-        self.inspector.touch(change.side, change.rows)
+        self._note(change.side, change.rows, change.before, change.after)
+
+    def _note(self, side: int, rows: Ints, *states: Objects) -> None:
+        for comparison, objects in product(self._comparisons.values(), states):
+            comparison.touch(objects)
+        self.inspector.touch(side, rows)
         self._findings = None
 
     def _compare(self, sides: list[Annotations], task: str) -> Comparison:
-        nothing = Annotations(Objects.of_boxes([], [], []), len(self.images))
+        nothing = Annotations(Objects.of_boxes([], [], []), len(self.images), sides[0].is_map)
         truth, predictions = [*sides, nothing][:2]
-        geometry = TASKS[task](self.images, self.protocol)
-        pairing = Pairing(self.images, self.classes, truth, predictions, geometry, self.protocol)
-        return Comparison(pairing, *self._opening_thresholds)
+        boxes = BoxGeometry(self.protocol.box_padding)
+        pairing = Pairing(self.images, self.classes, truth, predictions, boxes, self.protocol)
+        return TASKS[task](pairing, self.scanner.pixels, *self._opening_thresholds)
 
     def _default_task(self) -> str:
-        """Masks if most objects of every set have one."""
-        masked = [s.annotations.objects.has(Flag.MASKED) for s in self.sets]
-        return "masks" if all(2 * m.sum() > len(m) for m in masked) else "boxes"
+        """The richest task, but masks only if most objects of every set have one."""
+        if not (tasks := self.tasks):
+            raise InputError("Semantic label maps can only be compared with other label maps.")
+        masked = [
+            s.annotations.objects.has(Flag.MASKED) for s in self.sets if not s.annotations.is_map
+        ]
+        return tasks[-1] if all(2 * m.sum() > len(m) for m in masked) else "boxes"
 
     def _offered(self, task: str) -> str:
         if task not in self.tasks:
-            raise InputError(
-                f"These files cannot be scored as {task}, only as {' or '.join(self.tasks)}."
-            )
+            offers = " or ".join(self.tasks) or "two sets of label maps"
+            raise InputError(f"These files cannot be scored as {task}, only as {offers}.")
         return task

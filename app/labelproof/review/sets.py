@@ -1,17 +1,24 @@
 """The named sets of a review, and live handles on their objects."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from labelproof.data import boxes
 from labelproof.data.annotations import Annotations
+from labelproof.data.arrays import Bools, Floats
+from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
 from labelproof.data.objects import Flag
+from labelproof.data.run_maps import RunMap
 from labelproof.formats import Side, Source
-from labelproof.metrics.kinds import NOBODY, Kind
-from labelproof.metrics.outcomes import SideOutcomes
+from labelproof.formats.maps import MapSource
+from labelproof.metrics.boundary import boundary_iou
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY, SideOutcomes
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.reasons import reason
 from labelproof.review.history import Change
 
 if TYPE_CHECKING:
@@ -25,7 +32,9 @@ class ObjectSet:
         self.review = review
         self.side = side
         self.source: Source = read.source
-        self.annotations = Annotations(read.objects, len(review.images))
+        self.annotations = Annotations(
+            read.objects, len(review.images), isinstance(read.source, MapSource)
+        )
         self.left_out = read.left_out
         self.locked = side != TRUTH
         """Predictions refuse edits until this is set to False."""
@@ -47,8 +56,24 @@ class ObjectSet:
 
     def objects(self, image: str | int) -> list["ReviewObject"]:
         """The objects on an image, in file order."""
-        rows = self.annotations.rows([self.review.image_index(image)])
-        return [ReviewObject(self, row) for row in rows.tolist()]
+        self.review.read_maps([index := self.review.image_index(image)])
+        return [ReviewObject(self, row) for row in self.annotations.rows([index]).tolist()]
+
+    def is_stuff(self, label: str) -> bool:
+        """Whether all pixels of that class on an image are one segment."""
+        return isinstance(self.source, MapSource) and self.source.is_stuff(label)
+
+    def stored(self, mask: Mask, size: Size) -> Mask:
+        """A mask as this set keeps it. A set of polygons stays one wherever pixels allow it."""
+        if isinstance(mask, Polygons) and not self.annotations.is_map:
+            return mask
+        runs = mask.runs(size)
+        return (self._mostly_polygons and runs.as_polygons()) or runs
+
+    @cached_property
+    def _mostly_polygons(self) -> bool:
+        masks = self.source.as_written.mask[self.source.as_written.has(Flag.MASKED)][:1000]
+        return 2 * sum(isinstance(mask, Polygons) for mask in masks) > len(masks)
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +113,40 @@ class ReviewObject:
         return self._has(Flag.CROWD)
 
     @property
+    def stuff(self) -> bool:
+        return self._has(Flag.STUFF)
+
+    @property
+    def has_mask(self) -> bool:
+        return self._has(Flag.MASKED)
+
+    @property
+    def runs(self) -> Runs:
+        """Its pixels: those of its mask or, without one, of its box."""
+        objects = self.owner.annotations.objects
+        mask: Mask = objects.mask[self.id] or rectangle(objects.xywh[self.id])
+        return mask.runs(self.owner.review.images.size(self.image_index))
+
+    @property
+    def mask(self) -> Bools:
+        """The same pixels, as an array of the image's height and width."""
+        return np.asarray(RunMap.of_masks([self.runs], self.runs.size).dense(np.int8).T == 0)
+
+    @property
+    def polygons(self) -> list[Floats]:
+        """The x, y points of each part, if its mask is polygons."""
+        mask = self.owner.annotations.objects.mask[self.id]
+        return mask.outlines() if isinstance(mask, Polygons) else []
+
+    @property
+    def boundary_iou(self) -> float | None:
+        """With `counterpart`, if both have masks."""
+        other = self.counterpart
+        if other and self.has_mask and other.has_mask and self.runs.size == other.runs.size:
+            return boundary_iou(self.runs, other.runs)
+        return None
+
+    @property
     def deleted(self) -> bool:
         return self._has(Flag.DELETED)
 
@@ -114,11 +173,11 @@ class ReviewObject:
 
     @property
     def reason(self) -> str:
-        return reason(self.owner.review.comparison, self.owner.side, self.id)
+        return self.owner.review.comparison.reason(self.owner.side, self.id)
 
     @property
     def _outcomes(self) -> SideOutcomes:
-        return self.owner.review.comparison.outcomes.sides[self.owner.side]
+        return self.owner.review.comparison.outcomes[self.owner.side]
 
     def _has(self, flag: int) -> bool:
         return bool(self.owner.annotations.objects.flags[self.id] & flag)

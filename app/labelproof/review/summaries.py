@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from labelproof.data.arrays import Floats
-from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.kinds import Kind
+from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.metrics.protocols import SIZE_NAMES
-from labelproof.metrics.tallies import Tally
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
 
-Figures = dict[str, float | None]
 Row = dict[str, Any]
 
-CAPTIONS = {
+_CAPTIONS = {
     "tp": "TP",
     "fp": "FP",
     "fn": "FN",
@@ -26,8 +24,19 @@ CAPTIONS = {
     "recall": "Recall",
     "f1": "F1",
     "mean_iou": "Mean IoU",
-    "AP": "AP",
+    "iou": "IoU",
+    "dice": "Dice",
+    "mean_dice": "Mean Dice",
+    "pixel_accuracy": "Pixel accuracy",
+    "PQ_things": "PQ things",
+    "PQ_stuff": "PQ stuff",
+    "lost_to_RQ": "RQ loses",
+    "lost_to_SQ": "SQ loses",
 }
+
+
+def caption(name: str) -> str:
+    return _CAPTIONS.get(name, name)
 
 
 def counts(review: "Review") -> dict[str, int]:
@@ -36,7 +45,7 @@ def counts(review: "Review") -> dict[str, int]:
     if review.predictions is None:
         return found
     total = review.comparison.by_class().total()
-    kinds = review.comparison.outcomes.predictions.kind
+    kinds = review.comparison.outcomes[PREDICTIONS].kind
     return found | {
         "tp": int(total.tp[0]),
         "fp": int(total.fp[0]),
@@ -52,30 +61,25 @@ def overall(comparison: Comparison) -> Figures:
 
 def per_class(comparison: Comparison) -> list[Row]:
     """The classes that have ground truth or counted predictions."""
-    rows = _rows(
-        "class", comparison.pairing.classes, comparison.by_class(), comparison.ap_by_class()
-    )
+    rows = _rows("class", comparison.pairing.classes, comparison.class_table())
     return [row for row in rows if row["tp"] + row["fp"] + row["fn"]]
 
 
 def per_size(comparison: Comparison) -> list[Row]:
-    names = [*SIZE_NAMES, "unknown"]
-    return _rows("size", names, comparison.by_size(), comparison.ap_by_size())[:-1]
+    return _rows("size", SIZE_NAMES, table) if (table := comparison.size_table()) else []
 
 
 def per_image(comparison: Comparison) -> list[Row]:
-    names = comparison.pairing.images.names
-    return _rows("image", names, comparison.by_image(), comparison.ap_by_image())
+    return _rows("image", comparison.pairing.images.names, comparison.image_table())
 
 
 def plain(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
-def _rows(key: str, names: Sequence[str], tally: Tally, ap: Floats) -> list[Row]:
-    columns = tally.columns() | {"AP": ap}
-    values = zip(*(map(plain, column.tolist()) for column in columns.values()), strict=True)
+def _rows(key: str, names: Sequence[str], table: Table) -> list[Row]:
+    values = zip(*(map(plain, column.tolist()) for column in table.values()), strict=True)
     return [
-        {key: name, **dict(zip(columns, row, strict=True))}
+        {key: name, **dict(zip(table, row, strict=True))}
         for name, row in zip(names, values, strict=True)
     ]

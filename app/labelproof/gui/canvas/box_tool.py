@@ -1,9 +1,9 @@
 """Drawing a new box."""
 
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QPainter
 
-from labelproof.data.boxes import Box
+from labelproof.data.boxes import Box, from_corners
 from labelproof.gui.canvas.painting import pen, translucent
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import Pointer, Tool
@@ -19,18 +19,14 @@ class BoxTool(Tool):
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
-        self._crosshair: QPointF | None = None
         self._drawn: ReviewObject | None = None
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        self._crosshair = pointer.in_pane
+        self.position = pointer.in_pane
         return super().hover(pointer)
 
-    def leave(self) -> None:
-        self._crosshair = None
-
     def begin_drag(self, start: Pointer) -> bool:
-        self._drawn = self._crosshair = None
+        self._drawn = self.position = None
         self.session.begin_gesture()
         return True
 
@@ -44,11 +40,11 @@ class BoxTool(Tool):
         if self._drawn is None:
             self.session.end_gesture()
         else:
-            self.session.class_requested.emit(pointer.on_screen)
+            self.session.ask_class(pointer.on_screen)
 
     def paint(self, painter: QPainter, shapes: Shapes) -> None:
-        if self._crosshair is not None:
-            x, y, far = round(self._crosshair.x()), round(self._crosshair.y()), 1e4
+        if self.position is not None:
+            x, y, far = round(self.position.x()), round(self.position.y()), 1e4
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
             painter.setPen(pen(translucent("white", 0.6), 1))
             painter.drawLines([QLineF(x, 0, x, far), QLineF(0, y, far, y)])
@@ -60,4 +56,4 @@ class BoxTool(Tool):
             )
             self.session.select([self._drawn])
         review.set_box(self._drawn, box)
-        review.set_label(self._drawn, self.session.suggested_class(self._drawn))
+        review.set_label(self._drawn, self.session.suggested_class(start.owner, from_corners(box)))

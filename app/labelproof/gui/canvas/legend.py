@@ -14,7 +14,12 @@ class Legend(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        for signal in session.view_changed, session.image_changed, session.refreshed:
+        for signal in (
+            session.view_changed,
+            session.image_changed,
+            session.refreshed,
+            session.filter_changed,
+        ):
             signal.connect(self.update)
 
     def minimumSizeHint(self) -> QSize:
@@ -22,6 +27,12 @@ class Legend(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         lines = {"Ground truth": False} | ({"Prediction": True} if self._session.scored else {})
+        view = self._session.view
+        outlined = view.map_mode == "outlines" or (view.map_mode, self._session.review.task) == (
+            "difference",
+            "panoptic",
+        )
+        lines = lines if outlined or not self._session.shows_maps else {}
         middle, x = self.height() // 2, 0.0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -45,8 +56,13 @@ class Legend(QWidget):
 
     def _colours(self) -> dict[str, str]:
         session, review = self._session, self._session.review
-        if not session.view.colour_by_class:
+        mode = session.view.map_mode if session.shows_maps else ""
+        by_outcome = review.task == "panoptic" and mode == "outlines"
+        if mode == "difference" and session.scored and not session.view.side_by_side:
+            by_pixel = review.task == "semantic" or session.class_filter is not None
+            return look.PIXEL_OUTCOMES if by_pixel else look.OUTCOMES
+        if not session.view.colour_by_class and (by_outcome or not mode):
             return look.OUTCOMES
-        truth = review.ground_truth.annotations
-        labels = sorted(set(truth.objects.label[truth.rows([session.image])].tolist()))
-        return {review.classes[label]: look.class_colour(label) for label in labels}
+        shown = review.sets[-1 if mode == "prediction" else 0].objects(session.image)
+        largest_first = sorted(shown, key=lambda o: -o.owner.annotations.objects.area[o.id])
+        return {target.label: session.class_colour(target.label) for target in largest_first}

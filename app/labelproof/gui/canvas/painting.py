@@ -1,5 +1,7 @@
 """Drawing the photo and the shapes."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -109,6 +111,15 @@ class Overlay:
             if path := self._shapes.outline(index):
                 painter.drawPath(path)
         painter.restore()
+
+
+def in_white(painter: QPainter, draw: Callable[[], None]) -> None:
+    """A white line with a dark edge shows on anything."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for each in pen(translucent(look.INK, 0.6), 3), pen("white", 1.4):
+        painter.setPen(each)
+        draw()
 
 
 def draw_handles(painter: QPainter, points: list[QPointF], radius: float = 3.5) -> None:

@@ -1,6 +1,7 @@
 """One view of the image: it paints, pans and zooms, and hands the rest to the tool."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -17,9 +18,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from labelproof.gui.canvas.painting import Overlay, draw_photo
+from labelproof.gui.canvas.map_shapes import MapShapes
+from labelproof.gui.canvas.painting import Overlay, draw_photo, in_white
 from labelproof.gui.canvas.photos import Photos
-from labelproof.gui.canvas.shapes import Outlines, Shapes
+from labelproof.gui.canvas.shapes import Outlines, Shapes, path_of
 from labelproof.gui.canvas.tags import draw_tags
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
@@ -28,6 +30,8 @@ from labelproof.gui.theme import theme
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
 _NO_PHOTO, _NO_PHOTO_TEXT = "#2a2f3a", "#9aa3b5"  # dark in both themes, for the bright overlay
+
+_region_outline = lru_cache(maxsize=1)(path_of)
 
 
 class Pane(QWidget):
@@ -53,7 +57,9 @@ class Pane(QWidget):
     @property
     def shapes(self) -> Shapes:
         if self._shapes is None:
-            self._shapes = Shapes(self._session, self.sides, self._outlines)
+            self._shapes = (MapShapes if self._session.shows_maps else Shapes)(
+                self._session, self.sides, self._outlines
+            )
             self._outlines = self._shapes.outlines
         return self._shapes
 
@@ -80,7 +86,13 @@ class Pane(QWidget):
                 draw_photo(painter, photo, frame)
             shapes, tool = self.shapes, self._tool()
             hovered = shapes.among([tool.hovered] if tool.hovered else [])
-            Overlay(painter, shapes, viewport, pane).draw(hovered, session.view.opacity)
+            if isinstance(shapes, MapShapes):
+                shapes.draw(painter, frame, pane, hovered)
+            else:
+                Overlay(painter, shapes, viewport, pane).draw(hovered, session.view.opacity)
+            if session.region:
+                outline = viewport.transform.map(_region_outline(session.region.pixels))
+                in_white(painter, lambda: painter.drawPath(outline))
             draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
             tool.paint(painter, shapes)
 

@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from labelproof.data.objects import Flag
-from labelproof.gui.canvas.painting import draw_handles, pen, translucent
+from labelproof.data.arrays import Floats
+from labelproof.gui.canvas.painting import draw_handles, in_view, pen, translucent
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import REACH, Pointer, Tool
+from labelproof.gui.canvas.vertices import Vertex, vertex_at
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.session import Session
 from labelproof.review import Review, ReviewObject
@@ -28,6 +29,11 @@ _CURSORS = {
     (1, 2): Qt.CursorShape.SizeVerCursor,
 }
 _ROOMY = 36  # screen pixels that a side needs for a handle in its middle
+_MOST_VERTICES = 500  # more than this in view would be a solid line of dots
+
+
+def _movable(target: ReviewObject) -> bool:
+    return not target.owner.locked and not target.owner.annotations.is_map
 
 
 def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: int) -> None:
@@ -41,6 +47,7 @@ def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: 
 
 class SelectTool(Tool):
     hint = "Click to select, again for what lies below. Shift+drag selects several. Wheel zooms."
+    _POLYGON_HINT = "Drag a corner to move it, or an edge to add one. Shift+click removes a corner."
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
@@ -49,19 +56,27 @@ class SelectTool(Tool):
         self._last_click: QPointF | None = None
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        handle = self._handle_at(pointer)
-        under = [] if handle else pointer.shapes.at(pointer.point, self.reach)
+        handle, vertex = self._handle_at(pointer), self._vertex_at(pointer)
+        under = [] if handle or vertex else pointer.under(self.reach)
         self.hovered = under[0] if under else None
+        self.hint = self._POLYGON_HINT if vertex else SelectTool.hint
         if handle:
             return _CURSORS[handle]
+        if vertex:
+            return (
+                Qt.CursorShape.CrossCursor if vertex.is_new else Qt.CursorShape.PointingHandCursor
+            )
         movable = self._grabbed(under) in self.session.selection
         return Qt.CursorShape.SizeAllCursor if movable else Qt.CursorShape.ArrowCursor
 
     def click(self, pointer: Pointer) -> None:
-        under, selection = pointer.shapes.at(pointer.point, self.reach), self.session.selection
+        under, selection = pointer.under(self.reach), self.session.selection
         last, self._last_click = self._last_click, pointer.point
         again = last is not None and (pointer.point - last).manhattanLength() <= self.reach
-        if pointer.shift or pointer.control:
+        vertex = self._vertex_at(pointer)
+        if (pointer.shift or pointer.control) and vertex and not vertex.is_new:
+            self.session.edit(lambda review: vertex.remove(review, selection[0]))
+        elif pointer.shift or pointer.control:
             toggled = under[:1]
             self.session.select(
                 o for o in selection + toggled if (o in selection) != (o in toggled)
@@ -70,6 +85,8 @@ class SelectTool(Tool):
             self.session.select([under[(under.index(selection[0]) + 1) % len(under)]])
         else:
             self.session.select(under[:1])
+        if under and not (pointer.shift or pointer.control):
+            self.session.mark_region(int(pointer.point.x()), int(pointer.point.y()))
 
     def begin_drag(self, start: Pointer) -> bool:
         session = self.session
@@ -79,9 +96,12 @@ class SelectTool(Tool):
         if handle := self._handle_at(start):
             target = session.selection[0]
             self._step = lambda review, a, b: self._resize(target, handle, b - a)
-        elif grabbed := self._grabbed(start.shapes.at(start.point, self.reach)):
+        elif vertex := self._vertex_at(start):
+            target = session.selection[0]
+            self._step = lambda review, a, b: vertex.move(review, target, self.on_image(b))
+        elif grabbed := self._grabbed(start.under(self.reach)):
             kept = session.selection if grabbed in session.selection else [grabbed]
-            session.select(target for target in kept if not target.owner.locked)
+            session.select(target for target in kept if _movable(target))
             self._step = lambda review, a, b: move_within_image(
                 review, session.selection, *(b - a).toPoint().toTuple()
             )
@@ -116,18 +136,39 @@ class SelectTool(Tool):
             painter.drawRect(self.viewport.transform.mapRect(self._band))
         if handles := self._handles(shapes):
             draw_handles(painter, list(handles.values()))
+        elif rings := self._rings(shapes):
+            corners = self.viewport.to_pane(np.tile(np.concatenate(rings), 2))
+            corners = corners[in_view(corners, QRectF(painter.window()))]
+            if len(corners) <= _MOST_VERTICES:
+                draw_handles(
+                    painter, [QPointF(x, y) for x, y, _, _ in corners.tolist()], radius=2.5
+                )
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""
         chosen = [target for target in under if target in self.session.selection]
-        return next((target for target in chosen + under if not target.owner.locked), None)
+        return next((target for target in chosen + under if _movable(target)), None)
+
+    def _shapeable(self, shapes: Shapes) -> bool:
+        selection = self.session.selection
+        return len(selection) == 1 and _movable(selection[0]) and bool(shapes.selected.any())
+
+    def _rings(self, shapes: Shapes) -> list[Floats]:
+        return (
+            self.session.selection[0].polygons
+            if shapes.as_masks and self._shapeable(shapes)
+            else []
+        )
+
+    def _vertex_at(self, pointer: Pointer) -> Vertex | None:
+        return vertex_at(
+            self._rings(pointer.shapes), (pointer.point.x(), pointer.point.y()), self.reach
+        )
 
     def _handles(self, shapes: Shapes) -> dict[Handle, QPointF]:
         """In pane coordinates. Only a lone, editable box has them."""
         selection = self.session.selection
-        if len(selection) != 1 or selection[0].owner.locked or not shapes.selected.any():
-            return {}
-        if shapes.as_masks and shapes.objects.has(Flag.MASKED)[shapes.selected].any():
+        if not self._shapeable(shapes) or (shapes.as_masks and selection[0].has_mask):
             return {}
         left, top, right, bottom = self.viewport.to_pane(np.array(selection[0].box)).tolist()
         xs, ys = (left, (left + right) / 2, right), (top, (top + bottom) / 2, bottom)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainterPath, QPolygonF
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Ints
-from labelproof.data.masks import Mask, Runs
+from labelproof.data.masks import Mask, Polygons
 from labelproof.data.objects import Objects
 from labelproof.gui.session import Session
 from labelproof.metrics.kinds import Kind
@@ -35,14 +35,17 @@ class Shapes:
         self.id = np.concatenate(rows)
         self.objects = Objects.joined(*(self._sets[s].annotations.objects[ids] for s, ids in parts))
         self.corners = boxes.corners(self.objects.xywh)
-        outcomes = review.comparison.outcomes.sides
+        outcomes = review.comparison.outcomes
         self.kind = np.concatenate([outcomes[side].kind[ids] for side, ids in parts])
         self.selected = self.among(session.selection)
         self.related = self.among(related)
         if view.colour_by_class:
-            colours = map(look.class_colour, self.objects.label.tolist())
+            colours = (session.class_colour(review.classes[n]) for n in self.objects.label)
         else:
-            colours = map(look.outcome_colour, self.side.tolist(), self.kind.tolist())
+            colours = (
+                look.outcome_colour(*o)
+                for o in zip(self.side.tolist(), self.kind.tolist(), strict=True)
+            )
         self.colour = np.array(list(colours), str)
 
     def __len__(self) -> int:
@@ -61,7 +64,7 @@ class Shapes:
         if mask is None:
             return None
         if id(mask) not in self.outlines:
-            self.outlines[id(mask)] = self._earlier.get(id(mask)) or (mask, _path_of(mask))
+            self.outlines[id(mask)] = self._earlier.get(id(mask)) or (mask, path_of(mask))
         return self.outlines[id(mask)][1]
 
     def at(self, point: QPointF, reach: float) -> list[ReviewObject]:
@@ -79,6 +82,10 @@ class Shapes:
         size = boxes.areas(self.objects.xywh) * np.where(self.side == TRUTH, 0.6, 1)
         return [self[index] for index in under[np.lexsort((size[under], off_edge[under]))].tolist()]
 
+    def describe(self, point: QPointF) -> str:
+        """What there is to say of a pixel, beyond the object on it."""
+        return ""
+
     def inside(self, area: QRectF) -> list[ReviewObject]:
         after = self.corners[:, :2] >= (area.left(), area.top())
         before = self.corners[:, 2:] <= (area.right(), area.bottom())
@@ -88,18 +95,21 @@ class Shapes:
 def _shown_rows(session: Session, side: int, always: list[ReviewObject]) -> Ints:
     view, annotations = session.view, session.review.sets[side].annotations
     rows = annotations.rows([] if view.hidden else [session.image])
-    kinds = session.review.comparison.outcomes.sides[side].kind[rows]
-    shown = (kinds != Kind.ABSENT.value) & (view.truth if side == TRUTH else view.predictions)
+    kinds = session.review.comparison.outcomes[side].kind[rows]
+    shown = kinds != Kind.ABSENT.value
     shown &= ~np.isin(annotations.objects.label[rows], list(view.hidden_classes))
-    if not view.matches:
-        shown &= kinds > Kind.IGNORED.value
+    if not session.shows_maps:  # maps have views instead of layers
+        shown &= view.truth if side == TRUTH else view.predictions
+        shown &= view.matches or kinds > Kind.IGNORED.value
     shown |= np.isin(rows, [target.id for target in always if target.owner.side == side])
     return rows.compress(shown)
 
 
-def _path_of(mask: Mask) -> QPainterPath:
+def path_of(mask: Mask) -> QPainterPath:
     path = QPainterPath()
-    path.setFillRule(Qt.FillRule.OddEvenFill if isinstance(mask, Runs) else Qt.FillRule.WindingFill)
+    path.setFillRule(
+        Qt.FillRule.WindingFill if isinstance(mask, Polygons) else Qt.FillRule.OddEvenFill
+    )
     for ring in mask.outlines():
         path.addPolygon(QPolygonF([QPointF(x, y) for x, y in ring.tolist()]))
         path.closeSubpath()

@@ -5,6 +5,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
 from labelproof.data.arrays import Bools, Floats
+from labelproof.data.objects import Flag
 from labelproof.gui.canvas.painting import in_view, translucent
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.session import Session
@@ -37,8 +38,15 @@ def draw_tags(
     visible, extent = in_view(corners, pane), (corners[:, 2:] - corners[:, :2]).max(axis=1)
     pointed = (shapes.selected & (shapes.selected.sum() <= 3)) | hovered
     twice = (shapes.kind == Kind.MATCH.value) & (shapes.side != TRUTH) & (TRUTH in shapes.side)
-    wanted = (extent >= _TINY) & ~twice & session.view.labels & ~shapes.selected.any()
+    wanted = (
+        (extent >= _TINY)
+        & ~twice
+        & (session.view.labels and not session.shows_maps)
+        & ~shapes.selected.any()
+    )
     wanted |= pointed | (shapes.related & ~twice)
+    if session.shows_maps:  # stuff has no place that a tag could point at
+        wanted &= ~shapes.objects.has(Flag.STUFF) & (session.review.task != "semantic")
     order = np.lexsort((-extent, shapes.kind < FIRST_ERROR, ~shapes.related, ~pointed))
     occupied = corners[visible & (extent < _SMALL)]
 

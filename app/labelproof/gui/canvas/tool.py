@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QPainter
 
+from labelproof.data.masks import Size
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.session import Session
@@ -27,30 +28,46 @@ class Pointer:
     owner: ObjectSet
     """The set that new objects drawn in this pane go to."""
 
+    def under(self, reach: float) -> list[ReviewObject]:
+        return self.shapes.at(self.point, reach)
+
 
 class Tool:
     """A press is followed by `click`, or by `begin_drag`, `drag` and `end_drag`."""
 
     hint = ""
+    options: tuple[str, ...] = ()
+    """Which controls of the option strip apply."""
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         self.session, self.viewport = session, viewport
         self.hovered: ReviewObject | None = None
+        self.position: QPointF | None = None
+        """The pointer in the pane, for tools that draw at it."""
 
     @property
     def reach(self) -> float:
         return REACH / self.viewport.scale
 
+    @property
+    def image_size(self) -> Size:
+        return self.session.review.images.size(self.session.image)
+
+    @property
+    def busy(self) -> bool:
+        """Whether Esc has something to give up."""
+        return self.session.in_gesture
+
     def on_image(self, point: QPointF) -> tuple[int, int]:
         """The nearest pixel corner within the image."""
-        width, height = self.session.review.images.size(self.session.image)
+        width, height = self.image_size
         return min(max(round(point.x()), 0), width), min(max(round(point.y()), 0), height)
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
         return Qt.CursorShape.CrossCursor
 
     def leave(self) -> None:
-        self.hovered = None
+        self.hovered = self.position = None
 
     def click(self, pointer: Pointer) -> None:
         pass
@@ -64,6 +81,9 @@ class Tool:
 
     def end_drag(self, pointer: Pointer) -> None:
         self.session.end_gesture()
+
+    def finish(self) -> None:
+        """Enter was pressed."""
 
     def cancel(self) -> None:
         if self.session.in_gesture:

@@ -11,11 +11,11 @@ from labelproof.gui.panels.objects import object_swatch
 from labelproof.gui.panels.table import NOTHING, Column, Table, alphabetical, number_column
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import Choice, Segmented, framed, row
-from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FALSE_POSITIVE_KINDS, MISS_KINDS, Kind
+from labelproof.metrics.errors import Errors, error_key
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
-from labelproof.metrics.reasons import reason
 from labelproof.review import ReviewObject
 
 _SIZES = *SIZE_NAMES, NOTHING
@@ -26,7 +26,7 @@ class ErrorTable(Table):
         self,
         session: Session,
         title: str,
-        listing: Callable[[Comparison, int | None], Errors],
+        listing: Callable[[int | None], Errors],
         kinds: Sequence[Kind],
     ) -> None:
         self.title, self.listing = title, listing
@@ -34,8 +34,9 @@ class ErrorTable(Table):
         self.kind: int | None = None
         self._session = session
         self._cursor = 0
-        self._visited: ReviewObject | None = None
-        self.errors = listing(session.review.comparison, None)
+        self._visited = NOBODY
+        """The key of the error last gone to."""
+        self.errors = listing(None)
         names, classes = session.review.images.names, session.review.classes
         image_order = alphabetical(names)
         columns = [
@@ -61,16 +62,30 @@ class ErrorTable(Table):
                 9,
             ),
             Column(
+                "Pixels",
+                lambda i: f"{self.errors.area[i]:,.0f}",
+                lambda: self.errors.area,
+                10,
+                numeric=True,
+            ),
+            Column(
                 "Image",
                 lambda i: names[self.errors.image[i]],
                 lambda: image_order[self.errors.image],
                 19,
             ),
-            Column("Reason", self._reason),
+            Column("Reason", lambda i: session.review.comparison.reason_for(self.errors, i)),
         ]
-        scored = kinds is not MISS_KINDS
-        super().__init__(columns, sort=2 if scored else 5)
-        self.setColumnHidden(2, not scored)
+        if isinstance(self.errors, Regions):
+            sort, hidden = "Pixels", {"Conf.", "IoU", "Size"}
+        elif session.shows_maps:
+            sort, hidden = "Pixels", {"Conf.", "Size"}
+        elif kinds is session.review.comparison.miss_kinds:
+            sort, hidden = "Image", {"Conf.", "Pixels"}
+        else:
+            sort, hidden = "Conf.", {"Pixels"}
+        columns = [column for column in columns if column.title not in hidden]
+        super().__init__(columns, sort=[column.title for column in columns].index(sort))
         self.row_picked.connect(self._reveal)
         self.resorted.connect(self.follow_selection)
 
@@ -86,42 +101,40 @@ class ErrorTable(Table):
         self.highlight(self._selected()[:1].tolist(), scroll)
 
     def _selected(self) -> Ints:
-        selection = self._session.selection
-        return self._rows_of(selection[0] if len(selection) == 1 else None)
+        session = self._session
+        if isinstance(self.errors, Regions):
+            return self._rows_of(self._visited if session.region else NOBODY)
+        keys = [error_key(target.owner.side, target.id) for target in session.selection]
+        return self._rows_of(keys[0] if len(keys) == 1 else NOBODY)
 
-    def _rows_of(self, target: ReviewObject | None) -> Ints:
-        if target is None:
-            return np.empty(0, np.int64)
-        return np.flatnonzero(
-            (self.errors.id == target.id) & (self.errors.side == target.owner.side)
-        )
+    def _rows_of(self, key: int) -> Ints:
+        return np.flatnonzero(self.errors.keys == key)
 
     def _reveal(self, index: int) -> None:
-        owner = self._session.review.sets[int(self.errors.side[index])]
-        self._visited = ReviewObject(owner, int(self.errors.id[index]))
-        self._cursor = int(np.flatnonzero(self.order == index)[0])
-        self._session.reveal(self._visited)
-
-    def _reason(self, index: int) -> str:
-        side, row = int(self.errors.side[index]), int(self.errors.id[index])
-        repeated = bool(self.errors.kind[index] == Kind.DUPLICATE_LABEL)
-        return reason(self._session.review.comparison, side, row, repeated)
+        errors = self.errors
+        self._visited, self._cursor = int(errors.keys[index]), int(np.argmax(self.order == index))
+        target = ReviewObject(
+            self._session.review.sets[errors.side.item(index)], errors.id.item(index)
+        )
+        self._session.reveal(
+            target, errors.seed.item(index) if isinstance(errors, Regions) else None
+        )
 
 
 class ErrorPanels(QTabWidget):
     def __init__(self, session: Session) -> None:
         super().__init__(documentMode=True)
         self._session = session
+        comparison = session.review.comparison
         repeats = Kind.DUPLICATE, Kind.DUPLICATE_LABEL
         self.false_positives = ErrorTable(
-            session, "False positives", Comparison.false_positives, FALSE_POSITIVE_KINDS
+            session, "False positives", comparison.false_positives, comparison.false_positive_kinds
         )
-        self.misses = ErrorTable(session, "Misses", Comparison.misses, MISS_KINDS)
-        self.duplicates = ErrorTable(session, "Duplicates", Comparison.duplicates, repeats)
+        self.misses = ErrorTable(session, "Misses", comparison.misses, comparison.miss_kinds)
+        self.duplicates = ErrorTable(session, "Duplicates", comparison.duplicates, repeats)
         self.findings = FindingTable(session)
-        self._tables = [self.false_positives, self.misses, self.duplicates][
-            0 if session.scored else 2 :
-        ]
+        self._tables = [self.false_positives, self.misses] if session.scored else []
+        self._tables += [] if session.shows_maps else [self.duplicates]
         for table in *self._tables, self.findings:
             self.addTab(table, "")
 
@@ -158,7 +171,7 @@ class ErrorPanels(QTabWidget):
         session, current = self._session, self.currentWidget()
         image = session.image if self.scope.index else None
         for index, table in enumerate(self._tables):
-            errors = table.listing(session.review.comparison, image)
+            errors = table.listing(image)
             rows = errors.matching(session.class_filter, self._size, table.kind)
             shown = f"{len(rows):,}" + (f" of {len(errors):,}" if len(rows) < len(errors) else "")
             self.setTabText(index, f"{table.title}  {shown}")

@@ -1,6 +1,7 @@
 """What each figure means, for tooltips."""
 
 _COUNTED = "at the thresholds set by the sliders"
+_PIXELS = " In the semantic task, pixels."
 
 EXPLANATIONS = {
     "AP": "Average precision over IoU 0.50 to 0.95. The sliders do not affect it.",
@@ -16,9 +17,26 @@ EXPLANATIONS = {
     "ARm": "Average recall of medium objects.",
     "ARl": "Average recall of large objects.",
     "mAP": "Pascal VOC's mean average precision, at the IoU set by the slider.",
-    "tp": f"True positives: predictions that match a label {_COUNTED}.",
-    "fp": f"False positives: predictions that match no label {_COUNTED}.",
-    "fn": f"Misses: labels that no prediction matches {_COUNTED}.",
+    "mIoU": "The mean over classes of their IoU, each counted over all pixels of the dataset.",
+    "fwIoU": "Frequency-weighted IoU: each class counts by its share of the labelled pixels.",
+    "mean_dice": "The mean over classes of their Dice coefficient.",
+    "pixel_accuracy": "The share of labelled pixels predicted right. Large classes dominate it.",
+    "iou": "Right pixels over right, false and missed ones.",
+    "dice": "Twice the right pixels, over labelled plus predicted ones.",
+    **{
+        name + suffix: text + scope
+        for name, text in {
+            "PQ": "Panoptic quality, which is SQ times RQ for each class",
+            "SQ": "Segmentation quality: the mean IoU of matched segments",
+            "RQ": "Recognition quality: the F1 score of matching segments",
+        }.items()
+        for suffix, scope in {"": ".", "_things": ", of things.", "_stuff": ", of stuff."}.items()
+    },
+    "lost_to_RQ": "The PQ lost to false and missed segments: 1 − RQ.",
+    "lost_to_SQ": "The PQ lost to loose boundaries of matches: RQ − PQ.",
+    "tp": f"True positives: predictions that match a label {_COUNTED}.{_PIXELS}",
+    "fp": f"False positives: predictions that match no label {_COUNTED}.{_PIXELS}",
+    "fn": f"Misses: labels that no prediction matches {_COUNTED}.{_PIXELS}",
     "precision": f"The share of predictions that are right, {_COUNTED}.",
     "recall": f"The share of labels that are found, {_COUNTED}.",
     "f1": "The harmonic mean of precision and recall.",

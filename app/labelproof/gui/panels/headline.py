@@ -1,8 +1,9 @@
 """The top bar: the main figures with their change since opening, the task, and the thresholds."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
+from labelproof.data.words import counted
 from labelproof.gui.panels.explanations import EXPLANATIONS
 from labelproof.gui.panels.table import number
 from labelproof.gui.session import Session
@@ -10,17 +11,14 @@ from labelproof.gui.widgets import (
     STRETCH,
     Segmented,
     column,
-    divider,
+    framed,
     label,
     row,
     set_role,
     slider,
     tooltip,
 )
-from labelproof.review.summaries import CAPTIONS
-
-_SCORES = "AP", "AP50", "AP75", "mAP"
-_RATES = "precision", "recall", "f1"
+from labelproof.review.summaries import caption
 
 
 def change(now: float | None, before: float | None) -> tuple[str, str]:
@@ -38,9 +36,9 @@ class Figure(QWidget):
             toolTip=tooltip(f"{EXPLANATIONS[name]}\nThe arrow is the change since opening.")
         )
         self.value, self.change = label(role="figure"), label(role="good")
-        caption = label(CAPTIONS.get(name, name), "caption")
-        self.setLayout(column(caption, row(self.value, self.change, STRETCH, spacing=4)))
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 15)
+        title = label(caption(name), "caption")
+        self.setLayout(column(title, row(self.value, self.change, STRETCH, spacing=4)))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 13 + 6)
 
     def show_value(self, now: float | None, before: float | None) -> None:
         text, role = change(now, before)
@@ -52,12 +50,12 @@ class Figure(QWidget):
 class Threshold(QWidget):
     moved = Signal(float)
 
-    def __init__(self, caption: str, value: float, lowest: int, highest: int, tip: str) -> None:
+    def __init__(self, title: str, value: float, lowest: int, highest: int, tip: str) -> None:
         super().__init__(toolTip=tooltip(tip))
         self.slider = slider(lowest, highest, round(min(max(value, 0), 1) * 100))
         self._value = label(f"{value:.2f}" if round(value, 2) == value else f"{value:g}", "strong")
-        self.setLayout(column(row(label(caption, "caption"), STRETCH, self._value), self.slider))
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 19)
+        self.setLayout(column(row(label(title, "caption"), STRETCH, self._value), self.slider))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 17)
         self.slider.valueChanged.connect(self._on_slide)
 
     def _on_slide(self, position: int) -> None:
@@ -72,8 +70,11 @@ class Headline(QFrame):
         super().__init__()
         self._session = session
         review = session.review
-        scores = [name for name in _SCORES if name in review.metrics]
-        self.figures = {name: Figure(name) for name in (*scores, *_RATES) if session.scored}
+        known = review.metrics | review.overall if session.scored else {}
+        self.figures = {name: Figure(name) for name in review.comparison.headline if name in known}
+        self.progress = QProgressBar(textVisible=False, maximum=len(review.images))
+        self._progress_text = label(role="caption")
+        self._scoring = framed(column(self._progress_text, self.progress, spacing=6), "")
         self._task_names = tasks = review.tasks
         self.tasks = Segmented(task.capitalize() for task in tasks)
         self.tasks.chosen.connect(lambda index: self.task_chosen.emit(tasks[index]))
@@ -85,27 +86,30 @@ class Headline(QFrame):
 
         figures: list[QWidget] = [*self.figures.values()]
         self._contents = label(role="muted")
-        if session.scored:
-            figures.insert(len(scores), divider())
-        else:
+        if not session.scored:
             figures = [label("Ground truth alone", "heading"), self._contents]
         controls = self.tasks, 6, self.confidence, 6, self.iou
-        layout = row(*figures, STRETCH, *controls, margins=(16, 8), spacing=10)
+        layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
         layout.setAlignment(self.tasks, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(layout)
         self.tasks.setVisible(len(tasks) > 1)
-        self.confidence.setVisible(session.scored)
-        self.iou.setVisible(session.scored)
+        self.confidence.setVisible(session.scored and "conf" in review.comparison.thresholds)
+        self.iou.setVisible(session.scored and "iou" in review.comparison.thresholds)
         session.refreshed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
         review = self._session.review
         self.tasks.buttons[self._task_names.index(review.task)].setChecked(True)
+        done = len(review.images) - len(review.scanner.pending)
+        self._scoring.setVisible(done < len(review.images))
+        self._progress_text.setText(f"So far: {done:,} of {len(review.images):,}")
+        self.progress.setValue(done)
         if self._session.scored:
             now = review.metrics | review.overall
             for name, figure in self.figures.items():
-                figure.show_value(now[name], review.opening_figures[name])
+                figure.show_value(now[name], review.opening_figures.get(name))
         else:
-            labels = f"{len(review.ground_truth):,} labels on {len(review.images):,} images."
-            self._contents.setText(f"{labels} Add predictions under File > Open to score a model.")
+            labels, images = len(review.ground_truth), len(review.images)
+            contents = f"{counted(labels, 'label')} on {counted(images, 'image')}"
+            self._contents.setText(f"{contents}. File > Open adds predictions.")

@@ -24,14 +24,28 @@ class ImageList(QFrame):
         self._tally = self._count()
 
         columns = [Column("Image", names.__getitem__, lambda: self._by_name)]
-        if session.scored:
+        if session.scored and session.review.task == "semantic":
+            wrong = "Labelled pixels that are predicted as something else"
+            columns += [
+                number_column(
+                    "Right", lambda: self._tally.recall, 6, EXPLANATIONS["pixel_accuracy"]
+                ),
+                number_column("Wrong", lambda: self._tally.fn, 8, wrong),
+            ]
+        elif session.scored:
             columns += [
                 number_column("TP", lambda: self._tally.tp, 4.5, EXPLANATIONS["tp"]),
                 number_column("FP", lambda: self._tally.fp, 4.5, EXPLANATIONS["fp"]),
                 number_column("FN", lambda: self._tally.fn, 4.5, EXPLANATIONS["fn"]),
             ]
         else:
-            columns.append(number_column("Labels", lambda: self._tally.fn, 8))
+            columns.append(
+                number_column(
+                    "Pixels" if session.review.task == "semantic" else "Labels",
+                    lambda: self._tally.fn,
+                    8,
+                )
+            )
         self.table = Table(columns)
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.table.empty_text = "No image fits the search and the class."

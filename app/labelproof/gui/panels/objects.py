@@ -13,7 +13,9 @@ from labelproof.data.words import counted
 from labelproof.gui.panels.table import Column, Table, alphabetical, number_column, swatch
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button, tooltip
-from labelproof.metrics.kinds import FIRST_ERROR, NOBODY, Kind
+from labelproof.metrics.errors import error_key
+from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ReviewObject
@@ -51,7 +53,8 @@ class ObjectList(QFrame):
                 number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
             ]
         self.table = Table(columns, multi=True)
-        self.table.empty_text = "Nothing on this image. Press R to draw a box."
+        self.table.setColumnHidden(2, session.shows_maps)
+        self.table.empty_text = "Nothing on this image. The tools beside it add labels."
         self._count = label(role="muted")
 
         self._name, self._geometry = label(role="strong"), label(role="muted")
@@ -67,7 +70,7 @@ class ObjectList(QFrame):
         self.setLayout(column(title, self.table, column(card, margins=(8, 8))))
 
         self.table.picked.connect(lambda rows: session.select(map(self._object, rows)))
-        self.table.doubleClicked.connect(lambda: session.zoom_requested.emit(session.selection))
+        self.table.doubleClicked.connect(lambda: session.zoom_to_selection())
         self.table.resorted.connect(self._follow_selection)
         session.refreshed.connect(self.refresh)
         session.image_changed.connect(self.refresh)
@@ -76,7 +79,7 @@ class ObjectList(QFrame):
 
     def refresh(self) -> None:
         review, parts = self._session.review, []
-        for owner, outcomes in zip(review.sets, review.comparison.outcomes.sides, strict=False):
+        for owner, outcomes in zip(review.sets, review.comparison.outcomes, strict=False):
             objects, rows = owner.annotations.objects, owner.annotations.rows([self._session.image])
             rows = rows[outcomes.kind[rows] != Kind.ABSENT.value]
             score = np.where(objects.has(Flag.SCORED, rows), objects.score[rows], np.nan)
@@ -99,16 +102,18 @@ class ObjectList(QFrame):
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:
             return object_swatch(self._side[index], self._kind[index])
-        return swatch(look.class_colour(int(self._label[index])), "solid")
+        return swatch(self._session.class_colour(self._object(index).label), "solid")
 
     def _outcome(self, index: int) -> str:
+        if self._session.review.task == "semantic" and self._kind[index] == Kind.MATCH:
+            return "Labelled" if self._side[index] == TRUTH else "Predicted"
         match = self._object(index).match
         return f"Match: #{match.id}" if match else Kind(self._kind[index]).caption
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
-        keys = [target.id * 2 + target.owner.side for target in selection]
-        self.table.highlight(np.isin(self._id * 2 + self._side, keys).nonzero()[0].tolist())
+        keys = [error_key(target.owner.side, target.id) for target in selection]
+        self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0].tolist())
         texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
         if len(selection) == 1:
             texts = self._explain(selection[0])
@@ -120,9 +125,13 @@ class ObjectList(QFrame):
 
     def _explain(self, target: ReviewObject) -> tuple[str, str, str]:
         left, top, right, bottom = target.box
+        if region := self._session.region:
+            return "Wrong region", "", region.reason
         size, name = f"{right - left:.0f} × {bottom - top:.0f} px", f"{target.label} #{target.id}"
         if not self._session.scored:
             return name, size, ", ".join(target.owner.source.locate(target.id))
+        if self._session.review.task != "boxes" and (boundary := target.boundary_iou) is not None:
+            size = f"Boundary IoU {boundary:.2f}"
         is_truth = target.owner.side == TRUTH
         role = "Label" if is_truth else "Prediction"
         if target.kind >= FIRST_ERROR:

@@ -70,7 +70,8 @@ def number_column(
 
 def number(value: float | None, decimals: int = 2) -> str:
     if isinstance(value, int | np.integer):
-        return f"{value:,}"
+        short = f"{value / 1e6:.{int(value < 1e8)}f}M" if value >= 1e6 else f"{value / 1e3:.0f}k"
+        return short if value >= 100_000 else f"{value:,}"
     return NOTHING if value is None or math.isnan(value) else f"{value:.{decimals}f}"
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, place_in_run, ratio
-from labelproof.metrics.ranking import RANGE_BITS, Ranking
+from labelproof.metrics.detection.ranking import RANGE_BITS, Ranking
 
 
 def average_precision(

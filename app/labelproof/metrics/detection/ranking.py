@@ -18,7 +18,7 @@ from labelproof.data.arrays import (
     place_in_run,
     stable_order,
 )
-from labelproof.metrics.matching import HIGHEST_THRESHOLD, match_by_score
+from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
 from labelproof.metrics.overlaps import Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import SIZE_EDGES

@@ -2,34 +2,17 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bytes, Floats, Ints, grown
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.arrays import Bytes, Ints, grown
+from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.kinds import NOBODY, Kind, Links
-from labelproof.metrics.matching import HIGHEST_THRESHOLD, match_by_score
-from labelproof.metrics.neighbours import Neighbours
+from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
+from labelproof.metrics.detection.neighbours import Neighbours
+from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
+from labelproof.metrics.links import NOBODY, Links, SideOutcomes
 from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.pairing import Pairing
 
-BACKGROUND_IOU = 0.1
-
 Rows = Ints | slice
-
-
-class SideOutcomes:
-    """Per object: its kind, and the object of the other side that it matches or is explained by."""
-
-    def __init__(self) -> None:
-        self.kind: Bytes = np.empty(0, np.uint8)
-        self.links = Links.empty()
-
-    def grow(self, length: int) -> None:
-        self.kind = grown(self.kind, length, Kind.ABSENT)
-        self.links.grow(length)
-
-    def mark(self, kind: Kind, rows: Ints, other: Ints, iou: Floats) -> None:
-        self.kind[rows] = kind
-        self.links.set_closest(rows, other, iou)
 
 
 class Outcomes:
@@ -39,22 +22,20 @@ class Outcomes:
     changes which of them are shown: a match never depends on predictions with a lower score.
     """
 
-    def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
-        self.iou, self.confidence = iou, confidence
+    def __init__(self, pairing: Pairing) -> None:
+        self.iou = self.confidence = np.nan
         self.neighbours = Neighbours(pairing)
         self.truth, self.predictions = self.sides = SideOutcomes(), SideOutcomes()
         self._pairing = pairing
         self._kind_if_shown: Bytes = np.empty(0, np.uint8)
         self._match_of_truth = Links.empty()
         self._stale = set(range(len(pairing.images)))
-        self._settled_at = np.nan, np.nan
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
         self._stale.update(objects.image.tolist())
 
-    def refresh(self, progress: Progress = quietly) -> None:
-        iou, confidence = self._settled_at
+    def refresh(self, iou: float, confidence: float, progress: Progress = quietly) -> None:
         if self._stale:
             images = np.array(sorted(self._stale))
             self._grow()
@@ -63,11 +44,11 @@ class Outcomes:
             if iou == self.iou:
                 self._match(images)
                 self._show(images)
-        if iou != self.iou:
-            self._match(None)
         if (iou, confidence) != (self.iou, self.confidence):
+            rematch, self.iou, self.confidence = iou != self.iou, iou, confidence
+            if rematch:
+                self._match(None)
             self._show(None)
-        self._settled_at = self.iou, self.confidence
 
     def _grow(self) -> None:
         truth_count, count = (len(side.objects) for side in self._pairing.sides)
@@ -79,9 +60,8 @@ class Outcomes:
     def _rows(self, images: Ints | None) -> tuple[Ints, Rows]:
         """The rows of both sides, deleted ones included. A slice spares copying all predictions."""
         truth, predictions = self._pairing.sides
-        return truth.all_rows(images), slice(None) if images is None else predictions.all_rows(
-            images
-        )
+        rows = slice(None) if images is None else predictions.all_rows(images)
+        return truth.all_rows(images), rows
 
     def _match(self, images: Ints | None) -> None:
         truth_rows, rows = self._rows(images)
@@ -129,8 +109,9 @@ class Outcomes:
         """Hide predictions under the confidence threshold, and explain the ground truth."""
         truth_rows, rows = self._rows(images)
         truth, objects = (side.objects for side in self._pairing.sides)
+        absent = self._pairing.truth.absent
         kinds, links = self.predictions.kind, self.predictions.links
-        visible = (objects.score[rows] >= self.confidence) & ~objects.has(Flag.DELETED, rows)
+        visible = (objects.score[rows] >= self.confidence) & ~objects.has(absent, rows)
         kinds[rows] = self._kind_if_shown[rows] * visible
 
         # Each explanation overrides the weaker ones before it.
@@ -152,7 +133,7 @@ class Outcomes:
 
         for kind, flag in (
             (Kind.IGNORED, self._pairing.protocol.ignored),
-            (Kind.ABSENT, Flag.DELETED),
+            (Kind.ABSENT, absent),
         ):
             flagged = truth_rows[truth.has(flag, truth_rows)]
             self.truth.kind[flagged] = kind

@@ -1,12 +1,11 @@
 """One sentence, with its numbers, for what became of an object."""
 
-import math
-
 from labelproof.data.objects import Flag
-from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.kinds import NOBODY, Kind
-from labelproof.metrics.outcomes import BACKGROUND_IOU
-from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.detection.outcomes import Outcomes
+from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.pairing import TRUTH, Pairing
+from labelproof.metrics.phrases import against, threshold
 
 _OF_PREDICTION = {
     Kind.ABSENT: "Confidence {score} is under the threshold of {confidence}.",
@@ -19,7 +18,6 @@ _OF_PREDICTION = {
     Kind.BACKGROUND: "No scored object overlaps it by more than IoU {background}.",
 }
 _OF_TRUTH = {
-    Kind.ABSENT: "Deleted.",
     Kind.MATCH: "Matched by prediction {other} with IoU {iou}, at confidence {other_score}.",
     Kind.IGNORED: "Not counted: it is {excuse}.",
     Kind.WRONG_CLASS: "Taken for another class: prediction {other} has IoU {iou} with it.",
@@ -38,45 +36,37 @@ _EXCUSES = {
 _NOTHING_NEAR = "No {label} is predicted here at confidence {confidence} or more."
 
 
-def reason(comparison: Comparison, side: int, row: int, as_duplicate: bool = False) -> str:
+def reason(
+    pairing: Pairing, outcomes: Outcomes, side: int, row: int, as_duplicate: bool = False
+) -> str:
     """Why an object has its outcome or, `as_duplicate`, why a label is listed as repeated."""
-    outcomes, pairing = comparison.outcomes, comparison.pairing
     own = pairing.sides[side].objects
     if own.flags[row] & Flag.DELETED:
-        return _OF_TRUTH[Kind.ABSENT]
+        return "Deleted."
+    if own.flags[row] & Flag.STUFF:
+        return "Stuff is not scored in this task."
     kind = Kind.DUPLICATE_LABEL if as_duplicate else Kind(outcomes.sides[side].kind[row])
     links = outcomes.neighbours.twin if as_duplicate else outcomes.sides[side].links
     others = own if as_duplicate else pairing.sides[1 - side].objects
     other, iou = int(links.other[row]), float(links.iou[row])
 
-    if kind == Kind.LOCALISATION and iou >= comparison.iou:
+    if kind == Kind.LOCALISATION and iou >= outcomes.iou:
         kind = Kind.DUPLICATE  # exactly on the threshold, and the object was taken
     sentence = (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind]
     if kind == Kind.NOT_FOUND and iou < BACKGROUND_IOU:
         sentence = _NOTHING_NEAR
     facts = {
         "label": pairing.classes[own.label[row]],
-        "score": _against(own.score[row], comparison.confidence),
-        "iou": _against(iou, comparison.iou),
-        "needed": _threshold(comparison.iou),
-        "confidence": _threshold(comparison.confidence),
-        "background": _threshold(BACKGROUND_IOU),
+        "score": against(own.score[row], outcomes.confidence),
+        "iou": against(iou, outcomes.iou),
+        "needed": threshold(outcomes.iou),
+        "confidence": threshold(outcomes.confidence),
+        "background": threshold(BACKGROUND_IOU),
     }
     flags = own.flags[row]
     if other != NOBODY:
         facts["other"] = f"{pairing.classes[others.label[other]]} #{other}"
-        facts["other_score"] = _against(others.score[other], comparison.confidence)
+        facts["other_score"] = against(others.score[other], outcomes.confidence)
         flags = others.flags[other]
     excuse = next((text for flag, text in _EXCUSES.items() if flags & flag), "")
     return sentence.format(**facts, excuse=excuse)
-
-
-def _threshold(value: float) -> str:
-    return f"{value:.2f}" if round(value, 2) == value else f"{value:g}"
-
-
-def _against(value: float, threshold: float) -> str:
-    """Two decimals, or more where two would hide that the value falls short of the threshold."""
-    if value < threshold <= round(value, 2):
-        return f"{math.floor(value * 1000) / 1000:.3f}"
-    return f"{value:.2f}"

@@ -5,7 +5,7 @@ from labelproof.data.arrays import Ints, batches
 from labelproof.data.objects import Flag
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress
-from labelproof.metrics.kinds import Links
+from labelproof.metrics.links import Links
 from labelproof.metrics.overlaps import NO_OVERLAPS, Geometry, Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, Pairing
 
@@ -59,8 +59,8 @@ class Neighbours:
             self._candidates[image] = candidates.where(slice(start, stop))
 
         self.twin.clear(truth.rows)
-        later, earlier, iou = find_twins(self._pairing.geometry, truth)
-        self.twin.set_closest(later, earlier, iou)
+        if not self._pairing.truth.is_map:
+            self.twin.set_closest(*find_twins(self._pairing.geometry, truth))
 
 
 def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:

@@ -17,9 +17,9 @@ from labelproof.data.arrays import (
 from labelproof.data.objects import Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.curves import average_precision
+from labelproof.metrics.detection.curves import average_precision
+from labelproof.metrics.detection.ranking import RANGES, Ranking, counted_ranges, rank
 from labelproof.metrics.pairing import BATCH, Pairing
-from labelproof.metrics.ranking import RANGES, Ranking, counted_ranges, rank
 
 _DEPTHS = (1, 10)  # of AR1 and AR10
 _FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is quicker

@@ -1,0 +1,1 @@
+"""Boxes and instance masks, matched by score."""

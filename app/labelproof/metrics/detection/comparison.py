@@ -1,0 +1,90 @@
+"""A detector's boxes or masks against the ground truth."""
+
+import numpy as np
+
+from labelproof.data.arrays import mean_of_known, ratio
+from labelproof.data.objects import Objects
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.comparison import Comparison, Figures, Table
+from labelproof.metrics.detection.outcomes import Outcomes
+from labelproof.metrics.detection.precision import AveragePrecision
+from labelproof.metrics.detection.reasons import reason
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY, SideOutcomes
+from labelproof.metrics.pairing import TRUTH, Pairing
+
+
+class DetectionComparison(Comparison):
+    headline = "AP", "AP50", "AP75", "mAP", "precision", "recall", "f1"
+    thresholds = "conf", "iou"
+    false_positive_kinds = (
+        Kind.DUPLICATE,
+        Kind.WRONG_CLASS,
+        Kind.LOCALISATION,
+        Kind.BOTH,
+        Kind.BACKGROUND,
+    )
+    miss_kinds = Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.LOW_CONFIDENCE, Kind.NOT_FOUND
+
+    def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
+        super().__init__(pairing, iou, confidence)
+        self._precision = AveragePrecision(pairing, iou)
+        self._outcomes = Outcomes(pairing)
+
+    def set_thresholds(self, iou: float, confidence: float) -> None:
+        before = self.iou
+        super().set_thresholds(iou, confidence)
+        if iou != before and self.pairing.protocol.thresholds is None:
+            self._precision = AveragePrecision(self.pairing, iou)
+
+    def touch(self, objects: Objects) -> None:
+        self._precision.touch(objects)
+        self._outcomes.touch(objects)
+
+    def prepare(self, progress: Progress = quietly) -> None:
+        self._precision.refresh(progress)
+        self._settled(progress)
+
+    @property
+    def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:
+        return self._settled().sides
+
+    def figures(self) -> Figures:
+        return self._precision.figures()
+
+    def class_table(self, image: int | None = None) -> Table:
+        if image is None:
+            precision = self._precision.per_class()[:, 0]
+        else:
+            precision = np.full(len(self.pairing.classes), np.nan)
+            _, labels, values = self._precision.per_image_and_class(image)
+            precision[labels] = values
+        return {"AP": precision, **self.by_class(image).columns()}
+
+    def size_table(self) -> Table:
+        precision = map(mean_of_known, self._precision.per_class()[:, 1:].T)
+        return {"AP": np.array([*precision], np.float64), **super().size_table()}
+
+    def image_table(self) -> Table:
+        images, _, precision = self._precision.per_image_and_class()
+        count = len(self.pairing.images)
+        means = ratio(np.bincount(images, precision, count), np.bincount(images, minlength=count))
+        return {"AP": means, **super().image_table()}
+
+    def duplicate_labels(self, image: int | None = None) -> Errors:
+        twins = self._settled().neighbours.twin
+        rows = self.pairing.truth.rows(None if image is None else [image])
+        rows = rows[twins.other[rows] != NOBODY]
+        return self._list(TRUTH, rows, np.full(len(rows), Kind.DUPLICATE_LABEL, np.uint8), twins)
+
+    def reason(self, side: int, row: int) -> str:
+        return reason(self.pairing, self._settled(), side, row)
+
+    def reason_for(self, errors: Errors, index: int) -> str:
+        side, row, kind = (column.item(index) for column in (errors.side, errors.id, errors.kind))
+        return reason(self.pairing, self._settled(), side, row, kind == Kind.DUPLICATE_LABEL)
+
+    def _settled(self, progress: Progress = quietly) -> Outcomes:
+        self._outcomes.refresh(self.iou, self.confidence, progress)
+        return self._outcomes

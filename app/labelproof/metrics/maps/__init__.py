@@ -1,0 +1,1 @@
+"""Label maps: per-class IoU and panoptic quality, both from tables of shared pixels."""

@@ -1,0 +1,50 @@
+"""What the semantic and the panoptic comparison share: judging only the images that changed."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Objects
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.run_maps import Shared
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import SideOutcomes
+from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.pairing import Pairing
+
+
+class MapComparison(Comparison):
+    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
+        super().__init__(pairing, iou, confidence)
+        self.pixels = pixels
+        self._outcomes = SideOutcomes(), SideOutcomes()
+        self._stale = set(range(len(pairing.images)))
+
+    def touch(self, objects: Objects) -> None:
+        self._stale.update(objects.image.tolist())
+
+    def prepare(self, progress: Progress = quietly) -> None:
+        if not self._stale:
+            return
+        images = np.array(sorted(self._stale))
+        shared = self.pixels.shared(self.pairing.sides, images, progress)
+        for side, outcomes in zip(self.pairing.sides, self._outcomes, strict=True):
+            outcomes.grow(len(side.objects))
+            outcomes.kind[rows := side.all_rows(images)] = Kind.ABSENT
+            outcomes.links.clear(rows)
+        self._judge(images, shared)
+        self._stale.clear()
+
+    @property
+    def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:
+        self.prepare()
+        return self._outcomes
+
+    @abstractmethod
+    def _judge(self, images: Ints, shared: Shared) -> None:
+        """Fill in the outcomes of the segments on these images."""
+
+    def _name(self, side: int, row: int) -> str:
+        return self.pairing.classes[int(self.pairing.sides[side].objects.label[row])]

@@ -1,0 +1,140 @@
+"""Panoptic quality, and why each failed segment failed."""
+
+import numpy as np
+
+from labelproof.data.arrays import Bools, Ints, descending_order, mean_of_known, ratio
+from labelproof.data.objects import Flag
+from labelproof.data.run_maps import VOID, Shared
+from labelproof.metrics.comparison import Figures, Table
+from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.maps.comparison import MapComparison
+from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.phrases import against, threshold
+
+_OF_TRUTH = {
+    Kind.MATCH: "Matched by prediction {other} with IoU {iou}.",
+    Kind.IGNORED: "Not counted: it is a crowd.",
+    Kind.WRONG_CLASS: "Taken for another class: prediction {other} has IoU {iou} with it.",
+    Kind.MERGED: "Prediction {other} merges it with a neighbour of its class (IoU {iou}).",
+    Kind.SPLIT: "Predicted in several pieces; the largest, {other}, has IoU {iou}.",
+    Kind.POOR_BOUNDARY: "IoU {iou} with prediction {other}; a match needs more than {needed}.",
+    Kind.NOT_FOUND: "Missed: the closest prediction is {other}, with IoU {iou}.",
+}
+_OF_PREDICTION = {
+    Kind.MATCH: "Matches {other} with IoU {iou}.",
+    Kind.IGNORED: "Not counted: more than half of it lies on void or on a crowd of its class.",
+    Kind.WRONG_CLASS: "Predicted {label}, but it lies on {other} with IoU {iou}.",
+    Kind.MERGED: "It merges several segments of its class; the closest is {other} (IoU {iou}).",
+    Kind.SPLIT: "One of several pieces of {other}, with IoU {iou}.",
+    Kind.POOR_BOUNDARY: "IoU {iou} with {other}; a match needs more than {needed}.",
+    Kind.SPURIOUS: "No {label} is labelled here: the closest segment is {other}, with IoU {iou}.",
+}
+_ALONE = "Nothing is predicted on its {area} px.", "No scored segment lies under its {area} px."
+
+
+class PanopticComparison(MapComparison):
+    headline = "PQ", "SQ", "RQ", "PQ_things", "PQ_stuff"
+    thresholds = ("iou",)
+    _FAILURES = Kind.WRONG_CLASS, Kind.MERGED, Kind.SPLIT, Kind.POOR_BOUNDARY
+    false_positive_kinds = *_FAILURES, Kind.SPURIOUS
+    miss_kinds = *_FAILURES, Kind.NOT_FOUND
+
+    def set_thresholds(self, iou: float, confidence: float) -> None:
+        if iou != self.iou:
+            self._stale.update(range(len(self.pairing.images)))
+        super().set_thresholds(iou, confidence)
+
+    def figures(self) -> Figures:
+        table, stuff = self.class_table(), np.zeros(len(self.pairing.classes), bool)
+        for side in reversed(self.pairing.sides):  # the ground truth has the last word
+            rows = side.existing_rows()
+            stuff[side.objects.label[rows]] = side.objects.has(Flag.STUFF, rows)
+        return {
+            name + suffix: mean_of_known(table[name][chosen].astype(np.float64))
+            for suffix, chosen in (("", stuff | True), ("_things", ~stuff), ("_stuff", stuff))
+            for name in ("PQ", "SQ", "RQ")
+        }
+
+    def class_table(self, image: int | None = None) -> Table:
+        counts = self.by_class(image)
+        quality = ratio(counts.iou_sum, counts.tp + (counts.fp + counts.fn) / 2)
+        return {
+            "PQ": quality,
+            "SQ": np.where(counts.tp > 0, counts.mean_iou, quality),
+            "RQ": counts.f1,
+            # 1 - PQ in two parts: what unmatched segments lose, and what loose matches lose.
+            "lost_to_RQ": 1 - counts.f1,
+            "lost_to_SQ": counts.f1 - quality,
+            **counts.columns("tp", "fp", "fn"),
+        }
+
+    def reason(self, side: int, row: int) -> str:
+        outcomes = self.outcomes[side]
+        kind, other = Kind(outcomes.kind[row]), int(outcomes.links.other[row])
+        if kind == Kind.ABSENT:
+            return "Deleted."
+        if other == NOBODY and kind != Kind.IGNORED:
+            return _ALONE[side].format(area=f"{self.pairing.sides[side].objects.area[row]:,.0f}")
+        return (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind].format(
+            label=self._name(side, row),
+            other="" if other == NOBODY else f"{self._name(1 - side, other)} #{other}",
+            iou=against(outcomes.links.iou[row], self.iou),
+            needed=threshold(self.iou),
+        )
+
+    def _judge(self, images: Ints, shared: Shared) -> None:
+        truth, predicted = (side.objects for side in self.pairing.sides)
+        shared = Shared(*(column[shared.second != VOID] for column in shared))
+        void, crowd = shared.first == VOID, values_at(truth.has(Flag.CROWD), shared.first, False)
+        alike = values_at(truth.label, shared.first, VOID) == predicted.label[shared.second]
+        on_void = np.bincount(shared.second, shared.pixels * void, len(predicted))
+        excused = on_void + np.bincount(
+            shared.second, shared.pixels * (crowd & alike), len(predicted)
+        )
+
+        first, second, pixels, alike = (column[~void & ~crowd] for column in (*shared, alike))
+        truth_area, own_area = truth.area[first], predicted.area[second] - on_void[second]
+        pairs = Overlaps(first, second, pixels / (truth_area + own_area - pixels))
+        rows, ids = [side.rows(images) for side in self.pairing.sides], (first, second)
+        for side, kind in enumerate((Kind.NOT_FOUND, Kind.SPURIOUS)):
+            self._outcomes[side].kind[rows[side]] = kind
+            self._outcomes[side].links.set_closest(ids[side], ids[1 - side], pairs.iou)
+
+        # Each explanation overrides the weaker ones before it.
+        self._mark(Kind.POOR_BOUNDARY, pairs, alike & (pairs.iou >= BACKGROUND_IOU))
+        self._mark(Kind.SPLIT, pairs, _repeated(first, alike & (2 * pixels > own_area)))
+        self._mark(Kind.MERGED, pairs, _repeated(second, alike & (2 * pixels > truth_area)))
+        self._mark(Kind.WRONG_CLASS, pairs, ~alike & (pairs.iou > max(self.iou, 0.5)))
+        own = rows[PREDICTIONS]
+        self._outcomes[PREDICTIONS].kind[own[excused[own] / predicted.area[own] > 0.5]] = (
+            Kind.IGNORED
+        )
+        self._outcomes[TRUTH].kind[rows[TRUTH][truth.has(Flag.CROWD, rows[TRUTH])]] = Kind.IGNORED
+        self._mark(Kind.MATCH, pairs, _one_to_one(pairs, alike & (pairs.iou > self.iou)))
+
+    def _mark(self, kind: Kind, pairs: Overlaps, chosen: Bools) -> None:
+        first, second, iou = pairs.where(chosen)
+        self._outcomes[TRUTH].mark(kind, first, second, iou)
+        self._outcomes[PREDICTIONS].mark(kind, second, first, iou)
+
+
+def _repeated(segments: Ints, chosen: Bools) -> Bools:
+    """The chosen pairs whose segment is in more than one chosen pair."""
+    ids, times = np.unique(segments[chosen], return_counts=True)
+    return chosen & np.isin(segments, ids[times > 1])
+
+
+def _one_to_one(pairs: Overlaps, eligible: Bools) -> Bools:
+    """Highest IoU first. Above 0.5 a segment has no rival, so only the rest are walked."""
+    matched = eligible & (pairs.iou > 0.5)
+    taken = set(pairs.truth[matched].tolist()), set(pairs.prediction[matched].tolist())
+    contested = (eligible & ~matched).nonzero()[0]
+    for index in contested[descending_order(pairs.iou[contested])].tolist():
+        if pairs.truth[index] not in taken[0] and pairs.prediction[index] not in taken[1]:
+            matched[index] = True
+            taken[0].add(pairs.truth[index])
+            taken[1].add(pairs.prediction[index])
+    return matched

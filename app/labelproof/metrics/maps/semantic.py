@@ -1,0 +1,233 @@
+"""Per-class IoU, and the wrong regions behind it. TP, FP and FN count pixels here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats, Ints, descending_order, grown, mean_of_known, ratio
+from labelproof.data.masks import Runs
+from labelproof.data.objects import Objects
+from labelproof.data.run_maps import VOID, Shared
+from labelproof.metrics.comparison import Figures, Table
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.maps.comparison import MapComparison
+from labelproof.metrics.maps.pixels import NO_PATCHES, MapPixels, joined, values_at
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.tallies import Tally
+
+
+@dataclass(frozen=True, eq=False)
+class Regions(Errors):
+    """Errors that are parts of segments. `id` and `other` are the segments they lie in."""
+
+    xywh: Floats
+    seed: Ints
+
+    @property
+    def keys(self) -> Ints:
+        return self.image << 32 | self.seed
+
+
+class SemanticComparison(MapComparison):
+    headline = "mIoU", "fwIoU", "mean_dice", "pixel_accuracy"
+    thresholds = ()
+    false_positive_kinds = (Kind.WRONG_CLASS,)
+    miss_kinds = Kind.WRONG_CLASS, Kind.NOT_FOUND
+
+    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
+        super().__init__(pairing, pixels, iou, confidence)
+        self._right = np.empty(0)
+        """Per labelled segment, its pixels that are predicted as its class."""
+        self._false = np.empty(0)
+        """Per predicted segment, its pixels that are labelled as another class."""
+        self._wrong = NO_PATCHES
+        self._wrong_is_stale = set(self._stale)
+
+    def touch(self, objects: Objects) -> None:
+        super().touch(objects)
+        self._wrong_is_stale.update(objects.image.tolist())
+
+    def figures(self) -> Figures:
+        counts = self.by_class()
+        labelled = counts.tp + counts.fn
+        return {
+            "mIoU": mean_of_known(counts.iou),
+            "fwIoU": mean_of_known(ratio(np.nansum([counts.iou * labelled], 1), labelled.sum())),
+            "mean_dice": mean_of_known(counts.f1),
+            "pixel_accuracy": mean_of_known(counts.total().recall),
+        }
+
+    def class_table(self, image: int | None = None) -> Table:
+        counts = self.by_class(image)
+        return {
+            "iou": counts.iou,
+            "dice": counts.f1,
+            **counts.columns("precision", "recall", "tp", "fp", "fn"),
+        }
+
+    def size_table(self) -> Table:
+        return {}
+
+    def image_table(self) -> Table:
+        counts = self.by_image()
+        return {"pixel_accuracy": counts.recall, **counts.columns("tp", "fp", "fn")}
+
+    def by_class(self, image: int | None = None) -> Tally:
+        rows = (side.rows(None if image is None else [image]) for side in self.pairing.sides)
+        return self._tally("label", len(self.pairing.classes), *rows)
+
+    def by_image(self, label: int | None = None) -> Tally:
+        rows = (side.existing_rows(label) for side in self.pairing.sides)
+        return self._tally("image", len(self.pairing.images), *rows)
+
+    def confusion(self) -> tuple[Ints, Ints, Ints]:
+        """In pixels. A predicted class of NOBODY means that nothing was predicted."""
+        shared = self.pixels.shared(self.pairing.sides, np.arange(len(self.pairing.images)))
+        actual, said = self._classes(shared.first, shared.second)
+        return Shared(
+            *(column[actual != VOID] for column in (actual, said, shared.pixels))
+        ).summed()
+
+    def false_positives(self, image: int | None = None) -> Errors:
+        return self._regions(PREDICTIONS, image)
+
+    def misses(self, image: int | None = None) -> Errors:
+        return self._regions(TRUTH, image)
+
+    def all_errors(self) -> Errors:
+        """A false region of one class is a missed region of another, so the misses are all."""
+        return self.misses()
+
+    def reason(self, side: int, row: int) -> str:
+        objects = self.pairing.sides[side].objects
+        counts, label = self.by_class(int(objects.image[row])), objects.label[row]
+        right, false, missed = counts.tp[label], counts.fp[label], counts.fn[label]
+        if not right + false + missed:
+            return "Not counted: it lies on ignored pixels."
+        pixels = f"{right:,} px right, {false:,} false, {missed:,} missed"
+        return f"IoU {counts.iou[label]:.2f} here: {pixels}."
+
+    def reason_for(self, errors: Errors, index: int) -> str:
+        own, other = int(errors.id[index]), int(errors.other[index])
+        truth, prediction = (own, other) if errors.side[index] == TRUTH else (other, own)
+        return self.describe(truth, prediction, int(errors.area[index]))
+
+    def describe(self, truth: int, prediction: int, pixels: int) -> str:
+        said = (
+            "not predicted"
+            if prediction == VOID
+            else f"predicted as {self._name(PREDICTIONS, prediction)}"
+        )
+        return f"{pixels:,} px of {self._name(TRUTH, truth)} {said}."
+
+    def corners_of(self, errors: Errors) -> Floats:
+        return (
+            boxes.corners(errors.xywh)
+            if isinstance(errors, Regions)
+            else super().corners_of(errors)
+        )
+
+    def wrong_region_at(self, image: int, x: int, y: int) -> tuple[Runs, int, int] | None:
+        """The wrong region around a pixel, with its labelled and its predicted segment."""
+        truth, predicted = self.pixels.maps(self.pairing.sides, image)
+        truth, predicted = truth.aligned(predicted)
+        run = truth.run_at(x, y)
+        first, second = truth.values[run : run + 1], predicted.values[run : run + 1]
+        actual, said = self._classes(first, second)
+        if actual[0] in (VOID, said[0]):
+            return None
+        alike = (truth.values == first) & (predicted.values == second)
+        return (
+            truth.with_values(alike.astype(np.int64)).region_at(x, y),
+            first.item(),
+            second.item(),
+        )
+
+    def _classes(self, truth_ids: Ints, predicted_ids: Ints) -> tuple[Ints, Ints]:
+        truth, predicted = (side.objects.label for side in self.pairing.sides)
+        return values_at(truth, truth_ids, VOID), values_at(predicted, predicted_ids, VOID)
+
+    def _tally(self, column: str, groups: int, truth_rows: Ints, rows: Ints) -> Tally:
+        self.prepare()
+        truth, predicted = (side.objects for side in self.pairing.sides)
+        group, right = getattr(truth, column)[truth_rows], self._right[truth_rows]
+        tp = np.bincount(group, right, groups).astype(np.int64)
+        fn = np.bincount(group, truth.area[truth_rows] - right, groups).astype(np.int64)
+        fp = np.bincount(getattr(predicted, column)[rows], self._false[rows], groups).astype(
+            np.int64
+        )
+        return Tally(tp, fp, fn, np.full(groups, np.nan))
+
+    def _judge(self, images: Ints, shared: Shared) -> None:
+        truth, predicted = (side.objects for side in self.pairing.sides)
+        rows = [side.rows(images) for side in self.pairing.sides]
+        self._right, self._false = (
+            grown(self._right, len(truth), 0),
+            grown(self._false, len(predicted), 0),
+        )
+        self._right[rows[TRUTH]] = self._false[rows[PREDICTIONS]] = 0
+        actual, said = self._classes(shared.first, shared.second)
+        right, false = (
+            (actual != VOID) & (actual == said),
+            (actual != VOID) & (said != VOID) & (actual != said),
+        )
+        np.add.at(self._right, shared.first[right], shared.pixels[right].astype(np.float64))
+        np.add.at(self._false, shared.second[false], shared.pixels[false].astype(np.float64))
+
+        # A segment's IoU is that of its class on its image.
+        keys = [
+            o.image[r] * len(self.pairing.classes) + o.label[r]
+            for o, r in zip((truth, predicted), rows, strict=True)
+        ]
+        groups, group = np.unique(np.concatenate(keys), return_inverse=True)
+        hits = np.bincount(group[: len(keys[0])], self._right[rows[TRUTH]], len(groups))
+        union = np.bincount(
+            group, np.concatenate([truth.area[rows[TRUTH]], self._false[rows[PREDICTIONS]]])
+        )
+        ids = shared.first[right], shared.second[right]
+        for side, kind in enumerate((Kind.NOT_FOUND, Kind.SPURIOUS)):
+            outcomes, own = self._outcomes[side], groups.searchsorted(keys[side])
+            outcomes.links.set_closest(
+                ids[side], ids[1 - side], shared.pixels[right].astype(np.float64)
+            )
+            outcomes.links.iou[rows[side]] = hits[own] / np.maximum(union[own], 1)
+            outcomes.kind[rows[side]] = np.select(
+                [hits[own] > 0, union[own] > 0], [Kind.MATCH, kind], Kind.IGNORED
+            )
+
+    def _find_wrong_patches(self) -> None:
+        stale = np.array(sorted(self._wrong_is_stale), np.int64)
+        found = self.pixels.patches(self.pairing.sides, stale)
+        actual, said = self._classes(found.first, found.second)
+        kept = ~np.isin(self.pairing.truth.objects.image[self._wrong.first], stale)
+        self._wrong = joined(
+            [self._wrong.where(kept), found.where((actual != VOID) & (actual != said))]
+        )
+        self._wrong_is_stale.clear()
+
+    def _regions(self, side: int, image: int | None) -> Regions:
+        """Largest first."""
+        if self._wrong_is_stale:
+            self._find_wrong_patches()
+        images = self.pairing.truth.objects.image[self._wrong.first]
+        listed = ((self._wrong[side] != VOID) & (image is None or images == image)).nonzero()[0]
+        listed = listed[descending_order(self._wrong.pixels[listed].astype(np.float64))]
+        patches, unknown = self._wrong.where(listed), np.full(len(listed), np.nan)
+        ids = patches.first, patches.second
+        return Regions(
+            side=np.full(len(listed), side),
+            id=ids[side],
+            image=images[listed],
+            label=self.pairing.sides[side].objects.label[ids[side]],
+            kind=np.where(patches.second == VOID, Kind.NOT_FOUND, Kind.WRONG_CLASS).astype(
+                np.uint8
+            ),
+            score=unknown,
+            other=ids[1 - side],
+            iou=unknown,
+            area=patches.pixels.astype(np.float64),
+            xywh=patches.xywh,
+            seed=patches.seed,
+        )
