@@ -8,7 +8,7 @@ import pytest
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
-from labelproof.formats import files, load
+from labelproof.formats import EXPORTS, export_losses, files, load
 from tests.formats.samples import dataset, opened, snapshot, with_added, write
 from tests.formats.test_round_trip import CASES
 
@@ -35,7 +35,13 @@ def test_damaged_files(case, tmp_path):
             side = project.sides[-1]
             assert np.isfinite(side.objects.xywh).all()
             assert (project.images.sizes > 0).all()
+            assert {len(column) for column in side.source.object_fields().values()} <= {
+                len(side.objects)
+            }
+            export_losses(rng.choice(list(EXPORTS)), side.source, side.objects, project.classes)
             objects = with_added(side.objects, 0)
+            objects.label[: len(side.objects) : 2] = len(project.classes)
+            objects.xywh[:, 0] += 1
             objects.flags[0] |= Flag.DELETED
             if not side.source.losses(objects, [*project.classes, "new"]):
                 side.source.save(objects, [*project.classes, "new"])

@@ -75,3 +75,13 @@ def test_plain_text_gives_the_voc_figure(shared_data):
     assert labelproof.open(*paths, protocol="voc").metrics["mAP"] == pytest.approx(
         0.310477, abs=1e-6
     )
+
+
+def test_every_format_gives_the_same_figures(shared_data):
+    """The YOLO labels are rounded, which moves an overlap across a threshold."""
+    folder = shared_data / "padilla-voc100"
+    truths = [path for path in (folder / "gts").iterdir() if path.name != "labelme_format"]
+    pairs = [(truth, folder / "dets/abs_xywh") for truth in truths]
+    pairs += [(folder / "gts/cvat_format", found) for found in (folder / "dets").iterdir()]
+    figures = [labelproof.open(*pair).metrics["AP"] for pair in pairs]
+    assert figures == pytest.approx([figures[0]] * 11, abs=1e-4)

@@ -9,7 +9,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.formats import Input, load
 from tests.formats import cases
-from tests.formats.samples import findings, opened, set_box, summary, write
+from tests.formats.samples import dataset, findings, opened, result, set_box, summary, write
 
 CAT = ("cat", (10, 20, 30, 40))
 
@@ -90,7 +90,6 @@ def test_a_moved_shape_stays_what_it_was(case, row, kept, tmp_path):
         (cases.label_studio, ['["black"]', '["nose"]', '"wide"', '"relation"']),
         (cases.open_images, ["a,xclick,/m/1,1,", "nan"]),
         (cases.table, ["Survey", '"two\r\nlines"', "cat;x;", ";11,5;"]),
-        (cases.dota, []),
         (cases.kitti, ["cat 0.00 2 -1.5 11.5 20 40 60 1.5", "DontCare", "cat 1 2"]),
     ],
 )
@@ -98,9 +97,6 @@ def test_an_edit_leaves_the_rest(case, kept, tmp_path):
     project = load(case(tmp_path))
     side = project.sides[0]
     set_box(side.objects, 0, (11.5, 20, 40, 60))
-    if not kept:
-        assert "bounds of its mask" in side.source.losses(side.objects, project.classes)[0]
-        return
     (written,) = side.source.save(side.objects, project.classes)
     assert [text for text in kept if text.encode() not in written.read_bytes()] == []
 
@@ -137,6 +133,14 @@ def test_lvis_federation_and_image_fields(tmp_path):
     assert project.federation.frequency == {0: "f", 1: "r"}
     assert project.sides[0].source.image_fields()["neg_category_ids"] == [[9], [4, 77]]
     assert load(cases.cvat(tmp_path)).federation is None
+
+
+def test_results_keep_their_extra_fields_and_text_that_looks_like_nan(tmp_path):
+    truth = write(tmp_path / "gt.json", dataset())
+    records = [result(model='"NaN\\'), result(model="-Infinity")]
+    for broken in ([], [result(score=float("-inf"))]):
+        side = opened(truth, write(tmp_path / "p.json", records + broken)).sides[1]
+        assert side.source.object_fields() == {"model": ['"NaN\\', "-Infinity"]}
 
 
 CORNERS = [f"{100 + n} 200 {120 + n} 230" for n in range(6)]

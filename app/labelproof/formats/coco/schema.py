@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -32,6 +33,18 @@ class BoxResult(Struct, gc=False, forbid_unknown_fields=True):
     category_id: int | str
     bbox: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
     score: Finite
+
+
+class TaggedResult(BoxResult, gc=False, forbid_unknown_fields=False):
+    """A box result with further fields, none of which bears on the score."""
+
+    id: None = None
+    segmentation: tuple[()] | None = None
+    area: None = None
+    iscrowd: None = None
+    difficult: None = None
+    ignore: None = None
+    keypoints: None = None
 
 
 class Annotation(Struct, gc=False):
@@ -125,10 +138,9 @@ def _cause(error: str) -> str:
 def parse(data: bytes, path: Path) -> tuple[Document, list[BoxResult] | None]:
     """The document, and its records if they are all plain box results."""
     text = json_text.as_utf8(data, path)
-    try:
-        return Document(text, text, {"": Raw(text)}), _decoder(list[BoxResult]).decode(text)
-    except msgspec.DecodeError:
-        pass
+    for kind in (list[BoxResult], list[TaggedResult]):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return Document(text, text, {"": Raw(text)}), _decoder(kind).decode(text)
     try:
         return json_text.parse(text, path, partial(_split, text)), None
     except msgspec.ValidationError as error:

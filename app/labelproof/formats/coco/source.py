@@ -46,7 +46,9 @@ class CocoSource(Source):
         progress(f"Reading {self.path.name}", None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
         self.document, results = schema.parse(data, self.path)
-        self._extra = ExtraFields(self.document, has_record_fields=results is None)
+        self._extra = ExtraFields(
+            self.document, has_record_fields=not results or type(results[0]) is not schema.BoxResult
+        )
         is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
         if given.format == "lvis" or (is_federated and given.format is None):
             self.format = "lvis"

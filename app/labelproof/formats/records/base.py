@@ -105,7 +105,7 @@ class RecordSource(Source, Generic[Handle]):
 
     def refuse_if_unreadable(self) -> None:
         """For formats with a file per image, of which any may be broken."""
-        if not self.images:
+        if self.files.originals and not self.images:
             found = self.faults.findings(0, self.records)
             cause = f" {found[0].place}: {found[0].message}" if found else ""
             raise InputError(f"{self.path} has no readable {self.capacity.title} file.{cause}")

@@ -98,7 +98,7 @@ class TableSource(RecordSource[CsvRow]):
         if "".join(row.cells[len(self.header.headings) :]).strip():
             raise Invalid("A row has more cells than the header")
         cells = [row.cells[at].strip() for at in self.header.box]
-        if not any(cells) and "".join(row.cells).strip().lower().startswith(("#", "total")):
+        if name.lower() in ("total", "totals") or (name.startswith("#") and not any(cells)):
             raise Invalid("A row is a comment or a total")
         image = self._image_for(name, row)
         self._rows_of_image[image] += 1

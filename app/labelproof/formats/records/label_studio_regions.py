@@ -42,6 +42,8 @@ def shape_result(region: list[Result]) -> Result:
     for result in region:
         if result.get("type") in _SHAPES:
             return result
+    if any(value_of(result).keys() & set(_SHAPES) for result in region):
+        raise Invalid('A rectangle or polygon has an unknown "type"')
     raise Unscored("Keypoints, brush strokes, relations and other results")
 
 

@@ -131,8 +131,10 @@ def _read_shape(shape: dict[str, Any], size: Size | None) -> Shape:
     kind, label = shape.get("shape_type") or "polygon", label_of(shape.get("label"))
     if label == "__ignore__":
         raise Unscored("Shapes labelled __ignore__")
+    if kind in ("point", "points", "line", "linestrip"):
+        raise Unscored("Points and lines")
     if kind not in ("rectangle", "circle", "mask", "polygon", "oriented_rectangle", "rotation"):
-        raise Unscored("Points, lines and other shapes without an area")
+        raise Invalid('A shape has an unknown "shape_type"')
     switches = shape | as_dict(shape.get("flags"))
     flags = sum(flag for name, flag in _SWITCHES.items() if is_on(switches.get(name)))
     found = Shape(label, score=score_of(shape.get("score")), flags=flags)

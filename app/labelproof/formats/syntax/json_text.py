@@ -13,17 +13,20 @@ from labelproof.data.problems import InputError
 from labelproof.formats import files
 
 _Parsed = TypeVar("_Parsed")
-_UP_TO_NON_FINITE = re.compile(
-    rb'(?:[^"NI-]++|"(?:[^"\\]++|\\.)*+"|-(?!I))*+(NaN|-?Infinity)', re.DOTALL
-)
 
 
 def without_non_finite(text: bytes) -> bytes:
     """Valid JSON of the same length: Python's NaN and Infinity become empty objects."""
-    cleaned, position = bytearray(text), 0
-    while match := _UP_TO_NON_FINITE.match(text, position):
-        start, position = match.span(1)
-        cleaned[start:position] = b"{".ljust(position - start - 1) + b"}"
+    cleaned = bytearray(text)
+    unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    for word in (b"NaN", b"Infinity"):
+        quotes = position = 0
+        while (start := unescaped.find(word, position)) >= 0:
+            quotes += unescaped.count(b'"', position, start)
+            position = start + len(word)
+            if quotes % 2 == 0:  # outside any string
+                start -= text[start - 1 : start] == b"-"
+                cleaned[start:position] = b"{".ljust(position - start - 1) + b"}"
     return bytes(cleaned)
 
 
