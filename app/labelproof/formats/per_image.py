@@ -9,9 +9,10 @@ from pathlib import Path
 
 from labelproof.data.masks import Size
 from labelproof.data.progress import Progress
+from labelproof.data.words import counted
 from labelproof.formats import files
 from labelproof.formats.names import stem_of, telling_folders
-from labelproof.formats.source import Changes, ImageEntry, Row, Source
+from labelproof.formats.source import Changes, ImageEntry, Recognised, Row, Source
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.writing import backup_of
 
@@ -29,6 +30,11 @@ def files_of(path: Path, listing: list[str], suffix: str) -> list[Path]:
 def sample(paths: list[Path]) -> list[Path]:
     """A few files from all over a set, to recognise its format by."""
     return paths[:: len(paths) // _SAMPLE + 1]
+
+
+def recognised(title: str, paths: list[Path], scored: bool) -> Recognised:
+    description = f"{title}, {counted(len(paths), 'file')}"
+    return Recognised(description, "predictions" if scored else "ground_truth")
 
 
 def sample_rows(paths: list[Path]) -> list[list[str]]:

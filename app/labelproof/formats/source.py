@@ -1,14 +1,13 @@
 """What a format provides: a `Source`, which reads its files in their own terms and edits them."""
 
-import json
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,15 +19,11 @@ from labelproof.data.problems import LossySave
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats.faults import Faults, Place
+from labelproof.formats.fields import Fields, as_columns, scalars
 from labelproof.formats.writing import FileSet
 
 if TYPE_CHECKING:
     from labelproof.formats.exporting.draft import Export
-
-_Value = TypeVar("_Value")
-
-Fields = Mapping[str, object]
-"""What a file says about an object, an image or a class, beyond what is scored."""
 
 Numbering = Literal["id", "position", "name"]
 """How records refer to classes."""
@@ -221,13 +216,13 @@ class Source(ABC):
 
     @cached_property
     def _object_fields(self) -> dict[str, list[str | None]]:
-        found = map(_scalars, map(self.fields_of_record, self.records.tolist()))
-        return _columns(enumerate(found), len(self.records))
+        found = map(scalars, map(self.fields_of_record, self.records.tolist()))
+        return as_columns(enumerate(found), len(self.records))
 
     @cached_property
     def _image_fields(self) -> dict[str, list[object]]:
         found = ((image, self.fields_of_image(own)) for image, own in self.own_images.items())
-        return _columns(found, len(self.binding.images))
+        return as_columns(found, len(self.binding.images))
 
     @cached_property
     def own_images(self) -> dict[int, int]:
@@ -301,27 +296,6 @@ class Source(ABC):
         added = (Row.of(objects, row, classes) for row in range(count, len(objects)))
         changes.added = [row for row in added if not row.has(Flag.DELETED)]
         return changes
-
-
-def _scalars(fields: Fields) -> dict[str, str]:
-    """As text. The members of "attributes" count as fields themselves."""
-    nested = fields.get("attributes")
-    return {
-        name: value if isinstance(value, str) else json.dumps(value)
-        for name, value in {**fields, **(nested if isinstance(nested, dict) else {})}.items()
-        if isinstance(value, str | int | float)
-    }
-
-
-def _columns(
-    rows: Iterable[tuple[int, Mapping[str, _Value]]], length: int
-) -> dict[str, list[_Value | None]]:
-    columns: dict[str, list[_Value | None]] = defaultdict(lambda: [None] * length)
-    for row, fields in rows:
-        for name, value in fields.items():
-            if value is not None and value != "":
-                columns[name][row] = value
-    return dict(columns)
 
 
 def canonical(key: Key) -> Key:

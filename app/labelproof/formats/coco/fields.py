@@ -5,7 +5,8 @@ from functools import cached_property
 from msgspec import Raw
 
 from labelproof.formats.coco.schema import Annotation, Document
-from labelproof.formats.source import Fields, Key, canonical
+from labelproof.formats.fields import Fields
+from labelproof.formats.source import Key, canonical
 from labelproof.formats.syntax.json_text import content, members
 
 _SECTIONS = ("images", "annotations", "categories")

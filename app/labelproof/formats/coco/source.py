@@ -23,10 +23,10 @@ from labelproof.formats.coco.lvis import NEGATIVE
 from labelproof.formats.coco.recognition import FILE, recognise
 from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
+from labelproof.formats.fields import Fields
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import (
     Changes,
-    Fields,
     Format,
     ImageEntry,
     Input,

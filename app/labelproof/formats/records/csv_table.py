@@ -16,6 +16,7 @@ from labelproof.formats.capacity import Capacity
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.exporting.draft import Draft, Export
+from labelproof.formats.fields import Fields
 from labelproof.formats.records.base import (
     MAX_FRACTION,
     Invalid,
@@ -37,7 +38,6 @@ from labelproof.formats.single_file import SingleFile
 from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import (
     Changes,
-    Fields,
     Format,
     ImageEntry,
     Input,

@@ -3,6 +3,7 @@
 from labelproof.data import boxes
 from labelproof.data.progress import Progress
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.fields import Fields
 from labelproof.formats.records.base import Invalid, Shape, Unscored, coordinates, score_of
 from labelproof.formats.records.lines import (
     LineSource,
@@ -11,7 +12,7 @@ from labelproof.formats.records.lines import (
     plain_words,
     recogniser,
 )
-from labelproof.formats.source import Fields, Format, Input, Row
+from labelproof.formats.source import Format, Input, Row
 from labelproof.formats.syntax.text_rows import is_number, pixel_text
 
 _NUMBERS = 14  # a confidence may follow

@@ -18,12 +18,13 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.exporting.draft import Draft, Export
+from labelproof.formats.fields import Fields
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import label_studio_regions as regions
 from labelproof.formats.records.base import Invalid, RecordSource, set_mask
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Fields, Format, ImageEntry, Input, Recognised, Row
+from labelproof.formats.source import Changes, Format, ImageEntry, Input, Recognised, Row
 from labelproof.formats.syntax.json_text import (
     JsonEditor,
     JsonFile,

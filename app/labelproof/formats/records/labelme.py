@@ -17,11 +17,18 @@ from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.exporting.draft import Draft, Export
-from labelproof.formats.per_image import PerImageSource, files_of, named_entry, named_files, sample
+from labelproof.formats.fields import Fields
+from labelproof.formats.per_image import (
+    PerImageSource,
+    files_of,
+    named_entry,
+    named_files,
+    recognised,
+    sample,
+)
 from labelproof.formats.records import groups
 from labelproof.formats.records.base import (
     Invalid,
@@ -34,7 +41,7 @@ from labelproof.formats.records.base import (
 )
 from labelproof.formats.records.groups import Group, GroupIds
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Fields, Format, Input, Recognised, Row
+from labelproof.formats.source import Changes, Format, Input, Recognised, Row
 from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
 from labelproof.formats.syntax.text_rows import is_on, number
 
@@ -235,8 +242,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     if not (found := list(filter(_is_labelme, sample(paths)))):
         return None
     scored = any(re.search(r'"score"\s*:\s*\d', files.peek(file)) for file in found)
-    description = f"LabelMe, {counted(len(paths), 'file')}"
-    return Recognised(description, "predictions" if scored else "ground_truth")
+    return recognised("LabelMe", paths, scored)
 
 
 LABELME = Format(

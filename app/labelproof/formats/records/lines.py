@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, one_line
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
-from labelproof.formats.per_image import PerImageSource, image_names, sample_rows
+from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
 from labelproof.formats.records.base import Invalid, RecordSource, Shape
 from labelproof.formats.records.csv_header import header_in
 from labelproof.formats.source import Changes, ImageEntry, Input, Recognised, Row
@@ -107,8 +106,7 @@ def _recognise(
     fitting = list(filter(fits, rows))
     if 2 * len(fitting) <= len(rows):
         return None
-    description = f"{title}, {counted(len(paths), 'file')}"
-    return Recognised(description, "predictions" if is_scored(fitting[0]) else "ground_truth")
+    return recognised(title, paths, is_scored(fitting[0]))
 
 
 def name_before_numbers(words: list[str], most: int) -> slice:

@@ -9,14 +9,21 @@ from labelproof.data import boxes
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.exporting.draft import Draft, Export
-from labelproof.formats.per_image import PerImageSource, files_of, named_entry, named_files, sample
+from labelproof.formats.fields import Fields
+from labelproof.formats.per_image import (
+    PerImageSource,
+    files_of,
+    named_entry,
+    named_files,
+    recognised,
+    sample,
+)
 from labelproof.formats.records.base import RecordSource, Shape, coordinates, score_of
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Fields, Format, Input, Recognised, Row
+from labelproof.formats.source import Changes, Format, Input, Recognised, Row
 from labelproof.formats.syntax import xml_text
 from labelproof.formats.syntax.text_rows import is_on, number, pixel_text
 from labelproof.formats.syntax.xml_text import Node, XmlEditor, children, text_of
@@ -174,8 +181,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     if not (text := "".join(map(_voc_text, sample(paths)))):
         return None
     scored = any(f"<{tag}>" in text for tag in _SCORE_TAGS)
-    description = f"Pascal VOC, {counted(len(paths), 'file')}"
-    return Recognised(description, "predictions" if scored else "ground_truth")
+    return recognised("Pascal VOC", paths, scored)
 
 
 VOC = Format(

@@ -13,7 +13,6 @@ from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted
 from labelproof.formats import files, geometry
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
@@ -24,7 +23,7 @@ from labelproof.formats.class_lists import (
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.faults import Place
 from labelproof.formats.names import is_photo, telling_folders
-from labelproof.formats.per_image import PerImageSource, image_names, sample_rows
+from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
 from labelproof.formats.source import (
     Changes,
     Format,
@@ -216,8 +215,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
         return None
     posed = len(set(lengths)) == 1 and (lengths[0] - 5) % 3 == 0
     scored = bool(lengths or not paths) and not posed and all(length % 2 == 0 for length in lengths)
-    description = f"YOLO labels, {counted(len(paths), 'file')}"
-    return Recognised(description, "predictions" if scored else "ground_truth")
+    return recognised("YOLO labels", paths, scored)
 
 
 YOLO = Format(

@@ -1,0 +1,30 @@
+"""What files say about objects, images and classes beyond what is scored."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+Fields = Mapping[str, object]
+_Value = TypeVar("_Value")
+
+
+def scalars(fields: Fields) -> dict[str, str]:
+    """As text. The members of "attributes" count as fields themselves."""
+    nested = fields.get("attributes")
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in {**fields, **(nested if isinstance(nested, dict) else {})}.items()
+        if isinstance(value, str | int | float)
+    }
+
+
+def as_columns(
+    rows: Iterable[tuple[int, Mapping[str, _Value]]], length: int
+) -> dict[str, list[_Value | None]]:
+    columns: dict[str, list[_Value | None]] = defaultdict(lambda: [None] * length)
+    for row, fields in rows:
+        for name, value in fields.items():
+            if value is not None and value != "":
+                columns[name][row] = value
+    return dict(columns)
