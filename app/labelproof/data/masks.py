@@ -1,26 +1,54 @@
 """Instance masks, as polygons or as run lengths. A mask never changes; edits make a new one."""
 
+import struct
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any, Protocol, Self
 
 import msgspec
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from labelproof.data import boxes, rle
+from labelproof.data import boxes, extents, rle
 from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.parallel import in_parallel
+from labelproof.data.rings import Rings
 
 Size = tuple[int, int]
 """Width and height in pixels."""
 
 
 class Runs(msgspec.Struct, frozen=True, gc=False):
-    """A COCO run-length mask. `counts` has passed `rle.count_pixels`, which gave `area`."""
+    """A COCO run-length mask. `counts` must be sound: pass a file's strings to `checked`."""
 
     counts: bytes
     size: Size
     area: int
+    extent: bytes = b""
+    """A record of `extents`. It follows from the other fields."""
+
+    def __post_init__(self) -> None:
+        if not self.extent:
+            box = coco_mask.toBbox(self.as_coco()).tolist() if self.area else (0, 0, 0, 0)
+            left, top, width, height = map(int, box)
+            extent = extents.RECORD.pack(
+                left, top, left + width, top + height, *self.size, self.area
+            )
+            msgspec.structs.force_setattr(self, "extent", extent)
+
+    @classmethod
+    def checked(cls, strings: Sequence[bytes], sizes: Sequence[Size]) -> "list[Runs | None]":
+        """A mask for each string, or None if it is malformed or does not fill its frame."""
+
+        def check(start: int) -> list[Runs | None]:
+            batch = slice(start, start + rle.BATCH)
+            frames = np.array(sizes[batch], np.int64)
+            corners, areas = rle.measure(strings[batch], frames)
+            records = extents.packed(np.column_stack([corners, frames, areas]))
+            masks = map(cls, strings[batch], sizes[batch], areas.tolist(), records)
+            return [mask if mask.area >= 0 else None for mask in masks]
+
+        parts = in_parallel(check, range(0, len(strings), rle.BATCH))
+        return [mask for part in parts for mask in part]
 
     @classmethod
     def from_lengths(cls, lengths: Sequence[int] | Ints, size: Size) -> Self:
@@ -48,7 +76,8 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
         return self
 
     def bounds(self) -> Floats:
-        return np.asarray(coco_mask.toBbox(self.as_coco()), np.float64)
+        left, top, right, bottom = extents.RECORD.unpack(self.extent)[extents.CORNERS]
+        return np.array([left, top, right - left, bottom - top], np.float64)
 
     def patch(self) -> tuple[Bools, int, int]:
         """The bitmap inside the mask's bounds, with its left and top."""
@@ -104,14 +133,27 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
 class Polygons:
     """The union of polygons, each a flat x, y, x, y, ... list of at least three points."""
 
-    __slots__ = ("_filled", "parts")
+    __slots__ = ("_filled", "extent", "rings")
 
     def __init__(self, parts: list[list[float]]) -> None:
         self.parts = parts
-        self._filled: Runs | None = None
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Polygons) and self.parts == other.parts
+        return isinstance(other, Polygons) and (
+            self.rings == other.rings or self.parts == other.parts  # 0.0 equals -0.0
+        )
+
+    @property
+    def parts(self) -> list[list[float]]:
+        return [np.frombuffer(ring).tolist() for ring in self.rings]
+
+    @parts.setter
+    def parts(self, parts: list[list[float]]) -> None:
+        self.rings = tuple([struct.pack(f"{len(part)}d", *part) for part in parts])
+        """The parts as packed doubles: a quarter of the memory of lists, and quick to join."""
+        self.extent = extents.UNKNOWN
+        """A record of `extents`, which `MaskColumns` keeps here once it has looked."""
+        self._filled: Runs | None = None
 
     @property
     def area(self) -> float:
@@ -136,7 +178,7 @@ class Polygons:
         return Polygons([ring.ravel().tolist() for ring in rings])
 
     def outlines(self) -> list[Floats]:
-        return [np.array(part, np.float64).reshape(-1, 2) for part in self.parts]
+        return [np.frombuffer(ring).reshape(-1, 2).copy() for ring in self.rings]
 
 
 class Mask(Protocol):
@@ -156,24 +198,14 @@ class Mask(Protocol):
 
 def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
     """The bounds and areas of many masks at once, unrounded. NaN for segments of label maps."""
-    bounds, areas = np.full((len(masks), 4), np.nan), np.full(len(masks), np.nan)
-    runs = {row: mask for row, mask in enumerate(masks) if isinstance(mask, Runs)}
-    if runs:
-        bounds[list(runs)] = coco_mask.toBbox([mask.as_coco() for mask in runs.values()])
-        areas[list(runs)] = [mask.area for mask in runs.values()]
-    polygons = {row: mask.parts for row, mask in enumerate(masks) if isinstance(mask, Polygons)}
-    if polygons:
-        parts = list(chain.from_iterable(polygons.values()))
-        points = np.fromiter(chain.from_iterable(parts), np.float64).reshape(-1, 2)
-        ring_edges = np.cumsum([0, *map(len, parts)]) // 2
-        first_ring = np.cumsum([0, *map(len, polygons.values())])[:-1]
-        low, high = (f.reduceat(points, ring_edges[first_ring]) for f in (np.minimum, np.maximum))
-        bounds[list(polygons)] = np.hstack([low, high - low])
-        following = np.arange(1, len(points) + 1)
-        following[ring_edges[1:] - 1] = ring_edges[:-1]
-        x, y = points.T
-        twice = np.add.reduceat(x * y[following] - y * x[following], ring_edges[:-1])
-        areas[list(polygons)] = np.add.reduceat(np.abs(twice), first_ring) / 2
+    table = extents.table([m.extent if type(m) is Runs else extents.UNKNOWN for m in masks])
+    bounds, areas = (table[:, part].astype(np.float64) for part in (extents.CORNERS, extents.AREA))
+    others = (table[:, extents.SIZE][:, 0] == 0).nonzero()[0].tolist()
+    bounds[others] = areas[others] = np.nan
+    if polygons := {row: m.rings for row in others if isinstance(m := masks[row], Polygons)}:
+        rings, rows = Rings.of(list(polygons.values())), list(polygons)
+        bounds[rows], areas[rows] = rings.corners(), rings.areas()
+    bounds[:, 2:] -= bounds[:, :2]
     return bounds, areas
 
 

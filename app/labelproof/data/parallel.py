@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from labelproof.data.progress import Progress
+from labelproof.data.progress import Progress, quietly
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], step: str, progress: Progress
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    step: str = "",
+    progress: Progress = quietly,
 ) -> list[Result]:
     """`work` on each item, in order. If `progress` raises, the items not yet begun are dropped."""
     if len(items) < 2:

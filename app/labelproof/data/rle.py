@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.spans import Spans
 
 _LONGEST_NUMBER = 7  # five-bit groups; enough for any 32-bit run
-_BATCH = 512  # strings decoded together; keeps the scratch arrays in the processor's cache
+BATCH = 512  # strings decoded together; keeps the scratch arrays in the processor's cache
 
 
 def decode(strings: Sequence[bytes]) -> tuple[Ints, Ints]:
@@ -48,15 +49,40 @@ def _undo_differences(runs: Ints, first: Ints, last: Ints) -> None:
             np.cumsum(chain, out=chain)
 
 
+def spans(strings: Sequence[bytes], sizes: Ints) -> Spans:
+    """The pixels of strings that are known to be sound."""
+    return _spans(*decode(strings), sizes)
+
+
+def measure(strings: Sequence[bytes], sizes: Ints) -> tuple[Ints, Ints]:
+    """Each mask's corners and area. The area is -1 if the string does not fill its frame."""
+    runs, first = decode([string or b"~" for string in strings])
+    frame_pixels = sizes[:, 0] * sizes[:, 1]
+    broken = np.add.reduceat(runs, first) != frame_pixels
+    if broken.any() or runs.min() < 0:
+        broken |= np.minimum.reduceat(runs, first) < 0
+        runs[broken.repeat(np.diff(first, append=len(runs)))] = 0
+        runs[first[broken]] = frame_pixels[broken]
+    filled = _spans(runs, first, sizes)
+    return filled.corners(), np.where(broken, -1, filled.areas())
+
+
+def _spans(runs: Ints, first: Ints, sizes: Ints) -> Spans:
+    ends = runs.cumsum()
+    stop = np.append(first[1:], len(runs))
+    is_edge = np.ones(len(runs), np.bool_)
+    is_edge[stop[(stop - first) & 1 == 1] - 1] = False  # the end of the last background run
+    edges = ends[is_edge]
+    if not (has_pixels := edges[::2] < edges[1::2]).all():
+        edges = edges[has_pixels.repeat(2)]
+    return Spans(edges, ends[first] - runs[first], sizes)
+
+
 def count_pixels(strings: Sequence[bytes], frame_pixels: Ints) -> Ints:
     """The area of each mask, or -1 where its string is malformed or does not fill its frame."""
     areas = np.empty(len(strings), np.int64)
-    for start in range(0, len(strings), _BATCH):
-        batch = slice(start, start + _BATCH)
-        runs, first = decode([string or b"~" for string in strings[batch]])
-        total = np.add.reduceat(runs, first)
-        sound = (np.minimum.reduceat(runs, first) >= 0) & (total == frame_pixels[batch])
-        runs[::2] = 0
-        odd = np.add.reduceat(runs, first)
-        areas[batch] = np.where(sound, np.where(first % 2, total - odd, odd), -1)
+    sizes = np.column_stack([np.ones_like(frame_pixels), frame_pixels])
+    for start in range(0, len(strings), BATCH):
+        batch = slice(start, start + BATCH)
+        areas[batch] = measure(strings[batch], sizes[batch])[1]
     return areas

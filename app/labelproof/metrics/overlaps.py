@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, ranges, run_starts, stable_order
+from labelproof.data.arrays import Bools, Floats, Ints, ranges, stable_order
+from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
-from labelproof.data.masks import Runs, rectangle
+from labelproof.data.mask_columns import MaskColumns
+from labelproof.data.mask_pairs import shared_pixels
 from labelproof.data.objects import Flag, Objects
 
 
@@ -50,6 +51,17 @@ class Intersections(NamedTuple):
     second_area: Floats
 
 
+class Wanted(NamedTuple):
+    """The pairs that a caller has a use for."""
+
+    least_iou: float = 0
+    later_first: bool = False
+
+    def among(self, pairs: Overlaps) -> Bools:
+        reached = pairs.iou >= self.least_iou
+        return reached & (pairs.truth > pairs.prediction) if self.later_first else reached
+
+
 class Geometry(ABC):
     """What objects are compared by. A new kind of shape needs only these two methods."""
 
@@ -60,18 +72,34 @@ class Geometry(ABC):
     def predicted_areas(self, objects: Objects, rows: Ints) -> Floats:
         """The areas that sort predictions into small, medium and large."""
 
-    def overlaps(self, truth: Selection, predictions: Selection) -> Overlaps:
-        """Every pair that shares area, as positions in the selections.
+    def overlaps(self, truth: Selection, predictions: Selection, least: float = 0) -> Overlaps:
+        """Every pair that shares area with an IoU of at least `least`, as positions in selections.
 
         Against a crowd, the IoU is the share of the prediction that lies on it.
         """
-        if not len(truth.rows) or not len(predictions.rows):
+        return self._overlaps(truth, predictions, Wanted(least, later_first=False))
+
+    def overlaps_within(self, selection: Selection, least: float = 0) -> Overlaps:
+        """The same for one selection with itself: each pair once, the later position first."""
+        return self._overlaps(selection, selection, Wanted(least, later_first=True))
+
+    def _overlaps(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
+        if not len(first.rows) or not len(second.rows):
             return NO_OVERLAPS
-        first, second, shared, truth_area, own_area = self.intersections(truth, predictions)
-        crowd = truth.objects.has(Flag.CROWD, truth.rows)[first]
-        return Overlaps(
-            first, second, shared / np.where(crowd, own_area, own_area + truth_area - shared)
-        )
+        a, b, shared, truth_area, own_area = self._intersections_for(first, second, wanted)
+        crowd = first.objects.has(Flag.CROWD, first.rows)[a]
+        found = Overlaps(a, b, _iou(shared, truth_area, own_area, crowd))
+        return found.where(wanted.among(found).nonzero()[0]) if any(wanted) else found
+
+    def _intersections_for(
+        self, first: Selection, second: Selection, wanted: Wanted
+    ) -> Intersections:
+        """A geometry whose intersections are costly may leave out pairs that are not wanted."""
+        return self.intersections(first, second)
+
+
+def _iou(shared: Floats, truth_area: Floats, own_area: Floats, crowd: Bools) -> Floats:
+    return shared / np.where(crowd, own_area, own_area + truth_area - shared)
 
 
 class BoxGeometry(Geometry):
@@ -85,32 +113,39 @@ class BoxGeometry(Geometry):
         return areas
 
     def intersections(self, first: Selection, second: Selection) -> Intersections:
-        # With `second` sorted by left edge, each box's candidates are one stretch of it.
-        order = stable_order(_sweep_keys(second.group, second.objects.xywh[:, 0][second.rows]))
-        left, top, right, bottom, area = self._edges(first.objects, first.rows)
-        left2, top2, right2, bottom2, area2 = self._edges(second.objects, second.rows[order])
-        group2 = second.group[order]
-        furthest_right = np.maximum.accumulate(_sweep_keys(group2, right2))
-        start = furthest_right.searchsorted(_sweep_keys(first.group, left))
-        stop = _sweep_keys(group2, left2).searchsorted(_sweep_keys(first.group, right), "right")
-        counts = np.maximum(stop - start, 0)
+        xywh, xywh2 = (side.objects.xywh.take(side.rows, axis=0) for side in (first, second))
+        if self._padding:
+            xywh[:, 2:] += self._padding
+            xywh2[:, 2:] += self._padding
+        return _box_intersections(xywh, first.group, xywh2, second.group)
 
-        b = ranges(start, counts)
-        height = np.minimum(bottom.repeat(counts), bottom2[b])
-        height -= np.maximum(top.repeat(counts), top2[b])
-        level = (height > 0).nonzero()[0]
-        a, b = np.arange(len(counts)).repeat(counts)[level], b[level]
-        width = np.minimum(right[a], right2[b]) - np.maximum(left[a], left2[b])
-        shared = width * height[level]
-        touching = (shared > 0).nonzero()[0]
-        a, b = a[touching], b[touching]
-        return Intersections(a, order[b], shared[touching], area[a], area2[b])
 
-    def _edges(self, objects: Objects, rows: Ints) -> tuple[Floats, ...]:
-        left, top, width, height = objects.xywh.take(rows, axis=0).T.copy()
-        width += self._padding
-        height += self._padding
-        return left, top, left + width, top + height, width * height
+def _box_intersections(xywh: Floats, group: Ints, xywh2: Floats, group2: Ints) -> Intersections:
+    # With the second boxes sorted by left edge, each first box's candidates are one stretch.
+    order = stable_order(_sweep_keys(group2, xywh2[:, 0]))
+    left, top, right, bottom, area = _edges(xywh)
+    left2, top2, right2, bottom2, area2 = _edges(xywh2.take(order, axis=0))
+    group2 = group2[order]
+    furthest_right = np.maximum.accumulate(_sweep_keys(group2, right2))
+    start = furthest_right.searchsorted(_sweep_keys(group, left))
+    stop = _sweep_keys(group2, left2).searchsorted(_sweep_keys(group, right), "right")
+    counts = np.maximum(stop - start, 0)
+
+    b = ranges(start, counts)
+    height = np.minimum(bottom.repeat(counts), bottom2[b])
+    height -= np.maximum(top.repeat(counts), top2[b])
+    level = (height > 0).nonzero()[0]
+    a, b = np.arange(len(counts)).repeat(counts)[level], b[level]
+    width = np.minimum(right[a], right2[b]) - np.maximum(left[a], left2[b])
+    shared = width * height[level]
+    touching = (shared > 0).nonzero()[0]
+    a, b = a[touching], b[touching]
+    return Intersections(a, order[b], shared[touching], area[a], area2[b])
+
+
+def _edges(xywh: Floats) -> tuple[Floats, ...]:
+    left, top, width, height = xywh.T.copy()
+    return left, top, left + width, top + height, width * height
 
 
 def _sweep_keys(group: Ints, x: Floats) -> Ints:
@@ -120,43 +155,43 @@ def _sweep_keys(group: Ints, x: Floats) -> Ints:
 
 
 class MaskGeometry(Geometry):
+    """Bounds and areas rule out most pairs, so that few masks have to be decoded or filled."""
+
     def __init__(self, images: Images) -> None:
-        self._sizes = [(width, height) for width, height in images.sizes.tolist()]
+        self._sizes = images.sizes
 
     def predicted_areas(self, objects: Objects, rows: Ints) -> Floats:
-        return np.array([runs.area for runs in self._runs(objects, rows)], np.float64)
+        masks = MaskColumns(objects, rows, self._sizes)
+        masks.count_pixels()
+        return masks.areas.astype(np.float64)
 
     def intersections(self, first: Selection, second: Selection) -> Intersections:
-        order, order2 = stable_order(first.group), stable_order(second.group)
-        order2 = order2[np.isin(second.group[order2], first.group)]
-        group, group2 = first.group[order], second.group[order2]
-        runs = self._runs(first.objects, first.rows[order])
-        runs2 = self._runs(second.objects, second.rows[order2])
-        encoded, encoded2 = [r.as_coco() for r in runs], [r.as_coco() for r in runs2]
+        return self._intersections_for(first, second, Wanted())
 
-        groups = group2[run_starts(group2)]
-        start, stop = group.searchsorted(groups), group.searchsorted(groups, "right")
-        start2, stop2 = group2.searchsorted(groups), group2.searchsorted(groups, "right")
-        # Against a "crowd", pycocotools gives the shared area as a fraction of the first mask.
-        blocks = [
-            coco_mask.iou(encoded[i:j], encoded2[k:m], [1] * (m - k)).ravel()
-            for i, j, k, m in np.column_stack([start, stop, start2, stop2]).tolist()
-        ]
-        fractions = np.concatenate([NO_OVERLAPS.iou, *blocks])
-        cells = (fractions > 0).nonzero()[0]
-        sizes = (stop - start) * (stop2 - start2)
-        block = sizes.cumsum().searchsorted(cells, "right")
-        row, column = np.divmod(cells - (sizes.cumsum() - sizes)[block], (stop2 - start2)[block])
-        a, b = start[block] + row, start2[block] + column
+    def _intersections_for(
+        self, first: Selection, second: Selection, wanted: Wanted
+    ) -> Intersections:
+        masks = masks2 = MaskColumns(first.objects, first.rows, self._sizes)
+        if second is not first:
+            masks2 = MaskColumns(second.objects, second.rows, self._sizes)
+        a, b, most, _, _ = _box_intersections(
+            masks.bounds, first.group, masks2.bounds, second.group
+        )
+        crowd = first.objects.has(Flag.CROWD, first.rows)[a]
+        at_best = Overlaps(a, b, _highest_iou(most, masks.areas[a], masks2.areas[b], crowd))
+        kept = (wanted.among(at_best) & (masks.frames[a] == masks2.frames[b])).nonzero()[0]
+        a, b, _ = at_best.where(kept[stable_order(first.group[a[kept]])])
+        shared = shared_pixels(masks, a, masks2, b, first.group[a])
+        met = shared.nonzero()[0]
+        a, b, shared = a[met], b[met], shared[met]
+        areas = (area.astype(np.float64) for area in (masks.areas[a], masks2.areas[b]))
+        return Intersections(a, b, shared, *areas)
 
-        area = np.array([r.area for r in runs], np.float64)[a]
-        area2 = np.array([r.area for r in runs2], np.float64)[b]
-        return Intersections(order[a], order2[b], np.rint(fractions[cells] * area), area, area2)
 
-    def _runs(self, objects: Objects, rows: Ints) -> list[Runs]:
-        return [
-            (mask or rectangle(objects.xywh[row])).runs(self._sizes[image])
-            for row, image, mask in zip(
-                rows.tolist(), objects.image[rows].tolist(), objects.mask[rows], strict=True
-            )
-        ]
+def _highest_iou(most: Floats, truth_area: Ints, own_area: Ints, crowd: Bools) -> Floats:
+    """The IoU that masks would have if they shared as much as their bounds and areas allow."""
+    for area in truth_area, own_area:
+        most = np.where(area == UNCOUNTED, most, np.minimum(most, area))
+    # An uncounted mask does best by having nothing but the shared pixels.
+    own = np.maximum(own_area, np.maximum(most, 1))
+    return _iou(most, np.maximum(truth_area, most), own, crowd)
