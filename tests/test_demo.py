@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from panopticapi.evaluation import pq_compute_single_core
 from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
@@ -14,6 +15,7 @@ from pycocotools.cocoeval import COCOeval
 from labelproof.demo import Demo, write_demo
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.segments import STUFF, THINGS
+from tests.maps.sets import Opened
 
 Record = dict[str, Any]
 
@@ -30,7 +32,7 @@ def annotations(demo: Demo) -> list[Record]:
 
 
 def contents(folder: Path) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in folder.rglob("*.*")}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
 
 
 def overlap(a: Record, b: Record, field: str) -> float:
@@ -153,3 +155,25 @@ def test_every_kind_of_error_is_planted(demo: Demo, annotations: list[Record], f
     assert all(counts[kind] >= 3 for kind in (*errors, "crowd")), counts
     assert counts["right"] > 0.8 * len(annotations)
     assert sum(set(kinds) == {"right"} for kinds in per_image) >= 4
+
+
+def test_semantic_maps_are_the_panoptic_ones_by_class(demo: Demo) -> None:
+    for files in demo.map_files:
+        panoptic, semantic = Opened(files.panoptic), Opened(files.semantic)
+        assert panoptic.codes() == semantic.codes() == []
+        assert panoptic.project.images.photos == semantic.project.images.photos
+        assert {photo.parent for photo in semantic.project.images.photos} == {demo.images}
+        assert panoptic.areas() == semantic.areas()
+
+
+def test_panopticapi_scores_a_decent_model(demo: Demo) -> None:
+    paths = demo.panoptic_truth, demo.panoptic_predictions
+    truth, predicted = (json.loads(path.read_text()) for path in paths)
+    categories = {category["id"]: category for category in truth["categories"]}
+    pairs = list(zip(truth["annotations"], predicted["annotations"], strict=True))
+    folders = [str(path.with_suffix("")) for path in paths]
+    statistics = pq_compute_single_core(0, pairs, *folders, categories)
+    assert 0.65 < statistics.pq_average(categories, isthing=None)[0]["pq"] < 0.78
+    segments = [record["segments_info"] for record in truth["annotations"]]
+    assert sum(info["iscrowd"] for infos in segments for info in infos) >= 3
+    assert sum(sum(info["area"] for info in infos) < 960 * 600 for infos in segments) >= 3

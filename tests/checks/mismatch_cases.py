@@ -15,6 +15,7 @@ from labelproof.review import Review
 
 SIZES = [(640, 480), (500, 375), (427, 640), (640, 360), (612, 612), (1024, 683)]
 NAMES = ["person", "car", "dog", "bottle", "chair", "apple", "kite", "boat"]
+COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,14 @@
 import pytest
 
 from labelproof.checks.mismatches import suggest_class_map
-from labelproof.checks.mismatches.class_orders import COCO_IDS
 from tests.checks import mismatch_cases as cases
-from tests.checks.mismatch_cases import NAMES, assert_repaired, average_precision, generated
+from tests.checks.mismatch_cases import (
+    COCO_IDS,
+    NAMES,
+    assert_repaired,
+    average_precision,
+    generated,
+)
 
 PAIR = generated(0)
 EIGHTY = [f"kind {n}" for n in range(80)]

@@ -5,11 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from labelproof.checks.mismatches.class_orders import COCO_IDS
 from labelproof.demo import write_demo
 from labelproof.formats import Input, load
 from tests.checks import mismatch_cases as cases
-from tests.checks.mismatch_cases import Pair, assert_repaired, average_precision, found_in
+from tests.checks.mismatch_cases import COCO_IDS, Pair, assert_repaired, average_precision, found_in
 
 COCO = "coco-val2017-100/derived/instances.json"
 DETR = "coco-val2017-100/derived/detr_r50_800px.json"

@@ -15,8 +15,6 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 
-_GRAVITY = {"error": 0, "warning": 1, "note": 2}
-
 
 class Inspector:
     def __init__(self, sides: Sequence[Side], images: Images) -> None:
@@ -29,16 +27,14 @@ class Inspector:
         self._stale[side].append(rows)
 
     def findings(self, comparison: Comparison, task: str) -> list[Finding]:
-        """What the readers found and what the checks find now, gravest first."""
+        """What the readers found and what the checks find now."""
         faults = [
             *self._object_faults(task),
             *(f for check in set_checks(comparison) for f in check(comparison)),
         ]
         findings = self._of_readers()
         findings += [self._placed(fault) for fault in faults if len(fault.rows)]
-        return sorted(
-            findings, key=lambda finding: (not finding.blocking, _GRAVITY[finding.severity])
-        )
+        return findings
 
     def blocking(self, task: str) -> list[Finding]:
         """The findings that would make a score meaningless. These need no comparison."""

@@ -76,13 +76,15 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
         return
     objects, rows = pairing.predictions.objects, pairing.predictions.existing_rows()
     rows = rows[(np.bincount(objects.image[rows]) > limit)[objects.image[rows]]]
-    group = objects.image[rows] * len(pairing.classes) + objects.label[rows]
+    group = objects.image[rows] * len(pairing.classes)
+    group += 0 if pairing.federation else objects.label[rows]
     groups, counts = np.unique(group, return_counts=True)
     crowded = np.isin(group, groups[counts > limit])
     rows, group = rows[crowded], group[crowded]
     order = np.lexsort((-objects.score[rows], group))
     message = (
-        f"Only the {limit} best predictions per image and class enter AP and AR. "
+        f"Only the {limit} best predictions per image{'' if pairing.federation else ' and class'} "
+        "enter AP and AR. "
         "The rest are still shown and counted. --max-dets sets the limit."
     )
     cut = rows[order[place_in_run(group[order]) >= limit]]

@@ -12,11 +12,12 @@ from labelproof.data.arrays import Ints
 CORNERS: Final = slice(0, 4)  # left, top, right, bottom; no pixel lies outside them
 SIZE: Final = slice(4, 6)  # of the frame
 AREA: Final = 6  # in pixels
+COLUMNS: Final = 7
 
 UNCOUNTED: Final = -1
 """The area of polygons that were never filled."""
 
-RECORD: Final = struct.Struct("7i")
+RECORD: Final = struct.Struct(f"{COLUMNS}i")
 UNKNOWN: Final = bytes(RECORD.size)
 """Its frame has no width, which no real frame lacks."""
 
@@ -27,4 +28,4 @@ def packed(table: Ints) -> list[bytes]:
 
 
 def table(records: Iterable[bytes]) -> Ints:
-    return np.frombuffer(b"".join(records), np.int32).reshape(-1, 7).astype(np.int64)
+    return np.frombuffer(b"".join(records), np.int32).reshape(-1, COLUMNS).astype(np.int64)

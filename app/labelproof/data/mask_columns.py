@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data import extents, rle
-from labelproof.data.arrays import Floats, Ints, batches
+from labelproof.data.arrays import Floats, Ints, batches, stable_order
 from labelproof.data.extents import AREA, CORNERS, SIZE, UNCOUNTED
 from labelproof.data.masks import Polygons, Runs, rectangle
 from labelproof.data.objects import Flag, Objects
@@ -23,8 +23,10 @@ class MaskColumns:
         self._masks: NDArray[Any] = objects.mask[rows]
         for place in (~objects.has(Flag.MASKED, rows)).nonzero()[0].tolist():
             self._masks[place] = rectangle(objects.xywh[rows[place]])
-        self._table = table = extents.table(
-            [getattr(mask, "extent", extents.UNKNOWN) for mask in self._masks.tolist()]
+        order = stable_order(rows)  # masks lie in memory by row, and are read quickest that way
+        self._table = table = np.empty((len(rows), extents.COLUMNS), np.int64)
+        table[order] = extents.table(
+            [getattr(mask, "extent", extents.UNKNOWN) for mask in self._masks[order].tolist()]
         )
         self.corners, self.sizes, self.areas = table[:, CORNERS], table[:, SIZE], table[:, AREA]
         sizes = image_sizes.take(objects.image[rows], axis=0)

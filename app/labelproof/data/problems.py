@@ -8,6 +8,7 @@ import numpy as np
 from labelproof.data.arrays import Ints
 
 Severity = Literal["note", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = "error", "warning", "note"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,10 @@ class SaveError(LabelproofError):
 
 class LossySave(SaveError):
     """The format cannot hold some edits, so nothing was written."""
+
+
+class UnsavedRepair(SaveError):
+    """Saving would also write a repair that was not asked to be written, so nothing was."""
 
 
 class LockedError(LabelproofError):

@@ -9,6 +9,14 @@ from labelproof.demo.mistakes import Sheet
 from labelproof.demo.segments import THINGS
 
 Record = dict[str, Any]
+DESCRIPTION = "Labelproof demo. Images and labels are generated, with planted faults."
+
+
+def images(names: list[str]) -> list[Record]:
+    return [
+        {"id": image_id, "file_name": name, "width": WIDTH, "height": HEIGHT}
+        for image_id, name in enumerate(names, 1)
+    ]
 
 
 def ground_truth(sheets: list[Sheet], seed: int) -> Record:
@@ -25,14 +33,8 @@ def ground_truth(sheets: list[Sheet], seed: int) -> Record:
     ]
     _plant_format_faults(annotations)
     return {
-        "info": {
-            "description": "Labelproof demo. Images and labels are generated, with planted faults.",
-            "seed": seed,
-        },
-        "images": [
-            {"id": image_id, "file_name": sheet.name, "width": WIDTH, "height": HEIGHT}
-            for image_id, sheet in enumerate(sheets, 1)
-        ],
+        "info": {"description": DESCRIPTION, "seed": seed},
+        "images": images([sheet.name for sheet in sheets]),
         "categories": [{"id": index, "name": name} for index, name in enumerate(THINGS, 1)],
         "annotations": annotations,
     }

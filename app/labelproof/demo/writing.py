@@ -3,13 +3,16 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from random import Random
 
 from labelproof.data.progress import Progress, quietly
 from labelproof.demo import coco
+from labelproof.demo.maps import MapFiles
 from labelproof.demo.mistakes import Sheet, plant_mistakes
 from labelproof.demo.scenes import PLACES, draw_scene
+from labelproof.demo.segmenter import labelled, predicted
 
 _SCENES_PER_PLACE = 9
 _STEP = "Drawing scenes"
@@ -22,37 +25,64 @@ class Demo:
     ground_truth: Path
     predictions: Path
     images: Path
+    panoptic_truth: Path
+    panoptic_predictions: Path
+    semantic_truth: Path
+    semantic_predictions: Path
+
+    @property
+    def map_files(self) -> tuple[MapFiles, MapFiles]:
+        return (
+            MapFiles(self.panoptic_truth, self.semantic_truth),
+            MapFiles(self.panoptic_predictions, self.semantic_predictions),
+        )
 
 
 def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Demo:
     """Draws the sample project into `folder`. The same seed gives the same files."""
-    demo = Demo(folder / "ground_truth.json", folder / "predictions.json", folder / "images")
+    demo = Demo(
+        ground_truth=folder / "ground_truth.json",
+        predictions=folder / "predictions.json",
+        images=folder / "images",
+        panoptic_truth=folder / "panoptic_truth.json",
+        panoptic_predictions=folder / "panoptic_predictions.json",
+        semantic_truth=folder / "semantic_truth",
+        semantic_predictions=folder / "semantic_predictions",
+    )
     progress(_STEP, 0.0)
     demo.images.mkdir(parents=True, exist_ok=True)
 
-    sheets: list[Sheet] = []
+    scenes = product(PLACES, range(1, _SCENES_PER_PLACE + 1))
+    written: list[tuple[Sheet, list[coco.Record]]] = []
     pool = ThreadPoolExecutor(max_workers=2)  # more would only wait for the interpreter lock
     try:
         jobs = [
-            pool.submit(_write_scene, demo.images, place, number, seed)
-            for place in PLACES
-            for number in range(1, _SCENES_PER_PLACE + 1)
+            pool.submit(_write_scene, demo, image, place, number, seed)
+            for image, (place, number) in enumerate(scenes)
         ]
         for job in jobs:
-            sheets.append(job.result())
-            progress(_STEP, len(sheets) / len(jobs))
+            written.append(job.result())
+            progress(_STEP, len(written) / len(jobs))
     finally:
         pool.shutdown(cancel_futures=True)
 
+    sheets = [sheet for sheet, _ in written]
+    for side, files in enumerate(demo.map_files):
+        files.write_lists([maps[side] for _, maps in written], [sheet.name for sheet in sheets])
     plant_mistakes(sheets, Random(seed))
     demo.ground_truth.write_text(json.dumps(coco.ground_truth(sheets, seed)), encoding="utf-8")
     demo.predictions.write_text(json.dumps(coco.results(sheets)), encoding="utf-8")
     return demo
 
 
-def _write_scene(images: Path, place: str, number: int, seed: int) -> Sheet:
+def _write_scene(
+    demo: Demo, image: int, place: str, number: int, seed: int
+) -> tuple[Sheet, list[coco.Record]]:
+    """Returns the scene's instances, and its panoptic annotation on each side."""
     name = f"{place}_{number:02}.jpg"
     scene = draw_scene(place, number, seed)
-    scene.picture.save(images / name, quality=92, subsampling=0)
+    scene.picture.save(demo.images / name, quality=92, subsampling=0)
+    maps = labelled(scene, image), predicted(scene, image, Random(f"{seed} {name} maps"))
+    annotations = [files.write_maps(m, name) for files, m in zip(demo.map_files, maps, strict=True)]
     instances = list(scene.instances.values())
-    return Sheet.flawless(name, instances, scene.decoys, Random(f"{seed} {name}"))
+    return Sheet.flawless(name, instances, scene.decoys, Random(f"{seed} {name}")), annotations

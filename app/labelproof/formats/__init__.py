@@ -4,6 +4,7 @@ from labelproof.formats.coco.export import save_as_coco
 from labelproof.formats.exporting.draft import Export
 from labelproof.formats.exporting.target import export, export_losses
 from labelproof.formats.loading import Project, Side, load
+from labelproof.formats.maps import MapSource, Scanned
 from labelproof.formats.photos import read_photo
 from labelproof.formats.source import Input, Recognised, Source
 from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, recognise
@@ -15,8 +16,10 @@ __all__ = [
     "FORMAT_NAMES",
     "Export",
     "Input",
+    "MapSource",
     "Project",
     "Recognised",
+    "Scanned",
     "Side",
     "Source",
     "export",

@@ -42,7 +42,8 @@ def load(
     inputs: Sequence[Input], photos: Path | None = None, progress: Progress = quietly
 ) -> Project:
     """Read the ground truth and any further sets, and pair their images and classes."""
-    sources = [read(given, side, progress) for side, given in enumerate(inputs)]
+    sources = [read(inputs[0], 0, progress)]
+    sources += [read(given, side, progress, sources[0]) for side, given in enumerate(inputs[1:], 1)]
     _refuse_swapped(sources, insisted=inputs[0].format is not None)
     if splits := touched_splits(whole := sources[0], sources[1:]):
         sources[0] = read(replace(inputs[0], format=whole.format, splits=splits), 0, progress)

@@ -1,5 +1,6 @@
 """Telling which image names mean the same image."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
@@ -11,6 +12,12 @@ PHOTO_SUFFIXES = frozenset(
 )
 LABEL_FOLDERS = ("labels", "annotations", "labeltxt")
 PHOTO_FOLDERS = ("images", "jpegimages")
+MAP_FOLDER = re.compile(
+    r"(.*[-_ ])?(masks?|labels?(tr|ts)?|ann(otations?)?|gt(fine|coarse)?|seg(mentations?)?)"
+    r"([-_ ].*)?|.*annot|segmentation(class|object)\w*|ground[-_ ]?truth",
+    re.I,
+)
+_PHOTO_SUFFIX = re.compile(r"(?<=.)((_gtfine)?_leftimg8bit|[_-](image|img|rgb|photo|sat))$", re.I)
 _DEEPEST = 4
 
 
@@ -22,6 +29,11 @@ def is_photo(name: str) -> bool:
 def without_extension(name: str) -> str:
     """Only a photo's extension counts as one: stems often contain dots."""
     return name.rpartition(".")[0] if is_photo(name) else name
+
+
+def without_photo_suffix(stem: str) -> str:
+    """Without an ending that only tells the photo from its label map."""
+    return _PHOTO_SUFFIX.sub("", stem)
 
 
 def stem_of(name: str) -> str:
@@ -67,7 +79,7 @@ def _by_stem(depth: int, parts: _Parts) -> Hashable:
 
 
 def _loosely(depth: int, parts: _Parts) -> Hashable:
-    stem = parts.stem.casefold()
+    stem = without_photo_suffix(parts.stem).casefold()
     return parts.folders[::-1][:depth], stem.lstrip("0") if stem.isdigit() else stem
 
 

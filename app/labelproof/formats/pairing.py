@@ -1,5 +1,6 @@
 """Deciding which images count, and which of them each side's images are."""
 
+import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progre
     entries = [truth.images[index] for index in listed]
     if not entries:
         raise InputError(f"{truth.path} lists no images, so it cannot be the ground truth.")
-    photos = _find_photos(truth, entries, folder, progress)
+    photos = _find_photos(sources, entries, folder, progress)
     entries = list(map(_named_after, entries, photos))
     open_ended = not truth.lists_every_image and not any(photos)
     if not truth.lists_every_image:
@@ -92,13 +93,14 @@ def _spellings(entries: list[ImageEntry]) -> list[list[str]]:
 
 
 def _find_photos(
-    truth: Source, entries: list[ImageEntry], folder: Path | None, progress: Progress
+    sources: Sequence[Source], entries: list[ImageEntry], folder: Path | None, progress: Progress
 ) -> list[Path | None]:
     files = [entry.file for entry in entries]
+    labels = {os.path.abspath(p) for source in sources for p in source.pictures}  # noqa: PTH100
     attempts = (
-        photos_in(folder, names, progress)
+        photos_in(folder, names, labels, progress)
         if folder
-        else photos_near(truth.path, names, files, progress)
+        else photos_near(sources[0].path, names, files, labels, progress)
         for names in _spellings(entries)
     )
     return _fullest(attempts, gap=None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats.files import list_folder, walk
-from labelproof.formats.names import LABEL_FOLDERS, is_photo, match_names
+from labelproof.formats.names import LABEL_FOLDERS, MAP_FOLDER, is_photo, match_names
 
 _PHOTOS = "(?:images?|imgs?|photos?|pictures|frames)"
 _PHOTO_FOLDER = re.compile(rf"(jpeg|[a-z0-9]+[-_ ])?{_PHOTOS}|{_PHOTOS}[-_ ]?[a-z0-9]+|data", re.I)
@@ -18,22 +18,28 @@ _LEVELS_UP = 3
 _MOST_SUBFOLDERS = 20
 
 
-def photos_in(folder: Path, names: list[str], progress: Progress) -> list[Path | None]:
-    """The photo for each name, anywhere below a folder that the user chose."""
+def photos_in(
+    folder: Path, names: list[str], labels: set[str], progress: Progress
+) -> list[Path | None]:
+    """The photo for each name, anywhere below a folder that the user chose.
+
+    `labels` holds the absolute paths of pictures that are not photos.
+    """
     if not folder.is_dir():
         raise InputError(f"The photo folder {folder} does not exist.")
-    return _assign(names, folder, [name for name in walk(folder, progress) if is_photo(name)])
+    found = list(filter(is_photo, walk(folder, progress)))
+    return _assign(names, folder, _without(labels, folder, found))
 
 
 def photos_near(
-    path: Path, names: list[str], files: list[Path | None], progress: Progress
+    path: Path, names: list[str], files: list[Path | None], labels: set[str], progress: Progress
 ) -> list[Path | None]:
     """The photo for each name. Only a few likely folders are listed; no tree is walked.
 
     Names that share a folder get their photos from one folder, so that a photo missing from `val`
     is never taken from `train`.
     """
-    listing = cache(photo_names)
+    listing = cache(lambda folder: _without(labels, folder, photo_names(folder)))
     roots = list(dict.fromkeys(_likely_roots(Path(os.path.abspath(path)))))  # noqa: PTH100
     groups = defaultdict(list)
     for index, (name, file) in enumerate(zip(names, files, strict=True)):
@@ -59,6 +65,11 @@ def photo_names(folder: Path) -> list[str]:
     return [name for name in list_folder(folder)[0] if is_photo(name)]
 
 
+def _without(labels: set[str], folder: Path, names: list[str]) -> list[str]:
+    prefix = os.path.abspath(folder) + os.sep  # noqa: PTH100
+    return [name for name in names if prefix + name.replace("/", os.sep) not in labels]
+
+
 def _assign(names: list[str], folder: Path, photos: list[str]) -> list[Path | None]:
     if not photos:
         return [None] * len(names)
@@ -74,8 +85,8 @@ def _candidates(
         yield label_folder
         parts = Path(os.path.abspath(label_folder)).parts  # noqa: PTH100
         for at in reversed(range(len(parts))):
-            if parts[at].lower() in LABEL_FOLDERS:
-                for twin in ("images", "JPEGImages", "Images"):
+            if parts[at].lower() in LABEL_FOLDERS or MAP_FOLDER.fullmatch(parts[at]):
+                for twin in ("images", "JPEGImages", "Images", "leftImg8bit"):
                     yield Path(*parts[:at], twin, *parts[at + 1 :])
     # A name may carry folders of the machine that wrote it, so try ever shorter tails.
     tail = subfolder.split("/")

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _TURNS |= {5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
 def photo_size(path: Path) -> Size | None:
     """The upright size, from the header alone. None if the photo cannot be read."""
     try:
-        with _opened(path) as photo:
+        with opened_picture(path) as photo:
             width, height = photo.size
             swapped = _turn(photo)[0] and photo.format != "TIFF"
             return (height, width) if swapped else (width, height)
@@ -36,7 +36,7 @@ def photo_size(path: Path) -> Size | None:
 
 def read_photo(path: Path, size: Size) -> Bytes:
     """RGB pixels, upright unless `size` shows that the annotations refer to the stored ones."""
-    with _opened(path) as photo:
+    with opened_picture(path) as photo:
         swap, down, across = _turn(photo)
         pixels = _as_rgb(photo)
         if photo.format == "TIFF":  # Pillow has turned it already
@@ -48,7 +48,7 @@ def read_photo(path: Path, size: Size) -> Bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["Image"]:
+def opened_picture(path: Path | IO[bytes]) -> Iterator["Image"]:
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = None  # our own limit is higher, for aerial photos

@@ -57,6 +57,8 @@ class Format:
     recognise: Callable[[Path, list[str]], Recognised | None] | None = None
     """None for a reading that must be asked for. The list holds the files below a folder."""
     export: "Export | None" = None
+    last_resort: bool = False
+    """Tried only where no format fits that is not, or that comes earlier in the table."""
 
 
 class UnclearLayout(Exception):
@@ -171,6 +173,8 @@ class Source(ABC):
         """The valid records. `image` indexes `images`, and `label` indexes `class_keys`."""
         self.records: Ints = np.empty(0, np.int64)
         """For each row of `as_written`, the number by which the reader knows its record."""
+        self.pictures: set[Path] = set()
+        """Image files that are labels, and must not be taken for photos."""
         self.annotation_ids: list[object] = []
         """By record, in formats that give objects ids."""
 
@@ -180,6 +184,9 @@ class Source(ABC):
     @abstractmethod
     def cannot_hold(self, row: Row) -> Iterator[str]:
         """Why an edited or added object cannot be written, if there is a reason."""
+
+    def follow(self, truth: "Source | None") -> None:  # noqa: B027
+        """Finish reading, with the ground truth to go by. It is None for the ground truth."""
 
     def cannot_place(self, row: Row) -> Iterator[str]:
         """Why there is no file for an object's image, if there is a reason."""

@@ -8,6 +8,7 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
 from labelproof.formats.coco import source as coco
 from labelproof.formats.files import walk
+from labelproof.formats.maps import cityscapes, panoptic, semantic
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import (
     csv_table,
@@ -41,6 +42,11 @@ FORMATS: tuple[Format, ...] = (
     *text_boxes.TEXT_LAYOUTS,
     dota.DOTA,
     kitti.KITTI,
+    panoptic.COCO_PANOPTIC,
+    cityscapes.CITYSCAPES_INSTANCES,
+    semantic.MAPS,
+    semantic.SCORES_FIRST,
+    semantic.SCORES_LAST,
 )
 FORMAT_NAMES = tuple(entry.name for entry in FORMATS)
 EXPORTS = {f.name: replace(f.export, description=f.description) for f in FORMATS if f.export}
@@ -57,7 +63,7 @@ def recognise(path: Path) -> Recognised:
     raise _unrecognised(path)
 
 
-def read(given: Input, side: int, progress: Progress) -> Source:
+def read(given: Input, side: int, progress: Progress, truth: Source | None = None) -> Source:
     if given.format is not None and given.format not in _BY_NAME:
         raise InputError(f'Unknown format "{given.format}". Choose from {", ".join(FORMAT_NAMES)}.')
     listing = _listing(given.path, progress)
@@ -67,7 +73,9 @@ def read(given: Input, side: int, progress: Progress) -> Source:
             raise _unrecognised(given.path)
         if len(names) > 1:
             raise UnclearLayout("it holds annotations in several formats", names)
-        return _BY_NAME[names[0]].read(given, listing, progress)
+        source = _BY_NAME[names[0]].read(given, listing, progress)
+        source.follow(truth)
+        return source
     except UnclearLayout as unclear:
         choices = {name: _BY_NAME[name].description for name in unclear.formats}
         option = "--pred-format" if side else "--gt-format"
@@ -90,8 +98,12 @@ def _listing(path: Path, progress: Progress) -> list[str]:
 
 
 def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
-    guesses = {entry.name: entry.recognise and entry.recognise(path, listing) for entry in FORMATS}
-    return {name: guess for name, guess in guesses.items() if guess}
+    fitting: dict[str, Recognised] = {}
+    for entry in FORMATS:
+        is_tried = not (entry.last_resort and fitting)
+        if is_tried and entry.recognise and (guess := entry.recognise(path, listing)):
+            fitting[entry.name] = guess
+    return fitting
 
 
 def _unrecognised(path: Path) -> InputError:

@@ -20,7 +20,7 @@ def backup_of(path: Path) -> Path:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, keeping its permissions and following links."""
-    with _staged(path, data, like=path) as temporary, _explained(path):
+    with _staged(path, data, like=path) as temporary, explained(path):
         temporary.replace(os.path.realpath(path))
 
 
@@ -29,7 +29,7 @@ class FileSet:
 
     def __init__(self) -> None:
         self.originals: dict[Path, bytes] = {}
-        self._saved: dict[Path, bytes | None] = {}  # None: no such file
+        self.saved: dict[Path, bytes | None] = {}  # None: no such file
 
     def read(self, path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
         self.originals[path] = read_bytes(path, limit)
@@ -37,15 +37,15 @@ class FileSet:
 
     def owns(self, path: Path) -> bool:
         name = os.path.realpath(path)
-        own = {os.path.realpath(file) for file in (*self.originals, *self._saved)}
+        own = {os.path.realpath(file) for file in (*self.originals, *self.saved)}
         return name in own or os.path.realpath(str(path).removesuffix(BACKUP_SUFFIX)) in own
 
     def save(self, edited: Mapping[Path, bytes | None]) -> list[Path]:
         """Give `edited` files their new content (None removes one), and others their original."""
-        wanted = {path: self.originals.get(path) for path in self._saved} | dict(edited)
+        wanted = {path: self.originals.get(path) for path in self.saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}
         for path, data in due.items():
-            with _explained(path):
+            with explained(path):
                 found = path.read_bytes() if path.exists() else None
             if found not in (self._expected(path), data):
                 raise SaveError(
@@ -56,27 +56,30 @@ class FileSet:
             staged = {}
             for path, data in due.items():
                 if data is not None:
-                    with _explained(path):
+                    with explained(path):
                         path.parent.mkdir(parents=True, exist_ok=True)
                     staged[path] = stack.enter_context(_staged(path, data, like=path))
             for path in due:
                 self._back_up(path)
-            for path, data in due.items():
-                with _explained(path):
-                    if data is None:
-                        path.unlink(missing_ok=True)
-                    else:
-                        staged[path].replace(os.path.realpath(path))
-                self._saved[path] = data
+            self.put_in_place(staged, due)
         return list(due)
 
+    def put_in_place(self, staged: dict[Path, Path], due: dict[Path, bytes | None]) -> None:
+        for path, data in due.items():
+            with explained(path):
+                if data is None:
+                    path.unlink(missing_ok=True)
+                else:
+                    staged[path].replace(os.path.realpath(path))
+            self.saved[path] = data
+
     def _expected(self, path: Path) -> bytes | None:
-        return self._saved.get(path, self.originals.get(path))
+        return self.saved.get(path, self.originals.get(path))
 
     def _back_up(self, path: Path) -> None:
         backup = backup_of(path)
         if path in self.originals and not os.path.lexists(backup):
-            with _staged(backup, self.originals[path], like=path) as temporary, _explained(backup):
+            with _staged(backup, self.originals[path], like=path) as temporary, explained(backup):
                 temporary.replace(backup)
 
 
@@ -86,7 +89,7 @@ def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".labelproof-{uuid.uuid4().hex}.tmp"
     try:
-        with _explained(path):
+        with explained(path):
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 raise SaveError(f"Cannot write {path}: it is read-only, or not a file.")
             with temporary.open("xb") as file:
@@ -103,7 +106,7 @@ def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

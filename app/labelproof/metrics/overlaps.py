@@ -178,10 +178,15 @@ class MaskGeometry(Geometry):
             masks.bounds, first.group, masks2.bounds, second.group
         )
         crowd = first.objects.has(Flag.CROWD, first.rows)[a]
-        at_best = Overlaps(a, b, _highest_iou(most, masks.areas[a], masks2.areas[b], crowd))
-        kept = (wanted.among(at_best) & (masks.frames[a] == masks2.frames[b])).nonzero()[0]
-        a, b, _ = at_best.where(kept[stable_order(first.group[a[kept]])])
-        shared = shared_pixels(masks, a, masks2, b, first.group[a])
+
+        def matter(pairs: Ints) -> Bools:
+            if not any(wanted):
+                return np.ones(len(pairs), np.bool_)
+            own, theirs = a[pairs], b[pairs]
+            iou = _highest_iou(most[pairs], masks.areas[own], masks2.areas[theirs], crowd[pairs])
+            return wanted.among(Overlaps(own, theirs, iou))
+
+        shared = shared_pixels(masks, a, masks2, b, first.group[a], matter)
         met = shared.nonzero()[0]
         a, b, shared = a[met], b[met], shared[met]
         areas = (area.astype(np.float64) for area in (masks.areas[a], masks2.areas[b]))

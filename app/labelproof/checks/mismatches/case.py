@@ -11,6 +11,7 @@ from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats import Side
+from labelproof.formats.maps import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _SAMPLE_OBJECTS = 750
@@ -48,12 +49,21 @@ class Case:
     def is_pair(self) -> bool:
         return len(self.sides) > PREDICTIONS
 
+    def holds_objects(self, side: int) -> bool:
+        """Whether there is such a side, and it is not a set of label maps."""
+        return side < len(self.sides) and not isinstance(self.sides[side].source, MapSource)
+
     def add(self, mismatch: Mismatch) -> None:
         self.found.append(mismatch)
         self._usual_sample = None
 
     def present(self, side: int) -> Bools:
-        return ~self.sides[side].objects.has(Flag.DELETED)
+        """The stuff of a panoptic set is not compared with boxes."""
+        return ~self.sides[side].objects.has(Flag.DELETED | Flag.STUFF)
+
+    def label_counts(self, side: int) -> Ints:
+        labels = self.sides[side].objects.label[self.present(side)]
+        return np.bincount(labels, minlength=len(self.classes))
 
     def repaired(self, side: int, rows: Ints, with_masks: bool = False) -> Objects:
         """A copy of some rows, as they will be after the repairs so far."""
@@ -80,7 +90,7 @@ class Case:
     ) -> Sample:
         """Whole images that both sides cover, with about `size` objects of the ground truth."""
         truth, predictions = self.sides[TRUTH].objects, self.sides[PREDICTIONS].objects
-        counted = ~truth.has(Flag.DELETED | Flag.CROWD | Flag.IGNORED)
+        counted = self.present(TRUTH) & ~truth.has(Flag.CROWD | Flag.IGNORED)
         present = self.present(PREDICTIONS)
         counts = np.bincount(truth.image[counted], minlength=len(self.images))
         predicted = np.zeros(len(self.images), bool)

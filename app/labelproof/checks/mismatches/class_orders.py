@@ -1,74 +1,71 @@
 """The known ways in which predictions may number their classes. One entry per cause."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
-import numpy as np
+from labelproof.formats.maps.table_files import standard_table
 
-from labelproof.checks.mismatches.case import Case
-from labelproof.data.arrays import Ints
-from labelproof.formats import Source
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-
-NO_CLASS = -1
-COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
-_Numbering = dict[int, int]
-"""The project's label for each class number."""
+Numbering = dict[int, str]
+"""The name of the class that each number stands for."""
+NewNames = dict[str, str | None]
+"""What each predicted class becomes. None where the order has no class of its number."""
+_LAST_COCO_THING = 90
 
 
-class _Known(NamedTuple):
-    own: _Numbering
+class Known(NamedTuple):
+    own: Numbering
     """How the predictions' numbers are read now."""
-    truth: _Numbering
-    listed: list[int]
-    """The labels of the ground truth, in the order of its file."""
-    names: list[str]
+    truth: Numbering
+    listed: list[str]
+    """The classes of the ground truth, in the order of its file."""
 
-    def renumbered(self, meaning: dict[int, int]) -> _Numbering:
-        return {key: self.own[meant] for key, meant in meaning.items() if meant in self.own}
+    def ids_for_indices(self, ids: Iterable[int]) -> Numbering:
+        """The predictions hold a standard's ids, and were read as positions among those."""
+        return {key: self.own[index] for index, key in enumerate(ids) if index in self.own}
+
+    def indices_for_ids(self, ids: Iterable[int]) -> Numbering:
+        return {index: self.own[key] for index, key in enumerate(ids) if key in self.own}
+
+
+@cache
+def _ids(table: str) -> list[int]:
+    return sorted(map(int, standard_table(table).names))
+
+
+def _coco_things() -> list[int]:
+    return [key for key in _ids("coco") if key <= _LAST_COCO_THING]
 
 
 # Of several that fit equally well, the first is named.
-_ORDERS: dict[str, Callable[[_Known], _Numbering]] = {
+_ORDERS: dict[str, Callable[[Known], Numbering]] = {
     "": lambda known: known.own,
-    "COCO's 91 category ids": lambda known: known.renumbered(
-        {key: index for index, key in enumerate(COCO_IDS)}
-    ),
-    "COCO's 80 class indices": lambda known: known.renumbered(dict(enumerate(COCO_IDS))),
+    "COCO's 91 category ids": lambda known: known.ids_for_indices(_coco_things()),
+    "COCO's 80 class indices": lambda known: known.indices_for_ids(_coco_things()),
+    "COCO's panoptic category ids": lambda known: known.ids_for_indices(_ids("coco")),
+    "COCO's 133 panoptic indices": lambda known: known.indices_for_ids(_ids("coco")),
+    "Cityscapes label ids": lambda known: known.ids_for_indices(_ids("cityscapes")),
+    "Cityscapes train ids": lambda known: known.indices_for_ids(_ids("cityscapes")),
     "the ground truth's own ids": lambda known: known.truth,
     "positions among the ground truth's ids": lambda known: dict(
         enumerate(known.truth[key] for key in sorted(known.truth))
     ),
     "positions in the ground truth's class list": lambda known: dict(enumerate(known.listed)),
     "positions in alphabetical order": lambda known: dict(
-        enumerate(sorted(known.listed, key=lambda label: known.names[label].casefold()))
+        enumerate(sorted(known.listed, key=str.casefold))
     ),
     "positions in alphabetical order, capitals first": lambda known: dict(
-        enumerate(sorted(known.listed, key=known.names.__getitem__))
+        enumerate(sorted(known.listed))
     ),
 }
-_SHIFTS = {0: "", 1: "one too high", -1: "one too low"}
+TOO_LOW = "one too low"
+_SHIFTS = {0: "", 1: "one too high", -1: TOO_LOW}
 
 
-def known_class_maps(case: Case) -> Iterator[tuple[str, Ints]]:
-    """What the class numbers may be, and the label that each present label would then become."""
-    label_of = {name: label for label, name in enumerate(case.classes)}
-    source = case.sides[TRUTH].source
-    truth, own = (_numbering(case.sides[s].source, label_of) for s in (TRUTH, PREDICTIONS))
-    keys = source.class_names or source.class_keys
-    by_key = {key: label_of[name] for name, key in source.binding.key_of.items()}
-    listed = [by_key[key] for key in keys if key in by_key]
-    truth = {key: label for key, label in truth.items() if key in keys}
-    known = _Known(truth | own, truth, listed, case.classes)
+def known_orders(known: Known, predicted: Numbering) -> Iterator[tuple[str, NewNames]]:
+    """What the numbers of the `predicted` classes may be, and what the classes then become."""
     for order, numbering_from in _ORDERS.items():
         numbering = numbering_from(known)
         for shift, fault in _SHIFTS.items():
-            target = np.arange(len(case.classes))
-            for key, label in own.items():
-                target[label] = numbering.get(key - shift, NO_CLASS)
-            yield ", ".join(filter(None, (order, fault))), target
-
-
-def _numbering(source: Source, label_of: dict[str, int]) -> _Numbering:
-    keys = source.binding.key_of.items()
-    return {key: label_of[name] for name, key in keys if isinstance(key, int)}
+            new_names = {name: numbering.get(key - shift) for key, name in predicted.items()}
+            yield ", ".join(filter(None, (order, fault))), new_names

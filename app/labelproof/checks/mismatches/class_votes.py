@@ -14,7 +14,7 @@ _CLEAR_MAJORITY = 0.6
 
 @dataclass(frozen=True)
 class ClassSuggestion:
-    """One row of the class-mapping table."""
+    """One row of the class-mapping table. In label maps, segments stand for boxes."""
 
     label: int
     count: int

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from labelproof.checks.mismatches.case import Case
-from labelproof.checks.mismatches.class_mapping import WIDE_SAMPLE, label_counts, mismapped_classes
-from labelproof.checks.mismatches.class_votes import ClassSuggestion, Votes
+from labelproof.checks.mismatches.class_mapping import mismapped_classes, suggested_classes
+from labelproof.checks.mismatches.class_votes import ClassSuggestion
 from labelproof.checks.mismatches.evidence import Fit
+from labelproof.checks.mismatches.maps import class_mapping as map_classes
+from labelproof.checks.mismatches.maps.diagnosis import with_maps_repaired
 from labelproof.checks.mismatches.mask_sizes import misfit_masks
 from labelproof.checks.mismatches.mismatch import Mismatch
 from labelproof.checks.mismatches.misplaced import misplaced_boxes
@@ -13,25 +15,38 @@ from labelproof.checks.mismatches.photo_sizes import misdeclared_photos
 from labelproof.checks.mismatches.unsound import unsound_boxes
 from labelproof.data.images import Images
 from labelproof.formats import Side
+from labelproof.formats.maps import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 
 def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[Mismatch]:
-    """The mismatches in the present objects of one side or two. Apply their repairs in order."""
-    case = _with_shapes_repaired(images, classes, sides)
+    """The mismatches in the present objects of one side or two. Apply their repairs in order.
+
+    Label maps must all have been scanned.
+    """
+    maps = with_maps_repaired(images, classes, sides)
+    if maps.is_pair and not any("mask-values" in mismatch.codes for mismatch in maps.found):
+        map_classes.find_class_mapping(maps)
+    # Two maps leave only the photos to check; boxes cannot be compared with a faulty map.
+    case = _with_shapes_repaired(
+        images, classes, sides[:1] if maps.is_pair or maps.found else sides
+    )
     if case.is_pair and (mismatch := mismapped_classes(case)):
         case.add(mismatch)
-    return case.found
+    return maps.found + case.found
 
 
 def suggest_class_map(
     images: Images, classes: list[str], sides: Sequence[Side]
 ) -> list[ClassSuggestion]:
-    """For each predicted class in use, the class that it lies on once the boxes are in place."""
+    """For each predicted class in use, the class that it lies on once the shapes are in place."""
     if len(sides) <= PREDICTIONS:
         return []
-    case = _with_shapes_repaired(images, classes, sides)
-    return Votes.of(case.sample(WIDE_SAMPLE)).suggestions(label_counts(case, PREDICTIONS))
+    if all(isinstance(side.source, MapSource) for side in sides):
+        rows = map_classes.suggested_classes(with_maps_repaired(images, classes, sides))
+        # A repair that is not applied yet may bring a class that the project lacks.
+        return [row for row in rows if (row.suggested or 0) < len(classes)]
+    return suggested_classes(_with_shapes_repaired(images, classes, sides))
 
 
 def _with_shapes_repaired(images: Images, classes: list[str], sides: Sequence[Side]) -> Case:
@@ -44,10 +59,12 @@ def _with_shapes_repaired(images: Images, classes: list[str], sides: Sequence[Si
 
 
 def _shape_searches(case: Case) -> Iterator[Mismatch | None]:
-    yield misfit_masks(case, TRUTH)
-    yield unsound_boxes(case, TRUTH)
-    if case.is_pair:
+    """The boxes of a label map come from its pixels, so they are neither doubted nor moved."""
+    if case.holds_objects(TRUTH):
+        yield misfit_masks(case, TRUTH)
+        yield unsound_boxes(case, TRUTH)
+    if case.holds_objects(PREDICTIONS):
         yield misfit_masks(case, PREDICTIONS)
     yield misdeclared_photos(case)
-    if case.is_pair and not Fit.as_written(case.usual_sample).is_sound:
+    if case.holds_objects(PREDICTIONS) and not Fit.as_written(case.usual_sample).is_sound:
         yield misplaced_boxes(case) or unsound_boxes(case, PREDICTIONS)

@@ -20,9 +20,9 @@ _MORE_MATCHES = 1.2
 _LEAST_MATCHED = 0.1  # of the objects that could match
 
 
-def is_significant(gains: Floats | Ints) -> bool:
+def is_significant(gains: Floats | Ints, sigmas: float = SIGMAS) -> bool:
     """A paired test: are these changes, one per object, too one-sided to be chance?"""
-    return bool(gains.any() and gains.sum() >= SIGMAS * np.sqrt(np.square(gains).sum()))
+    return bool(gains.any() and gains.sum() >= sigmas * np.sqrt(np.square(gains).sum()))
 
 
 def best_of_each(keys: Ints, merit: Floats) -> Ints:

@@ -4,6 +4,7 @@ Arrays here have the objects on their last axis: sizes are (axis, object), and p
 (point, axis, object). A box is its two corners.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,10 @@ class Frame(NamedTuple):
         return np.where(mirrored, corners[::-1], corners) if mirrored.any() else corners
 
 
+Framing = Callable[[Floats, Floats], Frame]
+"""A way to put images into frames, given the sizes of both."""
+
+
 def moved(
     image: Floats, scale: Floats | float = 1, shift: Floats | float = 0, size: Floats | None = None
 ) -> Frame:
@@ -85,6 +90,11 @@ def moved(
 
 def stretched(image: Floats, size: Floats) -> Frame:
     return moved(image, size / image)
+
+
+def padded(image: Floats, size: Floats) -> Frame:
+    """Unscaled, at the top left."""
+    return moved(image, size=size)
 
 
 def cornered(image: Floats, size: Floats) -> Frame:
@@ -102,7 +112,18 @@ def letterboxed(image: Floats, size: Floats) -> Frame:
 _ORIENTATIONS = np.array(
     [[0, 0, 0, 0, 1, 1, 1, 1], [0, 1, 1, 0, 0, 1, 1, 0], [0, 0, 1, 1, 0, 0, 1, 1]], bool
 )
-MIRRORED, HALF_TURN, UPSIDE_DOWN, CLOCKWISE, ANTICLOCKWISE = 2, 3, 4, 6, 8
+UPRIGHT, MIRRORED, HALF_TURN, UPSIDE_DOWN, TRANSPOSED, CLOCKWISE, TRANSVERSE, ANTICLOCKWISE = range(
+    1, 9
+)
+TURN_NAMES = {
+    MIRRORED: "a left-right flip",
+    HALF_TURN: "a rotation by 180°",
+    UPSIDE_DOWN: "a top-bottom flip",
+    TRANSPOSED: "a transposition",
+    CLOCKWISE: "a clockwise rotation by 90°",
+    TRANSVERSE: "a transposition about the other diagonal",
+    ANTICLOCKWISE: "an anticlockwise rotation by 90°",
+}
 
 
 def oriented(image: Floats, orientation: Ints | int) -> Frame:
@@ -111,3 +132,13 @@ def oriented(image: Floats, orientation: Ints | int) -> Frame:
     turned, mirrored = steps[0], steps[1:]
     size = np.where(turned, image[::-1], image)
     return Frame(1.0 - 2 * mirrored, size * mirrored, size, turned)
+
+
+def after_turn(orientation: int, framing: Framing = stretched) -> Framing:
+    """`framing`, of images that were first flipped or rotated."""
+
+    def frame(image: Floats, size: Floats) -> Frame:
+        inner = oriented(image, orientation)
+        return inner.then(framing(inner.size, size))
+
+    return frame

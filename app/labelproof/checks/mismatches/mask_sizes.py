@@ -1,6 +1,5 @@
 """Run-length masks that are not the size of their image."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,25 +19,15 @@ from labelproof.metrics.pairing import PREDICTIONS
 
 _MASKS_TRIED = 200
 _MARGIN = 1.05  # by which another way must beat plain resizing
-_Framing = Callable[[Floats, Floats], Frame]
-
-
-def _turned(orientation: int) -> _Framing:
-    def frame(image: Floats, size: Floats) -> Frame:
-        inner = frames.oriented(image, orientation)
-        return inner.then(frames.stretched(inner.size, size))
-
-    return frame
-
 
 _RESIZE, _CROP = "Resize the masks to their images", "Crop the masks to their images"
-_REPAIRS: dict[str, _Framing] = {
+_REPAIRS: dict[str, frames.Framing] = {
     _RESIZE: frames.stretched,
-    _CROP: lambda image, size: frames.moved(image, size=size),
+    _CROP: frames.padded,
     "Take the masks out of their letterbox": frames.letterboxed,
     "Cut the padding off the masks and resize them": frames.cornered,
-    "Rotate the masks anticlockwise": _turned(frames.CLOCKWISE),
-    "Rotate the masks clockwise": _turned(frames.ANTICLOCKWISE),
+    "Rotate the masks anticlockwise": frames.after_turn(frames.CLOCKWISE),
+    "Rotate the masks clockwise": frames.after_turn(frames.ANTICLOCKWISE),
 }
 
 

@@ -97,7 +97,7 @@ def misdeclared_photos(case: Case) -> Mismatch | None:
     shown = shown[:_CLOSER_LOOK]
     headers = photos.headers(shown)
     message, example = _description(headers)
-    if case.is_pair:
+    if case.holds_objects(PREDICTIONS):
         among = np.isin(np.arange(len(case.images)), shown[headers.are_odd])
         if mismatch := _with_repair(case, photos, among, message):
             return mismatch

@@ -27,7 +27,8 @@ class Placement:
     """Fitted values are multiples of this."""
 
 
-def _oriented(name: str, orientation: int) -> Placement:
+def _oriented(orientation: int) -> Placement:
+    name = frames.TURN_NAMES[orientation]
     return Placement(_FLIP, name, lambda image, _: frames.oriented(image, orientation))
 
 
@@ -64,15 +65,8 @@ def _both(first: Placement, second: Placement) -> Placement:
 
 UNMOVED = Placement((), "", lambda image, _: moved(image))
 
-_FLIPS = (
-    _oriented("a left-right flip", frames.MIRRORED),
-    _oriented("a top-bottom flip", frames.UPSIDE_DOWN),
-    _oriented("a rotation by 180°", frames.HALF_TURN),
-)
-_QUARTER_TURNS = (
-    _oriented("a clockwise rotation by 90°", frames.CLOCKWISE),
-    _oriented("an anticlockwise rotation by 90°", frames.ANTICLOCKWISE),
-)
+_FLIPS = tuple(map(_oriented, (frames.MIRRORED, frames.UPSIDE_DOWN, frames.HALF_TURN)))
+_QUARTER_TURNS = tuple(map(_oriented, (frames.CLOCKWISE, frames.ANTICLOCKWISE)))
 _SWAPPED_SIDES = (
     Placement(_SIZE, "a swap of width and height", lambda image, _: stretched(image, image[::-1])),
     Placement(

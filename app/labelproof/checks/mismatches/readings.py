@@ -25,12 +25,20 @@ CORNER_AND_SIZE = Convention("x,y,w,h", "y,x,h,w", ((1, 0), (1, 1)))
 CENTRE_AND_SIZE = Convention("cx,cy,w,h", "cy,cx,h,w", ((1, -0.5), (1, 0.5)))
 CONVENTIONS = (CORNERS, CORNER_AND_SIZE, CENTRE_AND_SIZE)
 
-# By the start of the format's name. For other formats, every convention is tried.
+# By the start of the format's name. A CSV table may have any convention, so all are tried.
 _READ_AS = {
     "coco": CORNER_AND_SIZE,
     "lvis": CORNER_AND_SIZE,
     "yolo": CENTRE_AND_SIZE,
     "voc": CORNERS,
+    "labelme": CORNERS,
+    "cvat": CORNERS,
+    "label-studio": CORNER_AND_SIZE,
+    "open-images": CORNERS,
+    "text-xyxy": CORNERS,
+    "text-xywh": CORNER_AND_SIZE,
+    "dota": CORNERS,
+    "kitti": CORNERS,
 }
 
 FRACTION_REACH = 2.5  # pixels; corners taken for a size reach twice as far as they should

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import columns, schema
+from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.coco.export import COCO_EXPORT, LVIS_EXPORT
 from labelproof.formats.coco.fields import ExtraFields
 from labelproof.formats.coco.lvis import NEGATIVE
@@ -24,7 +24,6 @@ from labelproof.formats.coco.recognition import FILE, recognise
 from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import (
     Changes,
     Format,
@@ -95,38 +94,13 @@ class CocoSource(Source):
     def other_fields(self) -> list[str]:
         return self._extra.sections()
 
-    def _entries(self, section: str, kind: type) -> Iterator[Any]:
-        """The images or categories. Of several with one id the last counts, as in pycocotools."""
-
-        def reject(index: int, cause: str) -> None:
-            self.faults.invalid(f'In "{section}", {cause}', (str(self.path), f"{section}[{index}]"))
-
-        entries = {}
-        for index, entry in enumerate(self.document.decode(section, kind, reject)):
-            if entry is None:
-                continue
-            if canonical(entry.id) in entries:
-                message = f'Entries of "{section}" share an id, so annotations cannot tell them '
-                message += "apart. The last one is used, and all are kept in the file."
-                place = str(self.path), f"{section}[{index}], id {entry.id}"
-                self.faults.add("duplicate-id", "warning", message, place)
-            entries[canonical(entry.id)] = entry
-        return iter(entries.values())
-
     def _read_images(self) -> None:
-        for image in self._entries("images", schema.Image):
-            name = str(image.file_name or "").replace("\\", "/")
-            if not name and isinstance(image.coco_url, str):
-                name = image.coco_url.rpartition("/")[2]
-            size = None
-            with suppress(TypeError, ValueError, OverflowError):
-                size = plausible_size(float(image.width), float(image.height))
-            self._image_index[canonical(image.id)] = len(self.images)
-            self.images.append(ImageEntry(name or None, image.id, size))
+        for key, (_, image) in by_id(self, self.document, "images", schema.Image).items():
+            self._image_index[key] = len(self.images)
+            self.images.append(image_entry(image))
 
     def _read_categories(self) -> None:
-        for category in self._entries("categories", schema.Category):
-            key = canonical(category.id)
+        for key, (_, category) in by_id(self, self.document, "categories", schema.Category).items():
             self.category_ids[key] = category.id
             self.class_names[key] = str(key if category.name in (None, "") else category.name)
 
@@ -167,7 +141,7 @@ class CocoSource(Source):
         if not self.document.sections.keys() & {"", "images", "annotations"}:
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
         if count and b'"segments_info"' in bytes(self.document.items(self.document.annotations)[0]):
-            raise InputError(f"{self.path} is COCO panoptic, which cannot be read yet.")
+            raise InputError(f"{self.path} is COCO panoptic, so its format is coco-panoptic.")
         has_shapes = holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')
         if count and not has_shapes and not backup_of(self.path).exists():
             raise InputError(

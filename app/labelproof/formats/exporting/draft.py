@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,8 @@ class Export:
     sizes: bool = True
     fields: bool = False
     """Whether it holds the attributes of objects."""
+    pixel_losses: Callable[["Draft"], Iterable[str]] | None = None
+    """For label maps: sentences about what giving each pixel one value changes."""
     description: str = ""
 
 

@@ -23,6 +23,8 @@ def _objects(draft: Draft) -> Iterator[str]:
     capacity = draft.export.capacity
     for (reason, outcome), count in draft.losses.items():
         yield f"{reason}, so such objects {outcome} ({counted(count, 'object')})."
+    if draft.export.pixel_losses:
+        yield from draft.export.pixel_losses(draft)
     rows = draft.rows.values()
     if capacity.masks == "four corners" and (plain := sum(not row.mask for row in rows)):
         yield f"Boxes become polygons of four corners ({counted(plain, 'object')})."
@@ -121,7 +123,7 @@ def _classes(draft: Draft) -> Iterator[str]:
         f"{name} = {key}" for name, key in numbers.items() if str(own.get(name)) != str(key)
     ]:
         yield f"Classes are given new numbers: {_some(new)} ({_classes_counted(len(new))})."
-    if export.classes_by == "position":
+    if export.classes_by == "position" and not export.pixel_losses:
         gaps = max(map(int, numbers.values()), default=-1) + 1 - len(numbers)
         if gaps:
             yield (

@@ -14,7 +14,7 @@ class SegmentInfo(Struct, gc=False):
     id: Annotated[int, Meta(ge=0, le=MAX_VALUE)]
     category_id: int | str
     iscrowd: bool | float | str | None = None
-    area: Any = None
+    area: float | None = None
     score: Finite | None = None
 
 
@@ -37,7 +37,7 @@ def segment_list(annotation: Annotation) -> Document:
 
 
 def segments_of(
-    annotation: Annotation, reject: Callable[[int, str], None]
+    annotation: Annotation, reject: Callable[[int, str], None] = lambda index, cause: None
 ) -> list[SegmentInfo | None]:
     """With None for the entries that were rejected."""
     try:

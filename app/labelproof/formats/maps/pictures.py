@@ -1,60 +1,107 @@
-"""Label maps in image files: their samples exactly as stored, and the file with other samples."""
+"""Label maps in image files of any kind. All but PNG go through Pillow."""
 
 import io
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelproof.data.masks import Size
-from labelproof.data.run_maps import RunMap
-from labelproof.formats.maps.limits import Unreadable, check_size
+from labelproof.data.problems import InputError
+from labelproof.formats.maps import png
+from labelproof.formats.maps.arrays import whole_numbers
+from labelproof.formats.maps.limits import DAMAGED, CannotHold, Unreadable, check_size
+from labelproof.formats.maps.picture import COLOUR_BITS, Picture, palette_bytes, palette_from
+from labelproof.formats.photos import opened_picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-
-class Picture(NamedTuple):
-    samples: NDArray[Any]
-    """By row and column, and by channel if there are several."""
-    palette: list[int]
-    """Packed colours. Empty unless the samples are indices."""
-
-    @property
-    def is_colour(self) -> bool:
-        return self.samples.ndim == 3 and self.samples.shape[2] >= 3
-
-    def runs(self) -> RunMap:
-        """Of indices, grey levels or packed colours. Alpha plays no part."""
-        if self.is_colour:
-            return RunMap.of(self.samples[..., :3] @ np.array([1, 256, 65536], np.uint32))
-        return RunMap.of(self.samples if self.samples.ndim == 2 else self.samples[..., 0])
+_BITS = {"1": 1, "L": 8, "P": 8, "LA": 8, "I;16": 16, "I;16B": 16, "I": 32, "F": 32}
+_BITS |= {"RGB": COLOUR_BITS, "RGBA": COLOUR_BITS}
+_BITS_PER_SAMPLE = 258
+_FIRST_DESCRIPTIVE_TAG = 32768  # from here on, tags such as GeoTIFF's say nothing of the storage
 
 
 def size_of(path: Path) -> Size:
+    """From the header alone."""
+    with path.open("rb", buffering=0) as file:
+        head = file.read(png.HEADER_BYTES)
+    if head.startswith(png.SIGNATURE):
+        return png.Header.of(head)[:2]
     with _opened(path) as image:
         return image.size
 
 
 def decode(data: bytes) -> Picture:
-    from labelproof.formats.maps.tables import packed
-
+    if data.startswith(png.SIGNATURE):
+        return png.decode(data)
     with _opened(io.BytesIO(data)) as image:
-        flat = image.getpalette() or []
-        return Picture(np.asarray(image), list(map(packed, flat[::3], flat[1::3], flat[2::3])))
+        if image.mode not in _BITS:
+            raise Unreadable(f"A map is a picture of the mode {image.mode}, which holds no labels")
+        depth, pixels = _depth(image, data), np.asarray(image)
+        if image.mode == "RGB":
+            pixels = np.asarray(image.convert("RGBA"))
+        if pixels.ndim == 3:
+            pixels = pixels.view(f"<u{pixels.shape[2]}")[..., 0]
+        elif image.mode == "1":
+            pixels = pixels.astype(np.uint8)
+        elif image.mode in ("I", "F"):
+            pixels = whole_numbers(pixels).astype(np.int32)
+        elif image.mode == "L" and image.format == "TIFF" and depth < 8:  # Pillow spreads these
+            pixels = pixels // (255 // (2**depth - 1))
+        return Picture(pixels, _BITS[image.mode], palette_from(bytes(image.getpalette() or [])))
+
+
+def encode_like(original: bytes, picture: Picture) -> bytes:
+    """The file with other pixels, and otherwise as it was."""
+    if original.startswith(png.SIGNATURE):
+        return png.encode_like(original, picture)
+    with _opened(io.BytesIO(original)) as image:
+        kind, depth = image.format, _depth(image, original)
+        if kind not in ("BMP", "TIFF") or getattr(image, "n_frames", 1) > 1:
+            raise CannotHold(f"This kind of {kind} file cannot be rewritten without damage")
+        data = _written(image, picture)
+    with _opened(io.BytesIO(data)) as image:
+        if _depth(image, data) != depth or not np.array_equal(decode(data).pixels, picture.pixels):
+            raise CannotHold(f"This kind of {kind} file cannot be rewritten without damage")
+    return data
+
+
+def _written(like: "Image", picture: Picture) -> bytes:
+    from PIL import Image
+
+    pixels = picture.pixels.astype(np.float32) if like.mode == "F" else picture.pixels
+    held_as = {"1": "1;8", "RGB": "RGBX"}.get(like.mode, like.mode)
+    image = Image.frombytes(like.mode, like.size, pixels.tobytes(), "raw", held_as)
+    if like.mode == "P":
+        image.putpalette(palette_bytes(picture))
+    options: dict[str, Any] = {"dpi": like.info["dpi"]} if "dpi" in like.info else {}
+    if tags := getattr(like, "tag_v2", None):
+        for tag in [tag for tag in tags if tag < _FIRST_DESCRIPTIVE_TAG]:
+            del tags[tag]
+        options |= {"tiffinfo": tags, "compression": like.info["compression"]}
+    file = io.BytesIO()
+    try:
+        image.save(file, like.format, **options)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise CannotHold(f"This kind of {like.format} file cannot be written") from error
+    return file.getvalue()
+
+
+def _depth(image: "Image", data: bytes) -> int:
+    if image.format == "BMP":
+        return int.from_bytes(data[28:30], "little")
+    return int(getattr(image, "tag_v2", {}).get(_BITS_PER_SAMPLE, [1])[0])
 
 
 @contextmanager
 def _opened(file: Path | io.BytesIO) -> Iterator["Image"]:
-    from PIL import Image
-
     try:
-        with Image.open(file) as image:
+        with opened_picture(file) as image:
             check_size(*image.size)
             yield image
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
-        raise Unreadable("A map is damaged, or is not an image") from error
+    except InputError as error:
+        raise Unreadable(f"{DAMAGED}, or is too large") from error

@@ -1,19 +1,18 @@
 """Turning edited rows back into the values of a map."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Ints, ranges
 from labelproof.data.label_maps import Segment, composed, positions
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
 from labelproof.formats.maps.limits import CannotHold
-from labelproof.formats.source import Row
+from labelproof.formats.source import Changes, Row
 
 
 class RowChange(NamedTuple):
@@ -36,14 +35,26 @@ class RowChange(NamedTuple):
 
 
 class Repainted(NamedTuple):
-    """A map before and after its edits, cut into the same runs."""
+    """The runs of a map that edits give another value."""
 
-    old: RunMap
-    new: RunMap
+    before: RunMap
+    runs: Ints
+    values: Ints
 
     @property
-    def changed(self) -> Ints:
-        return np.flatnonzero(self.old.values != self.new.values)
+    def after(self) -> RunMap:
+        values = self.before.values.copy()
+        values[self.runs] = self.values
+        return self.before.with_values(values)
+
+    def pixels(self, lowest: int, highest: int, holder: str) -> tuple[tuple[Ints, Ints], Ints]:
+        """The rows and columns of the pixels that change, and their values, which must fit."""
+        if len(misfits := self.values[(self.values < lowest) | (self.values > highest)]):
+            raise CannotHold(f"The value {misfits[0]} does not fit in {holder}")
+        lengths = self.before.lengths[self.runs]
+        places = ranges(self.before.starts[self.runs], lengths)
+        columns, rows = np.divmod(places, self.before.size[1])
+        return (rows, columns), self.values.repeat(lengths)
 
 
 class EditedMap(NamedTuple):
@@ -59,12 +70,10 @@ class EditedMap(NamedTuple):
     def live(self) -> list[RowChange]:
         return [row for row in self.rows if not row.after.has(Flag.DELETED)]
 
-    def repainted(self, values: list[tuple[int, ...]], void: int | None) -> Repainted:
+    def repainted(self, values: Sequence[tuple[int, ...]], void: int | None) -> Repainted:
         """Give each live row's pixels the first of its `values`, unless they have one of them."""
         old = self.decode()
         masks = [row.after.mask for row in self.live]
-        if any(mask is None for mask in masks):
-            raise CannotHold("A label map cannot hold a box without a mask")
         if any(getattr(mask, "size", old.size) != old.size for mask in masks):
             raise CannotHold("A map is not the size of its image, and so cannot be edited")
         old, owners = old.aligned(composed(masks, old.size))
@@ -82,7 +91,8 @@ class EditedMap(NamedTuple):
             if void is None:
                 raise CannotHold("There is no ignore value to give to erased pixels")
             new[erased] = void
-        return Repainted(old, old.with_values(new))
+        changed = np.flatnonzero(new != old.values)
+        return Repainted(old, changed, new[changed])
 
 
 class Refusals:
@@ -91,12 +101,20 @@ class Refusals:
     def __init__(self) -> None:
         self._images: dict[str, list[int]] = {}
 
-    @contextmanager
-    def on(self, image: int) -> Iterator[None]:
-        try:
-            yield
-        except CannotHold as reason:
-            self._images.setdefault(str(reason), []).append(image)
+    def add(self, reason: str, image: int) -> None:
+        self._images.setdefault(reason, []).append(image)
+
+    def each(
+        self, edited: Iterable[EditedMap], rewrite: Callable[[EditedMap], bytes]
+    ) -> dict[Path, bytes]:
+        """The new content of the maps that can hold their edits."""
+        contents = {}
+        for one in edited:
+            try:
+                contents[one.path] = rewrite(one)
+            except CannotHold as reason:
+                self.add(str(reason), one.image)
+        return contents
 
     def sentences(self, names: list[str]) -> list[str]:
         return [
@@ -105,17 +123,21 @@ class Refusals:
         ]
 
 
-def edited_images(
-    batches: list[tuple[int, Objects]], objects: Objects, classes: list[str]
-) -> Iterator[tuple[int, list[RowChange]]]:
-    """The rows of each image on which something differs from `batches`, the rows as first read."""
+def changes_in(batches: list[tuple[int, Objects]], objects: Objects, classes: list[str]) -> Changes:
+    """How `objects` differ from `batches`, the rows as first read after their first id.
+
+    A map is repainted as a whole, so `edited` holds every row of an image on which something
+    changed, even the untouched and the deleted ones.
+    """
     first_read, was_read = objects.copy(), np.zeros(len(objects), bool)
     for first_id, batch in batches:
         ids = np.arange(first_id, first_id + len(batch))
         first_read[ids], was_read[ids] = batch, True
-    exists = ~objects.has(Flag.DELETED)
-    edited = np.where(was_read, first_read.differs(objects), exists)
-    for image in np.unique(objects.image[edited]).tolist():
-        rows = np.flatnonzero((objects.image == image) & (was_read | exists)).tolist()
-        before = [Row.of(first_read, row, classes) if was_read[row] else None for row in rows]
-        yield image, list(map(RowChange, before, (Row.of(objects, row, classes) for row in rows)))
+    added = ~was_read & ~objects.has(Flag.DELETED)
+    touched = np.isin(objects.image, objects.image[first_read.differs(objects) | added])
+    edited = {
+        row: (Row.of(first_read, row, classes), Row.of(objects, row, classes))
+        for row in np.flatnonzero(touched & was_read).tolist()
+    }
+    new = [Row.of(objects, row, classes) for row in np.flatnonzero(added).tolist()]
+    return Changes(edited, {}, new)

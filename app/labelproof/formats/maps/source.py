@@ -1,9 +1,11 @@
 """What all label-map formats share: scanning maps into segments, and finding what edits changed."""
 
+import os
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from labelproof.data.arrays import Floats
 from labelproof.data.label_maps import LabelMap, Segment
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.problems import Finding, InputError, LossySave, SaveError
+from labelproof.data.problems import Finding, InputError, SaveError
 from labelproof.data.run_maps import RunMap
 from labelproof.formats import files
 from labelproof.formats.faults import Place
@@ -24,7 +26,7 @@ from labelproof.formats.maps.limits import (
     CannotHold,
     Unreadable,
 )
-from labelproof.formats.maps.repainting import EditedMap, Refusals, edited_images
+from labelproof.formats.maps.repainting import EditedMap, Refusals, RowChange, changes_in
 from labelproof.formats.maps.tables import ClassTable, as_hex
 from labelproof.formats.source import Changes, Key, Row, Source, canonical
 
@@ -63,8 +65,9 @@ class MapSource(Source):
         super().__init__(format, path)
         self.ignore: int | None = None
         self.table = ClassTable()
-        self.maps: list[Path | None] = []
+        self.maps: list[Path] = []
         """The map of each of `images`."""
+        self._rendered: dict[Path, bytes] = {}
         self._scans: dict[int, Scanned] = {}
         self._batches: list[tuple[int, Objects]] = []
         """The rows as first read, after the id of the first."""
@@ -79,13 +82,8 @@ class MapSource(Source):
         """The rows of one map. Reports what is wrong with them."""
 
     @abstractmethod
-    def rewritten(self, edited: list[EditedMap], refuse: Refusals) -> dict[Path, bytes]:
-        """The new content of each file that the edits change."""
-
-    def consult(self, sources: Sequence[Source]) -> None:
-        """A set that says nothing of its classes takes the first table that another has."""
-        tables = (other.table for other in (self, *sources) if isinstance(other, MapSource))
-        self.table = next(filter(None, tables), self.table)
+    def contents(self, edited: list[EditedMap], refusals: Refusals) -> dict[Path, bytes]:
+        """The new content of each file that the edits touch."""
 
     def use_table(self, table: ClassTable) -> None:
         self.table, self.class_names = table, dict(table.names)
@@ -95,11 +93,6 @@ class MapSource(Source):
 
     def file_for(self, image: int) -> Path:
         return self.map_of(image) or self.path
-
-    @cached_property
-    def own_images(self) -> dict[int, int]:
-        """The position in `images` of each of the project's images that this set has."""
-        return {image: own for own, image in enumerate(self.binding.image_of.tolist())}
 
     def scan(self, image: int) -> tuple[RunMap | None, Scanned]:
         """Decode and measure one of the project's images. Safe to call from any thread."""
@@ -113,8 +106,10 @@ class MapSource(Source):
             values, areas, bounds = runs.measure()
             if len(values) > self.most_values:
                 raise Unreadable(f"A map has more than the limit of {self.most_values:,} values")
-        except (Unreadable, InputError) as error:
-            return None, Scanned(image, str(error).replace(str(path), "a map").rstrip("."))
+        except Unreadable as error:
+            return None, Scanned(image, str(error))
+        except InputError:
+            return None, Scanned(image, "A map is missing, or its file cannot be opened")
         by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
         return runs, Scanned(image, None, zlib.crc32(data), runs.size, by_value, bounds)
 
@@ -139,11 +134,12 @@ class MapSource(Source):
                 rows.append((scan.image, label, box, part, segment))
         if rows and not classes:  # ignored pixels, too, need a valid label
             classes.append(self.name_of(0))
-        objects = Objects.of_boxes(*([row[column] for row in rows] for column in range(3)))
-        objects.flags[:] = [part.flags | Flag.MASKED | Flag.BOX_FROM_MASK for *_, part, _ in rows]
-        objects.score[:] = [part.score for *_, part, _ in rows]
-        objects.area[:] = [segment.area for *_, segment in rows]
-        objects.mask[:] = [segment for *_, segment in rows]
+        images, row_labels, boxes, parts, masks = zip(*rows, strict=True) if rows else [()] * 5
+        objects = Objects.of_boxes(images, row_labels, boxes)
+        objects.flags[:] = [part.flags | Flag.MASKED | Flag.BOX_FROM_MASK for part in parts]
+        objects.score[:] = [part.score for part in parts]
+        objects.area[:] = [mask.area for mask in masks]
+        objects.mask[:] = masks
         self._batches.append((first_id, objects.copy()))
         return objects
 
@@ -177,38 +173,43 @@ class MapSource(Source):
             return self.place(object_id)
         return str(self.path), "added in this review"
 
+    def value_of(self, class_name: str) -> int:
+        if not isinstance(key := self.key_of(class_name), int):
+            raise CannotHold(f'The class table has no value for the class "{class_name}"')
+        return key
+
     def owns(self, path: Path) -> bool:
-        return super().owns(path) or any(
-            own and own.resolve() == path.resolve() for own in self.maps
-        )
+        real = os.path.realpath(path)
+        return super().owns(path) or real in map(os.path.realpath, filter(None, self.maps))
+
+    def cannot_place(self, row: Row) -> Iterator[str]:
+        if row.image not in self._scans:
+            yield "The set has no readable map for an image"
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
-        raise NotImplementedError
+        if row.mask is None:
+            yield "A label map cannot hold a box without a mask"
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
-        raise NotImplementedError
+        return self._rendered  # a save has just asked for the losses of the same changes
 
-    def losses(self, objects: Objects, classes: list[str]) -> list[str]:
-        return self._attempt(objects, classes)[1]
+    def _changes(self, objects: Objects, classes: list[str]) -> Changes:
+        return changes_in(self._batches, objects, classes)
 
-    def save(self, objects: Objects, classes: list[str]) -> list[Path]:
-        content, losses = self._attempt(objects, classes)
-        if losses:
-            raise LossySave(" ".join([f"Nothing was saved to {self.path}.", *losses]))
-        return self.files.save(content)
+    def _losses(self, changes: Changes) -> list[str]:
+        """Only repainting a map shows whether it can hold its edits."""
+        if losses := super()._losses(changes):
+            return losses
+        refusals, edited = Refusals(), list(starmap(self._edited_map, changes.by_image().items()))
+        self._rendered = self.contents(edited, refusals) if edited else {}
+        return refusals.sentences(self.binding.images.names)
 
-    def _attempt(self, objects: Objects, classes: list[str]) -> tuple[dict[Path, bytes], list[str]]:
-        refusals, edited = Refusals(), []
-        for image, rows in edited_images(self._batches, objects, classes):
-            with refusals.on(image):
-                if image not in self._scans:
-                    raise CannotHold("The set has no readable map to hold an image's segments")
-                path, scan = self.file_for(image), self._scans[image]
-                data = self._as_scanned(scan, SaveError)
-                self.files.originals[path] = data  # from now on the file may be saved over
-                edited.append(EditedMap(image, path, data, partial(self._decode_again, scan), rows))
-        content = self.rewritten(edited, refusals) if edited else {}
-        return content, refusals.sentences(self.binding.images.names)
+    def _edited_map(self, image: int, changes: Changes) -> EditedMap:
+        path, scan = self.file_for(image), self._scans[image]
+        data = self.files.originals[path] = self._as_scanned(scan, SaveError)  # for after the save
+        rows = [*starmap(RowChange, changes.edited.values())]
+        rows += [RowChange(None, row) for row in changes.added]
+        return EditedMap(image, path, data, partial(self._decode_again, scan), rows)
 
     @cached_property
     def _names(self) -> dict[Key, str]:
@@ -231,9 +232,7 @@ class MapSource(Source):
     def _as_scanned(self, scan: Scanned, error: type[Exception]) -> bytes:
         path = self.file_for(scan.image)
         if not path.exists() or zlib.crc32(data := self._as_opened(path)) != scan.checksum:
-            raise error(
-                f"{path} was changed by another program since it was opened. Open it again."
-            )
+            raise error(f"{path} was changed by another program. Open the set again.")
         return data
 
     def _decode_again(self, scan: Scanned) -> RunMap:

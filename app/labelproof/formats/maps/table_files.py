@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ _SPELLINGS = {
     "stuff": "isstuff stuff",
 }
 _FIELD_OF = {word: field for field, words in _SPELLINGS.items() for word in words.split()}
-_RGB = r"(?P<colour>\d+[,;\s]+\d+[,;\s]+\d+)"
+_RGB = r"(?P<colour>\d+[,;\s]+\d+[,;\s]+\d+|#[0-9a-fA-F]{6})"
 _NAME = r"(?P<name>.*[^\d\s,;].*?)"
 _LINE_SHAPES = (
     rf"(?P<name>[^:]+):{_RGB}?:.*",  # labelmap.txt
@@ -42,8 +43,8 @@ _LINE_SHAPES = (
     rf"{_NAME}[,;:\s]+{_RGB}",
     r"(?P<id>\d+)[,;:\s]+(?P<name>.+)",
     rf"{_NAME}\s*[,;:\t]\s*(?P<id>\d+)",
-    r"(?P<name>.+)",
 )
+_ANY_LINE = r"(?P<name>.*)"
 _TABLE_NAME = re.compile(
     r"(_?class(es|[-_]?(names|dict|map|list|id_to_name))|label(s|[-_]?(map|colou?rs|names))"
     r"|id2label|(.*_)?categories|objectinfo\d*)\.(csv|tsv|json|txt)",
@@ -105,7 +106,7 @@ def colour_from(written: Any) -> int | None:
     """From "#rrggbb", "r, g, b" or a list. None if it is none of these."""
     if hexadecimal := re.fullmatch(r"#?([0-9a-f]{6})", str(written).strip(), re.I):
         return packed(*bytes.fromhex(hexadecimal[1]))
-    numbers = re.findall(r"-?[\d.]+", str(written))
+    numbers = [re.sub(r"\.0*$", "", text) for text in re.findall(r"-?[\d.]+", str(written))]
     valid = [int(text) for text in numbers if re.fullmatch(r"\d{1,3}", text) and int(text) < 256]
     return packed(*valid) if len(numbers) == len(valid) == 3 else None
 
@@ -135,7 +136,7 @@ def _add(table: ClassTable, seen: set[int], position: int, fields: dict[str, Any
     if fields.get("kind") == "ignored" or value < 0:
         table.ignored.add(value)
         return
-    table.names[value] = str(name).strip() or str(value)
+    table.names[value] = " ".join(str(name).split()) or str(value)
     is_thing = is_yes(fields.get("thing", True)) and not is_yes(fields.get("stuff"))
     if fields.get("kind") == "stuff" or not is_thing:
         table.stuff.add(value)
@@ -198,7 +199,7 @@ def _text_entries(text: str) -> Iterator[_Entry]:
         delimiter = max("\t;,|", key=line.count)
         header = _cells(line, delimiter)
         columns = _known_fields((word, word) for word in header)
-        if "name" in columns and (len(columns) > 1 or (at == 0 and _is_heading(header))):
+        if len(columns) > 1 or ("name" in columns and at == 0 and _is_heading(header)):
             for where, row in list(lines.items())[at + 1 :]:
                 cells = _cells(row, delimiter)
                 if any(cells[len(header) :]):
@@ -206,10 +207,15 @@ def _text_entries(text: str) -> Iterator[_Entry]:
                 yield where, _known_fields(zip(header, cells, strict=False))
             return
     bare = [line.replace('"', "").strip() for line in lines.values()]
-    shape = next(shape for shape in _LINE_SHAPES if all(re.fullmatch(shape, at) for at in bare))
+    shape = next(filter(partial(_fits_most, bare), _LINE_SHAPES), _ANY_LINE)
     for where, line in zip(lines, bare, strict=True):
-        if match := re.fullmatch(shape, line):
-            yield where, match.groupdict()
+        if not (match := re.fullmatch(shape, line)):
+            raise csv.Error(f"{where} is not laid out like the other lines")
+        yield where, match.groupdict()
+
+
+def _fits_most(lines: list[str], shape: str) -> bool:
+    return 2 * sum(bool(re.fullmatch(shape, line)) for line in lines) > len(lines)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

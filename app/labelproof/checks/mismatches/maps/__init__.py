@@ -1,0 +1,1 @@
+"""The same diagnosis for semantic and panoptic label maps."""

@@ -1,0 +1,150 @@
+"""Any set as a new COCO panoptic set, or as a new folder of PNG label maps."""
+
+import colorsys
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from labelproof.data.label_maps import composed
+from labelproof.data.masks import Runs, rectangle
+from labelproof.data.objects import Flag
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import quietly
+from labelproof.data.run_maps import VOID, RunMap
+from labelproof.data.words import counted
+from labelproof.formats.capacity import Capacity
+from labelproof.formats.exporting.draft import Draft, Export
+from labelproof.formats.maps import new_files
+from labelproof.formats.maps.new_files import USUAL_IGNORE
+from labelproof.formats.maps.source import MapSource
+from labelproof.formats.maps.table_files import colour_from
+from labelproof.formats.maps.tables import packed
+from labelproof.formats.source import Row
+
+_Result = TypeVar("_Result")
+_PANOPTIC, _MASKS = "panoptic", "masks"
+
+
+def _render_panoptic(draft: Draft) -> dict[str, bytes]:
+    image_ids, numbers, source = draft.image_ids.keys, draft.class_numbers, draft.source
+
+    def export(image: int, rows: list[Row], owners: RunMap) -> tuple[dict[str, Any], bytes]:
+        fields = [new_files.segment_fields(row, numbers[row.name]) for row in rows]
+        segments, data = new_files.panoptic_map(owners, fields)
+        record = {"image_id": image_ids[image], "file_name": f"{draft.file_stems[image]}.png"}
+        return record | {"segments_info": segments}, data
+
+    exported = _each_image(draft, export)
+    dataset = {
+        "images": [
+            {"id": image_ids[image], "file_name": name}
+            | dict(zip(("width", "height"), draft.images.size(image), strict=True))
+            for image, name in enumerate(draft.images.names)
+        ],
+        "categories": [
+            {
+                "id": key,
+                "name": name,
+                "isthing": int(not (isinstance(source, MapSource) and source.is_stuff(name))),
+                "color": list(_colour(draft, name, position).to_bytes(3, "little")),
+            }
+            for position, (name, key) in enumerate(numbers.items())
+        ],
+        "annotations": [record for record, _ in exported],
+    }
+    maps = {f"{_PANOPTIC}/{record['file_name']}": data for record, data in exported}
+    return maps | {f"{_PANOPTIC}.json": json.dumps(dataset).encode()}
+
+
+def _render_semantic(draft: Draft) -> dict[str, bytes]:
+    value_of = {name: int(key) for name, key in draft.class_numbers.items()}
+    spare = max([USUAL_IGNORE, *value_of.values()]) + 1
+    value_of = {name: spare if value == USUAL_IGNORE else value for name, value in value_of.items()}
+    colours = {value: _colour(draft, name, value) for name, value in value_of.items()}
+
+    def export(image: int, rows: list[Row], owners: RunMap) -> bytes:
+        return new_files.semantic_map(owners, [value_of[row.name] for row in rows], colours)
+
+    names = (f"{_MASKS}/{stem}.png" for stem in draft.file_stems)
+    maps = dict(zip(names, _each_image(draft, export), strict=True))
+    return maps | {new_files.TABLE_NAME: new_files.class_table(value_of, colours)}
+
+
+def _panoptic_losses(draft: Draft) -> Iterator[str]:
+    if isinstance(draft.source, MapSource):
+        return
+    if boxes := sum(not row.mask for row in draft.rows.values()):
+        yield f"Boxes become filled rectangles ({counted(boxes, 'object')})."
+
+    def overlaps(image: int, rows: list[Row], owners: RunMap) -> bool:
+        covered = owners.lengths[owners.values != VOID].sum()
+        return bool(covered < sum(mask.area for mask in _masks(draft, rows)))
+
+    if images := sum(_each_image(draft, overlaps)):
+        yield (
+            "A pixel has one owner, so where objects overlap the smaller one keeps it "
+            f"({counted(images, 'image')})."
+        )
+
+
+def _semantic_losses(draft: Draft) -> Iterator[str]:
+    yield from _panoptic_losses(draft)
+    rows = draft.rows.values()
+    if merged := len(rows) - len({(row.image, row.name) for row in rows}):
+        yield f"Objects of one class on an image become one region ({counted(merged, 'object')})."
+    if USUAL_IGNORE in draft.class_numbers.values():
+        yield f"{USUAL_IGNORE} marks unlabelled pixels, so the class that has it gets a new number."
+
+
+def _each_image(draft: Draft, work: Callable[[int, list[Row], RunMap], _Result]) -> list[_Result]:
+    """`work` on each image's rows, and a map of the position of the row that owns each pixel."""
+    rows_on = list(map(draft.rows_on, range(len(draft.images))))
+
+    def one(image: int) -> _Result:
+        masks = _masks(draft, rows_on[image])
+        size = masks[0].size if masks else draft.images.size(image)
+        if isinstance(draft.source, MapSource):  # so the masks do not overlap
+            return work(image, rows_on[image], composed(masks, size))
+        owners = np.full(size[::-1], VOID, np.int32)
+        for position in sorted(range(len(masks)), key=lambda position: -masks[position].area):
+            patch, left, top = masks[position].patch()
+            window = owners[top : top + patch.shape[0], left : left + patch.shape[1]]
+            window[patch[: window.shape[0], : window.shape[1]]] = position
+        return work(image, rows_on[image], RunMap.of(owners))
+
+    return in_parallel(one, range(len(rows_on)), "", quietly)
+
+
+def _masks(draft: Draft, rows: list[Row]) -> list[Runs]:
+    return [(row.mask or rectangle(row.xywh)).runs(draft.images.size(row.image)) for row in rows]
+
+
+def _colour(draft: Draft, name: str, number: int) -> int:
+    """The set's own, or else hues a golden angle apart."""
+    own = colour_from(draft.source.colour(name)) if isinstance(draft.source, MapSource) else None
+    shares = colorsys.hsv_to_rgb(number * 0.618034 % 1, 0.6, 0.95 - 0.15 * (number % 3))
+    return packed(*(round(255 * share) for share in shares)) if own is None else own
+
+
+def _is_exported_map(path: Path) -> bool:
+    return path.suffix == ".png" and _MASKS in path.parts[-3:-1]
+
+
+PANOPTIC_EXPORT = Export(
+    "",
+    Capacity("COCO panoptic", Flag.CROWD, masks="any", spelling=str),
+    _render_panoptic,
+    classes_by="id",
+    pixel_losses=_panoptic_losses,
+)
+SEMANTIC_EXPORT = Export(
+    "",
+    Capacity("A folder of label maps", scores=False, masks="any"),
+    _render_semantic,
+    _is_exported_map,
+    classes_by="position",
+    pixel_losses=_semantic_losses,
+)

@@ -1,0 +1,142 @@
+"""Telling which files of a folder are its label maps, and which image each belongs to."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.problems import InputError
+from labelproof.formats import files
+from labelproof.formats.maps import arrays, pictures
+from labelproof.formats.maps.limits import Unreadable
+from labelproof.formats.maps.picture import Picture
+from labelproof.formats.names import MAP_FOLDER, without_photo_suffix
+from labelproof.formats.per_image import image_names
+
+INSTANCES = "instanceids"
+_LOSSLESS = (".png", *arrays.SUFFIXES, ".tif", ".tiff", ".bmp", ".gif", ".pgm")
+_EXTENSIONS = (*_LOSSLESS, ".jpg", ".jpeg")
+# What the end of a file's name may say that it is. Of several for one image, the first is read.
+_TRUTH_ROLES = (
+    *("labelids", "labeltrainids", "trainids", "gt", "groundtruth", "target", "label", "labels"),
+    *("mask", "masks", "seg", "segmentation", "semantic", "annotation", "ann"),
+)
+_PREDICTION_ROLES = ("pred", "preds", "prediction", "predicted", "output", "logits", "scores")
+_LAST_ROLES = ("color", "colour", INSTANCES, "")
+_ROLE = re.compile(
+    rf"(?<=.)(?:_gt(?:fine|coarse))?[_.-]"
+    rf"({'|'.join(filter(None, _TRUTH_ROLES + _PREDICTION_ROLES + _LAST_ROLES))})$",
+    re.I,
+)
+_SPLIT = r"(train|val|test|subset)[a-z0-9]*"
+_PHOTO_FOLDER = re.compile(rf"([a-z0-9]+[-_ ]|jpeg)?(images?|imgs?|photos?)([-_ ]?{_SPLIT})?", re.I)
+_SAMPLED = 3
+_FEW_VALUES, _FEW_COLOURS, _SMOOTH = 64, 256, 0.2
+
+
+class MapFile(NamedTuple):
+    path: Path
+    role: str
+    """The suffix of its name, in lower case; empty if it has none."""
+    bare: Path
+    """The path without that suffix."""
+    folder_says: int
+    """2 for VOC's class maps, 1 for maps, -1 for photos, else 0."""
+
+    @classmethod
+    def of(cls, path: Path, folder_says: int) -> "MapFile":
+        role = _ROLE.search(path.stem)
+        stem = without_photo_suffix(path.stem[: role.start()] if role else path.stem)
+        return cls(path, role[1].lower() if role else "", path.parent / f"{stem}.png", folder_says)
+
+    @property
+    def is_array(self) -> bool:
+        return self.path.suffix.lower() in arrays.SUFFIXES
+
+    @property
+    def is_prediction(self) -> bool:
+        return self.role in _PREDICTION_ROLES or "pred" in self.path.parent.name.lower()
+
+
+def candidates(path: Path, listing: list[str]) -> list[MapFile]:
+    """The files that may be maps, going by their names and their folders' names."""
+    if not path.is_dir():
+        return [MapFile.of(path, 0)] if path.suffix.lower() in _EXTENSIONS else []
+    names = [name for name in listing if name.lower().endswith(_EXTENSIONS)]
+    above = path.absolute().parts[-2 if re.fullmatch(_SPLIT, path.name, re.I) else -1 :]
+    folders = {name.rpartition("/")[0] for name in names}
+    says = {folder: _folder_says([*above, *folder.split("/")]) for folder in folders}
+    found = [MapFile.of(path / name, says[name.rpartition("/")[0]]) for name in names]
+    clearest = max(says.values(), default=0)
+    found = [file for file in found if file.folder_says == clearest]
+    return [file for file in found if file.path.suffix.lower() in _LOSSLESS] or found
+
+
+def chosen(found: list[MapFile], for_truth: bool) -> list[MapFile]:
+    """One file per image. Where images have several kinds of file, only one kind is read."""
+    first = _TRUTH_ROLES + _PREDICTION_ROLES if for_truth else _PREDICTION_ROLES + _TRUTH_ROLES
+    order = first + _LAST_ROLES
+    found = [file for file in found if not _named_as_photo(file)] or found
+    if len({file.bare for file in found}) < len({(file.bare, file.role) for file in found}):
+        role = min({file.role for file in found}, key=order.index)
+        found = [file for file in found if file.role == role]
+    by_image: dict[Path, MapFile] = {}
+    for file in sorted(found, key=lambda file: _EXTENSIONS.index(file.path.suffix.lower())):
+        by_image.setdefault(file.bare, file)
+    return [by_image[bare] for bare in sorted(by_image, key=str)]
+
+
+def names_of(maps: list[MapFile]) -> list[str]:
+    return image_names([file.bare for file in maps])
+
+
+def sampled_pictures(maps: list[MapFile]) -> list[Picture]:
+    """A few from all over a set; one is enough if it is grey. Unreadable ones are left out."""
+    samples: list[Picture] = []
+    for file in maps[:: -(-len(maps) // _SAMPLED)]:
+        if not file.is_array and all(sample.is_colour or sample.palette for sample in samples):
+            with suppress(Unreadable, InputError):
+                samples.append(pictures.decode(files.read_bytes(file.path, files.MAX_FILE_BYTES)))
+    return samples
+
+
+def are_maps(maps: list[MapFile]) -> bool:
+    """Whether files are label maps rather than photos. A telling name lowers the bar."""
+    first = maps[0]
+    if first.is_array or first.folder_says > 0 or first.role not in ("", "color", "colour"):
+        return not any(
+            picture.is_colour and _is_busy(picture) for picture in sampled_pictures(maps)
+        )
+    if first.folder_says < 0 or first.path.suffix.lower() not in _LOSSLESS:
+        return False
+    verdicts = []
+    for picture in sampled_pictures(maps):
+        if not picture.is_colour:
+            verdicts.append(not _is_busy(picture))
+        elif (colours := len(np.unique(picture.runs().values))) > 1:  # a blank could be either
+            verdicts.append(colours <= _FEW_COLOURS and not _is_busy(picture))
+    return 2 * sum(verdicts) > len(verdicts)
+
+
+def _is_busy(picture: Picture) -> bool:
+    """Whether it has many values, which change from pixel to pixel as a photo's do."""
+    values = picture.runs().values
+    return len(values) > _SMOOTH * picture.pixels.size and len(np.unique(values)) > _FEW_VALUES
+
+
+def _named_as_photo(file: MapFile) -> bool:
+    return not file.role and file.bare.stem != file.path.stem
+
+
+def _folder_says(folders: list[str]) -> int:
+    """The innermost folder that says anything decides."""
+    for folder in reversed(folders):
+        if folder.lower() in ("segmentationclass", "segmentationclassaug"):
+            return 2
+        if MAP_FOLDER.fullmatch(folder):
+            return 1
+        if _PHOTO_FOLDER.fullmatch(folder):
+            return -1
+    return 0
