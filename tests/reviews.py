@@ -102,3 +102,16 @@ def cocoeval(truth, predictions, task="boxes", **parameters):
 
 def figures_of(evaluator):
     return {name: None if v == -1 else v for name, v in zip(NAMES, evaluator.stats, strict=True)}
+
+
+def write_corner_results(folder):
+    """Perfect predictions that give x1, y1, x2, y2 where COCO wants x, y, width, height."""
+    rng, labels, predictions = np.random.default_rng(0), [], []
+    for number in range(60):
+        x, y, width, height = rng.integers([50, 50, 10, 10], [180, 150, 50, 40]).tolist()
+        name, extra = CLASSES[number % 3], {"image_id": number % 10 + 1}
+        labels.append((name, [x, y, width, height], extra))
+        predictions.append(
+            (name, [x, y, x + width, y + height], extra | {"score": 1 - number / 100})
+        )
+    return write_pair(folder, labels, predictions, images=10)

@@ -9,6 +9,7 @@ from labelproof.data.problems import (
     LossySave,
     MeaninglessScore,
     SaveError,
+    UnsavedRepair,
 )
 from labelproof.metrics.kinds import Kind
 from labelproof.report import write_report
@@ -28,6 +29,7 @@ __all__ = [
     "Review",
     "ReviewObject",
     "SaveError",
+    "UnsavedRepair",
     "open",
     "write_report",
 ]

@@ -23,13 +23,13 @@ def open_window(folder, paths, **options):
     main = MainWindow()
     main.resize(1920, 1080)
     main.show()
-    main.files.open(Request.of(list(paths), options))
+    main.opening.open(Request.of(list(paths), options))
     QTest.qWait(100)
     return main
 
 
 def close_window(main):
-    main.files.discard_review()
+    main.opening.discard_review()
     main.close()
 
 

@@ -18,7 +18,7 @@ def user(qtbot, tmp_path):
         window.activateWindow()
     yield User(qtbot, window)
     left_open = [w for w in QApplication.topLevelWidgets() if w.isVisible() and w is not window]
-    window.files.discard_review()
+    window.opening.discard_review()
     window.hide()
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -19,13 +19,14 @@ def test_drag_a_label_onto_a_prediction_undo_save_and_reopen(user, tmp_path):
     original = paths[0].read_bytes()
     errors = user.page.errors
     assert user.tab_titles()[:2] == ["False positives  1", "Misses  1"]
-    assert (user.figure("AP"), user.colour_at(20, 35)) == (("0.500", ""), look.MISS)
+    assert user.figure("AP") == ("0.500", "")
+    assert look.MISS in user.colours_at(20, 35)
 
     with user.dragging((50, 50), (130, 50)):  # all of this holds before the button is let go
         assert user.tab_titles()[:2] == ["False positives  0", "Misses  0"]
         assert user.cells(errors.false_positives, "Class") == []
         assert user.figure("AP") == ("1.000", "▲.500")
-        assert user.colour_at(100, 35) == look.MATCH
+        assert look.MATCH in user.colours_at(100, 35)
         assert "IoU 1.00" in user.page.objects.reason.text()
     assert box_of(user, 0) == (100, 20, 160, 80)
     assert user.window.isWindowModified()

@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import labelproof
-from labelproof.gui import files
+from labelproof.gui.flows import opening
 from labelproof.gui.recent import Request
 from tests.reviews import write_pair
 
@@ -28,7 +28,7 @@ def edited(user, tmp_path):
 
 
 def test_the_demo_opens_with_every_kind_of_error(user):
-    user.click_on(user.window.start_page.demo_button)
+    user.click_on(user.window.start_page.demo_buttons["boxes"])
     kinds = set(user.cells(user.page.errors.false_positives, "Kind"))
     assert kinds == {kind.caption for kind in user.review.comparison.false_positive_kinds}
     assert all(user.review.images.photos)
@@ -84,7 +84,7 @@ def test_a_failed_load_says_why_and_keeps_the_open_work(user, edited, tmp_path):
     broken = tmp_path / "broken.json"
     broken.write_text(edited[0].read_text()[:-30])
     with user.answering("Discard", "OK") as said:
-        assert not user.window.files.open(Request.of([broken], {}))
+        assert not user.window.opening.open(Request.of([broken], {}))
     assert "broken.json" in said[1]
     assert (user.review.modified, user.figure("AP")[0]) == (True, "1.000")
 
@@ -101,10 +101,10 @@ def test_loading_can_be_cancelled(user, edited, monkeypatch):
         if dialog := QApplication.activeModalWidget():
             QTest.mouseClick(dialog.cancel_button, Qt.MouseButton.LeftButton)
 
-    monkeypatch.setattr(files, "open_review", endless)
+    monkeypatch.setattr(opening, "open_review", endless)
     timer = QTimer(interval=20, timeout=cancel)
     timer.start()
-    assert not user.window.files.open(Request.of(list(edited), {}))
+    assert not user.window.opening.open(Request.of(list(edited), {}))
     timer.stop()
     stopped.set()
     assert user.review is review
@@ -116,7 +116,7 @@ def test_a_failed_save_says_why_keeps_the_edits_and_offers_a_copy(user, edited, 
         user.press("Ctrl+S")
     assert "gt.json" in said[0]
     assert (user.window.isWindowModified(), edited[0].read_text()) == (True, theirs)
-    with user.answering("Save As", tmp_path / "mine.json"):
+    with user.answering("Save As", user.proceed, tmp_path / "mine.json"):
         user.press("Ctrl+S")
     assert labelproof.open(tmp_path / "mine.json", edited[1]).metrics["AP"] == 1
     assert not user.window.isWindowModified()
@@ -129,7 +129,7 @@ def test_an_edit_that_yolo_cannot_hold_is_named_before_anything_is_written(user,
     user.open(folder)
     user.click(120, 100)
     user.press("C")
-    with user.answering("Save As", tmp_path / "copy.json") as said:
+    with user.answering("Save As", user.proceed, tmp_path / "copy.json") as said:
         user.press("Ctrl+S")
     assert "crowd" in said[0]
     assert (folder / "1.txt").read_text() == "0 0.5 0.5 0.5 0.5\n"

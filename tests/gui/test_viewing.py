@@ -104,11 +104,11 @@ def test_tab_skips_no_error_when_one_is_mended(opened):
 def test_sliders_move_counts_and_colours_but_not_ap(opened):
     opened.press("D")
     headline, ap = opened.page.headline, opened.figure("AP")
-    assert opened.colour_at(20, 70) == look.MATCH
+    assert look.MATCH in opened.colours_at(20, 70)
     for slider, key in [(headline.iou.slider, Qt.Key.Key_PageUp)] * 4:
         QTest.keyClick(slider, key)
     opened.settle()
-    assert (opened.review.iou, opened.colour_at(20, 70)) == (0.7, look.MISS)
+    assert (opened.review.iou, look.MISS in opened.colours_at(20, 70)) == (0.7, True)
     assert opened.tab_titles()[:2] == ["False positives  4", "Misses  3"]
     QTest.keyClick(headline.confidence.slider, Qt.Key.Key_End)
     opened.settle()
@@ -132,8 +132,8 @@ def test_layers_classes_and_opacity(opened):
     assert shown(opened) == []
     opened.press("H", "D")
     QTest.keyClick(opened.page.canvas.options.opacity, Qt.Key.Key_Home)
-    assert opened.colour_at(20, 70) != look.MATCH
-    assert opened.colour_at(150, 150) in {"#336633", "#336632", "#336634", "#326633", "#346633"}
+    assert look.MATCH not in opened.colours_at(20, 70)
+    assert opened.colours_at(150, 150) <= {"#336633", "#336632", "#336634", "#326633", "#346633"}
 
 
 def test_side_by_side_panes_zoom_at_the_pointer_and_pan_together(opened):

@@ -26,7 +26,7 @@ class User:
     selected = property(lambda self: [(o.owner.side, o.id) for o in self.session.selection])
 
     def open(self, *paths, **options):
-        assert self.window.files.open(Request.of(list(paths), options))
+        assert self.window.opening.open(Request.of(list(paths), options))
         self.settle()
 
     def open_pair(self, folder, labels, predictions, images=1, **options):
@@ -63,8 +63,10 @@ class User:
             self.window, canvas.viewport.transform.map(QPointF(x, y)).toPoint()
         )
 
-    def colour_at(self, x, y):
-        return self.window.grab().toImage().pixelColor(self.at(x, y)).name()
+    def colours_at(self, x, y):
+        """Within a screen pixel or two of a point on the image."""
+        screen, place = self.window.grab().toImage(), self.at(x, y)
+        return {screen.pixelColor(place + QPoint(dx, 0)).name() for dx in range(-2, 3)}
 
     def hover(self, x, y):
         QTest.mouseMove(self.window.windowHandle(), self.at(x, y))
@@ -157,6 +159,11 @@ class User:
         finally:
             timer.stop()
         self.settle()
+
+    def proceed(self, dialog):
+        """An answer for the Save As dialog."""
+        self.qtbot.waitUntil(dialog.continue_button.isEnabled)
+        QTest.mouseClick(dialog.continue_button, LEFT)
 
     def _keyboard(self):
         top = QApplication.activePopupWidget() or QApplication.activeModalWidget() or self.window

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from labelproof.data.problems import InputError
-from labelproof.formats import FORMAT_NAMES
+from labelproof.formats import EXPORTS, FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.metrics.tasks import TASKS
 
@@ -22,6 +22,7 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},
     "gt_classes": {"type": Path, "metavar": "FILE", "help": "class names for the ground truth"},
     "pred_classes": {"type": Path, "metavar": "FILE", "help": "class names for the predictions"},
+    "fix": {"action": "store_const", "const": True, "help": "repair mismatches, in memory"},
     "as_is": {"action": "store_const", "const": True, "help": "score despite a mismatch"},
 }
 
@@ -48,11 +49,19 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, summary: str, gt: str | None, pred: str | None) -> _Parser:
+    def command(
+        name: str,
+        summary: str,
+        gt: str | None,
+        pred: str | None,
+        names: tuple[str, str] = ("GT", "PRED"),
+    ) -> _Parser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.add_argument("ground_truth", metavar="GT", type=Path, nargs=gt, help="file or folder")
         sub.add_argument(
-            "predictions", metavar="PRED", type=Path, nargs=pred, help="file or folder"
+            "ground_truth", metavar=names[0], type=Path, nargs=gt, help="file or folder"
+        )
+        sub.add_argument(
+            "predictions", metavar=names[1], type=Path, nargs=pred, help="file or folder"
         )
         for option, settings in _OPEN_OPTIONS.items():
             sub.add_argument("--" + option.replace("_", "-"), **settings)
@@ -60,6 +69,7 @@ def parse(words: list[str]) -> argparse.Namespace:
 
     command("open", "open the window", "?", "?")
     demo = commands.add_parser("demo", help="open a generated sample project")
+    demo.add_argument("--task", choices=list(TASKS), default="boxes", help="default: boxes")
     demo.add_argument("--write", type=Path, metavar="DIR", help="only write it, to a new folder")
     evaluate = command("eval", "print metrics, error counts and findings", None, None)
     check = command("check", "print format findings only", None, "?")
@@ -67,7 +77,11 @@ def parse(words: list[str]) -> argparse.Namespace:
     report.add_argument(
         "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv or .json"
     )
-    for sub in evaluate, check, report:
+    convert = command("convert", "write annotations in another format", None, None, ("SRC", "DST"))
+    convert.add_argument(
+        "--to", choices=list(EXPORTS), required=True, metavar="FORMAT", help="one of: %(choices)s"
+    )
+    for sub in evaluate, check, report, convert:
         sub.add_argument("--json", action="store_true", help="print one JSON object")
     for sub in evaluate, report:
         sub.add_argument(

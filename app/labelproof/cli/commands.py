@@ -25,7 +25,7 @@ def demo(arguments: Namespace) -> int:
     if arguments.write is None:
         from labelproof.gui import run
 
-        return run([], {}, demo=True)
+        return run([], {"task": arguments.task}, demo=True)
 
     from labelproof.demo import write_demo
 
@@ -75,12 +75,34 @@ def report(arguments: Namespace) -> int:
     return _status(failed)
 
 
+def convert(arguments: Namespace) -> int:
+    target, arguments.predictions = arguments.predictions, None
+    review = _open(arguments)
+    losses = review.losses(review.ground_truth, arguments.to)
+    for loss in losses:
+        print(f"labelproof: not kept: {loss}", file=sys.stderr)
+    review.save_as(target, format=arguments.to)
+    if arguments.json:
+        _print_json(
+            {
+                "output": str(target),
+                "format": arguments.to,
+                "losses": losses,
+                "counts": review.counts,
+            }
+        )
+    else:
+        print(f"Wrote {target}")
+    return DONE
+
+
 COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "open": open_window,
     "demo": demo,
     "eval": evaluate,
     "check": check,
     "report": report,
+    "convert": convert,
 }
 
 

@@ -88,6 +88,8 @@ def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
         times = f" ({finding.count:,} times)" if finding.count > 1 else ""
         heading = f"{finding.severity} {finding.code}{times}: ", _COLOURS[finding.severity]
         console.print(Text.assemble(heading, _printable(finding.message)))
+        if finding.repair:
+            console.print(f"  --fix would do this: {_printable(finding.repair)}")
         console.print(f"  {_printable(finding.place)}\n", style="dim")
 
 

@@ -21,9 +21,9 @@ def run(paths: list[Path], options: dict[str, Any], demo: bool, no_platform: str
     window = MainWindow()
     window.showMaximized()
     if demo:
-        QTimer.singleShot(0, window.files.open_demo)
+        QTimer.singleShot(0, lambda: window.opening.open_demo(options.get("task", "boxes")))
     elif paths:
-        QTimer.singleShot(0, lambda: window.files.open(Request.of(paths, options)))
+        QTimer.singleShot(0, lambda: window.opening.open(Request.of(paths, options)))
     # Ctrl+C closes like the button does. Python only sees a signal while Python code runs.
     signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
     pulse = QTimer(window, interval=250)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.session import MAP_MODES, Session
 from labelproof.metrics.pairing import TRUTH
 
@@ -41,6 +42,14 @@ def _scored(session: Session) -> bool:
 def _labels_only(session: Session) -> bool:
     sides = {target.owner.side for target in session.selection}
     return sides == {TRUTH} and not any(target.stuff for target in session.selection)
+
+
+def _repairable(session: Session) -> bool:
+    return any(mismatch.apply for mismatch in session.review.repairs.mismatches)
+
+
+def _demo(task: str) -> Command:
+    return Command(f"demo_{task}", DEMOS[task], lambda w: w.opening.open_demo(task), enabled=None)
 
 
 def _map_mode(mode: str, keys: str) -> Command:
@@ -112,17 +121,16 @@ SEPARATOR = None
 # fmt: off
 MENUS: dict[str, list[Command | None]] = {
     "&File": [
-        Command("open", "&Open…", lambda w: w.files.ask_and_open(), "Ctrl+O", enabled=None),
-        Command("demo", "Open the &Demo", lambda w: w.files.open_demo(), enabled=None),
+        Command("open", "&Open…", lambda w: w.opening.ask_and_open(), "Ctrl+O", enabled=None),
         SEPARATOR,
-        Command("save", "&Save", lambda w: w.files.save(), "Ctrl+S", "content-save-outline",
-                enabled=lambda s: s.review.modified),
-        Command("save_as", "Save Labels &As COCO…", lambda w: w.files.save_as(), "Ctrl+Shift+S"),
+        Command("save", "&Save", lambda w: w.saving.save(), "Ctrl+S", "content-save-outline",
+                enabled=lambda s: s.review.modified or any(o.repaired for o in s.review.sets)),
+        Command("save_as", "Save &As…", lambda w: w.saving.save_as(), "Ctrl+Shift+S"),
         SEPARATOR,
-        Command("export_csv", "Export Errors as &CSV…", lambda w: w.files.export(".csv")),
-        Command("export_json", "Export Errors as &JSON…", lambda w: w.files.export(".json")),
+        Command("export_csv", "Export Errors as &CSV…", lambda w: w.saving.export(".csv")),
+        Command("export_json", "Export Errors as &JSON…", lambda w: w.saving.export(".json")),
         SEPARATOR,
-        Command("close", "Close &Review", lambda w: w.files.close_review(), "Ctrl+W"),
+        Command("close", "Close &Review", lambda w: w.opening.close_review(), "Ctrl+W"),
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=None),
     ],
     "&Edit": [
@@ -204,6 +212,15 @@ MENUS: dict[str, list[Command | None]] = {
         Command("previous_error", "Previous E&rror", lambda w: w.page.errors.step(-1), "Shift+Tab"),
         Command("next_list", "Next Error &List", lambda w: w.page.errors.next_list(), "L"),
     ],
+    "&Repair": [
+        Command("preview_repair", "&Preview the Repair…", lambda w: w.repairing.preview(),
+                enabled=_repairable),
+        Command("repair", "&Repair the Mismatch", lambda w: w.repairing.repair(),
+                enabled=_repairable),
+        Command("map_classes", "&Map the Predicted Classes…", lambda w: w.repairing.map_classes(),
+                enabled=lambda s: s.scored and not s.review.scanner.pending),
+    ],
     "&Help": [Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", enabled=None)],
+    "&Help/&Demo": [_demo(task) for task in DEMOS],
 }
 # fmt: on

@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from labelproof.gui.canvas.canvas import Canvas
 from labelproof.gui.map_reader import MapReader
+from labelproof.gui.panels.banner import Banner
 from labelproof.gui.panels.breakdown import Breakdown
 from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.headline import Headline
 from labelproof.gui.panels.images import ImageList
 from labelproof.gui.panels.objects import ObjectList
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import column, label
+from labelproof.gui.widgets import column
 
 
 class ReviewPage(QWidget):
@@ -35,7 +36,7 @@ class ReviewPage(QWidget):
         self.objects = ObjectList(session, actions)
         self.breakdown = Breakdown(session)
         self.errors = ErrorPanels(session)
-        self.banner = label(role="banner", wrap=True)
+        self.banner = Banner(session, actions)
 
         digit = self.fontMetrics().horizontalAdvance("0")
         left, right = 33 * digit, 52 * digit
@@ -56,23 +57,14 @@ class ReviewPage(QWidget):
         self.setLayout(layout)
 
         session.image_changed.connect(self._load_photos)
-        session.refreshed.connect(self._show_banner)
         if earlier is None and len(self.images.table.order):
             session.show_image(int(self.images.table.order[0]))
         session.image_changed.emit()
         MapReader(session)
-        self._show_banner()
+        self.banner.refresh()
 
     def _load_photos(self) -> None:
         self.canvas.photos.prepare(self.session.image, [self.images.neighbour(s) for s in (1, -1)])
-
-    def _show_banner(self) -> None:
-        if not self.session.in_gesture:
-            blocking = [finding for finding in self.session.review.findings if finding.blocking]
-            self.banner.setVisible(bool(blocking))
-            self.banner.setText(
-                " ".join(["These figures are not meaningful.", *(f.message for f in blocking)])
-            )
 
 
 def _split(orientation: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:

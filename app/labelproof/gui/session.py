@@ -66,6 +66,7 @@ class Session(QObject):
     zoom_requested = Signal(list)
     class_requested = Signal(str, object, object)
     """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""
+    repair_requested = Signal()
     said = Signal(str)
 
     def __init__(self, review: Review, earlier: "Session | None" = None) -> None:
@@ -274,6 +275,10 @@ class Session(QObject):
     def _show_edit(self, verb: str, edit: Edit | None) -> None:
         """Go to where an edit took place, so that nothing changes out of sight."""
         if edit is None:
+            return
+        if edit.changes[0].is_repair:
+            self.note_rescored()
+            self.said.emit(f"{verb}: {edit.name}")
             return
         sets = self.review.sets
         touched = [ReviewObject(sets[c.side], row) for c in edit.changes for row in c.rows.tolist()]

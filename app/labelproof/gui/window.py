@@ -5,9 +5,11 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEv
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
 
 from labelproof.gui.actions import Actions
-from labelproof.gui.files import Files
-from labelproof.gui.keys_dialog import KeysDialog
-from labelproof.gui.open_dialog import dropped_paths
+from labelproof.gui.dialogs.keys import KeysDialog
+from labelproof.gui.dialogs.open import dropped_paths
+from labelproof.gui.flows.opening import Opening
+from labelproof.gui.flows.repairing import Repairing
+from labelproof.gui.flows.saving import Saving
 from labelproof.gui.recent import settings
 from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
@@ -23,10 +25,12 @@ class MainWindow(QMainWindow):
         self.is_light: bool = bool(settings().value("light", system_is_light(), bool))
         apply_theme(self.is_light)
         self._page: ReviewPage | None = None
-        self.files: Files = Files(self)
+        self.opening: Opening = Opening(self)
+        self.saving: Saving = Saving(self)
+        self.repairing: Repairing = Repairing(self)
         self.commands = Actions(self)
         self.commands.paint_icons()
-        self.start_page = StartPage(self.files)
+        self.start_page = StartPage(self.opening)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start_page)
         self.setCentralWidget(self._pages)
@@ -60,8 +64,11 @@ class MainWindow(QMainWindow):
             self._page = page = ReviewPage(session, self.commands, self.size(), earlier)
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
-            page.headline.task_chosen.connect(self.files.switch_task)
+            page.headline.task_chosen.connect(self.opening.switch_task)
             page.canvas.described.connect(self._hint.setText)
+            page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
+            page.errors.suppression.apply_requested.connect(self.repairing.suppress)
+            session.repair_requested.connect(self.repairing.preview)
             session.said.connect(self.say)
             changes = session.refreshed, session.selection_changed, session.view_changed
             for signal in (
@@ -96,7 +103,7 @@ class MainWindow(QMainWindow):
         self.commands.paint_icons()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.setAccepted(self.files.close_review())
+        event.setAccepted(self.opening.close_review())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event)))
@@ -108,7 +115,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.start_page.show_drag(False)
         paths = dropped_paths(event)
-        QTimer.singleShot(0, lambda: self.files.ask_and_open(paths))  # let the drag's source go
+        QTimer.singleShot(0, lambda: self.opening.ask_and_open(paths))  # let the drag's source go
 
     def _follow(self) -> None:
         session = self.open_session

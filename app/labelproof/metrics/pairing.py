@@ -6,6 +6,7 @@ import numpy as np
 
 from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Floats, Ints
+from labelproof.data.federation import Federation
 from labelproof.data.images import Images
 from labelproof.metrics.overlaps import Geometry
 from labelproof.metrics.protocols import Protocol
@@ -23,6 +24,8 @@ class Pairing:
     predictions: Annotations
     geometry: Geometry
     protocol: Protocol
+    federation: Federation | None = None
+    """Given exactly when the protocol is federated."""
 
     @property
     def sides(self) -> tuple[Annotations, Annotations]:

@@ -33,6 +33,8 @@ class Protocol:
     """Added to widths and heights, where corners are inclusive."""
     second_choice: bool
     """Whether a prediction whose best object is taken may match another."""
+    federated: bool = False
+    """Whether images are checked for some classes only, and `limit` is for all classes together."""
 
 
 COCO = Protocol(
@@ -56,5 +58,6 @@ VOC = Protocol(
     second_choice=False,
 )
 VOC07 = replace(VOC, name="voc07", recall_levels=np.arange(11) / 10)
+LVIS = replace(COCO, name="lvis", limit=300, federated=True)
 
-PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC, VOC07)}
+PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC, VOC07, LVIS)}

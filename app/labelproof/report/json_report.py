@@ -12,6 +12,7 @@ from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
 from labelproof.report.rows import error_rows
 from labelproof.review import Review
+from labelproof.review.repairs import TUNING_WARNING
 
 
 def render(review: Review) -> bytes:
@@ -30,6 +31,8 @@ def evaluation(review: Review) -> dict[str, Any]:
         "counts": review.counts,
         "errors": error_counts(review),
         "findings": findings(review.findings),
+        "repairs": [edit.name for edit in review.repairs.applied],
+        "tuning": tuning(review),
     }
     if review.predictions is None:
         return summary
@@ -40,6 +43,11 @@ def evaluation(review: Review) -> dict[str, Any]:
         "per_image": review.per_image,
         "confusion": _confusion(review),
     }
+
+
+def tuning(review: Review) -> str | None:
+    tried = review.repairs.tuning
+    return f"Tried on these labels: {', '.join(tried)}. {TUNING_WARNING}" if tried else None
 
 
 def error_counts(review: Review) -> dict[str, Any]:

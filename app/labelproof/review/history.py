@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,9 +19,10 @@ class Change:
     rows: Ints
     before: Objects
     after: Objects
+    is_repair: bool = False
 
     def reversed(self) -> "Change":
-        return Change(self.side, self.rows, self.after, self.before)
+        return Change(self.side, self.rows, self.after, self.before, self.is_repair)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Edit:
 
     name: str
     changes: list[Change]
+    codes: tuple[str, ...] = ()
+    """Of the findings that it repairs."""
 
 
 class History:
@@ -42,6 +45,8 @@ class History:
     def do(self, edit: Edit) -> None:
         if not edit.changes:
             return
+        if edit.changes[0].is_repair:
+            self.end_gesture()
         self._play(edit)
         if self._gesture is None:
             self._record(edit)
@@ -83,9 +88,9 @@ class History:
                 self.end_gesture()
 
     def as_opened(self, side: int, objects: Objects) -> Objects:
-        """A copy of a set's objects with every edit taken back."""
+        """A copy of a set's objects as opened or, if it was repaired, as the last repair left them."""
         original = objects.copy()
-        for change in self._latest_first(side):
+        for change in takewhile(lambda c: not c.is_repair, reversed(self.changes(side))):
             original[change.rows] = change.before
         return original
 
@@ -104,13 +109,10 @@ class History:
         if edits:
             self._record(Edit(edits[0].name, _merged([c for edit in edits for c in edit.changes])))
 
-    def last_change(self, side: int) -> Change | None:
-        """The latest change in force on a set, which identifies the set's state."""
-        return next(self._latest_first(side), None)
-
-    def _latest_first(self, side: int) -> Iterator[Change]:
-        for edit in chain(reversed(self._gesture or []), reversed(self.done)):
-            yield from (change for change in reversed(edit.changes) if change.side == side)
+    def changes(self, side: int) -> list[Change]:
+        """The changes in force on a set, oldest first. They identify its state."""
+        edits = self.done + (self._gesture or [])
+        return [change for edit in edits for change in edit.changes if change.side == side]
 
     def _record(self, edit: Edit) -> None:
         if edit.changes:

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from labelproof import formats
-from labelproof.data.problems import InputError, MeaninglessScore
+from labelproof.data.problems import Finding, InputError, MeaninglessScore
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
@@ -30,13 +30,14 @@ def open_review(
     pred_format: str | None = None,
     gt_classes: AnyPath | None = None,
     pred_classes: AnyPath | None = None,
+    fix: bool = False,
     as_is: bool = False,
     lazy: bool = False,
     progress: Progress = quietly,
 ) -> Review:
     """Open a review. The options are those of the command line.
 
-    Raises `InputError` if the files cannot be read or, unless `as_is`, if a mismatch between them
+    Raises `InputError` if the files cannot be read or, unless `fix` or `as_is` settles it, if a mismatch between them
     would make the score meaningless. With `lazy`, label maps are left to `Review.read_maps`.
     """
     rules = _protocol(protocol, max_dets)
@@ -49,13 +50,29 @@ def open_review(
         if ignore is not None and isinstance(side.source, MapSource):
             side.source.ignore = ignore
     review = Review(project, task, rules, iou, conf)
-    if not lazy:
+    if fix or not lazy:
         review.read_maps(progress=progress)
-    if not as_is and (blocking := review.inspector.blocking(review.task)):
-        causes = "\n".join(f"{f.place}: {f.message} [{f.code}]" for f in blocking)
-        advice = "A score would be meaningless. Use --as-is to score the files as they are."
-        raise MeaninglessScore(f"{causes}\n{advice}", blocking)
+    if fix:
+        review.repairs.apply_all()
+    if not as_is and (blocking := review.blocking):
+        raise MeaninglessScore(_refusal(blocking), blocking)
     return review
+
+
+def _refusal(blocking: list[Finding]) -> str:
+    codes: dict[str, list[str]] = {}
+    for finding in blocking:
+        repair = f" Repair: {finding.repair}." if finding.repair else ""
+        codes.setdefault(f"{finding.place}: {finding.message}{repair}", []).append(finding.code)
+    causes = [f"{cause} [{', '.join(named)}]" for cause, named in codes.items()]
+    fix = (
+        "--fix applies the repairs, in memory"
+        if any(f.repair for f in blocking)
+        else "--fix has no repair for this"
+    )
+    return "\n".join(
+        [*causes, f"A score would be meaningless. {fix}; --as-is scores the files as they are."]
+    )
 
 
 def _protocol(name: str, max_dets: int | None) -> Protocol:

@@ -1,9 +1,9 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import product
-from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from labelproof.checks import Inspector
 from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.problems import Finding, InputError, LossySave, SaveError
+from labelproof.data.problems import SEVERITIES, Finding, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison, Figures
@@ -24,6 +24,8 @@ from labelproof.metrics.tasks import TASKS
 from labelproof.review import summaries
 from labelproof.review.history import Change, History
 from labelproof.review.painting import Painting
+from labelproof.review.repairs import Repairs
+from labelproof.review.saving import Saving
 from labelproof.review.scanning import ImageScan, Scanner
 from labelproof.review.sets import ObjectSet
 from labelproof.review.summaries import Row
@@ -31,7 +33,7 @@ from labelproof.review.summaries import Row
 _WELL_COVERED = 0.3
 
 
-class Review(Painting):
+class Review(Painting, Saving):
     """Sets of objects on the same images. Every figure is exact after every edit."""
 
     def __init__(
@@ -41,12 +43,20 @@ class Review(Painting):
         protocol: Protocol,
         iou: float,
         conf: float,
+        scanner: Scanner | None = None,
     ) -> None:
         self.images, self.classes = project.images, project.classes
-        self.protocol = protocol
+        if protocol.federated and project.federation is None:
+            raise InputError(
+                f"The {protocol.name} protocol needs LVIS ground truth, with neg_category_ids."
+            )
+        self._project, self.protocol = project, protocol
+        self.sides = project.sides
+        """The sets as `formats` and `checks` see them."""
         self.sets = [ObjectSet(self, side, read) for side, read in enumerate(project.sides)]
         self.history = History(self._apply)
-        self.scanner = Scanner(self.sets, self.images)
+        self.repairs = Repairs(self)
+        self.scanner = scanner or Scanner(self.sets, self.images)
         self.inspector = Inspector(project.sides, project.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
         self._opening_thresholds = iou, conf
@@ -184,18 +194,32 @@ class Review(Painting):
     @property
     def findings(self) -> list[Finding]:
         if self._findings is None:
-            self._findings = self.inspector.findings(self.comparison, self._task)
+            self._findings = self._with_mismatches(
+                self.inspector.findings(self.comparison, self._task)
+            )
         return self._findings
 
     @property
+    def blocking(self) -> list[Finding]:
+        """The findings that make the score meaningless. Finding them takes no scoring."""
+        return [f for f in self._with_mismatches(self.inspector.blocking(self._task)) if f.blocking]
+
+    def _with_mismatches(self, findings: list[Finding]) -> list[Finding]:
+        """Gravest first. A diagnosis stands in for the blocking symptoms of its own kind."""
+        diagnosed = self.repairs.findings()
+        codes = {finding.code for finding in diagnosed if finding.blocking}
+        findings = diagnosed + [f for f in findings if not (f.blocking and f.code in codes)]
+        return sorted(findings, key=lambda f: (not f.blocking, SEVERITIES.index(f.severity)))
+
+    @property
     def opening_figures(self) -> Figures:
-        """`metrics` and `overall` for the present task, as they were when the review opened."""
+        """`metrics` and `overall` for the present task, at opening or after the last repair."""
         if self.scanner.pending:
             return {}
         if self._task not in self._opening_figures:
             comparison = self.comparison
             if (
-                any(self.history.last_change(s.side) for s in self.sets)
+                any(self.history.changes(s.side) for s in self.sets)
                 or (self.iou, self.conf) != self._opening_thresholds
             ):
                 originals = [self.baseline(owner) for owner in self.sets]
@@ -204,56 +228,21 @@ class Review(Painting):
         return self._opening_figures[self._task]
 
     def baseline(self, owner: ObjectSet) -> Annotations:
-        """A set as it was first opened."""
+        """A set as it was opened, or as its last repair left it."""
         objects = self.history.as_opened(owner.side, owner.annotations.objects)
         return Annotations(objects, len(self.images), owner.annotations.is_map)
 
-    # Saving
-
-    @property
-    def modified(self) -> bool:
-        return any(owner.modified for owner in self.sets)
-
-    def losses(self, owner: ObjectSet) -> list[str]:
-        """The edits of a set that its format cannot hold."""
-        if owner.copy_path or not owner.modified:
-            return []
-        return owner.source.losses(owner.annotations.objects, self.classes)
-
-    def save(self) -> list[Path]:
-        """Write each edited set back in its own format. Returns the files that changed."""
-        self.history.end_gesture()
-        for owner in self.sets:
-            if losses := self.losses(owner):
-                advice = "Undo those edits, or save the set as COCO with save_as."
-                raise LossySave(" ".join([f"Nothing was saved to {owner.path}.", *losses, advice]))
-        written = []
-        for owner in self.sets:
-            if owner.modified and owner.copy_path:
-                written.append(self.save_as(owner.copy_path, owner))
-            elif owner.modified:
-                written += owner.source.save(owner.annotations.objects, self.classes)
-                owner.saved_at = self.history.last_change(owner.side)
-        return written
-
-    def save_as(self, path: str | PathLike[str], owner: ObjectSet | None = None) -> Path:
-        """Write a set (default: the ground truth) as a new COCO file, where later saves go too."""
-        self.history.end_gesture()
-        target, owner = Path(path), self.ground_truth if owner is None else owner
-        if target != owner.copy_path:
-            self.refuse_to_overwrite(target)
-        formats.save_as_coco(target, self.images, self.classes, owner.annotations.objects)
-        owner.copy_path, owner.saved_at = target, self.history.last_change(owner.side)
-        return target
-
-    def refuse_to_overwrite(self, path: Path) -> None:
-        """Raise if `path` is a file of this review."""
-        for owner in self.sets:
-            if owner.source.owns(path) or path.resolve() == owner.path.resolve():
-                raise SaveError(f"{path} is one of the files under review. Choose another name.")
+    def copy(self) -> "Review":
+        """The sets as they are now, to try something on. It is not meant to be saved."""
+        self.read_maps()
+        sides = [replace(side, objects=side.objects.copy()) for side in self.sides]
+        project = replace(self._project, classes=[*self.classes], sides=sides)
+        return Review(project, self._task, self.protocol, self.iou, self.conf, self.scanner)
 
     def _apply(self, change: Change) -> None:
         self.sets[change.side].annotations.objects[change.rows] = change.after
+        if change.is_repair:
+            self._opening_figures.clear()
         self._note(change.side, change.rows, change.before, change.after)
 
     def _note(self, side: int, rows: Ints, *states: Objects) -> None:
@@ -265,8 +254,11 @@ class Review(Painting):
     def _compare(self, sides: list[Annotations], task: str) -> Comparison:
         nothing = Annotations(Objects.of_boxes([], [], []), len(self.images), sides[0].is_map)
         truth, predictions = [*sides, nothing][:2]
+        federation = self._project.federation if self.protocol.federated else None
         boxes = BoxGeometry(self.protocol.box_padding)
-        pairing = Pairing(self.images, self.classes, truth, predictions, boxes, self.protocol)
+        pairing = Pairing(
+            self.images, self.classes, truth, predictions, boxes, self.protocol, federation
+        )
         return TASKS[task](pairing, self.scanner.pixels, *self._opening_thresholds)
 
     def _default_task(self) -> str:

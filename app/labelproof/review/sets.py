@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,14 @@ if TYPE_CHECKING:
     from labelproof.review.review import Review
 
 
+class Copy(NamedTuple):
+    """Where a set's saves go since `save_as`, instead of to its source."""
+
+    path: Path
+    format: str
+    losses: list[str]
+
+
 class ObjectSet:
     """The ground truth, or one model's predictions."""
 
@@ -38,18 +46,39 @@ class ObjectSet:
         self.left_out = read.left_out
         self.locked = side != TRUTH
         """Predictions refuse edits until this is set to False."""
-        self.copy_path: Path | None = None
-        """Where saves go since `save_as`, instead of to the source."""
-        self.saved_at: Change | None = None
+        self.copy: Copy | None = None
+        self.saved: list[Change] = []
+        """The changes that its files hold."""
 
     @property
     def path(self) -> Path:
-        return self.copy_path or self.source.path
+        return self.copy.path if self.copy else self.source.path
+
+    @property
+    def richest_format(self) -> str:
+        """The format that holds whatever the set may contain."""
+        if not isinstance(self.source, MapSource):
+            return "coco"
+        return "coco-panoptic" if self.source.is_panoptic else "label-maps"
 
     @property
     def modified(self) -> bool:
-        """Whether it has edits that are not saved."""
-        return self.review.history.last_change(self.side) is not self.saved_at
+        """Whether it has edits that are not saved. Repairs do not count."""
+        taken_back, made = self._since_saving()
+        return bool(taken_back) or not all(change.is_repair for change in made)
+
+    @property
+    def repaired(self) -> bool:
+        """Whether it has repairs that its files do not."""
+        return any(change.is_repair for change in self._since_saving()[1])
+
+    def note_saved(self) -> None:
+        self.saved = self.review.history.changes(self.side)
+
+    def _since_saving(self) -> tuple[list[Change], list[Change]]:
+        present = self.review.history.changes(self.side)
+        shared = sum(old is new for old, new in zip(self.saved, present, strict=False))
+        return self.saved[shared:], present[shared:]
 
     def __len__(self) -> int:
         return len(self.annotations.existing_rows())

@@ -17,7 +17,7 @@ from labelproof.gui.canvas.select_tool import SelectTool, move_within_image
 from labelproof.gui.canvas.tool import Tool
 from labelproof.gui.canvas.toolbars import OptionStrip, tool_column
 from labelproof.gui.canvas.viewport import Viewport
-from labelproof.gui.class_picker import ClassPicker
+from labelproof.gui.dialogs.class_picker import ClassPicker
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, label, row
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH

@@ -165,6 +165,8 @@ class MapShapes(Shapes):
         if self._mode == "difference" and not by_outcome:
             colours, outlined = _colours(["white"] * len(self), 0.45), [TRUTH]
         focus = np.append(self.selected & (self._session.region is None), False)
+        twice = (self.kind == Kind.MATCH) & (self.side != TRUTH) & (self._mode == "difference")
+        redundant = np.append(twice, False)  # a match's second outline would only be clutter
         edges = []
         for offset in 1, width:
             before = (pair[:-offset] != pair[offset:]).nonzero()[0]
@@ -184,4 +186,5 @@ class MapShapes(Shapes):
                     "white", 1
                 )
             elif side in outlined:
+                drawn &= ~redundant[own]
                 pixels[here[drawn]] = colours[own[drawn]]

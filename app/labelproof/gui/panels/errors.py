@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QTabWidget
 from labelproof.data.arrays import Ints
 from labelproof.gui.panels.findings import FindingTable
 from labelproof.gui.panels.objects import object_swatch
+from labelproof.gui.panels.suppression import SuppressionBar
 from labelproof.gui.panels.table import NOTHING, Column, Table, alphabetical, number_column
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import Choice, Segmented, framed, row
+from labelproof.gui.widgets import Choice, Segmented, column, framed, row
 from labelproof.metrics.errors import Errors, error_key
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
@@ -84,8 +85,8 @@ class ErrorTable(Table):
             sort, hidden = "Image", {"Conf.", "Pixels"}
         else:
             sort, hidden = "Conf.", {"Pixels"}
-        columns = [column for column in columns if column.title not in hidden]
-        super().__init__(columns, sort=[column.title for column in columns].index(sort))
+        columns = [each for each in columns if each.title not in hidden]
+        super().__init__(columns, sort=[each.title for each in columns].index(sort))
         self.row_picked.connect(self._reveal)
         self.resorted.connect(self.follow_selection)
 
@@ -135,8 +136,15 @@ class ErrorPanels(QTabWidget):
         self.findings = FindingTable(session)
         self._tables = [self.false_positives, self.misses] if session.scored else []
         self._tables += [] if session.shows_maps else [self.duplicates]
+        self.suppression = SuppressionBar(session)
+        duplicates = framed(column(self.suppression, self.duplicates), "")
+        duplicates.setParent(self)
+        duplicates.hide()
+        self.suppression.setVisible(
+            session.scored and not session.review.sets[-1].annotations.is_map
+        )
         for table in *self._tables, self.findings:
-            self.addTab(table, "")
+            self.addTab(duplicates if table is self.duplicates else table, "")
 
         self.scope = Segmented(["Dataset", "Image"])
         self.classes, self.sizes, self.kinds = Choice(5), Choice(4), Choice(4)
@@ -168,7 +176,7 @@ class ErrorPanels(QTabWidget):
         return tables[self.currentIndex()]
 
     def refresh(self) -> None:
-        session, current = self._session, self.currentWidget()
+        session, current = self._session, self._current
         image = session.image if self.scope.index else None
         for index, table in enumerate(self._tables):
             errors = table.listing(image)
@@ -204,5 +212,5 @@ class ErrorPanels(QTabWidget):
         self.refresh()
 
     def _follow_selection(self) -> None:
-        if isinstance(table := self.currentWidget(), ErrorTable):
+        if isinstance(table := self._current, ErrorTable):
             table.follow_selection()

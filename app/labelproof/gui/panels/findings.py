@@ -3,24 +3,23 @@
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QIcon
 
 from labelproof.data.arrays import Ints
-from labelproof.data.problems import Finding
+from labelproof.data.problems import SEVERITIES, Finding
 from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon, theme
 from labelproof.metrics.protocols import size_classes
 from labelproof.review import ReviewObject
 
-_SEVERITIES = "error", "warning", "note"
-
 
 class FindingTable(Table):
     def __init__(self, session: Session) -> None:
         self.kind: int | None = None
         self.kind_captions = {
-            index: f"{name.capitalize()}s" for index, name in enumerate(_SEVERITIES)
+            index: f"{name.capitalize()}s" for index, name in enumerate(SEVERITIES)
         }
         self._session = session
         self._findings: list[Finding] = []
@@ -38,10 +37,11 @@ class FindingTable(Table):
                 ),
                 number_column("Count", lambda: self._counts, 8),
                 Column("First place", self._place, width=34),
-                Column("Message", lambda i: self._findings[i].message),
+                Column("Message", self._message),
             ]
         )
         self.empty_text = "No format findings here."
+        self.doubleClicked.connect(self._offer_repair)
         self.row_picked.connect(self._reveal)
 
     def refresh(self, image: int | None, label: int | None, size: int | None) -> None:
@@ -54,7 +54,7 @@ class FindingTable(Table):
             for finding, objects in zip(self._findings, self._objects, strict=True)
         ]
         self._counts = np.array(counts, np.int64)
-        severity = np.array([_SEVERITIES.index(finding.severity) for finding in self._findings])
+        severity = np.array([SEVERITIES.index(finding.severity) for finding in self._findings])
         self.show_rows(
             np.flatnonzero((self._counts > 0) & (self.kind is None or severity == self.kind))
         )
@@ -96,6 +96,14 @@ class FindingTable(Table):
             chosen = int(ids[0]) if object_id is None else object_id
             if not (target := ReviewObject(self._session.review.sets[side], chosen)).deleted:
                 self._session.reveal(target)
+
+    def _message(self, index: int) -> str:
+        finding = self._findings[index]
+        return f"{finding.message} Double-click to repair." if finding.repair else finding.message
+
+    def _offer_repair(self, index: QModelIndex) -> None:
+        if self._findings[self.order[index.row()]].repair:
+            self._session.repair_requested.emit()
 
     def _place(self, index: int) -> str:
         finding = self._findings[index]

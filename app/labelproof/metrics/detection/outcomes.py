@@ -5,6 +5,7 @@ import numpy as np
 from labelproof.data.arrays import Bytes, Ints, grown
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
 from labelproof.metrics.detection.neighbours import Neighbours
 from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
@@ -67,6 +68,11 @@ class Outcomes:
         truth_rows, rows = self._rows(images)
         pairing, threshold = self._pairing, min(self.iou, HIGHEST_THRESHOLD)
         self._sort_errors(rows, threshold)
+        if pairing.federation:
+            own = pairing.predictions.rows(images)
+            unchecked = own[~can_be_false(pairing, pairing.truth.rows(images), own)]
+            self._kind_if_shown[unchecked] = Kind.IGNORED
+            self.predictions.links.clear(unchecked)
 
         pairs = self.neighbours.candidates(images)
         pairs = pairs.where((pairs.iou >= threshold).nonzero()[0])

@@ -18,6 +18,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.curves import average_precision
+from labelproof.metrics.detection.federated import over_image_limit
 from labelproof.metrics.detection.ranking import RANGES, Ranking, counted_ranges, rank
 from labelproof.metrics.pairing import BATCH, Pairing
 
@@ -35,11 +36,14 @@ class AveragePrecision:
         self._rankings: dict[int, Ranking] = {}
         self._precision = np.empty((0, RANGES, len(self._thresholds)))
         self._recall = np.empty((0, RANGES + len(_DEPTHS)))
+        self._cut = np.empty(0, bool)
+        """Per prediction, whether a limit for all classes of its image leaves it out."""
         self._stale: defaultdict[int, set[int]] = defaultdict(set)
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        for label, image in zip(objects.label.tolist(), objects.image.tolist(), strict=True):
+        keys = np.unique(objects.label << 32 | objects.image)
+        for label, image in zip((keys >> 32).tolist(), (keys & 0xFFFFFFFF).tolist(), strict=True):
             self._stale[label].add(image)
 
     def figures(self) -> dict[str, float | None]:
@@ -61,6 +65,12 @@ class AveragePrecision:
             "ARm": recall[:, 2],
             "ARl": recall[:, 3],
         }
+        if federation := self._pairing.federation:
+            del per_class["AR1"], per_class["AR10"]
+            per_class["AR300"] = per_class.pop("AR100")
+            for letter in "rcf":
+                labels = [label for label, kind in federation.frequency.items() if kind == letter]
+                per_class[f"AP{letter}"] = precision[labels, 0]
         return {name: mean_of_known(values) for name, values in per_class.items()}
 
     def per_class(self) -> Floats:
@@ -92,6 +102,8 @@ class AveragePrecision:
         return images, labels, precision.mean(axis=1)
 
     def refresh(self, progress: Progress = quietly) -> None:
+        if self._pairing.federation:
+            self._apply_image_limit()
         known, class_count = len(self._rankings), len(self._pairing.classes)
         afresh = {label for label, images in self._stale.items() if len(images) > _FEW_IMAGES}
         if class_count > known:
@@ -103,6 +115,18 @@ class AveragePrecision:
         for label in self._stale.keys() - afresh:
             self._score_images(label, self._stale[label])
         self._stale.clear()
+
+    def _apply_image_limit(self) -> None:
+        """A prediction that comes or goes may push one of another class over the limit."""
+        predictions = self._pairing.predictions
+        stale = sorted(set().union(*self._stale.values())) if self._rankings else None
+        rows, self._cut = predictions.rows(stale), grown(self._cut, len(predictions.objects), False)
+        changed = rows[self._cut[rows] != np.isin(rows, over_image_limit(self._pairing, rows))]
+        self._cut[changed] ^= True
+        self.touch(predictions.objects[changed])
+
+    def _uncut(self, rows: Ints) -> Ints:
+        return rows[~self._cut[rows]] if self._pairing.federation else rows
 
     def _score_classes(self, labels: Ints, progress: Progress) -> None:
         sides = self._pairing.sides
@@ -116,7 +140,7 @@ class AveragePrecision:
             truth_rows, own = (
                 r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
             )
-            ranking = rank(self._pairing, self._thresholds, truth_rows, own)
+            ranking = rank(self._pairing, self._thresholds, truth_rows, self._uncut(own))
             self._sum_up(batch, ranking, truth_rows)
             edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
             for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
@@ -129,7 +153,7 @@ class AveragePrecision:
         pairing = self._pairing
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
-            fresh = rank(pairing, self._thresholds, truth_rows, own)
+            fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own))
             scores = pairing.predictions.objects.score
             self._rankings[label] = self._rankings[label].replacing(image, fresh, scores)
         self._sum_up(np.array([label]), self._rankings[label], pairing.truth.existing_rows(label))

@@ -18,6 +18,7 @@ from labelproof.data.arrays import (
     place_in_run,
     stable_order,
 )
+from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
 from labelproof.metrics.overlaps import Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
@@ -57,6 +58,7 @@ class Ranking:
     depth: Ints
     """How many predictions of the same image and class come before."""
     ranges: Bytes
+    """A bit for each size range in which it is false unless matched."""
     hits: Bits
     """Lanes in which it is a true positive."""
     excused: Bits
@@ -101,7 +103,7 @@ def rank(pairing: Pairing, thresholds: Floats, truth_rows: Ints, rows: Ints) -> 
     """Rank and match predictions. Both sets of rows come by image and then by id."""
     objects = pairing.predictions.objects
     image, label = objects.image[rows], objects.label[rows]
-    ranges = size_ranges(pairing.areas(PREDICTIONS, rows))
+    ranges = size_ranges(pairing.areas(PREDICTIONS, rows)) * can_be_false(pairing, truth_rows, rows)
     order = descending_order(objects.score[rows])
     order = order[stable_order(label[order])]
 

@@ -33,6 +33,7 @@ _EXCUSES = {
     Flag.IGNORED: "marked ignore",
     Flag.DIFFICULT: "marked difficult",
 }
+_UNCHECKED = "Not counted: this image was not searched for every {label}."
 _NOTHING_NEAR = "No {label} is predicted here at confidence {confidence} or more."
 
 
@@ -55,6 +56,8 @@ def reason(
     sentence = (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind]
     if kind == Kind.NOT_FOUND and iou < BACKGROUND_IOU:
         sentence = _NOTHING_NEAR
+    if kind == Kind.IGNORED and side != TRUTH and other == NOBODY:
+        sentence = _UNCHECKED
     facts = {
         "label": pairing.classes[own.label[row]],
         "score": against(own.score[row], outcomes.confidence),

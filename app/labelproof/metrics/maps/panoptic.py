@@ -21,7 +21,7 @@ _OF_TRUTH = {
     Kind.MERGED: "Prediction {other} merges it with a neighbour of its class (IoU {iou}).",
     Kind.SPLIT: "Predicted in several pieces; the largest, {other}, has IoU {iou}.",
     Kind.POOR_BOUNDARY: "IoU {iou} with prediction {other}; a match needs more than {needed}.",
-    Kind.NOT_FOUND: "Missed: the closest prediction is {other}, with IoU {iou}.",
+    Kind.NOT_FOUND: "The closest prediction is {other}, with IoU {iou}.",
 }
 _OF_PREDICTION = {
     Kind.MATCH: "Matches {other} with IoU {iou}.",
@@ -32,7 +32,7 @@ _OF_PREDICTION = {
     Kind.POOR_BOUNDARY: "IoU {iou} with {other}; a match needs more than {needed}.",
     Kind.SPURIOUS: "No {label} is labelled here: the closest segment is {other}, with IoU {iou}.",
 }
-_ALONE = "Nothing is predicted on its {area} px.", "No scored segment lies under its {area} px."
+_ALONE = "No predicted segment fits its {area} px.", "No labelled segment fits its {area} px."
 
 
 class PanopticComparison(MapComparison):
@@ -76,7 +76,7 @@ class PanopticComparison(MapComparison):
         kind, other = Kind(outcomes.kind[row]), int(outcomes.links.other[row])
         if kind == Kind.ABSENT:
             return "Deleted."
-        if other == NOBODY and kind != Kind.IGNORED:
+        if kind in (Kind.NOT_FOUND, Kind.SPURIOUS) and outcomes.links.iou[row] < BACKGROUND_IOU:
             return _ALONE[side].format(area=f"{self.pairing.sides[side].objects.area[row]:,.0f}")
         return (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind].format(
             label=self._name(side, row),

@@ -11,13 +11,18 @@ class ClassPicker(QFrame):
     answered = Signal(object)
     """The chosen name, or None."""
 
-    def __init__(self, parent: QWidget, classes: list[str], current: str) -> None:
+    def __init__(
+        self, parent: QWidget, classes: list[str], current: str, may_add: bool = True
+    ) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._classes = sorted(classes, key=lambda name: (name != current, name.casefold()))
         self._offered: list[str] = []
         self._answer: str | None = None
-        self.search = QLineEdit(placeholderText="Find or add a class")
+        self.search = QLineEdit(
+            placeholderText="Find or add a class" if may_add else "Find a class"
+        )
+        self._may_add = may_add
         self._list = QListWidget()
         self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -50,7 +55,11 @@ class ClassPicker(QFrame):
         found = [name for name in self._classes if typed in name.casefold()]
         if typed:
             found.sort(key=lambda name: (name.casefold().index(typed), len(name)))
-        new = [text.strip()] if typed and typed not in map(str.casefold, found) else []
+        new = (
+            [text.strip()]
+            if self._may_add and typed and typed not in map(str.casefold, found)
+            else []
+        )
         self._offered = found + new
         self._list.clear()
         self._list.addItems(found + [f"Add class “{name}”" for name in new])

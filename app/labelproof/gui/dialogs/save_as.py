@@ -1,0 +1,65 @@
+"""Choosing a set and a format, with what that would lose shown before anything is written."""
+
+from concurrent.futures import Future
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
+
+from labelproof.data.problems import LabelproofError
+from labelproof.formats import EXPORTS
+from labelproof.gui.jobs import Background
+from labelproof.gui.widgets import STRETCH, button, column, label, row
+from labelproof.review import ObjectSet, Review
+
+
+class SaveAsDialog(QDialog):
+    def __init__(self, parent: QWidget, review: Review, owner: ObjectSet) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Save as")
+        self._review = review
+        self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
+        for each, role in zip(review.sets, ("Ground truth", "Predictions"), strict=False):
+            self.sets.addItem(f"{role}: {each.path.name}")
+        self.sets.setCurrentIndex(owner.side)
+        for name, export in EXPORTS.items():
+            self.formats.addItem(export.description, name)
+        self.formats.setCurrentIndex(self.formats.findData(owner.richest_format))
+        self.losses = QPlainTextEdit(readOnly=True)
+        self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.continue_button = button("Continue…", self.accept, "primary")
+        self.continue_button.setDefault(True)
+        form = QFormLayout()
+        form.addRow("Set", self.sets)
+        form.addRow("Format", self.formats)
+        footer = row(STRETCH, button("Cancel", self.reject), self.continue_button)
+        parts = form, label("What the new files would lose", "strong"), self.losses, footer
+        self.setLayout(column(*parts, margins=(20, 18), spacing=10))
+        self.resize(620, 380)
+
+        self._answer: Future[list[str]]
+        self._background = Background(self)
+        self._background.finished.connect(self._show_losses)
+        for choice in self.sets, self.formats:
+            choice.currentIndexChanged.connect(self._find_losses)
+        self._find_losses()
+
+    @property
+    def owner(self) -> ObjectSet:
+        return self._review.sets[self.sets.currentIndex()]
+
+    @property
+    def format(self) -> str:
+        return str(self.formats.currentData())
+
+    def _find_losses(self) -> None:
+        self.continue_button.setEnabled(False)
+        self.losses.setPlainText("Looking…")
+        self._answer = self._background.start(self._review.losses, self.owner, self.format)
+
+    def _show_losses(self) -> None:
+        if self._answer.done():
+            try:
+                self.losses.setPlainText("\n\n".join(self._answer.result()) or "Nothing.")
+                self.continue_button.setEnabled(True)
+            except LabelproofError as error:
+                self.losses.setPlainText(str(error))

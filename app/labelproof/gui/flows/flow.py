@@ -1,0 +1,74 @@
+"""What all flows share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
+
+from labelproof.data.problems import LabelproofError
+from labelproof.data.progress import Progress
+from labelproof.gui.jobs import Cancelled, run_job
+from labelproof.gui.widgets import message_box
+from labelproof.review import Review
+
+if TYPE_CHECKING:
+    from labelproof.gui.window import MainWindow
+
+Result = TypeVar("Result")
+
+
+class Flow:
+    def __init__(self, window: "MainWindow") -> None:
+        self.window = window
+
+    @property
+    def review(self) -> Review:
+        return self.window.session.review
+
+    @contextmanager
+    def reporting(self, headline: str) -> Iterator[None]:
+        """Ends quietly when the user cancels, and with a message when something fails."""
+        try:
+            yield
+        except Cancelled:
+            pass
+        except (LabelproofError, OSError) as error:
+            self.ask(headline, str(error), "OK", can_cancel=False)
+
+    def job(
+        self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
+    ) -> Result:
+        if session := self.window.open_session:
+            session.refresh_now()  # nothing else may touch the review while the job does
+        return run_job(self.window, title, work, can_cancel)
+
+    def run(self, dialog: QDialog) -> None:
+        accepted = dialog.exec()
+        dialog.deleteLater()
+        if not accepted:
+            raise Cancelled
+
+    def ask(self, headline: str, details: str, *answers: str, can_cancel: bool = True) -> str:
+        """The answer that the user chose. The first is the default."""
+        box = message_box(self.window, headline, details)
+        buttons = [box.addButton(text, QMessageBox.ButtonRole.AcceptRole) for text in answers]
+        box.setDefaultButton(buttons[0])
+        box.setEscapeButton(
+            box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole) if can_cancel else buttons[0]
+        )
+        box.exec()
+        box.deleteLater()
+        for text, each in zip(answers, buttons, strict=True):
+            if box.clickedButton() is each:
+                return text
+        raise Cancelled
+
+    def ask_path(self, title: str, suggested: Path) -> Path:
+        """Where to write. The dialog itself asks before an existing file is chosen."""
+        dialog = QFileDialog(self.window, title, str(suggested), f"*{suggested.suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suggested.suffix)
+        self.run(dialog)
+        return Path(dialog.selectedFiles()[0])

@@ -1,0 +1,130 @@
+"""Opening and closing reviews."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.progress import Progress
+from labelproof.gui.dialogs.open import OpenDialog
+from labelproof.gui.dialogs.preview import PreviewDialog
+from labelproof.gui.flows.flow import Flow
+from labelproof.gui.recent import Request, remember
+from labelproof.review import Review, open_review
+
+DEMOS = {"boxes": "Boxes and masks", "semantic": "Semantic", "panoptic": "Panoptic"}
+
+
+class Opening(Flow):
+    _request: Request | None = None
+    _demo_folder: TemporaryDirectory[str] | None = None
+
+    def ask_and_open(self, dropped: Sequence[Path] = ()) -> None:
+        dialog = OpenDialog(self.window, self._request if len(dropped) < 2 else None)
+        dialog.add_paths(list(dropped))
+        while dialog.exec() and not self.open(dialog.request):
+            pass  # the dialog comes back as it was, to be corrected
+        dialog.deleteLater()
+
+    def open(self, request: Request) -> bool:
+        with self.reporting("The files could not be opened."):
+            self.window.saving.settle_edits()
+            request, review = self._read(request)
+            remember(request)
+            self._show(review, request, request.title)
+            return True
+        return False
+
+    def open_demo(self, task: str = "boxes") -> None:
+        folder = TemporaryDirectory(prefix="labelproof-demo-")
+
+        def write_and_load(progress: Progress) -> Review:
+            from labelproof.demo import write_demo
+
+            demo = write_demo(Path(folder.name), progress=progress)
+            paths = {
+                "semantic": [demo.semantic_truth, demo.semantic_predictions],
+                "panoptic": [demo.panoptic_truth, demo.panoptic_predictions],
+            }.get(task, [demo.ground_truth, demo.predictions])
+            return _load(Request.of(paths, {"images": demo.images, "task": task}), progress)
+
+        with self.reporting("The demo could not be opened."):
+            self.window.saving.settle_edits()
+            self._show(self.job("Opening the demo", write_and_load), None, "Demo")
+            self._demo_folder = folder
+            self.window.say(
+                "This demo is generated and temporary. Press Tab to go through its errors."
+            )
+            return
+        folder.cleanup()
+
+    def close_review(self) -> bool:
+        with self.reporting("The review could not be closed."):
+            self.window.saving.settle_edits()
+            self.discard_review()
+            return True
+        return False
+
+    def discard_review(self) -> None:
+        self._show(None, None, "")
+
+    def switch_task(self, task: str) -> None:
+        with self.reporting(f"The files could not be scored as {task}."):
+            self.job(f"Scoring {task}", partial(prepare, self.review, task))
+        self.window.show_review(self.review, self.window.title)
+
+    def _read(self, request: Request) -> tuple[Request, Review]:
+        """The review, and the request with the formats that the user had to choose."""
+        try:
+            return request, self.job(f"Opening {request.title}", partial(_load, request))
+        except AmbiguousFormat as unclear:
+            option = "pred_format" if unclear.side else "gt_format"
+            choices = {
+                text: Request(request.paths, request.options | {option: name})
+                for name, text in unclear.choices.items()
+            }
+            readings = self.job("Trying each layout", partial(_try_each, choices, unclear.side))
+            if not readings:
+                raise
+            cause, buttons = str(unclear).partition(" Choose ")[0], ["Use this"] * len(readings)
+            dialog = PreviewDialog(
+                self.window, "Which layout is right?", cause, readings, 0, buttons
+            )
+            self.run(dialog)
+            return self._read(choices[[*readings][dialog.chosen]])
+
+    def _show(self, review: Review | None, request: Request | None, title: str) -> None:
+        self._request = request
+        self.window.show_review(review, title)
+        if self._demo_folder:
+            self._demo_folder.cleanup()
+            self._demo_folder = None
+
+
+def prepare(review: Review, task: str, progress: Progress) -> None:
+    """Do in a job what the window would otherwise wait for."""
+    review.set_task(task, progress)
+    _ = review.findings, review.opening_figures
+
+
+def _load(request: Request, progress: Progress) -> Review:
+    """The window shows mismatches instead of refusing them, and reads label maps as it goes."""
+    options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
+    review = open_review(*request.paths, **options)
+    review.scanner.with_patches = "semantic" in review.tasks
+    prepare(review, review.task, progress)
+    return review
+
+
+def _try_each(choices: dict[str, Request], side: int, progress: Progress) -> dict[str, Review]:
+    """The readings that work. If the predictions are unclear too, the labels are shown alone."""
+    readings = {}
+    for text, request in choices.items():
+        for paths in request.paths, request.paths[: side + 1]:
+            with suppress(InputError):
+                readings[text] = _load(Request(paths, request.options), progress)
+                break
+    return readings

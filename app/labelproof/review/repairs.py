@@ -1,0 +1,159 @@
+"""Mismatches, their repairs, and other changes to a whole set. Each is one undoable edit."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labelproof.checks.mismatches import ClassSuggestion, Mismatch, diagnose, suggest_class_map
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import Finding, InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.comparison import Figures
+from labelproof.metrics.detection.comparison import DetectionComparison
+from labelproof.metrics.detection.suppression import suppressed
+from labelproof.metrics.pairing import PREDICTIONS
+from labelproof.review.history import Change, Edit
+
+if TYPE_CHECKING:
+    from labelproof.review.review import Review
+
+TUNING_WARNING = "Tuning on a test set inflates the score."
+
+
+@dataclass(frozen=True)
+class Suppression:
+    """What non-maximum suppression at a threshold would do."""
+
+    iou: float
+    removed: int
+    before: Figures
+    after: Figures
+
+
+class Repairs:
+    """A repair changes the review, and reaches a source file only through `save(repairs=True)`."""
+
+    def __init__(self, review: "Review") -> None:
+        self._review = review
+        self._found: tuple[list[Edit], list[Mismatch]] | None = None
+        self.tuning: list[str] = []
+        """The thresholds that were tried against these labels, for reports to record."""
+
+    @property
+    def applied(self) -> list[Edit]:
+        return [edit for edit in self._review.history.done if edit.changes[0].is_repair]
+
+    @property
+    def mismatches(self) -> list[Mismatch]:
+        """Those that are left. Ordinary edits cause none, so only a repair brings a new search."""
+        review = self._review
+        if review.scanner.pending:
+            return []
+        if self._found is None or self._found[0] != self.applied:
+            self._found = self.applied, diagnose(review.images, review.classes, review.sides)
+        return self._found[1]
+
+    def findings(self) -> list[Finding]:
+        paths = [str(owner.source.path) for owner in self._review.sets]
+        left = [
+            Finding(
+                code,
+                "error" if mismatch.blocking else "warning",
+                mismatch.message,
+                paths[mismatch.side],
+                blocking=mismatch.blocking,
+                repair=mismatch.repair,
+            )
+            for mismatch in self.mismatches
+            for code in mismatch.codes
+        ]
+        done = [
+            Finding(
+                code,
+                "note",
+                f"Repaired: {edit.name}.",
+                paths[edit.changes[0].side],
+                count=len(edit.changes[0].rows),
+            )
+            for edit in self.applied
+            for code in edit.codes
+        ]
+        return left + done
+
+    def apply(self, mismatch: Mismatch) -> None:
+        if mismatch.apply is None:
+            raise InputError(f"This has no automatic repair: {mismatch.message}")
+        self._change(mismatch.repair or "", mismatch.codes, mismatch.side, mismatch.apply)
+
+    def apply_all(self) -> None:
+        for mismatch in self.mismatches:
+            if mismatch.apply:
+                self.apply(mismatch)
+
+    def suggest_classes(self) -> list[ClassSuggestion]:
+        return suggest_class_map(self._review.images, self._review.classes, self._review.sides)
+
+    def map_classes(self, mapping: Mapping[str, str | None]) -> None:
+        """Rename predicted classes, all at once. None leaves a class's predictions out."""
+        review = self._review
+        if unknown := {*mapping, *filter(None, mapping.values())} - set(review.classes):
+            raise InputError(f"There is no class called {min(unknown)!r}.")
+        targets = [mapping.get(name, name) for name in review.classes]
+        labels = np.array(
+            [review.classes.index(t or n) for t, n in zip(targets, review.classes, strict=True)]
+        )
+
+        def rename(objects: Objects) -> None:
+            objects.flags[np.equal(np.array(targets, object), None)[objects.label]] |= Flag.DELETED
+            objects.label[:] = labels[objects.label]
+
+        self._change("Map the predicted classes", ("class-mapping",), PREDICTIONS, rename)
+
+    def preview_suppression(self, iou: float, progress: Progress = quietly) -> Suppression:
+        review, trial = self._review, self._review.copy()
+        trial.repairs.suppress(iou, progress)
+        self._note_tuning(iou)
+        before, after = (each.metrics | each.overall for each in (review, trial))
+        return Suppression(iou, len(review.sets[-1]) - len(trial.sets[-1]), before, after)
+
+    def suppress(self, iou: float, progress: Progress = quietly) -> None:
+        """Leave out the predictions that non-maximum suppression at `iou` removes."""
+        comparison = self._review.comparison
+        if not isinstance(comparison, DetectionComparison) or comparison.pairing.predictions.is_map:
+            raise InputError(
+                "Segments of a label map do not overlap, so there is nothing to suppress."
+            )
+        rows = suppressed(comparison.pairing, iou, progress)
+        self._note_tuning(iou)
+        name = f"Suppress predictions that overlap by more than IoU {iou:g}"
+        self._change(
+            name, ("suppression",), PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows
+        )
+
+    def _note_tuning(self, iou: float) -> None:
+        if (tried := f"NMS at IoU {iou:g}") not in self.tuning:
+            self.tuning.append(tried)
+
+    def _change(
+        self,
+        name: str,
+        codes: tuple[str, ...],
+        side: int,
+        alter: Callable[[Objects], None],
+        rows: Ints | None = None,
+    ) -> None:
+        annotations = self._review.sets[side].annotations
+        if rows is None:  # a map's ignored values are deleted rows, which a repair may bring back
+            rows = (
+                np.arange(len(annotations.objects))
+                if annotations.is_map
+                else annotations.existing_rows()
+            )
+        before, after = annotations.objects[rows], annotations.objects[rows]
+        alter(after)
+        if len(changed := before.differs(after).nonzero()[0]):
+            change = Change(side, rows[changed], before[changed], after[changed], is_repair=True)
+            self._review.history.do(Edit(name, [change], codes))

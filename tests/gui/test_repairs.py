@@ -1,0 +1,96 @@
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QPushButton
+
+import labelproof
+from tests.gui.user import LEFT
+from tests.reviews import write_corner_results
+
+
+def texts_of(dialog):
+    return [label.text() for label in dialog.findChildren(QLabel)]
+
+
+def test_a_mismatch_is_previewed_repaired_and_undone(user, tmp_path):
+    paths = write_corner_results(tmp_path)
+    user.open(*paths)
+    banner, seen = user.page.banner, []
+    assert "x1,y1,x2,y2" in banner.text.text()
+
+    def look_and_repair(dialog):
+        seen.extend(texts_of(dialog))
+        (repair,) = [b for b in dialog.findChildren(QPushButton) if b.text() == "Repair"]
+        QTest.mouseClick(repair, LEFT)
+
+    with user.answering(look_and_repair):
+        user.click_on(banner.preview)
+    assert {"0 matches, AP 0.000", "60 matches, AP 1.000"} <= set(seen)
+    assert (user.figure("AP")[0], banner.isVisible(), user.window.isWindowModified()) == (
+        "1.000",
+        False,
+        False,
+    )
+    user.press("Ctrl+Z")
+    user.click_on(banner.repair)
+    with user.answering("Write repairs"):
+        user.press("Ctrl+S")
+    assert labelproof.open(*paths).metrics["AP"] == 1
+
+
+def test_a_person_maps_classes_in_a_table(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", [0, 0, 50, 50])], [("dog", [0, 0, 50, 50], 0.9)])
+
+    def choose_cat(dialog):
+        user.click_row(dialog.table, 0)
+        QTest.keyClick(dialog.table, Qt.Key.Key_Return)
+        user.type("cat")
+        user.press("Return")
+        dialog.accept()
+
+    with user.answering(choose_cat):
+        user.window.commands["map_classes"].trigger()
+    assert user.figure("AP")[0] == "1.000"
+
+
+def test_suppression_is_previewed_in_the_duplicates_panel(user, tmp_path):
+    box = [0, 0, 50, 50]
+    user.open_pair(tmp_path, [("cat", box)], [("cat", box, 0.9), ("cat", box, 0.8)])
+    user.click_tab(user.page.errors, 2)
+    bar = user.page.errors.suppression
+    user.click_on(bar.preview)
+    assert bar.result.text().startswith("Removes 1 prediction: 1 fewer false positives, 0 fewer")
+    assert ("inflates" in bar.result.text(), user.tab_titles()[2]) == (True, "Duplicates  1")
+    user.click_on(bar.apply)
+    assert user.tab_titles()[2] == "Duplicates  0"
+
+
+def test_an_unclear_layout_is_asked_for_with_a_preview(user, tmp_path):
+    (folder := tmp_path / "boxes").mkdir()
+    Image.new("RGB", (240, 200)).save(folder / "1.jpg")
+    (folder / "1.txt").write_text("cat 10 20 60 80\n")
+
+    def take_last(dialog):
+        *_, last = (b for b in dialog.findChildren(QPushButton) if b.text() == "Use this")
+        QTest.mouseClick(last, LEFT)
+
+    with user.answering(take_last) as asked:
+        user.open(folder)
+    assert (asked, user.review.ground_truth.objects(0)[0].box) == (
+        ["Which layout is right?"],
+        (10, 20, 70, 100),
+    )
+
+
+def test_save_as_lists_the_losses_first(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", [0, 0, 50, 50], {"iscrowd": 1}), ("dog", [60, 60, 9, 9])], [])
+    seen = []
+
+    def choose_voc(dialog):
+        dialog.formats.setCurrentIndex(dialog.formats.findData("voc"))
+        user.proceed(dialog)
+        seen.append(dialog.losses.toPlainText())
+
+    with user.answering(choose_voc, tmp_path / "voc"):
+        user.press("Ctrl+Shift+S")
+    assert ("crowd" in seen[0], (tmp_path / "voc/1.xml").exists()) == (True, True)
