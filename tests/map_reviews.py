@@ -103,6 +103,8 @@ def counted_figures(truth, predictions):
         for folder in (truth, predictions)
     )
     actual, said = actual[actual != 255], said[actual != 255]
+    if not len(actual):
+        return dict.fromkeys(["mIoU", "fwIoU", "mean_dice", "pixel_accuracy"])
     both, either, labelled = np.array(
         [
             (

@@ -1,6 +1,7 @@
 """Runs the checks, and keeps their findings true through edits."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Inspector:
     def _of_readers(self) -> list[Finding]:
         """Label maps are read bit by bit, so their findings grow."""
         return [
-            finding
+            replace(finding, side=index)
             for index, side in enumerate(self._sides)
             for finding in (
                 side.source.findings(index) if isinstance(side.source, MapSource) else side.findings

@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from labelproof.cli.arguments import parse
-from labelproof.cli.commands import COMMANDS, UNUSABLE_INPUT
+from labelproof.cli.gates import UNUSABLE_INPUT
+from labelproof.cli.parser import parse
 from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
 from labelproof.report import json_report
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = parse(words)
-        return COMMANDS[arguments.command](arguments)
+        return int(arguments.run(arguments))
     except LabelproofError as error:
         print(f"labelproof: {error}", file=sys.stderr)
         if "--json" in words:

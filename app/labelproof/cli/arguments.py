@@ -1,14 +1,15 @@
-"""The commands and options."""
+"""The options that commands share, and the review that they describe."""
 
-import argparse
-import math
+import sys
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from labelproof.data.problems import InputError
-from labelproof.formats import EXPORTS, FORMAT_NAMES
+from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.metrics.tasks import TASKS
+from labelproof.review import Review, open_review
 
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},
@@ -27,89 +28,51 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\nSee `{self.prog} --help`.")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print("labelproof", version("labelproof"))
-        parser.exit()
-
-
-def parse(words: list[str]) -> argparse.Namespace:
-    parser = _Parser(
-        prog="labelproof",
-        description="Proofread annotations and model output. "
-        "`labelproof [GT [PRED]]` is short for `labelproof open [GT [PRED]]`.",
+def add_path(parser: ArgumentParser, name: str, nargs: str | None = None) -> None:
+    """A file or folder of annotations. All of them end up in `arguments.paths`, in order."""
+    action = "extend" if nargs in ("*", "+") else "append"
+    parser.add_argument(
+        "paths", metavar=name, type=Path, nargs=nargs, action=action, help="file or folder"
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-
-    def command(
-        name: str,
-        summary: str,
-        gt: str | None,
-        pred: str | None,
-        names: tuple[str, str] = ("GT", "PRED"),
-    ) -> _Parser:
-        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.add_argument(
-            "ground_truth", metavar=names[0], type=Path, nargs=gt, help="file or folder"
-        )
-        sub.add_argument(
-            "predictions", metavar=names[1], type=Path, nargs=pred, help="file or folder"
-        )
-        for option, settings in _OPEN_OPTIONS.items():
-            sub.add_argument("--" + option.replace("_", "-"), **settings)
-        return sub
-
-    command("open", "open the window", "?", "?")
-    demo = commands.add_parser("demo", help="open a generated sample project")
-    demo.add_argument("--task", choices=list(TASKS), default="boxes", help="default: boxes")
-    demo.add_argument("--write", type=Path, metavar="DIR", help="only write it, to a new folder")
-    evaluate = command("eval", "print metrics, error counts and findings", None, None)
-    check = command("check", "print format findings only", None, "?")
-    report = command("report", "write every error to a file", None, None)
-    report.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv or .json"
-    )
-    convert = command("convert", "write annotations in another format", None, None, ("SRC", "DST"))
-    convert.add_argument(
-        "--to", choices=list(EXPORTS), required=True, metavar="FORMAT", help="one of: %(choices)s"
-    )
-    for sub in evaluate, check, report, convert:
-        sub.add_argument("--json", action="store_true", help="print one JSON object")
-    for sub in evaluate, report:
-        sub.add_argument(
-            "--fail-under",
-            type=_gate,
-            action="append",
-            default=[],
-            metavar="METRIC=VALUE",
-            help="exit with status 1 if a metric is lower; may be repeated",
-        )
-
-    named = words and words[0] in (*commands.choices, "-h", "--help", "--version")
-    return parser.parse_args(words if named else ["open", *words])
 
 
-def open_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def add_open_options(parser: ArgumentParser) -> None:
+    for option, settings in _OPEN_OPTIONS.items():
+        parser.add_argument("--" + option.replace("_", "-"), **settings)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def given_paths(arguments: Namespace) -> list[Path]:
+    return [path for path in arguments.paths or [] if path]
+
+
+def open_options(arguments: Namespace) -> dict[str, Any]:
     """The keyword arguments for `labelproof.open` that the user gave."""
     return {
         name: value for name in _OPEN_OPTIONS if (value := getattr(arguments, name)) is not None
     }
 
 
-def _gate(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        floor = float(value)
-    except ValueError:
-        floor = math.nan
-    if not 0 <= floor <= 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a metric and a fraction, as in AP=0.45")
-    return name.strip(), floor
+def open_given(arguments: Namespace, **overrides: Any) -> Review:
+    paths, options = given_paths(arguments), open_options(arguments) | overrides
+    if not sys.stderr.isatty():
+        return open_review(*paths, **options)
+
+    from labelproof.cli.terminal import progress_bar
+
+    with progress_bar() as progress:
+        review = open_review(*paths, progress=progress, **options)
+        review.comparison.prepare(progress)
+    return review
+
+
+def open_scored(arguments: Namespace, least: int = 2, **overrides: Any) -> Review:
+    """As `open_given`, for a command that needs at least so many sets."""
+    review = open_given(arguments, **overrides)
+    if len(review.sets) < least:
+        wanted = "predictions" if least == 2 else f"{least - 1} sets of predictions"
+        raise InputError(f"Give the ground truth and then {wanted}, or a review file with them.")
+    return review

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from labelproof.data.arrays import Bools
 from labelproof.data.federation import Federation
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
@@ -26,6 +27,10 @@ class Side:
     findings: list[Finding]
     left_out: int
     """Valid objects that are not in `objects`, because the ground truth lacks their image."""
+    name: str = ""
+    """Given where the file's name would not do, as for one annotator among several in a file."""
+    given: Bools | None = None
+    """Between people: the images that this one was asked to label."""
 
 
 @dataclass
@@ -36,10 +41,17 @@ class Project:
     """The ground truth comes first."""
     federation: Federation | None = None
     """Given by an LVIS ground truth."""
+    people: bool = False
+    """Whether the sets are people's labels, rather than labels and predictions."""
 
 
 def load(
-    inputs: Sequence[Input], photos: Path | None = None, progress: Progress = quietly
+    inputs: Sequence[Input],
+    photos: Path | None = None,
+    progress: Progress = quietly,
+    people: bool | None = None,
+    by: str | None = None,
+    gold: bool = False,
 ) -> Project:
     """Read the ground truth and any further sets, and pair their images and classes."""
     sources = [read(inputs[0], 0, progress)]

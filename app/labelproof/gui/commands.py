@@ -165,7 +165,7 @@ MENUS: dict[str, list[Command | None]] = {
                 during_drag=True),
         Command("unlock", "Unlock &Predictions", lambda w: w.session.toggle_lock(), "Ctrl+L",
                 "lock-open-variant-outline", enabled=_scored,
-                checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
+                checked=lambda w: w.session.scored and not w.session.review.pair[-1].locked),
     ],
     "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
     "&Edit/Drawin&g": [

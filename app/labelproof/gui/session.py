@@ -78,6 +78,7 @@ class Session(QObject):
         self.view = View(colour_by_class=not self.scored)
         self.region: Region | None = None
         self.class_filter: int | None = None
+        self.size_filter: int | None = None
         self.last_class = review.classes[0] if review.classes else "object"
         if earlier:
             self.image, self.view = earlier.image, earlier.view
@@ -162,7 +163,7 @@ class Session(QObject):
             if found := comparison.wrong_region_at(self.image, x, y):
                 pixels, truth, predicted = found
                 prediction = (
-                    None if predicted == VOID else ReviewObject(self.review.sets[-1], predicted)
+                    None if predicted == VOID else ReviewObject(self.review.pair[-1], predicted)
                 )
                 self.region = Region(
                     pixels, prediction, comparison.describe(truth, predicted, pixels.area)
@@ -175,6 +176,10 @@ class Session(QObject):
 
     def filter_class(self, label: int | None) -> None:
         self.class_filter = label
+        self.filter_changed.emit()
+
+    def filter_size(self, size: int | None) -> None:
+        self.size_filter = size
         self.filter_changed.emit()
 
     def class_choices(self) -> dict[int, str]:
@@ -281,7 +286,7 @@ class Session(QObject):
             self.said.emit(f"{verb}: {edit.name}")
             return
         sets = self.review.sets
-        touched = [ReviewObject(sets[c.side], row) for c in edit.changes for row in c.rows.tolist()]
+        touched = [ReviewObject(sets[c.set], row) for c in edit.changes for row in c.rows.tolist()]
         self.show_image(touched[0].image_index)
         self.region = None
         here = [t for t in touched if t.image_index == self.image and not t.deleted]

@@ -114,6 +114,10 @@ class Comparison(ABC):
     def duplicate_labels(self, image: int | None = None) -> Errors:
         return self._list(TRUTH, np.empty(0, np.int64), np.empty(0, np.uint8))
 
+    def listed(self, side: int, rows: Ints) -> Errors:
+        """Any objects of one side in the form of errors, matches included."""
+        return self._list(side, rows, self.outcomes[side].kind[rows])
+
     def all_errors(self) -> Errors:
         """Each error once."""
         return self.false_positives() + self.misses() + self.duplicate_labels()

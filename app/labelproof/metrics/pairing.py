@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelproof.data.annotations import Annotations
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.federation import Federation
 from labelproof.data.images import Images
 from labelproof.metrics.overlaps import Geometry
@@ -26,6 +26,8 @@ class Pairing:
     protocol: Protocol
     federation: Federation | None = None
     """Given exactly when the protocol is federated."""
+    given: Bools | None = None
+    """Between people: the images that both were given. No others are compared."""
 
     @property
     def sides(self) -> tuple[Annotations, Annotations]:

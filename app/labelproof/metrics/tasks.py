@@ -34,3 +34,9 @@ TASKS: dict[str, Task] = {
     "semantic": SemanticComparison,
     "panoptic": PanopticComparison,
 }
+
+
+def compare(
+    task: str, people: bool, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float
+) -> Comparison:
+    return TASKS[task](pairing, pixels, iou, confidence)

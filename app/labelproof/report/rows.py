@@ -42,7 +42,7 @@ def all_errors(review: Review) -> Errors:
 
 def error_rows(review: Review) -> list[dict[str, Any]]:
     errors, sizes = all_errors(review), (*SIZE_NAMES, None)
-    sides = [owner.annotations.objects for owner in review.sets]
+    sides = [owner.annotations.objects for owner in review.pair]
     columns = [*errors.columns[:9], size_classes(errors.area), review.comparison.corners_of(errors)]
     rows: list[dict[str, Any]] = []
     for side, row, image, label, kind, score, other, iou, area, size, box in zip(
@@ -64,7 +64,7 @@ def error_rows(review: Review) -> list[dict[str, Any]]:
             None if other == NOBODY else other,
             None if other == NOBODY else review.classes[others.label[other]],
             review.comparison.reason_for(errors, len(rows)),
-            *review.sets[side].source.locate(row),
+            *review.pair[side].source.locate(row),
         )
         rows.append(dict(zip(FIELDS, values, strict=True)))
     return rows

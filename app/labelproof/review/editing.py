@@ -10,7 +10,6 @@ from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import LockedError
 from labelproof.data.words import loose_name
-from labelproof.metrics.pairing import TRUTH
 from labelproof.review import edits
 from labelproof.review.history import Change, Edit, History
 from labelproof.review.sets import ObjectSet, ReviewObject
@@ -30,6 +29,7 @@ class Editing(ABC):
     classes: list[str]
     images: Images
     sets: list[ObjectSet]
+    ground_truth: ObjectSet
     history: History
 
     @abstractmethod
@@ -60,18 +60,18 @@ class Editing(ABC):
         self, image: str | int, label: str, box: Sequence[float], to: ObjectSet | None = None
     ) -> ReviewObject:
         """Add to the ground truth, or with confidence 1 `to` the predictions."""
-        owner = self.sets[TRUTH] if to is None else to
+        owner = self.ground_truth if to is None else to
         require_unlocked(owner)
         if owner.annotations.is_map:
             raise ValueError(_SEGMENTS)
         xywh, index = edits.checked_box(box), self.image_index(image)
         added = Objects.of_boxes([index], [self._label(label)], xywh)
-        added.set_flag(Flag.SCORED, owner.side != TRUTH)
+        added.set_flag(Flag.SCORED, owner.is_model)
         return self._add("Add box", owner, added)[0]
 
     def adopt(self, predictions: Targets) -> list[ReviewObject]:
         """Copy predictions into the ground truth. Returns the new labels."""
-        truth, chosen = self.sets[TRUTH], self._by_set(predictions)
+        truth, chosen = self.ground_truth, self._by_set(predictions)
         require_unlocked(truth)
         if truth in chosen:
             raise ValueError("Only predictions can be adopted.")
@@ -102,13 +102,13 @@ class Editing(ABC):
             before, after = owner.annotations.objects[rows], owner.annotations.objects[rows]
             alter(after)
             if before.differs(after).any():
-                changes.append(Change(owner.side, rows, before, after))
+                changes.append(Change(owner.number, rows, before, after))
         self.history.do(Edit(name, changes))
 
     def _add(self, name: str, owner: ObjectSet, added: Objects) -> list[ReviewObject]:
         rows = owner.annotations.reserve(added)
         self.history.do(
-            Edit(name, [Change(owner.side, rows, owner.annotations.objects[rows], added)])
+            Edit(name, [Change(owner.number, rows, owner.annotations.objects[rows], added)])
         )
         return [ReviewObject(owner, row) for row in rows.tolist()]
 
@@ -135,4 +135,4 @@ class Editing(ABC):
 
 def require_unlocked(owner: ObjectSet) -> None:
     if owner.locked:
-        raise LockedError(f"{owner.path.name} is locked. Unlock it to edit its objects.")
+        raise LockedError(f"{owner.name} is locked. Unlock it to edit its objects.")

@@ -15,14 +15,15 @@ from labelproof.data.objects import Objects
 class Change:
     """Some rows of one set, before and after. Adding and deleting only flip a flag."""
 
-    side: int
+    set: int
+    """Its place in `Review.sets`."""
     rows: Ints
     before: Objects
     after: Objects
     is_repair: bool = False
 
     def reversed(self) -> "Change":
-        return Change(self.side, self.rows, self.after, self.before, self.is_repair)
+        return Change(self.set, self.rows, self.after, self.before, self.is_repair)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +88,10 @@ class History:
             if outermost:
                 self.end_gesture()
 
-    def as_opened(self, side: int, objects: Objects) -> Objects:
-        """A copy of a set's objects as opened or, if it was repaired, as the last repair left them."""
+    def as_opened(self, number: int, objects: Objects) -> Objects:
+        """A copy of a set's objects as opened, or as their last repair left them."""
         original = objects.copy()
-        for change in takewhile(lambda c: not c.is_repair, reversed(self.changes(side))):
+        for change in takewhile(lambda c: not c.is_repair, reversed(self.changes(number))):
             original[change.rows] = change.before
         return original
 
@@ -109,10 +110,10 @@ class History:
         if edits:
             self._record(Edit(edits[0].name, _merged([c for edit in edits for c in edit.changes])))
 
-    def changes(self, side: int) -> list[Change]:
+    def changes(self, number: int) -> list[Change]:
         """The changes in force on a set, oldest first. They identify its state."""
         edits = self.done + (self._gesture or [])
-        return [change for edit in edits for change in edit.changes if change.side == side]
+        return [change for edit in edits for change in edit.changes if change.set == number]
 
     def _record(self, edit: Edit) -> None:
         if edit.changes:
@@ -131,13 +132,13 @@ class History:
 def _merged(changes: list[Change]) -> list[Change]:
     """One change per set, from where each row began to where it ended, if that is elsewhere."""
     merged = []
-    for side in sorted({change.side for change in changes}):
-        own = [change for change in changes if change.side == side]
+    for number in sorted({change.set for change in changes}):
+        own = [change for change in changes if change.set == number]
         touched = np.concatenate([change.rows for change in own])
         rows, first = np.unique(touched, return_index=True)
         last = len(touched) - 1 - np.unique(touched[::-1], return_index=True)[1]
         before = Objects.joined(*(change.before for change in own))[first]
         after = Objects.joined(*(change.after for change in own))[last]
         if before.differs(after).any():
-            merged.append(Change(side, rows, before, after))
+            merged.append(Change(number, rows, before, after))
     return merged

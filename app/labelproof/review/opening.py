@@ -17,8 +17,7 @@ AnyPath = str | PathLike[str]
 
 def open_review(
     ground_truth: AnyPath,
-    predictions: AnyPath | None = None,
-    *,
+    *predictions: AnyPath | None,
     images: AnyPath | None = None,
     task: str | None = None,
     protocol: str = "coco",
@@ -30,6 +29,9 @@ def open_review(
     pred_format: str | None = None,
     gt_classes: AnyPath | None = None,
     pred_classes: AnyPath | None = None,
+    people: bool | None = None,
+    by: str | None = None,
+    gold: bool = False,
     fix: bool = False,
     as_is: bool = False,
     lazy: bool = False,
@@ -37,24 +39,29 @@ def open_review(
 ) -> Review:
     """Open a review. The options are those of the command line.
 
-    Raises `InputError` if the files cannot be read or, unless `fix` or `as_is` settles it, if a mismatch between them
-    would make the score meaningless. With `lazy`, label maps are left to `Review.read_maps`.
+    Raises `InputError` if the files cannot be read or, unless `fix` or `as_is` settles it,
+    if a mismatch between them would make the score meaningless. With `lazy`, label maps are left
+    to `Review.read_maps`.
     """
     rules = _protocol(protocol, max_dets)
     check_thresholds(iou, conf)
     inputs = [formats.Input(Path(ground_truth), gt_format, _path(gt_classes))]
-    if predictions is not None:
-        inputs.append(formats.Input(Path(predictions), pred_format, _path(pred_classes)))
-    project = formats.load(inputs, _path(images), progress)
+    inputs += [formats.Input(Path(p), pred_format, _path(pred_classes)) for p in predictions if p]
+    project = formats.load(inputs, _path(images), progress, people, by, gold)
     for side in project.sides:
         if ignore is not None and isinstance(side.source, MapSource):
             side.source.ignore = ignore
     review = Review(project, task, rules, iou, conf)
     if fix or not lazy:
         review.read_maps(progress=progress)
-    if fix:
-        review.repairs.apply_all()
-    if not as_is and (blocking := review.blocking):
+    blocking = []
+    for other in reversed(review.sets[1:] or review.sets):  # which leaves the first one chosen
+        if other is not review.ground_truth:
+            review.choose(other)
+        if fix:
+            review.repairs.apply_all()
+        blocking += [] if as_is else review.blocking
+    if blocking:
         raise MeaninglessScore(_refusal(blocking), blocking)
     return review
 

@@ -12,7 +12,6 @@ from labelproof.data.label_maps import composed
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.metrics.kinds import Kind
-from labelproof.metrics.pairing import TRUTH
 from labelproof.review import edits
 from labelproof.review.editing import Editing, Targets, listed, require_unlocked
 from labelproof.review.sets import ObjectSet, ReviewObject
@@ -41,14 +40,14 @@ class Painting(Editing):
         self, image: str | int, label: str, area: Area, to: ObjectSet | None = None
     ) -> ReviewObject:
         """Paint a new object or, for stuff that the image already has, more of it."""
-        owner, index = self.sets[TRUTH] if to is None else to, self.image_index(image)
+        owner, index = self.ground_truth if to is None else to, self.image_index(image)
         return self._add_mask(owner, index, label, self._pixels(area, index))
 
     def add_polygon(
         self, image: str | int, label: str, points: ArrayLike, to: ObjectSet | None = None
     ) -> ReviewObject:
         """As `add_mask`, from a list of x, y points."""
-        owner = self.sets[TRUTH] if to is None else to
+        owner = self.ground_truth if to is None else to
         return self._add_mask(owner, self.image_index(image), label, strokes.polygon(points))
 
     def set_polygons(self, target: ReviewObject, rings: Sequence[ArrayLike]) -> None:
@@ -59,7 +58,7 @@ class Painting(Editing):
 
     def paint_ignored(self, image: str | int, area: Area, to: ObjectSet | None = None) -> None:
         """Make pixels of a label map void."""
-        owner, index = self.sets[TRUTH] if to is None else to, self.image_index(image)
+        owner, index = self.ground_truth if to is None else to, self.image_index(image)
         if not owner.annotations.is_map:
             raise ValueError(
                 "Only label maps have void pixels. Mark an instance as a crowd instead."
@@ -115,7 +114,7 @@ class Painting(Editing):
         In a label map, the pixels are painted (those `within` an area, if given), and a thing with
         a poor boundary gives its shape to the segment it belongs to.
         """
-        truth = self.sets[TRUTH]
+        truth = self.ground_truth
         if not truth.annotations.is_map:
             return super().adopt(predictions)
         chosen = listed(predictions)
@@ -170,7 +169,7 @@ class Painting(Editing):
                     return existing
             added = Objects.of_boxes([image], [number], np.zeros(4))
             added.set_flag(Flag.STUFF, stuff)
-            added.set_flag(Flag.SCORED, owner.side != TRUTH and not owner.annotations.is_map)
+            added.set_flag(Flag.SCORED, owner.is_model and not owner.annotations.is_map)
             if owner.annotations.is_map:
                 self._clear(owner, image, pixels)
                 added.set_flag(Flag.BOX_FROM_MASK, True)

@@ -16,6 +16,7 @@ from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.suppression import suppressed
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.review.history import Change, Edit
+from labelproof.review.sets import ObjectSet
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
@@ -38,7 +39,7 @@ class Repairs:
 
     def __init__(self, review: "Review") -> None:
         self._review = review
-        self._found: tuple[list[Edit], list[Mismatch]] | None = None
+        self._found: dict[tuple[ObjectSet, ...], tuple[list[Edit], list[Mismatch]]] = {}
         self.tuning: list[str] = []
         """The thresholds that were tried against these labels, for reports to record."""
 
@@ -52,18 +53,19 @@ class Repairs:
         review = self._review
         if review.scanner.pending:
             return []
-        if self._found is None or self._found[0] != self.applied:
-            self._found = self.applied, diagnose(review.images, review.classes, review.sides)
-        return self._found[1]
+        if review.pair not in self._found or self._found[review.pair][0] != self.applied:
+            found = diagnose(review.images, review.classes, review.sides)
+            self._found[review.pair] = self.applied, found
+        return self._found[review.pair][1]
 
     def findings(self) -> list[Finding]:
-        paths = [str(owner.source.path) for owner in self._review.sets]
+        sets, pair = self._review.sets, self._review.pair
         left = [
             Finding(
                 code,
                 "error" if mismatch.blocking else "warning",
                 mismatch.message,
-                paths[mismatch.side],
+                str(pair[mismatch.side].source.path),
                 blocking=mismatch.blocking,
                 repair=mismatch.repair,
             )
@@ -75,7 +77,7 @@ class Repairs:
                 code,
                 "note",
                 f"Repaired: {edit.name}.",
-                paths[edit.changes[0].side],
+                str(sets[edit.changes[0].set].source.path),
                 count=len(edit.changes[0].rows),
             )
             for edit in self.applied
@@ -102,12 +104,13 @@ class Repairs:
         if unknown := {*mapping, *filter(None, mapping.values())} - set(review.classes):
             raise InputError(f"There is no class called {min(unknown)!r}.")
         targets = [mapping.get(name, name) for name in review.classes]
+        left_out = np.array([target is None for target in targets])
         labels = np.array(
             [review.classes.index(t or n) for t, n in zip(targets, review.classes, strict=True)]
         )
 
         def rename(objects: Objects) -> None:
-            objects.flags[np.equal(np.array(targets, object), None)[objects.label]] |= Flag.DELETED
+            objects.flags[left_out[objects.label]] |= Flag.DELETED
             objects.label[:] = labels[objects.label]
 
         self._change("Map the predicted classes", ("class-mapping",), PREDICTIONS, rename)
@@ -117,7 +120,7 @@ class Repairs:
         trial.repairs.suppress(iou, progress)
         self._note_tuning(iou)
         before, after = (each.metrics | each.overall for each in (review, trial))
-        return Suppression(iou, len(review.sets[-1]) - len(trial.sets[-1]), before, after)
+        return Suppression(iou, len(review.pair[-1]) - len(trial.pair[-1]), before, after)
 
     def suppress(self, iou: float, progress: Progress = quietly) -> None:
         """Leave out the predictions that non-maximum suppression at `iou` removes."""
@@ -145,7 +148,8 @@ class Repairs:
         alter: Callable[[Objects], None],
         rows: Ints | None = None,
     ) -> None:
-        annotations = self._review.sets[side].annotations
+        owner = self._review.pair[side]
+        annotations = owner.annotations
         if rows is None:  # a map's ignored values are deleted rows, which a repair may bring back
             rows = (
                 np.arange(len(annotations.objects))
@@ -155,5 +159,7 @@ class Repairs:
         before, after = annotations.objects[rows], annotations.objects[rows]
         alter(after)
         if len(changed := before.differs(after).nonzero()[0]):
-            change = Change(side, rows[changed], before[changed], after[changed], is_repair=True)
+            change = Change(
+                owner.number, rows[changed], before[changed], after[changed], is_repair=True
+            )
             self._review.history.do(Edit(name, [change], codes))

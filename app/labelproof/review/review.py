@@ -15,20 +15,22 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import SEVERITIES, Finding, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.maps import MapSource
-from labelproof.metrics.comparison import Comparison, Figures
+from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry, Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import Protocol
-from labelproof.metrics.tasks import TASKS
+from labelproof.metrics.tasks import TASKS, compare
 from labelproof.review import summaries
 from labelproof.review.history import Change, History
 from labelproof.review.painting import Painting
 from labelproof.review.repairs import Repairs
 from labelproof.review.saving import Saving
 from labelproof.review.scanning import ImageScan, Scanner
-from labelproof.review.sets import ObjectSet
+from labelproof.review.sets import ObjectSet, set_names
 from labelproof.review.summaries import Row
+
+Pair = tuple[ObjectSet, ...]
 
 _WELL_COVERED = 0.3
 
@@ -51,36 +53,51 @@ class Review(Painting, Saving):
                 f"The {protocol.name} protocol needs LVIS ground truth, with neg_category_ids."
             )
         self._project, self.protocol = project, protocol
-        self.sides = project.sides
-        """The sets as `formats` and `checks` see them."""
-        self.sets = [ObjectSet(self, side, read) for side, read in enumerate(project.sides)]
+        self.people = project.people
+        """Whether the sets are annotators' labels, which are matched by optimal assignment."""
+        self.set_names = set_names(project.sides)
+        self.sets = [ObjectSet(self, number, read) for number, read in enumerate(project.sides)]
+        self.ground_truth = self.sets[0]
+        self.predictions = self.sets[1] if len(self.sets) > 1 else None
         self.history = History(self._apply)
         self.repairs = Repairs(self)
         self.scanner = scanner or Scanner(self.sets, self.images)
-        self.inspector = Inspector(project.sides, project.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
-        self._opening_thresholds = iou, conf
-        self._opening_figures: dict[str, Figures] = {}
+        self._thresholds = self._opening_thresholds = iou, conf
+        self._opening_figures: dict[tuple[str, Pair], Figures] = {}
         self._findings: list[Finding] | None = None
-        self._comparisons: dict[str, Comparison] = {}
+        self._inspectors: dict[Pair, Inspector] = {}
+        self._comparisons: dict[tuple[str, Pair], Comparison] = {}
         self._task = self._offered(task or self._default_task())
-        self._comparisons[self._task] = self._compare(
-            [s.annotations for s in self.sets], self._task
-        )
 
     # What is compared, and how
 
     @property
-    def ground_truth(self) -> ObjectSet:
-        return self.sets[TRUTH]
+    def pair(self) -> Pair:
+        """The ground truth and, if there are any, the predictions."""
+        if self.predictions is None:
+            return (self.ground_truth,)
+        return self.ground_truth, self.predictions
 
     @property
-    def predictions(self) -> ObjectSet | None:
-        return self.sets[PREDICTIONS] if len(self.sets) > PREDICTIONS else None
+    def sides(self) -> list[formats.Side]:
+        """The same, as `checks` sees them."""
+        return [owner.read for owner in self.pair]
+
+    def choose(self, predictions: ObjectSet, ground_truth: ObjectSet | None = None) -> None:
+        """Say which of several sets `metrics` and all other shorthand are about."""
+        truth = self.ground_truth if ground_truth is None else ground_truth
+        if truth is predictions or not {truth, predictions} <= set(self.sets):
+            raise ValueError("Choose two different sets of this review.")
+        self.ground_truth, self.predictions, self._findings = truth, predictions, None
 
     @property
     def comparison(self) -> Comparison:
-        return self._comparisons[self._task]
+        return self._comparison(self._task, self.pair)
+
+    def comparison_with(self, other: ObjectSet, truth: ObjectSet | None = None) -> Comparison:
+        """Any two sets, under the present task and thresholds. It follows edits too."""
+        return self._comparison(self._task, (self.ground_truth if truth is None else truth, other))
 
     @property
     def tasks(self) -> list[str]:
@@ -101,29 +118,26 @@ class Review(Painting, Saving):
         return self._task
 
     def set_task(self, task: str, progress: Progress = quietly) -> None:
-        if self._offered(task) not in self._comparisons:
-            self._comparisons[task] = self._compare([s.annotations for s in self.sets], task)
-        self._comparisons[task].set_thresholds(self.iou, self.conf)
-        self._comparisons[task].prepare(progress)
+        self._comparison(self._offered(task), self.pair).prepare(progress)
         self._task, self._findings = task, None
 
     @property
     def iou(self) -> float:
         """The overlap that a match needs."""
-        return self.comparison.iou
+        return self._thresholds[0]
 
     @iou.setter
     def iou(self, value: float) -> None:
-        self.comparison.set_thresholds(value, self.conf)
+        self._set_thresholds(value, self.conf)
 
     @property
     def conf(self) -> float:
         """The confidence from which predictions are counted and listed. AP uses them all."""
-        return self.comparison.confidence
+        return self._thresholds[1]
 
     @conf.setter
     def conf(self, value: float) -> None:
-        self.comparison.set_thresholds(self.iou, value)
+        self._set_thresholds(self.iou, value)
 
     def image_index(self, image: str | int) -> int:
         """An image's number, from its name or, if that is unique, its file name or stem."""
@@ -162,7 +176,7 @@ class Review(Painting, Saving):
     def absorb(self, scans: Sequence[ImageScan]) -> None:
         """Take in maps that `scanner.scan` has decoded, perhaps on another thread."""
         for owner, rows in self.scanner.absorb(scans, self.classes).items():
-            self._note(owner.side, rows, owner.annotations.objects[rows])
+            self._note(owner, rows, owner.annotations.objects[rows])
 
     # Figures
 
@@ -195,14 +209,16 @@ class Review(Painting, Saving):
     def findings(self) -> list[Finding]:
         if self._findings is None:
             self._findings = self._with_mismatches(
-                self.inspector.findings(self.comparison, self._task)
+                self._inspector.findings(self.comparison, self._task)
             )
         return self._findings
 
     @property
     def blocking(self) -> list[Finding]:
         """The findings that make the score meaningless. Finding them takes no scoring."""
-        return [f for f in self._with_mismatches(self.inspector.blocking(self._task)) if f.blocking]
+        return [
+            f for f in self._with_mismatches(self._inspector.blocking(self._task)) if f.blocking
+        ]
 
     def _with_mismatches(self, findings: list[Finding]) -> list[Finding]:
         """Gravest first. A diagnosis stands in for the blocking symptoms of its own kind."""
@@ -216,50 +232,87 @@ class Review(Painting, Saving):
         """`metrics` and `overall` for the present task, at opening or after the last repair."""
         if self.scanner.pending:
             return {}
-        if self._task not in self._opening_figures:
+        key = self._task, self.pair
+        if key not in self._opening_figures:
             comparison = self.comparison
-            if (
-                any(self.history.changes(s.side) for s in self.sets)
-                or (self.iou, self.conf) != self._opening_thresholds
-            ):
-                originals = [self.baseline(owner) for owner in self.sets]
-                comparison = self._compare(originals, self._task)
-            self._opening_figures[self._task] = comparison.figures() | summaries.overall(comparison)
-        return self._opening_figures[self._task]
+            edited = any(self.history.changes(owner.number) for owner in self.pair)
+            if edited or self._thresholds != self._opening_thresholds:
+                originals = [self.baseline(owner) for owner in self.pair]
+                comparison = self._compare(*key, originals, self._opening_thresholds)
+            self._opening_figures[key] = comparison.figures() | summaries.overall(comparison)
+        return self._opening_figures[key]
+
+    def figures_on_original_labels(self) -> Figures:
+        """`metrics` and `overall` as they would be without the corrections to the ground truth."""
+        sides = [self.baseline(self.ground_truth), *(owner.annotations for owner in self.pair[1:])]
+        comparison = self._compare(self._task, self.pair, sides, self._thresholds)
+        return comparison.figures() | summaries.overall(comparison)
 
     def baseline(self, owner: ObjectSet) -> Annotations:
         """A set as it was opened, or as its last repair left it."""
-        objects = self.history.as_opened(owner.side, owner.annotations.objects)
+        objects = self.history.as_opened(owner.number, owner.annotations.objects)
         return Annotations(objects, len(self.images), owner.annotations.is_map)
 
     def copy(self) -> "Review":
         """The sets as they are now, to try something on. It is not meant to be saved."""
         self.read_maps()
-        sides = [replace(side, objects=side.objects.copy()) for side in self.sides]
+        sides = [replace(side, objects=side.objects.copy()) for side in self._project.sides]
         project = replace(self._project, classes=[*self.classes], sides=sides)
-        return Review(project, self._task, self.protocol, self.iou, self.conf, self.scanner)
+        copy = Review(project, self._task, self.protocol, self.iou, self.conf, self.scanner)
+        if self.predictions is not None:
+            copy.choose(copy.sets[self.predictions.number], copy.sets[self.ground_truth.number])
+        return copy
 
     def _apply(self, change: Change) -> None:
-        self.sets[change.side].annotations.objects[change.rows] = change.after
+        owner = self.sets[change.set]
+        owner.annotations.objects[change.rows] = change.after
         if change.is_repair:
             self._opening_figures.clear()
-        self._note(change.side, change.rows, change.before, change.after)
+        self._note(owner, change.rows, change.before, change.after)
 
-    def _note(self, side: int, rows: Ints, *states: Objects) -> None:
-        for comparison, objects in product(self._comparisons.values(), states):
-            comparison.touch(objects)
-        self.inspector.touch(side, rows)
+    def _note(self, owner: ObjectSet, rows: Ints, *states: Objects) -> None:
+        for ((_, pair), comparison), objects in product(self._comparisons.items(), states):
+            if owner in pair:
+                comparison.touch(objects)
+        for pair, inspector in self._inspectors.items():
+            if owner in pair:
+                inspector.touch(pair.index(owner), rows)
         self._findings = None
 
-    def _compare(self, sides: list[Annotations], task: str) -> Comparison:
+    def _set_thresholds(self, iou: float, conf: float) -> None:
+        check_thresholds(iou, conf)
+        self._thresholds = iou, conf
+        for comparison in self._comparisons.values():
+            comparison.set_thresholds(iou, conf)
+
+    @property
+    def _inspector(self) -> Inspector:
+        if self.pair not in self._inspectors:
+            self._inspectors[self.pair] = Inspector(self.sides, self.images)
+        return self._inspectors[self.pair]
+
+    def _comparison(self, task: str, pair: Pair) -> Comparison:
+        if (task, pair) not in self._comparisons:
+            sides = [owner.annotations for owner in pair]
+            self._comparisons[task, pair] = self._compare(task, pair, sides, self._thresholds)
+        return self._comparisons[task, pair]
+
+    def _compare(
+        self, task: str, pair: Pair, sides: list[Annotations], thresholds: tuple[float, float]
+    ) -> Comparison:
         nothing = Annotations(Objects.of_boxes([], [], []), len(self.images), sides[0].is_map)
-        truth, predictions = [*sides, nothing][:2]
-        federation = self._project.federation if self.protocol.federated else None
-        boxes = BoxGeometry(self.protocol.box_padding)
+        given = [owner.read.given for owner in pair if owner.read.given is not None]
         pairing = Pairing(
-            self.images, self.classes, truth, predictions, boxes, self.protocol, federation
+            self.images,
+            self.classes,
+            truth=sides[TRUTH],
+            predictions=[*sides, nothing][PREDICTIONS],
+            geometry=BoxGeometry(self.protocol.box_padding),
+            protocol=self.protocol,
+            federation=self._project.federation if self.protocol.federated else None,
+            given=np.logical_and.reduce(given) if given else None,
         )
-        return TASKS[task](pairing, self.scanner.pixels, *self._opening_thresholds)
+        return compare(task, self.people, pairing, self.scanner.pixels(pair), *thresholds)
 
     def _default_task(self) -> str:
         """The richest task, but masks only if most objects of every set have one."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
-from labelproof.data.label_maps import positions
+from labelproof.data.label_maps import LabelMap, positions
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
@@ -21,19 +21,26 @@ class ImageScan(NamedTuple):
 
     image: int
     summaries: list[Scanned]
-    shared: Shared
-    patches: Patches | None
+    tables: list[tuple[Shared, Patches | None]]
+    """Of the first map with each of the others."""
 
 
 class Scanner:
     def __init__(self, sets: list[ObjectSet], images: Images) -> None:
         self._images = images
         self._sources = {s: s.source for s in sets if isinstance(s.source, MapSource)}
-        self.pixels = MapPixels(images)
+        self._maps: set[LabelMap] = set()
+        self._pixels: dict[tuple[int, ...], MapPixels] = {}
+        first, *others = [*self._sources] or sets[:1]
+        self._pairs = [[first, other] for other in others] or [[first]]
         self.with_patches = False
         """Whether to find wrong regions in the same pass, for a caller that will list them."""
         self.pending = dict.fromkeys(range(len(images)) if self._sources else ())
         """The images whose maps are not read yet, in order."""
+
+    def pixels(self, pair: Sequence[ObjectSet]) -> MapPixels:
+        numbers = tuple(owner.number for owner in pair)
+        return self._pixels.setdefault(numbers, MapPixels(self._images, self._maps))
 
     def scan(self, images: Sequence[int], progress: Progress = quietly) -> list[ImageScan]:
         """Decode some images' maps. This changes nothing, so it may run on any thread."""
@@ -45,11 +52,14 @@ class Scanner:
                 runs if runs and runs.size == size else RunMap.of_masks([], size)
                 for runs, _ in read
             ]
-            first, second = maps if len(maps) == 2 else (maps[0], RunMap.of_masks([], size))
-            patches = Patches.between(first, second) if self.with_patches else None
-            return ImageScan(
-                image, [summary for _, summary in read], Shared.between(first, second), patches
-            )
+            tables = [
+                (
+                    Shared.between(maps[0], other),
+                    Patches.between(maps[0], other) if self.with_patches else None,
+                )
+                for other in maps[1:] or [RunMap.of_masks([], size)]
+            ]
+            return ImageScan(image, [summary for _, summary in read], tables)
 
         return in_parallel(scan_one, images, "Scoring label maps", progress)
 
@@ -61,20 +71,21 @@ class Scanner:
             first_id = len(owner.annotations.objects)
             segments = source.segments([scan.summaries[place] for scan in scans], classes, first_id)
             owner.annotations.extend(segments)
-            self.pixels.remember_maps(segments)
+            self._maps.update(mask.map for mask in segments.mask)
             added[owner] = first_id + np.arange(len(segments))
-        for image, _, shared, patches in scans:
+        for image, _, tables in scans:
             del self.pending[image]
-            self.pixels.remember(
-                image, self._by_id(shared, image), patches and self._by_id(patches, image)
-            )
+            for pair, (shared, patches) in zip(self._pairs, tables, strict=True):
+                self.pixels(pair).remember(
+                    image, _by_id(shared, pair, image), patches and _by_id(patches, pair, image)
+                )
         return added
 
-    def _by_id(self, table: Pairs, image: int) -> Pairs:
-        """Replace the files' values by the ids of their segments."""
-        for values, owner in zip((table.first, table.second), self._sources, strict=False):
-            rows = owner.annotations.all_rows([image])
-            values[:] = np.append(rows, VOID)[
-                positions(owner.annotations.objects.mask[rows].tolist(), values)
-            ]
-        return table
+
+def _by_id(table: Pairs, pair: Sequence[ObjectSet], image: int) -> Pairs:
+    """Replace the files' values by the ids of their segments."""
+    for values, owner in zip((table.first, table.second), pair, strict=False):
+        rows = owner.annotations.all_rows([image])
+        segments = owner.annotations.objects.mask[rows].tolist()
+        values[:] = np.append(rows, VOID)[positions(segments, values)]
+    return table

@@ -1,5 +1,6 @@
 """The named sets of a review, and live handles on their objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +17,10 @@ from labelproof.data.run_maps import RunMap
 from labelproof.formats import Side, Source
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.boundary import boundary_iou
+from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY, SideOutcomes
-from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.review.history import Change
 
 if TYPE_CHECKING:
@@ -33,22 +35,60 @@ class Copy(NamedTuple):
     losses: list[str]
 
 
-class ObjectSet:
-    """The ground truth, or one model's predictions."""
+def set_names(sides: Sequence[Side]) -> list[str]:
+    """File names, with as many of their folders as it takes to tell them apart."""
+    parts = [side.source.path.absolute().parts for side in sides]
+    for depth in range(1, max(map(len, parts)) + 1):
+        names = [side.name or "/".join(p[-depth:]) for side, p in zip(sides, parts, strict=True)]
+        if len(set(names)) == len(names):
+            return names
+    return [f"{s.name or s.source.path.name} ({n})" for n, s in enumerate(sides, 1)]
 
-    def __init__(self, review: "Review", side: int, read: Side) -> None:
+
+class ObjectSet:
+    """The ground truth, one model's predictions, or one annotator's labels."""
+
+    def __init__(self, review: "Review", number: int, read: Side) -> None:
         self.review = review
-        self.side = side
+        self.number = number
+        """Its place in `Review.sets`."""
+        self.read = read
         self.source: Source = read.source
         self.annotations = Annotations(
             read.objects, len(review.images), isinstance(read.source, MapSource)
         )
         self.left_out = read.left_out
-        self.locked = side != TRUTH
-        """Predictions refuse edits until this is set to False."""
+        self.locked = number > 0
+        """All sets but the first refuse edits until this is set to False."""
         self.copy: Copy | None = None
         self.saved: list[Change] = []
         """The changes that its files hold."""
+
+    @property
+    def name(self) -> str:
+        """Short, and unlike that of any other set of the review."""
+        return self.review.set_names[self.number]
+
+    @property
+    def side(self) -> int:
+        """Its role in the comparisons that are in force."""
+        return TRUTH if self is self.review.ground_truth else PREDICTIONS
+
+    @property
+    def is_model(self) -> bool:
+        return self.number > 0 and not self.review.people
+
+    @property
+    def opposite(self) -> "ObjectSet | None":
+        """The set that it is compared with."""
+        review = self.review
+        return review.predictions if self is review.ground_truth else review.ground_truth
+
+    @property
+    def comparison(self) -> Comparison:
+        """With `opposite`."""
+        review = self.review
+        return review.comparison if self is review.ground_truth else review.comparison_with(self)
 
     @property
     def path(self) -> Path:
@@ -59,7 +99,7 @@ class ObjectSet:
         """The format that holds whatever the set may contain."""
         if not isinstance(self.source, MapSource):
             return "coco"
-        return "coco-panoptic" if self.source.is_panoptic else "label-maps"
+        return "coco-panoptic" if self.source.is_panoptic else "maps"
 
     @property
     def modified(self) -> bool:
@@ -73,10 +113,10 @@ class ObjectSet:
         return any(change.is_repair for change in self._since_saving()[1])
 
     def note_saved(self) -> None:
-        self.saved = self.review.history.changes(self.side)
+        self.saved = self.review.history.changes(self.number)
 
     def _since_saving(self) -> tuple[list[Change], list[Change]]:
-        present = self.review.history.changes(self.side)
+        present = self.review.history.changes(self.number)
         shared = sum(old is new for old, new in zip(self.saved, present, strict=False))
         return self.saved[shared:], present[shared:]
 
@@ -192,9 +232,9 @@ class ReviewObject:
     def counterpart(self) -> "ReviewObject | None":
         """The object of the other set that it matches or, failing that, that explains why not."""
         other = int(self._outcomes.links.other[self.id])
-        if other == NOBODY or self.deleted:
+        if other == NOBODY or self.deleted or self.owner.opposite is None:
             return None
-        return ReviewObject(self.owner.review.sets[1 - self.owner.side], other)
+        return ReviewObject(self.owner.opposite, other)
 
     @property
     def match(self) -> "ReviewObject | None":
@@ -202,11 +242,11 @@ class ReviewObject:
 
     @property
     def reason(self) -> str:
-        return self.owner.review.comparison.reason(self.owner.side, self.id)
+        return self.owner.comparison.reason(self.owner.side, self.id)
 
     @property
     def _outcomes(self) -> SideOutcomes:
-        return self.owner.review.comparison.outcomes[self.owner.side]
+        return self.owner.comparison.outcomes[self.owner.side]
 
     def _has(self, flag: int) -> bool:
         return bool(self.owner.annotations.objects.flags[self.id] & flag)

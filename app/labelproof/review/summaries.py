@@ -40,7 +40,7 @@ def caption(name: str) -> str:
 
 
 def counts(review: "Review") -> dict[str, int]:
-    sizes = [len(owner) + owner.left_out for owner in review.sets]
+    sizes = [len(owner) + owner.left_out for owner in review.pair]
     found = {"images": len(review.images), "ground_truth": sizes[0], "predictions": sum(sizes[1:])}
     if review.predictions is None:
         return found

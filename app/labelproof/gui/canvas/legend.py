@@ -63,6 +63,6 @@ class Legend(QWidget):
             return look.PIXEL_OUTCOMES if by_pixel else look.OUTCOMES
         if not session.view.colour_by_class and (by_outcome or not mode):
             return look.OUTCOMES
-        shown = review.sets[-1 if mode == "prediction" else 0].objects(session.image)
+        shown = review.pair[-1 if mode == "prediction" else 0].objects(session.image)
         largest_first = sorted(shown, key=lambda o: -o.owner.annotations.objects.area[o.id])
         return {target.label: session.class_colour(target.label) for target in largest_first}

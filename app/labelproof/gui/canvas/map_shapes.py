@@ -79,7 +79,7 @@ class MapShapes(Shapes):
         run = self._runs.run_at(int(point.x()), int(point.y()))
         return {
             owner.side: None if ids[run] == VOID else ReviewObject(owner, int(ids[run]))
-            for owner, ids in zip(self._session.review.sets, self._ids, strict=False)
+            for owner, ids in zip(self._session.review.pair, self._ids, strict=False)
         }
 
     def at(self, point: QPointF, reach: float) -> list[ReviewObject]:

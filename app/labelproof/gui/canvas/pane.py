@@ -188,5 +188,5 @@ class Pane(QWidget):
             shift=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
             control=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier),
             shapes=self.shapes,
-            owner=self._session.review.sets[self.sides[0]],
+            owner=self._session.review.pair[self.sides[0]],
         )

@@ -23,7 +23,7 @@ Outlines = dict[int, tuple[Mask, QPainterPath]]
 class Shapes:
     def __init__(self, session: Session, sides: Sequence[int], earlier: Outlines) -> None:
         review, view = session.review, session.view
-        self._sets = review.sets
+        self._sets = review.pair
         self.outlines: Outlines = {}
         self._earlier = earlier
         self.as_masks = review.task != "boxes"
@@ -93,7 +93,7 @@ class Shapes:
 
 
 def _shown_rows(session: Session, side: int, always: list[ReviewObject]) -> Ints:
-    view, annotations = session.view, session.review.sets[side].annotations
+    view, annotations = session.view, session.review.pair[side].annotations
     rows = annotations.rows([] if view.hidden else [session.image])
     kinds = session.review.comparison.outcomes[side].kind[rows]
     shown = kinds != Kind.ABSENT.value

@@ -18,9 +18,8 @@ class SaveAsDialog(QDialog):
         self.setWindowTitle("Save as")
         self._review = review
         self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
-        for each, role in zip(review.sets, ("Ground truth", "Predictions"), strict=False):
-            self.sets.addItem(f"{role}: {each.path.name}")
-        self.sets.setCurrentIndex(owner.side)
+        self.sets.addItems(review.set_names)
+        self.sets.setCurrentIndex(owner.number)
         for name, export in EXPORTS.items():
             self.formats.addItem(export.description, name)
         self.formats.setCurrentIndex(self.formats.findData(owner.richest_format))

@@ -43,7 +43,7 @@ class Saving(Flow):
 
     def export(self, extension: str) -> None:
         review = self.review
-        last = review.sets[-1].path
+        last = review.pair[-1].path
         with self.reporting("The report could not be written."):
             path = self.ask_path("Export errors", last.with_name(f"{last.stem}-errors{extension}"))
             self.job(f"Writing {path.name}", lambda _: write_report(review, path), can_cancel=False)

@@ -115,7 +115,7 @@ class ErrorTable(Table):
         errors = self.errors
         self._visited, self._cursor = int(errors.keys[index]), int(np.argmax(self.order == index))
         target = ReviewObject(
-            self._session.review.sets[errors.side.item(index)], errors.id.item(index)
+            self._session.review.pair[errors.side.item(index)], errors.id.item(index)
         )
         self._session.reveal(
             target, errors.seed.item(index) if isinstance(errors, Regions) else None
@@ -141,19 +141,18 @@ class ErrorPanels(QTabWidget):
         duplicates.setParent(self)
         duplicates.hide()
         self.suppression.setVisible(
-            session.scored and not session.review.sets[-1].annotations.is_map
+            session.scored and not session.review.pair[-1].annotations.is_map
         )
         for table in *self._tables, self.findings:
             self.addTab(duplicates if table is self.duplicates else table, "")
 
         self.scope = Segmented(["Dataset", "Image"])
         self.classes, self.sizes, self.kinds = Choice(5), Choice(4), Choice(4)
-        self._size: int | None = None
         filters = row(self.classes, self.sizes, self.kinds, self.scope, margins=(6, 3), spacing=4)
         self.setCornerWidget(framed(filters, ""))
 
         self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
-        self.sizes.activated.connect(self._choose_size)
+        self.sizes.activated.connect(lambda: session.filter_size(self.sizes.currentData()))
         self.kinds.activated.connect(self._choose_kind)
         self.scope.chosen.connect(self.refresh)
         self.currentChanged.connect(self.refresh)
@@ -180,7 +179,7 @@ class ErrorPanels(QTabWidget):
         image = session.image if self.scope.index else None
         for index, table in enumerate(self._tables):
             errors = table.listing(image)
-            rows = errors.matching(session.class_filter, self._size, table.kind)
+            rows = errors.matching(session.class_filter, session.size_filter, table.kind)
             shown = f"{len(rows):,}" + (f" of {len(errors):,}" if len(rows) < len(errors) else "")
             self.setTabText(index, f"{table.title}  {shown}")
             if table is current:
@@ -192,7 +191,7 @@ class ErrorPanels(QTabWidget):
                 table.show_rows(rows)
                 table.follow_selection(scroll=False)
         if not session.in_gesture:
-            self.findings.refresh(image, session.class_filter, self._size)
+            self.findings.refresh(image, session.class_filter, session.size_filter)
             self.setTabText(len(self._tables), f"Format  {len(self.findings.order):,}")
         self._show_filters()
 
@@ -200,12 +199,8 @@ class ErrorPanels(QTabWidget):
         table = self._current
         self.classes.offer("All classes", self._session.class_choices(), self._session.class_filter)
         sizes = {index: name.capitalize() for index, name in enumerate(SIZE_NAMES)}
-        self.sizes.offer("All sizes", sizes, self._size)
+        self.sizes.offer("All sizes", sizes, self._session.size_filter)
         self.kinds.offer("All kinds", table.kind_captions, table.kind)
-
-    def _choose_size(self) -> None:
-        self._size = self.sizes.currentData()
-        self.refresh()
 
     def _choose_kind(self) -> None:
         self._current.kind = self.kinds.currentData()

@@ -94,7 +94,7 @@ class FindingTable(Table):
         side, ids = self._findings[index].side, self._objects[index]
         if side is not None and len(ids):
             chosen = int(ids[0]) if object_id is None else object_id
-            if not (target := ReviewObject(self._session.review.sets[side], chosen)).deleted:
+            if not (target := ReviewObject(self._session.review.pair[side], chosen)).deleted:
                 self._session.reveal(target)
 
     def _message(self, index: int) -> str:

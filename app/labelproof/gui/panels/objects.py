@@ -79,7 +79,7 @@ class ObjectList(QFrame):
 
     def refresh(self) -> None:
         review, parts = self._session.review, []
-        for owner, outcomes in zip(review.sets, review.comparison.outcomes, strict=False):
+        for owner, outcomes in zip(review.pair, review.comparison.outcomes, strict=False):
             objects, rows = owner.annotations.objects, owner.annotations.rows([self._session.image])
             rows = rows[outcomes.kind[rows] != Kind.ABSENT.value]
             score = np.where(objects.has(Flag.SCORED, rows), objects.score[rows], np.nan)
@@ -97,7 +97,7 @@ class ObjectList(QFrame):
         self._follow_selection()
 
     def _object(self, index: int) -> ReviewObject:
-        return ReviewObject(self._session.review.sets[int(self._side[index])], int(self._id[index]))
+        return ReviewObject(self._session.review.pair[int(self._side[index])], int(self._id[index]))
 
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:

@@ -38,8 +38,8 @@ class SuppressionBar(QFrame):
             key: int((found.before[key] or 0) - (found.after[key] or 0)) for key in ("fp", "tp")
         }
         self.result.setText(
-            f"Removes {counted(found.removed, 'prediction')}: {fewer['fp']:,} fewer false positives, "
-            f"{fewer['tp']:,} fewer matches, {name} {number(found.before[name], 3)} → "
+            f"Removes {counted(found.removed, 'prediction')}: {fewer['fp']:,} fewer false "
+            f"positives, {fewer['tp']:,} fewer matches, {name} {number(found.before[name], 3)} → "
             f"{number(found.after[name], 3)}. {TUNING_WARNING}"
         )
         self.apply.setEnabled(found.removed > 0)

@@ -67,9 +67,9 @@ _recently_composed = lru_cache(maxsize=4)(composed)  # figures and canvas ask fo
 class MapPixels:
     """Tables name segments by their ids, and VOID where a side has none."""
 
-    def __init__(self, images: Images) -> None:
-        self._images = images
-        self._maps: set[LabelMap] = set()
+    def __init__(self, images: Images, maps: set[LabelMap]) -> None:
+        """`maps` are those that the remembered tables come from."""
+        self._images, self._maps = images, maps
         self._shared: dict[int, Shared] = {}
         self._patches: dict[int, Patches] = {}
 
@@ -78,9 +78,6 @@ class MapPixels:
         self._shared[image] = shared
         if patches is not None:
             self._patches[image] = patches
-
-    def remember_maps(self, objects: Objects) -> None:
-        self._maps.update(mask.map for mask in objects.mask)
 
     def shared(self, sides: Sides, images: Ints, progress: Progress = quietly) -> Shared:
         empty = Shared(_NONE, _NONE, _NONE)
@@ -119,11 +116,12 @@ class MapPixels:
                 if not (isinstance(mask, Segment) and mask.map in self._maps):
                     edited.add(image)
         afresh = sorted(edited | (used - as_read.keys()))
-        tables: list[Pairs] = [as_read[image] for image in sorted(used.difference(afresh))]
+        tables: list[Pairs] = [empty]
+        tables += [as_read[image] for image in sorted(used.difference(afresh))]
         tables += in_parallel(
             lambda image: between(*self.maps(sides, image)), afresh, "Comparing maps", progress
         )
-        table = joined([empty, *tables])
+        table = joined(tables)
         for ids, side in zip((table.first, table.second), sides, strict=True):
             ids[values_at(side.objects.has(Flag.DELETED), ids, True)] = VOID
         return table

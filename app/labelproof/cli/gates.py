@@ -1,0 +1,56 @@
+"""Exit statuses, and the `--fail-under` gates that decide them."""
+
+import argparse
+import math
+import sys
+
+from labelproof.data.problems import InputError
+from labelproof.review import Review
+
+DONE, FAILED, UNUSABLE_INPUT = 0, 1, 2
+
+
+def add_gates(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fail-under",
+        type=_gate,
+        action="append",
+        default=[],
+        metavar="METRIC=VALUE",
+        help="exit with status 1 if a metric is lower; may be repeated",
+    )
+
+
+def failed_gates(review: Review, arguments: argparse.Namespace) -> list[str]:
+    if not arguments.fail_under:
+        return []
+    rates = {name: review.overall[name] for name in ("precision", "recall", "f1", "mean_iou")}
+    figures, failed = review.metrics | rates, []
+    for name, floor in arguments.fail_under:
+        if name not in figures:
+            raise InputError(
+                f"--fail-under: no metric is called {name!r}. Use {', '.join(figures)}."
+            )
+        value = figures[name]
+        if value is None or value < floor:
+            failed.append(
+                f"{name} is {'undefined' if value is None else value}, and must reach {floor}"
+            )
+    return failed
+
+
+def status(failed: list[str]) -> int:
+    for gate in failed:
+        print(f"labelproof: {gate}.", file=sys.stderr)
+    return FAILED if failed else DONE
+
+
+def _gate(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        floor = float(value)
+    except ValueError:
+        floor = math.nan
+    if not 0 <= floor <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a metric and a fraction, as in AP=0.45")
+    return name.strip(), floor

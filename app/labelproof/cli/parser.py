@@ -1,0 +1,43 @@
+"""From words to a command and its arguments."""
+
+import argparse
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import NoReturn
+
+from labelproof.cli import commands
+from labelproof.data.problems import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\nSee `{self.prog} --help`.")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("labelproof", version("labelproof"))
+        parser.exit()
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    """The result's `run` carries the command out."""
+    parser = _Parser(
+        prog="labelproof",
+        description="Proofread annotations and model output. "
+        "`labelproof [GT [PRED ...]]` is short for `labelproof open [GT [PRED ...]]`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    names = [module.name for module in iter_modules(commands.__path__)]
+    if not words or words[0] not in (*names, "-h", "--help", "--version"):
+        words = ["open", *words]
+    parsers = parser.add_subparsers(metavar="COMMAND")
+    for name in [words[0]] if words[0] in names else names:  # import only what will run
+        command = import_module(f"{commands.__name__}.{name}")
+        summary = command.__doc__
+        own = parsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_arguments(own)
+        own.set_defaults(run=command.run)
+    return parser.parse_args(words)
