@@ -1,0 +1,1 @@
+"""Where a score is lost: figures over a whole comparison, and charts that describe them."""
