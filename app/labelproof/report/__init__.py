@@ -5,7 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from labelproof.data.problems import SaveError
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats import write_atomically
+from labelproof.metrics.errors import Errors
 from labelproof.report import csv_report, json_report
 from labelproof.review import Review
 
@@ -21,10 +23,16 @@ def report_for(path: Path) -> Callable[[Review], bytes]:
     return REPORTS[path.suffix.lower()]
 
 
-def write_report(review: Review, path: str | PathLike[str]) -> None:
+def write_report(
+    review: Review,
+    path: str | PathLike[str],
+    errors: Errors | None = None,
+    since: str | PathLike[str] | None = None,
+    progress: Progress = quietly,
+) -> None:
     """Write every error of a review, in the format that the extension names."""
     target = Path(path)
     render = report_for(target)
     review.refuse_to_overwrite(target)
-    review.read_maps()
+    review.read_maps(progress=progress)
     write_atomically(target, render(review))

@@ -12,6 +12,8 @@ OUTCOMES = {"Match": MATCH, "False positive": FALSE_POSITIVE, "Miss": MISS, "Not
 PIXEL_OUTCOMES = {"Right": MATCH, "False": FALSE_POSITIVE, "Missed": MISS, "Ignored": IGNORED}
 INK = "#10131a"
 """For text on those colours, and for the dark edge that keeps lines visible on any photo."""
+GROUND = "#1b1f29"
+"""Behind a crop, where there is no photo."""
 
 LINE_WIDTH = 2.0
 DASHES = 3.0, 2.0

@@ -1,0 +1,111 @@
+"""Shapes drawn as the canvas draws them, without Qt."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from contourpy import contour_generator
+from PIL import Image, ImageDraw
+
+from labelproof.data.arrays import Floats
+from labelproof.data.boxes import Box
+from labelproof.data.masks import Polygons, Runs
+from labelproof.data.run_maps import VOID, RunMap
+from labelproof.report import look
+
+_PLAIN_SIDE = 240  # larger pictures are for denser screens, and get wider lines
+_EDGE_OPACITY = 0.45
+_STEP = 0.5  # pixels between the points that stand for a line
+_FAR = 20  # windows; points further out are drawn in
+
+
+class Window(NamedTuple):
+    """A square, in image pixels."""
+
+    left: float
+    top: float
+    side: float
+
+
+class Sheet:
+    """A square picture of a window, to draw on in image coordinates."""
+
+    def __init__(self, picture: Image.Image, window: Window) -> None:
+        self.picture, self._window, self._side = picture, window, picture.width
+        self._width = round(look.LINE_WIDTH * max(1, self._side / _PLAIN_SIDE))
+
+    def draw_box(self, box: Box, colour: str, dashed: bool) -> None:
+        corners = self._placed(np.reshape(box, (2, 2)))
+        # A box along the window's edge keeps its whole line.
+        seen = (corners > -1) & (corners < self._side + 1)
+        corners = np.where(seen, corners.clip(self._width, self._side - self._width), corners)
+        (left, top), (right, bottom) = corners.round() + self._width % 2 / 2  # on whole pixels
+        ring = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+        self._stroke([ring], colour, dashed)
+
+    def draw_polygons(self, polygons: Polygons, colour: str, dashed: bool) -> None:
+        rings = [self._placed(ring) for ring in polygons.outlines()]
+        fill = Image.new("L", self.picture.size)
+        for ring in rings:
+            ImageDraw.Draw(fill).polygon(ring.ravel().tolist(), round(255 * look.MASK_FILL))
+        self.picture.paste(colour, mask=fill)
+        self._stroke(rings, colour, dashed)
+
+    def draw_runs(
+        self, runs: Runs, colour: str, dashed: bool, fill: float = look.MASK_FILL
+    ) -> None:
+        """The mask is sampled no finer than the picture, however large its frame."""
+        left, top, side = self._window
+        pixels = RunMap.of_masks([runs], runs.size)
+        centres = (np.arange(self._side) + 0.5) * side / self._side
+        self._paint(colour, fill * _sampled(pixels, left + centres, top + centres))
+
+        step = max(1, side / self._side)
+        steps = (np.arange(-self._width - 2, side / step + self._width + 3) + 0.5) * step
+        xs, ys = math.floor(left) + steps, math.floor(top) + steps
+        inside = np.pad(_sampled(pixels, xs, ys)[1:-1, 1:-1], 1)
+        rings = contour_generator(xs, ys, inside, line_type="Separate").lines(0.5)
+        self._stroke([self._placed(np.asarray(ring, np.float64)) for ring in rings], colour, dashed)
+
+    def _placed(self, points: Floats) -> Floats:
+        windows = np.nan_to_num(points - self._window[:2]) / self._window.side
+        return np.asarray(windows.clip(-_FAR, _FAR) * self._side)
+
+    def _stroke(self, rings: list[Floats], colour: str, dashed: bool) -> None:
+        """Each pixel is covered as far as it is near the line, which smooths the edges."""
+        if rings:
+            points = np.concatenate([self._along(ring, dashed) for ring in rings])
+            depth = self._width / 2 + 0.5 - self._distances(points)
+            self._paint(look.INK, _EDGE_OPACITY * (depth + 1).clip(0, 1))
+            self._paint(colour, depth.clip(0, 1))
+
+    def _along(self, ring: Floats, dashed: bool) -> Floats:
+        closed = np.concatenate([ring, ring[:1]])
+        reached = np.append(0, np.hypot(*np.diff(closed, axis=0).T).cumsum())
+        stops = np.arange(0, reached[-1] + _STEP, _STEP)
+        if dashed:  # the round ends make each dash one width longer
+            stops = stops[stops / self._width % sum(look.DASHES) <= look.DASHES[0] - 1]
+        return np.column_stack([np.interp(stops, reached, axis) for axis in closed.T])
+
+    def _distances(self, points: Floats) -> Floats:
+        """From each pixel to the nearest point, where that is close enough to show."""
+        reach = self._width // 2 + 2
+        points = points[((points > -reach) & (points < self._side + reach)).all(axis=1)]
+        margin = 2 * reach
+        side = self._side + 2 * margin
+        near = np.floor(points).astype(np.int64).T[:, None] + np.arange(-reach, reach + 1)[:, None]
+        (across, down), (x, y) = (near + 0.5 - points.T[:, None]) ** 2, near + margin
+        squares = np.full(side * side, np.inf)
+        for row, dy in zip(y * side, down, strict=True):
+            np.minimum.at(squares, (row + x).ravel(), (dy + across).ravel())
+        return np.sqrt(squares.reshape(side, side)[margin:-margin, margin:-margin])
+
+    def _paint(self, colour: str, opacity: Floats) -> None:
+        self.picture.paste(colour, mask=Image.fromarray((255 * opacity).astype(np.uint8)))
+
+
+def _sampled(pixels: RunMap, xs: Floats, ys: Floats) -> Floats:
+    """1 where a mask covers a grid of positions, by row and then column."""
+    width, height = pixels.size
+    framed = np.outer((ys >= 0) & (ys < height), (xs >= 0) & (xs < width))
+    return np.where(framed & (pixels.sampled(xs, ys).dense(np.int8).T != VOID), 1.0, 0.0)
