@@ -10,6 +10,7 @@ from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.metrics.tasks import TASKS
 from labelproof.review import Review, open_review
+from labelproof.review.store import places
 
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},
@@ -58,14 +59,19 @@ def open_options(arguments: Namespace) -> dict[str, Any]:
 
 def open_given(arguments: Namespace, **overrides: Any) -> Review:
     paths, options = given_paths(arguments), open_options(arguments) | overrides
-    if not sys.stderr.isatty():
-        return open_review(*paths, **options)
+    options["read_only"] = True
+    if not places.is_review_file(paths[0]) and "by" not in options:
+        options.setdefault("people", False)  # a model's figures, even of sets without confidences
+    if sys.stderr.isatty():
+        from labelproof.cli.terminal import progress_bar
 
-    from labelproof.cli.terminal import progress_bar
-
-    with progress_bar() as progress:
-        review = open_review(*paths, progress=progress, **options)
-        review.comparison.prepare(progress)
+        with progress_bar() as progress:
+            review = open_review(*paths, progress=progress, **options)
+            review.comparison.prepare(progress)
+    else:
+        review = open_review(*paths, **options)
+    for notice in review.journal.notices:
+        print(f"labelproof: {notice}", file=sys.stderr)
     return review
 
 

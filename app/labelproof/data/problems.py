@@ -72,5 +72,9 @@ class UnsavedRepair(SaveError):
     """Saving would also write a repair that was not asked to be written, so nothing was."""
 
 
+class ReviewInUse(SaveError):
+    """Another window or program writes to the same review file."""
+
+
 class LockedError(LabelproofError):
     """An edit was aimed at a set that is locked."""

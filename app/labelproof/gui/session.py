@@ -281,7 +281,7 @@ class Session(QObject):
         """Go to where an edit took place, so that nothing changes out of sight."""
         if edit is None:
             return
-        if edit.changes[0].is_repair:
+        if edit.repair:
             self.note_rescored()
             self.said.emit(f"{verb}: {edit.name}")
             return

@@ -48,7 +48,9 @@ class Editing(ABC):
 
     def set_label(self, targets: Targets, label: str) -> None:
         """Change the class. A new name adds a class."""
-        self._alter("Change class", targets, lambda objects: objects.label.fill(self._label(label)))
+        self._alter(
+            "Change class", targets, lambda objects: objects.label.fill(self.label_number(label))
+        )
 
     def set_crowd(self, targets: Targets, crowd: bool = True) -> None:
         self._alter("Crowd flag", targets, lambda objects: objects.set_flag(Flag.CROWD, crowd))
@@ -65,7 +67,7 @@ class Editing(ABC):
         if owner.annotations.is_map:
             raise ValueError(_SEGMENTS)
         xywh, index = edits.checked_box(box), self.image_index(image)
-        added = Objects.of_boxes([index], [self._label(label)], xywh)
+        added = Objects.of_boxes([index], [self.label_number(label)], xywh)
         added.set_flag(Flag.SCORED, owner.is_model)
         return self._add("Add box", owner, added)[0]
 
@@ -82,7 +84,8 @@ class Editing(ABC):
         )
         for row in copies.has(Flag.MASKED).nonzero()[0].tolist():
             copies.mask[row] = truth.stored(copies.mask[row], self.images.size(copies.image[row]))
-        return self._add("Adopt", truth, edits.as_ground_truth(copies, truth.source.holds_masks))
+        with self.history.step("Adopt", copied_from=next(iter(chosen)).number):
+            return self._add("", truth, edits.as_ground_truth(copies, truth.source.holds_masks))
 
     def undo(self) -> bool:
         """Take back the last edit. False if there is none."""
@@ -120,7 +123,7 @@ class Editing(ABC):
             ids.setdefault(target.owner, set()).add(target.id)
         return {owner: np.array(sorted(rows)) for owner, rows in ids.items()}
 
-    def _label(self, name: str) -> int:
+    def label_number(self, name: str) -> int:
         """The class of that name, whatever its case and spacing, or else a new one."""
         if name in self.classes:
             return self.classes.index(name)

@@ -1,9 +1,11 @@
 """Edits as small reversible values, and the list of them that undo walks."""
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,29 +28,58 @@ class Change:
         return Change(self.set, self.rows, self.after, self.before, self.is_repair)
 
 
+class Mark(NamedTuple):
+    """One entry of a table of `Triage`, before and after. None stands for no entry."""
+
+    table: str
+    key: Any
+    before: Any
+    after: Any
+
+
+class Recipe(NamedTuple):
+    """How to make a repair again, which is far shorter than what it changed."""
+
+    method: str
+    argument: Any
+    codes: tuple[str, ...]
+    """Of the findings that it repairs."""
+    pair: tuple[int, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Edit:
     """One undo step."""
 
     name: str
-    changes: list[Change]
-    codes: tuple[str, ...] = ()
-    """Of the findings that it repairs."""
+    changes: Sequence[Change] = ()
+    marks: Sequence[Mark] = ()
+    copied_from: int | None = None
+    """The set that it took a shape or a class from."""
+    repair: Recipe | None = None
 
 
 class History:
-    def __init__(self, apply: Callable[[Change], None]) -> None:
-        self._apply = apply
+    def __init__(self, apply: Callable[[Change], None], mark: Callable[[Mark], None]) -> None:
+        self._apply, self._mark = apply, mark
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
+        self.floor = 0
+        """So many of the first edits cannot be undone."""
+        self.on_step: Callable[[], None] = lambda: None
+        """Called when `done` has changed."""
         self._gesture: list[Edit] | None = None
 
+    @property
+    def can_undo(self) -> bool:
+        return len(self.done) > self.floor
+
     def do(self, edit: Edit) -> None:
-        if not edit.changes:
+        if not edit.changes and not edit.marks:
             return
-        if edit.changes[0].is_repair:
+        if edit.repair:
             self.end_gesture()
-        self._play(edit)
+        self.play(edit)
         if self._gesture is None:
             self._record(edit)
         else:
@@ -56,10 +87,11 @@ class History:
 
     def undo(self) -> Edit | None:
         self.end_gesture()
-        if not self.done:
+        if not self.can_undo:
             return None
         self.undone.append(edit := self.done.pop())
         self._revert(edit)
+        self.on_step()
         return edit
 
     def redo(self) -> Edit | None:
@@ -67,11 +99,12 @@ class History:
         if not self.undone:
             return None
         self.done.append(edit := self.undone.pop())
-        self._play(edit)
+        self.play(edit)
+        self.on_step()
         return edit
 
     @contextmanager
-    def step(self, name: str) -> Iterator[None]:
+    def step(self, name: str, copied_from: int | None = None) -> Iterator[None]:
         """Edits made inside are one undo step, and none of them stays if one fails."""
         outermost = self._gesture is None
         if self._gesture is None:
@@ -84,7 +117,9 @@ class History:
                 self._revert(edits.pop())
             raise
         finally:
-            edits[start:] = [Edit(name, edit.changes) for edit in edits[start:]]
+            edits[start:] = [replace(edit, name=name) for edit in edits[start:]]
+            if copied_from is not None:
+                edits[start:] = [replace(edit, copied_from=copied_from) for edit in edits[start:]]
             if outermost:
                 self.end_gesture()
 
@@ -108,7 +143,10 @@ class History:
     def end_gesture(self) -> None:
         edits, self._gesture = self._gesture, None
         if edits:
-            self._record(Edit(edits[0].name, _merged([c for edit in edits for c in edit.changes])))
+            changes = _merged([change for edit in edits for change in edit.changes])
+            marks = [mark for edit in edits for mark in edit.marks]
+            origins = (edit.copied_from for edit in edits if edit.copied_from is not None)
+            self._record(Edit(edits[0].name, changes, marks, next(origins, None)))
 
     def changes(self, number: int) -> list[Change]:
         """The changes in force on a set, oldest first. They identify its state."""
@@ -116,17 +154,28 @@ class History:
         return [change for edit in edits for change in edit.changes if change.set == number]
 
     def _record(self, edit: Edit) -> None:
-        if edit.changes:
+        if edit.changes or edit.marks:
             self.done.append(edit)
             self.undone.clear()
+            self.on_step()
 
-    def _play(self, edit: Edit) -> None:
+    def play(self, edit: Edit) -> None:
+        """Put an edit in force without listing it."""
         for change in edit.changes:
             self._apply(change)
+        for mark in edit.marks:
+            self._mark(mark)
 
     def _revert(self, edit: Edit) -> None:
         for change in reversed(edit.changes):
             self._apply(change.reversed())
+        for mark in reversed(edit.marks):
+            self._mark(mark._replace(before=mark.after, after=mark.before))
+
+
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many entries two lists of edits or changes begin with in common."""
+    return sum(map(operator.is_, first, second))  # once they part, they never meet again
 
 
 def _merged(changes: list[Change]) -> list[Change]:

@@ -1,8 +1,10 @@
 """From paths and options to a review."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypedDict, Unpack
 
 from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
@@ -11,14 +13,100 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import PROTOCOLS, Protocol
 from labelproof.review.review import Review
+from labelproof.review.store import places
+from labelproof.review.store.database import Database
+from labelproof.review.store.records import Settings
+from labelproof.review.store.resuming import resume
 
 AnyPath = str | PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """Those of the command line. One that is left out, or None, has its default."""
+
+    images: AnyPath | None
+    task: str | None
+    protocol: str | None
+    iou: float | None
+    conf: float | None
+    ignore: int | None
+    max_dets: int | None
+    gt_format: str | None
+    pred_format: str | None
+    gt_classes: AnyPath | None
+    pred_classes: AnyPath | None
+    people: bool | None
+    by: str | None
+    gold: bool | None
+
+
+_PATH_OPTIONS = "images", "gt_classes", "pred_classes"
+_REMEMBERED = *_PATH_OPTIONS, "task", "iou", "conf"
+"""The options that sources opened again take from their review file."""
 
 
 def open_review(
     ground_truth: AnyPath,
     *predictions: AnyPath | None,
-    images: AnyPath | None = None,
+    fix: bool = False,
+    as_is: bool = False,
+    review_file: AnyPath | None = None,
+    read_only: bool = False,
+    lazy: bool = False,
+    progress: Progress = quietly,
+    **options: Unpack[Options],
+) -> Review:
+    """Open annotation files, or a review file in place of them.
+
+    Work is written to `review_file` as it is done, and resumed from it, but with `read_only` only
+    resumed. With `lazy`, label maps are left to `Review.read_maps`. Raises `InputError` if the
+    files cannot be read or, unless `fix` or `as_is` settles it, if a mismatch between them would
+    make the score meaningless.
+    """
+    paths = [Path(path) for path in (ground_truth, *predictions) if path is not None]
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    given |= {name: Path(given[name]) for name in _PATH_OPTIONS if name in given}
+    database, stored = None if review_file is None else Database(Path(review_file)), None
+    if any(map(places.is_review_file, paths)):
+        if len(paths) > 1:
+            raise InputError("A review file names its own sources, so give it alone.")
+        stored = (database := Database(paths[0])).read()
+        paths = [places.find(source, database.path) for source in stored.settings.sources]
+        given = _stored_options(stored.settings, database.path) | given
+    elif database and database.exists:
+        stored = database.read()
+        remembered = _stored_options(stored.settings, database.path)
+        given = {name: remembered[name] for name in _REMEMBERED if name in remembered} | given
+
+    review = _read(paths, progress, **given)
+    review.journal.sources = [path.absolute() for path in paths]
+    review.journal.options = {
+        k: v.absolute() if k in _PATH_OPTIONS else v for k, v in given.items()
+    }
+    if database and stored:
+        progress("Resuming the review", None)
+        resume(review, stored, database.path)
+    if fix or not lazy:
+        review.read_maps(progress=progress)
+    _settle_mismatches(review, fix, as_is)
+    if database and not read_only:
+        review.journal.attach(database)
+    return review
+
+
+def _stored_options(settings: Settings, review_file: Path) -> dict[str, Any]:
+    options = {k: v for k, v in settings.options.items() if k in Options.__annotations__}
+    for name, place in settings.places.items():
+        with suppress(InputError) if name == "images" else nullcontext():  # photos are optional
+            options[name] = places.find(place, review_file)
+    return options
+
+
+def _read(
+    paths: list[Path],
+    progress: Progress,
+    *,
+    images: Path | None = None,
     task: str | None = None,
     protocol: str = "coco",
     iou: float = 0.5,
@@ -27,43 +115,33 @@ def open_review(
     max_dets: int | None = None,
     gt_format: str | None = None,
     pred_format: str | None = None,
-    gt_classes: AnyPath | None = None,
-    pred_classes: AnyPath | None = None,
+    gt_classes: Path | None = None,
+    pred_classes: Path | None = None,
     people: bool | None = None,
     by: str | None = None,
     gold: bool = False,
-    fix: bool = False,
-    as_is: bool = False,
-    lazy: bool = False,
-    progress: Progress = quietly,
 ) -> Review:
-    """Open a review. The options are those of the command line.
-
-    Raises `InputError` if the files cannot be read or, unless `fix` or `as_is` settles it,
-    if a mismatch between them would make the score meaningless. With `lazy`, label maps are left
-    to `Review.read_maps`.
-    """
     rules = _protocol(protocol, max_dets)
     check_thresholds(iou, conf)
-    inputs = [formats.Input(Path(ground_truth), gt_format, _path(gt_classes))]
-    inputs += [formats.Input(Path(p), pred_format, _path(pred_classes)) for p in predictions if p]
-    project = formats.load(inputs, _path(images), progress, people, by, gold)
+    inputs = [formats.Input(paths[0], gt_format, gt_classes)]
+    inputs += [formats.Input(path, pred_format, pred_classes) for path in paths[1:]]
+    project = formats.load(inputs, images, progress, people, by, gold)
     for side in project.sides:
         if ignore is not None and isinstance(side.source, MapSource):
             side.source.ignore = ignore
-    review = Review(project, task, rules, iou, conf)
-    if fix or not lazy:
-        review.read_maps(progress=progress)
-    blocking = []
-    for other in reversed(review.sets[1:] or review.sets):  # which leaves the first one chosen
-        if other is not review.ground_truth:
-            review.choose(other)
+    return Review(project, task, rules, iou, conf)
+
+
+def _settle_mismatches(review: Review, fix: bool, as_is: bool) -> None:
+    pair, blocking = review.pair, []
+    for other in [s for s in review.sets if s is not review.ground_truth] or review.sets:
+        review.choose(other)
         if fix:
             review.repairs.apply_all()
         blocking += [] if as_is else review.blocking
+    review.choose(pair[-1])
     if blocking:
         raise MeaninglessScore(_refusal(blocking), blocking)
-    return review
 
 
 def _refusal(blocking: list[Finding]) -> str:
@@ -88,7 +166,3 @@ def _protocol(name: str, max_dets: int | None) -> Protocol:
     if max_dets is not None and max_dets < 1:
         raise InputError(f"The detection limit must be at least 1, not {max_dets}.")
     return PROTOCOLS[name] if max_dets is None else replace(PROTOCOLS[name], limit=max_dets)
-
-
-def _path(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(path)

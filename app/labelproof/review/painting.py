@@ -118,12 +118,14 @@ class Painting(Editing):
         if not truth.annotations.is_map:
             return super().adopt(predictions)
         chosen = listed(predictions)
+        if not chosen:
+            return []
         if truth in self._by_set(chosen) or not all(p.has_mask for p in chosen):
             raise ValueError("Only predicted masks can be adopted into a label map.")
         refits = Kind.MATCH, Kind.POOR_BOUNDARY
         fitted = [p.counterpart if p.kind in refits and within is None else None for p in chosen]
         adopted = []
-        with self.history.step("Adopt"):
+        with self.history.step("Adopt", copied_from=chosen[0].owner.number):
             for prediction, label in zip(chosen, fitted, strict=True):
                 image, pixels = prediction.image_index, prediction.runs
                 if within is not None:
@@ -135,6 +137,23 @@ class Painting(Editing):
                     label = self._add_mask(truth, image, prediction.label, pixels)
                 adopted.append(label)
         return adopted
+
+    def refit(self, label: ReviewObject, prediction: ReviewObject) -> None:
+        """Give a label the shape of a prediction. Its id, class and attributes stay."""
+        with self.history.step("Refit", copied_from=prediction.owner.number):
+            if label.owner.annotations.is_map and not prediction.has_mask:
+                raise ValueError("Only a predicted mask can give its shape to a segment.")
+            if label.owner.annotations.is_map:
+                self._clear(label.owner, label.image_index, prediction.runs, spare=label)
+            if label.has_mask and prediction.has_mask:
+                self._set_mask(label, prediction.runs)
+            else:
+                self.set_box(label, prediction.box)
+
+    def relabel_as(self, label: ReviewObject, prediction: ReviewObject) -> None:
+        """Give a label the class of a prediction."""
+        with self.history.step("Change class", copied_from=prediction.owner.number):
+            self.set_label(label, prediction.label)
 
     def set_label(self, targets: Targets, label: str) -> None:
         """Change the class. A new name adds a class, and stuff joins the stuff of its class."""
@@ -160,7 +179,7 @@ class Painting(Editing):
         pixels = mask.runs(self.images.size(image))
         if not pixels.area:
             raise ValueError("The shape covers no pixel of the image.")
-        number = self._label(label)
+        number = self.label_number(label)
         stuff = owner.is_stuff(self.classes[number])
         with self.history.step("Add mask"):
             for existing in owner.objects(image) if stuff else []:

@@ -15,7 +15,7 @@ from labelproof.metrics.comparison import Figures
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.suppression import suppressed
 from labelproof.metrics.pairing import PREDICTIONS
-from labelproof.review.history import Change, Edit
+from labelproof.review.history import Change, Edit, Recipe
 from labelproof.review.sets import ObjectSet
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Repairs:
 
     @property
     def applied(self) -> list[Edit]:
-        return [edit for edit in self._review.history.done if edit.changes[0].is_repair]
+        return [edit for edit in self._review.history.done if edit.repair]
 
     @property
     def mismatches(self) -> list[Mismatch]:
@@ -78,17 +78,19 @@ class Repairs:
                 "note",
                 f"Repaired: {edit.name}.",
                 str(sets[edit.changes[0].set].source.path),
-                count=len(edit.changes[0].rows),
+                count=max(len(edit.changes[0].rows), 1),
             )
             for edit in self.applied
-            for code in edit.codes
+            if edit.repair
+            for code in edit.repair.codes
         ]
         return left + done
 
     def apply(self, mismatch: Mismatch) -> None:
         if mismatch.apply is None:
             raise InputError(f"This has no automatic repair: {mismatch.message}")
-        self._change(mismatch.repair or "", mismatch.codes, mismatch.side, mismatch.apply)
+        recipe = self._recipe("mismatch", mismatch.repair, mismatch.codes)
+        self._change(mismatch.repair or "", recipe, mismatch.side, mismatch.apply)
 
     def apply_all(self) -> None:
         for mismatch in self.mismatches:
@@ -113,7 +115,8 @@ class Repairs:
             objects.flags[left_out[objects.label]] |= Flag.DELETED
             objects.label[:] = labels[objects.label]
 
-        self._change("Map the predicted classes", ("class-mapping",), PREDICTIONS, rename)
+        recipe = self._recipe("class-map", dict(mapping), ("class-mapping",))
+        self._change("Map the predicted classes", recipe, PREDICTIONS, rename)
 
     def preview_suppression(self, iou: float, progress: Progress = quietly) -> Suppression:
         review, trial = self._review, self._review.copy()
@@ -132,9 +135,24 @@ class Repairs:
         rows = suppressed(comparison.pairing, iou, progress)
         self._note_tuning(iou)
         name = f"Suppress predictions that overlap by more than IoU {iou:g}"
-        self._change(
-            name, ("suppression",), PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows
-        )
+        recipe = self._recipe("suppression", iou, ("suppression",))
+        self._change(name, recipe, PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows)
+
+    def repeat(self, recipe: Recipe) -> None:
+        """Make a repair again. That of a mismatch is made only if the mismatch is still there."""
+        review, pair = self._review, self._review.pair
+        review.read_maps()
+        review.choose(*(review.sets[number] for number in reversed(recipe.pair)))
+        if recipe.method == "class-map":
+            self.map_classes(recipe.argument)
+        elif recipe.method == "suppression":
+            self.suppress(recipe.argument)
+        elif found := [m for m in self.mismatches if m.apply and m.codes == recipe.codes]:
+            self.apply(found[0])
+        review.choose(*reversed(pair))
+
+    def _recipe(self, method: str, argument: object, codes: tuple[str, ...]) -> Recipe:
+        return Recipe(method, argument, codes, tuple(o.number for o in self._review.pair))
 
     def _note_tuning(self, iou: float) -> None:
         if (tried := f"NMS at IoU {iou:g}") not in self.tuning:
@@ -143,7 +161,7 @@ class Repairs:
     def _change(
         self,
         name: str,
-        codes: tuple[str, ...],
+        recipe: Recipe,
         side: int,
         alter: Callable[[Objects], None],
         rows: Ints | None = None,
@@ -162,4 +180,4 @@ class Repairs:
             change = Change(
                 owner.number, rows[changed], before[changed], after[changed], is_repair=True
             )
-            self._review.history.do(Edit(name, [change], codes))
+            self._review.history.do(Edit(name, [change], repair=recipe))

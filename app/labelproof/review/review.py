@@ -22,13 +22,16 @@ from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.tasks import TASKS, compare
 from labelproof.review import summaries
+from labelproof.review.change_log import LogEntry, change_log
 from labelproof.review.history import Change, History
 from labelproof.review.painting import Painting
 from labelproof.review.repairs import Repairs
 from labelproof.review.saving import Saving
 from labelproof.review.scanning import ImageScan, Scanner
 from labelproof.review.sets import ObjectSet, set_names
+from labelproof.review.store.journal import Journal
 from labelproof.review.summaries import Row
+from labelproof.review.triage import Triage
 
 Pair = tuple[ObjectSet, ...]
 
@@ -59,7 +62,11 @@ class Review(Painting, Saving):
         self.sets = [ObjectSet(self, number, read) for number, read in enumerate(project.sides)]
         self.ground_truth = self.sets[0]
         self.predictions = self.sets[1] if len(self.sets) > 1 else None
-        self.history = History(self._apply)
+        self.gold = self.sets[0] if getattr(project, "gold", False) else None
+        """Between people: the set that the others are judged against, if there is one."""
+        self.triage = Triage(self)
+        self.history = History(self._apply, self.triage.apply)
+        self.journal = Journal(self)
         self.repairs = Repairs(self)
         self.scanner = scanner or Scanner(self.sets, self.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
@@ -87,6 +94,8 @@ class Review(Painting, Saving):
     def choose(self, predictions: ObjectSet, ground_truth: ObjectSet | None = None) -> None:
         """Say which of several sets `metrics` and all other shorthand are about."""
         truth = self.ground_truth if ground_truth is None else ground_truth
+        if self.sets == [predictions]:
+            return
         if truth is predictions or not {truth, predictions} <= set(self.sets):
             raise ValueError("Choose two different sets of this review.")
         self.ground_truth, self.predictions, self._findings = truth, predictions, None
@@ -248,6 +257,10 @@ class Review(Painting, Saving):
         comparison = self._compare(self._task, self.pair, sides, self._thresholds)
         return comparison.figures() | summaries.overall(comparison)
 
+    @property
+    def change_log(self) -> list[LogEntry]:
+        return change_log(self)
+
     def baseline(self, owner: ObjectSet) -> Annotations:
         """A set as it was opened, or as its last repair left it."""
         objects = self.history.as_opened(owner.number, owner.annotations.objects)
@@ -265,6 +278,7 @@ class Review(Painting, Saving):
 
     def _apply(self, change: Change) -> None:
         owner = self.sets[change.set]
+        owner.in_source()
         owner.annotations.objects[change.rows] = change.after
         if change.is_repair:
             self._opening_figures.clear()

@@ -1,19 +1,24 @@
 """Writing sets back to their files, or to new ones."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace as changed
 from os import PathLike
 from pathlib import Path
 
 from labelproof import formats
 from labelproof.data.problems import LossySave, SaveError, UnsavedRepair
-from labelproof.review.history import History
+from labelproof.review.history import Edit, History
+from labelproof.review.repairs import Repairs
 from labelproof.review.sets import Copy, ObjectSet
+from labelproof.review.store.journal import Journal
 
 
 class Saving(ABC):
     classes: list[str]
     sets: list[ObjectSet]
     history: History
+    journal: Journal
+    repairs: Repairs
 
     @abstractmethod
     def read_maps(self) -> None: ...
@@ -61,9 +66,11 @@ class Saving(ABC):
                 written += formats.export(
                     copy.format, copy.path, owner.source, objects, self.classes, True
                 )
+                owner.note_saved()
             else:
-                written += owner.source.save(objects, self.classes)
-            owner.note_saved()
+                with self.journal.saving(owner):
+                    written += owner.source.save(objects, self.classes)
+                    owner.note_saved()
         return written
 
     def save_as(
@@ -89,8 +96,29 @@ class Saving(ABC):
         owner.note_saved()
         return target
 
+    def discard_edits(self) -> None:
+        """Return every set to what was last saved. Repairs, verdicts and comments stay."""
+        self.history.end_gesture()
+        taken_back = [change for owner in self.sets for change in owner.since_saving()[0]]
+        unsaved = {c for owner in self.sets for c in owner.since_saving()[1] if not c.is_repair}
+        later: list[Edit] = []
+        with self.journal.paused():
+            while any(unsaved.intersection(edit.changes) for edit in self.history.done):
+                later.insert(0, self.history.done[-1])
+                self.history.undo()
+            self.history.do(Edit("Return to the saved state", taken_back))
+            for edit in later:
+                if edit.repair and not any(edit.changes[0] in o.saved for o in self.sets):
+                    self.repairs.repeat(edit.repair)
+                else:
+                    kept = [change for change in edit.changes if change not in unsaved]
+                    self.history.do(changed(edit, changes=kept))
+            self.history.undone.clear()
+
     def refuse_to_overwrite(self, path: Path) -> None:
         """Raise if `path` is a file of this review."""
+        if self.journal.path and path.resolve() == self.journal.path.resolve():
+            raise SaveError(f"{path} is the review file. Choose another name.")
         for owner in self.sets:
             if owner.source.owns(path) or path.resolve() in (
                 owner.path.resolve(),

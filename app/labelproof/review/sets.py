@@ -12,7 +12,7 @@ from labelproof.data import boxes
 from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
-from labelproof.data.objects import Flag
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import RunMap
 from labelproof.formats import Side, Source
 from labelproof.formats.maps import MapSource
@@ -21,7 +21,7 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.review.history import Change
+from labelproof.review.history import Change, shared_start
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
@@ -62,7 +62,8 @@ class ObjectSet:
         """All sets but the first refuse edits until this is set to False."""
         self.copy: Copy | None = None
         self.saved: list[Change] = []
-        """The changes that its files hold."""
+        """The changes that its files, or their copy, hold."""
+        self._in_source = Objects.of_boxes([], [], [])
 
     @property
     def name(self) -> str:
@@ -104,20 +105,30 @@ class ObjectSet:
     @property
     def modified(self) -> bool:
         """Whether it has edits that are not saved. Repairs do not count."""
-        taken_back, made = self._since_saving()
+        taken_back, made = self.since_saving()
         return bool(taken_back) or not all(change.is_repair for change in made)
 
     @property
     def repaired(self) -> bool:
         """Whether it has repairs that its files do not."""
-        return any(change.is_repair for change in self._since_saving()[1])
+        return any(change.is_repair for change in self.since_saving()[1])
 
     def note_saved(self) -> None:
         self.saved = self.review.history.changes(self.number)
+        if not self.copy:
+            self._in_source = Objects.of_boxes([], [], [])
 
-    def _since_saving(self) -> tuple[list[Change], list[Change]]:
+    def in_source(self) -> Objects:
+        """The objects as its source files hold them. Call this before each change, too."""
+        objects, known = self.annotations.objects, len(self._in_source)
+        if known < len(objects):  # rows that are new here have not been changed yet
+            self._in_source.append(objects[np.arange(known, len(objects))])
+        return self._in_source
+
+    def since_saving(self) -> tuple[list[Change], list[Change]]:
+        """The saved changes that were taken back, and the changes that were made."""
         present = self.review.history.changes(self.number)
-        shared = sum(old is new for old, new in zip(self.saved, present, strict=False))
+        shared = shared_start(self.saved, present)
         return self.saved[shared:], present[shared:]
 
     def __len__(self) -> int:

@@ -1,0 +1,80 @@
+"""The obvious correction of an error, given that the label is at fault and not the model."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.pairing import TRUTH
+from labelproof.review.sets import ReviewObject
+
+if TYPE_CHECKING:
+    from labelproof.review.review import Review
+
+_MISFITS = Kind.LOCALISATION, Kind.BOTH, Kind.POOR_BOUNDARY
+_MISCUT = Kind.MERGED, Kind.SPLIT
+
+
+class Correction(NamedTuple):
+    caption: str
+    apply: Callable[[], object]
+    subject: object
+    """What it changes or copies. Two errors may call for the same correction."""
+
+
+def correct(review: "Review", errors: Errors) -> None:
+    """All corrections are chosen before the first is made, and each object gets only one."""
+    chosen: dict[object, Correction] = {}
+    for index in range(len(errors)):
+        found = correction_for(review, errors, index)
+        chosen.setdefault(found.subject, found)
+    for each in chosen.values():
+        if not (isinstance(each.subject, ReviewObject) and each.subject.deleted):
+            each.apply()
+
+
+def correction_for(review: "Review", errors: Errors, index: int) -> Correction:
+    side, kind, other_id = (c.item(index) for c in (errors.side, errors.kind, errors.other))
+    own = ReviewObject(review.pair[side], errors.id.item(index))
+    if kind == Kind.DUPLICATE_LABEL:
+        return _deletion(review, own)
+    other = None if other_id == NOBODY else ReviewObject(review.pair[1 - side], other_id)
+    label, prediction = (own, other) if side == TRUTH else (other, own)
+    if isinstance(errors, Regions):
+        assert label is not None, "a wrong region lies in a labelled segment"
+        return _repainting(review, label, prediction, errors.seed.item(index))
+    if label and prediction and kind == Kind.WRONG_CLASS:
+        caption = f"Change the label to {prediction.label}"
+        return Correction(caption, lambda: review.relabel_as(label, prediction), label)
+    # A label that another prediction matches is in the right place, so this is a second object.
+    if label and prediction and kind in _MISFITS and label.match in (None, prediction):
+        return Correction("Fit the label to it", lambda: _refit(review, label, prediction), label)
+    if prediction and (side != TRUTH or kind in _MISCUT):
+        return Correction("Add it as a label", lambda: review.adopt(prediction), prediction)
+    return _deletion(review, own)
+
+
+def _deletion(review: "Review", label: ReviewObject) -> Correction:
+    return Correction("Delete the label", lambda: review.delete(label), label)
+
+
+def _refit(review: "Review", label: ReviewObject, prediction: ReviewObject) -> None:
+    review.refit(label, prediction)
+    review.relabel_as(label, prediction)
+
+
+def _repainting(
+    review: "Review", label: ReviewObject, prediction: ReviewObject | None, seed: int
+) -> Correction:
+    comparison, image = review.comparison, label.image_index
+    assert isinstance(comparison, SemanticComparison)
+    found = comparison.wrong_region_at(image, *divmod(seed, review.images.size(image)[1]))
+    if found is None:
+        raise ValueError("That region is no longer wrong.")
+    pixels = found[0]
+    if prediction is None:
+        return Correction("Ignore these pixels", lambda: review.erase(label, pixels), pixels)
+    caption = f"Paint it as {prediction.label}"
+    return Correction(caption, lambda: review.adopt(prediction, pixels), pixels)

@@ -1,0 +1,1 @@
+"""The review file: sources, settings, repairs, edits, verdicts and comments, in SQLite."""

@@ -1,0 +1,212 @@
+"""Keeps a review's file up to date, step by step."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from labelproof.data.problems import SaveError
+from labelproof.formats.writing import explained
+from labelproof.review.history import Edit, shared_start
+from labelproof.review.sets import ObjectSet
+from labelproof.review.store import anchors, encoding, places, records
+from labelproof.review.store.database import Database
+
+if TYPE_CHECKING:
+    from labelproof.review.review import Review
+
+Key = tuple[int, int]
+"""A set's number and an object's id."""
+
+
+def _raise(error: SaveError) -> None:
+    raise error
+
+
+class Journal:
+    def __init__(self, review: "Review") -> None:
+        self._review = review
+        self.sources: list[Path] = []
+        self.options: dict[str, Any] = {}
+        """How the sources were opened."""
+        self.notices: list[str] = []
+        """What the user should know about resuming: a source has changed, say."""
+        self.set_aside = False
+        """Whether the file holds work that could not be resumed, and so must be kept."""
+        self.problem: SaveError | None = None
+        """Why the last step is not in the file. It is in force, and the next write tries again."""
+        self.on_problem: Callable[[SaveError], None] = _raise
+        self.written: dict[int, list[Edit]] = defaultdict(list)
+        """Per set, the edits that were in force when its source was saved."""
+        self.tracked: set[Key] = set()
+        self._database: Database | None = None
+        self._stored: list[Edit] | None = None
+        """The edits in the file, if this review wrote them."""
+        self._objects_are_stale = True
+        self._fingerprints: dict[int, list[float]] = {}
+        self._being_saved: ObjectSet | None = None
+        self._is_paused = False
+        review.history.on_step = self.write
+
+    @property
+    def path(self) -> Path | None:
+        return self._database.path if self._database else None
+
+    def attach(self, database: Database) -> None:
+        """Write to this file from the next step on."""
+        self._database, self._stored = database, None
+
+    def claim(self) -> None:
+        """Raise now if another window writes to the file, or if nobody can."""
+        if self._database:
+            self._database.claim()
+
+    def store_as(self, path: str | PathLike[str], replace: bool = False) -> Path:
+        """Write the whole review to a new file, which later steps go to as well."""
+        database, old = Database(Path(path)), self._database
+        if not places.is_review_file(database.path):
+            raise SaveError(f"The name of a review file ends in {places.SUFFIX}, unlike {path}.")
+        if database.path.exists() and not replace:
+            raise SaveError(f"{path} exists. Choose another name.")
+        if old and old.path == database.path:
+            old.release()
+        database.claim()
+        if database.exists:
+            database.read()  # only a review file is replaced
+        self._stored = None
+        try:
+            self._write(database)
+        except SaveError:
+            self._stored = None
+            raise
+        self._database, self.problem = database, None
+        if old and old.path != database.path:
+            old.release()
+            if not self.set_aside:
+                places.note_moved(old.path, database.path)
+        self.set_aside = False
+        return database.path
+
+    def close(self) -> None:
+        """Store the settings, if there is work to go with them, and let others have the file."""
+        if self._database:
+            try:
+                if self._stored is not None or self.problem:
+                    self.write()
+            finally:
+                self._database.release()
+                self._database = None
+
+    def write(self) -> None:
+        if self._database is None or self._is_paused:
+            return
+        try:
+            if self.set_aside:
+                self._keep_a_copy(self._database.path)
+            self._write(self._database)
+            self.problem = None
+        except SaveError as error:
+            self.problem = error
+            self.on_problem(error)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The steps made inside reach the file together."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
+        self.write()
+
+    @contextmanager
+    def saving(self, owner: ObjectSet) -> Iterator[None]:
+        """A kill may leave a source's files old or new, so the file first describes both."""
+        self._being_saved, self._objects_are_stale = owner, True
+        self.write()
+        yield  # after a failure, some files may be new as well
+        self._being_saved, self._objects_are_stale = None, True
+        self.written[owner.number] = [*self._review.history.done]
+        self._fingerprints.pop(owner.number, None)
+        self.write()
+
+    def _write(self, database: Database) -> None:
+        done, stored = self._review.history.done, self._stored or []
+        kept = shared_start(stored, done)
+        steps = [*stored[kept:], *done[kept:]]
+        touched = set(_subjects(steps))
+        whole = self._objects_are_stale or self._stored is None or any(s.repair for s in steps)
+        if self._stored is None:  # saved edits that were undone count too
+            touched.update(*map(_subjects, self.written.values()))
+        self.tracked |= touched
+        contents = records.Contents(
+            self._settings(database.path),
+            self._objects(self.tracked if whole else touched),
+            [encoding.edit_record(self._review, edit) for edit in done[kept:]],
+        )
+        database.write(contents, kept, whole)
+        self._stored, self._objects_are_stale = [*done], False
+
+    def _settings(self, path: Path) -> records.Settings:
+        review = self._review
+        options = self.options | {"task": review.task, "iou": review.iou, "conf": review.conf}
+        return records.Settings(
+            sources=[places.place_of(source, path) for source in self.sources],
+            places={k: places.place_of(v, path) for k, v in options.items() if isinstance(v, Path)},
+            options={name: v for name, v in options.items() if not isinstance(v, Path)},
+            sets=[self._set_state(owner) for owner in review.sets],
+            pair=[owner.number for owner in review.pair],
+            tuning=review.repairs.tuning,
+        )
+
+    def _set_state(self, owner: ObjectSet) -> records.SetState:
+        number, written = owner.number, self.written[owner.number]
+        if number not in self._fingerprints:
+            self._fingerprints[number] = anchors.fingerprint(owner)
+        kept = shared_start(written, self._review.history.done)
+        taken_back = any(c.set == number for edit in written[kept:] for c in edit.changes)
+        saving = owner is self._being_saved
+        return records.SetState(self._fingerprints[number], kept, taken_back, saving)
+
+    def _objects(self, keys: Iterable[Key]) -> dict[Key, records.Tracked]:
+        review, by_image = self._review, defaultdict(list)
+        for number, row in sorted(keys):
+            by_image[number, review.sets[number].annotations.objects.image.item(row)].append(row)
+        found = {}
+        for (number, image), ids in by_image.items():
+            owner = review.sets[number]
+            old, now, rows = owner.in_source(), owner.annotations.objects, np.array(ids)
+            anchored, differs = (
+                anchors.anchors_of(owner, old, image, ids),
+                old[rows].differs(now[rows]),
+            )
+            for row, anchor, edited in zip(ids, anchored, differs.tolist(), strict=True):
+                state = encoding.state_of(review, now, row) if edited else None
+                found[number, row] = records.Tracked(
+                    review.images.names[image], anchor, None, state
+                )
+            if owner is self._being_saved:
+                for row, anchor in zip(
+                    ids, anchors.anchors_of(owner, now, image, ids), strict=True
+                ):
+                    found[number, row].next_anchor = anchor
+        return found
+
+    def _keep_a_copy(self, path: Path) -> None:
+        copy = path.with_stem(f"{path.stem}-until-{datetime.now():%Y%m%d-%H%M%S}")
+        with explained(copy):
+            shutil.copy2(path, copy)
+        self.set_aside = False
+
+
+def _subjects(edits: Sequence[Edit]) -> Iterator[Key]:
+    for edit in edits:
+        for change in [] if edit.repair else edit.changes:
+            yield from ((change.set, row) for row in change.rows.tolist())
+        yield from ((mark.key.set, mark.key.id) for mark in edit.marks if mark.table == "notes")
