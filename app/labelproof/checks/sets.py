@@ -12,6 +12,8 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.overlaps import MaskGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.people.comparison import PeopleComparison
+from labelproof.metrics.people.maps import PeoplePixels
 
 
 class Fault(NamedTuple):
@@ -91,7 +93,7 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
     yield Fault("detection-limit", "note", message, PREDICTIONS, cut)
 
 
-def boxes_among_masks(comparison: Comparison) -> Iterator[Fault]:
+def missing_masks(comparison: Comparison) -> Iterator[Fault]:
     pairing = comparison.pairing
     if not isinstance(pairing.geometry, MaskGeometry):
         return
@@ -101,6 +103,12 @@ def boxes_among_masks(comparison: Comparison) -> Iterator[Fault]:
         yield Fault(
             "missing-mask", "note", message, side, rows[~annotations.objects.has(Flag.MASKED, rows)]
         )
+
+
+def boxed_masks(comparison: Comparison) -> Iterator[Fault]:
+    pairing = comparison.pairing
+    if not isinstance(pairing.geometry, MaskGeometry):
+        return
     objects, rows = pairing.predictions.objects, pairing.predictions.existing_rows()
     boxed = rows[objects.has(Flag.MASKED, rows) & ~objects.has(Flag.BOX_FROM_MASK, rows)]
     message = (
@@ -123,6 +131,9 @@ def set_checks(comparison: Comparison) -> list[Callable[[Comparison], Iterator[F
             crowd_only_classes,
             scores,
             detection_limit,
-            boxes_among_masks,
+            missing_masks,
+            boxed_masks,
         ]
-    return [one_sided_classes]
+    if isinstance(comparison, PeopleComparison):
+        return [duplicate_labels, missing_masks]
+    return [] if isinstance(comparison, PeoplePixels) else [one_sided_classes]

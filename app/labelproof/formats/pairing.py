@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Bools, Ints
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats.faults import Place
@@ -31,6 +31,8 @@ class Pairing:
     """Per side: the position in `entries` of each of its images, or -1."""
     image_ids: list[list[Key]]
     """Per side: the id by which it would refer to each of `entries`."""
+    given: list[Bools] | None = None
+    """Between people, per side: which of `entries` it was asked to label."""
 
 
 def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progress) -> Pairing:
@@ -39,11 +41,11 @@ def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progre
     entries = [truth.images[index] for index in listed]
     if not entries:
         raise InputError(f"{truth.path} lists no images, so it cannot be the ground truth.")
-    photos = _find_photos(sources, entries, folder, progress)
-    entries = list(map(_named_after, entries, photos))
+    photos = find_photos(sources, entries, folder, progress)
+    entries = list(map(named_after, entries, photos))
     open_ended = not truth.lists_every_image and not any(photos)
     if not truth.lists_every_image:
-        _add_unlabelled_photos(entries, photos)
+        add_unlabelled_photos(entries, photos)
 
     image_of, by_id = [np.full(len(truth.images), -1)], [True]
     image_of[0][listed] = np.arange(len(listed))
@@ -66,9 +68,9 @@ def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progre
     order = sorted(range(len(entries)), key=lambda index: _tie_order(entries[index]))
     rank = np.append(np.argsort(order), -1)  # so that -1 stays -1
     entries, photos = [entries[index] for index in order], [photos[index] for index in order]
-    ids = [[_id_for(entry, used_ids) for entry in entries] for used_ids in by_id]
+    ids = [[id_for(entry, used_ids) for entry in entries] for used_ids in by_id]
     pairing = Pairing(entries, photos, [rank[found] for found in image_of], ids)
-    _report(sources, pairing, folder)
+    report_leftovers(sources, pairing, folder)
     return pairing
 
 
@@ -81,7 +83,7 @@ def _tie_order(entry: ImageEntry) -> tuple[bool, Key]:
     return isinstance(key, str), key
 
 
-def _id_for(entry: ImageEntry, by_id: bool) -> Key:
+def id_for(entry: ImageEntry, by_id: bool) -> Key:
     return entry.id if by_id and entry.id is not None else without_extension(name_of(entry))
 
 
@@ -92,7 +94,7 @@ def _spellings(entries: list[ImageEntry]) -> list[list[str]]:
     return [names] if aliases == names else [names, aliases]
 
 
-def _find_photos(
+def find_photos(
     sources: Sequence[Source], entries: list[ImageEntry], folder: Path | None, progress: Progress
 ) -> list[Path | None]:
     files = [entry.file for entry in entries]
@@ -114,14 +116,14 @@ def _fullest(attempts: Iterator[list[_Found]], gap: _Found) -> list[_Found]:
     return best
 
 
-def _named_after(entry: ImageEntry, photo: Path | None) -> ImageEntry:
+def named_after(entry: ImageEntry, photo: Path | None) -> ImageEntry:
     """A label file tells an image's stem, and its photo the extension."""
     if photo and entry.file and entry.name and not is_photo(entry.name):
         return entry._replace(name=entry.name + photo.suffix)
     return entry
 
 
-def _add_unlabelled_photos(entries: list[ImageEntry], photos: list[Path | None]) -> None:
+def add_unlabelled_photos(entries: list[ImageEntry], photos: list[Path | None]) -> None:
     """Photos that lie among the labelled ones and have no label file are empty images."""
     folders: dict[Path, tuple[str, set[str]]] = {}
     for entry, photo in zip(entries, photos, strict=True):
@@ -136,22 +138,23 @@ def _add_unlabelled_photos(entries: list[ImageEntry], photos: list[Path | None])
                 photos.append(folder / name)
 
 
-def pair(source: Source, entries: list[ImageEntry]) -> tuple[Ints, bool]:
-    """The entry for each of the source's images, and whether ids led to them."""
-    if any(image.name for image in source.images):
-        return _pair_by_name(source.images, entries), False
-    ids = [str(image.id) for image in source.images]
-    if any(entry.id is None for entry in entries):
-        return _pair_by_name(source.images, entries), False
+def pair(
+    source: Source, entries: list[ImageEntry], images: list[ImageEntry] | None = None
+) -> tuple[Ints, bool]:
+    """The entry for each of the source's images, or of `images`, and whether ids led to them."""
+    images = source.images if images is None else images
+    if any(image.name for image in images) or any(entry.id is None for entry in entries):
+        return _pair_by_name(images, entries), False
+    ids = [str(image.id) for image in images]
     by_id = np.array(match_names(ids, [str(entry.id) for entry in entries]), np.int64)
     if (by_id < 0).any():
-        by_name = _pair_by_name(source.images, entries)
+        by_name = _pair_by_name(images, entries)
         if (by_name >= 0).sum() > (by_id >= 0).sum():
             message = "Image ids fit the ground truth's file names better than its ids, and were "
             message += "paired with those. pycocotools pairs by id only."
             source.faults.add("image-pairing", "note", message, (str(source.path), ""))
             return by_name, False
-    pairs = zip(source.images, by_id.tolist(), strict=True)
+    pairs = zip(images, by_id.tolist(), strict=True)
     if respelled := [image for image, at in pairs if at >= 0 and image.id != entries[at].id]:
         message = 'Image ids are spelled unlike the ground truth\'s, such as "12" for 12. They '
         message += "were paired; pycocotools would refuse them."
@@ -172,13 +175,14 @@ def _pair_by_name(images: list[ImageEntry], entries: list[ImageEntry]) -> Ints:
 
 
 def _nothing_pairs(truth: Source, entries: list[ImageEntry], source: Source) -> str:
-    def examples(images: list[ImageEntry]) -> str:
-        return ", ".join(map(_describe, images[:3]))
-
     return (
         f"No image of {source.path} is in the ground truth, so there is nothing to score. "
         f"It has {examples(source.images)}; {truth.path} has {examples(entries)}."
     )
+
+
+def examples(images: list[ImageEntry]) -> str:
+    return ", ".join(map(_describe, images[:3]))
 
 
 def _describe(image: ImageEntry) -> str:
@@ -191,21 +195,21 @@ def _place(source: Source, image: ImageEntry) -> Place:
     return str(image.file or source.path), _describe(image)
 
 
-def _report(sources: Sequence[Source], pairing: Pairing, folder: Path | None) -> None:
+def report_leftovers(sources: Sequence[Source], pairing: Pairing, folder: Path | None) -> None:
     for side, (source, image_of) in enumerate(zip(sources, pairing.image_of, strict=True)):
         strays = np.flatnonzero(image_of[source.as_written.image] < 0)
         if len(strays):
             message = (
                 "Objects are on images that the ground truth lacks, or that it has several of by "
                 "that name. They are left out of the scores, where pycocotools would stop."
-                if side
+                if side and not pairing.given
                 else "Annotations are on images that the file does not list. They are left out "
                 "of the scores."
             )
             place = source.place(int(source.records[strays[0]]))
             source.faults.add("image-pairing", "warning", message, place, len(strays))
         uncovered = np.setdiff1d(np.arange(len(pairing.entries)), image_of)
-        if side and len(uncovered):
+        if side and len(uncovered) and not pairing.given:
             message = "Images of the ground truth do not appear in this set. Their objects count "
             message += "as misses."
             place = str(source.path), _describe(pairing.entries[uncovered[0]])

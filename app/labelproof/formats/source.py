@@ -19,7 +19,7 @@ from labelproof.data.problems import LossySave
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats.faults import Faults, Place
-from labelproof.formats.fields import Fields, as_columns, scalars
+from labelproof.formats.fields import Fields, as_columns, describes, scalars
 from labelproof.formats.writing import FileSet
 
 if TYPE_CHECKING:
@@ -86,6 +86,13 @@ class ImageEntry(NamedTuple):
     """The part of a dataset, such as `val`, in formats that open several at once."""
 
 
+class Signature(NamedTuple):
+    """What tells whose a new object is, in a file that several people share."""
+
+    own_image: int
+    fields: Fields
+
+
 class Row(NamedTuple):
     """One object, as writers see it."""
 
@@ -96,6 +103,7 @@ class Row(NamedTuple):
     area: float
     flags: int
     mask: Mask | None
+    signature: Signature | None = None
 
     @classmethod
     def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":
@@ -118,6 +126,9 @@ class Changes:
     """Before and after."""
     deleted: dict[int, Row]
     added: list[Row]
+
+    def __bool__(self) -> bool:
+        return bool(self.edited or self.deleted or self.added)
 
     @property
     def written(self) -> list[Row]:
@@ -158,6 +169,8 @@ class Source(ABC):
     lists_every_image = True
     """False if an image without objects need not appear in the files."""
     numbers_classes_by: Numbering = "id"
+    writes_signatures = False
+    """Whether `render` heeds `Row.signature`, and copes with an image that is listed repeatedly."""
 
     def __init__(self, format: str, path: Path) -> None:
         self.format = format
@@ -216,6 +229,10 @@ class Source(ABC):
     def object_fields(self) -> dict[str, list[str | None]]:
         """Attributes and extra scalar fields, with an entry per object as first read."""
         return self._object_fields
+
+    def attributes(self) -> dict[str, list[str | None]]:
+        """Those of `object_fields` that describe the object, rather than its record."""
+        return {name: column for name, column in self.object_fields().items() if describes(name)}
 
     def image_fields(self) -> dict[str, list[object]]:
         """Extra fields, with an entry per image of the project."""
@@ -276,10 +293,14 @@ class Source(ABC):
 
     def save(self, objects: Objects, classes: list[str]) -> list[Path]:
         """Write the differences from the set as first read. Returns the files that changed."""
+        changes = self._savable_changes(objects, classes)
+        return self.files.save(self.render(changes) if changes else {})
+
+    def _savable_changes(self, objects: Objects, classes: list[str]) -> Changes:
         changes = self._changes(objects, classes)
         if losses := self._losses(changes):
             raise LossySave(" ".join([f"Nothing was saved to {self.path}.", *losses]))
-        return self.files.save(self.render(changes) if any(vars(changes).values()) else {})
+        return changes
 
     def _losses(self, changes: Changes) -> list[str]:
         images: dict[str, list[int]] = {}

@@ -21,6 +21,10 @@ class Kind(IntEnum):
     SPURIOUS = 12
     NOT_FOUND = 13
     DUPLICATE_LABEL = 14  # only in lists: ground truth that nearly coincides with an earlier object
+    MISSING = 15  # between people: only the first set has it
+    EXTRA = 16  # between people: only the second set has it
+    LOOSE_FIT = 17  # only in lists: a match between people with an IoU under TIGHT_IOU
+    ATTRIBUTES = 18  # only in lists: a match between people whose attributes differ
 
     @property
     def key(self) -> str:
@@ -32,8 +36,14 @@ class Kind(IntEnum):
         return _CAPTIONS.get(self) or self.name.replace("_", " ").capitalize()
 
 
-_CAPTIONS = {Kind.LOCALISATION: "Poor localisation", Kind.BOTH: "Class and location"}
+_CAPTIONS = {
+    Kind.LOCALISATION: "Poor localisation",
+    Kind.BOTH: "Class and location",
+    Kind.ATTRIBUTES: "Differing attributes",
+}
 
 FIRST_ERROR = Kind.DUPLICATE.value
 BACKGROUND_IOU = 0.1
 """Objects that overlap less than this have nothing to do with each other."""
+TIGHT_IOU = 0.8
+"""A match between people that overlaps less than this is a loose fit."""

@@ -1,6 +1,8 @@
 """Two sets under comparison, and the rules they are compared by."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,14 @@ from labelproof.metrics.protocols import Protocol
 
 TRUTH, PREDICTIONS = 0, 1
 BATCH = 40_000  # predictions scored together: few calls, and scratch arrays that stay in cache
+
+
+class Author(NamedTuple):
+    """The person behind a set."""
+
+    name: str
+    attributes: Callable[[], Mapping[str, Sequence[str | None]]] = dict
+    """Gives each attribute's value for each object as first read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +38,15 @@ class Pairing:
     """Given exactly when the protocol is federated."""
     given: Bools | None = None
     """Between people: the images that both were given. No others are compared."""
+    authors: tuple[Author, ...] = Author("the reference"), Author("the annotator")
+    """Between people: one for each side."""
 
     @property
     def sides(self) -> tuple[Annotations, Annotations]:
         return self.truth, self.predictions
+
+    def compares(self, images: Ints) -> Bools:
+        return np.ones(len(images), bool) if self.given is None else self.given[images]
 
     def areas(self, side: int, rows: Ints) -> Floats:
         """The areas that decide small, medium or large. NaN where pixel sizes are unknown."""

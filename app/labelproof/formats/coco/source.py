@@ -39,6 +39,7 @@ from labelproof.formats.writing import backup_of
 
 class CocoSource(Source):
     holds_masks = True
+    writes_signatures = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("coco", FILE.find(given.path, listing))

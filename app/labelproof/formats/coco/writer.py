@@ -120,7 +120,12 @@ class CocoWriter:
             usual = {"area": _implied_area(row), "iscrowd": 0, "segmentation": []}
             fields = {name: value for name, value in fields.items() if usual.get(name) != value}
         own_id = {"id": ids.new()} if self._is_dataset or ids.in_use else {}
-        image_id, category_id = self._image_id(row.image), self._category_id(row.name)
+        if row.signature:
+            image_id = self._source.images[row.signature.own_image].id
+            fields |= row.signature.fields
+        else:
+            image_id = self._image_id(row.image)
+        category_id = self._category_id(row.name)
         return {**own_id, "image_id": image_id, "category_id": category_id, **fields}
 
     def _image_id(self, image: int) -> Key | None:

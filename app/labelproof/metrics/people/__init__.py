@@ -1,0 +1,1 @@
+"""Comparing people: matching by optimal assignment, and the statistics of their agreement."""

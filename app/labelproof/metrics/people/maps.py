@@ -1,0 +1,79 @@
+"""Two people's label maps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.objects import Objects
+from labelproof.data.run_maps import VOID, Shared
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.maps.comparison import MapComparison
+from labelproof.metrics.maps.pixels import MapGeometry, MapPixels
+from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.people.comparison import PeopleComparison
+from labelproof.metrics.people.reasons import not_given
+from labelproof.metrics.tallies import Tally
+
+
+@MapComparison.register  # it has `pixels`, and is drawn as maps
+class PeopleSegments(PeopleComparison):
+    """Panoptic segments, things and stuff alike, matched by assignment."""
+
+    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
+        geometry = MapGeometry(pixels, pairing.sides)
+        super().__init__(replace(pairing, geometry=geometry), iou, confidence)
+        self.pixels = pixels
+
+
+class PeoplePixels(SemanticComparison):
+    """Semantic maps, pixel by pixel, on the images that both were given."""
+
+    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
+        super().__init__(pairing, pixels, iou, confidence)
+        self.revisions = np.zeros(len(pairing.images), np.int64)
+        """Per image, a number that grows whenever its maps may have changed."""
+
+    def touch(self, objects: Objects) -> None:
+        super().touch(objects)
+        self.revisions[objects.image] += 1
+
+    def shared(self) -> Shared:
+        """The segments that lie on each other. VOID stands for unlabelled pixels."""
+        images = np.arange(len(self.pairing.images))
+        return self.pixels.shared(self.pairing.sides, images[self.pairing.compares(images)])
+
+    def class_pairs(self) -> Shared:
+        """The same, summed by class."""
+        shared = self.shared()
+        return Shared(*self._classes(shared.first, shared.second), shared.pixels).summed()
+
+    def confusion(self) -> tuple[Ints, Ints, Ints]:
+        pairs = self.class_pairs()
+        return Shared(*(column[pairs.first != VOID] for column in pairs))
+
+    def reason(self, side: int, row: int) -> str:
+        return not_given(self.pairing, side, row) or super().reason(side, row)
+
+    def describe(self, truth: int, prediction: int, pixels: int) -> str:
+        first, second = self.pairing.authors[0].name, self.pairing.authors[-1].name
+        said = "unlabelled" if prediction == VOID else self._name(1, prediction)
+        return f"{pixels:,} px are {self._name(0, truth)} for {first} and {said} for {second}."
+
+    def _compared(self, side: int, rows: Ints) -> Ints:
+        return rows[self.pairing.compares(self.pairing.sides[side].objects.image[rows])]
+
+    def _tally(self, column: str, groups: int, truth_rows: Ints, rows: Ints) -> Tally:
+        return super()._tally(
+            column, groups, self._compared(0, truth_rows), self._compared(1, rows)
+        )
+
+    def _judge(self, images: Ints, shared: Shared) -> None:
+        super()._judge(images, shared)
+        for side, outcomes in zip(self.pairing.sides, self._outcomes, strict=True):
+            outcomes.kind[side.rows(images[~self.pairing.compares(images)])] = Kind.IGNORED
+
+    def _regions(self, side: int, image: int | None) -> Regions:
+        regions = super()._regions(side, image)
+        return regions[self.pairing.compares(regions.image)]
