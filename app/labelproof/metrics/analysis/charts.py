@@ -11,8 +11,8 @@ from typing import Literal
 from labelproof.data.arrays import Floats, Ints
 from labelproof.metrics.errors import Errors
 
-Tone = Literal["match", "false", "miss", "neutral"]
-"""Which colour a series takes: that of an outcome, or none of them."""
+Tone = Literal["match", "false", "miss", "neutral", "violet", "green", "orange"]
+"""Which colour a series takes. `report.analysis.TONES` has their values."""
 Unit = Literal["fraction", "gain", "count"]
 """From 0 to 1; a difference between fractions, on an axis that fits it; a whole number."""
 
@@ -28,6 +28,8 @@ class Series:
     name: str
     values: Floats
     tone: Tone = "match"
+    details: Callable[[int], str] = lambda bar: ""
+    """More about one bar, for a read-out."""
 
 
 @dataclass(frozen=True, eq=False)

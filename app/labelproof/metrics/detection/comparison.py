@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import mean_of_known, ratio
+from labelproof.data.arrays import Bytes, mean_of_known, ratio
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison, Figures, Table
@@ -29,45 +29,49 @@ class DetectionComparison(Comparison):
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
-        self._precision = AveragePrecision(pairing, iou)
+        self.precision = AveragePrecision(pairing, iou)
         self._outcomes = Outcomes(pairing)
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         before = self.iou
         super().set_thresholds(iou, confidence)
         if iou != before and self.pairing.protocol.thresholds is None:
-            self._precision = AveragePrecision(self.pairing, iou)
+            self.precision = AveragePrecision(self.pairing, iou)
 
     def touch(self, objects: Objects) -> None:
-        self._precision.touch(objects)
+        self.precision.touch(objects)
         self._outcomes.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
-        self._precision.refresh(progress)
+        self.precision.refresh(progress)
         self._settled(progress)
 
     @property
     def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:
         return self._settled().sides
 
+    def kinds_at_any_confidence(self) -> Bytes:
+        """The kind that each prediction has once the threshold lets it through."""
+        return self._settled().kinds_at_any_confidence()
+
     def figures(self) -> Figures:
-        return self._precision.figures()
+        return self.precision.figures()
 
     def class_table(self, image: int | None = None) -> Table:
         if image is None:
-            precision = self._precision.per_class()[:, 0]
+            precision = self.precision.per_class()[:, 0]
         else:
             precision = np.full(len(self.pairing.classes), np.nan)
-            _, labels, values = self._precision.per_image_and_class(image)
+            _, labels, values = self.precision.per_image_and_class(image)
             precision[labels] = values
         return {"AP": precision, **self.by_class(image).columns()}
 
     def size_table(self) -> Table:
-        precision = map(mean_of_known, self._precision.per_class()[:, 1:].T)
+        precision = map(mean_of_known, self.precision.per_class()[:, 1:].T)
         return {"AP": np.array([*precision], np.float64), **super().size_table()}
 
     def image_table(self) -> Table:
-        images, _, precision = self._precision.per_image_and_class()
+        images, _, precision = self.precision.per_image_and_class()
         count = len(self.pairing.images)
         means = ratio(np.bincount(images, precision, count), np.bincount(images, minlength=count))
         return {"AP": means, **super().image_table()}

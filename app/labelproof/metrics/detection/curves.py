@@ -44,20 +44,32 @@ def average_precision(
     found = np.append(first_hit[1:], len(hit_at)) - first_hit
     precision = np.arange(1.0, len(hit_at) + 1) - first_hit.astype(np.float64).repeat(found)
     precision /= counted.take(hit_at) - counted_earlier.repeat(found)
+    return areas_under(precision, found.reshape(threshold_count, -1), positives, levels).T
 
+
+def areas_under(precision: Floats, hits: Ints, positives: Ints, levels: Floats | None) -> Floats:
+    """AP of curves that lie end to end in `precision`, which has an entry per hit.
+
+    `hits` counts those of each curve, by threshold and group. The result has the same shape.
+    """
+    threshold_count, found = len(hits), hits.ravel()
+    first_hit = np.cumsum(found) - found
     group, step, weight = _recall_steps(positives, levels)
-    curve = np.arange(threshold_count)[:, None] * len(starts) + group
+    curve = np.arange(threshold_count)[:, None] * len(positives) + group
     reached = step < found[curve]
     curve, step, weight = (
         curve[reached],
         *(np.broadcast_to(a, reached.shape)[reached] for a in (step, weight)),
     )
     peaks = np.maximum.reduceat(precision, first_hit[curve] + step)
-    # The running maximum from the right, restarting at each curve: complex numbers compare by
-    # their real part first.
-    envelope = np.maximum.accumulate((peaks * 1j - curve)[::-1]).imag[::-1]
-    area = np.bincount(curve, envelope * weight, len(found)).reshape(threshold_count, -1)
-    return ratio(area, positives if levels is None else np.sign(positives) * len(levels)).T
+    area = np.bincount(curve, envelope(peaks, curve) * weight, len(found)).reshape(hits.shape)
+    return ratio(area, positives if levels is None else np.sign(positives) * len(levels))
+
+
+def envelope(precision: Floats, curve: Ints) -> Floats:
+    """The running maximum from the right, restarting at each of the ascending curves."""
+    # Complex numbers compare by their real part first.
+    return np.asarray(np.maximum.accumulate((precision * 1j - curve)[::-1]).imag[::-1])
 
 
 def _recall_steps(positives: Ints, levels: Floats | None) -> tuple[Ints, Ints, Ints]:

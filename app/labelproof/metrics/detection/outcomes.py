@@ -51,6 +51,10 @@ class Outcomes:
                 self._match(None)
             self._show(None)
 
+    def kinds_at_any_confidence(self) -> Bytes:
+        predictions = self._pairing.predictions
+        return self._kind_if_shown * ~predictions.objects.has(predictions.absent)
+
     def _grow(self) -> None:
         truth_count, count = (len(side.objects) for side in self._pairing.sides)
         self.truth.grow(truth_count)

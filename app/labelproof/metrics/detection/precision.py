@@ -20,6 +20,7 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.curves import average_precision
 from labelproof.metrics.detection.federated import over_image_limit
 from labelproof.metrics.detection.ranking import RANGES, Ranking, counted_ranges, rank
+from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import BATCH, Pairing
 
 _DEPTHS = (1, 10)  # of AR1 and AR10
@@ -51,10 +52,7 @@ class AveragePrecision:
         precision, recall = self._precision, self._recall
         if self._pairing.protocol.thresholds is None:
             return {"mAP": mean_of_known(precision[:, 0])}
-        per_class = {
-            "AP": precision[:, 0],
-            "AP50": precision[:, 0, 0],
-            "AP75": precision[:, 0, 5],
+        per_class = self.by_name(precision[:, 0]) | {
             "APs": precision[:, 1],
             "APm": precision[:, 2],
             "APl": precision[:, 3],
@@ -73,33 +71,56 @@ class AveragePrecision:
                 per_class[f"AP{letter}"] = precision[labels, 0]
         return {name: mean_of_known(values) for name, values in per_class.items()}
 
+    def by_name(self, precision: Floats) -> dict[str, Floats]:
+        """From AP by class and threshold, what each headline figure is the mean of."""
+        if self._pairing.protocol.thresholds is None:
+            return {"mAP": precision}
+        return {"AP": precision, "AP50": precision[:, 0], "AP75": precision[:, 5]}
+
     def per_class(self) -> Floats:
         """AP by class and size range (all, small, medium, large)."""
         self.refresh()
         return np.asarray(self._precision.mean(axis=2))
 
+    def ranked(self) -> list[Ints]:
+        """Per class, the predictions that AP reads, in its order."""
+        self.refresh()
+        return [self._rankings[label].rows for label in range(len(self._pairing.classes))]
+
     def per_image_and_class(self, image: int | None = None) -> tuple[Ints, Ints, Floats]:
         """Image, class and AP of each class that has ground truth on an image (default: any)."""
+        groups = np.arange(len(self._pairing.images))
+        if image is not None:
+            groups[groups != image] = NOBODY
+        images, labels, precision = self.per_group_and_class(groups)
+        return images, labels, precision.mean(axis=1)
+
+    def per_group_and_class(self, groups: Ints, size_range: int = 0) -> tuple[Ints, Ints, Floats]:
+        """Group, class and AP by threshold, as if each group of images were scored alone.
+
+        `groups` has an entry per image; NOBODY leaves it out.
+        """
         self.refresh()
         truth, class_count = self._pairing.truth, len(self._pairing.classes)
-        rows = truth.rows(None if image is None else [image])
-        rows = rows[counted_ranges(self._pairing, rows) > 0]
-        keys = truth.objects.image[rows] * class_count + truth.objects.label[rows]
-        groups, positives = np.unique(keys, return_counts=True)
-        images, labels = np.divmod(groups, class_count)
-        if not len(groups):
-            return images, labels, np.empty(0)
+        chosen = groups != NOBODY
+        rows = truth.rows(chosen.nonzero()[0])
+        rows = rows[counted_ranges(self._pairing, rows) >> size_range & 1 > 0]
+        keys = groups[truth.objects.image[rows]] * class_count + truth.objects.label[rows]
+        curves, positives = np.unique(keys, return_counts=True)
+        group, labels = np.divmod(curves, class_count)
+        if not len(curves):
+            return group, labels, np.empty((0, len(self._thresholds)))
         parts = [self._rankings[label] for label in np.unique(labels).tolist()]
-        ranking = Ranking.joined(
-            parts if image is None else [part[(part.image == image).nonzero()[0]] for part in parts]
-        )
-        keys = ranking.image * class_count + ranking.label
+        if not chosen.all():
+            parts = [part[chosen[part.image].nonzero()[0]] for part in parts]
+        ranking = Ranking.joined(parts)
+        keys = groups[ranking.image] * class_count + ranking.label
         order = stable_order(keys)
-        starts, stops = (keys[order].searchsorted(groups, side) for side in ("left", "right"))
+        starts, stops = (keys[order].searchsorted(curves, side) for side in ("left", "right"))
         ranking = ranking[order[ranges(starts, stops - starts)]]
         starts = np.cumsum(stops - starts) - (stops - starts)
-        precision = self._average(ranking, starts, _matched(ranking), 0, positives)
-        return images, labels, precision.mean(axis=1)
+        precision = self._average(ranking, starts, _matched(ranking), size_range, positives)
+        return group, labels, precision
 
     def refresh(self, progress: Progress = quietly) -> None:
         if self._pairing.federation:

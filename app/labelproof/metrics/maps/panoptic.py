@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints, descending_order, mean_of_known, ratio
+from labelproof.data.arrays import Bools, Floats, Ints, descending_order, mean_of_known, ratio
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.comparison import Figures, Table
@@ -13,6 +13,7 @@ from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.phrases import against, threshold
+from labelproof.metrics.tallies import Tally
 
 _OF_TRUTH = {
     Kind.MATCH: "Matched by prediction {other} with IoU {iou}.",
@@ -48,28 +49,22 @@ class PanopticComparison(MapComparison):
         super().set_thresholds(iou, confidence)
 
     def figures(self) -> Figures:
-        table, stuff = self.class_table(), np.zeros(len(self.pairing.classes), bool)
+        return self.figures_of(self.by_class())
+
+    def figures_of(self, by_class: Tally) -> Figures:
+        table, stuff = qualities(by_class), np.zeros(len(self.pairing.classes), bool)
         for side in reversed(self.pairing.sides):  # the ground truth has the last word
             rows = side.existing_rows()
             stuff[side.objects.label[rows]] = side.objects.has(Flag.STUFF, rows)
         return {
-            name + suffix: mean_of_known(table[name][chosen].astype(np.float64))
+            name + suffix: mean_of_known(table[name][chosen])
             for suffix, chosen in (("", stuff | True), ("_things", ~stuff), ("_stuff", stuff))
             for name in ("PQ", "SQ", "RQ")
         }
 
     def class_table(self, image: int | None = None) -> Table:
         counts = self.by_class(image)
-        quality = ratio(counts.iou_sum, counts.tp + (counts.fp + counts.fn) / 2)
-        return {
-            "PQ": quality,
-            "SQ": np.where(counts.tp > 0, counts.mean_iou, quality),
-            "RQ": counts.f1,
-            # 1 - PQ in two parts: what unmatched segments lose, and what loose matches lose.
-            "lost_to_RQ": 1 - counts.f1,
-            "lost_to_SQ": counts.f1 - quality,
-            **counts.columns("tp", "fp", "fn"),
-        }
+        return {**qualities(counts), **counts.columns("tp", "fp", "fn")}
 
     def reason(self, side: int, row: int) -> str:
         outcomes = self.outcomes[side]
@@ -119,6 +114,18 @@ class PanopticComparison(MapComparison):
         first, second, iou = pairs.where(chosen)
         self._outcomes[TRUTH].mark(kind, first, second, iou)
         self._outcomes[PREDICTIONS].mark(kind, second, first, iou)
+
+
+def qualities(counts: Tally) -> dict[str, Floats]:
+    quality = ratio(counts.iou_sum, counts.tp + (counts.fp + counts.fn) / 2)
+    return {
+        "PQ": quality,
+        "SQ": np.where(counts.tp > 0, counts.mean_iou, quality),
+        "RQ": counts.f1,
+        # 1 - PQ in two parts: what unmatched segments lose, and what loose matches lose.
+        "lost_to_RQ": 1 - counts.f1,
+        "lost_to_SQ": counts.f1 - quality,
+    }
 
 
 def _repeated(segments: Ints, chosen: Bools) -> Bools:

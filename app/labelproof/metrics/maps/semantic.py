@@ -1,5 +1,6 @@
 """Per-class IoU, and the wrong regions behind it. TP, FP and FN count pixels here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +43,8 @@ class SemanticComparison(MapComparison):
         """Per labelled segment, its pixels that are predicted as its class."""
         self._false = np.empty(0)
         """Per predicted segment, its pixels that are labelled as another class."""
+        self._labelled = Shared(*np.empty((3, 0), np.int64))
+        """What is predicted on each labelled segment."""
         self._wrong = NO_PATCHES
         self._wrong_is_stale = set(self._stale)
 
@@ -50,7 +53,9 @@ class SemanticComparison(MapComparison):
         self._wrong_is_stale.update(objects.image.tolist())
 
     def figures(self) -> Figures:
-        counts = self.by_class()
+        return self.figures_of(self.by_class())
+
+    def figures_of(self, counts: Tally) -> Figures:
         labelled = counts.tp + counts.fn
         return {
             "mIoU": mean_of_known(counts.iou),
@@ -75,20 +80,35 @@ class SemanticComparison(MapComparison):
         return {"pixel_accuracy": counts.recall, **counts.columns("tp", "fp", "fn")}
 
     def by_class(self, image: int | None = None) -> Tally:
-        rows = (side.rows(None if image is None else [image]) for side in self.pairing.sides)
-        return self._tally("label", len(self.pairing.classes), *rows)
+        rows = [side.rows(None if image is None else [image]) for side in self.pairing.sides]
+        labels = [side.objects.label[r] for side, r in zip(self.pairing.sides, rows, strict=True)]
+        return self.tally(len(self.pairing.classes), rows, labels)
 
     def by_image(self, label: int | None = None) -> Tally:
-        rows = (side.existing_rows(label) for side in self.pairing.sides)
-        return self._tally("image", len(self.pairing.images), *rows)
+        rows = [side.existing_rows(label) for side in self.pairing.sides]
+        images = [side.objects.image[r] for side, r in zip(self.pairing.sides, rows, strict=True)]
+        return self.tally(len(self.pairing.images), rows, images)
+
+    def tally(self, count: int, rows: Sequence[Ints], groups: Sequence[Ints]) -> Tally:
+        """Of `count` groups, from some segments of each side and the group of each."""
+        self.prepare()
+        right = self._right[rows[TRUTH]]
+        missed = self.pairing.truth.objects.area[rows[TRUTH]] - right
+        tp, fp, fn = (
+            np.bincount(groups[side], pixels, count).astype(np.int64)
+            for side, pixels in (
+                (TRUTH, right),
+                (PREDICTIONS, self._false[rows[PREDICTIONS]]),
+                (TRUTH, missed),
+            )
+        )
+        return Tally(tp, fp, fn, np.full(count, np.nan))
 
     def confusion(self) -> tuple[Ints, Ints, Ints]:
         """In pixels. A predicted class of NOBODY means that nothing was predicted."""
-        shared = self.pixels.shared(self.pairing.sides, np.arange(len(self.pairing.images)))
-        actual, said = self._classes(shared.first, shared.second)
-        return Shared(
-            *(column[actual != VOID] for column in (actual, said, shared.pixels))
-        ).summed()
+        self.prepare()
+        first, second, pixels = self._labelled
+        return Shared(*self._classes(first, second), pixels).summed()
 
     def false_positives(self, image: int | None = None) -> Errors:
         return self._regions(PREDICTIONS, image)
@@ -149,17 +169,6 @@ class SemanticComparison(MapComparison):
         truth, predicted = (side.objects.label for side in self.pairing.sides)
         return values_at(truth, truth_ids, VOID), values_at(predicted, predicted_ids, VOID)
 
-    def _tally(self, column: str, groups: int, truth_rows: Ints, rows: Ints) -> Tally:
-        self.prepare()
-        truth, predicted = (side.objects for side in self.pairing.sides)
-        group, right = getattr(truth, column)[truth_rows], self._right[truth_rows]
-        tp = np.bincount(group, right, groups).astype(np.int64)
-        fn = np.bincount(group, truth.area[truth_rows] - right, groups).astype(np.int64)
-        fp = np.bincount(getattr(predicted, column)[rows], self._false[rows], groups).astype(
-            np.int64
-        )
-        return Tally(tp, fp, fn, np.full(groups, np.nan))
-
     def _judge(self, images: Ints, shared: Shared) -> None:
         truth, predicted = (side.objects for side in self.pairing.sides)
         rows = [side.rows(images) for side in self.pairing.sides]
@@ -168,6 +177,9 @@ class SemanticComparison(MapComparison):
             grown(self._false, len(predicted), 0),
         )
         self._right[rows[TRUTH]] = self._false[rows[PREDICTIONS]] = 0
+        kept = ~np.isin(truth.image[self._labelled.first], images)
+        parts = (self._labelled, kept), (shared, shared.first != VOID)
+        self._labelled = joined([Shared(*(c[chosen] for c in table)) for table, chosen in parts])
         actual, said = self._classes(shared.first, shared.second)
         right, false = (
             (actual != VOID) & (actual == said),

@@ -1,0 +1,177 @@
+"""The part of a comparison that the class and size filters let through."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from labelproof.data.arrays import Bools, Ints
+from labelproof.data.run_maps import Shared
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.protocols import size_classes
+from labelproof.metrics.tallies import Tally, tally
+
+Grouping = Callable[[int, Ints], Ints]
+"""From a side and some of its rows to the group of each. NOBODY is in no group."""
+
+
+@dataclass(eq=False)
+class Scope:
+    """Remembers what it works out, so it is only good until the next edit.
+
+    As in `Comparison.size_table`, a match has the size of its ground truth.
+    """
+
+    comparison: Comparison
+    label: int | None = None
+    size: int | None = None
+    unit: ClassVar[str] = "object"
+
+    @property
+    def classes(self) -> list[str]:
+        return self.comparison.pairing.classes
+
+    def labels(self, side: int, rows: Ints) -> Ints:
+        return self.comparison.pairing.sides[side].objects.label[rows]
+
+    def sizes(self, side: int, rows: Ints) -> Ints:
+        return size_classes(self.comparison.pairing.areas(side, rows))
+
+    def sized(self, side: int, rows: Ints) -> Ints:
+        return rows if self.size is None else rows[self.sizes(side, rows) == self.size]
+
+    def within(self, side: int, rows: Ints) -> Ints:
+        if self.label is not None:
+            rows = rows[self.labels(side, rows) == self.label]
+        return self.sized(side, rows)
+
+    @cached_property
+    def found(self) -> Ints:
+        return self.within(TRUTH, self._matched())
+
+    @cached_property
+    def false(self) -> Ints:
+        return self.within(PREDICTIONS, self._wrong(PREDICTIONS))
+
+    @cached_property
+    def missed(self) -> Ints:
+        return self.within(TRUTH, self._wrong(TRUTH))
+
+    @cached_property
+    def by_class(self) -> Tally:
+        return self.tally(len(self.classes), self.labels)
+
+    def tally(self, count: int, grouping: Grouping) -> Tally:
+        found, tp = _grouped(grouping, TRUTH, self.found)
+        fp = _grouped(grouping, PREDICTIONS, self.false)[1]
+        fn = _grouped(grouping, TRUTH, self.missed)[1]
+        return tally(count, tp, fp, fn, self.comparison.outcomes[TRUTH].links.iou[found])
+
+    def behind(self, figure: str, grouping: Grouping, group: int) -> Errors:
+        """What lowers a figure in one group: errors or, for a mean IoU, matches, loosest first."""
+
+        def listed(side: int, rows: Ints) -> Errors:
+            return self.comparison.listed(side, rows[grouping(side, rows) == group])
+
+        if figure in ("mean_iou", "SQ"):
+            matches = listed(TRUTH, self.found)
+            return matches[matches.iou.argsort(kind="stable")]
+        false, missed = listed(PREDICTIONS, self.false), listed(TRUTH, self.missed)
+        return {"precision": false, "recall": missed}.get(figure, false + missed)
+
+    @cached_property
+    def confusion(self) -> Shared:
+        cells = self.all_cells
+        kept = self.has_cell(cells.first, cells.second)
+        return Shared(*(column[kept] for column in cells))
+
+    def has_cell(self, actual: Ints, said: Ints) -> Bools:
+        """A class filter keeps that class's row and column."""
+        return np.asarray((actual == self.label) | (said == self.label) | (self.label is None))
+
+    def confused(self, chosen: Callable[[Ints, Ints], Bools]) -> Errors:
+        """What is in some cells, which are chosen by their true and their predicted class."""
+        truth, predicted = (
+            self.comparison.listed(side, rows[chosen(actual, said)])
+            for side, (rows, actual, said) in enumerate(self._entries)
+        )
+        return truth + predicted
+
+    @cached_property
+    def all_cells(self) -> Shared:
+        """As `Comparison.confusion`, for one size."""
+        _, actual, said = map(np.concatenate, zip(*self._entries, strict=True))
+        return Shared(actual, said, np.ones(len(said), np.int64)).summed()
+
+    @cached_property
+    def _entries(self) -> list[tuple[Ints, Ints, Ints]]:
+        """Per side, the rows in the confusion matrix, with their true and predicted classes."""
+        outcomes = self.comparison.outcomes[TRUTH]
+        confused = outcomes.kind == Kind.WRONG_CLASS.value
+        truth = self.sized(TRUTH, np.concatenate([self._wrong(TRUTH), self._matched()]))
+        explained = confused[truth] | (outcomes.kind[truth] == Kind.MATCH.value)
+        said = np.full(len(truth), NOBODY)
+        said[explained] = self.labels(PREDICTIONS, outcomes.links.other[truth[explained]])
+        false = self._wrong(PREDICTIONS)
+        false = self.sized(PREDICTIONS, false[~np.isin(false, outcomes.links.other[confused])])
+        return [
+            (truth, self.labels(TRUTH, truth), said),
+            (false, np.full(len(false), NOBODY), self.labels(PREDICTIONS, false)),
+        ]
+
+    def _matched(self) -> Ints:
+        return np.flatnonzero(self.comparison.outcomes[TRUTH].kind == Kind.MATCH.value)
+
+    def _wrong(self, side: int) -> Ints:
+        return np.flatnonzero(self.comparison.outcomes[side].kind >= FIRST_ERROR)
+
+
+@dataclass(eq=False)
+class PixelScope(Scope):
+    """Counts are of pixels, and errors are wrong regions."""
+
+    comparison: SemanticComparison
+    unit: ClassVar[str] = "pixel"
+
+    def tally(self, count: int, grouping: Grouping) -> Tally:
+        rows, groups = zip(
+            *(
+                _grouped(grouping, side, annotations.existing_rows(self.label))
+                for side, annotations in enumerate(self.comparison.pairing.sides)
+            ),
+            strict=True,
+        )
+        return self.comparison.tally(count, rows, groups)
+
+    def behind(self, figure: str, grouping: Grouping, group: int) -> Errors:
+        """A wrong region counts against its labelled class and against its predicted one."""
+        regions = self.comparison.misses()
+        chosen = np.zeros(len(regions), bool)
+        for side, ids in enumerate((regions.id, regions.other)):
+            rows = self.within(side, ids[ids != NOBODY])
+            chosen |= np.isin(ids, rows[grouping(side, rows) == group])
+        return regions[chosen]
+
+    def confused(self, chosen: Callable[[Ints, Ints], Bools]) -> Errors:
+        """The wrong regions in those cells. Without any, the segments that are partly right."""
+        regions, predicted = self.comparison.misses(), self.comparison.pairing.predictions.objects
+        regions = regions[chosen(regions.label, values_at(predicted.label, regions.other, NOBODY))]
+        labels = self.labels(TRUTH, self.found)
+        return regions or self.comparison.listed(TRUTH, self.found[chosen(labels, labels)])
+
+    @cached_property
+    def all_cells(self) -> Shared:
+        return Shared(*self.comparison.confusion())
+
+
+def _grouped(grouping: Grouping, side: int, rows: Ints) -> tuple[Ints, Ints]:
+    groups = grouping(side, rows)
+    return rows[groups != NOBODY], groups[groups != NOBODY]
