@@ -56,10 +56,19 @@ def test_clean_sets_are_not_blocked(shared_data, paths):
     assert found_in(labelproof.open(*(shared_data / path for path in paths), as_is=True)) == []
 
 
-def test_twelve_voc_models_are_not_blocked(shared_data, tmp_path):
-    predicted = read(shared_data / "voc-semantic/tramac/runs", 12)
-    truth = read(shared_data / "voc-semantic/tramac", 1) * len(predicted)
-    assert found_in(Maps(truth, predicted).open(tmp_path)) == []
+def test_twelve_voc_models_are_blocked_only_for_their_size(shared_data):
+    """Four of them wrote 504×368 for a photo of 500×366, which cannot be scored as it is."""
+    folder, sizes = shared_data / "voc-semantic/tramac", []
+    for path in (folder / "runs").iterdir():
+        review = labelproof.open(folder / "test_mask.png", path, as_is=True)
+        with Image.open(path) as picture:
+            sizes.append(picture.size)
+        if picture.size == (500, 366):
+            assert found_in(review) == []
+        else:
+            assert codes_of(repair(review)) == {"image-size"}
+            assert found_in(review) == []
+    assert (len(sizes), sizes.count((500, 366))) == (12, 8)
 
 
 CORRUPTIONS = {

@@ -58,7 +58,7 @@ def find_misfits(case: MapCase, side: int) -> None:
     if side == PREDICTIONS and case.is_pair:
         placement = _likeliest(case, shown)
         if placement.orientation != UPRIGHT and _suits_the_rest(case, placement, ~misfits):
-            affected = np.ones_like(misfits)
+            affected, shown = np.ones_like(misfits), case.sample(CLOSER_LOOK)
     elif (map_sizes == image_sizes[:, ::-1])[misfits].all():
         message += " Width and height are swapped. Correct the declared size, or rotate the maps."
         case.found.append(Mismatch(("image-size",), message, side, None, None, 0, 0, shown[0]))
