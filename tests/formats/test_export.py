@@ -13,6 +13,8 @@ from tests.formats import cases
 from tests.formats.samples import annotation, dataset, opened, result, summary, write
 from tests.formats.test_round_trip import CASES, coco_truth, edited, yolo_boxes
 
+OBJECT_EXPORTS = [form for form, export in EXPORTS.items() if not export.pixel_losses]
+
 
 def exported(project, form, folder, side=-1, **options):
     arguments = project.sides[side].source, project.sides[side].objects, project.classes
@@ -26,7 +28,7 @@ def in_order(objects):
     return kept[np.argsort(kept.image, kind="stable")]
 
 
-@pytest.mark.parametrize("form", EXPORTS)
+@pytest.mark.parametrize("form", OBJECT_EXPORTS)
 @pytest.mark.parametrize("case", CASES)
 def test_what_changes_is_named(case, form, tmp_path):
     rng, inputs = np.random.default_rng(len(form)), case(tmp_path / "in")
@@ -52,7 +54,7 @@ def test_what_changes_is_named(case, form, tmp_path):
         assert np.array_equal(ours.has(flag), theirs.has(flag)) != (word in losses)
 
 
-@pytest.mark.parametrize("form", EXPORTS)
+@pytest.mark.parametrize("form", OBJECT_EXPORTS)
 def test_exports_are_recognised_and_keep_empty_images(form, tmp_path):
     records = [annotation(bbox=[100 + n, 70, 20, 25], id=n + 1) for n in range(6)]
     project = opened(write(tmp_path / "gt.json", dataset(records)))

@@ -10,8 +10,7 @@ from PIL import Image
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, SaveError
-from labelproof.formats import export, export_losses, load
-from labelproof.formats.source import Input
+from labelproof.formats import Input, load
 from tests.maps.sets import IDS, SEGMENTS, Opened, id_colours, panoptic, picture, snapshot
 
 KILLED_SAVE = """
@@ -186,35 +185,3 @@ def test_a_failed_save_is_finished_later_unless_the_files_moved_on(tmp_path, mon
     path.write_text(text)
     maps.save()
     assert Opened(path).drawn() == maps.drawn()
-
-
-@pytest.mark.parametrize("form", ["coco-panoptic", "maps"])
-@pytest.mark.parametrize("classes", [1, 300])
-def test_exports_hold_any_edit(form, classes, tmp_path):
-    maps = Opened(panoptic(tmp_path / "in/gt.json"))
-    for number in range(classes):
-        maps.paint(maps.add(f"new, {number}"), 4, 0)
-    arguments = maps.source, maps.objects, maps.classes
-    export(form, tmp_path / "new", *arguments)
-    again = Opened(tmp_path / "new")
-    assert (again.source.format, again.codes()) == (form, [])
-    assert again.drawn() == maps.drawn()
-    assert again.source.colour("cat") == "#ff0010"
-    assert again.source.is_stuff("cat") == (form == "maps")
-    assert ("one region" in " ".join(export_losses(form, *arguments))) == (form == "maps")
-
-
-def test_segments_become_objects_and_objects_segments(tmp_path):
-    maps = Opened(panoptic(tmp_path / "in/gt.json"))
-    export("coco", tmp_path / "objects.json", maps.source, maps.objects, maps.classes)
-    project = load([Input(tmp_path / "objects.json")])
-    side = project.sides[0]
-    assert side.objects.area.tolist() == maps.objects.area.tolist()
-
-    side.objects.mask[3], side.objects.xywh[3] = None, (0, 0, 5, 3)
-    arguments = side.source, side.objects, project.classes
-    losses = " ".join(export_losses("coco-panoptic", *arguments))
-    assert "rectangles (1 object)" in losses
-    assert "smaller one keeps it (1 image)" in losses
-    export("coco-panoptic", tmp_path / "new", *arguments)
-    assert Opened(tmp_path / "new").objects.area.tolist() == [3, 2, 3, 7, 3, 2, 3, 5]

@@ -5,10 +5,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from labelproof.data.progress import Progress, quietly
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# glibc hands freed memory back to the system, so each item's scratch arrays would be faulted in
+# anew, which takes longer than the work. It keeps twice the largest block freed so far, to 32 MB.
+np.empty(30 << 20, np.uint8)
 
 
 def in_parallel(

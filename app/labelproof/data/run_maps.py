@@ -30,9 +30,13 @@ class RunMap(NamedTuple):
         places = begins.ravel().nonzero()[0]
         rows = places // width
         columns = places - rows * width
+        return RunMap.beginning_at(columns, rows, pixels.ravel()[places], (width, height))
+
+    @staticmethod
+    def beginning_at(columns: Ints, rows: Ints, values: NDArray[Any], size: Size) -> "RunMap":
+        """From the first pixel of each run, listed row by row."""
         order = stable_order(columns)
-        values = pixels.ravel()[places[order]].astype(np.int64)
-        return RunMap((columns * height + rows)[order], values, (width, height))
+        return RunMap((columns * size[1] + rows)[order], values[order].astype(np.int64), size)
 
     @staticmethod
     def of_masks(masks: Sequence[Runs], size: Size) -> "RunMap":
@@ -55,7 +59,7 @@ class RunMap(NamedTuple):
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.starts, append=self.size[0] * self.size[1])
+        return np.concatenate([self.starts[1:], [self.size[0] * self.size[1]]]) - self.starts
 
     def with_values(self, values: Ints) -> "RunMap":
         return RunMap(self.starts, values, self.size)
@@ -67,7 +71,7 @@ class RunMap(NamedTuple):
         """Both maps, cut into the same runs."""
         # Sorting brings each start of `other`, marked by its low bit, right after an equal one.
         keys = np.concatenate([self.starts << 1, other.starts << 1 | 1])
-        keys.sort()
+        keys.sort(kind="stable")  # merges the two sorted halves
         theirs = (keys & 1).cumsum()
         keys >>= 1
         last = np.append(run_starts(keys)[1:], True).nonzero()[0]
@@ -101,7 +105,9 @@ class RunMap(NamedTuple):
         order = stable_order(self.values - self.values.min())
         first = run_starts(self.values[order]).nonzero()[0]
         lengths = self.lengths[order]
-        columns, tops = np.divmod(self.starts[order], self.size[1])
+        starts = self.starts[order]
+        columns = starts // self.size[1]
+        tops = starts - columns * self.size[1]
         left, top = columns[first], np.minimum.reduceat(tops, first)
         right = np.maximum.reduceat(columns, first) + 1
         bottom = np.maximum.reduceat(tops + lengths, first)

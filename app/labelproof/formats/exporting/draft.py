@@ -79,6 +79,9 @@ class Draft:
         """Objects in pixels that cannot become fractions."""
         for object_id in np.flatnonzero(exists & ~self.unplaceable).tolist():
             row = portable(Row.of(objects, object_id, classes), self.images)
+            if export.pixel_losses and isinstance(row.mask, Runs) and not row.mask.area:
+                self.losses[Loss("Empty masks have no pixels", "are not written")] += 1
+                continue
             self.rows[object_id], losses = export.capacity.fit(row)
             self.losses.update(losses)
         used = set(objects.label[exists].tolist())

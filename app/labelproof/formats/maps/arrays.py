@@ -25,7 +25,10 @@ from labelproof.formats.maps.repainting import Repainted
 SUFFIXES = (".npy", ".npz")
 _USUAL_NAMES = "labels label mask seg segmentation sem_seg pred prediction logits scores probs"
 _ZIP = b"PK"
-_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, TypeError, TokenError, RuntimeError)
+_DAMAGE = (
+    *(OSError, ValueError, EOFError, SyntaxError, TypeError, TokenError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 
 
 def shape_of(path: Path) -> tuple[int, ...]:
@@ -63,11 +66,13 @@ def repainted(original: bytes, change: Repainted) -> bytes:
     if not original.startswith(_ZIP):
         return content.getvalue()
     file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(original)) as old, zipfile.ZipFile(file, "w") as new:
-        for entry in old.infolist():
-            new.writestr(
-                entry, content.getvalue() if entry.filename == own_name else old.read(entry)
-            )
+    try:
+        with zipfile.ZipFile(io.BytesIO(original)) as old, zipfile.ZipFile(file, "w") as new:
+            for entry in old.infolist():
+                is_map = entry.filename == own_name
+                new.writestr(entry, content.getvalue() if is_map else old.read(entry))
+    except _DAMAGE as error:
+        raise CannotHold("Another array in a map's archive is damaged") from error
     return file.getvalue()
 
 
@@ -87,7 +92,7 @@ def _opened(file: IO[bytes]) -> Iterator[IO[bytes]]:
         else:
             with zipfile.ZipFile(file) as archive, archive.open(_map_in(archive)) as member:
                 yield member
-    except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise Unreadable("A map is damaged, or is not a NumPy array") from error
 
 

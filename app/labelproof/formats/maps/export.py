@@ -105,9 +105,9 @@ def _each_image(draft: Draft, work: Callable[[int, list[Row], RunMap], _Result])
 
     def one(image: int) -> _Result:
         masks = _masks(draft, rows_on[image])
-        size = masks[0].size if masks else draft.images.size(image)
-        if isinstance(draft.source, MapSource):  # so the masks do not overlap
-            return work(image, rows_on[image], composed(masks, size))
+        size = draft.images.size(image)
+        if masks and isinstance(draft.source, MapSource):  # so they do not overlap
+            return work(image, rows_on[image], composed(masks, masks[0].size))
         owners = np.full(size[::-1], VOID, np.int32)
         for position in sorted(range(len(masks)), key=lambda position: -masks[position].area):
             patch, left, top = masks[position].patch()

@@ -61,7 +61,7 @@ def encode_like(original: bytes, picture: Picture) -> bytes:
         return png.encode_like(original, picture)
     with _opened(io.BytesIO(original)) as image:
         kind, depth = image.format, _depth(image, original)
-        if kind not in ("BMP", "TIFF") or getattr(image, "n_frames", 1) > 1:
+        if kind not in ("BMP", "TIFF") or getattr(image, "is_animated", False):
             raise CannotHold(f"This kind of {kind} file cannot be rewritten without damage")
         data = _written(image, picture)
     with _opened(io.BytesIO(data)) as image:
@@ -103,5 +103,5 @@ def _opened(file: Path | io.BytesIO) -> Iterator["Image"]:
         with opened_picture(file) as image:
             check_size(*image.size)
             yield image
-    except InputError as error:
+    except (InputError, TypeError) as error:
         raise Unreadable(f"{DAMAGED}, or is too large") from error

@@ -7,11 +7,13 @@ are inflated in one call to libdeflate, and Pillow only undoes their filters.
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
+from numpy.typing import NDArray
 
+from labelproof.data.arrays import Bytes
 from labelproof.formats.maps.limits import DAMAGED, Unreadable, check_size
 from labelproof.formats.maps.picture import COLOUR_BITS, Picture, palette_bytes, palette_from
 
@@ -19,28 +21,28 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER_BYTES = 29
 GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 _IHDR = struct.Struct(">IIBBxxB")
-_UP_FILTER = 2
+NONE, SUB, UP, AVERAGE, PAETH = range(5)
+"""The filters of rows."""
 
 
 class _Layout(NamedTuple):
     mode: str
     stored_as: str
-    held_as: str
-    """These three are Pillow's names."""
+    """These two are Pillow's names."""
     dtype: str
     value_bits: int
     pixel_bits: int
 
 
 _LAYOUTS = {
-    (kind, bits): _Layout("P", "P" if bits == 8 else f"P;{bits}", "P", "u1", bits, bits)
+    (kind, bits): _Layout("P", "P" if bits == 8 else f"P;{bits}", "u1", bits, bits)
     for kind in (GREY, INDEXED)
     for bits in (1, 2, 4, 8)
 } | {
-    (GREY, 16): _Layout("I;16", "I;16B", "I;16", "<u2", 16, 16),
-    (GREY_ALPHA, 8): _Layout("I;16", "I;16", "I;16", "<u2", 8, 16),
-    (RGB, 8): _Layout("RGBX", "RGB", "RGBX", "<u4", COLOUR_BITS, 24),
-    (RGBA, 8): _Layout("RGBA", "RGBA", "RGBA", "<u4", COLOUR_BITS, 32),
+    (GREY, 16): _Layout("I;16", "I;16B", "<u2", 16, 16),
+    (GREY_ALPHA, 8): _Layout("I;16", "I;16", "<u2", 8, 16),
+    (RGB, 8): _Layout("RGBX", "RGB", "<u4", COLOUR_BITS, 24),
+    (RGBA, 8): _Layout("RGBA", "RGBA", "<u4", COLOUR_BITS, 32),
 }
 
 
@@ -67,25 +69,49 @@ class Header(NamedTuple):
 
 
 def decode(data: bytes) -> Picture:
+    header = Header.of(data)
+    stream = _stream(data) if header.interlaced else _stored(filtered_rows(data, header))
+    palette = dict(_chunks(data)).get(b"PLTE", b"") if header.kind == INDEXED else b""
+    return Picture(_pixels(stream, header), header.layout.value_bits, palette_from(palette))
+
+
+def filtered_rows(data: bytes, header: Header) -> Bytes:
+    """Of a file that is not interlaced. Each begins with the number of its filter."""
+    length = header.height * (1 + -(-header.width * header.layout.pixel_bits // 8))
+    try:
+        rows = deflate.zlib_decompress(_stream(data), length)
+    except (deflate.DeflateError, ValueError) as error:
+        raise Unreadable(DAMAGED) from error
+    if len(rows) != length:
+        raise Unreadable(DAMAGED)
+    return np.frombuffer(rows, np.uint8).reshape(header.height, -1)
+
+
+def unfiltered(rows: Bytes) -> Bytes:
+    """The pixels of filtered rows that have a byte for each."""
+    return _pixels(_stored(rows), Header(rows.shape[1] - 1, len(rows), 8, GREY))
+
+
+def _stream(data: bytes) -> bytes:
+    return b"".join(body for name, body in _chunks(data) if name == b"IDAT")
+
+
+def _stored(rows: Bytes) -> bytearray:
+    return deflate.zlib_compress(rows.data, 0)
+
+
+def _pixels(stream: bytes | bytearray, header: Header) -> NDArray[Any]:
     from PIL import Image
 
-    header, chunks = Header.of(data), list(_chunks(data))
-    width, height, layout = header.width, header.height, header.layout
-    stream: bytes | bytearray = b"".join(body for name, body in chunks if name == b"IDAT")
+    layout, size = header.layout, header[:2]
+    pixels = np.empty(size[::-1], layout.dtype)
+    image = Image.frombuffer(layout.mode, size, pixels, "raw", layout.mode, 0, 1)
+    image.readonly = False  # so it decodes straight into the array
     try:
-        if not header.interlaced:
-            length = height * (1 + -(-width * layout.pixel_bits // 8))
-            rows = deflate.zlib_decompress(stream, length)
-            if len(rows) != length:
-                raise Unreadable(DAMAGED)
-            stream = deflate.zlib_compress(rows, 0)
-        image = Image.new(layout.mode, (width, height), None)
         image.frombytes(stream, "zip", layout.stored_as, header.interlaced)
-    except (deflate.DeflateError, ValueError, OSError) as error:
+    except (ValueError, OSError) as error:
         raise Unreadable(DAMAGED) from error
-    pixels = np.frombuffer(image.tobytes("raw", layout.held_as), layout.dtype)
-    palette = dict(chunks).get(b"PLTE", b"") if header.kind == INDEXED else b""
-    return Picture(pixels.reshape(height, width), layout.value_bits, palette_from(palette))
+    return pixels
 
 
 def encode_like(original: bytes, picture: Picture) -> bytes:
@@ -137,4 +163,4 @@ def _compressed(picture: Picture, header: Header) -> bytes:
     else:
         samples = samples[..., : header.layout.pixel_bits // 8]
     rows = np.diff(samples.reshape(header.height, -1), axis=0, prepend=np.uint8(0))
-    return bytes(deflate.zlib_compress(np.insert(rows, 0, _UP_FILTER, axis=1).tobytes(), 6))
+    return bytes(deflate.zlib_compress(np.insert(rows, 0, UP, axis=1).tobytes(), 6))

@@ -11,7 +11,7 @@ from labelproof.data.label_maps import Segment, composed, positions
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
-from labelproof.formats.maps.limits import CannotHold
+from labelproof.formats.maps.limits import CannotHold, Unreadable
 from labelproof.formats.source import Changes, Row
 
 
@@ -112,7 +112,7 @@ class Refusals:
         for one in edited:
             try:
                 contents[one.path] = rewrite(one)
-            except CannotHold as reason:
+            except (CannotHold, Unreadable) as reason:
                 self.add(str(reason), one.image)
         return contents
 

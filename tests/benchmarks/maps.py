@@ -1,0 +1,150 @@
+"""Panoptic and semantic label maps, from the files to the figures, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from labelproof.data.parallel import in_parallel
+from tests.benchmarks.timing import Result, race
+
+LABELPROOF = (
+    "import sys, labelproof.cli; sys.exit(labelproof.cli.main(['eval', *sys.argv[1:], '--json']))"
+)
+
+# Each peer prints its figure last.
+PANOPTIC_PEERS = {
+    "panopticapi": """
+import sys, panopticapi.evaluation
+print(panopticapi.evaluation.pq_compute(*sys.argv[1:])["All"]["pq"])
+""",
+    "hotcoco": """
+import sys, hotcoco.panoptic
+print(hotcoco.panoptic.pq_compute(*sys.argv[1:])["All"]["pq"])
+""",
+}
+SEMANTIC_PEERS = {
+    "Pillow and `bincount`": """
+import os, sys, numpy as np
+from PIL import Image
+counts = np.zeros(19 * 19, int)
+for name in os.listdir(sys.argv[1]):
+    truth, said = (np.asarray(Image.open(f"{folder}/{name}")) for folder in sys.argv[1:])
+    scored = truth != 255
+    counts += np.bincount(19 * truth[scored].astype(int) + said[scored], minlength=19 * 19)
+counts = counts.reshape(19, 19)
+print(np.nanmean(counts.diagonal() / (counts.sum(0) + counts.sum(1) - counts.diagonal())))
+""",
+    "hotcoco": """
+import sys, hotcoco.metrics, hotcoco.semantic
+evaluator = hotcoco.semantic.SemanticEval(19)
+evaluator.update_folders(*sys.argv[1:])
+print(hotcoco.metrics.mean_iou(evaluator.confusion())["mIoU"])
+""",
+}
+
+
+def maps(folder, seed):
+    paths = write_panoptic(folder, seed)
+    yield _measure("Panoptic: 1,000 pairs of 640×480", "PQ", paths, PANOPTIC_PEERS)
+    paths = write_semantic(folder, seed)
+    yield _measure("Semantic: 200 pairs of 2048×1024", "mIoU", paths, SEMANTIC_PEERS)
+
+
+def _measure(name, figure, paths, peers):
+    printed = {}
+    # Everyone may keep bytecode, as after an ordinary installation.
+    settings = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(paths[0].parent / "pyc")}
+
+    def contender(who, code):
+        command = [sys.executable, "-c", code, *paths]
+
+        def run():
+            printed[who] = subprocess.check_output(command, env=os.environ | settings)
+
+        return lambda: run
+
+    codes = {"Labelproof": LABELPROOF} | peers
+    times = race({who: contender(who, code) for who, code in codes.items()}, runs=3)
+    ours = json.loads(printed.pop("Labelproof"))["metrics"][figure]
+    theirs = [float(text.split()[-1]) for text in printed.values()]
+    np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-9)
+    return Result(f"{name}, `labelproof eval`, whole process", times.pop("Labelproof"), times)
+
+
+def write_panoptic(folder, seed, images=1000, size=(640, 480), things=80, stuff=53):
+    """As in COCO, an image has about 11 segments."""
+    paths = folder / "gt.json", folder / "pred.json"
+    for path in paths:
+        path.with_suffix("").mkdir()
+
+    def write(image):
+        rng, name = np.random.default_rng([seed, image]), f"{image:06}.png"
+        backdrop = things + rng.choice(stuff, 4, replace=False)
+        classes = 1 + np.append(backdrop, rng.integers(0, things, rng.geometric(1 / 7.4) % 60))
+        ids = np.append(0, 1 + rng.choice(2**24 - 1, len(classes), replace=False)).astype("<u4")
+        for path, owners in zip(paths, _scene(rng, size, len(classes)), strict=True):
+            picture = Image.fromarray(owners)
+            picture.putpalette(ids.view(np.uint8).reshape(-1, 4)[:, :3].tobytes())
+            picture.convert("RGB").save(path.with_suffix("") / name)
+            columns = ids[1:].tolist(), classes.tolist(), picture.histogram()[1:]
+            segments = [
+                {"id": id_, "category_id": category, "area": area, "iscrowd": 0}
+                for id_, category, area in zip(*columns, strict=False)
+                if area
+            ]
+            yield {"image_id": image, "file_name": name, "segments_info": segments}
+            classes = np.where(classes <= things, _confused(rng, classes - 1, things) + 1, classes)
+
+    dataset = {
+        "images": [
+            {"id": image, "file_name": f"{image:06}.jpg", "width": size[0], "height": size[1]}
+            for image in range(images)
+        ],
+        "categories": [
+            {"id": at + 1, "name": f"class {at + 1}", "isthing": int(at < things)}
+            for at in range(things + stuff)
+        ],
+    }
+    sides = zip(*in_parallel(lambda image: list(write(image)), range(images)), strict=True)
+    for path, annotations in zip(paths, sides, strict=True):
+        path.write_text(json.dumps(dataset | {"annotations": annotations}))
+    return paths
+
+
+def write_semantic(folder, seed, images=200, size=(2048, 1024), classes=19):
+    """Grey maps with about as much outline as those of Cityscapes."""
+    paths = folder / "labels", folder / "predictions"
+    for path in paths:
+        path.mkdir()
+
+    def write(image):
+        rng = np.random.default_rng([seed, image])
+        labels = rng.integers(0, classes, 60)
+        values = np.append(255, labels), np.append(0, _confused(rng, labels, classes))
+        for path, owners, own in zip(paths, _scene(rng, size, len(labels)), values, strict=True):
+            Image.fromarray(own.astype(np.uint8)[owners]).save(path / f"{image:06}.png")
+
+    in_parallel(write, range(images))
+    return paths
+
+
+def _confused(rng, labels, classes):
+    return np.where(rng.random(len(labels)) < 0.1, rng.integers(0, classes, len(labels)), labels)
+
+
+def _scene(rng, size, count):
+    """Two maps of ragged shapes, numbered from 1 and largest first. The second is a little off."""
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    radii = np.append([0.45] * 4, -np.sort(-rng.lognormal(-3, 0.7, count - 4)))[:, None, None]
+    reach = radii * rng.uniform(0.85, 1.15, (count, len(angles), 1))
+    shapes = (rng.random((count, 1, 2)) + reach * circle) * size
+    for outlines in shapes, shapes + rng.normal(0, 3, shapes.shape):
+        picture = Image.new("L", size)
+        for number, outline in enumerate(outlines, start=1):
+            ImageDraw.Draw(picture).polygon(outline.ravel().tolist(), number)
+        yield np.asarray(picture)
