@@ -1,6 +1,8 @@
 """Reports of a review's errors."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -8,19 +10,20 @@ from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import write_atomically
 from labelproof.metrics.errors import Errors
-from labelproof.report import csv_report, json_report
+from labelproof.report.contents import Contents, gather
 from labelproof.review import Review
 
-REPORTS: dict[str, Callable[[Review], bytes]] = {
-    ".csv": csv_report.render,
-    ".json": json_report.render,
-}
+REPORTS = {".html": "html_report", ".csv": "csv_report", ".json": "json_report"}
+"""The module that renders each. It is imported late, since HTML needs Jinja2 and Pillow."""
+MAX_ERRORS = 300
 
 
-def report_for(path: Path) -> Callable[[Review], bytes]:
+def report_for(path: Path) -> Callable[[Contents], Iterator[bytes]]:
     if path.suffix.lower() not in REPORTS:
         raise SaveError(f"Cannot tell what to write to {path}: end it in {' or '.join(REPORTS)}.")
-    return REPORTS[path.suffix.lower()]
+    render: Callable[[Contents], Iterator[bytes]]
+    render = import_module(f"{__name__}.{REPORTS[path.suffix.lower()]}").render
+    return render
 
 
 def write_report(
@@ -29,10 +32,19 @@ def write_report(
     errors: Errors | None = None,
     since: str | PathLike[str] | None = None,
     progress: Progress = quietly,
+    max_errors: int = MAX_ERRORS,
 ) -> None:
-    """Write every error of a review, in the format that the extension names."""
+    """Write a review's figures and errors, in the format that the extension names.
+
+    `errors` narrows the list to a selection. `since` is an earlier JSON report to compare with.
+    `max_errors` limits the crops in HTML; CSV and JSON are always complete.
+    """
     target = Path(path)
     render = report_for(target)
+    if max_errors < 0:
+        raise SaveError(f"The number of errors to show must be 0 or more, not {max_errors}.")
     review.refuse_to_overwrite(target)
-    review.read_maps(progress=progress)
-    write_atomically(target, render(review))
+    contents = gather(review, errors, None if since is None else Path(since), max_errors, progress)
+    written = io.BytesIO()
+    written.writelines(render(contents))
+    write_atomically(target, written.getvalue())

@@ -25,6 +25,7 @@ from labelproof.review import Review
 _CONTEXT = 1.45  # the window's side over the longer side of what it must show
 _SMALLEST_WINDOW = 56.0
 _LARGEST_COUNTERPART = 4  # one that is more times larger than the error is cut off
+_SPECK = 0.04  # of the window; a smaller mask gets a frame, so that the eye finds it
 _REGION_FILL = 2 * look.MASK_FILL
 
 
@@ -65,7 +66,7 @@ class Crop:
     """Of the image, in the pixels that the annotations count."""
     window: Window
     shapes: tuple[Shape, ...]
-    """In drawing order: the error is last."""
+    """The error is last."""
 
 
 def plan_crop(review: Review, errors: Errors, index: int) -> Crop:
@@ -80,6 +81,10 @@ def plan_crop(review: Review, errors: Errors, index: int) -> Crop:
             alone = review.predictions is None  # then nothing has an outcome
             kind = Kind.IGNORED if alone else review.comparison.outcomes[side].kind.item(other)
             shapes.insert(0, _object(review, side, other, kind))
+    return crop_around(review, image, shapes)
+
+
+def crop_around(review: Review, image: int, shapes: list[Shape]) -> Crop:
     size = review.images.size(image)
     return Crop(review.images.photos[image], size, _window(shapes, size), tuple(shapes))
 
@@ -87,7 +92,7 @@ def plan_crop(review: Review, errors: Errors, index: int) -> Crop:
 def render_crop(crop: Crop, side_px: int) -> Image.Image:
     """A square RGB picture. Where there is no photo, or none that can be read, it is dark."""
     sheet = Sheet(photo_in(crop.photo, crop.size, crop.window, side_px), crop.window)
-    for shape in crop.shapes:
+    for shape in sorted(crop.shapes, key=lambda shape: shape.dashed):  # dashes hide no whole line
         if shape.mask is None:
             sheet.draw_box(shape.box, shape.colour, shape.dashed)
         elif isinstance(shape.mask, Region):
@@ -96,6 +101,12 @@ def render_crop(crop: Crop, side_px: int) -> Image.Image:
             sheet.draw_polygons(shape.mask, shape.colour, shape.dashed)
         else:
             sheet.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed)
+        corners, speck = np.reshape(shape.box, (2, 2)), _SPECK * crop.window.side
+        if shape.mask is not None and np.ptp(corners, axis=0).max() < speck:
+            middle = corners.mean(axis=0)
+            sheet.draw_box(
+                (*(middle - 2 * speck), *(middle + 2 * speck)), shape.colour, shape.dashed
+            )
     return sheet.picture
 
 

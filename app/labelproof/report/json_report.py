@@ -1,24 +1,59 @@
 """A review as JSON: what `--json` prints, and what a .json report holds."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from labelproof.data.problems import Finding
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
-from labelproof.report.rows import error_rows
+from labelproof.report import overview
+from labelproof.report.analysis import analysis_json
+from labelproof.report.contents import Contents
+from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow
 from labelproof.review import Review
 from labelproof.review.repairs import TUNING_WARNING
 
 
-def render(review: Review) -> bytes:
-    report = evaluation(review)
-    report |= {"error_counts": report["errors"], "errors": error_rows(review)}
-    return json.dumps(report, ensure_ascii=False).encode(errors="replace")
+def render(contents: Contents) -> Iterator[bytes]:
+    """docs/reports.md gives the schema."""
+    review, summary = contents.review, evaluation(contents.review)
+    summary["error_counts"] = summary.pop("errors")
+    head = {
+        "schema": SCHEMA,
+        "schema_version": SCHEMA_VERSION,
+        "created": contents.created.isoformat(timespec="seconds"),
+        "ground_truth": review.ground_truth.name,
+        "predictions": None if review.predictions is None else review.predictions.name,
+        "people": review.people,
+        "filtered": contents.filtered,
+        "total_errors": contents.total,
+        **summary,
+        "labels_per_class": overview.labels_per_class(review),
+        "verdicts": review.triage.counts(),
+        "reviewed_images": [review.images.names[n] for n in sorted(review.triage.reviewed)],
+        "corrections": overview.corrections(review),
+        "change_log": overview.change_log(review),
+        "since": overview.since(contents),
+    }
+    yield json.dumps(head, ensure_ascii=False).encode(errors="replace").removesuffix(b"}")
+    for key, batches in ("errors", contents.batches()), ("fixed", contents.fixed_batches()):
+        yield f',\n"{key}": [\n'.encode()
+        for number, rows in enumerate(batches):
+            yield b",\n" * (number > 0) + b",\n".join(map(_encoded, rows))
+        yield b"\n]"
+    yield b"}\n"
+
+
+def _encoded(row: ErrorRow) -> bytes:
+    try:
+        return msgspec.json.encode(row)
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        return json.dumps(msgspec.to_builtins(row), ensure_ascii=False).encode(errors="replace")
 
 
 def evaluation(review: Review) -> dict[str, Any]:
@@ -42,6 +77,7 @@ def evaluation(review: Review) -> dict[str, Any]:
         "per_size": review.per_size,
         "per_image": review.per_image,
         "confusion": _confusion(review),
+        "analysis": analysis_json(review),
     }
 
 

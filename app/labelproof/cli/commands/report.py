@@ -1,24 +1,35 @@
-"""Write every error to a file."""
+"""Write figures and errors to an HTML, CSV or JSON file."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from labelproof.cli.arguments import (
-    add_json,
-    add_open_options,
-    add_path,
-    open_scored,
-)
+from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import add_gates, failed_gates, status
-from labelproof.report import json_report, report_for, write_report
+from labelproof.data.progress import Progress, quietly
+from labelproof.report import MAX_ERRORS, REPORTS, json_report, report_for, write_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "GT")
     add_path(parser, "PRED", "?")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv or .json"
+        "-o", "--output", type=Path, required=True, metavar="FILE", help=" or ".join(REPORTS)
+    )
+    parser.add_argument(
+        "--since",
+        type=Path,
+        metavar="OLD.json",
+        help="mark errors as fixed, still open or new since this JSON report",
+    )
+    parser.add_argument(
+        "--max-errors",
+        type=int,
+        default=MAX_ERRORS,
+        metavar="N",
+        help="how many errors HTML shows (default: %(default)s); CSV and JSON hold all",
     )
     add_open_options(parser)
     add_json(parser)
@@ -27,12 +38,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     report_for(arguments.output)  # a wrong extension fails before the work, not after
-    review = open_scored(arguments)
+    review = open_given(arguments)
     failed = failed_gates(review, arguments)
-    write_report(review, arguments.output)
+    with _progress() as progress:
+        write_report(
+            review, arguments.output, None, arguments.since, progress, arguments.max_errors
+        )
     if arguments.json:
         written = {"output": str(arguments.output), "failed_gates": failed}
         print(json.dumps(json_report.evaluation(review) | written))
     else:
         print(f"Wrote {arguments.output}")
     return status(failed)
+
+
+def _progress() -> AbstractContextManager[Progress]:
+    if not sys.stderr.isatty():
+        return nullcontext(quietly)
+
+    from labelproof.cli.terminal import progress_bar
+
+    return progress_bar()

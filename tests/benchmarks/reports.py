@@ -1,0 +1,40 @@
+"""Each report at the size of COCO val2017: at the default confidence, and with every prediction."""
+
+import numpy as np
+from PIL import Image
+
+import labelproof
+from labelproof.report.crops import plan_crop, render_crop
+from tests.benchmarks.generate import HEIGHT, WIDTH, generate
+from tests.benchmarks.timing import Result, labelproof_process, percentile_95, race, seconds
+
+
+def reports(folder, seed):
+    paths, photos = generate(folder, seed), _photos(folder / "photos", seed)
+    old = folder / "report.json"
+    for conf in 0.25, 0:
+        review = labelproof.open(*paths, images=photos, conf=conf)
+        errors = review.comparison.all_errors()
+        for suffix in "html", "csv", "json":
+            taken = seconds(labelproof.write_report, review, folder / f"report.{suffix}")
+            yield Result(f"Report: {suffix.upper()}, {len(errors):,} errors", taken)
+        taken = seconds(labelproof.write_report, review, folder / "since.json", None, old)
+        yield Result(f"Report: JSON with `--since`, {len(errors):,} errors", taken)
+
+    chosen = np.random.default_rng(seed).integers(len(errors), size=300)
+    times = [seconds(lambda n=n: render_crop(plan_crop(review, errors, n), 200)) for n in chosen]
+    yield Result("Report: one crop from a new photo, 95th percentile", percentile_95(times))
+
+    command = labelproof_process("report", *paths, "--images", photos, "-o", folder / "whole.html")
+    whole = race({"Labelproof": command}, runs=3)
+    yield Result("Report: `labelproof report` to HTML, whole process", whole["Labelproof"])
+
+
+def _photos(folder, seed, count=5000):
+    """Links to one JPEG with about as much detail as a real photo."""
+    folder.mkdir()
+    noise = np.random.default_rng(seed).integers(0, 256, (HEIGHT // 4, WIDTH // 4, 3), np.uint8)
+    Image.fromarray(noise).resize((WIDTH, HEIGHT)).save(first := folder / "000001.jpg", quality=90)
+    for number in range(2, count + 1):
+        (folder / f"{number:06}.jpg").hardlink_to(first)
+    return folder
