@@ -1,0 +1,268 @@
+"""What all plots share: axes, a pointer that mouse and keys move, and its read-out.
+
+pyqtgraph draws axes and data. Names go on a sheet above it, where they stay plain text.
+"""
+
+import html
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QWidget
+
+from labelproof.gui.theme import LIGHT, theme
+from labelproof.metrics.analysis.charts import Chart, Tone, Unit
+from labelproof.report.analysis import TONES
+
+Item = tuple[int, int]
+"""The arguments of `Chart.objects`."""
+Drawn = TypeVar("Drawn", bound=Chart)
+Align = Qt.AlignmentFlag
+
+ARROWS = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+    Qt.Key.Key_PageUp: (0, -10),
+    Qt.Key.Key_PageDown: (0, 10),
+}
+PICK_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space
+
+
+def colour(tone: Tone) -> QColor:
+    """The tones are made for dark backgrounds, and pale on white."""
+    return QColor(TONES[tone]).darker(112 if theme() is LIGHT else 100)
+
+
+def short(value: float) -> str:
+    """A count in at most four characters or so."""
+    for limit, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if value >= limit * 0.9995:
+            return f"{value / limit:.{2 if value < 99.5 * limit else 3}g}{suffix}"
+    return f"{value:.0f}"
+
+
+class _Sheet(QWidget):
+    def __init__(self, parent: QWidget, paint: Callable[[QPainter], None]) -> None:
+        super().__init__(parent)
+        self._paint = paint
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._paint(painter)
+
+
+class Plot(QWidget, Generic[Drawn]):
+    picking = Signal()
+    """The last chance to bring the chart up to date before `picked`."""
+    picked = Signal(int, int)
+
+    def __init__(self, chart: Drawn) -> None:
+        super().__init__()
+        self.chart = chart
+        self.pointer: Item | None = None
+        self._graphics = pg.PlotWidget(self, enableMenu=False)
+        self._graphics.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._axes = self._graphics.getPlotItem()
+        self._axes.hideButtons()
+        self._axes.disableAutoRange()
+        self._sheet = _Sheet(self, self._paint)
+        for layer in self._graphics, self._sheet:
+            layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.setMinimumSize(200, 120)
+
+    # Each kind of plot fills these in
+
+    def name(self, item: Item) -> str:
+        raise NotImplementedError
+
+    def figures(self, item: Item) -> list[str]:
+        """The lines of the read-out below the name."""
+        raise NotImplementedError
+
+    def outline(self, item: Item) -> QRectF:
+        """Where an item is, in pixels."""
+        raise NotImplementedError
+
+    def _shape(self) -> Item:
+        """One past the last item."""
+        raise NotImplementedError
+
+    def _item_at(self, place: QPointF) -> Item | None:
+        raise NotImplementedError
+
+    def _stepped(self, item: Item, right: int, down: int) -> Item:
+        return item[0] + down, item[1] + right
+
+    def _draw(self) -> None:
+        raise NotImplementedError
+
+    def _fit(self) -> None:
+        """Adapt to the widget's size."""
+
+    def _annotate(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    # Drawing
+
+    def show_chart(self, chart: Drawn) -> None:
+        self.chart, colours = chart, theme()
+        self.setAccessibleName(chart.title)
+        self._axes.clear()
+        self._graphics.setBackground(colours.panel)
+        for side, caption in ("bottom", chart.x_caption), ("left", chart.y_caption):
+            axis = self._axes.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(colours.line)
+            axis.setTickPen(colours.line)
+            axis.setTextPen(colours.muted)
+            axis.setStyle(tickFont=self.font(), maxTickLevel=0, tickAlpha=255, tickLength=0)
+            axis.setStyle(hideOverlappingLabels=False, tickTextOffset=5)
+            axis.setLabel(html.escape(caption), color=colours.muted)
+            axis.setZValue(-1000)
+        self._draw()
+        self._fit()
+        self.point_at(self.pointer and self._clamped(self.pointer))
+
+    def _scale(self, side: str, unit: Unit, low: float, high: float, pixels: float) -> None:
+        """Rule an axis with round numbers, as many as there is room for."""
+        least = (high - low) / max(pixels / (70 if side == "bottom" else 40), 2)
+        powers = range(0 if unit == "count" else -4, 13)
+        step = next(s for p in powers for f in (1, 2, 5) if (s := f * 10.0**p) >= least)
+        ticks = [n * step for n in range(int(low / step), int(high / step + 1e-9) + 1)]
+        axis = self._axes.getAxis(side)
+        axis.setTicks([[(t, short(t) if unit == "count" else f"{t:g}") for t in ticks]])
+        axis.setGrid(150)
+        (self._axes.setXRange if side == "bottom" else self._axes.setYRange)(low, high, padding=0)
+
+    def _margins(self, left: float, right: float, bottom: float) -> None:
+        """The room around the data, for ticks and names. Captions get theirs on top of it."""
+        line = self.fontMetrics().height() + 4
+        self._axes.getAxis("left").setWidth(left + line * bool(self.chart.y_caption))
+        self._axes.getAxis("bottom").setHeight(bottom + line * bool(self.chart.x_caption))
+        self._axes.layout.setContentsMargins(4, 9, right, 4)
+        self._axes.layout.activate()
+
+    @property
+    def _frame(self) -> QRectF:
+        box = self._axes.getViewBox()
+        return QRectF(box.mapRectToScene(box.rect()))
+
+    def _pixel(self, x: float, y: float) -> QPointF:
+        return QPointF(self._axes.getViewBox().mapViewToScene(QPointF(x, y)))
+
+    def _value(self, place: QPointF) -> QPointF:
+        return QPointF(self._axes.getViewBox().mapSceneToView(place))
+
+    def _add(self, item: Any) -> None:
+        self._axes.addItem(item, ignoreBounds=True)
+
+    def _write(self, painter: QPainter, box: QRectF, text: str, align: Align) -> None:
+        fitting = painter.fontMetrics().elidedText(
+            text, Qt.TextElideMode.ElideMiddle, int(box.width())
+        )
+        flags = align | Align.AlignVCenter | Qt.TextFlag.TextSingleLine | Qt.TextFlag.TextDontClip
+        painter.drawText(box, flags, fitting)
+
+    def _widest(self, texts: list[str]) -> int:
+        longest = sorted(texts, key=len)[-20:]
+        return max(map(self.fontMetrics().horizontalAdvance, longest), default=0) + 2
+
+    def _paint(self, painter: QPainter) -> None:
+        painter.setPen(theme().text)
+        self._annotate(painter)
+        if self.pointer is None or (outline := self.outline(self.pointer)).isNull():
+            return
+        painter.setFont(self.font())
+        painter.setPen(QPen(QColor(theme().text), 1.5))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(outline, 2, 2)
+
+        lines, line = self.read_out, self.fontMetrics().height() + 2
+        size = QSizeF(min(self._widest(lines) + 16, self.width() - 2), line * len(lines) + 10)
+        x, y = outline.right() + 8, outline.top() - size.height() - 6
+        x = x if x + size.width() < self.width() else outline.right() - size.width() - 8
+        y = y if y > 0 else min(outline.bottom() + 6, self.height() - size.height() - 1)
+        bubble = QRectF(QPointF(max(round(x), 1) + 0.5, round(y) + 0.5), size)
+        painter.setPen(theme().faint)
+        painter.setBrush(QColor(theme().raised))
+        painter.drawRoundedRect(bubble, 6, 6)
+        for index, text in enumerate(lines):
+            painter.setPen(theme().muted if index else theme().text)
+            box = QRectF(bubble.x() + 8, bubble.y() + 5 + index * line, size.width() - 16, line)
+            self._write(painter, box, text, Align.AlignLeft)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._graphics.resize(self.size())
+        self._sheet.resize(self.size())
+        self._fit()
+
+    # Pointing
+
+    @property
+    def read_out(self) -> list[str]:
+        if self.pointer is None:
+            return []
+        return [self.name(self.pointer), *filter(None, self.figures(self.pointer))]
+
+    def point_at(self, item: Item | None) -> None:
+        self.pointer = item
+        self.setCursor(Qt.CursorShape.PointingHandCursor if item else Qt.CursorShape.ArrowCursor)
+        self.setAccessibleDescription(", ".join(self.read_out))
+        self._sheet.update()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if (item := self._item_at(event.position())) != self.pointer:
+            self.point_at(item)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.picking.emit()
+            self.point_at(self._item_at(event.position()))
+            self._pick()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if key in ARROWS:
+            moved = self._stepped(self.pointer, *ARROWS[key]) if self.pointer else (0, 0)
+            self.point_at(self._clamped(moved))
+        elif key in PICK_KEYS:
+            self.picking.emit()
+            self._pick()
+        else:
+            event.ignore()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self.point_at(self._clamped((0, 0)))
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.point_at(None)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.point_at(None)
+
+    def _pick(self) -> None:
+        if self.pointer is not None:
+            self.picked.emit(*self.pointer)
+
+    def _clamped(self, item: Item) -> Item | None:
+        first, second = self._shape()
+        if not first or not second:
+            return None
+        return min(max(item[0], 0), first - 1), min(max(item[1], 0), second - 1)

@@ -1,0 +1,208 @@
+"""The Analysis view: a topic's charts side by side or, where room is short, one at a time."""
+
+from concurrent.futures import Future
+from functools import partial
+
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QTabBar, QWidget
+
+from labelproof.gui.analysis.card import Card
+from labelproof.gui.analysis.plot import ARROWS, PICK_KEYS
+from labelproof.gui.jobs import Background
+from labelproof.gui.session import Session
+from labelproof.gui.theme import theme
+from labelproof.gui.widgets import STRETCH, Choice, column, row
+from labelproof.metrics.protocols import SIZE_NAMES
+from labelproof.report.analysis import Analysis
+from labelproof.review.slices import Field, fields
+
+TOPICS = {
+    "Errors": {
+        "costs": "Cost of errors",
+        "class_costs": "Costs by class",
+        "kinds": "Disagreements",
+    },
+    "Confusion": {"confusion": "Confusion matrix", "confused_pairs": "Confused pairs"},
+    "Curves": {
+        "precision_recall": "Precision and recall",
+        "confidence": "Confidence",
+        "reliability": "Reliability",
+    },
+    "Quality": {"classes": "Score by class", "iou": "IoU histogram", "sizes": "Object sizes"},
+    "Slices": {"slices": "Slices"},
+}
+_ROOMY = 900, 520  # pixels from which a whole topic fits
+_REST = 80  # ms without a change before charts follow, so that a slider is never held up
+_OWN_KEYS = {*ARROWS, *PICK_KEYS, Qt.Key.Key_Tab, Qt.Key.Key_Backtab}
+
+
+class AnalysisView(QWidget):
+    objects_chosen = Signal(object, str)
+    """The `Errors` behind a bar, cell or point, and a plain-text title for them."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._theme = session, theme()
+        self._analysis: Analysis | None = None
+        self._fields: Future[list[Field]] | None = None
+        self._background = Background(self)
+        self._timer = QTimer(self, singleShot=True)
+
+        offered = [*Analysis(session.review).makers(), "slices"]
+        topics = {name: [key for key in keys if key in offered] for name, keys in TOPICS.items()}
+        self._topics = {name: keys for name, keys in topics.items() if keys}
+        self.cards = {key: self._card(key) for keys in self._topics.values() for key in keys}
+        self.tabs = QTabBar(expanding=False)
+        self.chooser, self.field = Choice(12), Choice(14)
+        self.classes, self.sizes = Choice(8), Choice(6)
+        for name, keys in self._topics.items():
+            self.tabs.addTab(name)
+            for key in keys:
+                self.chooser.addItem(TOPICS[name][key], key)
+        for choice, name in (self.chooser, "Chart"), (self.field, "Slice by"):
+            choice.setAccessibleName(name)
+        self.chooser.setMaximumWidth(220)
+        for part in self.tabs, self.chooser, self.classes, self.sizes:
+            part.setMinimumWidth(80)
+        self.cards["slices"].heading.addWidget(self.field)
+        self.cards["slices"].heading.addStretch()
+        self._grid = QGridLayout()
+        header = row(self.tabs, self.chooser, STRETCH, self.classes, self.sizes, margins=(10, 4))
+        header.setStretchFactor(self.chooser, 10)
+        layout = column(header, self._grid)
+        layout.setStretchFactor(self._grid, 1)
+        self.setLayout(layout)
+        self.setAutoFillBackground(True)
+        self.sizes.setVisible("sizes" in offered)
+        self.field.hide()
+
+        self.tabs.currentChanged.connect(self._show_topic)
+        self.chooser.currentIndexChanged.connect(self._arrange)
+        self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
+        self.sizes.activated.connect(lambda: session.filter_size(self.sizes.currentData()))
+        self.field.activated.connect(lambda: self._outdate("slices"))
+        self._background.finished.connect(self._offer_fields)
+        self._timer.timeout.connect(self._draw_next)
+        for signal in session.changed, session.refreshed, session.rescored, session.filter_changed:
+            signal.connect(self.refresh)
+        self._arrange()
+
+    @property
+    def pending(self) -> bool:
+        """Whether a chart in view is out of date."""
+        return any(card.stale and card.isVisible() for card in self.cards.values())
+
+    def show_chart(self, key: str) -> None:
+        self.chooser.setCurrentIndex(self.chooser.findData(key))
+
+    def refresh(self) -> None:
+        self._analysis = None
+        for card in self.cards.values():
+            card.stale = True
+        self._timer.start(_REST)
+
+    def event(self, event: QEvent) -> bool:
+        """Keeps the keys that plots need from the window's shortcuts."""
+        asked = event.type() == QEvent.Type.ShortcutOverride
+        if asked and isinstance(event, QKeyEvent) and event.key() in _OWN_KEYS:
+            event.accept()
+            return True
+        return super().event(event)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if theme() is not self._theme:
+            self._theme = theme()
+            for card in self.cards.values():
+                card.follow_theme()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.cards["confusion"].stale = True  # as many classes are shown as there is room for
+        self._arrange()
+        self._timer.start(_REST)
+
+    def _card(self, key: str) -> Card:
+        card = Card(self)
+        card.picking.connect(partial(self._draw, key))
+        card.objects_chosen.connect(self.objects_chosen)
+        return card
+
+    def _show_topic(self) -> None:
+        keys = self._topics[self.tabs.tabText(self.tabs.currentIndex())]
+        if self.chooser.currentData() not in keys:
+            self.show_chart(keys[0])
+
+    def _arrange(self) -> None:
+        """A topic's first chart takes the left half, and the others share the right."""
+        roomy = self.width() >= _ROOMY[0] and self.height() >= _ROOMY[1]
+        current = self.chooser.currentData()
+        topic, keys = next((n, k) for n, k in enumerate(self._topics.values()) if current in k)
+        self.tabs.setCurrentIndex(topic)
+        self.tabs.setVisible(roomy)
+        self.chooser.setVisible(not roomy)
+        self.setFocusProxy(self.tabs if roomy else self.chooser)
+        first, *others = shown = keys if roomy else [current]
+        for key, card in self.cards.items():
+            self._grid.removeWidget(card)
+            card.setVisible(key in shown)
+            card.title.setVisible(roomy)
+        self._grid.addWidget(self.cards[first], 0, 0, max(len(others), 1), 1)
+        for place, key in enumerate(others):
+            self._grid.addWidget(self.cards[key], place, 1)
+        self._grid.setColumnStretch(0, 3 if first == "confusion" else 2)
+        self._grid.setColumnStretch(1, 2 if others else 0)
+        self._timer.start(0)
+
+    def _outdate(self, key: str) -> None:
+        self.cards[key].stale = True
+        self._timer.start(0)
+
+    def _draw_next(self) -> None:
+        """One chart a turn, so that the window answers in between."""
+        session = self._session
+        if session.in_gesture or not self.isVisible():
+            return
+        self.classes.offer("All classes", session.class_choices(), session.class_filter)
+        sizes = dict(enumerate(map(str.capitalize, SIZE_NAMES)))
+        self.sizes.offer("All sizes", sizes, session.size_filter)
+        for key, card in self.cards.items():
+            if card.stale and card.isVisible():
+                self._draw(key)
+                self._timer.start(0)
+                return
+
+    def _draw(self, key: str) -> None:
+        session, card = self._session, self.cards[key]
+        if not card.stale:
+            return
+        card.stale = False
+        if self._analysis is None:
+            self._analysis = Analysis(session.review, session.class_filter, session.size_filter)
+        if not session.scored:
+            card.show_message("Open predictions beside the labels to analyse them.")
+        elif key == "slices":
+            self._draw_slices(card, self._analysis)
+        else:
+            room = min((card.height() - 180) // 19, (card.width() - 150) // 24)
+            card.show_chart(self._analysis.makers(matrix_classes=max(room - 2, 4))[key]())
+
+    def _draw_slices(self, card: Card, analysis: Analysis) -> None:
+        review = self._session.review
+        if self._fields is None and not review.scanner.pending:
+            self._fields = self._background.start(fields, review)
+        if self._fields is None or not self._fields.done():
+            card.show_message("Looking for fields to slice by…")
+        elif self.field.count():
+            card.show_chart(analysis.sliced(self._fields.result()[self.field.currentIndex()]))
+        elif not self._fields.result():
+            card.show_message("No folder, image field or attribute divides this data into groups.")
+        card.title.setText("Slices")
+
+    def _offer_fields(self) -> None:
+        assert self._fields is not None
+        self.field.addItems([f"By {field.name}" for field in self._fields.result()])
+        self.field.setVisible(bool(self.field.count()))
+        self._outdate("slices")
