@@ -1,0 +1,73 @@
+"""List likely label errors, most likely first."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
+from labelproof.cli.gates import DONE
+from labelproof.data import boxes
+from labelproof.data.problems import InputError
+from labelproof.data.words import counted
+from labelproof.metrics.suspects.listing import SuspectList, Suspicion
+from labelproof.review import Review
+from labelproof.review.suspects import Suspects
+
+_PRINTED = 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_path(parser, "GT")
+    add_path(parser, "PRED", "*")
+    add_open_options(parser)
+    add_json(parser)
+    parser.add_argument(
+        "--top", type=int, metavar="N", help=f"how many to list (default: {_PRINTED}; in JSON, all)"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.top is not None and arguments.top < 1:
+        raise InputError(f"--top must be at least 1, not {arguments.top}.")
+    review = open_scored(arguments)
+    suspects = Suspects(review)
+    found = suspects.ranked()
+    count = min(len(found), arguments.top or (len(found) if arguments.json else _PRINTED))
+    rows = [_row(review, suspects, found, index) for index in range(count)]
+    if arguments.json:
+        print(json.dumps({"task": review.task, "total": len(found), "suspects": rows}))
+    else:
+        _print(rows, len(found))
+    return DONE
+
+
+def _row(review: Review, suspects: Suspects, found: SuspectList, index: int) -> dict[str, Any]:
+    label, prediction = suspects.label(found, index), suspects.prediction(found, index)
+    return {
+        "image": review.images.names[found.image[index]],
+        "box": boxes.corners(found.xywh[index]).tolist(),
+        "kind": Suspicion(found.suspicion[index]).key,
+        "score": found.strength.item(index),
+        "reason": suspects.reason(found, index),
+        "class": review.classes[found.label[index]],
+        "object": label and label.id,
+        "model": review.sets[found.set[index]].name,
+        "models_agreeing": found.votes.item(index),
+        "suggestion": prediction and {"class": prediction.label, "box": prediction.box},
+    }
+
+
+def _print(rows: list[dict[str, Any]], total: int) -> None:
+    from labelproof.cli.terminal import _console, _printable
+
+    console = _console()
+    for row in rows:
+        what = Suspicion[row["kind"].upper()].caption
+        corners = ", ".join(f"{corner:.0f}" for corner in row["box"])
+        heading = f"{row['score']:.2f}  {what}: {row['class']} on {row['image']} at ({corners})"
+        console.print(_printable(heading), style="bold")
+        console.print(f"      {_printable(row['reason'])}")
+    rest = (
+        f"; these are the first {len(rows):,}, and --top N lists more" if total > len(rows) else ""
+    )
+    console.print(f"\n{counted(total, 'suspect')}{rest}." if total else "No label looks wrong.")

@@ -1,0 +1,40 @@
+"""One sentence, with its numbers, for why a label is suspected."""
+
+import math
+
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.suspects.listing import SuspectList, Suspicion
+
+_SENTENCES = {
+    Suspicion.MISSING_LABEL: (
+        "{model} finds {label}{sure} where none is labelled, "
+        "and about {share} of such predictions are real"
+    ),
+    Suspicion.WRONG_CLASS: (
+        "Labelled {label}, but {model} says {said}{sure} (IoU {iou:.2f}), "
+        "and names about {share} of such objects correctly"
+    ),
+    Suspicion.BAD_BOX: (
+        "{model} finds this {label}{sure} with IoU {iou:.2f}, where it usually reaches {usual:.2f}"
+    ),
+    Suspicion.SPURIOUS_LABEL: (
+        "{model} has no prediction for this {label}, though it finds about {share} of such objects"
+    ),
+}
+
+
+def reason(found: SuspectList, index: int, pairing: Pairing, model: str, models: int) -> str:
+    """`pairing` and `model` are those of the row's set; `models` is how many were heard."""
+    score, other, usual = found.score[index], found.other[index], found.usual[index]
+    sentence = _SENTENCES[Suspicion(found.suspicion[index])].format(
+        model=model,
+        label=pairing.classes[found.label[index]],
+        said="" if other == NOBODY else pairing.classes[pairing.predictions.objects.label[other]],
+        sure="" if math.isnan(score) else f" at confidence {score:.2f}",
+        iou=found.iou[index],
+        usual=usual,
+        share=f"{min(usual, 0.99):.0%}",
+    )
+    support = f"; suspected by {found.votes[index]} of {models} models" if models > 1 else ""
+    return f"{sentence}{support}."

@@ -1,0 +1,149 @@
+"""One model's predictions beside the labels, with the traits that make each easy or hard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.objects import Flag
+from labelproof.metrics.detection.federated import can_be_false
+from labelproof.metrics.kinds import BACKGROUND_IOU
+from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.suspects.placement import edge_offsets
+from labelproof.metrics.suspects.regression import Traits, logit
+
+LABEL_TRAITS = "one", "size", "slender", "truncated", "company", "overlapped"
+PREDICTION_TRAITS = (
+    *LABEL_TRAITS[:-1],
+    "confidence",
+    "repeats",
+    "contradicts",
+    "inside",
+    "repeated",
+    "contradicted",
+)
+
+_PER_LABEL = 5  # predictions worth weighing; the rest are a detector's long tail
+_AT_LEAST = 1000
+_UNSCORED = 0.9  # the confidence assumed of a model that gives none
+_REPEAT_IOU = 0.65
+_EDGE = 0.01  # of the image's side: a box this near the edge is truncated
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How to read a model's scores."""
+
+    floor: float
+    """Predictions under it are left out."""
+    low: float
+    span: float
+
+    @staticmethod
+    def of(pairing: Pairing) -> "Scale":
+        scores = pairing.predictions.objects.score[pairing.predictions.existing_rows()]
+        spare = len(scores) - max(_PER_LABEL * len(pairing.truth.existing_rows()), _AT_LEAST)
+        floor = np.partition(scores, spare)[spare] if spare > 0 else -np.inf
+        low, high = scores.min(initial=0), scores.max(initial=1)
+        return Scale(floor, low, high - low)
+
+
+class Scene:
+    """Some images. Pairs name their label and their prediction by position."""
+
+    def __init__(self, pairing: Pairing, scale: Scale, images: Ints | None = None) -> None:
+        self._pairing = pairing
+        all_labels, rows = (side.rows(images) for side in pairing.sides)
+        self._take_predictions(rows, scale)
+        truth, (predicted, rows, _) = pairing.truth.objects, self.predictions
+        everything = Selection(truth, all_labels, truth.image[all_labels])
+        pairs = pairing.geometry.overlaps(everything, self.predictions, BACKGROUND_IOU)
+        alike = truth.label[all_labels[pairs.truth]] == predicted.label[rows[pairs.prediction]]
+
+        single = ~truth.has(Flag.CROWD, all_labels)
+        self.labels = Selection(truth, all_labels[single], everything.group[single])
+        self.excused: Bools = ~can_be_false(pairing, all_labels, rows)
+        """Per prediction, whether it lies where objects need no label, as on a crowd."""
+        self.excused[pairs.prediction[~single[pairs.truth] & alike & (pairs.iou > 0.5)]] = True
+        kept = single[pairs.truth].nonzero()[0]
+        places = np.cumsum(single) - 1
+        self.pairs = Overlaps(places[pairs.truth[kept]], pairs.prediction[kept], pairs.iou[kept])
+        self.alike: Bools = alike[kept]
+        """Per pair, whether its classes are the same."""
+        self.offsets = edge_offsets(
+            truth.xywh.take(self.labels.rows[self.pairs.truth], axis=0),
+            predicted.xywh.take(rows[self.pairs.prediction], axis=0),
+        )
+
+        ones = np.ones(len(self.labels.rows))
+        self.label_traits = self._traits(self.labels, ones, _overlapped(self.labels))
+        self.classmates = self._company(self.labels, ones)
+        """Per label, how many others of its class its image has."""
+        self.neighbours = np.bincount(self.labels.group)[self.labels.group] - 1
+        frames = pairing.images.sizes[self.labels.group].prod(axis=1)
+        self.extent = (boxes.areas(truth.xywh[self.labels.rows]) / frames).clip(1e-6, 1)
+        """Per label, the share of its image that its box covers."""
+
+    def _take_predictions(self, rows: Ints, scale: Scale) -> None:
+        """A prediction that repeats a surer one only lends that one its support."""
+        objects = self._pairing.predictions.objects
+        rows = rows[objects.score[rows] >= scale.floor]
+        confidence = ((objects.score[rows] - scale.low) / scale.span).clip(0, 1)
+        confidence[~objects.has(Flag.SCORED, rows)] = _UNSCORED
+        heard = Selection(objects, rows, objects.image[rows])
+        later, earlier, iou = BoxGeometry().overlaps_within(heard)
+        swap = confidence[later] > confidence[earlier]
+        weak, strong = np.where(swap, earlier, later), np.where(swap, later, earlier)
+        label, area = objects.label[rows], boxes.areas(objects.xywh.take(rows, axis=0))
+        alike, coincide = label[weak] == label[strong], iou >= _REPEAT_IOU
+        covered = iou / (1 + iou) * (area[weak] + area[strong]) / area[weak]
+        rivalry = [
+            _highest(len(rows), own, overlap * confidence[rival])
+            for own, rival, overlap in (
+                (weak, strong, iou * alike),
+                (weak, strong, iou * ~alike),
+                (weak, strong, covered * alike),
+                (strong, weak, iou * alike),
+                (strong, weak, iou * ~alike),
+            )
+        ]
+        kept = np.delete(np.arange(len(rows)), weak[alike & coincide])
+        self.predictions = Selection(objects, rows[kept], heard.group[kept])
+        traits = self._traits(heard, confidence, logit(confidence, 1e-3), *rivalry)
+        self.prediction_traits = traits.of(kept)
+        self.hesitations = label[weak[coincide & ~alike]], label[strong[coincide & ~alike]]
+        """The two classes of each object that is predicted as both."""
+
+    def _company(self, chosen: Selection, weight: Floats) -> Floats:
+        keys = chosen.group * len(self._pairing.classes) + chosen.objects.label[chosen.rows]
+        group = np.unique(keys, return_inverse=True)[1]
+        return np.asarray(np.bincount(group, weight)[group] - weight)
+
+    def _traits(self, chosen: Selection, weight: Floats, *more: Floats) -> Traits:
+        xywh = chosen.objects.xywh.take(chosen.rows, axis=0)
+        frame = self._pairing.images.sizes.take(chosen.group, axis=0)
+        width, height = np.log(xywh[:, 2:].clip(1, boxes.MAX_COORDINATE) / 64).T
+        gap = np.minimum(xywh[:, :2], frame - xywh[:, :2] - xywh[:, 2:]) / frame
+        values = (
+            np.ones(len(xywh)),
+            (width + height) / 2,
+            np.abs(width - height),
+            np.minimum(*gap.T) < _EDGE,
+            np.log1p(self._company(chosen, weight)),
+            *more,
+        )
+        return Traits(np.array(values), chosen.objects.label[chosen.rows])
+
+
+def _overlapped(labels: Selection) -> Floats:
+    """The highest IoU with another label."""
+    first, second, iou = BoxGeometry().overlaps_within(labels)
+    return _highest(len(labels.rows), np.append(first, second), np.append(iou, iou))
+
+
+def _highest(count: int, places: Ints, values: Floats) -> Floats:
+    highest = np.zeros(count)
+    np.maximum.at(highest, places, values)
+    return highest

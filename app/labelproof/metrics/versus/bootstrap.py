@@ -1,0 +1,102 @@
+"""Paired bootstrap intervals: both models are scored on the same resamples of the images."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.problems import InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.versus.precision import Weights
+from labelproof.metrics.versus.resampling import resampler_for
+
+LEVEL = 0.95
+RESAMPLES = 1000
+FEWEST_RESAMPLES = 100
+FEWEST_IMAGES = 10
+"""With labels on fewer, resamples are too alike to show the noise, so there is no interval."""
+
+_MOST_WEIGHTS = 8_000_000  # held at once
+_MOST_AT_ONCE = 1000
+
+
+class Interval(NamedTuple):
+    """Of the second model's figure minus the first's."""
+
+    low: float
+    high: float
+
+    @property
+    def beyond_noise(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+class Intervals(NamedTuple):
+    figures: dict[str, Interval]
+    per_class: dict[str, Interval]
+    resamples: int
+    seed: int
+
+
+class Bootstrap:
+    """A snapshot of two comparisons. `run` changes nothing, so it may run on any thread."""
+
+    def __init__(self, first: Comparison, second: Comparison) -> None:
+        self._resamplers = resampler_for(first), resampler_for(second)
+        pairing = first.pairing
+        self._classes, self._image_count = [*pairing.classes], len(pairing.images)
+        truth, rows = pairing.truth.objects, pairing.truth.existing_rows()
+        rows = rows[~truth.has(pairing.protocol.ignored, rows)]
+        occurrences = np.unique(truth.label[rows] << 32 | truth.image[rows])
+        self._images_of_class: Ints = np.bincount(occurrences >> 32, minlength=len(self._classes))
+        self._labelled_images = len(np.unique(truth.image[rows]))
+
+    def run(
+        self, progress: Progress = quietly, resamples: int = RESAMPLES, seed: int = 0
+    ) -> Intervals:
+        if resamples < FEWEST_RESAMPLES:
+            raise InputError(f"An interval needs {FEWEST_RESAMPLES} resamples, not {resamples}.")
+        if seed < 0:
+            raise InputError(f"The seed must be 0 or more, not {seed}.")
+        if self._labelled_images < FEWEST_IMAGES:
+            return Intervals({}, {}, resamples, seed)
+        rng, done = np.random.default_rng(seed), 0
+        at_once = min(max(_MOST_WEIGHTS // self._image_count, 1), _MOST_AT_ONCE)
+        sizes = np.diff([*range(0, resamples, at_once), resamples]).tolist()
+
+        def report(step: str, part: float | None) -> None:
+            progress("Resampling images", (done + (part or 0)) / (2 * len(sizes)))
+
+        differences = []
+        for size in sizes:
+            weights, scored = draw(rng, self._image_count, size), []
+            for resampler in self._resamplers:
+                figures, per_class = resampler.on(weights, report)
+                scored.append(np.vstack([*figures.values(), per_class]))
+                report("", 1)
+                done += 1
+            differences.append(scored[1] - scored[0])
+        overall, by_class = np.split(np.hstack(differences), [len(figures)])
+        by_class[self._images_of_class < FEWEST_IMAGES] = np.nan
+        return Intervals(
+            percentiles([*figures], overall), percentiles(self._classes, by_class), resamples, seed
+        )
+
+
+def draw(rng: np.random.Generator, images: int, resamples: int) -> Weights:
+    """Each resample draws as many images as there are, with replacement."""
+    drawn = [
+        np.bincount(rng.integers(images, size=images), minlength=images) for _ in range(resamples)
+    ]
+    return np.ascontiguousarray(np.array(drawn, np.float32).T)
+
+
+def percentiles(names: list[str], differences: Floats) -> dict[str, Interval]:
+    """An interval per row, over the resamples that have its figure."""
+    tails = (1 - LEVEL) / 2, (1 + LEVEL) / 2
+    return {
+        name: Interval(*np.quantile(known, tails).round(12).tolist())
+        for name, row in zip(names, differences, strict=True)
+        if len(known := row[~np.isnan(row)])
+    }

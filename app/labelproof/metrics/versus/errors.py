@@ -1,0 +1,85 @@
+"""The errors that only the first model makes, only the second, or both."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Ints, descending_order
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+
+SAME_ERROR_IOU = 0.5
+"""Two false positives of one class are the same error if their boxes overlap this much."""
+
+
+@dataclass(frozen=True, eq=False)
+class SetErrors(Errors):
+    """Errors of several comparisons with one ground truth."""
+
+    set: Ints
+    """The place in `Review.sets` of the model that makes the error; if both do, of the second."""
+
+    @property
+    def keys(self) -> Ints:
+        return (self.set * self.side) << 40 | super().keys
+
+
+class Contender(NamedTuple):
+    comparison: Comparison
+    number: int
+
+
+class Split(NamedTuple):
+    fixed: SetErrors
+    regressed: SetErrors
+    wrong_in_both: SetErrors
+
+
+def split_objects(first: Contender, second: Contender) -> Split:
+    """Misses are the same if they miss the same label."""
+    missed, missed2 = first.comparison.misses(), second.comparison.misses()
+    false, false2 = first.comparison.false_positives(), second.comparison.false_positives()
+    paired, paired2 = _same_false_positives(first.comparison, false, second.comparison, false2)
+    again = np.isin(missed2.id, missed.id)
+
+    def of(contender: Contender, errors: Errors) -> SetErrors:
+        columns = [*errors.columns, np.full(len(errors), contender.number)]
+        return SetErrors(*columns)
+
+    return Split(
+        of(first, missed[~np.isin(missed.id, missed2.id)] + false[_others(false, paired)]),
+        of(second, missed2[~again] + false2[_others(false2, paired2)]),
+        of(second, missed2[again] + false2[np.sort(paired2)]),
+    )
+
+
+def _same_false_positives(
+    first: Comparison, false: Errors, second: Comparison, false2: Errors
+) -> tuple[Ints, Ints]:
+    class_count = len(first.pairing.classes)
+    own, other = (
+        Selection(
+            c.pairing.predictions.objects, errors.id, errors.image * class_count + errors.label
+        )
+        for c, errors in ((first, false), (second, false2))
+    )
+    pairs = _one_to_one(BoxGeometry().overlaps(own, other, SAME_ERROR_IOU))
+    return pairs.truth, pairs.prediction
+
+
+def _one_to_one(pairs: Overlaps) -> Overlaps:
+    """Highest IoU first. Each round takes the pairs that are the best left for both objects."""
+    pairs, taken = pairs.where(descending_order(pairs.iou)), []
+    while len(pairs.iou):
+        best, best2 = (np.unique(objects, return_index=True)[1] for objects in pairs[:2])
+        taken.append(won := pairs.where(np.intersect1d(best, best2, assume_unique=True)))
+        pairs = pairs.where(
+            ~np.isin(pairs.truth, won.truth) & ~np.isin(pairs.prediction, won.prediction)
+        )
+    return Overlaps.joined(taken)
+
+
+def _others(errors: Errors, rows: Ints) -> Ints:
+    return np.delete(np.arange(len(errors)), rows)

@@ -1,0 +1,121 @@
+"""A comparison's figures as they would be on a resample of its images.
+
+These are snapshots: once made they do not follow edits, and may be used on any thread.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Floats, Ints, ratio
+from labelproof.data.objects import Flag
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.detection.comparison import DetectionComparison
+from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.tallies import Tally
+from labelproof.metrics.versus.precision import Weights, ranked_classes
+
+
+class Resampled(NamedTuple):
+    """The last axis is the resample. NaN where there is nothing to average."""
+
+    figures: dict[str, Floats]
+    per_class: Floats
+    """Of `class_figure`."""
+
+
+class Resampler(ABC):
+    @abstractmethod
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled: ...
+
+
+class _Detection(Resampler):
+    def __init__(self, comparison: DetectionComparison) -> None:
+        self._classes = ranked_classes(comparison)
+        self._counts = _PerImage([comparison.by_image()])
+        self._thresholds = comparison.pairing.protocol.thresholds
+
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
+        curves = in_parallel(lambda c: c.precision(weights), self._classes, "", progress)
+        lanes = 1 if self._thresholds is None else len(self._thresholds)
+        precision = np.reshape(curves, (-1, lanes, weights.shape[1]))
+        per_class, counts = precision.mean(axis=1), self._counts.on(weights)
+        figures = {"mAP": per_class}
+        if self._thresholds is not None:
+            figures = {"AP": per_class, "AP50": precision[:, 0], "AP75": precision[:, 5]}
+        figures |= {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
+        return Resampled({name: _mean(values) for name, values in figures.items()}, per_class)
+
+
+class _Maps(Resampler):
+    def __init__(self, comparison: Comparison) -> None:
+        labels = range(len(comparison.pairing.classes))
+        self._counts = _PerImage([comparison.by_image(label) for label in labels])
+        self._stuff = np.zeros(len(labels), bool)
+        for side in reversed(comparison.pairing.sides):
+            rows = side.existing_rows()
+            self._stuff[side.objects.label[rows]] = side.objects.has(Flag.STUFF, rows)
+
+
+class _Semantic(_Maps):
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
+        counts = self._counts.on(weights)
+        labelled = counts.tp + counts.fn
+        figures = {
+            "mIoU": _mean(counts.iou),
+            "fwIoU": ratio(np.nansum(counts.iou * labelled, axis=0), labelled.sum(axis=0)),
+            "mean_dice": _mean(counts.f1),
+            "pixel_accuracy": ratio(counts.tp.sum(axis=0), labelled.sum(axis=0)),
+        }
+        return Resampled(figures, counts.iou)
+
+
+class _Panoptic(_Maps):
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
+        counts = self._counts.on(weights)
+        quality = ratio(counts.iou_sum, counts.tp + (counts.fp + counts.fn) / 2)
+        figures = {
+            "PQ": quality,
+            "SQ": np.where(counts.tp > 0, counts.mean_iou, quality),
+            "RQ": counts.f1,
+            "PQ_things": quality[~self._stuff],
+            "PQ_stuff": quality[self._stuff],
+        }
+        return Resampled({name: _mean(values) for name, values in figures.items()}, quality)
+
+
+def resampler_for(comparison: Comparison) -> Resampler:
+    if isinstance(comparison, DetectionComparison):
+        return _Detection(comparison)
+    return (_Semantic if isinstance(comparison, SemanticComparison) else _Panoptic)(comparison)
+
+
+def class_figure(comparison: Comparison) -> str:
+    """The column of the class table that the headline figure averages."""
+    if isinstance(comparison, DetectionComparison):
+        return "AP"
+    return "iou" if isinstance(comparison, SemanticComparison) else "PQ"
+
+
+class _PerImage:
+    """The tallies by image of some groups. Only the images where a group occurs are kept."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        self._groups: list[tuple[Ints, Floats]] = []
+        for tally in tallies:
+            images = (tally.tp + tally.fp + tally.fn).nonzero()[0]
+            columns = np.array([tally.tp, tally.fp, tally.fn, tally.iou_sum], np.float64)
+            self._groups.append((images, columns[:, images]))
+
+    def on(self, weights: Weights) -> Tally:
+        """By group and resample."""
+        sums = [columns @ weights[images] for images, columns in self._groups]
+        return Tally(*np.reshape(sums, (-1, 4, weights.shape[1])).transpose(1, 0, 2))
+
+
+def _mean(per_class: Floats) -> Floats:
+    return ratio(np.nansum(per_class, axis=0), (~np.isnan(per_class)).sum(axis=0))

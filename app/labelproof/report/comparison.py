@@ -1,0 +1,78 @@
+"""Two models, as what `compare --json` prints, and the verdict in words."""
+
+from typing import Any
+
+import numpy as np
+
+from labelproof.data.words import counted
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.versus.bootstrap import FEWEST_IMAGES, LEVEL, Interval, Intervals
+from labelproof.metrics.versus.errors import SetErrors
+from labelproof.metrics.versus.regions import SetRegions
+from labelproof.review.versus import Difference, Versus
+
+
+def comparison(versus: Versus, intervals: Intervals) -> dict[str, Any]:
+    review = versus.review
+    return {
+        "task": review.task,
+        "protocol": review.protocol.name,
+        "iou": review.iou,
+        "conf": review.conf,
+        "images": len(review.images),
+        "a": versus.first.name,
+        "b": versus.second.name,
+        "metrics": {
+            name: _row(difference, intervals.figures.get(name))
+            for name, difference in versus.figures().items()
+        },
+        "class_metric": versus.class_figure,
+        "per_class": [
+            {"class": name, **_row(difference, intervals.per_class.get(name))}
+            for name, difference in versus.per_class().items()
+        ],
+        **{name: _counts(errors) for name, errors in versus.split()._asdict().items()},
+        "bootstrap": {"level": LEVEL, "resamples": intervals.resamples, "seed": intervals.seed},
+        "verdict": verdict(versus, intervals),
+    }
+
+
+def verdict(versus: Versus, intervals: Intervals) -> str:
+    """Whether the models differ in the headline figure by more than noise."""
+    name = versus.headline[0]
+    change, interval = versus.figures()[name].change, intervals.figures.get(name)
+    if change is None:
+        return f"There is no {name} to compare: the ground truth has nothing to find."
+    first, second = versus.first.name, versus.second.name
+    better, worse = (second, first) if change > 0 else (first, second)
+    lead = f"{better} is ahead of {worse} by {_size(change)} {name}"
+    lead = lead if change else f"{first} and {second} have the same {name}"
+    if interval is None:
+        return f"{lead}. Telling that from noise takes labels on {FEWEST_IMAGES} images or more."
+    low, high = interval if change >= 0 else (-interval.high, -interval.low)
+    span = f"{LEVEL:.0%} interval {low + 0.0:.3f} to {high + 0.0:.3f}"
+    if low > 0:
+        return f"{lead}, which is beyond noise ({span})."
+    images = counted(len(versus.review.images), "image")
+    return f"{lead}, which is within noise ({span}): these {images} do not show which is better."
+
+
+def _size(change: float) -> str:
+    return f"{abs(change):.3f}" if abs(change) >= 0.0005 else "less than 0.001"
+
+
+def _row(difference: Difference, interval: Interval | None) -> dict[str, Any]:
+    return {
+        "a": difference.first,
+        "b": difference.second,
+        "difference": difference.change,
+        "interval": interval and list(interval),
+        "beyond_noise": interval and interval.beyond_noise,
+    }
+
+
+def _counts(errors: SetErrors) -> dict[str, int]:
+    if isinstance(errors, SetRegions):
+        return {"regions": len(errors), "pixels": int(errors.area.sum())}
+    sides = np.bincount(errors.side, minlength=2).tolist()
+    return {"misses": sides[TRUTH], "false_positives": sides[PREDICTIONS]}
