@@ -17,7 +17,7 @@ def decode(strings: Sequence[bytes]) -> tuple[Ints, Ints]:
     Strings must not be empty. A malformed one gets a negative run.
     """
     codes = np.frombuffer(b"".join(strings), np.uint8) - np.uint8(48)
-    string_ends = np.cumsum([len(string) for string in strings])
+    string_ends = np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()
     is_last = codes < 32
     cut_short = ~is_last[string_ends - 1]
     is_last[string_ends - 1] = True

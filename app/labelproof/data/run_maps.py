@@ -59,7 +59,8 @@ class RunMap(NamedTuple):
 
     @property
     def lengths(self) -> Ints:
-        return np.concatenate([self.starts[1:], [self.size[0] * self.size[1]]]) - self.starts
+        ends: Ints = np.concatenate([self.starts[1:], [self.size[0] * self.size[1]]])
+        return ends - self.starts
 
     def with_values(self, values: Ints) -> "RunMap":
         return RunMap(self.starts, values, self.size)
