@@ -1,6 +1,7 @@
 """Generated label maps: each corruption is named and repaired, and no honest model is blocked."""
 
 import io
+import json
 import os
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from PIL import Image
 
 import labelproof
 from labelproof.checks.mismatches import suggest_class_map
+from labelproof.cli import main
 from labelproof.data import label_maps
 from tests.checks.mismatch_cases import NAMES, found_in, repair
 
@@ -104,6 +106,7 @@ CORRUPTIONS = {
     "letterbox": ("image-size", boxed(256)),
     "resized and padded": ("image-size", boxed(256, share=0)),
     "padded": ("image-size", lambda p: np.pad(p, ((0, 9), (0, 5)))),
+    "padded all round": ("image-size", lambda p: np.pad(p, ((6, 7), (4, 4)))),
     "mirrored": ("box-flip", np.fliplr),
     "upside down": ("box-flip", np.flipud),
     "half turn": ("box-flip", lambda p: np.rot90(p, 2)),
@@ -131,6 +134,18 @@ def test_corrupted_maps_are_repaired(tmp_path, clean, name):
     objects = review.sides[1].objects
     assert objects.area.tolist() == [mask.runs(mask.size).area for mask in objects.mask]
     assert objects.xywh.tolist() == [mask.bounds().tolist() for mask in objects.mask]
+
+
+@pytest.mark.parametrize("name", ["reduced zero label", "turned letterbox", "upside down"])
+def test_the_command_line_refuses_a_score_until_told_to_fix(tmp_path, capsys, clean, name):
+    codes, change = CORRUPTIONS[name]
+    generated().changed(change).open(tmp_path)
+    command = ["eval", str(tmp_path / "gt"), str(tmp_path / "pred"), "--json"]
+    assert main(command) == 2
+    findings = json.loads(capsys.readouterr().out)["findings"]
+    assert {finding["code"] for finding in findings} == set(codes.split())
+    assert main([*command, "--fix"]) == 0
+    assert json.loads(capsys.readouterr().out)["metrics"]["mIoU"] == pytest.approx(clean, abs=0.01)
 
 
 def test_swapped_sides_are_resized_and_not_turned(tmp_path, clean):

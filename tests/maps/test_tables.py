@@ -19,6 +19,7 @@ PLAIN = {
 }
 COLOURED = {
     "labelmap.txt": "# label:color_rgb:parts:actions\nno:0,0,0::\ntraffic light:250,170,30::",
+    "decimals.txt": "no:0.0,0.0,0.0::\ntraffic light:250.0,170.0,30.0::",
     "camvid.txt": "0 0 0\tno\n250 170 30\ttraffic light",
     "class_dict.csv": "name, r, g, b\nno, 0, 0, 0\ntraffic light, 250, 170, 30",
     "hex.csv": 'id,name,color\n0,no,#000000\n1,"traffic light",#FAAA1E',
@@ -45,7 +46,8 @@ def test_shapes_of_tables(name, encoding, tmp_path):
         ("a.csv", "id,name\n1,cat,dog", "line 2 has more cells"),
         ("a.csv", "name,r,g,b\ncat,1,2,300", "line 2: the colour"),
         ("a.json", '[{"id": 1}]', "entry 1: the class has no name"),
-        ("a.txt", "a:0,0,0::\nb:1,2::\nc:1,2,3::", "line 2 is not laid out"),
+        ("a.txt", "a:0,0,0::\nb:1,2::\nc:1,2,3::", 'line 2: the colour "1,2"'),
+        ("a.txt", "a:0,0,0::\nb\nc:1,2,3::", "line 2 is not laid out"),
         ("a.csv", "id,color\n1,#000000", "line 2: the class has no name"),
         ("a.json", "{", "line 1"),
         ("a.yaml", "names: [", "not valid YAML"),

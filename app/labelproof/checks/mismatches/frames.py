@@ -97,6 +97,11 @@ def padded(image: Floats, size: Floats) -> Frame:
     return moved(image, size=size)
 
 
+def centred(image: Floats, size: Floats) -> Frame:
+    """Unscaled, in the middle. An odd pixel is added or cut at the right and the bottom."""
+    return moved(image, shift=np.trunc((size - image) / 2), size=size)
+
+
 def cornered(image: Floats, size: Floats) -> Frame:
     """As large as fits, at the top left."""
     return moved(image, (size / image).min(axis=0), size=size)

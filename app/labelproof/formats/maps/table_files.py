@@ -36,7 +36,7 @@ _FIELD_OF = {word: field for field, words in _SPELLINGS.items() for word in word
 _RGB = r"(?P<colour>\d+[,;\s]+\d+[,;\s]+\d+|#[0-9a-fA-F]{6})"
 _NAME = r"(?P<name>.*[^\d\s,;].*?)"
 _LINE_SHAPES = (
-    rf"(?P<name>[^:]+):{_RGB}?:.*",  # labelmap.txt
+    r"(?P<name>[^:]+):(?P<colour>[^:]*\d[,;\s][^:]*|#[0-9a-fA-F]{6})?:.*",  # labelmap.txt
     rf"(?P<id>\d+)[,;:\s]+{_RGB}[,;\s]+{_NAME}",
     rf"(?P<id>\d+)[,;:\s]+{_NAME}[,;:\s]+{_RGB}",
     rf"{_RGB}[,;\s]+{_NAME}",

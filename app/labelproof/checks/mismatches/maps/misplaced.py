@@ -20,6 +20,7 @@ _RESIZE = "a resize"
 _FRAMINGS: dict[str, Framing] = {
     _RESIZE: frames.stretched,
     "padding or cropping at the right and the bottom": frames.padded,
+    "padding or cropping on all sides": frames.centred,
     "a letterbox": frames.letterboxed,
     "a resize with padding at the right or the bottom": frames.cornered,
 }
