@@ -79,6 +79,7 @@ def test_errors_on_images_that_are_gone_are_not_fixed(review, report, tmp_path):
         (lambda old: json.dumps(old | {"errors": [old["errors"][0], {}]}), "errors[1] is damaged"),
         (lambda old: json.dumps(old | {"schema_version": 99}), "schema version 99"),
         (lambda old: json.dumps(old | {"task": "masks"}), "a report of the masks task"),
+        (lambda old: json.dumps(old | {"predictions": None}), "ground truth alone"),
     ],
 )
 def test_a_wrong_earlier_report_is_refused(review, report, tmp_path, capsys, spoil, message):

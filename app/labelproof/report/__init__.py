@@ -21,8 +21,8 @@ MAX_ERRORS = 300
 def report_for(path: Path) -> Callable[[Contents], Iterator[bytes]]:
     if path.suffix.lower() not in REPORTS:
         raise SaveError(f"Cannot tell what to write to {path}: end it in {' or '.join(REPORTS)}.")
-    render: Callable[[Contents], Iterator[bytes]]
-    render = import_module(f"{__name__}.{REPORTS[path.suffix.lower()]}").render
+    module = import_module(f"{__name__}.{REPORTS[path.suffix.lower()]}")
+    render: Callable[[Contents], Iterator[bytes]] = module.render
     return render
 
 

@@ -82,4 +82,4 @@ def gather(
 
 def _identities(errors: Errors) -> Ints:
     """A label may be both missed and repeated."""
-    return errors.keys * 2 + (types_of(errors) == DUPLICATE_LABEL)
+    return np.where(types_of(errors) == DUPLICATE_LABEL, ~errors.keys, errors.keys)

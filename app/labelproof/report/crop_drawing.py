@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.boxes import Box
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.run_maps import VOID, RunMap
@@ -58,7 +58,8 @@ class Sheet:
         left, top, side = self._window
         pixels = RunMap.of_masks([runs], runs.size)
         centres = (np.arange(self._side) + 0.5) * side / self._side
-        self._paint(colour, fill * _sampled(pixels, left + centres, top + centres))
+        opacity = _sampled(pixels, left + centres, top + centres) * np.uint8(round(255 * fill))
+        self.picture.paste(colour, mask=Image.fromarray(opacity))
 
         step = max(1, side / self._side)
         steps = (np.arange(-self._width - 2, side / step + self._width + 3) + 0.5) * step
@@ -73,11 +74,16 @@ class Sheet:
 
     def _stroke(self, rings: list[Floats], colour: str, dashed: bool) -> None:
         """Each pixel is covered as far as it is near the line, which smooths the edges."""
-        if rings:
-            points = np.concatenate([self._along(ring, dashed) for ring in rings])
-            depth = self._width / 2 + 0.5 - self._distances(points)
-            self._paint(look.INK, _EDGE_OPACITY * (depth + 1).clip(0, 1))
-            self._paint(colour, depth.clip(0, 1))
+        if not rings:
+            return
+        near, distances = self._near(np.concatenate([self._along(ring, dashed) for ring in rings]))
+        depth = (self._width / 2 + 0.5 - distances)[:, None]
+        pixels = np.array(self.picture)
+        shades = pixels.reshape(-1, 3)[near].astype(np.float64)
+        for paint, opacity in (look.INK, _EDGE_OPACITY * (depth + 1).clip(0, 1)), (colour, depth):
+            shades += (ImageColor.getrgb(paint) - shades) * opacity.clip(0, 1)
+        pixels.reshape(-1, 3)[near] = shades.round()
+        self.picture = Image.fromarray(pixels)
 
     def _along(self, ring: Floats, dashed: bool) -> Floats:
         closed = np.concatenate([ring, ring[:1]])
@@ -87,25 +93,23 @@ class Sheet:
             stops = stops[stops / self._width % sum(look.DASHES) <= look.DASHES[0] - 1]
         return np.column_stack([np.interp(stops, reached, axis) for axis in closed.T])
 
-    def _distances(self, points: Floats) -> Floats:
-        """From each pixel to the nearest point, where that is close enough to show."""
-        reach = self._width // 2 + 2
-        points = points[((points > -reach) & (points < self._side + reach)).all(axis=1)]
-        margin = 2 * reach
-        side = self._side + 2 * margin
-        near = np.floor(points).astype(np.int64).T[:, None] + np.arange(-reach, reach + 1)[:, None]
-        (across, down), (x, y) = (near + 0.5 - points.T[:, None]) ** 2, near + margin
+    def _near(self, points: Floats) -> tuple[Ints, Floats]:
+        """The pixels around some points, counted row by row, and how far each is from them."""
+        reach, side = self._width // 2 + 2, self._side
+        points = points[((points > -reach) & (points < side + reach)).all(axis=1)]
+        around = np.floor(points).T[:, None] + np.arange(-reach, reach + 1)[:, None]
+        around = around.clip(0, side - 1)
+        (across, down), (x, y) = (around + 0.5 - points.T[:, None]) ** 2, around.astype(np.int64)
         squares = np.full(side * side, np.inf)
         for row, dy in zip(y * side, down, strict=True):
             np.minimum.at(squares, (row + x).ravel(), (dy + across).ravel())
-        return np.sqrt(squares.reshape(side, side)[margin:-margin, margin:-margin])
-
-    def _paint(self, colour: str, opacity: Floats) -> None:
-        self.picture.paste(colour, mask=Image.fromarray((255 * opacity).astype(np.uint8)))
+        near = np.flatnonzero(squares < reach**2)
+        return near, np.sqrt(squares[near])
 
 
-def _sampled(pixels: RunMap, xs: Floats, ys: Floats) -> Floats:
-    """1 where a mask covers a grid of positions, by row and then column."""
+def _sampled(pixels: RunMap, xs: Floats, ys: Floats) -> Bools:
+    """Where a mask covers a grid of positions, by row and then column."""
     width, height = pixels.size
-    framed = np.outer((ys >= 0) & (ys < height), (xs >= 0) & (xs < width))
-    return np.where(framed & (pixels.sampled(xs, ys).dense(np.int8).T != VOID), 1.0, 0.0)
+    covered: Bools = pixels.sampled(xs, ys).dense(np.int8).T != VOID
+    covered[(ys < 0) | (ys >= height)] = covered[:, (xs < 0) | (xs >= width)] = False
+    return covered

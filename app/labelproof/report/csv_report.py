@@ -6,16 +6,16 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
-from msgspec.structs import astuple, fields
+import msgspec
 
 from labelproof.report.contents import Contents
 from labelproof.report.rows import ErrorRow
 
-_FIELDS = [field.encode_name for field in fields(ErrorRow)]
+_FIELDS = msgspec.structs.fields(ErrorRow)
 _CORNERS = "x1", "y1", "x2", "y2"
-_TEXTS = {f.encode_name for f in fields(ErrorRow) if f.type in (str, str | None)}
 _SIGNS = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # with their full-width forms
 # Where the list separator is a semicolon, Excel begins a new cell after one.
 _FORMULA = re.compile(rf'^(?=[\t\r\n]|{_SIGNS})|(?<=;)(?="*{_SIGNS})')
@@ -23,7 +23,7 @@ _SUSPECT = re.compile(rf'[\0;](?:[\t\r\n]|"*{_SIGNS})')
 
 
 def render(contents: Contents) -> Iterator[bytes]:
-    names = [name for field in _FIELDS for name in (_CORNERS if field == "box" else [field])]
+    names = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])]
     yield codecs.BOM_UTF8 + _lines([[*names, "scope"]])  # Excel needs the mark to see UTF-8
     scope = "filtered" if contents.filtered else "all"
     for rows in chain(contents.batches(), contents.fixed_batches()):
@@ -31,11 +31,20 @@ def render(contents: Contents) -> Iterator[bytes]:
 
 
 def _columns(rows: list[ErrorRow]) -> Iterator[Sequence[Any]]:
-    for name, column in zip(_FIELDS, zip(*map(astuple, rows), strict=True), strict=True):
-        if name == "box":
-            yield from zip(*column, strict=True)
+    for field in _FIELDS:
+        column = list(map(attrgetter(field.name), rows))
+        if field.name == "box":
+            corners = _numerals(list(chain.from_iterable(column)))
+            yield from (corners[start::4] for start in range(4))
+        elif field.type == float | None:
+            yield _numerals(column)
         else:
-            yield _inert(column) if name in _TEXTS else column
+            yield _inert(column) if field.type in (str, str | None) else column
+
+
+def _numerals(numbers: list[float | None]) -> list[str]:
+    """Several times quicker than `str` on each."""
+    return msgspec.json.encode(numbers).decode()[1:-1].replace("null", "").split(",")
 
 
 def _inert(texts: Sequence[str | None]) -> Sequence[str | None]:

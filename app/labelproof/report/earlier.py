@@ -23,6 +23,7 @@ class _Label(msgspec.Struct):
 
 class Document(msgspec.Struct):
     task: str
+    predictions: str | None
     protocol: str
     iou: float
     conf: float
@@ -55,6 +56,11 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
         raise InputError(
             f"{path} is a report of the {document.task} task, and this review scores "
             f"{review.task}. Their errors cannot be compared."
+        )
+    if (document.predictions is None) != (review.predictions is None):
+        raise InputError(
+            f"Of {path} and this review, only one is about ground truth alone. "
+            "Their errors cannot be compared."
         )
     images, classes = _numbered(review.images.names), _numbered(review.classes)
     decode, table = msgspec.json.Decoder(ErrorRow).decode, np.empty((len(document.errors), 7))

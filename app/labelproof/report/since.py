@@ -56,7 +56,8 @@ def compare_with(earlier: Earlier, review: Review, errors: Errors) -> Since:
     """Errors of one image, class and type are paired one to one, highest box IoU first."""
 
     def groups(image: Ints, label: Ints, type_: Ints) -> Ints:
-        return (image * (len(review.classes) + 1) + label - UNKNOWN) * len(TYPES) + type_
+        shape = len(review.images), len(review.classes) + 1, len(TYPES)
+        return np.ravel_multi_index((image, label, type_), shape, mode="wrap")
 
     scored = earlier.image != UNKNOWN
     if (given := review.comparison.pairing.given) is not None:
