@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 TAIL = 0.025
 MOST_IMAGES = 100_000
-_ASSUMED_CORRELATION = 0.25
-"""Within an image. It weighs as much as one image with errors, so it decides only without any."""
+# Few errors cannot show how they cluster. So a correlation within images is assumed, and weighs
+# as much as this many images with errors.
+_ASSUMED_CORRELATION, _ASSUMED_WEIGHT = 0.3, 2
 
 
 @dataclass(frozen=True)
@@ -34,22 +35,23 @@ class Share:
         inflation = 1 + (totals @ totals / total - 1) * _ASSUMED_CORRELATION
         telling = int(min(np.count_nonzero(hits), np.count_nonzero(hits < totals)))
         if telling and images > 1:
-            spread = np.square(hits - value * totals).sum() * images / (images - 1)
+            spread = (np.square(hits - value * totals) / (1 - totals / total)).sum()
             measured = spread / (total * value * (1 - value))
-            inflation = (inflation + telling * measured) / (telling + 1)
+            inflation = (_ASSUMED_WEIGHT * inflation + telling * measured) / (
+                _ASSUMED_WEIGHT + telling
+            )
         return cls(value, images, float(total / max(inflation, 1)))
 
     @property
     def interval(self) -> tuple[float, float]:
-        """At 95%."""
+        """Clopper and Pearson's, at 95%."""
         from scipy.special import betaincinv
 
         if not self.images:
             return 0, 1
         hits, misses = self._counts
-        low = float(betaincinv(hits + 0.5, misses + 0.5, TAIL))
-        high = float(betaincinv(hits + 0.5, misses + 0.5, 1 - TAIL))
-        return (0 if hits < 1 else low), (1 if misses < 1 else high)
+        low = float(betaincinv(hits, misses + 1, TAIL)) if hits else 0
+        return low, float(betaincinv(hits + 1, misses, 1 - TAIL)) if misses else 1
 
     def chance_if_at_most(self, limit: float) -> float:
         """The p-value of so high a share."""

@@ -1,17 +1,18 @@
 """Two people's label maps."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Bools, Ints
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.comparison import MapComparison
-from labelproof.metrics.maps.pixels import MapGeometry, MapPixels
+from labelproof.metrics.maps.pixels import MapGeometry, MapPixels, values_at
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
-from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.people.reasons import not_given
 from labelproof.metrics.tallies import Tally
@@ -44,33 +45,26 @@ class PeoplePixels(SemanticComparison):
         images = np.arange(len(self.pairing.images))
         return self.pixels.shared(self.pairing.sides, images[self.pairing.compares(images)])
 
-    def class_pairs(self) -> Shared:
-        """The same, summed by class."""
-        shared = self.shared()
-        return Shared(*self._classes(shared.first, shared.second), shared.pixels).summed()
-
-    def confusion(self) -> tuple[Ints, Ints, Ints]:
-        pairs = self.class_pairs()
-        return Shared(*(column[pairs.first != VOID] for column in pairs))
+    def tally(self, count: int, rows: Sequence[Ints], groups: Sequence[Ints]) -> Tally:
+        kept = [self._compared(side, own) for side, own in enumerate(rows)]
+        rows, groups = ([c[k] for c, k in zip(part, kept, strict=True)] for part in (rows, groups))
+        return super().tally(count, rows, groups)
 
     def reason(self, side: int, row: int) -> str:
         return not_given(self.pairing, side, row) or super().reason(side, row)
 
     def describe(self, truth: int, prediction: int, pixels: int) -> str:
         first, second = self.pairing.authors[0].name, self.pairing.authors[-1].name
-        said = "unlabelled" if prediction == VOID else self._name(1, prediction)
-        return f"{pixels:,} px are {self._name(0, truth)} for {first} and {said} for {second}."
+        said = "unlabelled" if prediction == VOID else self._name(PREDICTIONS, prediction)
+        return f"{pixels:,} px are {self._name(TRUTH, truth)} for {first} and {said} for {second}."
 
-    def _compared(self, side: int, rows: Ints) -> Ints:
-        return rows[self.pairing.compares(self.pairing.sides[side].objects.image[rows])]
-
-    def _tally(self, column: str, groups: int, truth_rows: Ints, rows: Ints) -> Tally:
-        return super()._tally(
-            column, groups, self._compared(0, truth_rows), self._compared(1, rows)
-        )
+    def _compared(self, side: int, rows: Ints) -> Bools:
+        return self.pairing.compares(self.pairing.sides[side].objects.image[rows])
 
     def _judge(self, images: Ints, shared: Shared) -> None:
-        super()._judge(images, shared)
+        segments = np.arange(len(self.pairing.truth.objects))
+        compared = values_at(self._compared(TRUTH, segments), shared.first, False)
+        super()._judge(images, Shared(*(column[compared] for column in shared)))
         for side, outcomes in zip(self.pairing.sides, self._outcomes, strict=True):
             outcomes.kind[side.rows(images[~self.pairing.compares(images)])] = Kind.IGNORED
 

@@ -1,0 +1,190 @@
+"""What someone does differently from a reference again and again, in plain words.
+
+Each family of tests gets an equal part of `FALSE_ALARMS`, and divides it among its own tests.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.objects import Flag
+from labelproof.data.run_maps import VOID
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.overlaps import BoxGeometry
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.people.cases import Cases
+from labelproof.metrics.people.comparison import PeopleComparison
+from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+
+FALSE_ALARMS = 0.05
+"""At most this chance that any habit is claimed for someone who has none."""
+_FAMILY_LEVEL = FALSE_ALARMS / 5
+_USUAL_SLIPS = 0.05  # a share of errors up to this is no habit
+_FEWEST_IMAGES = 4
+_LEAST_PIXELS, _LEAST_FRACTION, _LEAST_AREA = 1.0, 0.02, 0.05
+
+
+class Habit(NamedTuple):
+    kind: str
+    """width, height, left_right, up_down, area, missing, extra, wrong_class or attribute."""
+    text: str
+    size: float
+    """Pixels where `text` gives pixels, or else a fraction."""
+    images: int
+    """How many the evidence comes from."""
+    chance: float
+    """The p-value."""
+
+
+def find_habits(comparison: Comparison, cases: Cases) -> list[Habit]:
+    """Of the second side, the best supported first."""
+    found = list(_confusions(comparison, cases))
+    if isinstance(comparison, PeopleComparison):
+        found += [*_shapes(comparison, cases), *_attributes(comparison, cases)]
+        found += [
+            *_leftovers(comparison, cases, TRUTH),
+            *_leftovers(comparison, cases, PREDICTIONS),
+        ]
+    else:
+        found += _class_areas(comparison, cases)
+    return sorted(found, key=lambda habit: habit.chance)
+
+
+def _confusions(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
+    names, found = comparison.pairing.classes, cases.actual != VOID
+    in_pixels = not isinstance(comparison, PeopleComparison)
+    found &= in_pixels or cases.said != VOID  # a missed object was not taken for anything
+    # No more than 1 / _USUAL_SLIPS classes can each take that share of one class.
+    tests = len(np.unique(cases.actual[found])) * min(len(names), 1 / _USUAL_SLIPS)
+    pairs = np.column_stack([cases.actual, cases.said])[found & (cases.actual != cases.said)]
+    pairs, times = np.unique(pairs, axis=0, return_counts=True)
+    for actual, said in pairs[times >= _FEWEST_IMAGES].tolist():
+        share = cases.share(cases.said == said, found & (cases.actual == actual))
+        chance = share.chance_if_at_most(_USUAL_SLIPS)
+        if share.images >= _FEWEST_IMAGES and chance * tests < _FAMILY_LEVEL:
+            does = "leaves {} unlabelled" if said == VOID else "labels {} as {}"
+            extent = f"{share.value:.0%} of {'its pixels' if in_pixels else 'the time'}"
+            text = f"{does.format(names[actual], names[said])} ({extent})"
+            kind = "missing" if said == VOID else "wrong_class"
+            yield Habit(kind, text, share.value, share.images, chance)
+
+
+def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habit]:
+    """Missing or extra objects. The group that stands out most is set aside, until none does."""
+    own, labels, other = (
+        (cases.first, cases.actual, cases.second)
+        if side == TRUTH
+        else (cases.second, cases.said, cases.first)
+    )
+    left, alone, names = own != VOID, other == VOID, comparison.pairing.classes
+    sizes = np.full(len(own), VOID)
+    objects = comparison.pairing.sides[side].objects
+    known = left & comparison.pairing.images.in_pixels[cases.image]
+    sizes[known] = size_classes(objects.area[own[known]])
+    tests = len(SIZE_NAMES) + len(np.unique(labels[left])) + 1
+    groups = {f"{name} objects": sizes == size for size, name in enumerate(SIZE_NAMES)}
+    for label in (np.bincount(labels[left & alone]) >= _FEWEST_IMAGES).nonzero()[0].tolist():
+        groups[f"objects of class {names[label]}"] = labels == label
+
+    def habit(name: str, group: Bools, limit: float) -> Habit:
+        share = cases.share(alone, group)
+        chance = share.chance_if_at_most(limit) if share.images >= _FEWEST_IMAGES else 1
+        if side == TRUTH:
+            kind, text = "missing", f"misses {share.value:.0%} of {name}"
+        else:
+            kind, text = "extra", f"adds {name} that are not there ({share.value:.0%} of them)"
+        return Habit(kind, text, share.value, share.images, chance)
+
+    def against_the_rest(name: str) -> Habit:
+        limit = max(_USUAL_SLIPS, cases.share(alone, left & ~groups[name]).interval[1])
+        return habit(name, left & groups[name], limit)
+
+    everything = "objects"
+    while groups:
+        found = {name: against_the_rest(name) for name in groups}
+        clearest = min(found, key=lambda name: found[name].chance)
+        if found[clearest].chance * tests >= _FAMILY_LEVEL:
+            break
+        yield found[clearest]
+        left, everything = left & ~groups.pop(clearest), "other objects"
+    if (general := habit(everything, left, _USUAL_SLIPS)).chance * tests < _FAMILY_LEVEL:
+        yield general
+
+
+def _attributes(comparison: PeopleComparison, cases: Cases) -> Iterator[Habit]:
+    differing, errors = dict[str, list[int]](), comparison.attribute_differences()
+    for row, other in zip(errors.id.tolist(), errors.other.tolist(), strict=True):
+        for name, _, _ in comparison.attributes.differences(row, other):
+            differing.setdefault(name, []).append(row)
+    for name, rows in differing.items():
+        share = cases.share(np.isin(cases.first, rows), cases.actual == cases.said)
+        chance = share.chance_if_at_most(_USUAL_SLIPS)
+        tests = len(comparison.attributes.of(TRUTH, rows[0]))
+        if share.images >= _FEWEST_IMAGES and chance * tests < _FAMILY_LEVEL:
+            text = f'sets "{name}" differently on {share.value:.0%} of objects'
+            yield Habit("attribute", text, share.value, share.images, chance)
+
+
+def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
+    pairing, matched = comparison.pairing, cases.actual == cases.said
+    theirs = pairing.truth.objects[cases.first[matched]]
+    own = pairing.predictions.objects[cases.second[matched]]
+    things = ~theirs.has(Flag.STUFF | Flag.CROWD) & (theirs.xywh[:, 2:] > 0).all(axis=1)
+    theirs, own, level = theirs[things.nonzero()[0]], own[things.nonzero()[0]], _FAMILY_LEVEL / 5
+    by_boxes, in_pixels = isinstance(pairing.geometry, BoxGeometry), pairing.images.in_pixels
+    noun, growth = "boxes" if by_boxes else "masks", own.xywh[:, 2:] - theirs.xywh[:, 2:]
+    shift = own.xywh[:, :2] - theirs.xywh[:, :2] + growth / 2
+    for kind, gaps, extent, (more, less) in (
+        ("width", growth[:, 0], theirs.xywh[:, 2], ("wide", "narrow")),
+        ("height", growth[:, 1], theirs.xywh[:, 3], ("tall", "short")),
+        ("left_right", shift[:, 0], theirs.xywh[:, 2], ("far right", "far left")),
+        ("up_down", shift[:, 1], theirs.xywh[:, 3], ("low", "high")),
+    ):
+        images, chance = _bias(gaps, own.image)
+        if chance >= level:
+            continue
+        pixels, fraction = float(np.median(gaps)), float(np.median(gaps / extent))
+        is_constant = np.abs(gaps - pixels).mean() <= np.abs(gaps - fraction * extent).mean()
+        if is_constant and in_pixels[own.image].all():
+            size, least, amount = pixels, _LEAST_PIXELS, f"{abs(pixels):.0f} px"
+        else:
+            size, least, amount = fraction, _LEAST_FRACTION, f"{abs(fraction):.0%}"
+        if abs(size) >= least:
+            text = f"{noun} are {amount} too {more if size > 0 else less}"
+            yield Habit(kind, text, size, images, chance)
+    masked = theirs.has(Flag.MASKED) & own.has(Flag.MASKED) & (theirs.area > 0) & (own.area > 0)
+    if not by_boxes:
+        ratios = own.area[masked] / theirs.area[masked]
+        yield from _area("masks are", ratios, own.image[masked], level)
+
+
+def _class_areas(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
+    """In semantic maps, over the pixels that both label."""
+    both = (cases.actual != VOID) & (cases.said != VOID)
+    labels = np.unique(cases.actual[both]).tolist()
+    for label in labels:
+        theirs, own = (cases.per_image(both & (c == label)) for c in (cases.actual, cases.said))
+        images = (theirs * own).nonzero()[0]
+        subject = f"regions of {comparison.pairing.classes[label]} are"
+        yield from _area(subject, own[images] / theirs[images], images, _FAMILY_LEVEL / len(labels))
+
+
+def _area(subject: str, ratios: Floats, image: Ints, level: float) -> Iterator[Habit]:
+    images, chance = _bias(np.log(ratios), image)
+    if chance < level and abs(size := float(np.median(ratios)) - 1) >= _LEAST_AREA:
+        text = f"{subject} {abs(size):.0%} too {'large' if size > 0 else 'small'}"
+        yield Habit("area", text, size, images, chance)
+
+
+def _bias(gaps: Floats, image: Ints) -> tuple[int, float]:
+    """The number of images, and the p-value of a t-test of their mean gaps against zero."""
+    from scipy.special import stdtr
+
+    counts = np.bincount(image)
+    means = np.bincount(image, gaps)[counts > 0] / counts[counts > 0]
+    if len(means) < _FEWEST_IMAGES:
+        return len(means), 1
+    error = max(means.std(ddof=1) / len(means) ** 0.5, 1e-6)
+    return len(means), float(2 * stdtr(len(means) - 1, -abs(means.mean()) / error))
