@@ -1,9 +1,18 @@
 import os
+import uuid
 from pathlib import Path
 
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def reviews_folder(tmp_path_factory, monkeypatch):
+    """Where the window keeps review files, in place of the user's data folder."""
+    folder = tmp_path_factory.getbasetemp() / "reviews" / uuid.uuid4().hex
+    monkeypatch.setenv("LABELPROOF_REVIEWS", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,11 @@
 """Random edits, and the comparison of a live review with a fresh one."""
 
+import contextlib
+
 import pytest
 
+from labelproof import Verdict
+from labelproof.data import strokes
 from tests.reviews import CLASSES
 
 
@@ -57,3 +61,45 @@ def edit_at_random(review, rng, crowds=True):
             review.redo()
         case 10:
             review.iou, review.conf = rng.choice([0.3, 0.5, 0.75]), rng.choice([0, 0.25, 0.6])
+
+
+def paint_at_random(review, rng, names):
+    owner, image = review.sets[rng.random() < 0.3], int(rng.integers(len(review.images)))
+    size, label = review.images.size(image), str(rng.choice(names))
+    start, end = (tuple(rng.random(2) * size) for _ in "ab")
+    area = strokes.stroke(start, end, rng.uniform(0.02, 0.2) * size[0], size)
+    objects = [owner.objects(image)[i] for i in rng.permutation(len(owner.objects(image)))]
+    edits = [
+        lambda: review.paint(objects[0], area),
+        lambda: review.erase(objects[0], area),
+        lambda: review.add_mask(image, label, area, owner),
+        lambda: review.add_polygon(image, label, rng.random((4, 2)) * size, owner),
+        lambda: review.paint_ignored(image, area, owner),
+        lambda: review.paint(
+            objects[0], review.area_at(owner, image, *map(int, start), objects[0])
+        ),
+        lambda: review.set_label(objects[:2], label),
+        lambda: review.merge(objects[:2]),
+        lambda: review.split(objects[0], strokes.left_of(start, end, size), label),
+        lambda: review.adopt(review.predictions.objects(image)[-2:]),
+        lambda: review.delete(objects[0]),
+        review.undo,
+        review.undo,
+        review.redo,
+    ]
+    with contextlib.suppress(ValueError):  # such as a cut that misses its object
+        if objects:
+            rng.choice(edits)()
+
+
+def judge_at_random(review, rng):
+    errors = review.comparison.all_errors()
+    chosen = errors[rng.permutation(len(errors))[:2]]
+    match rng.integers(3):
+        case 0:
+            with contextlib.suppress(ValueError):  # such as a prediction with no area
+                review.triage.judge(chosen, [*Verdict, None][rng.integers(4)])
+        case 1:
+            review.triage.comment(review.triage.subjects(chosen), f"看 {rng.integers(9)}")
+        case 2:
+            review.triage.mark_reviewed(int(rng.integers(len(review.images))), rng.random() < 0.7)

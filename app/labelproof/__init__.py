@@ -8,6 +8,7 @@ from labelproof.data.problems import (
     LockedError,
     LossySave,
     MeaninglessScore,
+    ReviewInUse,
     SaveError,
     UnsavedRepair,
 )
@@ -15,6 +16,7 @@ from labelproof.metrics.kinds import Kind
 from labelproof.report import write_report
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review import open_review as open
+from labelproof.review.triage import Verdict
 
 __all__ = [
     "AmbiguousFormat",
@@ -27,9 +29,11 @@ __all__ = [
     "MeaninglessScore",
     "ObjectSet",
     "Review",
+    "ReviewInUse",
     "ReviewObject",
     "SaveError",
     "UnsavedRepair",
+    "Verdict",
     "open",
     "write_report",
 ]

@@ -86,7 +86,7 @@ def window(folder, seed):
         )
     page.headline.confidence.slider.setValue(0)
     main.session.refresh_now()
-    table = page.errors.false_positives
+    table = page.errors.table
     taken = step_time(main, lambda n: table.horizontalHeader().sectionClicked.emit(n % 6))
     yield Result(f"Window: sort {len(table.order) // 1000}k false positives", taken)
     close_window(main)

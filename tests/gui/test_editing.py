@@ -17,14 +17,13 @@ def box_of(user, index, side=0):
 def test_drag_a_label_onto_a_prediction_undo_save_and_reopen(user, tmp_path):
     paths = user.open_pair(tmp_path, LABELS, PREDICTIONS)
     original = paths[0].read_bytes()
-    errors = user.page.errors
     assert user.tab_titles()[:2] == ["False positives  1", "Misses  1"]
     assert user.figure("AP") == ("0.500", "")
     assert look.MISS in user.colours_at(20, 35)
 
     with user.dragging((50, 50), (130, 50)):  # all of this holds before the button is let go
         assert user.tab_titles()[:2] == ["False positives  0", "Misses  0"]
-        assert user.cells(errors.false_positives, "Class") == []
+        assert user.cells(user.table, "Class") == []
         assert user.figure("AP") == ("1.000", "▲.500")
         assert look.MATCH in user.colours_at(100, 35)
         assert "IoU 1.00" in user.page.objects.reason.text()
@@ -41,7 +40,7 @@ def test_drag_a_label_onto_a_prediction_undo_save_and_reopen(user, tmp_path):
 
     user.press("Ctrl+W")
     user.click_on(user.window.start_page.recent.viewport())
-    assert (user.figure("AP"), user.tab_titles()[1]) == (("1.000", ""), "Misses  0")
+    assert (user.figure("AP"), user.tab_titles()[1]) == (("1.000", "▲.500"), "Misses  0")
 
 
 def test_a_handle_resizes_and_may_cross_the_other_side(user, tmp_path):

@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import subprocess
@@ -29,7 +28,7 @@ def edited(user, tmp_path):
 
 def test_the_demo_opens_with_every_kind_of_error(user):
     user.click_on(user.window.start_page.demo_buttons["boxes"])
-    kinds = set(user.cells(user.page.errors.false_positives, "Kind"))
+    kinds = set(user.cells(user.table, "Kind"))
     assert kinds == {kind.caption for kind in user.review.comparison.false_positive_kinds}
     assert all(user.review.images.photos)
     assert "Duplicate label" in {
@@ -63,9 +62,9 @@ def test_dropped_files_are_recognised_in_any_order(user, tmp_path):
 
 def test_ground_truth_opens_alone(user, tmp_path):
     user.open(write_pair(tmp_path, LABELS * 2, [])[0])
-    assert user.tab_titles() == ["Duplicates  1", "Format  1"]
+    assert user.tab_titles()[:2] == ["Duplicates  1", "Format  1"]
     user.press("Tab", "Del")
-    assert user.tab_titles() == ["Duplicates  0", "Format  0"]
+    assert user.tab_titles()[:2] == ["Duplicates  0", "Format  0"]
 
 
 @pytest.mark.parametrize(
@@ -136,14 +135,6 @@ def test_an_edit_that_yolo_cannot_hold_is_named_before_anything_is_written(user,
     user.press("Right", "Ctrl+S")
     (saved,) = labelproof.open(tmp_path / "copy.json").ground_truth.objects(0)
     assert (saved.crowd, saved.box) == (True, (61, 50, 181, 150))
-
-
-def test_errors_are_exported_from_the_file_menu(user, tmp_path):
-    user.open_pair(tmp_path, LABELS, PREDICTIONS)
-    with user.answering(tmp_path / "errors.csv"):
-        user.window.commands["export_csv"].trigger()
-    rows = csv.DictReader((tmp_path / "errors.csv").read_text("utf-8-sig").splitlines())
-    assert [row["type"] for row in rows] == ["false_positive", "miss"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the advice is for Linux")

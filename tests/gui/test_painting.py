@@ -65,9 +65,7 @@ def test_paint_a_class_and_its_iou_rises(user, semantic):
     def person_iou():
         return float(user.cells(classes, "IoU")[user.cells(classes, "Class").index("person")])
 
-    assert user.cells(user.page.errors.false_positives, "Reason") == [
-        "1,200 px of road predicted as person."
-    ]
+    assert user.cells(user.table, "Reason") == ["1,200 px of road predicted as person."]
     assert person_iou() == 0.25
     user.click(45, 70)
     user.press("B")

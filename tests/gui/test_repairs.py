@@ -56,7 +56,7 @@ def test_a_person_maps_classes_in_a_table(user, tmp_path):
 def test_suppression_is_previewed_in_the_duplicates_panel(user, tmp_path):
     box = [0, 0, 50, 50]
     user.open_pair(tmp_path, [("cat", box)], [("cat", box, 0.9), ("cat", box, 0.8)])
-    user.click_tab(user.page.errors, 2)
+    user.click_tab("Duplicates")
     bar = user.page.errors.suppression
     user.click_on(bar.preview)
     assert bar.result.text().startswith("Removes 1 prediction: 1 fewer false positives, 0 fewer")

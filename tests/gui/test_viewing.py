@@ -55,11 +55,11 @@ def test_images_come_worst_first_and_can_be_searched_and_filtered(opened):
 
 def test_error_lists_sort_and_filter(opened):
     errors = opened.page.errors
-    table = errors.false_positives
+    table = errors.table
     assert opened.cells(table, "Kind") == ["Wrong class", "Duplicate", "Background"]
-    opened.click_header(table, 1)
+    opened.click_header(table, 2)
     assert opened.cells(table, "Class") == ["bird", "cat", "dog"]
-    opened.click_header(table, 1)
+    opened.click_header(table, 2)
     assert opened.cells(table, "Class") == ["dog", "cat", "bird"]
     for combo, choice, left in (
         (errors.sizes, "Small", "dog"),
@@ -82,8 +82,8 @@ def test_a_row_zooms_to_its_object(opened):
     viewport = opened.page.canvas.viewport
     fitted = viewport.scale
     opened.press("D")
-    opened.click_tab(opened.page.errors, 1)
-    opened.click_row(opened.page.errors.misses, 0)
+    opened.click_tab("Misses")
+    opened.click_row(opened.table, 0)
     assert (opened.session.image, opened.selected) == (1, [(0, 1)])
     assert viewport.scale > 2 * fitted
     pane = opened.page.canvas.panes[0]
@@ -172,11 +172,11 @@ def test_a_finding_leads_to_its_object_and_goes_when_mended(user, tmp_path):
         [("cat", [20, 20, 9, 9]), ("cat", [200, 20, 60, 60])],
         [("cat", [20, 20, 9, 9], 0.9)],
     )
-    user.click_tab(user.page.errors, 3)
+    user.click_tab("Format")
     assert user.cells(user.page.errors.findings, "Finding") == ["out-of-bounds"]
     user.click_row(user.page.errors.findings, 0)
     user.drag((220, 50), (190, 50))
-    assert (user.selected, user.tab_titles()[3]) == ([(0, 1)], "Format  0")
+    assert (user.selected, user.tab_titles()[4]) == ([(0, 1)], "Format  0")
 
 
 def test_each_key_means_one_thing_and_f1_lists_them(user):

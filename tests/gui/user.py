@@ -23,6 +23,7 @@ class User:
     page = property(lambda self: self.window.page)
     session = property(lambda self: self.window.session)
     review = property(lambda self: self.window.session.review)
+    table = property(lambda self: self.window.page.errors.table)
     selected = property(lambda self: [(o.owner.side, o.id) for o in self.session.selection])
 
     def open(self, *paths, **options):
@@ -49,7 +50,7 @@ class User:
         return shown.value.text(), shown.change.text()
 
     def tab_titles(self):
-        return [self.page.errors.tabText(i) for i in range(self.page.errors.count())]
+        return [self.page.errors.tabs.tabText(i) for i in range(self.page.errors.tabs.count())]
 
     @staticmethod
     def cells(table, title):
@@ -113,8 +114,9 @@ class User:
     def click_row(self, table, row, x=60):
         self.click_on(table.viewport(), QPoint(x, table.rowViewportPosition(row) + 8))
 
-    def click_tab(self, tabs, index):
-        self.click_on(tabs.tabBar(), tabs.tabBar().tabRect(index).center())
+    def click_tab(self, title):
+        (index,) = [i for i, text in enumerate(self.tab_titles()) if text.startswith(title)]
+        self.click_on(self.page.errors.tabs, self.page.errors.tabs.tabRect(index).center())
 
     def click_header(self, table, section):
         header = table.horizontalHeader()

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.data import strokes
 from tests.map_reviews import (
     NAMES,
     counted_figures,
@@ -14,36 +13,8 @@ from tests.map_reviews import (
     random_semantic,
     write_panoptic,
 )
+from tests.random_edits import paint_at_random
 from tests.reviews import cocoeval, figures_of, open_pair, random_pair
-
-
-def paint_at_random(review, rng, names):
-    owner, image = review.sets[rng.random() < 0.3], int(rng.integers(len(review.images)))
-    size, label = review.images.size(image), str(rng.choice(names))
-    start, end = (tuple(rng.random(2) * size) for _ in "ab")
-    area = strokes.stroke(start, end, rng.uniform(0.02, 0.2) * size[0], size)
-    objects = [owner.objects(image)[i] for i in rng.permutation(len(owner.objects(image)))]
-    edits = [
-        lambda: review.paint(objects[0], area),
-        lambda: review.erase(objects[0], area),
-        lambda: review.add_mask(image, label, area, owner),
-        lambda: review.add_polygon(image, label, rng.random((4, 2)) * size, owner),
-        lambda: review.paint_ignored(image, area, owner),
-        lambda: review.paint(
-            objects[0], review.area_at(owner, image, *map(int, start), objects[0])
-        ),
-        lambda: review.set_label(objects[:2], label),
-        lambda: review.merge(objects[:2]),
-        lambda: review.split(objects[0], strokes.left_of(start, end, size), label),
-        lambda: review.adopt(review.predictions.objects(image)[-2:]),
-        lambda: review.delete(objects[0]),
-        review.undo,
-        review.undo,
-        review.redo,
-    ]
-    with contextlib.suppress(ValueError):  # such as a cut that misses its object
-        if objects:
-            rng.choice(edits)()
 
 
 def figures(review):

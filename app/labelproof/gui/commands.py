@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.session import MAP_MODES, Session
 from labelproof.metrics.pairing import TRUTH
+from labelproof.review.triage import Verdict
 
 if TYPE_CHECKING:
     from labelproof.gui.window import MainWindow
@@ -92,6 +93,25 @@ def _view(
     return Command(name, text, toggle, keys, icon, short, lambda s: s.scored or not scored, is_on)
 
 
+def _shown(name: str, text: str, keys: str, icon: str, **view: object) -> Command:
+    def is_on(window: "MainWindow") -> bool:
+        return vars(window.session.view).items() >= view.items()
+
+    def is_offered(session: Session) -> bool:
+        return view.get("side_panel", "objects") in ("objects", *session.side_panels)
+
+    def show(window: "MainWindow") -> None:
+        """A second press closes a side panel."""
+        closes = "side_panel" in view and is_on(window)
+        window.session.set_view(**{"side_panel": "objects"} if closes else view)
+
+    return Command(f"show_{name}", text, show, keys, icon, "", is_offered, is_on)
+
+
+def _verdict(verdict: Verdict | None, text: str, keys: str) -> Command:
+    return Command(verdict or "no_verdict", text, lambda w: w.page.triaging.judge(verdict), keys)
+
+
 def _tool(name: str, text: str, keys: str, icon: str) -> Command:
     return Command(
         f"{name}_tool",
@@ -126,16 +146,20 @@ MENUS: dict[str, list[Command | None]] = {
         Command("save", "&Save", lambda w: w.saving.save(), "Ctrl+S", "content-save-outline",
                 enabled=lambda s: s.review.modified or any(o.repaired for o in s.review.sets)),
         Command("save_as", "Save &As…", lambda w: w.saving.save_as(), "Ctrl+Shift+S"),
+        Command("store_as", "Save Re&view As…", lambda w: w.saving.store_as()),
         SEPARATOR,
-        Command("export_csv", "Export Errors as &CSV…", lambda w: w.saving.export(".csv")),
-        Command("export_json", "Export Errors as &JSON…", lambda w: w.saving.export(".json")),
+        Command("export", "&Export Report…", lambda w: w.exporting.report(), "Ctrl+R",
+                "file-export-outline", "Report"),
+        Command("export_picture", "Export the Canvas as a &Picture…",
+                lambda w: w.exporting.picture()),
+        Command("copy_picture", "&Copy the Canvas", lambda w: w.exporting.copy_picture(), "Ctrl+C"),
         SEPARATOR,
         Command("close", "Close &Review", lambda w: w.opening.close_review(), "Ctrl+W"),
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=None),
     ],
     "&Edit": [
         Command("undo", "&Undo", lambda w: w.session.undo(), "Ctrl+Z", "undo",
-                enabled=lambda s: s.review.history.done),
+                enabled=lambda s: s.review.history.can_undo),
         Command("redo", "&Redo", lambda w: w.session.redo(), "Ctrl+Shift+Z; Ctrl+Y", "redo",
                 enabled=lambda s: s.review.history.undone),
         SEPARATOR,
@@ -160,12 +184,12 @@ MENUS: dict[str, list[Command | None]] = {
         Command("delete", "&Delete", lambda w: w.session.delete(), "Del; Backspace",
                 "trash-can-outline", "Delete", _editable),
         SEPARATOR,
-        Command("select_all", "Select A&ll", lambda w: w.page.canvas.select_all(), "Ctrl+A"),
-        Command("escape", "Cancel or Deselect", lambda w: w.page.canvas.escape(), "Esc",
+        Command("select_all", "Select A&ll", lambda w: w.page.select_all(), "Ctrl+A"),
+        Command("escape", "Cancel or Deselect", lambda w: w.page.escape(), "Esc",
                 during_drag=True),
-        Command("unlock", "Unlock &Predictions", lambda w: w.session.toggle_lock(), "Ctrl+L",
+        Command("unlock", "Unlock All &Sets", lambda w: w.session.toggle_lock(), "Ctrl+L",
                 "lock-open-variant-outline", enabled=_scored,
-                checked=lambda w: w.session.scored and not w.session.review.pair[-1].locked),
+                checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
     ],
     "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
     "&Edit/Drawin&g": [
@@ -174,7 +198,23 @@ MENUS: dict[str, list[Command | None]] = {
         Command("finish", "&Close the Polygon", lambda w: w.page.canvas.finish(), "Return; Enter",
                 enabled=lambda s: s.offers_tool("polygon"), on_canvas=True),
     ],
+    "&Triage": [
+        _verdict(Verdict.MODEL_WRONG, "The &Model Is Wrong", "Q"),
+        _verdict(Verdict.LABEL_WRONG, "The &Label Is Wrong: Correct It", "W"),
+        _verdict(Verdict.UNSURE, "&Unsure", "U"),
+        _verdict(None, "&No Verdict", "Shift+U"),
+        Command("comment", "&Comment", lambda w: w.page.comment(), "T"),
+        SEPARATOR,
+        Command("reviewed", "Image Is &Reviewed", lambda w: w.session.toggle_reviewed(), "O",
+                "check-circle-outline",
+                checked=lambda w: w.session.image in w.session.review.triage.reviewed),
+    ],
     "&View": [
+        _shown("image", "&Image", "F2", "image-outline", gallery=False),
+        _shown("gallery", "Galler&y", "F3", "view-grid-outline", gallery=True),
+        _shown("objects", "O&bjects", "Shift+F4", "format-list-bulleted", side_panel="objects"),
+        _shown("analysis", "Anal&ysis", "F4", "chart-bar", side_panel="analysis"),
+        SEPARATOR,
         _view("show_truth", "truth", "&Ground Truth", "1", short="Truth"),
         _view("show_predictions", "predictions", "&Predictions", "2", scored=True),
         _view("show_matches", "matches", "&Matches", "3", "check-all", scored=True),
@@ -186,10 +226,13 @@ MENUS: dict[str, list[Command | None]] = {
         SEPARATOR,
         _view("side_by_side", "side_by_side", "&Side by Side", "S", "view-split-vertical",
               scored=True),
+        _view("all_sets", "all_sets", "&Every Set at Once", "N", "layers-triple-outline",
+              scored=True),
         _view("colour_by_class", "colour_by_class", "&Colour by Class", "K", "palette-outline",
               scored=True),
         Command("light", "&Light Theme", lambda w: w.toggle_theme(), enabled=None,
                 checked=lambda w: w.is_light),
+        Command("reset_layout", "&Reset the Layout", lambda w: w.reset_layout()),
         SEPARATOR,
         Command("zoom_in", "Zoom &In", lambda w: w.page.canvas.viewport.zoom(1.25),
                 "Ctrl++; Ctrl+="),

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from labelproof.gui.canvas.canvas import Canvas
+from labelproof.gui.gallery.gallery import Gallery
 from labelproof.gui.map_reader import MapReader
 from labelproof.gui.panels.banner import Banner
 from labelproof.gui.panels.breakdown import Breakdown
@@ -14,64 +15,116 @@ from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.headline import Headline
 from labelproof.gui.panels.images import ImageList
 from labelproof.gui.panels.objects import ObjectList
+from labelproof.gui.panels.rail import rail
+from labelproof.gui.panels.side import SidePanels
+from labelproof.gui.panels.verdict_bar import VerdictBar
+from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import column
+from labelproof.gui.triaging import Triaging
+from labelproof.gui.widgets import column, row
+
+_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 
 class ReviewPage(QWidget):
     def __init__(
-        self,
-        session: Session,
-        actions: Mapping[str, QAction],
-        size: QSize,
-        earlier: "ReviewPage | None",
+        self, session: Session, actions: Mapping[str, QAction], size: QSize, is_new: bool
     ) -> None:
-        """`earlier` is the page of the same review under another task."""
+        """A page that is not new shows the same review under another task."""
         super().__init__()
         self.session = session
         session.setParent(self)
         self.headline = Headline(session)
         self.images = ImageList(session)
         self.canvas = Canvas(session, actions)
-        self.objects = ObjectList(session, actions)
-        self.breakdown = Breakdown(session)
         self.errors = ErrorPanels(session)
+        self.gallery = Gallery(session, self.errors)
+        self.triaging = Triaging(session, self.errors, self.gallery)
+        self.verdicts = VerdictBar(session, self.triaging, actions)
+        self.objects = ObjectList(session, actions, self.verdicts)
+        self.breakdown = Breakdown(session)
         self.banner = Banner(session, actions)
+        self._centre = QStackedWidget()
+        self._centre.addWidget(self.canvas)
+        self._centre.addWidget(self.gallery)
 
-        digit = self.fontMetrics().horizontalAdvance("0")
-        left, right = 33 * digit, 52 * digit
-        bottom = size.height() // 4
-        top = _split(Qt.Orientation.Horizontal, {self.images: left, self.canvas: 0})
-        main = _split(Qt.Orientation.Vertical, {top: 0, self.errors: bottom})
-        side = _split(
-            Qt.Orientation.Vertical, {self.objects: 0, self.breakdown: size.height() // 3}
-        )
-        body = _split(Qt.Orientation.Horizontal, {main: 0, side: right})
-        self._splitters = top, main, side, body
-        for splitter, old in zip(
-            self._splitters, earlier._splitters if earlier else (), strict=False
-        ):
-            splitter.restoreState(old.saveState())
-        layout = column(self.headline, self.banner, body)
-        layout.setStretchFactor(body, 1)
+        top = _split(_ACROSS, self.images, self._centre, spare=1)
+        main = _split(_DOWN, top, self.errors, spare=0)
+        details = _split(_DOWN, self.objects, self.breakdown, spare=0)
+        self.side = SidePanels(session, self.errors, details)
+        self._body = _split(_ACROSS, main, self.side, spare=0)
+        self._splitters = {"top": top, "main": main, "details": details, "body": self._body}
+        self._size, self._wide, self._narrow = size, False, QByteArray()
+        self.reset_layout()
+        for name, splitter in self._splitters.items():
+            if isinstance(state := settings().value(f"layout/{name}"), QByteArray):
+                splitter.restoreState(state)
+            splitter.splitterMoved.connect(self._remember_layout)
+        middle = row(rail(session, actions), self._body, spacing=0)
+        layout = column(self.headline, self.banner, middle)
+        layout.setStretchFactor(middle, 1)
         self.setLayout(layout)
 
         session.image_changed.connect(self._load_photos)
-        if earlier is None and len(self.images.table.order):
+        session.view_changed.connect(self._arrange)
+        for signal in self.gallery.selection_changed, self.errors.visited, self.errors.listed:
+            signal.connect(self.verdicts.refresh)
+        if is_new and len(self.images.table.order):
             session.show_image(int(self.images.table.order[0]))
         session.image_changed.emit()
         MapReader(session)
+        self._arrange()
         self.banner.refresh()
+        self.verdicts.refresh()
+
+    def reset_layout(self) -> None:
+        digit, height = self.fontMetrics().horizontalAdvance("0"), self._size.height()
+        sizes = [31 * digit, 1], [1, height * 2 // 7], [1, height * 3 // 10], [1, 50 * digit]
+        for splitter, size in zip(self._splitters.values(), sizes, strict=True):
+            whole = sum(splitter.sizes()) if self.isVisible() else 0
+            splitter.setSizes([max(whole - max(size), 1) if part == 1 else part for part in size])
+
+    def select_all(self) -> None:
+        self.gallery.choose_all() if self.session.view.gallery else self.canvas.select_all()
+
+    def comment(self) -> None:
+        self.session.set_view(side_panel="objects")
+        self.verdicts.comment.setFocus()
+
+    def escape(self) -> None:
+        self.gallery.choose_all(False)
+        self.canvas.escape()
+
+    def _arrange(self) -> None:
+        """The gallery, and side panels other than the objects, take the image list's room too."""
+        view = self.session.view
+        if (
+            centre := self.gallery if view.gallery else self.canvas
+        ) is not self._centre.currentWidget():
+            self._centre.setCurrentWidget(centre)
+            centre.setFocus()
+        self.side.show_panel(view.side_panel)
+        self.images.setVisible(view.side_panel == "objects" and not view.gallery)
+        if self._wide != (view.side_panel != "objects"):
+            self._wide = not self._wide
+            if self._wide:
+                self._narrow = self._body.saveState()
+                self._body.setSizes([self._size.width() * part // 100 for part in (52, 44)])
+            else:
+                self._body.restoreState(self._narrow)
+
+    def _remember_layout(self) -> None:
+        for name, splitter in self._splitters.items() if not self._wide else ():
+            settings().setValue(f"layout/{name}", splitter.saveState())
 
     def _load_photos(self) -> None:
         self.canvas.photos.prepare(self.session.image, [self.images.neighbour(s) for s in (1, -1)])
 
 
-def _split(orientation: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
-    """The part of size 0 takes the spare room."""
+def _split(orientation: Qt.Orientation, *parts: QWidget, spare: int) -> QSplitter:
+    """The part at position `spare` takes the spare room."""
     splitter = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
-    for index, (part, size) in enumerate(sizes.items()):
+    for index, part in enumerate(parts):
         splitter.addWidget(part)
-        splitter.setStretchFactor(index, 0 if size else 1)
-    splitter.setSizes([size or 1 for size in sizes.values()])
+        splitter.setStretchFactor(index, index == spare)
     return splitter

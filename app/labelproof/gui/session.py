@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QObject, QPoint, QTimer, Signal
 
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.run_maps import VOID
 from labelproof.formats.maps import MapSource
+from labelproof.metrics.errors import Errors
 from labelproof.metrics.maps.comparison import MapComparison
-from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ObjectSet, Review, ReviewObject
@@ -50,6 +52,10 @@ class View:
     hidden_classes: frozenset[int] = frozenset()
     map_mode: str = "difference"
     brush_size: int = 16
+    all_sets: bool = False
+    gallery: bool = False
+    """Whether it takes the place of the canvas."""
+    side_panel: str = "objects"
 
 
 class Session(QObject):
@@ -59,6 +65,7 @@ class Session(QObject):
     """The same, at the pace that panels can keep."""
     rescored = Signal()
     """The task or a threshold changed."""
+    pair_changed = Signal()
     image_changed = Signal()
     selection_changed = Signal()
     view_changed = Signal()
@@ -68,6 +75,8 @@ class Session(QObject):
     """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""
     repair_requested = Signal()
     said = Signal(str)
+    store_failed = Signal()
+    """The review file could not be written. This may come from any thread."""
 
     def __init__(self, review: Review, earlier: "Session | None" = None) -> None:
         """`earlier` is the session of the same review under another task."""
@@ -83,10 +92,12 @@ class Session(QObject):
         if earlier:
             self.image, self.view = earlier.image, earlier.view
             self.class_filter, self.last_class = earlier.class_filter, earlier.last_class
+            self.size_filter = earlier.size_filter
         review.read_maps([self.image])
         self.in_gesture = False
         self._refresh = QTimer(self, singleShot=True, interval=_PANEL_DELAY)
         self._refresh.timeout.connect(self.refreshed)
+        review.journal.on_problem = lambda _: self.store_failed.emit()
 
     @property
     def scored(self) -> bool:
@@ -97,6 +108,11 @@ class Session(QObject):
     def shows_maps(self) -> bool:
         return isinstance(self.review.comparison, MapComparison)
 
+    @property
+    def side_panels(self) -> list[str]:
+        """Those that this review has, beside its objects."""
+        return ["analysis"] * self.scored
+
     def offers_tool(self, name: str) -> bool:
         if name == "box":
             return not self.review.ground_truth.annotations.is_map
@@ -106,6 +122,27 @@ class Session(QObject):
         source, classes = self.review.ground_truth.source, self.review.classes
         own = source.colour(name) if isinstance(source, MapSource) else None
         return own or look.class_colour(classes.index(name) if name in classes else len(classes))
+
+    def set_colour(self, owner: ObjectSet) -> str:
+        """For sets shown all at once. The first few stay apart under colour blindness."""
+        first = look.MATCH, look.MISS, look.FALSE_POSITIVE, "#ffffff", "#4fe0a0", "#b48cff"
+        return first[owner.number] if owner.number < len(first) else look.class_colour(owner.number)
+
+    @property
+    def pane_sets(self) -> list[list[ObjectSet]]:
+        """What each pane shows. Label maps are compared two at a time, so they go side by side."""
+        review, view = self.review, self.view
+        truth, *chosen = review.pair
+        others = [owner for owner in review.sets if owner not in review.pair]
+        if not (view.all_sets and others):
+            return [[owner] for owner in review.pair] if view.side_by_side else [[*review.pair]]
+        if view.side_by_side or self.shows_maps:
+            return [[truth, o] for o in sorted([*chosen, others[0]], key=lambda o: o.number)]
+        return [[truth, *chosen, *others]]
+
+    @property
+    def colours_by_set(self) -> bool:
+        return len(self.pane_sets[0]) > 2
 
     @property
     def paint_target(self) -> ReviewObject | None:
@@ -137,6 +174,15 @@ class Session(QObject):
             self.image, self.selection, self.region = image, [], None
             self.image_changed.emit()
             self.selection_changed.emit()
+
+    def choose(self, predictions: ObjectSet, truth: ObjectSet | None = None) -> None:
+        """Compare other sets."""
+        before = self.review.pair
+        self.review.choose(predictions, truth)
+        if self.review.pair != before:
+            self.selection, self.region = [], None
+            self.pair_changed.emit()
+            self.note_rescored()
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
         if (selection := list(dict.fromkeys(objects))) != self.selection:
@@ -170,6 +216,18 @@ class Session(QObject):
                 )
             self.selection_changed.emit()
 
+    def rows_of_region(self, regions: Errors) -> Ints:
+        """Where a list of wrong regions has the marked one."""
+        if not self.region or not isinstance(regions, Regions):
+            return np.empty(0, np.int64)
+        pixels = self.region.pixels
+        alike = ((regions.image == self.image) & (regions.area == pixels.area)).nonzero()[0]
+        return alike[np.flatnonzero((regions.xywh[alike] == pixels.bounds()).all(axis=1))[:1]]
+
+    def toggle_reviewed(self) -> None:
+        done = self.image in self.review.triage.reviewed
+        self.edit(lambda review: review.triage.mark_reviewed(self.image, not done))
+
     def set_view(self, **changes: Any) -> None:
         self.view = replace(self.view, **changes)
         self.view_changed.emit()
@@ -201,7 +259,7 @@ class Session(QObject):
     def toggle_lock(self) -> None:
         for owner in self.review.sets[1:]:
             owner.locked = not owner.locked
-            self.said.emit(f"{owner.path.name} is {'locked' if owner.locked else 'unlocked'}.")
+            self.said.emit(f"{owner.name} is {'locked' if owner.locked else 'unlocked'}.")
         self.note_change()
 
     @property
@@ -251,7 +309,7 @@ class Session(QObject):
             change(self.review)
             self.region = None
         except LockedError:
-            self.said.emit("Predictions are locked. Edit > Unlock Predictions allows editing them.")
+            self.said.emit("That set is locked. Edit > Unlock All Sets allows editing it.")
             return False
         except (LabelproofError, ValueError) as error:
             self.said.emit(str(error))
@@ -287,7 +345,13 @@ class Session(QObject):
             return
         sets = self.review.sets
         touched = [ReviewObject(sets[c.set], row) for c in edit.changes for row in c.rows.tolist()]
-        self.show_image(touched[0].image_index)
+        for mark in edit.marks:
+            if mark.table == "notes":
+                touched.append(ReviewObject(sets[mark.key.set], mark.key.id))
+            elif mark.table == "reviewed":
+                self.show_image(mark.key)
+        if touched:
+            self.show_image(touched[0].image_index)
         self.region = None
         here = [t for t in touched if t.image_index == self.image and not t.deleted]
         self.select([t for t in self.selection if t in here] or here)

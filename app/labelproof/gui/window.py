@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
 from labelproof.gui.actions import Actions
 from labelproof.gui.dialogs.keys import KeysDialog
 from labelproof.gui.dialogs.open import dropped_paths
+from labelproof.gui.flows.exporting import Exporting
 from labelproof.gui.flows.opening import Opening
 from labelproof.gui.flows.repairing import Repairing
 from labelproof.gui.flows.saving import Saving
+from labelproof.gui.panels.progress import TriageProgress
 from labelproof.gui.recent import settings
 from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
@@ -27,6 +29,7 @@ class MainWindow(QMainWindow):
         self._page: ReviewPage | None = None
         self.opening: Opening = Opening(self)
         self.saving: Saving = Saving(self)
+        self.exporting: Exporting = Exporting(self)
         self.repairing: Repairing = Repairing(self)
         self.commands = Actions(self)
         self.commands.paint_icons()
@@ -35,8 +38,10 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(self.start_page)
         self.setCentralWidget(self._pages)
         self._hint, self._image_name = label(role="muted"), label(role="muted")
+        self.progress = TriageProgress()
         self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.statusBar().addWidget(self._hint, 1)
+        self.statusBar().addPermanentWidget(self.progress)
         self.statusBar().addPermanentWidget(self._image_name)
         self.statusBar().setSizeGripEnabled(False)
         self.setAcceptDrops(True)
@@ -61,7 +66,7 @@ class MainWindow(QMainWindow):
         if review is not None:
             earlier = old if old and old.session.review is review else None
             session = Session(review, earlier.session if earlier else None)
-            self._page = page = ReviewPage(session, self.commands, self.size(), earlier)
+            self._page = page = ReviewPage(session, self.commands, self.size(), earlier is None)
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
             page.headline.task_chosen.connect(self.opening.switch_task)
@@ -69,6 +74,8 @@ class MainWindow(QMainWindow):
             page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
             page.errors.suppression.apply_requested.connect(self.repairing.suppress)
             session.repair_requested.connect(self.repairing.preview)
+            page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
+            self.progress.follow(session, page.errors.table)
             session.said.connect(self.say)
             changes = session.refreshed, session.selection_changed, session.view_changed
             for signal in (
@@ -96,11 +103,18 @@ class MainWindow(QMainWindow):
         dialog.exec()
         dialog.deleteLater()
 
+    def reset_layout(self) -> None:
+        settings().remove("layout")
+        self.session.set_view(gallery=False, side_panel="objects")
+        self.page.reset_layout()
+
     def toggle_theme(self) -> None:
         self.is_light = not self.is_light
         settings().setValue("light", self.is_light)
         apply_theme(self.is_light)
         self.commands.paint_icons()
+        if session := self.open_session:
+            session.view_changed.emit()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.opening.close_review())

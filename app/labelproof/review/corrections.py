@@ -13,7 +13,7 @@ from labelproof.review.sets import ReviewObject
 if TYPE_CHECKING:
     from labelproof.review.review import Review
 
-_MISFITS = Kind.LOCALISATION, Kind.BOTH, Kind.POOR_BOUNDARY
+_MISFITS = Kind.LOCALISATION, Kind.BOTH, Kind.POOR_BOUNDARY, Kind.LOOSE_FIT
 _MISCUT = Kind.MERGED, Kind.SPLIT
 
 
@@ -45,12 +45,16 @@ def correction_for(review: "Review", errors: Errors, index: int) -> Correction:
     if isinstance(errors, Regions):
         assert label is not None, "a wrong region lies in a labelled segment"
         return _repainting(review, label, prediction, errors.seed.item(index))
+    if kind == Kind.ATTRIBUTES:
+        return Correction("Attributes are left as they are", lambda: None, own)
     if label and prediction and kind == Kind.WRONG_CLASS:
         caption = f"Change the label to {prediction.label}"
         return Correction(caption, lambda: review.relabel_as(label, prediction), label)
     # A label that another prediction matches is in the right place, so this is a second object.
     if label and prediction and kind in _MISFITS and label.match in (None, prediction):
         return Correction("Fit the label to it", lambda: _refit(review, label, prediction), label)
+    if kind in (Kind.MATCH, Kind.IGNORED, Kind.ABSENT):
+        return Correction("There is no obvious correction", lambda: None, own)
     if prediction and (side != TRUTH or kind in _MISCUT):
         return Correction("Add it as a label", lambda: review.adopt(prediction), prediction)
     return _deletion(review, own)
@@ -72,7 +76,7 @@ def _repainting(
     assert isinstance(comparison, SemanticComparison)
     found = comparison.wrong_region_at(image, *divmod(seed, review.images.size(image)[1]))
     if found is None:
-        raise ValueError("That region is no longer wrong.")
+        return Correction("It is no longer wrong", lambda: None, None)
     pixels = found[0]
     if prediction is None:
         return Correction("Ignore these pixels", lambda: review.erase(label, pixels), pixels)

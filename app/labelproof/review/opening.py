@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+import msgspec
+
 from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
 from labelproof.data.progress import Progress, quietly
@@ -95,7 +97,7 @@ def open_review(
 
 
 def _stored_options(settings: Settings, review_file: Path) -> dict[str, Any]:
-    options = {k: v for k, v in settings.options.items() if k in Options.__annotations__}
+    options: dict[str, Any] = msgspec.to_builtins(settings.options)
     for name, place in settings.places.items():
         with suppress(InputError) if name == "images" else nullcontext():  # photos are optional
             options[name] = places.find(place, review_file)

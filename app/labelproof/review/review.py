@@ -1,7 +1,9 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from pathlib import PurePosixPath
 
@@ -31,6 +33,7 @@ from labelproof.review.scanning import ImageScan, Scanner
 from labelproof.review.sets import ObjectSet, set_names
 from labelproof.review.store.journal import Journal
 from labelproof.review.summaries import Row
+from labelproof.review.suspects import Suspects
 from labelproof.review.triage import Triage
 
 Pair = tuple[ObjectSet, ...]
@@ -62,7 +65,7 @@ class Review(Painting, Saving):
         self.sets = [ObjectSet(self, number, read) for number, read in enumerate(project.sides)]
         self.ground_truth = self.sets[0]
         self.predictions = self.sets[1] if len(self.sets) > 1 else None
-        self.gold = self.sets[0] if getattr(project, "gold", False) else None
+        self.gold = self.sets[0] if project.gold else None
         """Between people: the set that the others are judged against, if there is one."""
         self.triage = Triage(self)
         self.history = History(self._apply, self.triage.apply)
@@ -72,7 +75,8 @@ class Review(Painting, Saving):
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
         self._thresholds = self._opening_thresholds = iou, conf
         self._opening_figures: dict[tuple[str, Pair], Figures] = {}
-        self._findings: list[Finding] | None = None
+        self._on_original: tuple[object, Figures] = None, {}
+        self._findings: dict[tuple[str, Pair], list[Finding]] = {}
         self._inspectors: dict[Pair, Inspector] = {}
         self._comparisons: dict[tuple[str, Pair], Comparison] = {}
         self._task = self._offered(task or self._default_task())
@@ -98,7 +102,17 @@ class Review(Painting, Saving):
             return
         if truth is predictions or not {truth, predictions} <= set(self.sets):
             raise ValueError("Choose two different sets of this review.")
-        self.ground_truth, self.predictions, self._findings = truth, predictions, None
+        self.ground_truth, self.predictions = truth, predictions
+
+    @contextmanager
+    def choosing(self, predictions: ObjectSet) -> Iterator[None]:
+        """`choose`, for a while."""
+        before = self.predictions
+        self.choose(predictions)
+        try:
+            yield
+        finally:
+            self.predictions = before
 
     @property
     def comparison(self) -> Comparison:
@@ -128,7 +142,7 @@ class Review(Painting, Saving):
 
     def set_task(self, task: str, progress: Progress = quietly) -> None:
         self._comparison(self._offered(task), self.pair).prepare(progress)
-        self._task, self._findings = task, None
+        self._task = task
 
     @property
     def iou(self) -> float:
@@ -216,11 +230,10 @@ class Review(Painting, Saving):
 
     @property
     def findings(self) -> list[Finding]:
-        if self._findings is None:
-            self._findings = self._with_mismatches(
-                self._inspector.findings(self.comparison, self._task)
-            )
-        return self._findings
+        if (key := (self._task, self.pair)) not in self._findings:
+            found = self._inspector.findings(self.comparison, self._task)
+            self._findings[key] = self._with_mismatches(found)
+        return self._findings[key]
 
     @property
     def blocking(self) -> list[Finding]:
@@ -253,9 +266,18 @@ class Review(Painting, Saving):
 
     def figures_on_original_labels(self) -> Figures:
         """`metrics` and `overall` as they would be without the corrections to the ground truth."""
-        sides = [self.baseline(self.ground_truth), *(owner.annotations for owner in self.pair[1:])]
-        comparison = self._compare(self._task, self.pair, sides, self._thresholds)
-        return comparison.figures() | summaries.overall(comparison)
+        edits = [self.history.changes(owner.number) for owner in self.pair[1:]]
+        unread = len(self.scanner.pending)
+        state = self._task, self.pair, self._thresholds, edits, self.repairs.applied, unread
+        if self._on_original[0] != state:
+            sides = [self.baseline(self.ground_truth), *(o.annotations for o in self.pair[1:])]
+            comparison = self._compare(self._task, self.pair, sides, self._thresholds)
+            self._on_original = state, comparison.figures() | summaries.overall(comparison)
+        return self._on_original[1]
+
+    @cached_property
+    def suspects(self) -> Suspects:
+        return Suspects(self)
 
     @property
     def change_log(self) -> list[LogEntry]:
@@ -291,7 +313,7 @@ class Review(Painting, Saving):
         for pair, inspector in self._inspectors.items():
             if owner in pair:
                 inspector.touch(pair.index(owner), rows)
-        self._findings = None
+        self._findings.clear()
 
     def _set_thresholds(self, iou: float, conf: float) -> None:
         check_thresholds(iou, conf)

@@ -71,7 +71,7 @@ class Triage:
 
     def mark_reviewed(self, image: str | int, reviewed: bool = True) -> None:
         index = self._review.image_index(image)
-        self._enter("Mark as reviewed", "reviewed", {index: reviewed or None})
+        self._enter("Mark as reviewed", "reviewed", {index: bool(reviewed) or None})
 
     def decide(self, key: str, value: str | None) -> None:
         self._enter("Settle a dispute", "decisions", {key: value})

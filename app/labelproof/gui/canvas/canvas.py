@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QAction, QContextMenuEvent
+from PySide6.QtCore import QPoint, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QAction, QContextMenuEvent, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 
 from labelproof.data.boxes import Box
@@ -20,7 +20,6 @@ from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.dialogs.class_picker import ClassPicker
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, label, row
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 TOOLS: dict[str, type[Tool]] = {
     "select": SelectTool,
@@ -74,6 +73,7 @@ class Canvas(QWidget):
         self.viewport.changed.connect(self._repaint)
         self.photos.finished.connect(self._repaint)
         session.view_changed.connect(self._arrange)
+        session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
         session.zoom_requested.connect(self.zoom_to)
         session.class_requested.connect(self._pick_class)
@@ -112,6 +112,14 @@ class Canvas(QWidget):
         low, high = corners.min(axis=0), corners.max(axis=0)
         self.viewport.frame(QRectF(*low.tolist(), *(high - low).tolist()))
 
+    def picture(self) -> QPixmap:
+        """What the panes and the legend show."""
+        area = QRect(self.panes[0].pos(), self.rect().bottomRight())
+        self._position.hide()
+        picture = self.grab(area)
+        self._position.show()
+        return picture
+
     def finish(self) -> None:
         self._tool.finish()
 
@@ -139,19 +147,16 @@ class Canvas(QWidget):
         menu.popup(event.globalPos())
 
     def _arrange(self) -> None:
-        first, second = self.panes
-        apart = self._session.view.side_by_side
-        first.sides = [TRUTH] if apart or not self._session.scored else [TRUTH, PREDICTIONS]
-        second.sides = [PREDICTIONS] if apart else []
-        second.setVisible(apart)
-        self.viewport.set_pane(QSizeF(first.size()))
+        for pane, sets in zip(self.panes, [*self._session.pane_sets, []], strict=False):
+            pane.sets = sets
+            pane.invalidate()
+        self.panes[1].setVisible(bool(self.panes[1].sets))
+        self.viewport.set_pane(QSizeF(self.panes[0].size()))
 
     def _repaint(self) -> None:
         for pane in self.panes:
             pane.update()
-        said = [
-            pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sides
-        ]
+        said = [pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sets]
         hovered, session = self._tool.hovered, self._session
         if hovered and not hovered.deleted and session.scored:
             said.append(f"{hovered.label} #{hovered.id}: {hovered.reason}")

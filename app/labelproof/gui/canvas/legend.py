@@ -9,6 +9,11 @@ from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.report import look
 
+_ROLES = ["Ground truth", "Prediction"]
+_BETWEEN_PEOPLE = dict(
+    zip(("Both", "Extra", "Missing", "Not counted"), look.OUTCOMES.values(), strict=True)
+)
+
 
 class Legend(QWidget):
     def __init__(self, session: Session) -> None:
@@ -26,13 +31,16 @@ class Legend(QWidget):
         return QSize(100, self.fontMetrics().height() + 10)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        lines = {"Ground truth": False} | ({"Prediction": True} if self._session.scored else {})
+        review = self._session.review
+        names = [owner.name for owner in review.pair] if review.people else _ROLES
+        lines = dict(zip(names, (False, True)[: len(review.pair)], strict=False))
         view = self._session.view
         outlined = view.map_mode == "outlines" or (view.map_mode, self._session.review.task) == (
             "difference",
             "panoptic",
         )
-        lines = lines if outlined or not self._session.shows_maps else {}
+        if self._session.colours_by_set or (self._session.shows_maps and not outlined):
+            lines = {}
         middle, x = self.height() // 2, 0.0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -56,13 +64,16 @@ class Legend(QWidget):
 
     def _colours(self) -> dict[str, str]:
         session, review = self._session, self._session.review
+        outcomes = _BETWEEN_PEOPLE if review.people else look.OUTCOMES
+        if session.colours_by_set and not session.view.colour_by_class:
+            return {owner.name: session.set_colour(owner) for owner in review.sets}
         mode = session.view.map_mode if session.shows_maps else ""
         by_outcome = review.task == "panoptic" and mode == "outlines"
         if mode == "difference" and session.scored and not session.view.side_by_side:
             by_pixel = review.task == "semantic" or session.class_filter is not None
-            return look.PIXEL_OUTCOMES if by_pixel else look.OUTCOMES
+            return look.PIXEL_OUTCOMES if by_pixel else outcomes
         if not session.view.colour_by_class and (by_outcome or not mode):
-            return look.OUTCOMES
+            return outcomes
         shown = review.pair[-1 if mode == "prediction" else 0].objects(session.image)
         largest_first = sorted(shown, key=lambda o: -o.owner.annotations.objects.area[o.id])
         return {target.label: session.class_colour(target.label) for target in largest_first}

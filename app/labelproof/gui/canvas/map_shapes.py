@@ -18,7 +18,7 @@ from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
-from labelproof.review import ReviewObject
+from labelproof.review import ObjectSet, ReviewObject
 
 Colours = NDArray[np.uint32]
 
@@ -38,9 +38,10 @@ def _colour(name: str, alpha: float) -> np.uint32:
 
 
 class MapShapes(Shapes):
-    def __init__(self, session: Session, sides: Sequence[int], earlier: Outlines) -> None:
-        super().__init__(session, sides, earlier)
-        comparison = session.review.comparison
+    def __init__(self, session: Session, sets: Sequence[ObjectSet], earlier: Outlines) -> None:
+        super().__init__(session, sets, earlier)
+        comparison, sides = self.comparison, [owner.side for owner in sets]
+        self._owners = sets if len(sets) == 2 else session.review.pair
         assert isinstance(comparison, MapComparison)
         self._session = session
         self._class_colours = [
@@ -79,7 +80,7 @@ class MapShapes(Shapes):
         run = self._runs.run_at(int(point.x()), int(point.y()))
         return {
             owner.side: None if ids[run] == VOID else ReviewObject(owner, int(ids[run]))
-            for owner, ids in zip(self._session.review.pair, self._ids, strict=False)
+            for owner, ids in zip(self._owners, self._ids, strict=False)
         }
 
     def at(self, point: QPointF, reach: float) -> list[ReviewObject]:

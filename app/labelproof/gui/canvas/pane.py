@@ -22,11 +22,12 @@ from labelproof.gui.canvas.map_shapes import MapShapes
 from labelproof.gui.canvas.painting import Overlay, draw_photo, in_white
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.shapes import Outlines, Shapes, path_of
-from labelproof.gui.canvas.tags import draw_tags
+from labelproof.gui.canvas.tags import draw_tags, draw_title
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
+from labelproof.review import ObjectSet
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
 _NO_PHOTO, _NO_PHOTO_TEXT = "#2a2f3a", "#9aa3b5"  # dark in both themes, for the bright overlay
@@ -44,7 +45,7 @@ class Pane(QWidget):
         super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(160, 120)
-        self.sides: list[int] = []
+        self.sets: list[ObjectSet] = []
         self.point: QPointF | None = None
         """Where on the image the pointer is."""
         self._session, self._viewport, self._photos, self._tool = session, viewport, photos, tool
@@ -58,7 +59,7 @@ class Pane(QWidget):
     def shapes(self) -> Shapes:
         if self._shapes is None:
             self._shapes = (MapShapes if self._session.shows_maps else Shapes)(
-                self._session, self.sides, self._outlines
+                self._session, self.sets, self._outlines
             )
             self._outlines = self._shapes.outlines
         return self._shapes
@@ -94,10 +95,12 @@ class Pane(QWidget):
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))
             draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
+            if len(session.pane_sets) > 1:
+                draw_title(painter, self.sets[-1].name, pane)
             tool.paint(painter, shapes)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self.sides:
+        if self.sets:
             self._viewport.set_pane(QSizeF(self.size()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -188,5 +191,5 @@ class Pane(QWidget):
             shift=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
             control=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier),
             shapes=self.shapes,
-            owner=self._session.review.pair[self.sides[0]],
+            owner=self.sets[0],
         )

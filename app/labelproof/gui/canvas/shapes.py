@@ -1,62 +1,69 @@
 """The objects that one pane shows, as columns: what is drawn is what can be picked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainterPath, QPolygonF
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Ints
+from labelproof.data.arrays import Bools, Bytes, Ints
 from labelproof.data.masks import Mask, Polygons
 from labelproof.data.objects import Objects
 from labelproof.gui.session import Session
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
-from labelproof.review import ReviewObject
+from labelproof.review import ObjectSet, ReviewObject
 
 Outlines = dict[int, tuple[Mask, QPainterPath]]
 """Paths by the identity of their mask, which the entry keeps alive."""
 
 
 class Shapes:
-    def __init__(self, session: Session, sides: Sequence[int], earlier: Outlines) -> None:
+    def __init__(self, session: Session, sets: Sequence[ObjectSet], earlier: Outlines) -> None:
         review, view = session.review, session.view
-        self._sets = review.pair
+        self._sets = review.sets
         self.outlines: Outlines = {}
         self._earlier = earlier
         self.as_masks = review.task != "boxes"
+        self.comparison = sets[min(len(sets), 2) - 1].comparison
         related = [other for chosen in session.selection if (other := chosen.counterpart)]
 
-        rows = [_shown_rows(session, side, [*session.selection, *related]) for side in sides]
-        parts = list(zip(sides, rows, strict=True))
-        self.side = np.repeat(sides, [len(ids) for ids in rows])
+        kinds = [
+            (self.comparison if s.side == TRUTH else s.comparison).outcomes[s.side].kind
+            for s in sets
+        ]
+        always = [*session.selection, *related]
+        rows = [_shown_rows(session, *entry, always) for entry in zip(sets, kinds, strict=True)]
+        counts = [len(ids) for ids in rows]
+        self.set = np.repeat([owner.number for owner in sets], counts)
+        self.side = np.repeat([owner.side for owner in sets], counts)
         self.id = np.concatenate(rows)
-        self.objects = Objects.joined(*(self._sets[s].annotations.objects[ids] for s, ids in parts))
+        parts = (owner.annotations.objects[ids] for owner, ids in zip(sets, rows, strict=True))
+        self.objects = Objects.joined(*parts)
         self.corners = boxes.corners(self.objects.xywh)
-        outcomes = review.comparison.outcomes
-        self.kind = np.concatenate([outcomes[side].kind[ids] for side, ids in parts])
+        self.kind = np.concatenate([kind[ids] for kind, ids in zip(kinds, rows, strict=True)])
         self.selected = self.among(session.selection)
         self.related = self.among(related)
+        colours: Iterable[str]
         if view.colour_by_class:
             colours = (session.class_colour(review.classes[n]) for n in self.objects.label)
+        elif session.colours_by_set:
+            colours = np.repeat([session.set_colour(owner) for owner in sets], counts)
         else:
-            colours = (
-                look.outcome_colour(*o)
-                for o in zip(self.side.tolist(), self.kind.tolist(), strict=True)
-            )
+            colours = map(look.outcome_colour, self.side.tolist(), self.kind.tolist())
         self.colour = np.array(list(colours), str)
 
     def __len__(self) -> int:
         return len(self.id)
 
     def __getitem__(self, index: int) -> ReviewObject:
-        return ReviewObject(self._sets[int(self.side[index])], int(self.id[index]))
+        return ReviewObject(self._sets[int(self.set[index])], int(self.id[index]))
 
     def among(self, objects: Sequence[ReviewObject]) -> Bools:
         count = len(self._sets)
-        return np.isin(self.id * count + self.side, [o.id * count + o.owner.side for o in objects])
+        return np.isin(self.id * count + self.set, [o.id * count + o.owner.number for o in objects])
 
     def outline(self, index: int) -> QPainterPath | None:
         """The object's mask in image coordinates, if it has one."""
@@ -92,16 +99,18 @@ class Shapes:
         return [self[index] for index in np.flatnonzero((after & before).all(axis=1)).tolist()]
 
 
-def _shown_rows(session: Session, side: int, always: list[ReviewObject]) -> Ints:
-    view, annotations = session.view, session.review.pair[side].annotations
+def _shown_rows(
+    session: Session, owner: ObjectSet, kinds: Bytes, always: list[ReviewObject]
+) -> Ints:
+    view, annotations = session.view, owner.annotations
     rows = annotations.rows([] if view.hidden else [session.image])
-    kinds = session.review.comparison.outcomes[side].kind[rows]
+    kinds = kinds[rows]
     shown = kinds != Kind.ABSENT.value
     shown &= ~np.isin(annotations.objects.label[rows], list(view.hidden_classes))
     if not session.shows_maps:  # maps have views instead of layers
-        shown &= view.truth if side == TRUTH else view.predictions
+        shown &= view.truth if owner.side == TRUTH else view.predictions
         shown &= view.matches or kinds > Kind.IGNORED.value
-    shown |= np.isin(rows, [target.id for target in always if target.owner.side == side])
+    shown |= np.isin(rows, [target.id for target in always if target.owner is owner])
     return rows.compress(shown)
 
 

@@ -72,6 +72,18 @@ def draw_tags(
     painter.setOpacity(1)
 
 
+def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
+    """Which set a pane shows."""
+    metrics = QFontMetricsF(painter.font())
+    text = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, pane.width() - 30)
+    tag = QRectF(6, 6, metrics.horizontalAdvance(text) + 14, metrics.height() + 6)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(translucent(look.INK, 0.85))
+    painter.drawRoundedRect(tag, 4, 4)
+    painter.setPen(QColor("white"))
+    painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+
+
 def _text(target: ReviewObject, with_iou: bool) -> str:
     text = target.label if target.score is None else f"{target.label} {target.score:.2f}"
     text += " (crowd)" if target.crowd else ""

@@ -23,7 +23,8 @@ from labelproof.gui.widgets import (
 
 def tool_column(actions: Mapping[str, QAction], tools: list[str]) -> QFrame:
     buttons = [tool_button(actions[f"{name}_tool"]) for name in tools]
-    edits = [tool_button(actions[name]) for name in ("undo", "redo", "save", "unlock")]
+    names = "reviewed", "undo", "redo", "save", "unlock"
+    edits = [tool_button(actions[name]) for name in names]
     return framed(column(*buttons, STRETCH, *edits, margins=(4, 4), spacing=1), "strip")
 
 
@@ -62,6 +63,7 @@ class OptionStrip(QFrame):
                 divider(),
                 *buttons("side_by_side", "colour_by_class", "fit"),
             ]
+        layers[-1:-1] = buttons("all_sets") if len(session.review.sets) > 2 else []
         options = self.paint_class, 4, self.brush_size, self._size_text
         self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
         for signal in session.view_changed, session.selection_changed, session.refreshed:

@@ -1,6 +1,6 @@
 """A pop-up for choosing a class by typing."""
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QHideEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QWidget
 
@@ -39,6 +39,13 @@ class ClassPicker(QFrame):
         self.move(min(at.x() + 8, x), min(at.y() + 8, y))
         self.show()
         self.search.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        """Enter and the arrows are shortcuts of the canvas, which would otherwise get them."""
+        if event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):

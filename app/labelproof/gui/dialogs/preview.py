@@ -82,7 +82,7 @@ class PreviewDialog(QDialog):
         session, viewport, photos = Session(review), Viewport(self), Photos(review.images, self)
         session.setParent(self)
         pane = Pane(session, viewport, photos, partial(Tool, session, viewport))
-        pane.sides = [owner.side for owner in review.sets]
+        pane.sets = [*review.pair]
 
         def show_image() -> None:
             viewport.set_image(*review.images.size(session.image))

@@ -7,13 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
 from labelproof.data.progress import Progress
 from labelproof.gui.dialogs.open import OpenDialog
 from labelproof.gui.dialogs.preview import PreviewDialog
 from labelproof.gui.flows.flow import Flow
+from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
 from labelproof.review import Review, open_review
+from labelproof.review.store import places
 
 DEMOS = {"boxes": "Boxes and masks", "semantic": "Semantic", "panoptic": "Panoptic"}
 
@@ -22,7 +24,14 @@ class Opening(Flow):
     _request: Request | None = None
     _demo_folder: TemporaryDirectory[str] | None = None
 
+    @property
+    def shows_demo(self) -> bool:
+        return self._demo_folder is not None
+
     def ask_and_open(self, dropped: Sequence[Path] = ()) -> None:
+        if len(dropped) == 1 and places.is_review_file(dropped[0]):
+            self.open(Request.of([*dropped], {}))
+            return
         dialog = OpenDialog(self.window, self._request if len(dropped) < 2 else None)
         dialog.add_paths(list(dropped))
         while dialog.exec() and not self.open(dialog.request):
@@ -31,10 +40,15 @@ class Opening(Flow):
 
     def open(self, request: Request) -> bool:
         with self.reporting("The files could not be opened."):
-            self.window.saving.settle_edits()
+            discard = self.window.saving.settle_edits()
             request, review = self._read(request)
+            if self.window.open_session and self.review.journal.path == review.journal.path:
+                self._show(None, None, "")  # the new one has resumed its work
+                if discard:
+                    review.discard_edits()
+            self._take_up(review)
             remember(request)
-            self._show(review, request, request.title)
+            self._show(review, request, request.title, discard)
             return True
         return False
 
@@ -52,8 +66,8 @@ class Opening(Flow):
             return _load(Request.of(paths, {"images": demo.images, "task": task}), progress)
 
         with self.reporting("The demo could not be opened."):
-            self.window.saving.settle_edits()
-            self._show(self.job("Opening the demo", write_and_load), None, "Demo")
+            discard = self.window.saving.settle_edits()
+            self._show(self.job("Opening the demo", write_and_load), None, "Demo", discard)
             self._demo_folder = folder
             self.window.say(
                 "This demo is generated and temporary. Press Tab to go through its errors."
@@ -63,8 +77,7 @@ class Opening(Flow):
 
     def close_review(self) -> bool:
         with self.reporting("The review could not be closed."):
-            self.window.saving.settle_edits()
-            self.discard_review()
+            self._show(None, None, "", self.window.saving.settle_edits())
             return True
         return False
 
@@ -79,7 +92,9 @@ class Opening(Flow):
     def _read(self, request: Request) -> tuple[Request, Review]:
         """The review, and the request with the formats that the user had to choose."""
         try:
-            return request, self.job(f"Opening {request.title}", partial(_load, request))
+            return request, self.job(
+                f"Opening {request.title}", partial(_load, request, stored=True)
+            )
         except AmbiguousFormat as unclear:
             option = "pred_format" if unclear.side else "gt_format"
             choices = {
@@ -96,7 +111,37 @@ class Opening(Flow):
             self.run(dialog)
             return self._read(choices[[*readings][dialog.chosen]])
 
-    def _show(self, review: Review | None, request: Request | None, title: str) -> None:
+    def _take_up(self, review: Review) -> None:
+        """Become the writer of a review's file, and say what resuming it found."""
+        try:
+            self._ask_about(review)
+        except Cancelled:
+            review.journal.close()
+            raise
+
+    def _ask_about(self, review: Review) -> None:
+        journal = review.journal
+        journal.on_problem = lambda _: None  # the banner will say it
+        try:
+            journal.claim()
+        except SaveError as error:
+            self.ask("Your work here would not be stored.", str(error), "Open Anyway")
+            journal.problem = error
+        if journal.notices:
+            self.ask("The sources have changed.", "\n\n".join(journal.notices), "Continue")
+        if review.modified and not journal.problem:
+            names = " and ".join(dict.fromkeys(o.path.name for o in review.sets if o.modified))
+            details = f"This review has edits that are not in {names}."
+            if self.ask("Restore your edits?", details, "Restore", "Discard") == "Discard":
+                self.job("Discarding edits", lambda _: review.discard_edits(), can_cancel=False)
+
+    def _show(
+        self, review: Review | None, request: Request | None, title: str, discard: bool = False
+    ) -> None:
+        if self.window.open_session:
+            if discard:
+                self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
+            self.review.journal.close()
         self._request = request
         self.window.show_review(review, title)
         if self._demo_folder:
@@ -110,10 +155,19 @@ def prepare(review: Review, task: str, progress: Progress) -> None:
     _ = review.findings, review.opening_figures
 
 
-def _load(request: Request, progress: Progress) -> Review:
+def _review_file(request: Request) -> Path:
+    paths = [Path(path) for path in request.paths]
+    return (
+        paths[0] if places.is_review_file(paths[0]) else places.usual_place(paths, request.options)
+    )
+
+
+def _load(request: Request, progress: Progress, stored: bool = False) -> Review:
     """The window shows mismatches instead of refusing them, and reads label maps as it goes."""
     options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
-    review = open_review(*request.paths, **options)
+    review = open_review(
+        *request.paths, review_file=_review_file(request) if stored else None, **options
+    )
     review.scanner.with_patches = "semantic" in review.tasks
     prepare(review, review.task, progress)
     return review

@@ -9,24 +9,45 @@ from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
-from labelproof.report import write_report
+from labelproof.gui.recent import Request, remember
 from labelproof.review import ObjectSet, Review
+from labelproof.review.store import places
 
-_COPY = "Save As…"
+_COPY, _STORE = "Save As…", "Save Review As…"
 
 
 class Saving(Flow):
-    def settle_edits(self) -> None:
-        """Ask about unsaved edits before the review goes. Raises `Cancelled` to keep it."""
-        if self.window.open_session and self.review.modified:
-            names = " and ".join(owner.path.name for owner in self.review.sets if owner.modified)
-            if (
-                self.ask(
-                    f"Save your edits to {names}?", "They are lost otherwise.", "Save", "Discard"
-                )
-                == "Save"
-            ):
+    def settle_edits(self) -> bool:
+        """Ask about unsaved work before the review goes. Raises `Cancelled` to keep it open.
+
+        Returns whether its edits are to be discarded when it does go.
+        """
+        if not self.window.open_session:
+            return False
+        review, journal, answer = self.review, self.review.journal, ""
+        self.window.setFocus()  # which stores a comment that is being typed
+        self.window.session.end_gesture()
+        journal.flush()
+        if review.modified:
+            names = " and ".join(dict.fromkeys(o.path.name for o in review.sets if o.modified))
+            lasts = not journal.problem and not self.window.opening.shows_demo
+            fate = (
+                "Kept for later, they come back with this review."
+                if lasts
+                else "They are lost otherwise."
+            )
+            answers = ["Save", *["Keep for Later"] * lasts, "Discard"]
+            if (answer := self.ask(f"Save your edits to {names}?", fate, *answers)) == "Save":
                 self._save()
+        if journal.problem and (review.triage.notes or review.triage.reviewed):
+            headline = "Your verdicts and comments are not stored."
+            if self.ask(headline, str(journal.problem), _STORE, "Lose Them") == _STORE:
+                self._store_as()
+        return answer == "Discard"
+
+    def store_as(self) -> None:
+        with self.reporting("The review could not be saved there. It is still open."):
+            self._store_as()
 
     def save(self) -> None:
         with self.reporting("Saving failed. Your edits are still open."):
@@ -37,17 +58,17 @@ class Saving(Flow):
             self._save_as(
                 next(
                     (owner for owner in self.review.sets if owner.repaired),
-                    self.review.ground_truth,
+                    self.review.pair[0],
                 )
             )
 
-    def export(self, extension: str) -> None:
-        review = self.review
-        last = review.pair[-1].path
-        with self.reporting("The report could not be written."):
-            path = self.ask_path("Export errors", last.with_name(f"{last.stem}-errors{extension}"))
-            self.job(f"Writing {path.name}", lambda _: write_report(review, path), can_cancel=False)
-            self.window.say(f"Wrote {path}")
+    def _store_as(self) -> None:
+        journal, first = self.review.journal, self.review.sets[0].source.path
+        path = self.ask_path("Save the review as", first.with_name(first.stem + places.SUFFIX))
+        self.job(f"Writing {path.name}", lambda _: journal.store_as(path, replace=True), False)
+        remember(Request.of([path], {}))
+        self.window.session.note_change()
+        self.window.say(f"The review now lives in {path}. Move it together with the data.")
 
     def _save(self) -> None:
         review, written = self.review, []

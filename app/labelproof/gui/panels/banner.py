@@ -1,9 +1,9 @@
-"""The warning across the window when the figures mean nothing, with the way out."""
+"""The warnings across the window: work is not being stored, or the figures mean nothing."""
 
 from collections.abc import Mapping
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QPushButton
 
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import button, label, row
@@ -17,20 +17,35 @@ class Banner(QFrame):
         self.preview = button("Preview…", actions["preview_repair"].trigger)
         self.repair = button("Repair", actions["repair"].trigger, "primary")
         self.map_classes = button("Map classes…", actions["map_classes"].trigger)
-        layout = row(
-            self.text, self.map_classes, self.preview, self.repair, margins=(14, 6), spacing=8
-        )
+        self.store = button("Save Review As…", actions["store_as"].trigger, "primary")
+        buttons = self.map_classes, self.preview, self.repair, self.store
+        layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
         layout.setStretchFactor(self.text, 1)
         self.setLayout(layout)
         session.refreshed.connect(self.refresh)
+        session.store_failed.connect(self.refresh_store)
+
+    def refresh_store(self) -> None:
+        """The review may be in use by a job, so this looks at nothing else."""
+        if problem := self._session.review.journal.problem:
+            self.text.setText(f"Your work is open, but is not being stored. {problem}")
+            self._offer(self.store)
+            self.show()
 
     def refresh(self) -> None:
+        review = self._session.review
         if self._session.in_gesture:
             return
-        blocking = [finding for finding in self._session.review.findings if finding.blocking]
+        blocking = [finding for finding in review.findings if finding.blocking]
         causes = dict.fromkeys(finding.message for finding in blocking)
         self.text.setText(" ".join(["These figures are not meaningful.", *causes]))
-        for each in self.preview, self.repair:
-            each.setVisible(any(finding.repair for finding in blocking))
-        self.map_classes.setVisible(any(finding.code == "class-mapping" for finding in blocking))
-        self.setVisible(bool(blocking))
+        repairs = [self.preview, self.repair] * any(finding.repair for finding in blocking)
+        self._offer(
+            *repairs, *[self.map_classes] * any(f.code == "class-mapping" for f in blocking)
+        )
+        self.setVisible(bool(blocking or review.journal.problem))
+        self.refresh_store()
+
+    def _offer(self, *offered: QPushButton) -> None:
+        for each in self.findChildren(QPushButton):
+            each.setVisible(each in offered)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from labelproof.data.words import counted
 from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.gui.panels.set_chooser import SetChooser
 from labelproof.gui.panels.table import number
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import (
@@ -33,7 +34,7 @@ def change(now: float | None, before: float | None) -> tuple[str, str]:
 class Figure(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__(
-            toolTip=tooltip(f"{EXPLANATIONS[name]}\nThe arrow is the change since opening.")
+            toolTip=tooltip(f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began.")
         )
         self.value, self.change = label(role="figure"), label(role="good")
         title = label(caption(name), "caption")
@@ -88,10 +89,12 @@ class Headline(QFrame):
         self._contents = label(role="muted")
         if not session.scored:
             figures = [label("Ground truth alone", "heading"), self._contents]
-        controls = self.tasks, 6, self.confidence, 6, self.iou
+        self.sets = SetChooser(session)
+        controls = self.sets, 6, self.tasks, 6, self.confidence, 6, self.iou
         layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
         layout.setAlignment(self.tasks, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(layout)
+        self.sets.setVisible(len(review.sets) > 2 or review.people)
         self.tasks.setVisible(len(tasks) > 1)
         self.confidence.setVisible(session.scored and "conf" in review.comparison.thresholds)
         self.iou.setVisible(session.scored and "iou" in review.comparison.thresholds)

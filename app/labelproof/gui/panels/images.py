@@ -2,12 +2,14 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
 from labelproof.gui.panels.explanations import EXPLANATIONS
 from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
 from labelproof.gui.session import Session
+from labelproof.gui.theme import icon, theme
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally
 
@@ -23,7 +25,7 @@ class ImageList(QFrame):
         self._by_name = alphabetical(names)
         self._tally = self._count()
 
-        columns = [Column("Image", names.__getitem__, lambda: self._by_name)]
+        columns = [Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)]
         if session.scored and session.review.task == "semantic":
             wrong = "Labelled pixels that are predicted as something else"
             columns += [
@@ -95,6 +97,10 @@ class ImageList(QFrame):
         self._shown.setText(f"{len(rows):,}")
         self.classes.offer("All classes", session.class_choices(), session.class_filter)
         self._order_is_stale = False
+
+    def _tick(self, image: int) -> QIcon:
+        done = image in self._session.review.triage.reviewed
+        return icon("check-circle", theme().good) if done else QIcon()
 
     def _count(self) -> Tally:
         return self._session.review.comparison.by_image(self._session.class_filter)

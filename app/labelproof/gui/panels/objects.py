@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QIcon
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
@@ -28,7 +28,7 @@ def object_swatch(side: int, kind: int) -> QIcon:
 
 
 class ObjectList(QFrame):
-    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+    def __init__(self, session: Session, actions: Mapping[str, QAction], verdicts: QWidget) -> None:
         super().__init__()
         self._session = session
         self._side: Ints
@@ -53,9 +53,10 @@ class ObjectList(QFrame):
                 number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
             ]
         self.table = Table(columns, multi=True)
-        self.table.setColumnHidden(2, session.shows_maps)
+        self.table.setColumnHidden(2, session.shows_maps or session.review.people)
         self.table.empty_text = "Nothing on this image. The tools beside it add labels."
         self._count = label(role="muted")
+        self._count.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
         self._name, self._geometry = label(role="strong"), label(role="muted")
         self.reason = label(wrap=True)
@@ -65,8 +66,10 @@ class ObjectList(QFrame):
         heading = row(self._name, self._geometry)
         heading.setStretchFactor(self._name, 1)
         buttons = row(*(tool_button(actions[name], True) for name in _ACTIONS), STRETCH, spacing=2)
-        card = framed(column(heading, self.reason, buttons, margins=(10, 7), spacing=3), "card")
-        title = row(label("This image", "title"), self._count, STRETCH, margins=(10, 8))
+        parts = heading, self.reason, buttons, 2, verdicts
+        card = framed(column(*parts, margins=(10, 7), spacing=3), "card")
+        title = row(label("This image", "title"), self._count, margins=(10, 8))
+        title.setStretchFactor(self._count, 1)
         self.setLayout(column(title, self.table, column(card, margins=(8, 8))))
 
         self.table.picked.connect(lambda rows: session.select(map(self._object, rows)))
@@ -89,9 +92,10 @@ class ObjectList(QFrame):
         columns = map(np.concatenate, zip(*parts, strict=True))
         self._side, self._id, self._label, self._kind, self._score, self._iou = columns
         self.table.show_rows(np.arange(len(self._id)))
+        nouns = "label", "prediction"
         counts = [
-            counted(len(p[0]), noun)
-            for p, noun in zip(parts, ("label", "prediction"), strict=False)
+            f"{len(rows):,} by {owner.name}" if review.people else counted(len(rows), noun)
+            for (rows, *_), owner, noun in zip(parts, review.pair, nouns, strict=False)
         ]
         self._count.setText(", ".join(counts))
         self._follow_selection()
@@ -112,7 +116,8 @@ class ObjectList(QFrame):
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
-        keys = [error_key(target.owner.side, target.id) for target in selection]
+        pair = self._session.review.pair
+        keys = [error_key(t.owner.side, t.id) for t in selection if t.owner in pair]
         self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0].tolist())
         texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
         if len(selection) == 1:
@@ -136,4 +141,6 @@ class ObjectList(QFrame):
         role = "Label" if is_truth else "Prediction"
         if target.kind >= FIRST_ERROR:
             role = "Missed" if is_truth else "False positive"
+        if self._session.review.people:
+            role = target.owner.name
         return f"{role}: {name}", size, target.reason

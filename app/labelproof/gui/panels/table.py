@@ -60,6 +60,8 @@ class Column:
     numeric: bool = False
     icon: Callable[[int], QIcon] | None = None
     tip: str = ""
+    icon_only: bool = False
+    """Its text is then the tooltip."""
 
 
 def number_column(
@@ -132,13 +134,14 @@ class ColumnsModel(QAbstractTableModel):
         if role == _ALIGN:
             return _RIGHT if column.numeric else _LEFT
         if role == _ICON:
-            return column.icon(row) if column.icon else None
+            found = column.icon(row) if column.icon else None
+            return None if found is None or found.isNull() else found
         if role == _COLOUR:
             faint = column.numeric and column.text(row) in ("0", NOTHING)
             return QColor(theme().faint) if faint else None
         if role == _TIP:
             return None if column.numeric else tooltip(column.text(row))
-        return column.text(row)
+        return None if column.icon_only else column.text(row)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> object:
         if orientation == Qt.Orientation.Vertical:

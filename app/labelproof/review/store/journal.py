@@ -13,7 +13,7 @@ import numpy as np
 
 from labelproof.data.problems import SaveError
 from labelproof.formats.writing import explained
-from labelproof.review.history import Edit, shared_start
+from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import anchors, encoding, places, records
 from labelproof.review.store.database import Database
@@ -42,8 +42,8 @@ class Journal:
         self.problem: SaveError | None = None
         """Why the last step is not in the file. It is in force, and the next write tries again."""
         self.on_problem: Callable[[SaveError], None] = _raise
-        self.written: dict[int, list[Edit]] = defaultdict(list)
-        """Per set, the edits that were in force when its source was saved."""
+        self.written: dict[int, list[Change]] = defaultdict(list)
+        """Per set, the changes that its source files hold."""
         self.tracked: set[Key] = set()
         self._database: Database | None = None
         self._stored: list[Edit] | None = None
@@ -93,15 +93,16 @@ class Journal:
         self.set_aside = False
         return database.path
 
+    def flush(self) -> None:
+        """Store changed settings too, if there is any work to go with them."""
+        if self._stored is not None or self._review.history.done:
+            self.write()
+
     def close(self) -> None:
-        """Store the settings, if there is work to go with them, and let others have the file."""
+        """Stop writing, and let others have the file."""
         if self._database:
-            try:
-                if self._stored is not None or self.problem:
-                    self.write()
-            finally:
-                self._database.release()
-                self._database = None
+            self._database.release()
+            self._database = None
 
     def write(self) -> None:
         if self._database is None or self._is_paused:
@@ -132,7 +133,7 @@ class Journal:
         self.write()
         yield  # after a failure, some files may be new as well
         self._being_saved, self._objects_are_stale = None, True
-        self.written[owner.number] = [*self._review.history.done]
+        self.written[owner.number] = self._review.history.changes(owner.number)
         self._fingerprints.pop(owner.number, None)
         self.write()
 
@@ -143,7 +144,7 @@ class Journal:
         touched = set(_subjects(steps))
         whole = self._objects_are_stale or self._stored is None or any(s.repair for s in steps)
         if self._stored is None:  # saved edits that were undone count too
-            touched.update(*map(_subjects, self.written.values()))
+            touched.update(_subjects([Edit("", changes) for changes in self.written.values()]))
         self.tracked |= touched
         contents = records.Contents(
             self._settings(database.path),
@@ -155,11 +156,18 @@ class Journal:
 
     def _settings(self, path: Path) -> records.Settings:
         review = self._review
-        options = self.options | {"task": review.task, "iou": review.iou, "conf": review.conf}
+        options: dict[str, Any] = {
+            "task": review.task,
+            "iou": float(review.iou),
+            "conf": float(review.conf),
+            "people": review.people,
+        }
+        paths: dict[Any, Path] = {k: v for k, v in self.options.items() if isinstance(v, Path)}
+        others = {name: value for name, value in self.options.items() if name not in paths}
         return records.Settings(
             sources=[places.place_of(source, path) for source in self.sources],
-            places={k: places.place_of(v, path) for k, v in options.items() if isinstance(v, Path)},
-            options={name: v for name, v in options.items() if not isinstance(v, Path)},
+            places={name: places.place_of(each, path) for name, each in paths.items()},
+            options=records.Options(**others | options),
             sets=[self._set_state(owner) for owner in review.sets],
             pair=[owner.number for owner in review.pair],
             tuning=review.repairs.tuning,
@@ -169,10 +177,17 @@ class Journal:
         number, written = owner.number, self.written[owner.number]
         if number not in self._fingerprints:
             self._fingerprints[number] = anchors.fingerprint(owner)
-        kept = shared_start(written, self._review.history.done)
-        taken_back = any(c.set == number for edit in written[kept:] for c in edit.changes)
-        saving = owner is self._being_saved
-        return records.SetState(self._fingerprints[number], kept, taken_back, saving)
+        history = self._review.history
+        kept = shared_start(written, history.changes(number))
+        ends = [
+            n for n, edit in enumerate(history.done, 1) for c in edit.changes if c.set == number
+        ]
+        return records.SetState(
+            self._fingerprints[number],
+            written=[0, *ends][kept],
+            taken_back=kept < len(written),
+            saving=owner is self._being_saved,
+        )
 
     def _objects(self, keys: Iterable[Key]) -> dict[Key, records.Tracked]:
         review, by_image = self._review, defaultdict(list)
@@ -207,6 +222,6 @@ class Journal:
 
 def _subjects(edits: Sequence[Edit]) -> Iterator[Key]:
     for edit in edits:
-        for change in [] if edit.repair else edit.changes:
+        for change in (change for change in edit.changes if not change.is_repair):
             yield from ((change.set, row) for row in change.rows.tolist())
         yield from ((mark.key.set, mark.key.id) for mark in edit.marks if mark.table == "notes")

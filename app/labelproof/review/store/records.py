@@ -1,8 +1,8 @@
 """What a review file holds, as docs/review-file.md describes it. Names stand for numbers."""
 
-from typing import Any, Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from labelproof.review.triage import Verdict
 
@@ -25,11 +25,25 @@ class SetState(Struct):
     """Whether a save was begun and not seen to end."""
 
 
+class Options(Struct, omit_defaults=True):
+    task: str
+    iou: float
+    conf: float
+    protocol: str | None = None
+    ignore: int | None = None
+    max_dets: int | None = None
+    gt_format: str | None = None
+    pred_format: str | None = None
+    people: bool | None = None
+    by: str | None = None
+    gold: bool | None = None
+
+
 class Settings(Struct):
-    sources: list[Place]
-    places: dict[str, Place]
+    sources: Annotated[list[Place], Meta(min_length=1)]
+    places: dict[Literal["images", "gt_classes", "pred_classes"], Place]
     """The options of `labelproof.open` that are paths."""
-    options: dict[str, Any]
+    options: Options
     sets: list[SetState]
     pair: list[int]
     tuning: list[str]

@@ -102,8 +102,8 @@ class _Resumption:
             edit = Edit(stored.name, changes, [*self._marks(stored.marks)], stored.copied_from)
             history.play(replace(edit, changes=[c for c in changes if c.set not in held]))
             history.done += [edit] if edit.changes or edit.marks else []
-        for number in held:
-            review.journal.written[number] += history.done[steps:]
+        for change in (c for edit in history.done[steps:] for c in edit.changes if c.set in held):
+            review.journal.written[change.set].append(change)
 
     def _repeat(self, name: str, recipe: Recipe) -> None:
         review, steps = self._review, len(self._review.history.done)
@@ -127,10 +127,8 @@ class _Resumption:
         review.history.play(Edit("", [Change(number, rows, objects[rows], after)]))
         written = review.journal.written[number]
         if self._sets[number].taken_back:
-            written.append(Edit("", [Change(number, rows, after, owner.in_source()[rows])]))
-        owner.saved = [
-            change for edit in written for change in edit.changes if change.set == number
-        ]
+            written.append(Change(number, rows, after, owner.in_source()[rows]))
+        owner.saved = [*written]
 
     def _change(self, stored: records.Change) -> Change:
         found = [entry for entry in stored.objects if (stored.set, entry[0]) in self._rows]

@@ -1,0 +1,1 @@
+"""The gallery: the present list of errors as crops."""

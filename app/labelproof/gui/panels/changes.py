@@ -1,0 +1,78 @@
+"""The change log, beside the figures on the original and on the corrected ground truth."""
+
+import numpy as np
+from PySide6.QtWidgets import QFrame
+
+from labelproof.data.words import counted
+from labelproof.gui.panels.headline import change
+from labelproof.gui.panels.table import Column, Table, number
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import column, divider, label, row
+from labelproof.review import ReviewObject
+from labelproof.review.change_log import LogEntry
+from labelproof.review.summaries import caption
+
+
+class Changes(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._log: list[LogEntry] = []
+        self._figures: list[tuple[str, float | None, float | None]] = []
+        self.log = Table(
+            [
+                Column("Change", lambda i: self._log[i].action, width=23),
+                Column("Class", lambda i: self._log[i].label),
+                Column("Image", lambda i: self._log[i].image),
+                Column("Copied from", lambda i: self._log[i].copied_from or ""),
+            ]
+        )
+        self.log.empty_text = "Your edits are listed here. The files change only when you save."
+        self.log.row_picked.connect(self._reveal)
+        self.figures = Table(
+            [
+                Column("Labels:", lambda i: caption(self._figures[i][0])),
+                Column("Original", lambda i: number(self._figures[i][1], 3), None, 9, True),
+                Column("Corrected", lambda i: number(self._figures[i][2], 3), None, 10, True),
+                Column("", lambda i: change(*self._figures[i][:0:-1])[0], None, 9, True),
+            ]
+        )
+        self.figures.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 42)
+        self.caution = label(role="muted", wrap=True)
+        self.caution.setContentsMargins(8, 3, 8, 3)
+        self.setLayout(row(column(self.log, self.caution), divider(), self.figures, spacing=0))
+        self.figures.setVisible(session.scored)
+
+    def refresh(self, shown: bool) -> int:
+        """Returns the number of edits."""
+        review = self._session.review
+        if shown:
+            self._log = review.change_log[::-1]
+            self.log.show_rows(np.arange(len(self._log)))
+            copied = sum(entry.copied_from is not None for entry in self._log)
+            self.caution.setText(
+                f"{copied:,} of {counted(len(self._log), 'change')} copied from the set being "
+                "scored. Those flatter it."
+            )
+            self.caution.setVisible(copied > 0)
+        if shown and self._session.scored:
+            original, now = review.figures_on_original_labels(), review.metrics | review.overall
+            names = dict.fromkeys([*review.comparison.headline, *review.metrics])
+            self._figures = [(name, original[name], now[name]) for name in names if name in now]
+            self.figures.show_rows(np.arange(len(self._figures)))
+        return sum(bool(edit.changes) for edit in review.history.done)
+
+    def step(self, step: int) -> None:
+        if self._log:
+            self._reveal(place := (self.log.currentIndex().row() + step) % len(self._log))
+            self.log.highlight([place])
+
+    def _reveal(self, index: int) -> None:
+        session, entry = self._session, self._log[index]
+        owner = session.review.sets[session.review.set_names.index(entry.set)]
+        for target in (ReviewObject(owner, id_) for id_ in entry.objects[:1]):
+            session.show_image(target.image_index)
+            if target.deleted:
+                session.zoom_requested.emit([target.box])
+            else:
+                session.reveal(target)

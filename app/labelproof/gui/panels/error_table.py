@@ -1,0 +1,156 @@
+"""One list of errors. The gallery shows the same rows as crops."""
+
+import numpy as np
+from PySide6.QtCore import Signal
+
+from labelproof.data.arrays import Ints
+from labelproof.gui.panels.listings import Listing
+from labelproof.gui.panels.objects import object_swatch
+from labelproof.gui.panels.table import NOTHING, Column, Table, alphabetical, number_column
+from labelproof.gui.session import Session
+from labelproof.gui.verdicts import VERDICTS, verdict_caption, verdict_icon
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.links import NOBODY
+from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+from labelproof.review import ReviewObject
+
+_SIZES = *SIZE_NAMES, NOTHING
+_LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow it
+
+
+class ErrorTable(Table):
+    visited = Signal(int)
+    """The place, from the top, of the row that was gone to."""
+
+    def __init__(self, session: Session, listing: Listing) -> None:
+        self.listing, self._session = listing, session
+        self.kind: int | None = None
+        self.errors = session.review.comparison.listed(0, np.empty(0, np.int64))
+        self.verdicts: Ints = np.empty(0, np.int64)
+        self._cursor = 0
+        self._visited = NOBODY
+        """The key of the error last gone to."""
+        columns = [each for each in self._columns() if each.title not in self._hidden()]
+        titles: list[str | None] = [each.title for each in columns]
+        super().__init__(columns, titles.index(listing.sort) if listing.sort in titles else None)
+        self.row_picked.connect(self.reveal)
+        self.resorted.connect(self.follow_selection)
+
+    @property
+    def kind_captions(self) -> dict[int, str]:
+        return self.listing.kind_captions
+
+    def show_errors(self, errors: Errors, verdicts: Ints, rows: Ints) -> None:
+        self.errors, self.verdicts = errors, verdicts
+        self.show_rows(rows)
+        self.follow_selection(scroll=False)
+
+    def step(self, step: int) -> None:
+        """Go to the next or previous row. A row that was mended has made way for the next."""
+        if len(self.order):
+            here = self.selected() if len(self.selected()) else self._rows_of(self._visited)
+            places = np.isin(self.order, here).nonzero()[0]
+            place = int(places[0]) + step if len(places) else self._cursor + min(step, 0)
+            self.reveal(int(self.order[place % len(self.order)]))
+
+    def keys_after(self, rows: Ints) -> Ints:
+        """Of the errors that follow these on screen."""
+        last = np.isin(self.order, rows).nonzero()[0].max(initial=-1)
+        return self.errors.keys[self.order[last + 1 : last + 1 + _LOOK_AHEAD]]
+
+    def go_to_first_of(self, keys: Ints) -> bool:
+        shown = self.order[np.isin(self.errors.keys[self.order], keys)]
+        if len(shown):
+            self.reveal(int(shown[0]))
+        return bool(len(shown))
+
+    def follow_selection(self, scroll: bool = True) -> None:
+        self.highlight(self.selected().tolist(), scroll)
+
+    def selected(self) -> Ints:
+        """The row of the selected object or region, if it has one."""
+        session = self._session
+        if isinstance(self.errors, Regions):
+            return session.rows_of_region(self.errors)
+        chosen = [target for target in session.selection if target.owner in session.review.pair]
+        if len(chosen) != 1:
+            return self._rows_of(NOBODY)
+        same = (self.errors.id == chosen[0].id) & (self.errors.side == chosen[0].owner.side)
+        if (models := self.listing.models_of(self.errors)) is not None:
+            same &= models == session.review.pair[-1].number
+        return np.flatnonzero(same)[:1]
+
+    def reveal(self, index: int) -> None:
+        errors, session = self.errors, self._session
+        self._visited, self._cursor = int(errors.keys[index]), int(np.argmax(self.order == index))
+        session.choose(self.listing.model_of(errors, index))
+        target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
+        session.reveal(target, errors.seed.item(index) if isinstance(errors, Regions) else None)
+        self.visited.emit(self._cursor)
+
+    def _rows_of(self, key: int) -> Ints:
+        return np.flatnonzero(self.errors.keys == key)
+
+    def _hidden(self) -> set[str]:
+        review = self._session.review
+        by_task = {"semantic": {"Conf.", "IoU", "Size"}, "panoptic": {"Conf.", "Size"}}
+        return (
+            by_task.get(review.task, {"Pixels"})
+            | self.listing.hidden
+            | ({"Conf."} if review.people else set())
+        )
+
+    def _columns(self) -> list[Column]:
+        review, listing = self._session.review, self.listing
+        names, classes, image_order = (
+            review.images.names,
+            review.classes,
+            alphabetical(review.images.names),
+        )
+        return [
+            Column(
+                "✓",
+                lambda i: verdict_caption(VERDICTS[self.verdicts[i]], review.people),
+                lambda: self.verdicts,
+                4,
+                icon=lambda i: verdict_icon(VERDICTS[self.verdicts[i]]),
+                tip="Your verdict",
+                icon_only=True,
+            ),
+            Column(
+                "Kind",
+                lambda i: listing.caption(self.errors, i),
+                lambda: listing.kinds_of(self.errors),
+                19,
+                icon=lambda i: object_swatch(self.errors.side[i], self.errors.kind[i]),
+            ),
+            Column(
+                "Class",
+                lambda i: classes[self.errors.label[i]],
+                lambda: alphabetical(classes)[self.errors.label],
+                12,
+            ),
+            number_column("Conf.", lambda: self.errors.score, 7, "The prediction's confidence"),
+            number_column("IoU", lambda: self.errors.iou, 6, "With the object in the reason"),
+            Column(
+                "Size",
+                lambda i: _SIZES[size_classes(self.errors.area[i])],
+                lambda: self.errors.area,
+                9,
+            ),
+            Column(
+                "Pixels",
+                lambda i: f"{self.errors.area[i]:,.0f}",
+                lambda: self.errors.area,
+                10,
+                numeric=True,
+            ),
+            Column(
+                "Image",
+                lambda i: names[self.errors.image[i]],
+                lambda: image_order[self.errors.image],
+                17,
+            ),
+            Column("Reason", lambda i: listing.reason(self.errors, i)),
+        ]

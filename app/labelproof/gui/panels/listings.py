@@ -1,0 +1,199 @@
+"""The lists that the error panels offer. A new one is one more entry in `listings_of`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from labelproof.data.arrays import Bytes, Ints
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.people.comparison import PeopleComparison
+from labelproof.metrics.suspects.listing import SuspectList, Suspicion
+from labelproof.review import ObjectSet, Review
+from labelproof.review.corrections import correction_for
+from labelproof.review.triage import Verdict
+
+
+@dataclass(eq=False)
+class Listing:
+    review: Review
+    name: str
+    title: str
+    read: Callable[[Comparison, int | None], Errors]
+    """The errors of one image, or of all."""
+    kinds: Sequence[Kind] = ()
+    sort: str | None = None
+    """The column to sort by at first. None keeps the list's own order."""
+    hidden: set[str] = field(default_factory=set)
+    is_costly: bool = False
+    """Whether it is worked out only while it is shown."""
+
+    def errors(self, image: int | None) -> Errors:
+        return self.read(self.review.comparison, image)
+
+    @property
+    def kind_captions(self) -> dict[int, str]:
+        return {kind.value: kind.caption for kind in self.kinds}
+
+    def kinds_of(self, errors: Errors) -> Bytes:
+        return errors.kind
+
+    def caption(self, errors: Errors, index: int) -> str:
+        return Kind(errors.kind[index]).caption
+
+    def reason(self, errors: Errors, index: int) -> str:
+        return self.review.comparison.reason_for(errors, index)
+
+    def correction(self, errors: Errors, index: int) -> str:
+        """What the verdict that the label is wrong would do."""
+        with self.review.choosing(self.model_of(errors, index)):
+            return correction_for(self.review, errors, index).caption
+
+    def judge(self, errors: Errors, verdict: Verdict | None) -> None:
+        with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
+            for rows in self.by_model(errors):
+                self.review.triage.judge(errors[rows], verdict)
+
+    def verdicts(self, errors: Errors) -> Ints:
+        verdicts = np.zeros(len(errors), np.int64)
+        for rows in self.by_model(errors) if self.review.triage.notes else ():
+            own = errors if len(rows) == len(errors) else errors[rows]
+            verdicts[rows] = self.review.triage.verdicts_for(own)
+        return verdicts
+
+    def models_of(self, errors: Errors) -> Ints | None:
+        """The number of the set that each row is about, in a list that mixes several."""
+        return None
+
+    def model_of(self, errors: Errors, index: int) -> ObjectSet:
+        models = self.models_of(errors)
+        return self.review.pair[-1] if models is None else self.review.sets[models.item(index)]
+
+    def by_model(self, errors: Errors) -> Iterator[Ints]:
+        """The rows about each set, which is the chosen one meanwhile."""
+        if (models := self.models_of(errors)) is None:
+            yield np.arange(len(errors))
+            return
+        for number in np.unique(models).tolist():
+            with self.review.choosing(self.review.sets[number]):
+                yield (models == number).nonzero()[0]
+
+
+class SuspectListing(Listing):
+    @property
+    def kind_captions(self) -> dict[int, str]:
+        return {suspicion.value: suspicion.caption for suspicion in Suspicion}
+
+    def kinds_of(self, errors: Errors) -> Bytes:
+        return _suspects(errors).suspicion
+
+    def caption(self, errors: Errors, index: int) -> str:
+        return Suspicion(self.kinds_of(errors)[index]).caption
+
+    def reason(self, errors: Errors, index: int) -> str:
+        return self.review.suspects.reason(_suspects(errors), index)
+
+    def correction(self, errors: Errors, index: int) -> str:
+        return Suspicion(self.kinds_of(errors)[index]).correction
+
+    def judge(self, errors: Errors, verdict: Verdict | None) -> None:
+        triage, suspects = self.review.triage, self.review.suspects
+        with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
+            for rows in self.by_model(errors):
+                triage.record(triage.subjects(errors[rows]), verdict)
+            for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
+                if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
+                    suspects.correct(_suspects(errors), index)
+
+    def models_of(self, errors: Errors) -> Ints | None:
+        return _suspects(errors).set
+
+
+def listings_of(review: Review) -> list[Listing]:
+    comparison, people = review.comparison, review.people
+    by_size = review.task in ("semantic", "panoptic")
+    repeats = Kind.DUPLICATE, Kind.DUPLICATE_LABEL
+    listings = []
+    if review.predictions is not None:
+        listings += [
+            Listing(
+                review,
+                "false_positives",
+                "Extra" if people else "False positives",
+                lambda c, image: c.false_positives(image),
+                comparison.false_positive_kinds,
+                "Pixels" if by_size else "Image" if people else "Conf.",
+            ),
+            Listing(
+                review,
+                "misses",
+                "Missing" if people else "Misses",
+                lambda c, image: c.misses(image),
+                comparison.miss_kinds,
+                "Pixels" if by_size else "Image",
+                {"Conf."},
+            ),
+        ]
+    if review.predictions is not None and isinstance(comparison, PeopleComparison):
+        listings += [
+            Listing(review, "loose", "Loose fit", _loose_fits, [Kind.LOOSE_FIT]),
+            Listing(review, "attributes", "Attributes", _other_attributes, [Kind.ATTRIBUTES]),
+        ]
+    if not by_size:
+        listings.append(
+            Listing(
+                review, "duplicates", "Duplicates", lambda c, i: c.duplicates(i), repeats, "Conf."
+            )
+        )
+    if not review.suspects.obstacle:
+        listings.append(
+            SuspectListing(
+                review,
+                "suspects",
+                "Suspects",
+                lambda _, image: on_image(review.suspects.ranked(), image),
+                hidden={"Conf.", "IoU"},
+                is_costly=True,
+            )
+        )
+    return listings
+
+
+def picked_listing(review: Review, picked: Errors, title: str) -> Listing:
+    """Objects that were chosen elsewhere, in a plot say, as they are from now on."""
+
+    def read(comparison: Comparison, image: int | None) -> Errors:
+        if isinstance(picked, Regions):
+            now = comparison.all_errors()
+            return on_image(now[np.isin(now.keys, picked.keys)], image)
+        parts = []
+        for side in (TRUTH, PREDICTIONS)[: len(review.pair)]:
+            rows = picked.id[picked.side == side]
+            existing = review.pair[side].annotations.existing_rows()
+            parts.append(comparison.listed(side, rows[np.isin(rows, existing)]))
+        return on_image(sum(parts[1:], parts[0]), image)
+
+    return Listing(review, "picked", title, read, [*map(Kind, np.unique(picked.kind).tolist())])
+
+
+def on_image(errors: Errors, image: int | None) -> Errors:
+    return errors if image is None else errors[errors.image == image]
+
+
+def _suspects(errors: Errors) -> SuspectList:
+    assert isinstance(errors, SuspectList)
+    return errors
+
+
+def _loose_fits(comparison: Comparison, image: int | None) -> Errors:
+    assert isinstance(comparison, PeopleComparison)
+    return comparison.loose_fits(image)
+
+
+def _other_attributes(comparison: Comparison, image: int | None) -> Errors:
+    assert isinstance(comparison, PeopleComparison)
+    return comparison.attribute_differences(image)

@@ -1,0 +1,28 @@
+"""How far triage has come, in the status bar."""
+
+import numpy as np
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from labelproof.gui.panels.error_table import ErrorTable
+from labelproof.gui.session import Session
+from labelproof.gui.widgets import label, row, tooltip
+
+
+class TriageProgress(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar, self.text = QProgressBar(textVisible=False), label(role="muted")
+        self._bar.setFixedWidth(70)
+        self.setLayout(row(self._bar, self.text, spacing=0))
+
+    def follow(self, session: Session, table: ErrorTable | None) -> None:
+        review = session.review
+        counts = review.triage.counts()
+        judged = sum(counts.values())
+        left = np.count_nonzero(table.verdicts[table.order] == 0) if table else 0
+        self._bar.setRange(0, max(judged + int(left), 1))
+        self._bar.setValue(judged)
+        to_go = f", {left:,} to go in this list" if table else ""
+        images = f"{len(review.triage.reviewed):,} of {len(review.images):,} images reviewed"
+        self.text.setText(f"{judged:,} judged{to_go}  ·  {images}")
+        self.setToolTip(tooltip("\n".join(f"{v.caption}: {n:,}" for v, n in counts.items())))

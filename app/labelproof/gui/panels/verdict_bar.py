@@ -1,0 +1,80 @@
+"""The verdict and the comment of the chosen errors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QLineEdit, QSizePolicy, QToolButton
+
+from labelproof.data.words import counted
+from labelproof.gui.session import Session
+from labelproof.gui.triaging import Targets, Triaging
+from labelproof.gui.verdicts import verdict_caption, verdict_icon
+from labelproof.gui.widgets import column, label, row, tooltip
+from labelproof.review.triage import Note, Verdict
+
+
+class VerdictBar(QFrame):
+    def __init__(
+        self, session: Session, triaging: Triaging, actions: Mapping[str, QAction]
+    ) -> None:
+        super().__init__()
+        self._session, self._triaging = session, triaging
+        self._targets: Targets = triaging.targets
+        self.buttons: dict[Verdict, QToolButton] = {}
+        for verdict in Verdict:
+            action, button = actions[verdict], QToolButton()
+            key = action.shortcut().toString()
+            button.setText(f"{verdict_caption(verdict, session.review.people)}  {key}")
+            button.setToolTip(tooltip(action.toolTip()))
+            button.setCheckable(True)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            button.clicked.connect(action.trigger)
+            button.clicked.connect(self.refresh)
+            self.buttons[verdict] = button
+        self._fix_key = actions[Verdict.LABEL_WRONG].shortcut().toString()
+        self.comment = QLineEdit(
+            placeholderText=f"Comment  ({actions['comment'].shortcut().toString()})"
+        )
+        self.comment.editingFinished.connect(self._store_comment)
+        self.comment.returnPressed.connect(self.comment.clearFocus)
+        self.hint = label(role="muted")
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        below = row(self.comment, self.hint, spacing=8)
+        below.setStretch(0, 1)
+        below.setStretch(1, 1)
+        self.setLayout(column(row(*self.buttons.values(), spacing=4), below, spacing=5))
+        for signal in session.selection_changed, session.refreshed, session.view_changed:
+            signal.connect(self.refresh)
+
+    def refresh(self) -> None:
+        if self._session.in_gesture:
+            return
+        listing, errors = targets = self._triaging.targets
+        if self.comment.isModified() and np.array_equal(errors.keys, self._targets.errors.keys):
+            return  # the user is typing
+        self._store_comment()
+        self._targets = targets
+        notes, note = self._session.review.triage.notes, Note()
+        if len(errors) == 1:
+            note = notes.get(self._targets.subjects[0], note)
+            self.hint.setText(f"{self._fix_key}: {listing.correction(errors, 0)}")
+        else:
+            self.hint.setText(f"{counted(len(errors), 'error')} chosen" if len(errors) else "")
+        self.hint.setToolTip(tooltip(self.hint.text()))
+        self.setEnabled(len(errors) > 0)
+        self.comment.setText(note.comment)
+        self.comment.setCursorPosition(0)
+        for verdict, button in self.buttons.items():
+            button.setIcon(verdict_icon(verdict))
+            button.setChecked(verdict == note.verdict)
+
+    def _store_comment(self) -> None:
+        """On the errors that were chosen while it was typed."""
+        if self.comment.isModified():
+            self.comment.setModified(False)
+            subjects, text = self._targets.subjects, self.comment.text()
+            self._session.edit(lambda review: review.triage.comment(subjects, text))

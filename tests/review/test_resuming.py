@@ -1,0 +1,264 @@
+"""A review that is opened again from its file is the review that was left."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import labelproof
+from labelproof import Verdict
+from labelproof.cli import main
+from labelproof.review.triage import Subject
+from tests.map_reviews import NAMES, random_panoptic, random_semantic
+from tests.random_edits import edit_at_random, judge_at_random, paint_at_random
+from tests.reviews import random_pair, write_corner_results, write_pair
+
+LABELS = [("cat", [10, 10, 50, 50]), ("dog", [100, 100, 50, 50]), ("cat", [150, 20, 40, 40])]
+PREDICTIONS = [
+    ("cat", [10, 10, 50, 50], {"score": 0.9}),
+    ("bird", [20, 120, 40, 40], {"score": 0.8}),
+]
+
+
+def described(target):
+    pixels = target.runs.counts if target.has_mask and not target.deleted else b""
+    shape = () if target.deleted else (target.label, target.box, target.score or 0, target.crowd)
+    return target.owner.number, target.image, shape, pixels
+
+
+def state(review):
+    """Everything that a user could tell two reviews apart by, other than ids."""
+    objects = [o for s in review.sets for name in review.images.names for o in s.objects(name)]
+    notes = [
+        (described(labelproof.ReviewObject(review.sets[s.set], s.id)), s.seed, str(note))
+        for s, note in review.triage.notes.items()
+    ]
+    figures = review.metrics, review.figures_on_original_labels()
+    return {
+        "objects": sorted(map(described, objects)),
+        "notes": sorted(notes),
+        "reviewed": sorted(review.triage.reviewed),
+        "counts": [review.counts["ground_truth"], review.counts["predictions"]],
+        "semantic": [f.get("mIoU") and round(f["mIoU"], 9) for f in figures],
+        "log": [(e.action, e.image, e.copied_from) for e in review.change_log],
+    }
+
+
+def reopened(review):
+    path = review.journal.path
+    review.journal.flush()
+    review.journal.close()
+    again = labelproof.open(path, as_is=True)
+    again.predictions.locked = False
+    return again
+
+
+def kept(tmp_path, paths=None, **options):
+    paths = paths or write_pair(tmp_path, LABELS, PREDICTIONS)
+    review = labelproof.open(*paths, review_file=tmp_path / "work.labelproof", **options)
+    review.predictions.locked = False
+    return review
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_any_work_is_resumed_and_can_be_undone_to_the_start(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    make = [random_panoptic, random_semantic, random_pair, lambda *a: random_pair(*a, True)]
+    review = kept(tmp_path, make[seed % 4](tmp_path, seed), as_is=True)
+    start = state(review)
+    review.triage.mark_reviewed(0)
+    for _ in range(4):
+        for _ in range(10):
+            if rng.random() < 0.25:
+                judge_at_random(review, rng)
+            elif rng.random() < 0.15:
+                review.save()
+            elif review.ground_truth.annotations.is_map:
+                paint_at_random(review, rng, list(NAMES.values()))
+            else:
+                edit_at_random(review, rng)
+        left, settings = state(review), (review.modified, review.iou, review.conf)
+        review = reopened(review)
+        assert not review.journal.notices
+        assert state(review) == left
+        assert (review.modified, review.iou, review.conf) == settings
+    review.save()
+    saved = labelproof.open(*review.journal.sources, as_is=True)
+    assert state(saved)["objects"] == state(review)["objects"]
+    while review.undo():
+        pass
+    assert state(review) == start
+
+
+def test_annotation_files_change_only_on_save_and_nothing_is_written_before_work(tmp_path):
+    review = kept(tmp_path)
+    files = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert len(files) == 2
+    review.delete(review.ground_truth.objects(0))
+    assert {path: path.read_bytes() for path in files} == files
+    assert len(reopened(review).ground_truth) == 0
+
+
+def test_of_two_identical_labels_the_right_one_stays_deleted(tmp_path):
+    twins = [("cat", [10, 10, 50, 50], {"by": name}) for name in "abc"]
+    review = kept(tmp_path, write_pair(tmp_path, twins, PREDICTIONS))
+    review.delete(review.ground_truth.objects(0)[1])
+    reopened(review).save()
+    assert [a["by"] for a in json.loads((tmp_path / "gt.json").read_text())["annotations"]] == [
+        "a",
+        "c",
+    ]
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_repairs_are_resumed_once(tmp_path, written):
+    review = kept(tmp_path, write_corner_results(tmp_path), as_is=True)
+    review.triage.judge(review.comparison.false_positives()[np.arange(1)], Verdict.UNSURE)
+    review.repairs.apply_all()
+    review.repairs.map_classes({"cat": "dog", "dog": "cat"})
+    review.move(review.predictions.objects(0)[0], 1, 0)
+    if written:
+        review.save(repairs=True)
+    left = state(review)
+    review = reopened(reopened(review))
+    assert state(review) == left
+    assert (review.modified, review.predictions.repaired) == (not written, not written)
+    assert sum(iter(review.undo, False)) == (1 if written else 4)
+
+
+def test_discarding_edits_keeps_verdicts_and_repairs(tmp_path):
+    review = kept(tmp_path, write_corner_results(tmp_path), fix=True)
+    review.delete(review.ground_truth.objects(0)[0])
+    review.save()
+    saved = state(review)["objects"]
+    review.undo()
+    review.delete(review.ground_truth.objects(1)[0])
+    review.triage.judge(review.comparison.false_positives(), Verdict.LABEL_WRONG)
+    review.discard_edits()
+    for each in review, reopened(review):
+        assert state(each)["objects"] == saved
+        assert not each.modified
+        assert each.triage.counts()[Verdict.LABEL_WRONG] == 1
+
+
+def test_a_review_moves_with_its_data_and_serves_the_command_line(tmp_path, capsys):
+    (old := tmp_path / "old").mkdir()
+    review = labelproof.open(*write_pair(old, LABELS, PREDICTIONS), conf=0.85)
+    review.delete(review.ground_truth.objects(0)[1:])
+    review.journal.store_as(old / "审核.labelproof")
+    new = shutil.move(old, tmp_path / "new") / "审核.labelproof"
+    assert main(["eval", str(new), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["metrics"]["AP"], result["conf"], result["counts"]["fp"]) == (1, 0.85, 0)
+    assert labelproof.open(new, conf=0.5).counts["fp"] == 1
+    new.with_name("pred.json").unlink()
+    assert main(["eval", str(new)]) == 2
+    assert str(new.with_name("pred.json")) in capsys.readouterr().err
+
+
+def test_a_source_changed_by_another_program_keeps_its_changes_and_ours(tmp_path):
+    review = kept(tmp_path)
+    first, second, third = review.ground_truth.objects(0)
+    review.set_label(first, "bird")
+    review.move(second, 5, 0)
+    review.triage.comment([review.triage.subject(third)], "blurred")
+    write_pair(
+        tmp_path,
+        [("dog", [0, 0, 9, 9]), LABELS[2], ("dog", [90, 90, 50, 50]), LABELS[0]],
+        PREDICTIONS,
+    )
+
+    review = reopened(review)
+    changed, lost = review.journal.notices
+    assert "gt.json was changed by another program" in changed
+    assert lost.startswith("1 object with edits or notes could not be found")
+    assert [(o.label, o.box[0]) for o in review.ground_truth.objects(0)] == [
+        ("dog", 0),
+        ("cat", 150),
+        ("dog", 90),
+        ("bird", 10),
+    ]
+    assert review.triage.notes == {Subject(0, 1, 1): (None, "blurred")}
+    review.undo()
+    (copy,) = tmp_path.glob("work-until-*.labelproof")
+    write_pair(tmp_path, LABELS, PREDICTIONS)
+    assert labelproof.open(copy).ground_truth.objects(0)[1].box[0] == 105
+
+
+def test_a_second_writer_is_refused_and_overwrites_nothing(tmp_path):
+    first, second = kept(tmp_path), kept(tmp_path)
+    first.triage.mark_reviewed(0)
+    with pytest.raises(labelproof.ReviewInUse, match="another window"):
+        second.delete(second.ground_truth.objects(0))
+    first.journal.close()
+    with pytest.raises(labelproof.SaveError, match="changed by another program"):
+        second.add_box(0, "cat", (0, 0, 5, 5))
+    assert (
+        len(labelproof.open(second.journal.store_as(tmp_path / "b.labelproof")).ground_truth) == 1
+    )
+    assert len(labelproof.open(tmp_path / "work.labelproof").ground_truth) == 3
+
+
+def test_a_full_disk_is_named_and_the_next_write_catches_up(tmp_path, monkeypatch):
+    review, connect = kept(tmp_path), sqlite3.connect
+    review.triage.mark_reviewed(0)
+
+    def with_no_room(*arguments, **options):
+        (connection := connect(*arguments, **options)).execute("PRAGMA max_page_count = 1")
+        return connection
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", with_no_room)
+        with pytest.raises(labelproof.SaveError, match=r"work\.labelproof: .*disk is full"):
+            review.triage.comment([Subject(0, 0, 1)], "long " * 9000)
+    review.delete(review.ground_truth.objects(0)[1])
+    assert state(reopened(review)) == state(review)
+
+
+def test_a_folder_that_cannot_be_written_is_named(tmp_path):
+    review = labelproof.open(*write_pair(tmp_path, LABELS, PREDICTIONS))
+    with pytest.raises(labelproof.SaveError, match="Cannot write the review file"):
+        review.journal.store_as(tmp_path / "gt.json" / "work.labelproof")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("PRAGMA user_version = 2", "later Labelproof"),
+        ("PRAGMA application_id = 5", "not a Labelproof review file"),
+        ("UPDATE edits SET edit = '{'", "Cannot read the review file"),
+        ("UPDATE edits SET edit = replace(edit, '\"flags\":0', '\"flags\":8')", "mask is damaged"),
+        ("UPDATE review SET settings = json_set(settings, '$.options.iou', 'x')", "Cannot read"),
+        ("DROP TABLE objects", "Cannot read the review file"),
+    ],
+)
+def test_a_damaged_review_file_gets_a_message(tmp_path, damage, message):
+    review = kept(tmp_path)
+    review.move(review.ground_truth.objects(0), 1, 1)
+    connection = sqlite3.connect(review.journal.path, isolation_level=None)
+    connection.execute(damage)
+    connection.close()
+    with pytest.raises(labelproof.InputError, match=message):
+        labelproof.open(review.journal.path)
+
+
+def test_a_file_of_format_version_1_opens_whole(tmp_path):
+    write_pair(tmp_path, LABELS, PREDICTIONS)
+    connection = sqlite3.connect(path := tmp_path / "old.labelproof")
+    connection.executescript(Path(__file__).with_name("version-1.sql").read_text("utf-8"))
+    connection.close()
+    review = labelproof.open(path)
+    assert [(o.label, o.box, o.has_mask) for o in review.ground_truth.objects(0)] == [
+        ("cat", (12, 10, 62, 60), False),
+        ("cat", (150, 20, 190, 60), False),
+        ("dog", (20, 120, 60, 160), False),
+        ("fox", (5, 5, 30, 30), True),
+        ("fox", (0, 0, 240, 200), True),
+    ]
+    assert [*review.triage.notes.values()] == [(Verdict.LABEL_WRONG, "模糊")]
+    assert (review.triage.reviewed, review.triage.decisions) == ({0: True}, {"a": "b"})
+    assert [entry.copied_from for entry in review.change_log][:4] == [None, None, "pred.json", None]
+    assert (review.conf, review.modified, review.journal.notices) == (0.3, True, [])

@@ -1,0 +1,24 @@
+-- A review file of format version 1. Every later release must open it as it is.
+PRAGMA application_id = 1281511526;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE edits (position INTEGER PRIMARY KEY, edit TEXT NOT NULL);
+INSERT INTO "edits" VALUES(0,'{"name":"Move","changes":[{"set":0,"objects":[[0,{"label":"cat","xywh":[10.0,10.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":0},{"label":"cat","xywh":[12.0,10.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":0}]]}]}');
+INSERT INTO "edits" VALUES(1,'{"name":"Map the predicted classes","repair":{"method":"class-map","argument":{"bird":"dog"},"codes":["class-mapping"],"pair":[0,1],"set":1}}');
+INSERT INTO "edits" VALUES(2,'{"name":"Label is wrong","changes":[{"set":0,"objects":[[3,{"label":"dog","xywh":[20.0,120.0,40.0,40.0],"area":1600.0,"score":1.0,"flags":32},{"label":"dog","xywh":[20.0,120.0,40.0,40.0],"area":1600.0,"score":1.0,"flags":0}]]}],"marks":[{"type":"note","set":1,"id":1,"against":0,"seed":-1,"verdict":"label_wrong","comment":""}],"copied_from":1}');
+INSERT INTO "edits" VALUES(3,'{"name":"Comment","marks":[{"type":"note","set":1,"id":1,"against":0,"seed":-1,"verdict":"label_wrong","comment":"模糊"}]}');
+INSERT INTO "edits" VALUES(4,'{"name":"Delete","changes":[{"set":0,"objects":[[1,{"label":"dog","xywh":[100.0,100.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":0},{"label":"dog","xywh":[100.0,100.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":32}]]}]}');
+INSERT INTO "edits" VALUES(5,'{"name":"Add mask","changes":[{"set":0,"objects":[[4,{"label":"fox","xywh":[5.0,5.0,25.0,25.0],"area":312.5,"score":1.0,"flags":40,"polygons":[[5.0,5.0,30.0,5.0,30.0,30.0]]},{"label":"fox","xywh":[5.0,5.0,25.0,25.0],"area":312.5,"score":1.0,"flags":8,"polygons":[[5.0,5.0,30.0,5.0,30.0,30.0]]}]]}]}');
+INSERT INTO "edits" VALUES(6,'{"name":"Add mask","changes":[{"set":0,"objects":[[5,{"label":"fox","xywh":[0.0,0.0,240.0,200.0],"area":48000.0,"score":1.0,"flags":40,"rle":{"counts":"0Pl^1","size":[240,200]}},{"label":"fox","xywh":[0.0,0.0,240.0,200.0],"area":48000.0,"score":1.0,"flags":8,"rle":{"counts":"0Pl^1","size":[240,200]}}]]}]}');
+INSERT INTO "edits" VALUES(7,'{"name":"Mark as reviewed","marks":[{"type":"reviewed","image":"1.jpg","reviewed":true}]}');
+INSERT INTO "edits" VALUES(8,'{"name":"Settle a dispute","marks":[{"type":"decision","dispute":"a","choice":"b"}]}');
+CREATE TABLE objects (set_number INTEGER, id INTEGER, object TEXT NOT NULL, PRIMARY KEY (set_number, id));
+INSERT INTO "objects" VALUES(0,0,'{"image":"1.jpg","anchor":{"among":3,"place":0,"label":"cat","xywh":[10.0,10.0,50.0,50.0],"score":1.0},"state":{"label":"cat","xywh":[12.0,10.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":0}}');
+INSERT INTO "objects" VALUES(0,3,'{"image":"1.jpg","anchor":{"among":3},"state":{"label":"dog","xywh":[20.0,120.0,40.0,40.0],"area":1600.0,"score":1.0,"flags":0}}');
+INSERT INTO "objects" VALUES(1,1,'{"image":"1.jpg","anchor":{"among":2,"place":1,"label":"bird","xywh":[20.0,120.0,40.0,40.0],"score":0.8},"state":{"label":"dog","xywh":[20.0,120.0,40.0,40.0],"area":1600.0,"score":0.8,"flags":4}}');
+INSERT INTO "objects" VALUES(0,1,'{"image":"1.jpg","anchor":{"among":3,"place":1,"label":"dog","xywh":[100.0,100.0,50.0,50.0],"score":1.0},"state":{"label":"dog","xywh":[100.0,100.0,50.0,50.0],"area":2500.0,"score":1.0,"flags":32}}');
+INSERT INTO "objects" VALUES(0,4,'{"image":"1.jpg","anchor":{"among":3},"state":{"label":"fox","xywh":[5.0,5.0,25.0,25.0],"area":312.5,"score":1.0,"flags":8,"polygons":[[5.0,5.0,30.0,5.0,30.0,30.0]]}}');
+INSERT INTO "objects" VALUES(0,5,'{"image":"1.jpg","anchor":{"among":3},"state":{"label":"fox","xywh":[0.0,0.0,240.0,200.0],"area":48000.0,"score":1.0,"flags":8,"rle":{"counts":"0Pl^1","size":[240,200]}}}');
+CREATE TABLE review (revision INTEGER NOT NULL, settings TEXT NOT NULL);
+INSERT INTO "review" VALUES(9,'{"sources":[{"relative":"gt.json","absolute":"/data/gt.json"},{"relative":"pred.json","absolute":"/data/pred.json"}],"places":{},"options":{"task":"boxes","iou":0.5,"conf":0.3,"people":false},"sets":[{"fingerprint":[3.0,372.0,670.0,300.0],"written":0,"taken_back":false,"saving":false},{"fingerprint":[2.0,1047.0,340.0,170.0],"written":0,"taken_back":false,"saving":false}],"pair":[0,1],"tuning":[]}');
+COMMIT;
