@@ -25,6 +25,11 @@ def test_bars_are_as_long_as_their_values(upright, length):
     assert lengths / lengths[0] == pytest.approx([1, 0.5, 0.25], abs=0.01)
 
 
+def test_bars_may_have_a_tone_each():
+    svg, _ = drawn(Bars, names="xy", series=[Series("a", np.ones(2))], tones=["green", "miss"])
+    assert svg.xpath("//rect/@class") == ["fill green", "fill miss"]
+
+
 def test_stacked_bars_begin_where_the_last_ends():
     series = [Series("a", np.array([3.0])), Series("b", np.array([5.0]), "miss")]
     svg, _ = drawn(Bars, "count", names=["x"], series=series, stacked=True)

@@ -66,7 +66,7 @@ def plot(chart: Chart) -> Plot:
         case Lines(series=series):
             _lines(svg, chart)
         case Bars(series=series, upright=True):
-            _columns(svg, chart)
+            _histogram(svg, chart)
         case Bars(series=series):
             height = _rows(svg, chart)
             if len(chart.names) > _MOST_ROWS:
@@ -104,7 +104,8 @@ def _lines(svg: Element, chart: Lines) -> None:
         _add(svg, "text", style, marker.caption, x=at, y=level)
 
 
-def _columns(svg: Element, chart: Bars) -> None:
+def _histogram(svg: Element, chart: Bars) -> None:
+    """The names are the left edges of the bins."""
     lows, highs = _spans(chart)
     y, slot = _frame(svg, chart, highs), (_RIGHT - _LEFT) / max(len(chart.names), 1)
     every = math.ceil(_LETTER * (min(max(map(len, chart.names), default=0), 20) + 1) / slot)
@@ -112,7 +113,7 @@ def _columns(svg: Element, chart: Bars) -> None:
     for place, name in enumerate(chart.names):
         middle = _LEFT + (place + 0.5) * slot
         if place % every == 0:
-            _add(svg, "text", "middle", _short(name, 20), x=middle, y=_BOTTOM + 16)
+            _add(svg, "text", "middle", _short(name, 20), x=middle - slot / 2, y=_BOTTOM + 16)
         for number in np.isfinite(highs[:, place]).nonzero()[0].tolist():
             top, bottom = sorted((y.at(lows[number, place]), y.at(highs[number, place])))
             left = middle + (number % lanes - lanes / 2) * width
@@ -203,7 +204,7 @@ def _frame(svg: Element, chart: Chart, values: Floats) -> Axis:
 
 def _bar(svg: Element, chart: Bars, number: int, place: int, **where: float) -> None:
     series = chart.series[number]
-    bar = _add(svg, "rect", f"fill {series.tone}")
+    bar = _add(svg, "rect", f"fill {chart.tones[place] if chart.tones else series.tone}")
     _set(bar, rx=1.5, **where)
     value = written(series.values[place], chart.unit)
     _add(bar, "title", "", f"{chart.names[place]}, {series.name}: {value}")
