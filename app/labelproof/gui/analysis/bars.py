@@ -1,4 +1,4 @@
-"""Bars: upright, or in rows that scroll."""
+"""Bars: a histogram, or rows that scroll."""
 
 import math
 
@@ -29,13 +29,14 @@ class BarsPlot(Plot[Bars]):
 
     def name(self, item: Item) -> str:
         chart = self.chart
-        series = f": {chart.series[item[0]].name}" if len(chart.series) > 1 else ""
+        series = f", {chart.series[item[0]].name}" if len(chart.series) > 1 else ""
         return chart.names[item[1]] + series
 
     def figures(self, item: Item) -> list[str]:
         series = self.chart.series[item[0]]
         value = written(series.values[item[1]], self.chart.unit)
-        return [f"{series.name} {value}", series.details(item[1])]
+        named = f"{series.name} {value}" if len(self.chart.series) == 1 else value
+        return [named, series.details(item[1])]
 
     def outline(self, item: Item) -> QRectF:
         if item[1] not in self._in_view:
@@ -81,7 +82,7 @@ class BarsPlot(Plot[Bars]):
 
     @property
     def _thickness(self) -> float:
-        return (0.9 if self.chart.upright and self.chart.stacked else 0.7) / self._lanes
+        return (0.9 if self.chart.upright else 0.76) / self._lanes
 
     def _lane(self, series: int) -> float:
         """Where a series's bar starts within its group."""
@@ -102,7 +103,9 @@ class BarsPlot(Plot[Bars]):
                 starts, ends = bars + self._lane(index), self._ends[index, bars]
                 edges = {f"{along}0": ends - self._values[index, bars], f"{along}1": ends}
                 edges |= {f"{across}0": starts, f"{across}1": starts + self._thickness}
-                self._add(pg.BarGraphItem(**edges, brush=colour(series.tone), pen=pg.mkPen(None)))
+                own = [colour(chart.tones[bar]) for bar in bars] if chart.tones else None
+                brush, pen = colour(series.tone), pg.mkPen(None)
+                self._add(pg.BarGraphItem(**edges, brush=brush, brushes=own, pen=pen))
         self._axes.invertY(not chart.upright)
         self._axes.getAxis("bottom" if chart.upright else "left").setTicks([[]])
 
@@ -116,11 +119,11 @@ class BarsPlot(Plot[Bars]):
             self._scale("left", chart.unit, 0, top, self._frame.height())
             self._axes.setXRange(0, count, padding=0)
         else:
-            names = min(self._widest([*chart.names]), self.width() * 0.45) + _GAP
+            names = min(self._widest([*chart.names]), self.width() * 0.55) + _GAP
             self._margins(names, self._widest([written(top, chart.unit)]) + 3 * _GAP, line + _GAP)
             self._scale("bottom", chart.unit, 0, top, self._frame.width())
             height, least = self._frame.height(), (line + 5) * self._lanes
-            self._rows = max(min(max(count, height // (least + 36)), height // least), 1)
+            self._rows = max(min(max(count, height // (least + 44)), height // least), 1)
         self.scroll_bar.setRange(0, max(count - int(self._rows), 0))
         self.scroll_bar.setPageStep(int(self._rows))
         self.scroll_bar.setVisible(count > self._rows)
@@ -136,7 +139,7 @@ class BarsPlot(Plot[Bars]):
     def _annotate(self, painter: QPainter) -> None:
         chart, frame, line = self.chart, self._frame, self.fontMetrics().height()
         if chart.upright:
-            self._annotate_upright(painter)
+            self._annotate_edges(painter)
             return
         for bar in self._in_view:
             box = QRectF(0, self._pixel(0, bar + 0.5).y() - line / 2, frame.left() - _GAP, line)
@@ -148,19 +151,10 @@ class BarsPlot(Plot[Bars]):
                 box = QRectF(box.right() + _GAP / 2, box.top(), self.width(), box.height())
                 self._write(painter, box, written(series.values[bar], chart.unit), Align.AlignLeft)
 
-    def _annotate_upright(self, painter: QPainter) -> None:
-        """Stacked bars are a histogram, whose names are the left edges of its bins."""
+    def _annotate_edges(self, painter: QPainter) -> None:
         chart, frame, line = self.chart, self._frame, self.fontMetrics().height()
-        width = frame.width() / max(len(chart.names), 1)
-        every = math.ceil((self._widest([*chart.names]) + 2 * _GAP) / width)
-        for bar in self._in_view[::every]:
-            x = self._pixel(bar + (0 if chart.stacked else 0.5), 0).x()
-            box = QRectF(x - width * every / 2, frame.bottom() + 5, width * every, line)
-            painter.setPen(theme().muted if chart.stacked else theme().text)
+        width = self._widest([*chart.names]) + 2 * _GAP
+        painter.setPen(theme().muted)
+        for bar in self._in_view[:: math.ceil(width * len(chart.names) / max(frame.width(), 1))]:
+            box = QRectF(self._pixel(bar, 0).x() - width / 2, frame.bottom() + 5, width, line)
             self._write(painter, box, chart.names[bar], Align.AlignHCenter)
-            painter.setPen(theme().muted)
-            for index, series in enumerate(() if chart.stacked else chart.series):
-                box, value = self.outline((index, bar)), series.values[bar]
-                box = QRectF(box.center().x() - 40, max(box.top() - line, -3), 80, line)
-
-                self._write(painter, box, written(value, chart.unit), Align.AlignHCenter)

@@ -10,6 +10,7 @@ from labelproof.gui.analysis.bars import BarsPlot
 from labelproof.gui.analysis.lines import LinesPlot
 from labelproof.gui.analysis.matrix import MatrixPlot
 from labelproof.gui.analysis.plot import Plot, colour
+from labelproof.gui.theme import theme
 from labelproof.gui.widgets import column, label, row
 from labelproof.metrics.analysis.charts import Bars, Chart, Lines, Matrix
 
@@ -45,14 +46,9 @@ class Card(QWidget):
             self._column.addWidget(self.plot, 1)
         self.plot.show_chart(chart)
         self.title.setText(chart.title)
-        series = chart.series if isinstance(chart, Bars | Lines) else ()
-        legend = "&nbsp;&nbsp; ".join(
-            f'<span style="color: {colour(each.tone).name()}">■</span>&nbsp;'
-            + html.escape(each.name).replace(" ", "&nbsp;")
-            for each in (series if len(series) > 1 else ())
-        )
-        empty = isinstance(chart, Bars) and not chart.names
-        self._show_texts(chart.explanation, chart.note, legend, "Nothing to show here." * empty)
+        message = "Nothing to show here." if self.plot.is_empty else ""
+        legend = "" if message else _legend(chart)
+        self._show_texts(chart.explanation, chart.note, legend, message)
 
     def show_message(self, text: str) -> None:
         self._show_texts("", "", "", text)
@@ -74,3 +70,15 @@ class Card(QWidget):
         chart = self.plot.chart
         title = f"{chart.title}: {self.plot.name((first, second))}"
         self.objects_chosen.emit(chart.objects(first, second), title)
+
+
+def _legend(chart: Chart) -> str:
+    """As HTML that only wraps between entries."""
+    series = chart.series if isinstance(chart, Bars | Lines) and len(chart.series) > 1 else ()
+    entries = [("■", colour(each.tone).name(), each.name) for each in series]
+    if isinstance(chart, Lines) and (marker := chart.marker):
+        entries.append(("¦" if marker.y is None else "○", theme().text, marker.caption))
+    return "&nbsp;&nbsp; ".join(
+        f'<span style="color: {ink}">{sign}</span>&nbsp;{html.escape(name).replace(" ", "&nbsp;")}'
+        for sign, ink, name in entries
+    )

@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from labelproof.gui.analysis.plot import Align, Item, Plot, colour
+from labelproof.gui.analysis.plot import Item, Plot, colour
 from labelproof.gui.theme import theme
 from labelproof.metrics.analysis.charts import Lines, written
 
@@ -71,7 +71,7 @@ class LinesPlot(Plot[Lines]):
                 painter.drawEllipse(self._pixel(x, y), 4.5, 4.5)
         if (marker := self.chart.marker) is None:
             return
-        frame, height = self._frame, self.fontMetrics().height()
+        frame = self._frame
         at = self._pixel(marker.x, 1 if marker.y is None else marker.y)
         if not frame.left() - 1 <= at.x() <= frame.right() + 1:
             return
@@ -82,8 +82,3 @@ class LinesPlot(Plot[Lines]):
         else:
             painter.setPen(QPen(QColor(theme().text), 2))
             painter.drawEllipse(at, 5, 5)
-        width = self._widest([marker.caption])
-        left = at.x() + 9 if at.x() + 9 + width < self.width() else at.x() - 9 - width
-        box = QRectF(left, max(at.y() - height - 3, frame.top() + 4), width, height)
-        painter.fillRect(box, QColor(theme().panel))
-        self._write(painter, box, marker.caption, Align.AlignLeft)

@@ -9,12 +9,11 @@ from PySide6.QtGui import QColor, QPainter
 
 from labelproof.gui.analysis.plot import Align, Item, Plot, colour, short
 from labelproof.gui.theme import theme
-from labelproof.metrics.analysis.charts import Matrix, Tone
+from labelproof.metrics.analysis.charts import Matrix
 from labelproof.report.look import INK
 
 _GAP = 6
 _SLANT = 40  # degrees
-_TONES: tuple[Tone, Tone] = "false", "match"
 
 
 class MatrixPlot(Plot[Matrix]):
@@ -40,9 +39,8 @@ class MatrixPlot(Plot[Matrix]):
         chart = self.chart
         # The square root keeps a small share visible.
         strength = np.where(chart.counts > 0, 0.16 + 0.84 * np.sqrt(chart.shades), 0)[..., None]
-        blank, wrong, right = (
-            np.array(each.getRgb()) for each in (QColor(theme().raised), *map(colour, _TONES))
-        )
+        colours = QColor(theme().raised), colour("false"), colour("match")
+        blank, wrong, right = (np.array(each.getRgb()) for each in colours)
         full = np.tile(wrong, (*chart.counts.shape, 1))
         for cell in chart.right:
             full[cell] = right
@@ -52,7 +50,6 @@ class MatrixPlot(Plot[Matrix]):
         self._axes.invertY(True)
         for side in "left", "bottom":
             self._axes.getAxis(side).setTicks([[]])
-            self._axes.getAxis(side).setPen(None)
 
     @property
     def _name_width(self) -> float:

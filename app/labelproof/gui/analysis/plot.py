@@ -18,6 +18,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
     QResizeEvent,
+    QShowEvent,
 )
 from PySide6.QtWidgets import QWidget
 
@@ -39,6 +40,7 @@ ARROWS = {
     Qt.Key.Key_PageDown: (0, 10),
 }
 PICK_KEYS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space
+_FAR = 1e6  # beyond either end of an axis that rules cross
 
 
 def colour(tone: Tone) -> QColor:
@@ -79,6 +81,8 @@ class Plot(QWidget, Generic[Drawn]):
         self._axes = self._graphics.getPlotItem()
         self._axes.hideButtons()
         self._axes.disableAutoRange()
+        # An axis that draws its own grid leaves out the numbers at its ends.
+        self._rules = {side: pg.PlotCurveItem(connect="pairs") for side in ("bottom", "left")}
         self._sheet = _Sheet(self, self._paint)
         for layer in self._graphics, self._sheet:
             layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -129,12 +133,12 @@ class Plot(QWidget, Generic[Drawn]):
             axis = self._axes.getAxis(side)
             axis.enableAutoSIPrefix(False)
             axis.setPen(colours.line)
-            axis.setTickPen(colours.line)
             axis.setTextPen(colours.muted)
-            axis.setStyle(tickFont=self.font(), maxTickLevel=0, tickAlpha=255, tickLength=0)
-            axis.setStyle(hideOverlappingLabels=False, tickTextOffset=5)
+            axis.setStyle(tickFont=self.font(), tickLength=0, tickTextOffset=5)
+            axis.setStyle(hideOverlappingLabels=False)
             axis.setLabel(html.escape(caption), color=colours.muted)
-            axis.setZValue(-1000)
+            self._rules[side].setPen(colours.line)
+            self._add(self._rules[side])
         self._draw()
         self._fit()
         self.point_at(self.pointer and self._clamped(self.pointer))
@@ -147,7 +151,8 @@ class Plot(QWidget, Generic[Drawn]):
         ticks = [n * step for n in range(int(low / step), int(high / step + 1e-9) + 1)]
         axis = self._axes.getAxis(side)
         axis.setTicks([[(t, short(t) if unit == "count" else f"{t:g}") for t in ticks]])
-        axis.setGrid(150)
+        along, across = [t for t in ticks for _ in "ab"], [-_FAR, _FAR] * len(ticks)
+        self._rules[side].setData(*((along, across) if side == "bottom" else (across, along)))
         (self._axes.setXRange if side == "bottom" else self._axes.setYRange)(low, high, padding=0)
 
     def _margins(self, left: float, right: float, bottom: float) -> None:
@@ -212,7 +217,14 @@ class Plot(QWidget, Generic[Drawn]):
         self._sheet.resize(self.size())
         self._fit()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fit()  # only now do the axes know their size
+
     # Pointing
+
+    @property
+    def is_empty(self) -> bool:
+        return not all(self._shape())
 
     @property
     def read_out(self) -> list[str]:
@@ -263,6 +275,6 @@ class Plot(QWidget, Generic[Drawn]):
 
     def _clamped(self, item: Item) -> Item | None:
         first, second = self._shape()
-        if not first or not second:
+        if self.is_empty:
             return None
         return min(max(item[0], 0), first - 1), min(max(item[1], 0), second - 1)

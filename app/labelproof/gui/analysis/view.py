@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QTabBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QTabBar, QWidget
 
 from labelproof.gui.analysis.card import Card
 from labelproof.gui.analysis.plot import ARROWS, PICK_KEYS
@@ -15,6 +15,7 @@ from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Choice, column, row
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.report.analysis import Analysis
+from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
 
 TOPICS = {
@@ -32,7 +33,8 @@ TOPICS = {
     "Quality": {"classes": "Score by class", "iou": "IoU histogram", "sizes": "Object sizes"},
     "Slices": {"slices": "Slices"},
 }
-_ROOMY = 900, 520  # pixels from which a whole topic fits
+_WIDE, _TALL = (1000, 520), (700, 760)  # sizes from which a whole topic fits
+_NARROW = 440
 _REST = 80  # ms without a change before charts follow, so that a slider is never held up
 _OWN_KEYS = {*ARROWS, *PICK_KEYS, Qt.Key.Key_Tab, Qt.Key.Key_Backtab}
 
@@ -45,7 +47,7 @@ class AnalysisView(QWidget):
         super().__init__()
         self._session, self._theme = session, theme()
         self._analysis: Analysis | None = None
-        self._fields: Future[list[Field]] | None = None
+        self._fields: dict[ObjectSet, Future[list[Field]]] = {}
         self._background = Background(self)
         self._timer = QTimer(self, singleShot=True)
 
@@ -60,29 +62,29 @@ class AnalysisView(QWidget):
             self.tabs.addTab(name)
             for key in keys:
                 self.chooser.addItem(TOPICS[name][key], key)
-        for choice, name in (self.chooser, "Chart"), (self.field, "Slice by"):
-            choice.setAccessibleName(name)
+        self.chooser.setAccessibleName("Chart")
+        self.field.setAccessibleName("Slice by")
         self.chooser.setMaximumWidth(220)
         for part in self.tabs, self.chooser, self.classes, self.sizes:
             part.setMinimumWidth(80)
         self.cards["slices"].heading.addWidget(self.field)
         self.cards["slices"].heading.addStretch()
-        self._grid = QGridLayout()
+        self._rest = column()
+        self._halves = row(self._rest)
         header = row(self.tabs, self.chooser, STRETCH, self.classes, self.sizes, margins=(10, 4))
         header.setStretchFactor(self.chooser, 10)
-        layout = column(header, self._grid)
-        layout.setStretchFactor(self._grid, 1)
+        layout = column(header, self._halves)
+        layout.setStretchFactor(self._halves, 1)
         self.setLayout(layout)
         self.setAutoFillBackground(True)
-        self.sizes.setVisible("sizes" in offered)
         self.field.hide()
 
         self.tabs.currentChanged.connect(self._show_topic)
         self.chooser.currentIndexChanged.connect(self._arrange)
         self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
         self.sizes.activated.connect(lambda: session.filter_size(self.sizes.currentData()))
-        self.field.activated.connect(lambda: self._outdate("slices"))
-        self._background.finished.connect(self._offer_fields)
+        self.field.activated.connect(self._slice_again)
+        self._background.finished.connect(self._slice_again)
         self._timer.timeout.connect(self._draw_next)
         for signal in session.changed, session.refreshed, session.rescored, session.filter_changed:
             signal.connect(self.refresh)
@@ -136,28 +138,31 @@ class AnalysisView(QWidget):
             self.show_chart(keys[0])
 
     def _arrange(self) -> None:
-        """A topic's first chart takes the left half, and the others share the right."""
-        roomy = self.width() >= _ROOMY[0] and self.height() >= _ROOMY[1]
-        current = self.chooser.currentData()
+        """A topic's first chart takes one half, and the others share the rest."""
+        wide, tall = (self.width() >= w and self.height() >= h for w, h in (_WIDE, _TALL))
+        roomy, current = wide or tall, self.chooser.currentData()
         topic, keys = next((n, k) for n, k in enumerate(self._topics.values()) if current in k)
         self.tabs.setCurrentIndex(topic)
         self.tabs.setVisible(roomy)
         self.chooser.setVisible(not roomy)
         self.setFocusProxy(self.tabs if roomy else self.chooser)
         first, *others = shown = keys if roomy else [current]
+        directions = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
+        self._halves.setDirection(directions[not wide])
+        self._rest.setDirection(directions[wide])
         for key, card in self.cards.items():
-            self._grid.removeWidget(card)
+            self._halves.removeWidget(card)
+            self._rest.removeWidget(card)
             card.setVisible(key in shown)
             card.title.setVisible(roomy)
-        self._grid.addWidget(self.cards[first], 0, 0, max(len(others), 1), 1)
-        for place, key in enumerate(others):
-            self._grid.addWidget(self.cards[key], place, 1)
-        self._grid.setColumnStretch(0, 3 if first == "confusion" else 2)
-        self._grid.setColumnStretch(1, 2 if others else 0)
+        self._halves.insertWidget(0, self.cards[first], 3 if first == "confusion" else 2)
+        self._halves.setStretch(1, 2 if others else 0)
+        for key in others:
+            self._rest.addWidget(self.cards[key], 1)
         self._timer.start(0)
 
-    def _outdate(self, key: str) -> None:
-        self.cards[key].stale = True
+    def _slice_again(self) -> None:
+        self.cards["slices"].stale = True
         self._timer.start(0)
 
     def _draw_next(self) -> None:
@@ -165,14 +170,21 @@ class AnalysisView(QWidget):
         session = self._session
         if session.in_gesture or not self.isVisible():
             return
-        self.classes.offer("All classes", session.class_choices(), session.class_filter)
-        sizes = dict(enumerate(map(str.capitalize, SIZE_NAMES)))
-        self.sizes.offer("All sizes", sizes, session.size_filter)
+        self._show_filters()
         for key, card in self.cards.items():
             if card.stale and card.isVisible():
                 self._draw(key)
                 self._timer.start(0)
                 return
+
+    def _show_filters(self) -> None:
+        """Other panels have them too, so a narrow view only shows those in force."""
+        session, wide = self._session, self.width() >= _NARROW
+        self.classes.offer("All classes", session.class_choices(), session.class_filter)
+        self.classes.setVisible(wide or session.class_filter is not None)
+        sizes = dict(enumerate(map(str.capitalize, SIZE_NAMES)))
+        self.sizes.offer("All sizes", sizes, session.size_filter)
+        self.sizes.setVisible("sizes" in self.cards and (wide or session.size_filter is not None))
 
     def _draw(self, key: str) -> None:
         session, card = self._session, self.cards[key]
@@ -181,28 +193,28 @@ class AnalysisView(QWidget):
         card.stale = False
         if self._analysis is None:
             self._analysis = Analysis(session.review, session.class_filter, session.size_filter)
-        if not session.scored:
-            card.show_message("Open predictions beside the labels to analyse them.")
-        elif key == "slices":
+        if key == "slices":
             self._draw_slices(card, self._analysis)
         else:
-            room = min((card.height() - 180) // 19, (card.width() - 150) // 24)
+            cell = 36 if self._analysis.scope.unit == "pixel" else 26  # wide enough for its count
+            room = min((card.height() - 180) // 19, (card.width() - 160) // cell)
             card.show_chart(self._analysis.makers(matrix_classes=max(room - 2, 4))[key]())
 
     def _draw_slices(self, card: Card, analysis: Analysis) -> None:
         review = self._session.review
-        if self._fields is None and not review.scanner.pending:
-            self._fields = self._background.start(fields, review)
-        if self._fields is None or not self._fields.done():
+        if review.ground_truth not in self._fields and not review.scanner.pending:
+            self._fields[review.ground_truth] = self._background.start(fields, review)
+        search = self._fields.get(review.ground_truth)
+        found = search.result() if search and search.done() else None
+        captions = [f"By {field.name}" for field in found or ()]
+        if captions != [*map(self.field.itemText, range(self.field.count()))]:
+            self.field.clear()
+            self.field.addItems(captions)
+        self.field.setVisible(bool(found))
+        if found:
+            card.show_chart(analysis.sliced(found[self.field.currentIndex()]))
+        elif found is None:
             card.show_message("Looking for fields to slice by…")
-        elif self.field.count():
-            card.show_chart(analysis.sliced(self._fields.result()[self.field.currentIndex()]))
-        elif not self._fields.result():
+        else:
             card.show_message("No folder, image field or attribute divides this data into groups.")
         card.title.setText("Slices")
-
-    def _offer_fields(self) -> None:
-        assert self._fields is not None
-        self.field.addItems([f"By {field.name}" for field in self._fields.result()])
-        self.field.setVisible(bool(self.field.count()))
-        self._outdate("slices")

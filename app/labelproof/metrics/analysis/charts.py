@@ -20,7 +20,7 @@ Unit = Literal["fraction", "gain", "count"]
 def written(value: float, unit: Unit) -> str:
     if math.isnan(value):
         return "\N{EN DASH}"
-    return format(value, {"fraction": ".3f", "gain": "+.3f", "count": ",.0f"}[unit])
+    return format(value, ",.0f" if unit == "count" else "z.3f")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,10 @@ class Bars(Chart):
     names: Sequence[str]
     series: Sequence[Series]
     upright: bool = False
-    """Whether the names run along x, as in a histogram. Otherwise they run down, in rows."""
+    """Whether it is a histogram, with the left edges of its bins as names. Otherwise: rows."""
     stacked: bool = False
+    tones: Sequence[Tone] = ()
+    """If given, one per name, in place of the series's own."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

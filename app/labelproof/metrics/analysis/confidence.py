@@ -41,7 +41,7 @@ class Sweep:
             kinds = kinds * (scope.comparison.pairing.predictions.objects.label == scope.label)
         self._true = np.flatnonzero(kinds == Kind.MATCH.value)
         self._false = np.flatnonzero(kinds >= FIRST_ERROR)
-        self._wanted = np.union1d(scope.found, scope.missed)
+        self._wanted = np.concatenate([scope.missed, scope.found])
         self._scores = [np.sort(scope.scores[rows]) for rows in (self._true, self._false)]
 
     @cached_property

@@ -46,7 +46,8 @@ def by_kind(costs: Costs, label: int | None) -> Bars:
         y_caption="",
         unit="gain",
         names=[kind.caption for kind in kinds],
-        series=[Series(_caption(costs), gains[order], details=details)],
+        series=[Series(_caption(costs), gains[order], "false", details)],
+        tones=[_TONES[kind.key] for kind in kinds],
         objects=lambda series, bar: kinds[bar].objects(label),
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -66,29 +67,27 @@ def detection_costs(scope: ScoredScope) -> Costs:
         false = (scope.ranked_kinds >= FIRST_ERROR) & ~fixed
         hits = scope.hits_among(false, labels[order], places[order])
 
-        rows = scope.ranked[fixed.nonzero()[0]]
-        concerned = [scope.labels(PREDICTIONS, rows)]
-        if kind == Kind.WRONG_CLASS:
-            concerned.append(scope.labels(TRUTH, scope.targets[rows]))
-        return Cost(
-            kind.key,
-            kind.caption,
-            *gains(scope.average_precision(hits, scope.positives)),
-            len(rows),
-            np.bincount(np.concatenate(concerned), minlength=len(before)),
-            lambda label: scope.listed(_concerning(label, rows, *concerned)),
-        )
+        # A wrong class concerns two classes: the one it names, and the one it lies on.
+        errors = fixed.nonzero()[0]
+        crossing = scope.ranked[errors if kind == Kind.WRONG_CLASS else errors[:0]]
+        counts = np.diff(errors.searchsorted(scope.starts))
+        counts += scope.count_by_class(TRUTH, scope.targets[crossing])
 
+        def objects(label: int | None) -> Errors:
+            rows = scope.ranked[errors]
+            if label is None:
+                return scope.listed(rows)
+            lying_on = crossing[scope.labels(TRUTH, scope.targets[crossing]) == label]
+            return scope.listed(np.append(rows[scope.labels(PREDICTIONS, rows) == label], lying_on))
+
+        after = scope.average_precision(hits, scope.positives)
+        return Cost(kind.key, kind.caption, *gains(after), len(errors), counts, objects)
+
+    misses = scope.comparison.listed(TRUTH, unexplained)
     counts = scope.count_by_class(TRUTH, unexplained)
+    after = scope.average_precision(scope.hits, scope.positives - counts)
     missed = Cost(
-        "missed",
-        "Missed",
-        *gains(scope.average_precision(scope.hits, scope.positives - counts)),
-        len(unexplained),
-        counts,
-        lambda label: scope.comparison.listed(
-            TRUTH, _concerning(label, unexplained, scope.labels(TRUTH, unexplained))
-        ),
+        "missed", "Missed", *gains(after), len(misses), counts, partial(_of_class, misses)
     )
     kinds = Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.BOTH, Kind.DUPLICATE, Kind.BACKGROUND
     return Costs(scope.figure, before, [*map(of_predictions, kinds), missed], add_up=False)
@@ -108,7 +107,7 @@ def panoptic_costs(scope: Scope) -> Costs:
             per_class,
             len(errors),
             np.bincount(errors.label, minlength=len(points)),
-            lambda label: errors[errors.matching(label, None, None)],
+            partial(_of_class, errors),
         )
 
     failed = comparison.listed(TRUTH, scope.missed) + comparison.listed(PREDICTIONS, scope.false)
@@ -127,7 +126,7 @@ def _claims(scope: ScoredScope) -> tuple[Ints, Ints]:
 
     Of the class and localisation errors that point at a free object, the best score gets it.
     """
-    kinds = scope.kinds_of_any_size[scope.ranked]
+    kinds = scope.ranked_kinds if scope.size is None else scope.kinds_of_any_size[scope.ranked]
     free = scope.wanted.copy()
     free[scope.targets[scope.ranked[scope.hits.place]]] = False
     places = np.flatnonzero((kinds == Kind.LOCALISATION.value) | (kinds == Kind.WRONG_CLASS.value))
@@ -152,5 +151,5 @@ def _places(scope: ScoredScope, rows: Ints, labels: Ints) -> Ints:
     return low
 
 
-def _concerning(label: int | None, rows: Ints, *labels: Ints) -> Ints:
-    return rows if label is None else rows[(np.array(labels) == label).any(axis=0)]
+def _of_class(errors: Errors, label: int | None) -> Errors:
+    return errors[errors.matching(label, None, None)]

@@ -96,7 +96,6 @@ def by_size(scope: Scope) -> Bars:
             Series("Recall", counts.recall[:-1], "miss", details),
             Series("Mean IoU", counts.mean_iou[:-1], "match", details),
         ],
-        upright=True,
         objects=lambda series, bar: scope.behind(("recall", "mean_iou")[series], scope.sizes, bar),
     )
 
