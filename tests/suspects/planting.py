@@ -1,6 +1,7 @@
 """Errors planted in real labels, and how well a ranking finds them."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from labelproof.review.suspects import Suspects
 
 class Finding(NamedTuple):
     image: str
-    xywh: list[float]
+    xywh: Sequence[float]
     kind: str
 
 
@@ -81,7 +82,7 @@ def quality(findings, planted):
     waiting, precisions, right_kind = list(planted), [], []
     for rank, finding in enumerate(findings, start=1):
         here = [error for error in waiting if error.image == finding.image]
-        ious = [coco_mask.iou(error.boxes, [finding.xywh], [0]).max() for error in here]
+        ious = [coco_mask.iou(error.boxes, [[*finding.xywh]], [0]).max() for error in here]
         if max(ious, default=0) >= 0.5:
             waiting.remove(error := here[np.argmax(ious)])
             precisions.append((len(precisions) + 1) / rank)

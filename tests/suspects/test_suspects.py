@@ -111,6 +111,11 @@ def test_a_repeated_label_is_listed_once(tmp_path):
     assert found.suspicion.tolist() == [Suspicion.SPURIOUS_LABEL]
 
 
+def test_labels_are_not_suspected_by_a_copy_of_themselves(shared_data):
+    path = shared_data / "coco-val2017-100/derived/instances.json"
+    assert len(Suspects(labelproof.open(path, path, people=False)).ranked()) == 0
+
+
 def test_sliders_change_nothing(tmp_path):
     paths = write(tmp_path, "boxes", flawed_images())
     usual, strict = (labelproof.open(*paths, **o) for o in ({}, {"conf": 0.99, "iou": 0.9}))

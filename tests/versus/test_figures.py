@@ -78,17 +78,19 @@ def test_swapping_the_models_negates_everything(tmp_path, task):
 
 def test_the_interval_covers_the_difference_on_the_whole_population(tmp_path):
     """Samples of a population are themselves weights, so that no files are needed for them."""
-    rng, size = np.random.default_rng(0), 60
-    versus = contest(tmp_path, "boxes", random_images("boxes", 3, count=1000), protocol="voc")
-    resamplers, truth = [*map(resampler_for, versus.comparisons)], versus.figures()["mAP"].change
-    covered = []
-    for _ in range(100):
-        weights = np.zeros((1000, 200), np.float32)
-        np.add.at(weights, rng.integers(1000, size=size), bootstrap.draw(rng, size, 200))
-        first, second = (resampler.on(weights).figures["mAP"] for resampler in resamplers)
-        (interval,) = bootstrap.percentiles(["mAP"], (second - first)[None]).values()
-        covered.append(interval.low <= truth <= interval.high)
-    assert 88 <= sum(covered) <= 99
+    rng, population, size, resamples = np.random.default_rng(0), 200, 50, 200
+    versus = contest(tmp_path, "boxes", random_images("boxes", 3, population), protocol="voc")
+    weights = np.zeros((population, 100, 1 + resamples), np.float32)
+    for sample in weights.transpose(1, 0, 2):
+        drawn = np.insert(bootstrap.draw(rng, size, resamples), 0, 1, axis=1)
+        np.add.at(sample, rng.integers(population, size=size), drawn)
+    first, second = (
+        resampler_for(comparison).on(weights.reshape(population, -1)).figures["mAP"]
+        for comparison in versus.comparisons
+    )
+    intervals = bootstrap.percentiles(range(100), (second - first).reshape(100, -1)).values()
+    truth = versus.figures()["mAP"].change
+    assert 88 <= sum(low <= truth <= high for low, high in intervals) <= 99
 
 
 def test_a_run_depends_only_on_its_snapshot_and_its_seed(tmp_path, monkeypatch):

@@ -49,6 +49,8 @@ def verdict(versus: Versus, intervals: Intervals) -> str:
     lead = lead if change else f"{first} and {second} have the same {name}"
     if interval is None:
         return f"{lead}. Telling that from noise takes labels on {FEWEST_IMAGES} images or more."
+    if interval == (0, 0):
+        return f"{lead}, on every resample of the images too."
     low, high = interval if change >= 0 else (-interval.high, -interval.low)
     span = f"{LEVEL:.0%} interval {low + 0.0:.3f} to {high + 0.0:.3f}"
     if low > 0:

@@ -22,6 +22,7 @@ ERROR_RATE = 0.03
 _ROUNDS = 4
 _SURPRISE = 0.005  # no model is trusted to err less often than this
 _LAPSE = 0.1  # how often a doubtful prediction is as far out as a bad box
+_BAD_TO_GOOD = 0.65, 0.85  # IoU; above this a label is good enough, however exact the model
 _SMALLEST_OFFSET = 0.003
 _SHAPE_DENSITY = 0.3  # of objects, over the logarithms of width and height
 _CONTEXT = 3  # how many labels it takes for an image's own mix of classes to count half
@@ -77,7 +78,7 @@ class Reliability:
         return sigmoid(self.fit.value(scene.prediction_traits))
 
     def beliefs(self, scene: Scene) -> Beliefs:
-        (label, prediction, _), alike = scene.pairs, scene.alike
+        (label, prediction, iou), alike = scene.pairs, scene.alike
         real, named, found = (
             (1 - _SURPRISE) * regression.chance(traits)
             for regression, traits in (
@@ -102,7 +103,7 @@ class Reliability:
 
         right = named[prediction]
         wrong_class = ~alike * right * ERROR_RATE * mistaken * well_placed
-        bad_box = alike * right * ERROR_RATE * misplaced
+        bad_box = alike * right * ERROR_RATE * misplaced * np.interp(iou, _BAD_TO_GOOD, (1, 0))
         no_error = np.where(alike, right, (1 - right) * look_alike) * well_placed
         either = no_error + wrong_class + bad_box
         odds = either * (real / prediction_alone)[prediction] / (unrelated * label_alone)[label]

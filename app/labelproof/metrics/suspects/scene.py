@@ -28,7 +28,8 @@ PREDICTION_TRAITS = (
 _PER_LABEL = 5  # predictions worth weighing; the rest are a detector's long tail
 _AT_LEAST = 1000
 _UNSCORED = 0.9  # the confidence assumed of a model that gives none
-_REPEAT_IOU = 0.65
+_REPEAT_IOU = 0.9  # of two predictions of one class that are one answer
+_HESITATION_IOU = 0.65  # of two predictions of different classes that are one object
 _EDGE = 0.01  # of the image's side: a box this near the edge is truncated
 
 
@@ -97,7 +98,7 @@ class Scene:
         swap = confidence[later] > confidence[earlier]
         weak, strong = np.where(swap, earlier, later), np.where(swap, later, earlier)
         label, area = objects.label[rows], boxes.areas(objects.xywh.take(rows, axis=0))
-        alike, coincide = label[weak] == label[strong], iou >= _REPEAT_IOU
+        alike = label[weak] == label[strong]
         covered = iou / (1 + iou) * (area[weak] + area[strong]) / area[weak]
         rivalry = [
             _highest(len(rows), own, overlap * confidence[rival])
@@ -109,11 +110,12 @@ class Scene:
                 (strong, weak, iou * ~alike),
             )
         ]
-        kept = np.delete(np.arange(len(rows)), weak[alike & coincide])
+        kept = np.delete(np.arange(len(rows)), weak[alike & (iou >= _REPEAT_IOU)])
         self.predictions = Selection(objects, rows[kept], heard.group[kept])
         traits = self._traits(heard, confidence, logit(confidence, 1e-3), *rivalry)
         self.prediction_traits = traits.of(kept)
-        self.hesitations = label[weak[coincide & ~alike]], label[strong[coincide & ~alike]]
+        torn = ~alike & (iou >= _HESITATION_IOU)
+        self.hesitations = label[weak[torn]], label[strong[torn]]
         """The two classes of each object that is predicted as both."""
 
     def _company(self, chosen: Selection, weight: Floats) -> Floats:

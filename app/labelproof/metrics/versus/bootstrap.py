@@ -68,9 +68,11 @@ class Bootstrap:
         def report(step: str, part: float | None) -> None:
             progress("Resampling images", (done + (part or 0)) / (2 * len(sizes)))
 
-        differences = []
+        differences: list[Floats] = []
         for size in sizes:
             weights, scored = draw(rng, self._image_count, size), []
+            if not differences:  # the images as they are come first
+                weights = np.insert(weights, 0, 1, axis=1)
             for resampler in self._resamplers:
                 figures, per_class = resampler.on(weights, report)
                 scored.append(np.vstack([*figures.values(), per_class]))
@@ -93,10 +95,16 @@ def draw(rng: np.random.Generator, images: int, resamples: int) -> Weights:
 
 
 def percentiles(names: list[str], differences: Floats) -> dict[str, Interval]:
-    """An interval per row, over the resamples that have its figure."""
-    tails = (1 - LEVEL) / 2, (1 + LEVEL) / 2
-    return {
-        name: Interval(*np.quantile(known, tails).round(12).tolist())
-        for name, row in zip(names, differences, strict=True)
-        if len(known := row[~np.isnan(row)])
-    }
+    """An interval per row, from the measured difference and then those of the resamples.
+
+    Resamples lose rare classes, which shifts a mean over classes. So their median is moved back
+    to the measured difference.
+    """
+    intervals = {}
+    for name, row in zip(names, differences, strict=True):
+        measured, known = row[0], row[1:][~np.isnan(row[1:])]
+        if len(known) and not np.isnan(measured):
+            low, median, high = np.quantile(known, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2])
+            bounds = (np.array([low, high]) - median + measured).clip(-1, 1)
+            intervals[name] = Interval(*bounds.round(12).tolist())
+    return intervals

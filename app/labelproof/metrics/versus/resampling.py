@@ -15,6 +15,7 @@ from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.comparison import DetectionComparison
+from labelproof.metrics.maps.panoptic import qualities
 from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.tallies import Tally
 from labelproof.metrics.versus.precision import Weights, ranked_classes
@@ -37,16 +38,13 @@ class _Detection(Resampler):
     def __init__(self, comparison: DetectionComparison) -> None:
         self._classes = ranked_classes(comparison)
         self._counts = _PerImage([comparison.by_image()])
-        self._thresholds = comparison.pairing.protocol.thresholds
+        self._by_name = comparison.precision.by_name
 
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
         curves = in_parallel(lambda c: c.precision(weights), self._classes, "", progress)
-        lanes = 1 if self._thresholds is None else len(self._thresholds)
-        precision = np.reshape(curves, (-1, lanes, weights.shape[1]))
+        precision = np.array(curves)
         per_class, counts = precision.mean(axis=1), self._counts.on(weights)
-        figures = {"mAP": per_class}
-        if self._thresholds is not None:
-            figures = {"AP": per_class, "AP50": precision[:, 0], "AP75": precision[:, 5]}
+        figures = self._by_name(precision)
         figures |= {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
         return Resampled({name: _mean(values) for name, values in figures.items()}, per_class)
 
@@ -77,14 +75,9 @@ class _Semantic(_Maps):
 class _Panoptic(_Maps):
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
         counts = self._counts.on(weights)
-        quality = ratio(counts.iou_sum, counts.tp + (counts.fp + counts.fn) / 2)
-        figures = {
-            "PQ": quality,
-            "SQ": np.where(counts.tp > 0, counts.mean_iou, quality),
-            "RQ": counts.f1,
-            "PQ_things": quality[~self._stuff],
-            "PQ_stuff": quality[self._stuff],
-        }
+        table = qualities(counts)
+        quality, figures = table["PQ"], {name: table[name] for name in ("PQ", "SQ", "RQ")}
+        figures |= {"PQ_things": quality[~self._stuff], "PQ_stuff": quality[self._stuff]}
         return Resampled({name: _mean(values) for name, values in figures.items()}, quality)
 
 
@@ -118,4 +111,6 @@ class _PerImage:
 
 
 def _mean(per_class: Floats) -> Floats:
-    return ratio(np.nansum(per_class, axis=0), (~np.isnan(per_class)).sum(axis=0))
+    """Of the known values, over all axes but the last."""
+    axes = tuple(range(per_class.ndim - 1))
+    return ratio(np.nansum(per_class, axis=axes), (~np.isnan(per_class)).sum(axis=axes))
