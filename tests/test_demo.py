@@ -12,9 +12,11 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+import labelproof
 from labelproof.demo import Demo, write_demo
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.segments import STUFF, THINGS
+from labelproof.review.team import Team
 from tests.maps.sets import Opened
 
 Record = dict[str, Any]
@@ -177,3 +179,23 @@ def test_panopticapi_scores_a_decent_model(demo: Demo) -> None:
     segments = [record["segments_info"] for record in truth["annotations"]]
     assert sum(info["iscrowd"] for infos in segments for info in infos) >= 3
     assert sum(sum(info["area"] for info in infos) < 960 * 600 for infos in segments) >= 3
+
+
+@pytest.mark.parametrize("task", ["boxes", "masks"])
+def test_each_annotator_has_a_habit_of_their_own(demo: Demo, task: str) -> None:
+    team = Team(labelproof.open(demo.gold, *demo.annotators, gold=True, task=task))
+    kinds = [{habit.kind for habit in team.habits(owner)} for owner in team.annotators]
+    assert kinds == [{"width"}, {"missing"}, {"wrong_class", "extra"}]
+    assert [card.decision for card in team.scorecards] == ["accept", "check_more", "reject"]
+    assert len(team.consensus.disputes) > 5
+    assert not team.findings
+
+
+def test_the_second_model_is_weaker(demo: Demo) -> None:
+    first, second = (
+        labelproof.open(demo.ground_truth, path).metrics["AP"]
+        for path in (demo.predictions, demo.second_predictions)
+    )
+    assert first is not None
+    assert second is not None
+    assert 0.2 < second < first - 0.1

@@ -115,3 +115,13 @@ def test_a_panoptic_consensus_gives_each_pixel_one_owner(tmp_path):
     consensus.decide(person, person.versions[0])
     consensus.write(tmp_path / "merged")
     assert labelproof.open(paths[0], tmp_path / "merged" / "panoptic.json").metrics["PQ"] == 1
+
+
+def test_decisions_are_resumed_from_the_review_file(review, tmp_path):
+    paths, stored = [owner.path for owner in review.sets], tmp_path / "work.labelproof"
+    first = labelproof.open(*paths, review_file=stored)
+    split = first.team.consensus.disputes[0]
+    first.team.consensus.decide(split, split.versions[1])
+    first.journal.close()
+    consensus = labelproof.open(stored, read_only=True).team.consensus
+    assert consensus.chosen(consensus.disputes[0]).object.label == "dog"

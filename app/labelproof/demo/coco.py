@@ -20,6 +20,12 @@ def images(names: list[str]) -> list[Record]:
 
 
 def ground_truth(sheets: list[Sheet], seed: int) -> Record:
+    labels = dataset(sheets, seed)
+    _plant_format_faults(labels["annotations"])
+    return labels
+
+
+def dataset(sheets: list[Sheet], seed: int) -> Record:
     instances = [
         (image_id, instance)
         for image_id, sheet in enumerate(sheets, 1)
@@ -31,7 +37,6 @@ def ground_truth(sheets: list[Sheet], seed: int) -> Record:
         | {"area": instance.mask.area, "iscrowd": int(instance.crowd)}
         for annotation_id, (image_id, instance) in enumerate(instances, 1)
     ]
-    _plant_format_faults(annotations)
     return {
         "info": {"description": DESCRIPTION, "seed": seed},
         "images": images([sheet.name for sheet in sheets]),

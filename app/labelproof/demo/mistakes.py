@@ -8,7 +8,7 @@ from labelproof.data.masks import Runs
 from labelproof.demo.detector import Prediction, box_iou, detect, fragment, softened, stretched
 from labelproof.demo.segments import Instance
 
-_LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
+LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
 _MISTAKEN_FOR = {"bush": ["sheep", "tree"], "cloud": ["sheep"]}
 _FLAWLESS_EVERY = 6  # one image in this many is left without errors
 
@@ -64,7 +64,7 @@ def _duplicate(target: _Target) -> None:
 
 
 def _wrong_class(target: _Target) -> None:
-    target.predict(target.guess(target.found.mask, _LOOK_ALIKES[target.truth.label]))
+    target.predict(target.guess(target.found.mask, LOOK_ALIKES[target.truth.label]))
 
 
 def _poor_localisation(target: _Target) -> None:
@@ -72,7 +72,7 @@ def _poor_localisation(target: _Target) -> None:
 
 
 def _wrong_class_and_place(target: _Target) -> None:
-    target.predict(target.guess(target.glimpse(), _LOOK_ALIKES[target.truth.label]))
+    target.predict(target.guess(target.glimpse(), LOOK_ALIKES[target.truth.label]))
 
 
 def _miss(target: _Target) -> None:
@@ -84,7 +84,7 @@ def _low_confidence(target: _Target) -> None:
 
 
 def _faint_guess(target: _Target) -> None:
-    guess = target.guess(target.glimpse(), _LOOK_ALIKES.get(target.truth.label, ""))
+    guess = target.guess(target.glimpse(), LOOK_ALIKES.get(target.truth.label, ""))
     target.predict(target.found, replace(guess, score=target.random.uniform(0.05, 0.2)))
 
 
@@ -93,7 +93,7 @@ def _unlabelled(target: _Target) -> None:
 
 
 def _mislabelled(target: _Target) -> None:
-    target.label(replace(target.truth, label=_LOOK_ALIKES[target.truth.label]))
+    target.label(replace(target.truth, label=LOOK_ALIKES[target.truth.label]))
 
 
 def _misplaced_label(target: _Target) -> None:
@@ -106,7 +106,7 @@ def _labelled_twice(target: _Target) -> None:
     target.label(target.truth, replace(target.truth, mask=twin))
 
 
-def _is_small(instance: Instance) -> bool:
+def is_small(instance: Instance) -> bool:
     return instance.mask.area < 32**2
 
 
@@ -115,7 +115,7 @@ def _is_plain_to_see(instance: Instance) -> bool:
 
 
 def _has_look_alike(instance: Instance) -> bool:
-    return instance.label in _LOOK_ALIKES and not _is_small(instance)
+    return instance.label in LOOK_ALIKES and not is_small(instance)
 
 
 def _has_look_alike_of_its_size(instance: Instance) -> bool:
@@ -131,8 +131,8 @@ _PLAN: list[tuple[Callable[[_Target], None], int, Callable[[Instance], bool]]] =
     (_unlabelled, 4, _is_plain_to_see),
     (_misplaced_label, 3, _is_plain_to_see),
     (_labelled_twice, 3, _is_plain_to_see),
-    (_miss, 9, _is_small),
-    (_low_confidence, 6, _is_small),
+    (_miss, 9, is_small),
+    (_low_confidence, 6, is_small),
     (_faint_guess, 24, _is_plain_to_see),
 ]
 """Each mistake, how often it is made, and the objects that it suits."""

@@ -9,12 +9,14 @@ from random import Random
 
 from labelproof.data.progress import Progress, quietly
 from labelproof.demo import coco
+from labelproof.demo.annotators import HANDS, labelled_by, weaker_detections
 from labelproof.demo.maps import MapFiles
 from labelproof.demo.mistakes import Sheet, plant_mistakes
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.segmenter import labelled, predicted
 
 _SCENES_PER_PLACE = 9
+_NOT_GOLD = 9  # one image in this many is not in the gold set
 _STEP = "Drawing scenes"
 
 
@@ -29,6 +31,12 @@ class Demo:
     panoptic_predictions: Path
     semantic_truth: Path
     semantic_predictions: Path
+    second_predictions: Path
+    """Of a weaker detector."""
+    annotators: list[Path]
+    """Generated labels of all images, each set with a habit of its own."""
+    gold: Path
+    """The labels of most images, without the faults of `ground_truth`."""
 
     @property
     def map_files(self) -> tuple[MapFiles, MapFiles]:
@@ -48,6 +56,9 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
         panoptic_predictions=folder / "panoptic_predictions.json",
         semantic_truth=folder / "semantic_truth",
         semantic_predictions=folder / "semantic_predictions",
+        second_predictions=folder / "second_predictions.json",
+        annotators=[folder / f"annotator-{name}.json" for name in HANDS],
+        gold=folder / "gold.json",
     )
     progress(_STEP, 0.0)
     demo.images.mkdir(parents=True, exist_ok=True)
@@ -69,10 +80,18 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
     sheets = [sheet for sheet, _ in written]
     for side, files in enumerate(demo.map_files):
         files.write_lists([maps[side] for _, maps in written], [sheet.name for sheet in sheets])
+    _write(demo.gold, coco.dataset([s for n, s in enumerate(sheets, 1) if n % _NOT_GOLD], seed))
+    _write(demo.second_predictions, coco.results(weaker_detections(sheets, Random(f"{seed} 2"))))
+    for path, name in zip(demo.annotators, HANDS, strict=True):
+        _write(path, coco.dataset(labelled_by(name, sheets, Random(f"{seed} {name}")), seed))
     plant_mistakes(sheets, Random(seed))
-    demo.ground_truth.write_text(json.dumps(coco.ground_truth(sheets, seed)), encoding="utf-8")
-    demo.predictions.write_text(json.dumps(coco.results(sheets)), encoding="utf-8")
+    _write(demo.ground_truth, coco.ground_truth(sheets, seed))
+    _write(demo.predictions, coco.results(sheets))
     return demo
+
+
+def _write(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content), encoding="utf-8")
 
 
 def _write_scene(

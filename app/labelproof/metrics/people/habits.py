@@ -136,6 +136,7 @@ def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
     by_boxes, in_pixels = isinstance(pairing.geometry, BoxGeometry), pairing.images.in_pixels
     noun, growth = "boxes" if by_boxes else "masks", own.xywh[:, 2:] - theirs.xywh[:, 2:]
     shift = own.xywh[:, :2] - theirs.xywh[:, :2] + growth / 2
+    resized = False
     for kind, gaps, extent, (more, less) in (
         ("width", growth[:, 0], theirs.xywh[:, 2], ("wide", "narrow")),
         ("height", growth[:, 1], theirs.xywh[:, 3], ("tall", "short")),
@@ -153,9 +154,10 @@ def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
             size, least, amount = fraction, _LEAST_FRACTION, f"{abs(fraction):.0%}"
         if abs(size) >= least:
             text = f"{noun} are {amount} too {more if size > 0 else less}"
+            resized |= kind in ("width", "height")
             yield Habit(kind, text, size, images, chance)
     masked = theirs.has(Flag.MASKED) & own.has(Flag.MASKED) & (theirs.area > 0) & (own.area > 0)
-    if not by_boxes:
+    if not by_boxes and not resized:
         ratios = own.area[masked] / theirs.area[masked]
         yield from _area("masks are", ratios, own.image[masked], level)
 

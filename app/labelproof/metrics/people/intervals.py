@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TAIL = 0.025
-MOST_IMAGES = 100_000
+MOST_IMAGES = 10_000
 # Few errors cannot show how they cluster. So a correlation within images is assumed, and weighs
 # as much as this many images with errors.
 _ASSUMED_CORRELATION, _ASSUMED_WEIGHT = 0.3, 2

@@ -64,7 +64,8 @@ class Consensus:
 
     @quorum.setter
     def quorum(self, votes: int | None) -> None:
-        if votes is not None and not 1 <= votes <= (most := len(self._team.annotators)):
+        most = len(self._team.annotators)
+        if votes is not None and not 1 <= votes <= most:
             raise InputError(f"The quorum must be from 1 to {most}, the number of annotators.")
         self._quorum = votes
 

@@ -1,13 +1,15 @@
 """The annotators of a review. Every answer follows edits, and redoes only what they touched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
-from labelproof.data.problems import InputError
+from labelproof.data.problems import Finding, InputError
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.people.habits import Habit, find_habits
@@ -51,6 +53,26 @@ class Team:
     def annotators(self) -> list[ObjectSet]:
         """All sets but the gold set."""
         return [owner for owner in self.review.sets if owner is not self.review.gold]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of `Review.findings` for every set, each once."""
+        found: dict[Finding, None] = {}
+        for owner in self.review.sets:
+            if owner is not self.reference:
+                with self.choosing(owner):
+                    found |= {replace(finding, side=None): None for finding in self.review.findings}
+        return list(found)
+
+    @contextmanager
+    def choosing(self, annotator: ObjectSet) -> Iterator[None]:
+        """For a while, the review's shorthand is about an annotator and the reference."""
+        before = self.review.pair
+        self.review.choose(annotator, self.reference)
+        try:
+            yield
+        finally:
+            self.review.choose(before[-1], before[0])
 
     # Against a reference
 

@@ -1,0 +1,30 @@
+"""A team of annotators as JSON: what `labelproof agree --json` prints."""
+
+from dataclasses import asdict
+from typing import Any
+
+from labelproof.report.json_report import findings
+from labelproof.review import ObjectSet
+from labelproof.review.team import Team
+
+
+def agreement(team: Team) -> dict[str, Any]:
+    review, gold = team.review, team.review.gold
+    return {
+        "task": review.task,
+        "iou": review.iou,
+        "images": len(review.images),
+        "gold": None if gold is None else gold.name,
+        "annotators": [owner.name for owner in team.annotators],
+        "alpha": team.alpha,
+        "pairs": [pair._asdict() for pair in team.pairs],
+        "scorecards": [] if gold is None else [scorecard(team, own) for own in team.annotators],
+        "per_class": team.per_class,
+        "per_image": team.per_image,
+        "findings": findings(team.findings),
+    }
+
+
+def scorecard(team: Team, annotator: ObjectSet) -> dict[str, Any]:
+    card, habits = team.scorecard(annotator), team.habits(annotator)
+    return asdict(card) | {"advice": card.advice, "habits": [habit._asdict() for habit in habits]}

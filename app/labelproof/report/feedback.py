@@ -1,0 +1,85 @@
+"""What one annotator should fix: the usual report, led by their scorecard and habits."""
+
+import json
+import re
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from labelproof.data.problems import SaveError
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.resources import resource
+from labelproof.data.words import counted
+from labelproof.formats import write_atomically
+from labelproof.formats.names import made_unique
+from labelproof.metrics.errors import Errors
+from labelproof.metrics.kinds import Kind
+from labelproof.metrics.pairing import TRUTH
+from labelproof.report import MAX_ERRORS, json_report, overview
+from labelproof.report.agreement import scorecard
+from labelproof.report.contents import Contents, gather
+from labelproof.review import ObjectSet, Review
+
+AnyPath = str | PathLike[str]
+_MAIN = b'<main class="column">'
+
+
+def write_feedback(
+    review: Review,
+    annotator: ObjectSet,
+    path: AnyPath,
+    since: AnyPath | None = None,
+    progress: Progress = quietly,
+) -> dict[str, Any] | None:
+    """Write an HTML file, and beside it the JSON that a later call can be given as `since`.
+
+    `review.team` gives the pass mark and the reference. Returns what changed `since`, if given.
+    """
+    from labelproof.report import html_report
+
+    page = Path(path)
+    if page.suffix.lower() != ".html":
+        raise SaveError(f"Feedback is written as HTML, so end {page} in .html.")
+    for target in page, page.with_suffix(".json"):
+        review.refuse_to_overwrite(target)
+    card = scorecard(review.team, annotator)
+    with review.team.choosing(annotator):
+        contents = _contents(review, None if since is None else Path(since), progress)
+        html = b"".join(html_report.render(contents)).replace(_MAIN, _MAIN + _lead(review, card), 1)
+        report = json.loads(b"".join(json_report.render(contents))) | {"scorecard": card}
+        changes: dict[str, Any] | None = overview.since(contents)
+    write_atomically(page, html)
+    write_atomically(page.with_suffix(".json"), json.dumps(report).encode())
+    return changes
+
+
+def feedback_names(annotators: list[ObjectSet]) -> list[str]:
+    """A distinct file name for each, without an extension, that any file system accepts."""
+    stems = (re.sub(r"\.(json|xml|csv|txt)$", "", owner.name) for owner in annotators)
+    safe = [re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:100] for stem in stems]
+    return made_unique([f"feedback-{stem}" for stem in safe], range(1, len(safe) + 1))
+
+
+def _contents(review: Review, since: Path | None, progress: Progress) -> Contents:
+    contents = gather(review, _to_fix(review), since, MAX_ERRORS, progress)
+    return replace(contents, total=len(contents.errors), filtered=False)
+
+
+def _to_fix(review: Review) -> Errors | None:
+    """A wrong class once, not from both sides, and none of the reference's own faults."""
+    if review.task == "semantic":
+        return None
+    errors = review.comparison.all_errors()
+    mirrored = (errors.kind == Kind.WRONG_CLASS.value) & (errors.side == TRUTH)
+    return errors[~mirrored & (errors.kind != Kind.DUPLICATE_LABEL.value)]
+
+
+def _lead(review: Review, card: dict[str, Any]) -> bytes:
+    import jinja2
+
+    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.filters |= {"percent": "{:.1%}".format, "counted": counted}
+    template = templates.from_string(resource("feedback/scorecard.html").read_text("utf-8"))
+    unit = "pixel" if review.task == "semantic" else "object"
+    return template.render(card=card, unit=unit).encode(errors="replace")
