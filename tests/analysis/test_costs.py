@@ -11,6 +11,7 @@ from labelproof.metrics.kinds import Kind
 from labelproof.report.analysis import Analysis, analysis_json
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_panoptic
+from tests.metrics.test_lvis import random_lvis
 from tests.reviews import open_pair, random_pair
 
 TIDE_NAMES = {
@@ -115,6 +116,13 @@ def test_costs_equal_a_slow_recomputation(tmp_path, seed):
         assert {row["class"]: row[kind] for row in costs["per_class"]} == pytest.approx(gains)
         overall = np.mean([*after.values()]) - np.mean([*before.values()]) if after else None
         assert costs["overall"][kind] == pytest.approx(overall)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_costs_start_from_the_ap50_of_lvis(tmp_path, seed):
+    paths = random_lvis(tmp_path, seed, masks=False)
+    review = labelproof.open(*paths, protocol="lvis", max_dets=8, as_is=True, people=False)
+    assert analysis_json(review)["costs"]["score"] == pytest.approx(review.metrics["AP50"])
 
 
 def test_a_size_filter_leaves_out_the_errors_of_other_sizes(tmp_path):

@@ -13,6 +13,7 @@ from labelproof.gui.theme import theme
 from labelproof.metrics.analysis.charts import Bars, written
 
 _GAP = 8  # pixels between a bar and its texts
+_TALLEST_ROW = 80
 
 
 class BarsPlot(Plot[Bars]):
@@ -123,7 +124,9 @@ class BarsPlot(Plot[Bars]):
             self._margins(names, self._widest([written(top, chart.unit)]) + 3 * _GAP, line + _GAP)
             self._scale("bottom", chart.unit, 0, top, self._frame.width())
             height, least = self._frame.height(), (line + 5) * self._lanes
-            self._rows = max(min(max(count, height // (least + 44)), height // least), 1)
+            self._rows = max(
+                min(max(count, height // max(least, _TALLEST_ROW)), height // least), 1
+            )
         self.scroll_bar.setRange(0, max(count - int(self._rows), 0))
         self.scroll_bar.setPageStep(int(self._rows))
         self.scroll_bar.setVisible(count > self._rows)

@@ -154,7 +154,7 @@ class AnalysisView(QWidget):
             self._halves.removeWidget(card)
             self._rest.removeWidget(card)
             card.setVisible(key in shown)
-            card.title.setVisible(roomy)
+            card.title.setVisible(roomy and key != "slices")  # there the field is the title
         self._halves.insertWidget(0, self.cards[first], 3 if first == "confusion" else 2)
         self._halves.setStretch(1, 2 if others else 0)
         for key in others:
@@ -217,4 +217,3 @@ class AnalysisView(QWidget):
             card.show_message("Looking for fields to slice by…")
         else:
             card.show_message("No folder, image field or attribute divides this data into groups.")
-        card.title.setText("Slices")

@@ -92,6 +92,6 @@ def _most_confused_classes(scope: Scope) -> Ints:
     actual, said, counts = scope.confusion
     rest = descending_order(np.where(actual == said, 0.0, counts))
     cells = np.concatenate([_confused_pairs(scope), rest])
-    labels: Ints = np.column_stack([actual[cells], said[cells]]).ravel()
+    labels = np.column_stack([actual[cells], said[cells]]).ravel()
     labels = labels[labels != NOBODY]
-    return labels.take(np.sort(np.unique(labels, return_index=True)[1]))
+    return np.array([*dict.fromkeys(labels.tolist())], np.int64)
