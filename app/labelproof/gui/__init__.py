@@ -16,7 +16,7 @@ _LIBRARIES = (
 _DISPLAY = "Run it on a desktop, through `ssh -X`, or under `xvfb-run` (package xvfb)."
 
 
-def run(paths: list[Path], options: dict[str, Any], demo: bool = False) -> int:
+def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> int:
     """Show the window until it is closed."""
     if sys.platform == "linux" and not any(
         os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

@@ -8,12 +8,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from labelproof.gui.commands import MENUS, Command
+from labelproof.gui.command import Command
+from labelproof.gui.menus import MENUS
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon
 
 if TYPE_CHECKING:
     from labelproof.gui.window import MainWindow
+
+_LAYERS = {"show_truth": ("Truth", "Solid"), "show_predictions": ("Predictions", "Dashed")}
 
 
 def plain_text(command: Command) -> str:
@@ -55,6 +58,8 @@ class Actions(Mapping[str, QAction]):
             if session is not None:
                 available = command.enabled is None or bool(command.enabled(session))
             action.setEnabled(available)
+            if command.name in _LAYERS:  # between people, there is neither truth nor prediction
+                action.setIconText(_LAYERS[command.name][bool(session and session.review.people)])
             if command.checked and (session is not None or command.enabled is None):
                 action.setChecked(command.checked(self._window))
 

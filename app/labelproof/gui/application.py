@@ -11,17 +11,19 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from labelproof.data.resources import resource
+from labelproof.gui.dialogs.failure import FailureDialog
 from labelproof.gui.recent import Request
 from labelproof.gui.window import MainWindow
 
 
-def run(paths: list[Path], options: dict[str, Any], demo: bool, no_platform: str) -> int:
+def run(paths: list[Path], options: dict[str, Any], demo: str | None, no_platform: str) -> int:
     application = _start_qt(no_platform)
     application.setWindowIcon(QIcon(str(resource("icon.svg"))))
     window = MainWindow()
+    sys.excepthook = FailureDialog(window).report
     window.showMaximized()
     if demo:
-        QTimer.singleShot(0, lambda: window.opening.open_demo(options.get("task", "boxes")))
+        QTimer.singleShot(0, lambda: window.opening.open_demo(demo))
     elif paths:
         QTimer.singleShot(0, lambda: window.opening.open(Request.of(paths, options)))
     # Ctrl+C closes like the button does. Python only sees a signal while Python code runs.

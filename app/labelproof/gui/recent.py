@@ -24,7 +24,8 @@ class Request(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return " vs ".join(Path(path).name for path in self.paths)
+        names = [Path(path).name for path in self.paths]
+        return " vs ".join(names if len(names) < 4 else [names[0], f"{len(names) - 1} sets"])
 
 
 def settings() -> QSettings:

@@ -20,6 +20,7 @@ from labelproof.gui.panels.side import SidePanels
 from labelproof.gui.panels.verdict_bar import VerdictBar
 from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
+from labelproof.gui.sets.consensus import ConsensusPanel
 from labelproof.gui.triaging import Triaging
 from labelproof.gui.widgets import column, row
 
@@ -51,7 +52,7 @@ class ReviewPage(QWidget):
         top = _split(_ACROSS, self.images, self._centre, spare=1)
         main = _split(_DOWN, top, self.errors, spare=0)
         details = _split(_DOWN, self.objects, self.breakdown, spare=0)
-        self.side = SidePanels(session, self.errors, details)
+        self.side = SidePanels(session, actions, self.errors, details)
         self._body = _split(_ACROSS, main, self.side, spare=0)
         self._splitters = {"top": top, "main": main, "details": details, "body": self._body}
         self._size, self._wide, self._narrow = size, False, QByteArray()
@@ -70,7 +71,8 @@ class ReviewPage(QWidget):
         for signal in self.gallery.selection_changed, self.errors.visited, self.errors.listed:
             signal.connect(self.verdicts.refresh)
         if is_new and len(self.images.table.order):
-            session.show_image(int(self.images.table.order[0]))
+            order, photos = self.images.table.order.tolist(), session.review.images.photos
+            session.show_image(next((image for image in order if photos[image]), order[0]))
         session.image_changed.emit()
         MapReader(session)
         self._arrange()
@@ -86,6 +88,15 @@ class ReviewPage(QWidget):
 
     def select_all(self) -> None:
         self.gallery.choose_all() if self.session.view.gallery else self.canvas.select_all()
+
+    def step(self, step: int) -> None:
+        """Go to the next or previous error or, in the consensus panel, dispute."""
+        (self.consensus or self.errors).step(step)
+
+    @property
+    def consensus(self) -> ConsensusPanel | None:
+        panel = self.side.currentWidget()
+        return panel if isinstance(panel, ConsensusPanel) else None
 
     def comment(self) -> None:
         self.session.set_view(side_panel="objects")
@@ -109,7 +120,9 @@ class ReviewPage(QWidget):
             self._wide = not self._wide
             if self._wide:
                 self._narrow = self._body.saveState()
-                self._body.setSizes([self._size.width() * part // 100 for part in (52, 44)])
+                self._body.setSizes(
+                    [max(self.width(), self._size.width()) * part // 100 for part in (57, 39)]
+                )
             else:
                 self._body.restoreState(self._narrow)
 

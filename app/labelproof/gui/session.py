@@ -53,6 +53,8 @@ class View:
     map_mode: str = "difference"
     brush_size: int = 16
     all_sets: bool = False
+    beside: tuple[int, ...] = ()
+    """The two sets to show side by side, each with the ground truth, among several."""
     gallery: bool = False
     """Whether it takes the place of the canvas."""
     side_panel: str = "objects"
@@ -111,7 +113,12 @@ class Session(QObject):
     @property
     def side_panels(self) -> list[str]:
         """Those that this review has, beside its objects."""
-        return ["analysis"] * self.scored
+        review = self.review
+        if not review.people:
+            return ["analysis"] * self.scored + ["models"] * (len(review.sets) > 2)
+        return ["analysis", "team"] * self.scored + ["consensus"] * (
+            len(review.team.annotators) > 1
+        )
 
     def offers_tool(self, name: str) -> bool:
         if name == "box":
@@ -137,12 +144,15 @@ class Session(QObject):
         if not (view.all_sets and others):
             return [[owner] for owner in review.pair] if view.side_by_side else [[*review.pair]]
         if view.side_by_side or self.shows_maps:
-            return [[truth, o] for o in sorted([*chosen, others[0]], key=lambda o: o.number)]
+            numbers = [*view.beside]
+            if chosen[0].number not in numbers or truth.number in numbers:
+                numbers = sorted([chosen[0].number, others[0].number])
+            return [[truth, review.sets[number]] for number in numbers]
         return [[truth, *chosen, *others]]
 
     @property
     def colours_by_set(self) -> bool:
-        return len(self.pane_sets[0]) > 2
+        return self.view.all_sets and len(self.pane_sets) == 1 and not self.shows_maps
 
     @property
     def paint_target(self) -> ReviewObject | None:
@@ -222,7 +232,7 @@ class Session(QObject):
             return np.empty(0, np.int64)
         pixels = self.region.pixels
         alike = ((regions.image == self.image) & (regions.area == pixels.area)).nonzero()[0]
-        return alike[np.flatnonzero((regions.xywh[alike] == pixels.bounds()).all(axis=1))[:1]]
+        return np.extract((regions.xywh[alike] == pixels.bounds()).all(axis=1), alike)[:1]
 
     def toggle_reviewed(self) -> None:
         done = self.image in self.review.triage.reviewed
@@ -231,6 +241,13 @@ class Session(QObject):
     def set_view(self, **changes: Any) -> None:
         self.view = replace(self.view, **changes)
         self.view_changed.emit()
+
+    def show_side_panel(self, name: str) -> None:
+        """Each comes with the view of the canvas that suits it. Asking again closes it."""
+        name = "objects" if name == self.view.side_panel else name
+        if {name, self.view.side_panel} & {"models", "consensus"}:
+            self.set_view(all_sets=name in ("models", "consensus"), side_by_side=name == "models")
+        self.set_view(side_panel=name, gallery=self.view.gallery and name != "consensus")
 
     def filter_class(self, label: int | None) -> None:
         self.class_filter = label

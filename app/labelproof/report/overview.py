@@ -50,6 +50,7 @@ def change_log(review: Review) -> list[Row]:
             "class": entry.label,
             "objects": entry.objects,
             "copied_from": entry.copied_from,
+            "comment": entry.comment or None,
         }
         for entry in review.change_log
     ]

@@ -20,6 +20,8 @@ class LogEntry(NamedTuple):
     objects: list[int]
     copied_from: str | None
     """The set that a shape or class was taken from. Such an edit flatters that set."""
+    comment: str = ""
+    """On the error that it corrected, which no list of errors has any more."""
 
 
 def change_log(review: "Review") -> list[LogEntry]:
@@ -37,6 +39,8 @@ def _entries(review: "Review", edit: Edit, change: Change) -> list[LogEntry]:
     if change.is_repair:
         return [LogEntry(edit.name, name, "", "", [], None)]
     origin = None if edit.copied_from is None else review.set_names[edit.copied_from]
+    notes = (review.triage.notes.get(mark.key) for mark in edit.marks if mark.table == "notes")
+    comment = "; ".join(dict.fromkeys(note.comment for note in notes if note and note.comment))
     entries = []
     for image in np.unique(change.after.image).tolist():
         here = (change.after.image == image).nonzero()[0]
@@ -48,5 +52,5 @@ def _entries(review: "Review", edit: Edit, change: Change) -> list[LogEntry]:
             did = "add" if came.any() else "delete" if went.all() else "refit"
             action += f": {'change class' if (old.label != new.label).any() else did}"
         place = name, review.images.names[image], ", ".join(labels)
-        entries.append(LogEntry(action, *place, change.rows[here].tolist(), origin))
+        entries.append(LogEntry(action, *place, change.rows[here].tolist(), origin, comment))
     return entries

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,8 +34,12 @@ from labelproof.review.scanning import ImageScan, Scanner
 from labelproof.review.sets import ObjectSet, set_names
 from labelproof.review.store.journal import Journal
 from labelproof.review.summaries import Row
-from labelproof.review.suspects import Suspects
 from labelproof.review.triage import Triage
+
+if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
+    from labelproof.review.suspects import Suspects
+    from labelproof.review.team.team import Team
+    from labelproof.review.versus import Versus
 
 Pair = tuple[ObjectSet, ...]
 
@@ -276,7 +281,22 @@ class Review(Painting, Saving):
         return self._on_original[1]
 
     @cached_property
-    def suspects(self) -> Suspects:
+    def team(self) -> "Team":
+        """Scorecards, habits, agreement and consensus, if the sets are people's."""
+        from labelproof.review.team.team import Team
+
+        return Team(self)
+
+    def versus(self, first: ObjectSet, second: ObjectSet) -> "Versus":
+        """Two models side by side."""
+        from labelproof.review.versus import Versus
+
+        return Versus(self, first, second)
+
+    @cached_property
+    def suspects(self) -> "Suspects":
+        from labelproof.review.suspects import Suspects
+
         return Suspects(self)
 
     @property

@@ -131,6 +131,9 @@ class ObjectSet:
         shared = shared_start(self.saved, present)
         return self.saved[shared:], present[shared:]
 
+    def __bool__(self) -> bool:
+        return True  # an empty set is a set all the same
+
     def __len__(self) -> int:
         return len(self.annotations.existing_rows())
 

@@ -126,7 +126,10 @@ class Triage:
             for s in self._present()
             if (s.seed != WHOLE) == regions
         }
-        keys, wanted = np.array(sorted(by_key), np.int64), errors.keys
+        keys = np.array(sorted(by_key), np.int64)
+        wanted = error_key(errors.side, errors.id)
+        if isinstance(errors, Regions):
+            wanted = errors.image << 32 | errors.seed
         places, noted = np.full(len(errors), len(keys)), np.isin(wanted, keys)
         places[noted] = keys.searchsorted(wanted[noted])
         return [*(by_key[key] for key in keys.tolist()), None], places

@@ -10,6 +10,7 @@ from labelproof.metrics.tasks import TASKS
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--task", choices=list(TASKS), default="boxes", help="default: boxes")
+    parser.add_argument("--show", choices=["models", "annotators"], help="several sets instead")
     parser.add_argument("--write", type=Path, metavar="DIR", help="only write it, to a new folder")
 
 
@@ -17,7 +18,7 @@ def run(arguments: Namespace) -> int:
     if arguments.write is None:
         from labelproof import gui
 
-        return gui.run([], {"task": arguments.task}, demo=True)
+        return gui.run([], {}, demo=arguments.show or arguments.task)
 
     from labelproof.demo import write_demo
 

@@ -30,7 +30,7 @@ from labelproof.gui.theme import theme
 from labelproof.review import ObjectSet
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
-_NO_PHOTO, _NO_PHOTO_TEXT = "#2a2f3a", "#9aa3b5"  # dark in both themes, for the bright overlay
+_NO_PHOTO = "#2a2f3a"  # dark in both themes, for the bright overlay
 
 _region_outline = lru_cache(maxsize=1)(path_of)
 
@@ -80,9 +80,6 @@ class Pane(QWidget):
             photo = self._photos.get(session.image)
             if isinstance(photo, str):
                 painter.fillRect(frame, QColor(_NO_PHOTO))
-                painter.setPen(QColor(_NO_PHOTO_TEXT))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(frame.intersected(pane).adjusted(20, 0, -20, 0), flags, photo)
             else:
                 draw_photo(painter, photo, frame)
             shapes, tool = self.shapes, self._tool()
@@ -95,8 +92,10 @@ class Pane(QWidget):
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))
             draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
-            if len(session.pane_sets) > 1:
-                draw_title(painter, self.sets[-1].name, pane)
+            titles = [self.sets[-1].name] * (len(session.pane_sets) > 1)
+            titles += [photo] if isinstance(photo, str) else []
+            if titles:
+                draw_title(painter, "  ·  ".join(titles), pane)
             tool.paint(painter, shapes)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

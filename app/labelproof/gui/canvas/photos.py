@@ -39,7 +39,7 @@ class Photos(Background):
     def get(self, image: int) -> Pyramid | str:
         """The photo, or why there is none to show."""
         if image not in self._loading:
-            return "Photo not found. Name its folder under File > Open, or with --images."
+            return "No photo found. File > Open takes their folder."
         try:
             return self._loading[image].result() if self._loading[image].done() else "Loading…"
         except InputError as error:

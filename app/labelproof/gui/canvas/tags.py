@@ -73,7 +73,7 @@ def draw_tags(
 
 
 def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
-    """Which set a pane shows."""
+    """Which set a pane shows, or why it has no photo."""
     metrics = QFontMetricsF(painter.font())
     text = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, pane.width() - 30)
     tag = QRectF(6, 6, metrics.horizontalAdvance(text) + 14, metrics.height() + 6)

@@ -63,7 +63,9 @@ class OptionStrip(QFrame):
                 divider(),
                 *buttons("side_by_side", "colour_by_class", "fit"),
             ]
-        layers[-1:-1] = buttons("all_sets") if len(session.review.sets) > 2 else []
+        layers[-1:-1] = (
+            buttons("all_sets") if len(session.review.sets) > 2 or session.review.people else []
+        )
         options = self.paint_class, 4, self.brush_size, self._size_text
         self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
         for signal in session.view_changed, session.selection_changed, session.refreshed:

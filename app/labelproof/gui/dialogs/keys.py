@@ -4,7 +4,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QLayout, QWidget
 
 from labelproof.gui.actions import plain_text
-from labelproof.gui.commands import MENUS
+from labelproof.gui.menus import MENUS
 from labelproof.gui.widgets import STRETCH, column, label, row
 
 _MOUSE = {
@@ -13,6 +13,7 @@ _MOUSE = {
     "Pick what lies below": "Click again",
     "Add to the selection": "Shift+click",
     "Select an area": "Shift+drag",
+    "Take a disputed version": "1 to 9, 0",
     "Nudge by 1 pixel": "Arrows",
     "Nudge by 10 pixels": "Shift+arrows",
 }
@@ -22,10 +23,10 @@ class KeysDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
-        file, edit, view, go = (_menu(title) for title in ("&File", "&Edit", "&View", "&Go"))
-        groups = (go, _group("Canvas", _MOUSE), file), (edit,), (view,)
+        file, edit, triage, view, go = map(_menu, ("&File", "&Edit", "&Triage", "&View", "&Go"))
+        groups = (go, triage, file), (edit,), (view,), (_group("Mouse and canvas", _MOUSE),)
         columns = (column(*group, STRETCH, spacing=18) for group in groups)
-        self.setLayout(row(*columns, margins=(24, 20), spacing=36))
+        self.setLayout(row(*columns, margins=(24, 20), spacing=26))
 
 
 def _menu(title: str) -> QLayout:
@@ -33,7 +34,7 @@ def _menu(title: str) -> QLayout:
     keys = {
         plain_text(command): QKeySequence.listFromString(command.keys)[0].toString(native)
         for path in MENUS
-        if path.startswith(title) and not path.endswith("Nudge")
+        if path.startswith(title) and not path.endswith(("Nudge", "Dispute"))
         for command in MENUS[path]
         if command and command.keys
     }
@@ -43,7 +44,7 @@ def _menu(title: str) -> QLayout:
 def _group(title: str, keys: dict[str, str]) -> QLayout:
     grid = QGridLayout()
     grid.setHorizontalSpacing(16)
-    grid.setVerticalSpacing(5)
+    grid.setVerticalSpacing(3)
     grid.addWidget(label(title, "title"), 0, 0)
     for line, (text, key) in enumerate(keys.items(), start=1):
         grid.addWidget(label(text), line, 0)

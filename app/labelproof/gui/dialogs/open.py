@@ -14,6 +14,20 @@ from labelproof.gui.jobs import Background
 from labelproof.gui.recent import Request
 from labelproof.gui.widgets import STRETCH, button, column, label, row, set_role
 from labelproof.metrics.protocols import PROTOCOLS
+from labelproof.review.store import places
+
+_ROLES: dict[str, dict[str, bool]] = {
+    "Told from the data": {},
+    "Labels and predictions": {"people": False},
+    "Annotators": {"people": True},
+    "A gold set and annotators": {"people": True, "gold": True},
+}
+
+
+def _recognise(path: Path) -> Recognised:
+    if places.is_review_file(path) and path.is_file():
+        return Recognised("A review file, which names its own sources", "ground_truth")
+    return recognise(path)
 
 
 def dropped_paths(event: QDropEvent) -> list[Path]:
@@ -64,7 +78,7 @@ class PathField(QWidget):
 
     def _recognise(self) -> None:
         if self.path:
-            self._answer = self._background.start(recognise, self.path)
+            self._answer = self._background.start(_recognise, self.path)
 
     def _show_answer(self) -> None:
         if self._answer is None or not self._answer.done():
@@ -92,20 +106,31 @@ class OpenDialog(QDialog):
         self.setWindowTitle("Open a review")
         self.setAcceptDrops(True)
         self.fields = {
-            "ground_truth": PathField("Ground truth", "A file or a folder of labels."),
+            "ground_truth": PathField(
+                "Ground truth", "A file or a folder of labels, or a review file."
+            ),
             "predictions": PathField(
                 "Predictions", "Optional. Without them, the labels are checked."
             ),
             "photos": PathField("Photos", "Optional. They are looked for near the labels.", True),
         }
+        self._more = column(spacing=12)
+        self.more_button = button("Add another set", self.add_field, "compact")
+        self.roles, self.by = QComboBox(), QLineEdit(placeholderText="Optional: rater_id, say")
+        for text, options in _ROLES.items():
+            self.roles.addItem(text, options)
+        self.by.setToolTip("Splits one file into a set for each value of this field.")
         self.protocol = QComboBox()
         for name in PROTOCOLS:
             self.protocol.addItem(name.upper(), name)
         self.open_button = button("Open", self.accept, "primary")
         self.open_button.setDefault(True)
         footer = label("Protocol"), self.protocol, STRETCH, button("Cancel", self.reject)
-        parts = *self.fields.values(), STRETCH, row(*footer, self.open_button, spacing=8)
-        self.setLayout(column(*parts, margins=(22, 20), spacing=16))
+        truth, predictions, photos = self.fields.values()
+        roles = row(label("The sets are"), self.roles, 8, label("Annotator field"), self.by)
+        parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos, roles
+        buttons = row(*footer, self.open_button, spacing=8)
+        self.setLayout(column(*parts, STRETCH, buttons, margins=(22, 20), spacing=12))
         self.resize(680, 400)
 
         self._background = Background(self)
@@ -120,17 +145,35 @@ class OpenDialog(QDialog):
                 self.fields.values(), [*paths, previous.options.get("images", "")], strict=True
             ):
                 field.edit.setText(path)
+            for path in previous.paths[2:]:
+                self.add_field().edit.setText(path)
             self.protocol.setCurrentText(previous.options.get("protocol", "coco").upper())
 
     @property
     def request(self) -> Request:
-        truth, predictions, photos = (field.path for field in self.fields.values())
-        options = {"protocol": self.protocol.currentData()} | ({"images": photos} if photos else {})
-        return Request.of([path for path in (truth, predictions) if path], options)
+        paths = [
+            field.path for name, field in self.fields.items() if name != "photos" and field.path
+        ]
+        options = {
+            "protocol": self.protocol.currentData(),
+            "images": self.fields["photos"].path,
+            "by": self.by.text().strip() or None,
+            **self.roles.currentData(),
+        }
+        if places.is_review_file(paths[0]):
+            del options["protocol"]
+        return Request.of(paths, {name: v for name, v in options.items() if v is not None})
+
+    def add_field(self) -> PathField:
+        field = PathField("Another model or annotator", "Optional.")
+        self.fields[f"set {len(self.fields)}"] = field
+        field.changed.connect(self._check)
+        self._more.addWidget(field)
+        return field
 
     def add_paths(self, paths: list[Path]) -> None:
         """Put each path into the field that its contents suggest."""
-        self._dropped = {path: self._background.start(recognise, path) for path in paths}
+        self._dropped = {path: self._background.start(_recognise, path) for path in paths}
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event)))
@@ -142,15 +185,18 @@ class OpenDialog(QDialog):
         if not all(answer.done() for answer in self._dropped.values()):
             return
         dropped, self._dropped = self._dropped, {}
+        taken: set[str] = set()
         for path, answer in dropped.items():
-            role = "ground_truth" if answer.exception() else answer.result().role
+            role: str = "ground_truth" if answer.exception() else answer.result().role
             if (
                 role == "ground_truth"
                 and self.fields[role].path
                 and not self.fields["predictions"].path
             ):
                 role = "predictions"
-            self.fields[role].edit.setText(str(path))
+            field = self.add_field() if role in taken - {"photos"} else self.fields[role]
+            field.edit.setText(str(path))
+            taken.add(role)
 
     def _check(self) -> None:
         fields = self.fields.values()

@@ -14,7 +14,8 @@ _KINDS = {
 
 
 class ReportDialog(QDialog):
-    def __init__(self, parent: QWidget, current_list: str | None) -> None:
+    def __init__(self, parent: QWidget, current_list: str | None, only: str | None) -> None:
+        """`only` is the title of a report whose kind and errors are not to be chosen."""
         super().__init__(parent)
         self.setWindowTitle("Export a report")
         self.kinds, self.scope = QComboBox(), QComboBox()
@@ -28,12 +29,19 @@ class ReportDialog(QDialog):
         self.continue_button = button("Export…", self.accept, "primary")
         self.continue_button.setDefault(True)
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
-        form.addRow("Format", self.kinds)
-        form.addRow("Errors", self.scope)
+        if not only:
+            form.addRow("Format", self.kinds)
+            form.addRow("Errors", self.scope)
         form.addRow("Compare with", row(self.earlier, button("File…", self._pick_earlier)))
         footer = row(STRETCH, button("Cancel", self.reject), self.continue_button, spacing=8)
         self.setLayout(
-            column(label("Export a report", "heading"), form, footer, margins=(22, 20), spacing=16)
+            column(
+                label(only or "Export a report", "heading"),
+                form,
+                footer,
+                margins=(22, 20),
+                spacing=16,
+            )
         )
         self.setMinimumWidth(560)
 

@@ -1,5 +1,6 @@
 """Choosing a set and a format, with what that would lose shown before anything is written."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 
 from PySide6.QtCore import Qt
@@ -9,20 +10,27 @@ from labelproof.data.problems import LabelproofError
 from labelproof.formats import EXPORTS
 from labelproof.gui.jobs import Background
 from labelproof.gui.widgets import STRETCH, button, column, label, row
-from labelproof.review import ObjectSet, Review
 
 
 class SaveAsDialog(QDialog):
-    def __init__(self, parent: QWidget, review: Review, owner: ObjectSet) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        names: list[str],
+        chosen: int,
+        format: str,
+        losses: Callable[[int, str], list[str]],
+    ) -> None:
+        """`losses` takes a place among the `names` of sets, and a format."""
         super().__init__(parent)
         self.setWindowTitle("Save as")
-        self._review = review
+        self._losses = losses
         self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
-        self.sets.addItems(review.set_names)
-        self.sets.setCurrentIndex(owner.number)
+        self.sets.addItems(names)
+        self.sets.setCurrentIndex(chosen)
         for name, export in EXPORTS.items():
             self.formats.addItem(export.description, name)
-        self.formats.setCurrentIndex(self.formats.findData(owner.richest_format))
+        self.formats.setCurrentIndex(self.formats.findData(format))
         self.losses = QPlainTextEdit(readOnly=True)
         self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.continue_button = button("Continue…", self.accept, "primary")
@@ -43,17 +51,13 @@ class SaveAsDialog(QDialog):
         self._find_losses()
 
     @property
-    def owner(self) -> ObjectSet:
-        return self._review.sets[self.sets.currentIndex()]
-
-    @property
     def format(self) -> str:
         return str(self.formats.currentData())
 
     def _find_losses(self) -> None:
         self.continue_button.setEnabled(False)
         self.losses.setPlainText("Looking…")
-        self._answer = self._background.start(self._review.losses, self.owner, self.format)
+        self._answer = self._background.start(self._losses, self.sets.currentIndex(), self.format)
 
     def _show_losses(self) -> None:
         if self._answer.done():

@@ -1,14 +1,19 @@
 """Exporting reports and pictures."""
 
+import re
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer
 from PySide6.QtWidgets import QApplication
 
-from labelproof.formats import write_atomically
+from labelproof.data.words import counted
+from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.dialogs.report import ReportDialog
+from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
 from labelproof.report import write_report
+from labelproof.report.feedback import write_feedback
 
 
 class Exporting(Flow):
@@ -19,7 +24,7 @@ class Exporting(Flow):
         mixed = table and len(review.sets) > 2 and table.listing.models_of(table.errors) is not None
         listed = table and not mixed and f"{table.listing.title}, {len(table.order):,}"
         with self.reporting("The report could not be written."):
-            self.run(dialog := ReportDialog(self.window, listed or None))
+            self.run(dialog := ReportDialog(self.window, listed or None, None))
             errors = table.errors[table.order] if table and dialog.scope.currentIndex() else None
             name, since = f"{last.stem}-report{dialog.kinds.currentData()}", dialog.since
             path = self.ask_path("Export a report", last.with_name(name))
@@ -28,6 +33,40 @@ class Exporting(Flow):
                 lambda progress: write_report(review, path, errors, since, progress),
             )
             self.window.say(f"Wrote {path}")
+
+    def feedback(self) -> None:
+        review, annotator = self.review, self.review.pair[-1]
+        name = re.sub(r"[^\w-]+", "-", annotator.name)
+        with self.reporting("The feedback could not be written."):
+            self.run(dialog := ReportDialog(self.window, None, f"Feedback for {annotator.name}"))
+            since = dialog.since
+            path = self.ask_path(
+                "Export feedback", annotator.path.with_name(f"feedback-{name}.html")
+            )
+            self.job(
+                f"Writing {path.name}", partial(write_feedback, review, annotator, path, since)
+            )
+            self.window.say(f"Wrote {path}")
+
+    def consensus(self) -> None:
+        consensus = self.review.team.consensus
+        with self.reporting("The consensus could not be written."):
+            self.job(
+                "Reading label maps", lambda progress: self.review.read_maps(progress=progress)
+            )
+            names, richest = ["The consensus"], consensus.richest_format
+            self.run(
+                dialog := SaveAsDialog(
+                    self.window, names, 0, richest, lambda _, f: consensus.losses(f)
+                )
+            )
+            format, suffix = dialog.format, EXPORTS[dialog.format].suffix
+            beside = self.review.pair[-1].path.with_name(f"consensus{suffix}")
+            path = self.ask_path("Export the consensus", beside)
+            count = self.job(
+                f"Writing {path.name}", partial(consensus.write, path, format, bool(suffix))
+            )
+            self.window.say(f"Wrote {counted(count, 'object')} to {path}")
 
     def picture(self) -> None:
         review, png = self.review, QBuffer()

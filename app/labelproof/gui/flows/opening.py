@@ -14,10 +14,17 @@ from labelproof.gui.dialogs.preview import PreviewDialog
 from labelproof.gui.flows.flow import Flow
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
+from labelproof.metrics.tasks import TASKS
 from labelproof.review import Review, open_review
 from labelproof.review.store import places
 
-DEMOS = {"boxes": "Boxes and masks", "semantic": "Semantic", "panoptic": "Panoptic"}
+DEMOS = {
+    "boxes": "Detector",
+    "semantic": "Semantic",
+    "panoptic": "Panoptic",
+    "models": "Two models",
+    "annotators": "Annotators",
+}
 
 
 class Opening(Flow):
@@ -52,7 +59,7 @@ class Opening(Flow):
             return True
         return False
 
-    def open_demo(self, task: str = "boxes") -> None:
+    def open_demo(self, name: str = "boxes") -> None:
         folder = TemporaryDirectory(prefix="labelproof-demo-")
 
         def write_and_load(progress: Progress) -> Review:
@@ -62,8 +69,12 @@ class Opening(Flow):
             paths = {
                 "semantic": [demo.semantic_truth, demo.semantic_predictions],
                 "panoptic": [demo.panoptic_truth, demo.panoptic_predictions],
-            }.get(task, [demo.ground_truth, demo.predictions])
-            return _load(Request.of(paths, {"images": demo.images, "task": task}), progress)
+                "models": [demo.ground_truth, demo.second_predictions, demo.predictions],
+                "annotators": [demo.gold, *demo.annotators],
+            }.get(name, [demo.ground_truth, demo.predictions])
+            task = name if name in TASKS else "boxes"
+            options = {"images": demo.images, "task": task, "gold": name == "annotators"}
+            return _load(Request.of(paths, options), progress)
 
         with self.reporting("The demo could not be opened."):
             discard = self.window.saving.settle_edits()
@@ -152,6 +163,9 @@ class Opening(Flow):
 def prepare(review: Review, task: str, progress: Progress) -> None:
     """Do in a job what the window would otherwise wait for."""
     review.set_task(task, progress)
+    for other in review.sets[2:]:  # so that choosing another set takes no time
+        if other is not review.ground_truth:
+            review.comparison_with(other).prepare(progress)
     _ = review.findings, review.opening_figures
 
 

@@ -111,8 +111,16 @@ class Saving(Flow):
     def _save_as(self, owner: ObjectSet) -> None:
         review = self.review
         self.job("Reading label maps", lambda progress: review.read_maps(progress=progress))
-        self.run(dialog := SaveAsDialog(self.window, review, owner))
-        owner, format, suffix = dialog.owner, dialog.format, EXPORTS[dialog.format].suffix
+        dialog = SaveAsDialog(
+            self.window,
+            review.set_names,
+            owner.number,
+            owner.richest_format,
+            lambda number, format: review.losses(review.sets[number], format),
+        )
+        self.run(dialog)
+        owner, format = review.sets[dialog.sets.currentIndex()], dialog.format
+        suffix = EXPORTS[format].suffix
         stem = owner.path.stem.replace(".", "-")
         path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
         self.job(

@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
-from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
 from labelproof.gui.panels.headline import change
 from labelproof.gui.panels.table import Column, Table, alphabetical, number, number_column
 from labelproof.gui.session import Session
@@ -95,8 +95,10 @@ class Breakdown(QTabWidget):
 
         def figure(name: str) -> Column:
             width = 7.4 if large_counts and name in ("tp", "fp", "fn") else 5.2
-            title = _SHORT.get(name) or caption(name)
-            return number_column(title, lambda: self._values[name], width, EXPLANATIONS[name])
+            title, tip = _SHORT.get(name) or caption(name), EXPLANATIONS[name]
+            if review.people:
+                title, tip = BETWEEN_PEOPLE.get(name, (title, tip))
+            return number_column(title, lambda: self._values[name], width, tip)
 
         return [figure(name) for name in sorted(names, key=lambda name: name == "f1")]
 

@@ -3,9 +3,18 @@
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QBoxLayout,
+    QFrame,
+    QSizePolicy,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
 
 from labelproof.data.arrays import Ints
+from labelproof.gui.jobs import run_job
 from labelproof.gui.panels.changes import Changes
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.findings import FindingTable
@@ -104,13 +113,14 @@ class ErrorPanels(QFrame):
     def refresh(self) -> None:
         session = self._session
         image = session.image if self.scope.index else None
+        is_busy = session.in_gesture or QApplication.activeModalWidget() is not None
         for table in self.tables.values():
             costly = table.listing.is_costly
-            if table is self._current and not (costly and session.in_gesture):
+            if table is self._current and not (costly and is_busy):
                 self._fill(table, image, shown=True)
             elif not costly:
                 self._fill(table, image, shown=False)
-            elif not session.in_gesture:
+            elif not is_busy:
                 self._set_title(table, table.listing.title)
         if not session.in_gesture:
             self.findings.refresh(image, session.class_filter, session.size_filter)
@@ -142,7 +152,11 @@ class ErrorPanels(QFrame):
 
     def _fill(self, table: ErrorTable, image: int | None, shown: bool) -> None:
         session, listing, wanted = self._session, table.listing, self.verdicts.currentData()
-        errors = listing.errors(image)
+        if listing.is_costly:
+            work = f"Working out: {listing.title}", lambda _: listing.errors(image)
+            errors = run_job(self, *work, can_cancel=False)
+        else:
+            errors = listing.errors(image)
         rows = errors.matching(session.class_filter, session.size_filter, None)
         if table.kind is not None:
             rows = rows[listing.kinds_of(errors)[rows] == table.kind]

@@ -46,3 +46,10 @@ EXPLANATIONS = {
     "f1": "The harmonic mean of precision and recall.",
     "mean_iou": "How well matches overlap: the mean IoU of the true positives.",
 }
+
+BETWEEN_PEOPLE = {
+    "tp": ("=", "Labels that both sets have."),
+    "fp": ("+", "Extra: labels of the dashed set only."),
+    "fn": ("−", "Missing: labels of the solid set only."),
+}
+"""The title and the explanation of each count, where the sets are annotators."""

@@ -34,7 +34,9 @@ def change(now: float | None, before: float | None) -> tuple[str, str]:
 class Figure(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__(
-            toolTip=tooltip(f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began.")
+            toolTip=tooltip(
+                f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began."
+            )
         )
         self.value, self.change = label(role="figure"), label(role="good")
         title = label(caption(name), "caption")

@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
-from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
 from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon, theme
@@ -35,11 +35,7 @@ class ImageList(QFrame):
                 number_column("Wrong", lambda: self._tally.fn, 8, wrong),
             ]
         elif session.scored:
-            columns += [
-                number_column("TP", lambda: self._tally.tp, 4.5, EXPLANATIONS["tp"]),
-                number_column("FP", lambda: self._tally.fp, 4.5, EXPLANATIONS["fp"]),
-                number_column("FN", lambda: self._tally.fn, 4.5, EXPLANATIONS["fn"]),
-            ]
+            columns += [self._count_column(name) for name in ("tp", "fp", "fn")]
         else:
             columns.append(
                 number_column(
@@ -97,6 +93,14 @@ class ImageList(QFrame):
         self._shown.setText(f"{len(rows):,}")
         self.classes.offer("All classes", session.class_choices(), session.class_filter)
         self._order_is_stale = False
+
+    def _count_column(self, name: str) -> Column:
+        title, tip = (
+            BETWEEN_PEOPLE[name]
+            if self._session.review.people
+            else (name.upper(), EXPLANATIONS[name])
+        )
+        return number_column(title, lambda: getattr(self._tally, name), 4.5, tip)
 
     def _tick(self, image: int) -> QIcon:
         done = image in self._session.review.triage.reviewed

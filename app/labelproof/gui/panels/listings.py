@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from textwrap import shorten
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
+from labelproof.metrics.versus.errors import SetErrors
 from labelproof.review import ObjectSet, Review
 from labelproof.review.corrections import correction_for
 from labelproof.review.triage import Verdict
+from labelproof.review.versus import Versus
 
 
 @dataclass(eq=False)
@@ -110,7 +113,19 @@ class SuspectListing(Listing):
                     suspects.correct(_suspects(errors), index)
 
     def models_of(self, errors: Errors) -> Ints | None:
-        return _suspects(errors).set
+        return errors.set if isinstance(errors, SuspectList) else None
+
+
+@dataclass(eq=False)
+class VersusListing(Listing):
+    versus: Versus = field(kw_only=True)
+
+    def reason(self, errors: Errors, index: int) -> str:
+        assert isinstance(errors, SetErrors)
+        return self.versus.reason(errors, index)
+
+    def models_of(self, errors: Errors) -> Ints | None:
+        return errors.set if isinstance(errors, SetErrors) else None
 
 
 def listings_of(review: Review) -> list[Listing]:
@@ -177,6 +192,7 @@ def picked_listing(review: Review, picked: Errors, title: str) -> Listing:
             parts.append(comparison.listed(side, rows[np.isin(rows, existing)]))
         return on_image(sum(parts[1:], parts[0]), image)
 
+    title = shorten(title.rpartition(": ")[2], 32, placeholder="…")
     return Listing(review, "picked", title, read, [*map(Kind, np.unique(picked.kind).tolist())])
 
 

@@ -10,7 +10,7 @@ class SetChooser(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, review = session, session.review
-        self.other, self.truth = Choice(11), Choice(11)
+        self.other, self.truth = Choice(14), Choice(14)
         self.other.setToolTip("The set that is scored. Its lines are dashed.")
         self.truth.setToolTip("The set that it is held against. Its lines are solid.")
         against = label("against", "muted")

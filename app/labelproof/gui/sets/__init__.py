@@ -1,0 +1,1 @@
+"""Side panels about several sets: two models, or a team of annotators."""

@@ -1,0 +1,122 @@
+"""The queue of objects that the annotators dispute, where one key picks a version."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QPushButton
+
+from labelproof.data.progress import Progress
+from labelproof.gui.panels.table import Column, Table, swatch
+from labelproof.gui.session import Session
+from labelproof.gui.sets.live import LivePanel
+from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row
+from labelproof.review.team.consensus import Dispute
+
+
+class ConsensusPanel(LivePanel[list[Dispute]]):
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+        super().__init__(session)
+        self._consensus, names = self.review.team.consensus, self.review.images.names
+        self._disputes: list[Dispute] = []
+        self._place: int | None = None
+        self.table = Table(
+            [
+                Column("Image", lambda i: names[self._disputes[i].image], width=18),
+                Column("Dispute", lambda i: self._disputes[i].reason),
+                Column("Chosen", lambda i: self._decision(self._disputes[i]), width=15),
+            ]
+        )
+        self.table.empty_text = "No object is disputed."
+        if self.review.task == "semantic":
+            self.table.empty_text = "Semantic maps have no queue: each pixel is voted on."
+        annotators = self.review.team.annotators
+        self.quorum, self.count = Choice(10), label(role="muted")
+        self._votes = {
+            votes: f"{votes} of {len(annotators)}" for votes in range(1, len(annotators) + 1)
+        }
+        self.buttons: dict[int, QPushButton] = {}
+        for number in *range(1, len(annotators) + 1), 0:
+            self.buttons[number] = button("", partial(self.pick, number), "version")
+        for number, owner in enumerate(annotators, 1):
+            self.buttons[number].setIcon(swatch(session.set_colour(owner)))
+        self._hint = label(role="muted", wrap=True)
+        export = button("Export Consensus…", actions["consensus"].trigger, "primary")
+        top = row(
+            label("Quorum"), self.quorum, self.count, STRETCH, export, margins=(10, 6), spacing=8
+        )
+        card = framed(
+            column(self._hint, *self.buttons.values(), margins=(10, 8), spacing=4), "card"
+        )
+        self.setLayout(column(top, self.table, column(card, margins=(8, 8))))
+
+        self.table.row_picked.connect(self._go_to)
+        self.quorum.activated.connect(self._set_quorum)
+        self._show_versions()
+
+    def work_out(self, progress: Progress) -> list[Dispute]:
+        self.review.read_maps(progress=progress)
+        return self._consensus.disputes
+
+    def present(self, facts: list[Dispute]) -> None:
+        key = None if self._place is None else self._disputes[self._place].key
+        self._disputes = facts
+        self._place = next((n for n, dispute in enumerate(facts) if dispute.key == key), None)
+        self.table.show_rows(np.arange(len(facts)))
+        self.table.highlight([] if self._place is None else [self._place], scroll=False)
+        self.quorum.offer("Majority", self._votes, self._consensus.quorum)
+        self.count.setText(f"{len(self._consensus.undecided):,} of {len(facts):,} open")
+        self._show_versions()
+
+    def step(self, step: int) -> None:
+        self.refresh()
+        if self._disputes:
+            self._go_to(0 if self._place is None else (self._place + step) % len(self._disputes))
+
+    def pick(self, number: int) -> None:
+        """Take that annotator's version, or none for 0, and go to the next open dispute."""
+        self.refresh()
+        if (place := self._place) is None:
+            self.session.said.emit("Choose a dispute first. Tab goes to the next one.")
+            return
+        dispute = self._disputes[place]
+        version = next((each for each in dispute.versions if each.number == number), None)
+        if number and version is None:
+            self.session.said.emit(f"There is no version {number} here. 0 leaves the object out.")
+            return
+        self.session.edit(lambda _: self._consensus.decide(dispute, version))
+        for later in *range(place + 1, len(self._disputes)), *range(place):
+            if not self._consensus.is_decided(self._disputes[later]):
+                self._go_to(later)
+                return
+        self.session.said.emit("Every dispute is settled.")
+
+    def _go_to(self, place: int) -> None:
+        session, dispute, self._place = self.session, self._disputes[place], place
+        session.show_image(dispute.image)
+        session.select(version.object for version in dispute.versions)
+        session.zoom_to_selection()
+        self.table.highlight([place])
+        self._show_versions()
+
+    def _show_versions(self) -> None:
+        versions = [] if self._place is None else self._disputes[self._place].versions
+        labels = {version.number: version.object.label for version in versions}
+        for number, owner in enumerate(self.review.team.annotators, 1):
+            said = f": {labels.get(number, 'nothing')}" if versions else ""
+            self.buttons[number].setText(f"{number}   {owner.name}{said}".replace("&", "&&"))
+            self.buttons[number].setEnabled(number in labels)
+        self.buttons[0].setText("0   Leave it out")
+        self.buttons[0].setEnabled(bool(versions))
+        self._hint.setText(
+            "Press a number to take that version." if versions else "Tab goes to the next dispute."
+        )
+
+    def _decision(self, dispute: Dispute) -> str:
+        chosen = self._consensus.chosen(dispute)
+        return chosen.set.name if chosen else "Left out" * self._consensus.is_decided(dispute)
+
+    def _set_quorum(self) -> None:
+        self._consensus.quorum = self.quorum.currentData()
+        self.refresh()

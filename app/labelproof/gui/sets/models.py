@@ -1,0 +1,135 @@
+"""Two models side by side: their figures, whether the difference is noise, and their errors."""
+
+from concurrent.futures import Future
+from functools import partial
+
+from PySide6.QtWidgets import QTabWidget
+from shiboken6 import Shiboken
+
+from labelproof.data.progress import Progress
+from labelproof.gui.jobs import Background, Cancelled
+from labelproof.gui.panels.errors import ErrorPanels
+from labelproof.gui.panels.listings import VersusListing, on_image
+from labelproof.gui.session import Session
+from labelproof.gui.sets.live import LivePanel, RowTable
+from labelproof.gui.widgets import Choice, button, column, framed, label, row
+from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
+from labelproof.report.comparison import verdict
+from labelproof.review.summaries import Row, caption
+from labelproof.review.versus import Difference, Versus
+
+_LISTS = {"fixed": "Fixed", "regressed": "Regressed", "wrong_in_both": "Wrong in both"}
+
+
+class ModelsPanel(LivePanel[Bootstrap]):
+    def __init__(self, session: Session, errors: ErrorPanels) -> None:
+        super().__init__(session)
+        self._errors = errors
+        self.versus = Versus(self.review, *self.review.sets[1:3])
+        self._intervals: Future[Intervals] | None = None
+        self._generation = 0
+        self._background = Background(self)
+        self.first, self.second = Choice(10), Choice(10)
+        for start, choice in enumerate((self.first, self.second)):
+            choice.addItems(self.review.set_names[1:])
+            choice.setCurrentIndex(start)
+            choice.activated.connect(self._choose)
+        self.verdict = label(wrap=True)
+        self.buttons = {
+            name: button(title, partial(self._list, name)) for name, title in _LISTS.items()
+        }
+        columns = (
+            ("a", "A", 7),
+            ("b", "B", 7),
+            ("change", "B − A", 9),
+            ("interval", f"{LEVEL:.0%} interval", 21),
+        )
+        self.figures = RowTable(("name", "Figure", 0), *columns, text=["interval"])
+        self.classes = RowTable(("name", "Class", 0), *columns, text=["interval"])
+        tabs = QTabWidget(documentMode=True)
+        tabs.addTab(self.figures, "Overall")
+        tabs.addTab(self.classes, f"{caption(self.versus.class_figure)} by class")
+        names = row(label("A", "title"), self.first, 8, label("B", "title"), self.second)
+        for choice in self.first, self.second:
+            names.setStretchFactor(choice, 1)
+        card = framed(column(self.verdict, margins=(10, 8)), "card")
+        top = column(names, card, row(*self.buttons.values()), margins=(10, 8), spacing=8)
+        self.setLayout(column(top, tabs))
+
+        self.classes.on_pick(
+            lambda row: session.filter_class(self.review.classes.index(row["name"]))
+        )
+        self._background.finished.connect(self._show_intervals)
+        session.changed.connect(self._outdate)
+
+    def work_out(self, progress: Progress) -> Bootstrap:
+        self.versus.split(progress)
+        return self.versus.bootstrap()
+
+    def present(self, facts: Bootstrap) -> None:
+        self._outdate()
+        for name, errors in self.versus.split()._asdict().items():
+            self.buttons[name].setText(f"{_LISTS[name]}  {len(errors):,}")
+        self._show_figures(Intervals({}, {}, 0, 0))
+        self.verdict.setText("Resampling the images, to tell the difference from noise…\n")
+        self._intervals = self._background.start(facts.run, partial(self._go_on, self._generation))
+
+    def _go_on(self, generation: int, step: str, done: float | None) -> None:
+        if generation != self._generation or not Shiboken.isValid(self):
+            raise Cancelled
+
+    def _outdate(self) -> None:
+        self._generation, self._intervals = self._generation + 1, None
+
+    def _show_intervals(self) -> None:
+        if self._intervals and self._intervals.done():
+            self._show_figures(intervals := self._intervals.result())
+            self.verdict.setText(verdict(self.versus, intervals))
+
+    def _show_figures(self, intervals: Intervals) -> None:
+        figures = self.versus.figures()
+        names = dict.fromkeys([*self.versus.headline, *figures])
+        self.figures.show_table(
+            [_row(caption(n), figures[n], intervals.figures.get(n)) for n in names]
+        )
+        per_class = self.versus.per_class().items()
+        rows = [_row(name, each, intervals.per_class.get(name)) for name, each in per_class]
+        self.classes.show_table(sorted(rows, key=lambda row: row["change"] or 0))
+
+    def _choose(self) -> None:
+        """Choosing the model that is on the other side swaps the two."""
+        first, second = (self.review.sets[c.currentIndex() + 1] for c in (self.first, self.second))
+        if first is second:
+            first, second = self.versus.second, self.versus.first
+        self.versus = Versus(self.review, first, second)
+        self.first.setCurrentIndex(first.number - 1)
+        self.second.setCurrentIndex(second.number - 1)
+        self.session.choose(second)
+        self.session.set_view(beside=(first.number, second.number))
+        self.refresh()
+
+    def _list(self, name: str) -> None:
+        versus = self.versus
+        listing = VersusListing(
+            self.review,
+            "versus",
+            _LISTS[name],
+            lambda _, image: on_image(getattr(versus.split(), name), image),
+            sorted(
+                {*versus.comparisons[0].false_positive_kinds, *versus.comparisons[0].miss_kinds}
+            ),
+            is_costly=True,
+            versus=versus,
+        )
+        self._errors.show_extra(listing)
+
+
+def _row(name: str, difference: Difference, interval: Interval | None) -> Row:
+    span = f"{interval.low:+.3f} to {interval.high:+.3f}" if interval else ""
+    return {
+        "name": name,
+        "a": difference.first,
+        "b": difference.second,
+        "change": difference.change,
+        "interval": f"{span}  ●" if interval and interval.beyond_noise else span,
+    }

@@ -1,0 +1,155 @@
+"""The annotators: a scorecard and the habits of each, and how far they agree."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
+
+from labelproof.data.progress import Progress
+from labelproof.data.words import counted
+from labelproof.gui.panels.table import number
+from labelproof.gui.session import Session
+from labelproof.gui.sets.live import LivePanel, RowTable
+from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
+from labelproof.review.summaries import Row
+from labelproof.review.team.scorecards import Scorecard
+
+_ALPHA = "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
+_ACCURACY = "Accuracy is matched objects, out of matched, missing, extra and wrongly classed ones."
+
+
+class Facts(NamedTuple):
+    cards: list[Scorecard]
+    habits: dict[str, list[str]]
+    alpha: float | None
+    matrix: list[list[float]]
+    per_class: list[Row]
+    per_image: list[Row]
+
+
+class TeamPanel(LivePanel[Facts]):
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+        super().__init__(session)
+        review = self.review
+        self._facts = Facts([], {}, None, [], [], [])
+        self.cards = RowTable(
+            ("annotator", "Annotator", 0),
+            ("accuracy", "Accuracy", 10),
+            ("interval", "95% interval", 14),
+            ("advice", "Decision" if review.gold else "Images", 27 if review.gold else 9),
+            text=["interval", "advice"],
+        )
+        self.cards.horizontalHeader().setToolTip(tooltip(_ACCURACY))
+        self.pass_mark = QDoubleSpinBox(minimum=0.01, maximum=0.99, singleStep=0.01)
+        self.pass_mark.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.pass_mark.setValue(review.team.pass_mark)
+        self._against, self._name = label(role="muted"), label(role="strong")
+        self.summary, self.habits = label(role="muted", wrap=True), label(wrap=True)
+        self.habits.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.feedback = button("Feedback Report…", actions["feedback"].trigger, "primary")
+        mark = [label("Pass mark"), self.pass_mark] if review.gold else []
+        details = row(self._name, STRETCH, self.feedback), self.summary, self.habits
+        card = framed(column(*details, margins=(12, 10), spacing=6), "card")
+        people = column(
+            row(self._against, STRETCH, *mark, margins=(10, 6)),
+            self.cards,
+            column(card, margins=(8, 8)),
+        )
+        people.addStretch()
+        self.cards.show_at_most(min(len(review.sets) - 1, 10))
+
+        self.alpha = label(role="figure")
+        alpha = framed(
+            row(self.alpha, label(_ALPHA, "muted", wrap=True), margins=(12, 8), spacing=12), "card"
+        )
+        names = ((str(n), name[:12], 0) for n, name in enumerate(review.set_names))
+        self.matrix = RowTable(("name", "F1", 0), *names)
+        self.matrix.show_at_most(min(len(review.sets), 7))
+        agreement = "agreement", "Agreement", 12
+        self.classes = RowTable(("class", "Class", 0), ("labels", "Labels", 10), agreement)
+        self.images = RowTable(
+            ("image", "Image", 0), ("disagreements", "Disagreements", 16), agreement
+        )
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.addTab(framed(people, ""), "Scorecards")
+        self.tabs.addTab(
+            framed(column(column(alpha, margins=(8, 8)), self.matrix, self.classes), ""),
+            "Agreement",
+        )
+        self.tabs.addTab(self.images, "Disputed images")
+        self.setLayout(column(self.tabs))
+
+        self.cards.on_pick(lambda row: self._choose(row["annotator"]))
+        self.matrix.clicked.connect(
+            lambda at: self._compare(self.matrix.order[at.row()], at.column() - 1)
+        )
+        self.classes.on_pick(lambda row: session.filter_class(review.classes.index(row["class"])))
+        self.images.on_pick(lambda row: session.show_image(review.image_index(row["image"])))
+        self.pass_mark.valueChanged.connect(self._set_pass_mark)
+
+    def work_out(self, progress: Progress) -> Facts:
+        self.review.read_maps(progress=progress)
+        team = self.review.team
+        judged = [owner for owner in team.annotators if owner is not team.reference]
+        habits = {owner.name: [habit.text for habit in team.habits(owner)] for owner in judged}
+        cards = [team.scorecard(owner) for owner in judged]
+        return Facts(
+            cards, habits, team.alpha, team.matrix.tolist(), team.per_class, team.per_image
+        )
+
+    def present(self, facts: Facts) -> None:
+        review, self._facts = self.review, facts
+        reference = review.team.reference.name
+        self._against.setText(
+            f"Against the gold set, {reference}"
+            if review.gold
+            else f"Against {reference}; there is no gold set"
+        )
+        self.cards.show_table(
+            [
+                asdict(card)
+                | {
+                    "interval": "{:.2f} to {:.2f}".format(*card.interval),
+                    "advice": card.advice.capitalize() if review.gold else f"{card.images:,}",
+                }
+                for card in facts.cards
+            ]
+        )
+        self.alpha.setText(f"\N{GREEK SMALL LETTER ALPHA} {number(facts.alpha, 3)}")
+        lines = zip(review.set_names, facts.matrix, strict=True)
+        self.matrix.show_table(
+            [{"name": name, **{str(n): v for n, v in enumerate(line)}} for name, line in lines]
+        )
+        self.classes.show_table(facts.per_class)
+        self.images.show_table(facts.per_image)
+        self._present_chosen()
+
+    def _present_chosen(self) -> None:
+        chosen = self.review.pair[-1].name
+        cards = [(n, card) for n, card in enumerate(self._facts.cards) if card.annotator == chosen]
+        self.feedback.setEnabled(bool(cards))
+        for index, card in cards:
+            self.cards.highlight([index])
+            self._name.setText(f"{card.annotator}, held against {card.reference}")
+            self.summary.setText(
+                f"On {counted(card.images, 'image')}: {card.matched:,} matched, {card.missing:,} "
+                f"missing, {card.extra:,} extra, {card.wrong_class:,} of the wrong class, "
+                f"{card.loose_fits:,} loosely fitted."
+            )
+            habits = [f"•  {text[0].upper()}{text[1:]}" for text in self._facts.habits[chosen][:6]]
+            self.habits.setText("\n".join(habits) or "The evidence supports no habit.")
+
+    def _choose(self, name: str) -> None:
+        review = self.review
+        self.session.choose(review.sets[review.set_names.index(name)], review.team.reference)
+
+    def _compare(self, first: int, second: int) -> None:
+        if second >= 0 and first != second:
+            self.session.choose(self.review.sets[second], self.review.sets[first])
+
+    def _set_pass_mark(self, value: float) -> None:
+        self.review.team.pass_mark = value
+        self.refresh()

@@ -1,0 +1,144 @@
+"""Several models, and several annotators, in one window."""
+
+import json
+import sys
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+import labelproof
+from labelproof.gui.dialogs.failure import FailureDialog
+from labelproof.report import look
+from tests.reviews import write_pair
+
+CAT, DOG, BIRD = [20, 20, 60, 60], [150, 120, 50, 50], [150, 20, 40, 40]
+
+
+def on_each(images, *objects):
+    return [
+        (name, box, {"image_id": image, **dict(*rest)})
+        for image in range(1, images + 1)
+        for name, box, *rest in objects
+    ]
+
+
+def panel(user, key):
+    user.press(key)
+    shown = user.page.side.currentWidget()
+    user.qtbot.waitUntil(lambda: not shown.pending)
+    return shown
+
+
+@pytest.fixture
+def models(user, tmp_path):
+    sure, paths = {"score": 0.9}, []
+    for name, found in (
+        ("old", [("cat", CAT, sure), ("bird", BIRD, sure)]),
+        ("new", [("cat", CAT, sure), ("dog", DOG, sure)]),
+    ):
+        truth, results = write_pair(
+            tmp_path, on_each(12, ("cat", CAT), ("dog", DOG)), on_each(12, *found), 12
+        )
+        paths.append(results.rename(tmp_path / f"{name}.json"))
+    user.open(truth, *paths)
+
+
+@pytest.fixture
+def annotators(user, tmp_path):
+    said = {
+        "a": [("cat", CAT), ("dog", DOG)],
+        "b": [("cat", CAT), ("bird", DOG)],
+        "c": [("cat", CAT)],
+    }
+    paths = [
+        write_pair(tmp_path, on_each(12, *labels), [], 12)[0].rename(tmp_path / f"{name}.json")
+        for name, labels in said.items()
+    ]
+    user.open(*paths)
+    return paths
+
+
+def test_the_figures_follow_the_chosen_model(user, models):
+    assert user.figure("AP")[0] == "0.500"
+    user.choose(user.page.headline.sets.other, "new.json")
+    assert (user.figure("AP")[0], user.tab_titles()[1]) == ("1.000", "Misses  0")
+
+
+def test_two_models_are_compared_drawn_and_follow_edits(user, models):
+    versus = panel(user, "F5")
+    user.qtbot.waitUntil(lambda: "beyond noise" in versus.verdict.text())
+    assert user.cells(versus.figures, "B − A")[0] == "0.500"
+    assert [button.text() for button in versus.buttons.values()] == [
+        "Fixed  24",
+        "Regressed  0",
+        "Wrong in both  0",
+    ]
+    colours = [set(pane.shapes.colour) for pane in user.page.canvas.panes]
+    assert colours == [{look.MATCH, look.MISS, look.FALSE_POSITIVE}, {look.MATCH}]
+
+    user.click_on(versus.buttons["fixed"])
+    assert user.cells(user.table, "Reason")[0].startswith("Wrong only in old.json")
+    user.press("Tab", "W")  # the dog that only the new model finds is no dog
+    user.qtbot.waitUntil(lambda: versus.buttons["regressed"].text() == "Regressed  1")
+
+
+def test_annotators_are_spoken_of_as_people(user, annotators):
+    assert [*user.page.headline.figures] == ["precision", "recall", "f1", "mean_iou"]
+    assert [title.split("  ")[0] for title in user.tab_titles()[:4]] == [
+        "Extra",
+        "Missing",
+        "Loose fit",
+        "Attributes",
+    ]
+    team = panel(user, "F6")
+    assert "dog as bird" in team.habits.text()
+    user.click_row(team.cards, 1)
+    user.qtbot.waitUntil(lambda: not team.pending)
+    assert (user.review.predictions.name, user.tab_titles()[1]) == ("c.json", "Missing  12")
+    assert user.cells(team.matrix, "c.json")[0] == "0.667"
+
+
+def test_scorecards_against_gold_follow_edits_and_become_feedback(user, annotators, tmp_path):
+    user.open(*annotators, gold=True)
+    team = panel(user, "F6")
+    assert user.cells(team.cards, "Decision") == ["Reject", "Reject"]
+    user.press("Tab", "W")
+    user.qtbot.waitUntil(lambda: not team.pending)
+    assert user.cells(team.cards, "Accuracy") == ["0.542", "0.500"]
+    with user.answering(user.proceed, tmp_path / "for-b.html"):
+        user.click_on(team.feedback)
+    assert "dog as bird" in (tmp_path / "for-b.html").read_text("utf-8")
+
+
+def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_path):
+    before = [path.read_bytes() for path in annotators]
+    queue = panel(user, "F7")
+    assert len(set(user.page.canvas.panes[0].shapes.colour)) == 3
+    user.press("Tab", "2", "3", "0", "1", "Ctrl+Z")
+    user.qtbot.waitUntil(lambda: not queue.pending)
+    assert user.cells(queue.table, "Chosen")[:3] == ["b.json", "Left out", ""]
+    with user.answering(user.proceed, tmp_path / "merged.json"):
+        user.window.commands["consensus"].trigger()
+    merged = labelproof.open(tmp_path / "merged.json").ground_truth
+    assert [[o.label for o in merged.objects(image)] for image in ("1.jpg", "2.jpg")] == [
+        ["cat", "bird"],
+        ["cat"],
+    ]
+    assert [path.read_bytes() for path in annotators] == before
+
+
+def test_an_unexpected_exception_can_be_copied_and_loses_no_work(user, models, monkeypatch):
+    user.click(50, 50)
+    user.press("Del")
+    dialog = FailureDialog(user.window)
+    monkeypatch.setattr(sys, "excepthook", dialog.report)
+    monkeypatch.setattr(user.page.canvas.viewport, "fit", lambda: json.loads("<b>"))
+    user.press("Ctrl+F")
+    user.click_on(dialog.copy_button)
+    assert "JSONDecodeError" in QApplication.clipboard().text()
+    dialog.close()
+    assert (
+        len(labelproof.open(user.review.journal.path).ground_truth)
+        == len(user.review.ground_truth)
+        == 23
+    )
