@@ -5,9 +5,9 @@ import secrets
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import detection, window
+from tests.benchmarks import detection, maps, reports, window
 
-BENCHMARKS = {run.__name__: run for run in (detection.boxes, detection.masks, window.window)}
+BENCHMARKS = {run.__name__: run for run in (detection.boxes, detection.masks, maps.maps, reports.reports, window.window)}
 
 
 def duration(seconds):

@@ -120,7 +120,7 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
     with user.answering(user.proceed, tmp_path / "merged.json"):
         user.window.commands["consensus"].trigger()
     merged = labelproof.open(tmp_path / "merged.json").ground_truth
-    assert [[o.label for o in merged.objects(image)] for image in ("1.jpg", "2.jpg")] == [
+    assert [[o.label for o in merged.objects(image)] for image in user.review.images.names[:2]] == [
         ["cat", "bird"],
         ["cat"],
     ]

@@ -180,10 +180,9 @@ def test_a_finding_leads_to_its_object_and_goes_when_mended(user, tmp_path):
 
 
 def test_each_key_means_one_thing_and_f1_lists_them(user):
-    keys = [
-        key.toString() for action in user.window.commands.values() for key in action.shortcuts()
-    ]
-    assert len(keys) == len(set(keys)) > 30
+    actions = [a for name, a in user.window.commands.items() if not name.startswith("version_")]
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert len(keys) == len(set(keys)) > 30  # the versions' digits work only while disputes show
     listed = []
     with user.answering(
         lambda d: (listed.extend(w.text() for w in d.findChildren(QLabel)), d.reject())

@@ -71,8 +71,7 @@ class ReviewPage(QWidget):
         for signal in self.gallery.selection_changed, self.errors.visited, self.errors.listed:
             signal.connect(self.verdicts.refresh)
         if is_new and len(self.images.table.order):
-            order, photos = self.images.table.order.tolist(), session.review.images.photos
-            session.show_image(next((image for image in order if photos[image]), order[0]))
+            session.show_image(int(self.images.table.order[0]))
         session.image_changed.emit()
         MapReader(session)
         self._arrange()

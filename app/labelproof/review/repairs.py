@@ -135,7 +135,7 @@ class Repairs:
         rows = suppressed(comparison.pairing, iou, progress)
         self._note_tuning(iou)
         name = f"Suppress predictions that overlap by more than IoU {iou:g}"
-        recipe = self._recipe("suppression", iou, ("suppression",))
+        recipe = self._recipe("suppression", float(iou), ("suppression",))
         self._change(name, recipe, PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows)
 
     def repeat(self, recipe: Recipe) -> None:
