@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 import labelproof
+from labelproof.metrics.people.cases import Cases
+from labelproof.metrics.people.habits import find_habits
 from labelproof.metrics.people.intervals import Share
 from labelproof.review.team import Decision, Team
 from tests.map_reviews import write_semantic
-from tests.people.teams import jittered, open_team, spread_labels
+from tests.people.teams import jittered, open_team, spread_labels, with_authors
 
 
 def team_of(folder, change, seed=0, images=60):
@@ -139,3 +141,13 @@ def test_habits_in_label_maps(tmp_path):
     gold, own = (write_semantic(tmp_path / str(spill), maps(spill)) for spill in (0, 4))
     (habit,) = habits(Team(labelproof.open(gold, own, gold=True)))
     assert habit.text == "regions of road are 16% too large"
+
+
+def test_a_habit_in_attributes(tmp_path):
+    numbers = range(1, 31)
+    labels = spread_labels(np.random.default_rng(0), numbers)
+    gold = [(*label, {"occluded": n % 3 == 0, "worker": "x"}) for n, label in enumerate(labels)]
+    own = [(*label, {"occluded": "no", "worker": "y"}) for label in labels]
+    comparison = with_authors(open_team(tmp_path, numbers, gold=gold, ann=own))
+    (habit,) = find_habits(comparison, Cases.of(comparison))
+    assert habit.text == 'sets "occluded" differently on 34% of objects'
