@@ -1,92 +1,118 @@
-"""The window at the size of COCO val2017: from an input event to the last repaint it causes."""
+"""The window at the size of COCO val2017."""
 
-import os
+import resource
+import sys
 
 import numpy as np
-from PIL import Image
-from PySide6.QtCore import QPoint, QPointF, QSettings, Qt
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.recent import Request
-from labelproof.gui.window import MainWindow
-from tests.benchmarks.generate import HEIGHT, WIDTH, generate
-from tests.benchmarks.timing import Result, percentile_95, seconds
-
-LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-
-
-def open_window(folder, paths, **options):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    _ = QApplication.instance() or QApplication([])
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
-    main = MainWindow()
-    main.resize(1920, 1080)
-    main.show()
-    main.opening.open(Request.of(list(paths), options))
-    QTest.qWait(100)
-    return main
-
-
-def close_window(main):
-    main.opening.discard_review()
-    main.close()
-
-
-def step_time(main, act, panels=True, steps=40):
-    """The 95th percentile of `act(n)` with its repaints, and with or without the panels'."""
-
-    def step(n):
-        act(n)
-        if panels:
-            main.session.refresh_now()
-        QApplication.processEvents()
-
-    times = []
-    for n in range(steps):
-        times.append(seconds(step, n))
-        main.session.refresh_now()
-        QApplication.processEvents()
-    return percentile_95(times)
-
-
-def place_of(main, x, y):
-    canvas = main.page.canvas
-    return canvas.panes[0].mapTo(main, canvas.viewport.transform.map(QPointF(x, y)).toPoint())
+from labelproof.report import write_report
+from tests.benchmarks.generate import generate
+from tests.benchmarks.timing import Result
+from tests.benchmarks.window_driver import (
+    add_photos,
+    close_window,
+    drag_time,
+    empty_window,
+    longest_stall,
+    open_window,
+    place_of,
+    step_time,
+    wait,
+)
 
 
 def window(folder, seed):
     paths = generate(folder, seed)
-    noise = np.random.default_rng(seed).integers(0, 255, (HEIGHT // 8, WIDTH // 8, 3), np.uint8)
-    Image.fromarray(noise).resize((WIDTH, HEIGHT)).save(folder / "000001.jpg")
-    for number in range(2, 5001):
-        os.link(folder / "000001.jpg", folder / f"{number:06}.jpg")
+    add_photos(folder, 5000)
     main = open_window(folder, paths)
-    page, handle = main.page, main.windowHandle()
+    page, session = main.page, main.session
 
-    yield Result(
-        "Window: next image", step_time(main, lambda _: main.commands["next_image"].trigger())
-    )
-    left, top, right, bottom = main.session.review.ground_truth.objects(main.session.image)[0].box
-    start = place_of(main, (left + right) / 2, (top + bottom) / 2)
-    QTest.mousePress(handle, LEFT, PLAIN, start)
-    for work, panels in ("drag step, canvas", False), ("drag step, canvas and all panels", True):
-        taken = step_time(
-            main, lambda n: QTest.mouseMove(handle, start + QPoint(9 + 3 * n, n), 0), panels
-        )
-        yield Result(f"Window: {work}", taken)
-    QTest.mouseRelease(handle, LEFT, PLAIN, start)
+    def pressing(name):
+        return step_time(main, lambda _: main.commands[name].trigger())
 
-    for name, slider in (
-        ("IoU", page.headline.iou.slider),
-        ("confidence", page.headline.confidence.slider),
-    ):
-        yield Result(
-            f"Window: {name} slider step", step_time(main, lambda n, s=slider: s.setValue(45 - n))
+    def dragging(panels):
+        left, top, right, bottom = session.review.ground_truth.objects(session.image)[0].box
+        session.select([])
+        return drag_time(
+            main, place_of(main, (left + right) / 2, (top + bottom) / 2), panels=panels
         )
+
+    yield Result("Window: next image", pressing("next_image"))
+    yield Result("Window: drag step, canvas", dragging(False))
+    yield Result("Window: drag step, canvas and all panels", dragging(True))
+    main.commands["show_analysis"].trigger()
+    wait(1)
+    yield Result("Window: the same with Analysis open", dragging(True))
+    main.commands["show_objects"].trigger()
+    main.commands["next_error"].trigger()
+    yield Result("Window: verdict, stored, and on to the next error", pressing("label_wrong"))
+
+    for name, threshold in ("IoU", page.headline.iou), ("confidence", page.headline.confidence):
+        taken = step_time(main, lambda n, s=threshold.slider: s.setValue(45 - n))
+        yield Result(f"Window: {name} slider step", taken)
+    page.headline.iou.slider.setValue(50)
     page.headline.confidence.slider.setValue(0)
-    main.session.refresh_now()
+    session.refresh_now()
     table = page.errors.table
-    taken = step_time(main, lambda n: table.horizontalHeader().sectionClicked.emit(n % 6))
-    yield Result(f"Window: sort {len(table.order) // 1000}k false positives", taken)
+    rows = f"{len(table.order) // 1000}k false positives"
+    taken = step_time(main, lambda n: table.horizontalHeader().sectionClicked.emit(1 + n % 6))
+    yield Result(f"Window: sort {rows}", taken)
+    yield Result(f"Window: filter {rows}", step_time(main, session.filter_class))
+    session.filter_class(None)
+    main.commands["show_gallery"].trigger()
+    bar = page.gallery.verticalScrollBar()
+    for how, stride in ("a wheel step", 90), ("a jump", bar.maximum() // 41):
+        taken = step_time(main, lambda n, stride=stride: bar.setValue((n + 1) * stride))
+        yield Result(f"Window: gallery of {rows}, {how}", taken)
     close_window(main)
+
+
+def stalls(folder, seed):
+    paths = generate(folder, seed)
+    add_photos(folder, 5000)
+    main = empty_window(folder)
+
+    def save():
+        main.session.edit(lambda review: review.delete(review.ground_truth.objects(0)))
+        main.commands["save"].trigger()
+
+    def export(name):
+        main.exporting.job(
+            "", lambda step: write_report(main.session.review, folder / name, progress=step)
+        )
+
+    def show(name):
+        main.commands[name].trigger()
+        wait(1)
+
+    for name, work in {
+        "opening": lambda: main.opening.open(Request.of(list(paths), {})),
+        "saving": save,
+        "exporting HTML": lambda: export("report.html"),
+        "exporting CSV": lambda: export("report.csv"),
+        "ranking suspects": lambda: main.page.errors.show_list("suspects"),
+        "filling the gallery": lambda: show("show_gallery"),
+        "opening Analysis": lambda: show("show_analysis"),
+    }.items():
+        yield Result(f"Window: longest stall while {name}", longest_stall(work))
+    close_window(main)
+
+
+def endurance(folder, seed):
+    """An hour at a step a second. The growth is counted from when the caches are full."""
+    paths = generate(folder, seed, images=1000)
+    add_photos(folder, 1000)
+    main, rng, peaks = open_window(folder, paths), np.random.default_rng(seed), []
+    steps = "next_image next_error next_error label_wrong unsure undo show_gallery show_image"
+    for _ in range(5):
+        for name in rng.choice(steps.split(), 900):
+            main.commands[name].trigger()
+            main.session.refresh_now()
+            QApplication.processEvents()
+            wait(0)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    print(f"Peak memory in MB after each quarter of an hour: {np.round(peaks)}", file=sys.stderr)
+    close_window(main)
+    yield from ()

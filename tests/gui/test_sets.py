@@ -105,6 +105,10 @@ def test_scorecards_against_gold_follow_edits_and_become_feedback(user, annotato
     user.press("Tab", "W")
     user.qtbot.waitUntil(lambda: not team.pending)
     assert user.cells(team.cards, "Accuracy") == ["0.542", "0.500"]
+    (tmp_path / "notes.json").write_text("[1]")
+    with user.answering(user.proceed, tmp_path / "notes.html", "OK") as said:
+        user.click_on(team.feedback)
+    assert ("would replace" in said[2], (tmp_path / "notes.json").read_text()) == (True, "[1]")
     with user.answering(user.proceed, tmp_path / "for-b.html"):
         user.click_on(team.feedback)
     assert "dog as bird" in (tmp_path / "for-b.html").read_text("utf-8")

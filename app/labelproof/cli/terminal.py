@@ -28,25 +28,23 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def print_evaluation(review: Review) -> None:
-    console = _console()
+    console = new_console()
     for key, rows in ("class", review.per_class), ("size", review.per_size):
         if rows:
-            console.print(_breakdown(key, rows))
-    _print_findings(console, review.findings)
+            console.print(breakdown(key, rows))
+    print_findings(console, review.findings)
 
     protocol = f", {review.protocol.name} protocol" if review.task in ("boxes", "masks") else ""
     console.print(f"{_contents(review)}; {review.task}{protocol}\n")
     metrics = list(review.metrics.items())
     for start in range(0, len(metrics), 6):
-        line = (f"{name:<5} {_cell(value):<5}" for name, value in metrics[start : start + 6])
+        line = (f"{name:<5} {cell(value):<5}" for name, value in metrics[start : start + 6])
         console.print("  ".join(line), style="bold")
     limits = {"iou": f"IoU {review.iou:g}", "conf": f"confidence {review.conf:g}"}
     at = " and ".join(limits[name] for name in review.comparison.thresholds)
     console.print(f"\nAt {at}:" if at else "\nIn pixels:")
     console.print(
-        "  ".join(
-            f"{caption(key)} {_cell(v)}" for key, v in review.overall.items() if v is not None
-        )
+        "  ".join(f"{caption(key)} {cell(v)}" for key, v in review.overall.items() if v is not None)
     )
     for title, kinds in error_counts(review).items():
         if isinstance(kinds, dict):
@@ -55,12 +53,12 @@ def print_evaluation(review: Review) -> None:
 
 
 def print_check(review: Review) -> None:
-    console = _console()
-    _print_findings(console, review.findings)
+    console = new_console()
+    print_findings(console, review.findings)
     console.print(f"{_contents(review)}; {len(review.findings) or 'no'} findings")
 
 
-def _console() -> Console:
+def new_console() -> Console:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -72,31 +70,31 @@ def _contents(review: Review) -> str:
     return f"{counts['images']:,} images, {counts['ground_truth']:,} labels{predictions}"
 
 
-def _breakdown(key: str, rows: Sequence[Row]) -> Table:
+def breakdown(key: str, rows: Sequence[Row]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column(key.capitalize(), overflow="fold")
     names = [name for name in rows[0] if name != key]
     for name in names:
         table.add_column(caption(name), justify="right", no_wrap=True)
     for row in rows:
-        table.add_row(Text(_printable(row[key])), *(_cell(row[name]) for name in names))
+        table.add_row(Text(printable(row[key])), *(cell(row[name]) for name in names))
     return table
 
 
-def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
+def print_findings(console: Console, findings: Iterable[Finding]) -> None:
     for finding in findings:
         times = f" ({finding.count:,} times)" if finding.count > 1 else ""
         heading = f"{finding.severity} {finding.code}{times}: ", _COLOURS[finding.severity]
-        console.print(Text.assemble(heading, _printable(finding.message)))
+        console.print(Text.assemble(heading, printable(finding.message)))
         if finding.repair:
-            console.print(f"  --fix would do this: {_printable(finding.repair)}")
-        console.print(f"  {_printable(finding.place)}\n", style="dim")
+            console.print(f"  --fix would do this: {printable(finding.repair)}")
+        console.print(f"  {printable(finding.place)}\n", style="dim")
 
 
-def _cell(value: float | None) -> str:
+def cell(value: float | None) -> str:
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Names come from files, and must not carry terminal control codes."""
     return "".join(c if c.isprintable() else "\N{REPLACEMENT CHARACTER}" for c in text)

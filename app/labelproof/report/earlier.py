@@ -50,6 +50,14 @@ class Earlier:
         return [decode(self.document.errors[place]) for place in places.tolist()]
 
 
+def is_report(path: Path) -> bool:
+    try:
+        _document(path)
+    except InputError:
+        return False
+    return True
+
+
 def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
     document = _document(path)
     if document.task != review.task:

@@ -9,8 +9,6 @@ from typing import Any
 
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.resources import resource
-from labelproof.data.words import counted
 from labelproof.formats import write_atomically
 from labelproof.formats.names import made_unique
 from labelproof.metrics.errors import Errors
@@ -19,10 +17,10 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.report import MAX_ERRORS, json_report, overview
 from labelproof.report.agreement import scorecard
 from labelproof.report.contents import Contents, gather
+from labelproof.report.earlier import is_report
 from labelproof.review import ObjectSet, Review
 
 AnyPath = str | PathLike[str]
-_MAIN = b'<main class="column">'
 
 
 def write_feedback(
@@ -41,16 +39,18 @@ def write_feedback(
     page = Path(path)
     if page.suffix.lower() != ".html":
         raise SaveError(f"Feedback is written as HTML, so end {page} in .html.")
-    for target in page, page.with_suffix(".json"):
+    for target in page, (beside := page.with_suffix(".json")):
         review.refuse_to_overwrite(target)
+    if beside.exists() and not is_report(beside):  # nobody named it, so nobody agreed to lose it
+        raise SaveError(f"The feedback would replace {beside}. Choose another name for {page}.")
     card = scorecard(review.team, annotator)
     with review.team.choosing(annotator):
         contents = _contents(review, None if since is None else Path(since), progress)
-        html = b"".join(html_report.render(contents)).replace(_MAIN, _MAIN + _lead(review, card), 1)
+        html = b"".join(html_report.render(contents, card))
         report = json.loads(b"".join(json_report.render(contents))) | {"scorecard": card}
         changes: dict[str, Any] | None = overview.since(contents)
     write_atomically(page, html)
-    write_atomically(page.with_suffix(".json"), json.dumps(report).encode())
+    write_atomically(beside, json.dumps(report).encode())
     return changes
 
 
@@ -73,13 +73,3 @@ def _to_fix(review: Review) -> Errors | None:
     errors = review.comparison.all_errors()
     mirrored = (errors.kind == Kind.WRONG_CLASS.value) & (errors.side == TRUTH)
     return errors[~mirrored & (errors.kind != Kind.DUPLICATE_LABEL.value)]
-
-
-def _lead(review: Review, card: dict[str, Any]) -> bytes:
-    import jinja2
-
-    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    templates.filters |= {"percent": "{:.1%}".format, "counted": counted}
-    template = templates.from_string(resource("feedback/scorecard.html").read_text("utf-8"))
-    unit = "pixel" if review.task == "semantic" else "object"
-    return template.render(card=card, unit=unit).encode(errors="replace")

@@ -34,7 +34,8 @@ class Breakdown(NamedTuple):
     kinds: list[tuple[str, int]]
 
 
-def render(contents: Contents) -> Iterator[bytes]:
+def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
+    """An annotator's `scorecard` makes it feedback."""
     review, words = contents.review, wording_for(contents.review)
     notes = review.triage.notes_for(contents.errors)
     cards = make_cards(contents, np.array([note is not None for note in notes], bool))
@@ -48,6 +49,7 @@ def render(contents: Contents) -> Iterator[bytes]:
         .render(
             contents=contents,
             review=review,
+            card=scorecard,
             words=words,
             tones=TONES,
             ground=look.GROUND,
@@ -88,6 +90,7 @@ def _templates() -> jinja2.Environment:
         "number": _number,
         "change": _change,
         "counted": counted,
+        "percent": "{:.1%}".format,
         "file_name": lambda path: PurePath(path).name,
     }
     return templates

@@ -53,7 +53,7 @@ _PEOPLE = Wording(
     _MODEL.types | {"false_positive": "Extra", "miss": "Missing"},
     _MODEL.verdicts
     | {Verdict.MODEL_WRONG: "Annotator is wrong", Verdict.LABEL_WRONG: "Reference is wrong"},
-    {"tp": "Matched", "fp": "Extra", "fn": "Missing"},
+    {"tp": "Matched", "fp": "Extra or misnamed", "fn": "Missing or misnamed"},
 )
 
 

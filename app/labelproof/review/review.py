@@ -21,7 +21,7 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry, Selection
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Author, Pairing
 from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.tasks import TASKS, compare
 from labelproof.review import summaries
@@ -367,6 +367,7 @@ class Review(Painting, Saving):
             protocol=self.protocol,
             federation=self._project.federation if self.protocol.federated else None,
             given=np.logical_and.reduce(given) if given else None,
+            authors=tuple(Author(owner.name, owner.source.attributes) for owner in pair),
         )
         return compare(task, self.people, pairing, self.scanner.pixels(pair), *thresholds)
 

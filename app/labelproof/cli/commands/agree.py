@@ -130,20 +130,20 @@ def _write_feedback(team: Team, folder: Path, earlier: list[Path | None]) -> lis
 
 
 def _print(team: Team, result: dict[str, Any]) -> None:
-    from labelproof.cli.terminal import _breakdown, _cell, _console, _print_findings, _printable
+    from labelproof.cli.terminal import breakdown, cell, new_console, print_findings, printable
 
-    console = _console()
+    console = new_console()
 
     def say(text: str, style: str = "") -> None:
-        console.print(_printable(text), style=style)
+        console.print(printable(text), style=style)
 
     def table(title: str, key: str, rows: list[dict[str, Any]], most: int | None = None) -> None:
         if shown := rows[:most]:
             say(title + f" ({most} of {len(rows):,})" * (len(shown) < len(rows)), "bold")
             named = [{_HEADINGS.get(name, name): cell for name, cell in r.items()} for r in shown]
-            console.print(_breakdown(key, named))
+            console.print(breakdown(key, named))
 
-    _print_findings(console, team.findings)
+    print_findings(console, team.findings)
     table("Classes with the least agreement", "class", result["per_class"], _MOST_ROWS)
     disputed = [row for row in result["per_image"] if row["disagreements"]]
     table("Images with the most disagreement", "image", disputed, _MOST_ROWS)
@@ -152,13 +152,13 @@ def _print(team: Team, result: dict[str, Any]) -> None:
     people, images = counted(len(team.annotators), "annotator"), counted(result["images"], "image")
     say(f"{people}, {images}; {result['task']}")
     if len(team.annotators) > 1:
-        say(f"Krippendorff's alpha {_cell(result['alpha'])}", "bold")
+        say(f"Krippendorff's alpha {cell(result['alpha'])}", "bold")
     for card in result["scorecards"]:
-        low, high = map(_cell, card["interval"])
+        low, high = map(cell, card["interval"])
         console.print()
         say(f"{card['annotator']}: {card['advice']}", "bold")
         say(
-            f"  accuracy {_cell(card['accuracy'])} (95% interval {low} to {high}) on "
+            f"  accuracy {cell(card['accuracy'])} (95% interval {low} to {high}) on "
             f"{counted(card['images'], 'image')}; pass mark {card['pass_mark']:g}"
         )
         for habit in card["habits"]:

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import add_gates, failed_gates, status
-from labelproof.cli.terminal import _cell, _console, _printable, progress_bar
+from labelproof.cli.terminal import cell, new_console, printable, progress_bar
 from labelproof.data.problems import InputError
 from labelproof.data.progress import quietly
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
@@ -61,8 +61,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _print(report: dict[str, Any], headline: list[str]) -> None:
-    console = _console()
-    console.print(f"A: {_printable(report['a'])}\nB: {_printable(report['b'])}")
+    console = new_console()
+    console.print(f"A: {printable(report['a'])}\nB: {printable(report['b'])}")
     changed = [row for row in report["per_class"] if row["difference"]]
     changed.sort(
         key=lambda row: (not row["beyond_noise"], not row["interval"], -abs(row["difference"]))
@@ -78,7 +78,7 @@ def _print(report: dict[str, Any], headline: list[str]) -> None:
     for name in "fixed", "regressed", "wrong_in_both":
         counts = ", ".join(f"{count:,} {what}" for what, count in report[name].items())
         console.print(f"{name.capitalize()}: {counts}".replace("_", " "))
-    console.print(f"\n{_printable(report['verdict'])}", style="bold")
+    console.print(f"\n{printable(report['verdict'])}", style="bold")
 
 
 def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
@@ -88,9 +88,9 @@ def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     for name, row in rows.items():
         table.add_row(
-            Text(_printable(name)),
-            _cell(row["a"]),
-            _cell(row["b"]),
+            Text(printable(name)),
+            cell(row["a"]),
+            cell(row["b"]),
             "-" if row["difference"] is None else f"{row['difference']:+.3f}",
             "{:+.3f} to {:+.3f}".format(*row["interval"]) if row["interval"] else "-",
             "*" if row["beyond_noise"] else "",

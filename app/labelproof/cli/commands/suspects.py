@@ -58,15 +58,15 @@ def _row(review: Review, suspects: Suspects, found: SuspectList, index: int) -> 
 
 
 def _print(rows: list[dict[str, Any]], total: int) -> None:
-    from labelproof.cli.terminal import _console, _printable
+    from labelproof.cli.terminal import new_console, printable
 
-    console = _console()
+    console = new_console()
     for row in rows:
         what = Suspicion[row["kind"].upper()].caption
         corners = ", ".join(f"{corner:.0f}" for corner in row["box"])
         heading = f"{row['score']:.2f}  {what}: {row['class']} on {row['image']} at ({corners})"
-        console.print(_printable(heading), style="bold")
-        console.print(f"      {_printable(row['reason'])}")
+        console.print(printable(heading), style="bold")
+        console.print(f"      {printable(row['reason'])}")
     rest = (
         f"; these are the first {len(rows):,}, and --top N lists more" if total > len(rows) else ""
     )
