@@ -1,5 +1,6 @@
 """What the user is looking at in a review. Every part of the window watches this."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from labelproof.report import look
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.history import Edit
 
-_PANEL_DELAY = 30  # ms: panels follow a drag at this pace, while the canvas follows every step
+_PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often
 
 MAP_MODES = {
     "difference": "Difference",
@@ -65,6 +66,8 @@ class Session(QObject):
     """Objects or thresholds changed."""
     refreshed = Signal()
     """The same, at the pace that panels can keep."""
+    rested = Signal()
+    """The same, once the user has paused: for what takes long on a large dataset."""
     rescored = Signal()
     """The task or a threshold changed."""
     pair_changed = Signal()
@@ -98,7 +101,10 @@ class Session(QObject):
         review.read_maps([self.image])
         self.in_gesture = False
         self._refresh = QTimer(self, singleShot=True, interval=_PANEL_DELAY)
-        self._refresh.timeout.connect(self.refreshed)
+        self._refresh.timeout.connect(self._refresh_panels)
+        objects = sum(len(owner.annotations.objects) for owner in review.sets)
+        self._rest = QTimer(self, singleShot=True, interval=min(objects // 2000, 250))
+        self._rest.timeout.connect(self.rested)
         review.journal.on_problem = lambda _: self.store_failed.emit()
 
     @property
@@ -171,12 +177,27 @@ class Session(QObject):
 
     @property
     def refresh_pending(self) -> bool:
-        return self._refresh.isActive()
+        return self._refresh.isActive() or self._rest.isActive()
 
     def refresh_now(self) -> None:
-        if self.refresh_pending:
+        if self._refresh.isActive():
             self._refresh.stop()
-            self.refreshed.emit()
+            self._refresh_panels()
+
+    def finish_refreshing(self) -> None:
+        """Leave nothing due that would use the review while a job does."""
+        self.refresh_now()
+        if self._rest.isActive():
+            self._rest.stop()
+            self.rested.emit()
+
+    def _refresh_panels(self) -> None:
+        start = time.perf_counter()
+        self.refreshed.emit()
+        taken = 1000 * (time.perf_counter() - start)
+        self._refresh.setInterval(round(min(max(_PANEL_DELAY, 3 * taken), 8 * _PANEL_DELAY)))
+        if not self.in_gesture:
+            self._rest.start()
 
     def show_image(self, image: int) -> None:
         if image != self.image:
@@ -378,5 +399,6 @@ class Session(QObject):
     def note_change(self) -> None:
         self.select(target for target in self.selection if not target.deleted)
         self.changed.emit()
-        if not self.refresh_pending:
+        self._rest.stop()
+        if not self._refresh.isActive():
             self._refresh.start()

@@ -38,14 +38,14 @@ class Triaging:
 
     def judge(self, verdict: Verdict | None) -> None:
         session = self._session
-        session.refresh_now()
+        self._panels.catch_up()
         (listing, errors), table, rows = self.targets, self._panels.table, self._rows
         if not len(errors):
             session.said.emit("Choose an error first. Tab goes to the next one.")
             return
         following = table.keys_after(rows) if table and len(rows) else None
         if session.edit(lambda _: listing.judge(errors, verdict)):
-            session.refresh_now()
+            self._panels.catch_up()
             if table and verdict and following is not None and not table.go_to_first_of(following):
                 session.said.emit("That was the last one in this list.")
 

@@ -22,6 +22,6 @@ def verdict_caption(verdict: Verdict | None, people: bool) -> str:
     return (_OF_PEOPLE if people else _OF_MODELS).get(verdict, verdict.caption) if verdict else ""
 
 
-def verdict_icon(verdict: Verdict | None) -> QIcon:
+def verdict_icon(verdict: Verdict) -> QIcon:
     colours = dict(zip(Verdict, (theme().bad, theme().good, theme().warning), strict=True))
-    return icon(ICONS[verdict], colours[verdict]) if verdict else QIcon()
+    return icon(ICONS[verdict], colours[verdict])

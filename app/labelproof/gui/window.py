@@ -133,6 +133,8 @@ class MainWindow(QMainWindow):
 
     def _follow(self) -> None:
         session = self.open_session
+        if session and session.in_gesture:
+            return  # no command applies before it ends
         self.commands.update(session)
         self.setWindowModified(session is not None and session.review.modified)
         if session:

@@ -70,6 +70,7 @@ class Canvas(QWidget):
             ):
                 signal.connect(pane.invalidate)
             pane.pointed.connect(self._repaint)
+        session.refreshed.connect(self._repaint)
         self.viewport.changed.connect(self._repaint)
         self.photos.finished.connect(self._repaint)
         session.view_changed.connect(self._arrange)
@@ -154,8 +155,9 @@ class Canvas(QWidget):
         self.viewport.set_pane(QSizeF(self.panes[0].size()))
 
     def _repaint(self) -> None:
+        touched, self._tool.touched = self._tool.touched, QRectF()
         for pane in self.panes:
-            pane.update()
+            pane.update(pane.rect() if touched.isEmpty() else touched.toAlignedRect())
         said = [pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sets]
         hovered, session = self._tool.hovered, self._session
         if hovered and not hovered.deleted and session.scored:

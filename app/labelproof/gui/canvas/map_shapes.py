@@ -11,7 +11,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.run_maps import VOID
-from labelproof.gui.canvas.shapes import Outlines, Shapes
+from labelproof.gui.canvas.figures import Figures
+from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.session import Session
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.maps.comparison import MapComparison
@@ -38,8 +39,8 @@ def _colour(name: str, alpha: float) -> np.uint32:
 
 
 class MapShapes(Shapes):
-    def __init__(self, session: Session, sets: Sequence[ObjectSet], earlier: Outlines) -> None:
-        super().__init__(session, sets, earlier)
+    def __init__(self, session: Session, sets: Sequence[ObjectSet], figures: Figures) -> None:
+        super().__init__(session, sets, figures)
         comparison, sides = self.comparison, [owner.side for owner in sets]
         self._owners = sets if len(sets) == 2 else session.review.pair
         assert isinstance(comparison, MapComparison)
@@ -91,9 +92,9 @@ class MapShapes(Shapes):
         ]
         return [segment for segment in found if self.among([segment]).any()]
 
-    def draw(self, painter: QPainter, frame: QRectF, pane: QRectF, hovered: Bools) -> None:
-        """`frame` is where the whole image lies in the pane."""
-        ratio, area = painter.device().devicePixelRatioF(), frame.intersected(pane).toRect()
+    def draw(self, painter: QPainter, frame: QRectF, part: QRectF, hovered: Bools) -> None:
+        """`frame` is where the whole image lies in the pane, and `part` what is to be drawn."""
+        ratio, area = painter.device().devicePixelRatioF(), frame.intersected(part).toRect()
         width, height = round(area.width() * ratio), round(area.height() * ratio)
         if width < 2 or height < 2:
             return
@@ -103,7 +104,7 @@ class MapShapes(Shapes):
         pairs = self._runs.with_values(self._pair).sampled(xs, ys)
         dense = np.ascontiguousarray(pairs.dense(np.min_scalar_type(len(self._shown[0])).type).T)
         pixels = self._fills(hovered).take(dense)
-        self._outline(pixels.ravel(), dense.ravel(), width)
+        self._outline(pixels.ravel(), dense.ravel(), width, round((area.x() + area.y()) * ratio))
         picture = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
         picture.setDevicePixelRatio(ratio)
         painter.setOpacity(self._session.view.opacity)
@@ -156,7 +157,7 @@ class MapShapes(Shapes):
         shown = ~np.isin(actual, hidden) & (not self._session.view.hidden)
         return np.where(shown, fills, 0).astype(np.uint32)
 
-    def _outline(self, pixels: Colours, pair: NDArray[np.integer], width: int) -> None:
+    def _outline(self, pixels: Colours, pair: NDArray[np.integer], width: int, phase: int) -> None:
         """Colour the pixels at which a segment ends. The selection is drawn last, and wider."""
         by_outcome = (
             self._mode in ("difference", "outlines") and self._session.review.task == "panoptic"
@@ -174,7 +175,7 @@ class MapShapes(Shapes):
             before = before[(before + 1) % width > 0] if offset == 1 else before
             edges += [(before, before + offset), (before + offset, before)]
         here, there = map(np.concatenate, zip(*edges, strict=True))
-        dashes = (here % width + here // width) // _DASH % 2 == 0
+        dashes = (here % width + here // width + phase) // _DASH % 2 == 0
         for selected, side in product((False, True), self._sides):
             own, other = self._shown[side][pair[here]], self._shown[side][pair[there]]
             drawn = (

@@ -15,6 +15,7 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 
 _CROWDED = 250  # with more shapes in view, lines are one pixel wide: ten times cheaper to draw
+_INTRICATE = 2000  # so are those of an outline with more corners
 _BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
 _DIMMED = 0.7
 
@@ -30,7 +31,10 @@ def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
 def in_view(corners: Floats, pane: QRectF) -> Bools:
     left, top, right, bottom = corners.T
     return np.asarray(
-        (right >= 0) & (bottom >= 0) & (left <= pane.width()) & (top <= pane.height())
+        (right >= pane.left())
+        & (bottom >= pane.top())
+        & (left <= pane.right())
+        & (top <= pane.bottom())
     )
 
 
@@ -51,17 +55,21 @@ def translucent(colour: str, alpha: float) -> QColor:
 class Overlay:
     """One frame's drawing of a pane's shapes."""
 
-    def __init__(self, painter: QPainter, shapes: Shapes, viewport: Viewport, pane: QRectF) -> None:
+    def __init__(
+        self, painter: QPainter, shapes: Shapes, viewport: Viewport, pane: QRectF, part: QRectF
+    ) -> None:
+        """Only `part` of the pane is drawn."""
         self._painter, self._shapes, self._transform = painter, shapes, viewport.transform
         corners = viewport.to_pane(shapes.corners)
-        self._visible = in_view(corners, pane)
+        self._visible = in_view(corners, part)
+        self._crowded = np.count_nonzero(in_view(corners, pane)) > _CROWDED
         # Qt would lay dashes along the whole of an edge that is far out of view.
         self._corners = corners.round().clip(-10, max(pane.width(), pane.height()) + 10)
 
     def draw(self, hovered: Bools, opacity: float) -> None:
         shapes, painter = self._shapes, self._painter
         focused = shapes.selected | shapes.related | hovered
-        crowded = np.count_nonzero(self._visible) > _CROWDED
+        crowded = self._crowded
         dimmed = shapes.selected.any() and not crowded
         painter.setOpacity(opacity * (_DIMMED if dimmed else 1))
         self._draw(self._visible & ~focused, 1 if crowded or dimmed else look.LINE_WIDTH)
@@ -72,33 +80,38 @@ class Overlay:
 
     def _draw(self, chosen: Bools, width: float, lit: bool = False) -> None:
         shapes = self._shapes
-        # Matches first, so that errors lie on top.
-        for colour in sorted(
-            set(shapes.colour[chosen].tolist()), key=lambda c: (c != look.MATCH, c)
-        ):
-            for side in np.unique(shapes.side[chosen]).tolist():
-                group = (chosen & (shapes.colour == colour) & (shapes.side == side)).nonzero()[0]
-                pens = [pen(colour, width, dashed=side != TRUTH)]
-                if width > 1:
-                    pens.insert(0, pen(translucent(look.INK, 0.45), width + 2))
-                    if side != TRUTH:  # the edge follows the dashes
-                        pens[0].setDashPattern([n * width / (width + 2) for n in look.DASHES])
-                masked = shapes.objects.has(Flag.MASKED, group) & shapes.as_masks
-                fill = translucent(colour, look.MASK_FILL * (2 if lit else 1))
-                self._draw_masks(group[masked], pens, fill)
-                self._draw_boxes(group[~masked], pens, translucent(colour, 0.14) if lit else None)
+        groups = shapes.paint * 2 + shapes.side
+        for key in np.flatnonzero(np.bincount(groups[chosen])).tolist():
+            colour, side = shapes.palette[key // 2], key % 2
+            group = (chosen & (groups == key)).nonzero()[0]
+            pens = [pen(colour, width, dashed=side != TRUTH)]
+            if width > 1:
+                pens.insert(0, pen(translucent(look.INK, 0.45), width + 2))
+                if side != TRUTH:  # the edge follows the dashes
+                    pens[0].setDashPattern([n * width / (width + 2) for n in look.DASHES])
+            masked = shapes.objects.has(Flag.MASKED, group) & shapes.as_masks
+            fill = translucent(colour, look.MASK_FILL * (2 if lit else 1))
+            self._draw_masks(group[masked], pens, fill)
+            self._draw_boxes(group[~masked], pens, translucent(colour, 0.14) if lit else None)
 
     def _draw_boxes(self, group: Ints, pens: list[QPen], fill: QColor | None) -> None:
-        painter, corners = self._painter, self._corners[group]
-        corners[:, 2:] -= corners[:, :2]
-        rectangles = [QRectF(*box) for box in corners.tolist()]
-        if not rectangles:
+        painter = self._painter
+        if not len(group):
             return
+        painter.save()
+        if len(pens) == 1:  # Qt clips thin lines by itself
+            painter.setTransform(self._transform)
+            rectangles = self._shapes.figures.rectangles(self._shapes.objects.xywh)[group].tolist()
+        else:
+            corners = self._corners[group]
+            corners[:, 2:] -= corners[:, :2]
+            rectangles = list(map(QRectF, *corners.T.tolist()))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for each in pens:
             painter.setPen(each)
             painter.setBrush(fill if fill and each is pens[0] else Qt.BrushStyle.NoBrush)
             painter.drawRects(rectangles)
+        painter.restore()
 
     def _draw_masks(self, group: Ints, pens: list[QPen], fill: QColor) -> None:
         painter = self._painter
@@ -106,9 +119,11 @@ class Overlay:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(pens) > 1)
         painter.setTransform(self._transform)
         painter.setBrush(fill)
-        painter.setPen(pens[-1])
+        thin = QPen(pens[-1])
+        thin.setWidth(1)
         for index in group.tolist():
             if path := self._shapes.outline(index):
+                painter.setPen(thin if path.elementCount() > _INTRICATE else pens[-1])
                 painter.drawPath(path)
         painter.restore()
 

@@ -18,10 +18,11 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
+from labelproof.gui.canvas.figures import Figures, path_of
 from labelproof.gui.canvas.map_shapes import MapShapes
 from labelproof.gui.canvas.painting import Overlay, draw_photo, in_white
 from labelproof.gui.canvas.photos import Photos
-from labelproof.gui.canvas.shapes import Outlines, Shapes, path_of
+from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tags import draw_tags, draw_title
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
@@ -30,6 +31,7 @@ from labelproof.gui.theme import theme
 from labelproof.review import ObjectSet
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
+_REACH = 3  # screen pixels: how far a line spreads from its shape
 _NO_PHOTO = "#2a2f3a"  # dark in both themes, for the bright overlay
 
 _region_outline = lru_cache(maxsize=1)(path_of)
@@ -50,7 +52,7 @@ class Pane(QWidget):
         """Where on the image the pointer is."""
         self._session, self._viewport, self._photos, self._tool = session, viewport, photos, tool
         self._shapes: Shapes | None = None
-        self._outlines: Outlines = {}
+        self._figures = Figures()
         self._press: Pointer | None = None
         self._dragging = self._space_down = False
         self._pan_from: QPointF | None = None
@@ -59,14 +61,15 @@ class Pane(QWidget):
     def shapes(self) -> Shapes:
         if self._shapes is None:
             self._shapes = (MapShapes if self._session.shows_maps else Shapes)(
-                self._session, self.sets, self._outlines
+                self._session, self.sets, self._figures
             )
-            self._outlines = self._shapes.outlines
         return self._shapes
 
     def invalidate(self) -> None:
+        """A drag repaints what it touches, and the rest follows at the pace of the panels."""
         self._shapes = None
-        self.update()
+        if not self._session.in_gesture:
+            self.update()
 
     def drop_drag(self) -> None:
         """Ignore the rest of the present press."""
@@ -75,6 +78,7 @@ class Pane(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         session, viewport, pane = self._session, self._viewport, QRectF(self.rect())
         frame = viewport.transform.mapRect(QRectF(0, 0, *session.review.images.size(session.image)))
+        area = QRectF(event.rect()).adjusted(-_REACH, -_REACH, _REACH, _REACH) & pane
         with QPainter(self) as painter:
             painter.fillRect(pane, QColor(theme().backdrop))
             photo = self._photos.get(session.image)
@@ -85,9 +89,9 @@ class Pane(QWidget):
             shapes, tool = self.shapes, self._tool()
             hovered = shapes.among([tool.hovered] if tool.hovered else [])
             if isinstance(shapes, MapShapes):
-                shapes.draw(painter, frame, pane, hovered)
+                shapes.draw(painter, frame, area, hovered)
             else:
-                Overlay(painter, shapes, viewport, pane).draw(hovered, session.view.opacity)
+                Overlay(painter, shapes, viewport, pane, area).draw(hovered, session.view.opacity)
             if session.region:
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))

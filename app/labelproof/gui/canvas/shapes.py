@@ -1,31 +1,33 @@
 """The objects that one pane shows, as columns: what is drawn is what can be picked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainterPath, QPolygonF
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainterPath
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Bytes, Ints
-from labelproof.data.masks import Mask, Polygons
 from labelproof.data.objects import Objects
+from labelproof.gui.canvas.figures import Figures
 from labelproof.gui.session import Session
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ObjectSet, ReviewObject
 
-Outlines = dict[int, tuple[Mask, QPainterPath]]
-"""Paths by the identity of their mask, which the entry keeps alive."""
+_OUTCOME_COLOURS = [look.MATCH, look.IGNORED, look.FALSE_POSITIVE, look.MISS]  # errors on top
+_OUTCOME_PAINT = np.array(
+    [[_OUTCOME_COLOURS.index(look.outcome_colour(side, kind)) for kind in Kind] for side in (0, 1)]
+)
 
 
 class Shapes:
-    def __init__(self, session: Session, sets: Sequence[ObjectSet], earlier: Outlines) -> None:
-        review, view = session.review, session.view
+    def __init__(self, session: Session, sets: Sequence[ObjectSet], figures: Figures) -> None:
+        review = session.review
         self._sets = review.sets
-        self.outlines: Outlines = {}
-        self._earlier = earlier
+        self.figures = figures
         self.as_masks = review.task != "boxes"
         self.comparison = sets[min(len(sets), 2) - 1].comparison
         related = [other for chosen in session.selection if (other := chosen.counterpart)]
@@ -46,14 +48,13 @@ class Shapes:
         self.kind = np.concatenate([kind[ids] for kind, ids in zip(kinds, rows, strict=True)])
         self.selected = self.among(session.selection)
         self.related = self.among(related)
-        colours: Iterable[str]
-        if view.colour_by_class:
-            colours = (session.class_colour(review.classes[n]) for n in self.objects.label)
-        elif session.colours_by_set:
-            colours = np.repeat([session.set_colour(owner) for owner in sets], counts)
-        else:
-            colours = map(look.outcome_colour, self.side.tolist(), self.kind.tolist())
-        self.colour = np.array(list(colours), str)
+        figures.keep(self.objects.mask)
+        self.palette, self.paint = self._colours(session)
+        """Each shape's colour is `palette[paint]`."""
+
+    @property
+    def colour(self) -> NDArray[np.str_]:
+        return np.array(self.palette, str)[self.paint]
 
     def __len__(self) -> int:
         return len(self.id)
@@ -68,11 +69,7 @@ class Shapes:
     def outline(self, index: int) -> QPainterPath | None:
         """The object's mask in image coordinates, if it has one."""
         mask = self.objects.mask[index]
-        if mask is None:
-            return None
-        if id(mask) not in self.outlines:
-            self.outlines[id(mask)] = self._earlier.get(id(mask)) or (mask, path_of(mask))
-        return self.outlines[id(mask)][1]
+        return None if mask is None else self.figures.path(mask)
 
     def at(self, point: QPointF, reach: float) -> list[ReviewObject]:
         """The objects under a point, likeliest first: by an edge within reach, then smallest."""
@@ -93,6 +90,14 @@ class Shapes:
         """What there is to say of a pixel, beyond the object on it."""
         return ""
 
+    def _colours(self, session: Session) -> tuple[list[str], Ints]:
+        if session.view.colour_by_class:
+            labels, paint = np.unique(self.objects.label, return_inverse=True)
+            return [session.class_colour(session.review.classes[n]) for n in labels], paint
+        if session.colours_by_set:
+            return [session.set_colour(owner) for owner in self._sets], self.set
+        return _OUTCOME_COLOURS, _OUTCOME_PAINT[self.side, self.kind]
+
     def inside(self, area: QRectF) -> list[ReviewObject]:
         after = self.corners[:, :2] >= (area.left(), area.top())
         before = self.corners[:, 2:] <= (area.right(), area.bottom())
@@ -112,14 +117,3 @@ def _shown_rows(
         shown &= view.matches or kinds > Kind.IGNORED.value
     shown |= np.isin(rows, [target.id for target in always if target.owner is owner])
     return rows.compress(shown)
-
-
-def path_of(mask: Mask) -> QPainterPath:
-    path = QPainterPath()
-    path.setFillRule(
-        Qt.FillRule.WindingFill if isinstance(mask, Polygons) else Qt.FillRule.OddEvenFill
-    )
-    for ring in mask.outlines():
-        path.addPolygon(QPolygonF([QPointF(x, y) for x, y in ring.tolist()]))
-        path.closeSubpath()
-    return path

@@ -1,10 +1,13 @@
 """The name tags beside shapes. A tag that would cover a small object is left out."""
 
+from functools import lru_cache
+
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QFontMetricsF, QPainter, QPixmap
 
 from labelproof.data.arrays import Bools, Floats
+from labelproof.data.boxes import Box
 from labelproof.data.objects import Flag
 from labelproof.gui.canvas.painting import in_view, translucent
 from labelproof.gui.canvas.shapes import Shapes
@@ -28,13 +31,6 @@ def draw_tags(
     hovered: Bools,
     pane: QRectF,
 ) -> None:
-    font = QFont(painter.font())
-    font.setPointSizeF(font.pointSizeF() * 0.9)
-    font.setWeight(QFont.Weight.DemiBold)
-    painter.setFont(font)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    metrics = QFontMetricsF(font)
-
     visible, extent = in_view(corners, pane), (corners[:, 2:] - corners[:, :2]).max(axis=1)
     pointed = (shapes.selected & (shapes.selected.sum() <= 3)) | hovered
     twice = (shapes.kind == Kind.MATCH.value) & (shapes.side != TRUTH) & (TRUTH in shapes.side)
@@ -48,28 +44,45 @@ def draw_tags(
     if session.shows_maps:  # stuff has no place that a tag could point at
         wanted &= ~shapes.objects.has(Flag.STUFF) & (session.review.task != "semantic")
     order = np.lexsort((-extent, shapes.kind < FIRST_ERROR, ~shapes.related, ~pointed))
-    occupied = corners[visible & (extent < _SMALL)]
+    chosen = order[(wanted & visible)[order]][:_MOST]
+    occupied = np.vstack([np.full((len(chosen), 4), np.inf), corners[visible & (extent < _SMALL)]])
+    occupied = np.asfortranarray(occupied)
+    font, ratio = painter.font(), painter.device().devicePixelRatioF()
 
-    for index in order[(wanted & visible)[order]][:_MOST].tolist():
+    for number, index in enumerate(chosen.tolist()):
         text = _text(shapes[index], bool(pointed[index]) and session.scored)
-        text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, 260)
-        size = metrics.horizontalAdvance(text) + 9, metrics.height() + 1
-        spots = _spots(corners[index], size, pane)
-        free = spots[~_collide(spots, occupied)]
-        if not len(free) and not pointed[index]:
-            continue
-        spot = (free if len(free) else spots)[0]
-        occupied = np.vstack([occupied, spot])
-        tag = QRectF(spot[0], spot[1], *size)
-        painter.setOpacity(1 if pointed[index] else session.view.opacity)
-        # Like their lines, labels' tags are solid and predictions' are hollow.
-        colour, is_truth = QColor(shapes.colour[index]), shapes.side[index] == TRUTH
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(colour if is_truth else translucent(look.INK, 0.85))
-        painter.drawRoundedRect(tag, 3, 3)
-        painter.setPen(QColor(look.INK) if is_truth else colour)
-        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
+        colour = shapes.palette[shapes.paint[index]]
+        tag = _tag(text, colour, bool(shapes.side[index] == TRUTH), font, ratio)
+        spots = _spots(corners[index], tag.deviceIndependentSize().toTuple(), pane)
+        spot = next((s for s in spots if not _collides(s, occupied)), None)
+        if spot or pointed[index]:
+            occupied[number] = spot = spot or spots[0]
+            painter.setOpacity(1 if pointed[index] else session.view.opacity)
+            painter.drawPixmap(QPointF(*spot[:2]), tag)
     painter.setOpacity(1)
+
+
+@lru_cache(maxsize=1024)
+def _tag(text: str, colour: str, solid: bool, usual: QFont, ratio: float) -> QPixmap:
+    """Like their lines, labels' tags are solid and predictions' are hollow."""
+    font = QFont(usual)
+    font.setPointSizeF(font.pointSizeF() * 0.9)
+    font.setWeight(QFont.Weight.DemiBold)
+    metrics = QFontMetrics(font)
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, 260)
+    area = QRect(0, 0, metrics.horizontalAdvance(text) + 9, metrics.height() + 1)
+    tag = QPixmap(area.size() * ratio)
+    tag.setDevicePixelRatio(ratio)
+    tag.fill(Qt.GlobalColor.transparent)
+    with QPainter(tag) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour) if solid else translucent(look.INK, 0.85))
+        painter.drawRoundedRect(area, 3, 3)
+        painter.setFont(font)
+        painter.setPen(QColor(look.INK if solid else colour))
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
+    return tag
 
 
 def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
@@ -90,16 +103,17 @@ def _text(target: ReviewObject, with_iou: bool) -> str:
     return f"{text} · IoU {target.iou:.2f}" if with_iou and target.counterpart else text
 
 
-def _spots(box: Floats, size: tuple[float, float], pane: QRectF) -> Floats:
+def _spots(box: Floats, size: tuple[float, float], pane: QRectF) -> list[Box]:
     """Where a tag may go, best first: above its box, then below, always within the pane."""
     left, top, right, bottom = box.tolist()
     width, height = size
-    rows = top - height - _GAP, bottom + _GAP
-    starts = np.array([(x, y) for y in rows for x in (left - 1, right + 1 - width)]).round()
-    starts = np.maximum(np.minimum(starts, (pane.width() - width, pane.height() - height)), 0)
-    return np.hstack([starts, starts + size])
+    xs = [max(min(round(x), pane.width() - width), 0) for x in (left - 1, right + 1 - width)]
+    ys = [
+        max(min(round(y), pane.height() - height), 0) for y in (top - height - _GAP, bottom + _GAP)
+    ]
+    return [(x, y, x + width, y + height) for y in ys for x in xs]
 
 
-def _collide(spots: Floats, occupied: Floats) -> Bools:
-    apart = (spots[:, None, :2] >= occupied[:, 2:]) | (spots[:, None, 2:] <= occupied[:, :2])
-    return np.asarray(~np.all(apart.any(axis=2), axis=1))
+def _collides(spot: Box, occupied: Floats) -> bool:
+    left, top, right, bottom = occupied.T
+    return bool(((left < spot[2]) & (top < spot[3]) & (right > spot[0]) & (bottom > spot[1])).any())

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
-from labelproof.gui.panels.table import swatch
+from labelproof.gui.panels.columns import swatch
 from labelproof.gui.session import MAP_MODES, Session
 from labelproof.gui.widgets import (
     STRETCH,

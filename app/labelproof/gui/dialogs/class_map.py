@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from labelproof.checks.mismatches import ClassSuggestion
 from labelproof.gui.dialogs.class_picker import ClassPicker
-from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
+from labelproof.gui.panels.columns import Column, alphabetical, number_column
+from labelproof.gui.panels.table import Table
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 _LEAVE_OUT = "(leave out)"

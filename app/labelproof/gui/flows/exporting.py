@@ -19,7 +19,7 @@ from labelproof.report.feedback import write_feedback
 class Exporting(Flow):
     def report(self) -> None:
         review, panels = self.review, self.window.page.errors
-        self.window.session.refresh_now()
+        panels.catch_up()
         table, last = panels.table, review.pair[-1].path
         mixed = table and len(review.sets) > 2 and table.listing.models_of(table.errors) is not None
         listed = table and not mixed and f"{table.listing.title}, {len(table.order):,}"

@@ -41,7 +41,7 @@ class Flow:
         self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
     ) -> Result:
         if session := self.window.open_session:
-            session.refresh_now()  # nothing else may touch the review while the job does
+            session.finish_refreshing()
         return run_job(self.window, title, work, can_cancel)
 
     def run(self, dialog: QDialog) -> None:

@@ -120,7 +120,8 @@ class Gallery(Grid):
             theme().muted,
             height * bool(verdict),
         )
-        verdict_icon(verdict).paint(painter, line.adjusted(line.width() - height, 0, 0, 0))
+        if verdict:
+            verdict_icon(verdict).paint(painter, line.adjusted(line.width() - height, 0, 0, 0))
         if chosen:
             painter.setPen(pen(theme().accent, 2))
             painter.drawRect(cell.adjusted(-1, -1, 1, 1))

@@ -22,7 +22,7 @@ class Banner(QFrame):
         layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
         layout.setStretchFactor(self.text, 1)
         self.setLayout(layout)
-        session.refreshed.connect(self.refresh)
+        session.rested.connect(self.refresh)
         session.store_failed.connect(self.refresh_store)
 
     def refresh_store(self) -> None:

@@ -8,9 +8,10 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
+from labelproof.gui.panels.columns import Column, alphabetical, number, number_column
 from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
 from labelproof.gui.panels.headline import change
-from labelproof.gui.panels.table import Column, Table, alphabetical, number, number_column
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon, theme
 from labelproof.gui.widgets import Segmented, framed, row

@@ -4,8 +4,9 @@ import numpy as np
 from PySide6.QtWidgets import QFrame
 
 from labelproof.data.words import counted
+from labelproof.gui.panels.columns import Column, number
 from labelproof.gui.panels.headline import change
-from labelproof.gui.panels.table import Column, Table, number
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, divider, label, row
 from labelproof.review import ReviewObject

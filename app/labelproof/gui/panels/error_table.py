@@ -4,9 +4,10 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from labelproof.data.arrays import Ints
+from labelproof.gui.panels.columns import NOTHING, Column, alphabetical, number_column
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.panels.objects import object_swatch
-from labelproof.gui.panels.table import NOTHING, Column, Table, alphabetical, number_column
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.verdicts import VERDICTS, verdict_caption, verdict_icon
 from labelproof.metrics.errors import Errors
@@ -114,7 +115,7 @@ class ErrorTable(Table):
                 lambda i: verdict_caption(VERDICTS[self.verdicts[i]], review.people),
                 lambda: self.verdicts,
                 4,
-                icon=lambda i: verdict_icon(VERDICTS[self.verdicts[i]]),
+                icon=lambda i: verdict_icon(v) if (v := VERDICTS[self.verdicts[i]]) else None,
                 tip="Your verdict",
                 icon_only=True,
             ),

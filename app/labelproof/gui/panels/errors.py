@@ -4,7 +4,6 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QBoxLayout,
     QFrame,
     QSizePolicy,
@@ -39,6 +38,8 @@ class ErrorPanels(QFrame):
         self._stack = QStackedWidget()
         self._panels: list[ErrorTable | FindingTable | Changes] = []
         self.tables: dict[str, ErrorTable] = {}
+        self._listed: dict[ErrorTable, Errors] = {}
+        """Before filtering, and until something changes."""
         self.suppression = SuppressionBar(session)
         self.suppression.setParent(self)
         review = session.review
@@ -66,19 +67,17 @@ class ErrorPanels(QFrame):
         self.sizes.activated.connect(lambda: session.filter_size(self.sizes.currentData()))
         self.kinds.activated.connect(self._choose_kind)
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
-        for signal in (
-            self.verdicts.activated,
-            self.scope.chosen,
-            self.tabs.currentChanged,
-            session.refreshed,
-            session.filter_changed,
-        ):
-            signal.connect(self.refresh)
-        session.image_changed.connect(lambda: self.refresh() if self.scope.index else None)
+        for signal in self.verdicts.activated, self.tabs.currentChanged, session.rested:
+            signal.connect(self.refresh_all)
+        self.scope.chosen.connect(self._relist)
+        session.changed.connect(self._listed.clear)
+        session.refreshed.connect(self.refresh)
+        session.filter_changed.connect(self.refresh_all)
+        session.image_changed.connect(lambda: self._relist() if self.scope.index else None)
         session.selection_changed.connect(
             lambda: self.table.follow_selection() if self.table else None
         )
-        self.refresh()
+        self.refresh_all()
 
     @property
     def table(self) -> ErrorTable | None:
@@ -86,7 +85,7 @@ class ErrorPanels(QFrame):
         return self._current if isinstance(self._current, ErrorTable) else None
 
     def step(self, step: int) -> None:
-        self._session.refresh_now()
+        self.catch_up()
         self._current.step(step)
 
     def next_list(self) -> None:
@@ -103,6 +102,7 @@ class ErrorPanels(QFrame):
         if self._panels[-1] is not self.changes:
             self.tabs.setCurrentIndex(0)
             old = self._panels.pop()
+            self._listed.clear()
             self.tables = {name: table for name, table in self.tables.items() if table is not old}
             self.tabs.removeTab(len(self._panels))
             self._stack.removeWidget(old)
@@ -111,25 +111,35 @@ class ErrorPanels(QFrame):
         self.show_list(listing.name)
 
     def refresh(self) -> None:
-        session = self._session
-        image = session.image if self.scope.index else None
-        is_busy = session.in_gesture or QApplication.activeModalWidget() is not None
+        """A costly list waits until the user pauses, unless it was just asked for."""
         for table in self.tables.values():
-            costly = table.listing.is_costly
-            if table is self._current and not (costly and is_busy):
-                self._fill(table, image, shown=True)
-            elif not costly:
-                self._fill(table, image, shown=False)
-            elif not is_busy:
-                self._set_title(table, table.listing.title)
-        if not session.in_gesture:
-            self.findings.refresh(image, session.class_filter, session.size_filter)
-            self._set_title(self.findings, f"Format  {len(self.findings.order):,}")
-            count = self.changes.refresh(shown=self._current is self.changes)
-            self._set_title(self.changes, f"Changes  {count:,}")
+            if not table.listing.is_costly or table in self._listed:
+                self._fill(table)
         self._show_filters()
         self._arrange()
         self.listed.emit()
+
+    def refresh_all(self) -> None:
+        session, table = self._session, self.table
+        if session.in_gesture:
+            return
+        if table and table.listing.is_costly and table not in self._listed:
+            title, image = f"Working out: {table.listing.title}", self._image
+            self._listed[table] = run_job(self, title, lambda _: table.listing.errors(image), False)
+        for each in self.tables.values():
+            if each.listing.is_costly and each not in self._listed:
+                self._set_title(each, each.listing.title)
+        self.findings.refresh(self._image, session.class_filter, session.size_filter)
+        self._set_title(self.findings, f"Format  {len(self.findings.order):,}")
+        count = self.changes.refresh(shown=self._current is self.changes)
+        self._set_title(self.changes, f"Changes  {count:,}")
+        self.refresh()
+
+    def catch_up(self) -> None:
+        """Bring the list in front up to date, before its rows are acted on."""
+        self._session.refresh_now()
+        if self.table not in self._listed:
+            self._session.finish_refreshing()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -150,13 +160,19 @@ class ErrorPanels(QFrame):
         self._stack.addWidget(page)
         self.tabs.addTab("")
 
-    def _fill(self, table: ErrorTable, image: int | None, shown: bool) -> None:
+    @property
+    def _image(self) -> int | None:
+        return self._session.image if self.scope.index else None
+
+    def _relist(self) -> None:
+        self._listed.clear()
+        self.refresh_all()
+
+    def _fill(self, table: ErrorTable) -> None:
         session, listing, wanted = self._session, table.listing, self.verdicts.currentData()
-        if listing.is_costly:
-            work = f"Working out: {listing.title}", lambda _: listing.errors(image)
-            errors = run_job(self, *work, can_cancel=False)
-        else:
-            errors = listing.errors(image)
+        if table not in self._listed:
+            self._listed[table] = listing.errors(self._image)
+        errors, shown = self._listed[table], table is self._current
         rows = errors.matching(session.class_filter, session.size_filter, None)
         if table.kind is not None:
             rows = rows[listing.kinds_of(errors)[rows] == table.kind]
@@ -202,4 +218,4 @@ class ErrorPanels(QFrame):
     def _choose_kind(self) -> None:
         if not isinstance(panel := self._current, Changes):
             panel.kind = self.kinds.currentData()
-        self.refresh()
+        self.refresh_all()

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from labelproof.data.words import counted
+from labelproof.gui.panels.columns import number
 from labelproof.gui.panels.explanations import EXPLANATIONS
 from labelproof.gui.panels.set_chooser import SetChooser
-from labelproof.gui.panels.table import number
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import (
     STRETCH,

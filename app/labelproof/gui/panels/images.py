@@ -6,8 +6,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
+from labelproof.gui.panels.columns import Column, alphabetical, number_column
 from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
-from labelproof.gui.panels.table import Column, Table, alphabetical, number_column
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon, theme
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
@@ -102,9 +103,9 @@ class ImageList(QFrame):
         )
         return number_column(title, lambda: getattr(self._tally, name), 4.5, tip)
 
-    def _tick(self, image: int) -> QIcon:
+    def _tick(self, image: int) -> QIcon | None:
         done = image in self._session.review.triage.reviewed
-        return icon("check-circle", theme().good) if done else QIcon()
+        return icon("check-circle", theme().good) if done else None
 
     def _count(self) -> Tally:
         return self._session.review.comparison.by_image(self._session.class_filter)

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
-from labelproof.gui.panels.table import Column, Table, alphabetical, number_column, swatch
+from labelproof.gui.panels.columns import Column, alphabetical, number_column, swatch
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button, tooltip
 from labelproof.metrics.errors import error_key

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame
 
 from labelproof.data.words import counted
-from labelproof.gui.panels.table import number
+from labelproof.gui.panels.columns import number
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import button, label, row
 from labelproof.review.repairs import TUNING_WARNING, Suppression

@@ -1,26 +1,22 @@
-"""A table over NumPy columns. Sorting reorders an index array, so any number of rows is fine."""
+"""A sortable table over NumPy columns, for any number of rows."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
     QPointF,
-    QRectF,
+    QRect,
+    QSize,
     Qt,
     Signal,
 )
 from PySide6.QtGui import (
     QColor,
+    QFont,
+    QFontMetrics,
     QIcon,
     QKeyEvent,
     QMouseEvent,
@@ -28,131 +24,31 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPixmap,
     QResizeEvent,
+    QStaticText,
 )
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from labelproof.data.arrays import Ints, descending_order
-from labelproof.gui.canvas.painting import pen
+from labelproof.gui.panels.columns import NOTHING, Column, ColumnsModel
 from labelproof.gui.theme import theme
-from labelproof.gui.widgets import tooltip
 
-Index = QModelIndex | QPersistentModelIndex
-
-_ROOT = QModelIndex()
-_Role = Qt.ItemDataRole
-_TEXT, _ALIGN, _ICON = _Role.DisplayRole, _Role.TextAlignmentRole, _Role.DecorationRole
-_COLOUR, _TIP = _Role.ForegroundRole, _Role.ToolTipRole
-_LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
-_RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
-NOTHING = "–"
+_PADDING, _ICON = 7, 16
 
 
-@dataclass(frozen=True)
-class Column:
-    """Its functions take the owner's own row numbers, whatever the order on screen."""
-
-    title: str
-    text: Callable[[int], str]
-    key: Callable[[], NDArray[Any]] | None = None
-    """Numbers to sort all rows by."""
-    width: float = 0
-    """In characters; 0 takes the spare room."""
-    numeric: bool = False
-    icon: Callable[[int], QIcon] | None = None
-    tip: str = ""
-    icon_only: bool = False
-    """Its text is then the tooltip."""
+@lru_cache(maxsize=4096)
+def _laid_out(
+    text: str, room: int, font: QFont, elide: Qt.TextElideMode
+) -> tuple[QStaticText, int]:
+    metrics = QFontMetrics(font)
+    short = metrics.elidedText(" ".join(text.splitlines()), elide, room)
+    static = QStaticText(short)
+    static.setTextFormat(Qt.TextFormat.PlainText)
+    return static, metrics.horizontalAdvance(short)
 
 
-def number_column(
-    title: str, values: Callable[[], NDArray[Any]], width: float = 6, tip: str = ""
-) -> Column:
-    return Column(title, lambda row: number(values()[row]), values, width, numeric=True, tip=tip)
-
-
-def number(value: float | None, decimals: int = 2) -> str:
-    if isinstance(value, int | np.integer):
-        short = f"{value / 1e6:.{int(value < 1e8)}f}M" if value >= 1e6 else f"{value / 1e3:.0f}k"
-        return short if value >= 100_000 else f"{value:,}"
-    return NOTHING if value is None or math.isnan(value) else f"{value:.{decimals}f}"
-
-
-def alphabetical(names: Sequence[str]) -> Ints:
-    """A sort key for each name."""
-    return np.argsort(sorted(range(len(names)), key=lambda index: names[index].casefold()))
-
-
-@cache
-def swatch(colour: str, style: str = "filled") -> QIcon:
-    """A small square: filled, solid in outline, or dashed."""
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        outline = pen(colour, 4)
-        if style == "dashed":
-            outline.setDashPattern([1.5, 2, 1.5, 0.001])
-        painter.setPen(outline)
-        painter.setBrush(QColor(colour) if style == "filled" else Qt.BrushStyle.NoBrush)
-        painter.drawRect(QRectF(6, 6, 20, 20))
-    made = QIcon(pixmap)
-    made.addPixmap(pixmap, QIcon.Mode.Selected)
-    return made
-
-
-class ColumnsModel(QAbstractTableModel):
-    def __init__(self, columns: Sequence[Column], parent: QTableView) -> None:
-        super().__init__(parent)
-        self.columns = columns
-        self.order: Ints = np.empty(0, np.int64)
-        self.sorted_by: int | None = None
-        self.descending = False
-        self._count = 0
-
-    def show(self, order: Ints) -> None:
-        """Rows come and go at the end, which keeps the scroll position through edits."""
-        old, new, self.order = self._count, len(order), order
-        if new < old:
-            self.beginRemoveRows(_ROOT, new, old - 1)
-            self._count = new
-            self.endRemoveRows()
-        elif new > old:
-            self.beginInsertRows(_ROOT, old, new - 1)
-            self._count = new
-            self.endInsertRows()
-
-    def rowCount(self, parent: Index = _ROOT) -> int:
-        return self._count
-
-    def columnCount(self, parent: Index = _ROOT) -> int:
-        return len(self.columns)
-
-    def data(self, index: Index, role: int = _TEXT) -> object:
-        if role not in (_TEXT, _ALIGN, _ICON, _COLOUR, _TIP) or index.row() >= len(self.order):
-            return None
-        column, row = self.columns[index.column()], self.order.item(index.row())
-        if role == _ALIGN:
-            return _RIGHT if column.numeric else _LEFT
-        if role == _ICON:
-            found = column.icon(row) if column.icon else None
-            return None if found is None or found.isNull() else found
-        if role == _COLOUR:
-            faint = column.numeric and column.text(row) in ("0", NOTHING)
-            return QColor(theme().faint) if faint else None
-        if role == _TIP:
-            return None if column.numeric else tooltip(column.text(row))
-        return None if column.icon_only else column.text(row)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> object:
-        if orientation == Qt.Orientation.Vertical:
-            return None
-        column = self.columns[section]
-        if role == _ALIGN:
-            return _RIGHT if column.numeric else _LEFT
-        if role == _TEXT:
-            arrow = "" if section != self.sorted_by else "↓" if self.descending else "↑"
-            return arrow + column.title if column.numeric else f"{column.title} {arrow}"
-        return column.tip if role == _TIP else None
+@lru_cache(maxsize=256)
+def _picture(icon: QIcon, ratio: float) -> QPixmap:
+    return icon.pixmap(QSize(_ICON, _ICON), ratio)
 
 
 class Table(QTableView):
@@ -252,12 +148,44 @@ class Table(QTableView):
             self.setColumnWidth(section, max(share, self._pixels(self._least_flexible)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        if not len(self.order):
-            with QPainter(self.viewport()) as painter:
+        """Qt's own painting asks Python seven questions per cell, and takes five times as long."""
+        area, height = event.rect(), self.verticalHeader().defaultSectionSize()
+        first = self.rowAt(area.top())
+        last = min(first + area.height() // height + 2, len(self.order)) if first >= 0 else first
+        tops = {place: self.rowViewportPosition(place) for place in range(first, last)}
+        with QPainter(self.viewport()) as painter:
+            for place in filter(self.selectionModel().isRowSelected, tops):
+                painter.fillRect(0, tops[place], self.width(), height, QColor(theme().selection))
+            for section, column in enumerate(self.source.columns):
+                cells = QRect(
+                    self.columnViewportPosition(section), 0, self.columnWidth(section), height
+                )
+                if cells.width() and cells.left() <= area.right() and cells.right() >= area.left():
+                    self._paint_column(painter, column, cells, tops)
+            if not len(self.order):
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect(), flags, self.empty_text)
+
+    def _paint_column(
+        self, painter: QPainter, column: Column, cells: QRect, tops: dict[int, int]
+    ) -> None:
+        font, elide, ratio = self.font(), self.textElideMode(), self.devicePixelRatioF()
+        colours = QColor(theme().text), QColor(theme().faint)
+        drop, right = (cells.height() - self.fontMetrics().height()) // 2, cells.right() - _PADDING
+        for place, top in tops.items():
+            row, left = self.order.item(place), cells.left() + _PADDING
+            if column.icon and (icon := column.icon(row)):
+                painter.drawPixmap(left, top + (cells.height() - _ICON) // 2, _picture(icon, ratio))
+                left += _ICON + _PADDING - 1
+            if not column.icon_only and (text := column.text(row)):
+                # A number may reach into the padding, since a cut one would be a wrong one.
+                room = right - left + (2 * _PADDING if column.numeric else 3)
+                static, width = _laid_out(text, room, font, elide)
+                painter.setPen(colours[column.numeric and text in ("0", NOTHING)])
+                painter.drawStaticText(
+                    right + 1 - width if column.numeric else left, top + drop, static
+                )
 
     def _pixels(self, characters: float) -> int:
         return round(characters * self.fontMetrics().horizontalAdvance("0"))

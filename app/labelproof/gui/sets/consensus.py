@@ -8,7 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton
 
 from labelproof.data.progress import Progress
-from labelproof.gui.panels.table import Column, Table, swatch
+from labelproof.gui.panels.columns import Column, swatch
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel
 from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row

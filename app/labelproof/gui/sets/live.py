@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QApplication, QFrame
 
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import run_job
-from labelproof.gui.panels.table import Column, Table, alphabetical, number
+from labelproof.gui.panels.columns import Column, alphabetical, number
+from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.review.summaries import Row
 
@@ -44,7 +45,7 @@ class LivePanel(QFrame, Generic[Facts]):
         if QApplication.activeModalWidget():  # a job behind a dialog may be using the review
             self._timer.start()
         elif self.isVisible() and not self.session.in_gesture:
-            self.session.refresh_now()
+            self.session.finish_refreshing()
             self.present(run_job(self, "Comparing the sets", self.work_out, can_cancel=False))
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
-from labelproof.gui.panels.table import number
+from labelproof.gui.panels.columns import number
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel, RowTable
 from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
