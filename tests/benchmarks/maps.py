@@ -1,5 +1,6 @@
 """Panoptic and semantic label maps, from the files to the figures, each in a process of its own."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -8,14 +9,18 @@ import sys
 import numpy as np
 from PIL import Image, ImageDraw
 
+import labelproof
 from labelproof.data.parallel import in_parallel
-from tests.benchmarks.timing import Result, race
+from labelproof.data.strokes import stroke
+from tests.benchmarks.timing import Result, percentile_95, race, seconds
 
-LABELPROOF = (
-    "import sys, labelproof.cli; sys.exit(labelproof.cli.main(['eval', *sys.argv[1:], '--json']))"
-)
+LABELPROOF = """
+import sys, labelproof.cli
+sys.argv[1:] = "eval", *sys.argv[1:], "--json"
+sys.exit(labelproof.cli.main())
+"""
 
-# Each peer prints its figure last.
+# Each peer uses every core, and prints its figure last.
 PANOPTIC_PEERS = {
     "panopticapi": """
 import sys, panopticapi.evaluation
@@ -29,13 +34,14 @@ print(hotcoco.panoptic.pq_compute(*sys.argv[1:])["All"]["pq"])
 SEMANTIC_PEERS = {
     "Pillow and `bincount`": """
 import os, sys, numpy as np
+from concurrent.futures import ThreadPoolExecutor
 from PIL import Image
-counts = np.zeros(19 * 19, int)
-for name in os.listdir(sys.argv[1]):
+def count(name):
     truth, said = (np.asarray(Image.open(f"{folder}/{name}")) for folder in sys.argv[1:])
     scored = truth != 255
-    counts += np.bincount(19 * truth[scored].astype(int) + said[scored], minlength=19 * 19)
-counts = counts.reshape(19, 19)
+    return np.bincount(19 * truth[scored].astype(int) + said[scored], minlength=19 * 19)
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    counts = sum(pool.map(count, os.listdir(sys.argv[1]))).reshape(19, 19)
 print(np.nanmean(counts.diagonal() / (counts.sum(0) + counts.sum(1) - counts.diagonal())))
 """,
     "hotcoco": """
@@ -51,7 +57,28 @@ def maps(folder, seed):
     paths = write_panoptic(folder, seed)
     yield _measure("Panoptic: 1,000 pairs of 640×480", "PQ", paths, PANOPTIC_PEERS)
     paths = write_semantic(folder, seed)
-    yield _measure("Semantic: 200 pairs of 2048×1024", "mIoU", paths, SEMANTIC_PEERS)
+    whole = _measure("Semantic: 200 pairs of 2048×1024", "mIoU", paths, SEMANTIC_PEERS)
+    yield whole
+    work = "Semantic: a stroke on 2048×1024 to exact dataset figures, 95th percentile"
+    yield Result(work, percentile_95(list(_stroke_times(paths, seed))), whole.peers)
+
+
+def _stroke_times(paths, seed, images=20, strokes=10):
+    """An image's first stroke includes decoding its maps. The peers have to score anew."""
+    review, rng = labelproof.open(*paths), np.random.default_rng(seed)
+
+    def paint(target, start, end):
+        review.paint(target, stroke(start, end, 20, review.images.size(target.image_index)))
+        return review.metrics
+
+    before = review.metrics["mIoU"]
+    for image in rng.choice(len(review.images), images, replace=False).tolist():
+        segments = review.ground_truth.objects(image)
+        target = segments[rng.integers(len(segments))]
+        way = rng.random(2) * review.images.size(image) + rng.normal(0, 40, (strokes + 1, 2))
+        for start, end in itertools.pairwise(way.tolist()):
+            yield seconds(paint, target, start, end)
+    assert review.metrics["mIoU"] != before
 
 
 def _measure(name, figure, paths, peers):

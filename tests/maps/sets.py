@@ -79,7 +79,7 @@ class Opened:
         self.source, self.classes = self.project.sides[-1].source, self.project.classes
         vars(self.source).update(settings)
         scans = [self.source.scan(image) for image in range(len(self.project.images))]
-        self.maps = [runs and runs.dense(np.int64).T for runs, _ in scans]
+        self.maps = [runs and np.array([*s.areas])[runs.dense(np.int64).T] for runs, s in scans]
         self.objects = self.source.segments([scan for _, scan in scans], self.classes, 0)
 
     def live(self, image=0):

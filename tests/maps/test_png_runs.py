@@ -1,15 +1,13 @@
-"""Decoding only some columns gives the runs of the whole picture, under every filter."""
+"""The fast decoder gives the same runs as the general one, or leaves the file to it."""
 
 import zlib
 
 import numpy as np
 import pytest
 
-from labelproof.data.run_maps import RunMap
 from labelproof.formats.maps import png, png_runs
-from labelproof.formats.maps.limits import Unreadable
 from tests.checks.test_mismatches_maps import blobs
-from tests.maps.sets import Opened, picture
+from tests.maps.sets import LABELS, Opened, id_colours, picture
 
 
 def encoded(pixels, filters):
@@ -22,25 +20,52 @@ def encoded(pixels, filters):
     return png._joined([(b"IHDR", header), (b"IDAT", zlib.compress(rows.tobytes()))])
 
 
-@pytest.mark.parametrize("filters", ["0", "1", "2", "3", "4", "0124", "01234"])
-@pytest.mark.parametrize("shape", [(1, 1), (96, 50), (97, 3), (200, 300)])
-def test_every_filter(filters, shape):
-    rng = np.random.default_rng(int(filters))
+def assert_read_alike(path):
+    fast, general = png_runs.read(path, path.read_bytes()), png.decode(path.read_bytes())
+    np.testing.assert_equal(tuple(fast), tuple(general.stored_runs()))
+
+
+@pytest.mark.parametrize("filters", ["0", "1", "2", "3", "4", "01234"])
+@pytest.mark.parametrize("shape", [(1, 1), (97, 3), (200, 300)])
+def test_every_filter(filters, shape, tmp_path):
+    rng, path = np.random.default_rng(int(filters)), tmp_path / "a.png"
     pixels = blobs(rng, shape, 256)
-    pixels[80:120, 20:60] = np.arange(40, dtype=np.uint8)[: len(pixels[0, 20:60])]  # a ramp
-    runs = png_runs.decode(encoded(pixels, rng.choice(list(map(int, filters)), len(pixels))))
-    assert np.array_equal(runs.dense(np.uint8).T, pixels)
-    assert np.array_equal(runs.starts, RunMap.of(pixels).starts)
+    path.write_bytes(encoded(pixels, rng.choice(list(map(int, filters)), len(pixels))))
+    assert np.array_equal(png_runs.read(path, path.read_bytes()).runs.dense(np.uint8).T, pixels)
 
 
-def test_an_unknown_filter_is_damage():
-    with pytest.raises(Unreadable):
-        png_runs.decode(encoded(np.zeros((2, 2)), np.array([0, 5])))
+@pytest.mark.parametrize(
+    ("pixels", "options"),
+    [
+        (LABELS, {"transparency": 1}),
+        (LABELS, {"palette": list(range(256)) * 3, "transparency": 1}),
+        (LABELS.astype(np.uint16) * 251, {}),
+        (id_colours(np.random.default_rng(0).choice([0, 1, 256, 2**16, 2**24 - 1], (9, 7))), {}),
+        (np.random.default_rng(0).choice(np.uint8([0, 255]), (9, 7, 4)), {}),
+    ],
+    ids=["grey", "palette", "16 bits", "RGB", "RGBA"],
+)
+def test_every_kind_of_pixel(pixels, options, tmp_path):
+    assert_read_alike(picture(tmp_path / "ä.png", pixels, **options))
 
 
-@pytest.mark.parametrize("palette", [None, list(range(256)) * 3])
-def test_large_maps_are_read_this_way(palette, tmp_path):
-    pixels = blobs(np.random.default_rng(0), (800, 1300), 200)
-    path = picture(tmp_path / "masks/a.png", pixels, palette)
-    assert png_runs.suits(path.read_bytes())
-    assert np.array_equal(Opened(path).maps[0], pixels)
+def test_public_maps(shared_data):
+    for folder in "coco-val2017-100/panoptic", "cityscapes-sample", "ade20k-sample", "voc-semantic":
+        for path in sorted((shared_data / folder).rglob("*.png"))[::4]:
+            assert_read_alike(path)
+
+
+def test_a_wrong_checksum_is_left_to_the_general_decoder(tmp_path):
+    path = picture(tmp_path / "masks/a.png")
+    path.write_bytes(path.read_bytes()[:29] + bytes(4) + path.read_bytes()[33:])
+    assert png_runs.read(path, path.read_bytes()) is None
+    assert np.array_equal(Opened(path).maps[0], LABELS)
+
+
+@pytest.mark.parametrize(("filters", "height"), [([0, 5], 2), ([0, 0], 1)])
+def test_an_unknown_filter_or_a_surplus_row_is_damage(filters, height, tmp_path):
+    picture(tmp_path / "masks/a.png")
+    _, rows = png._chunks(encoded(np.zeros((2, 2)), np.array(filters)))
+    header = png._IHDR.pack(*png.Header(2, height, 8, png.GREY))
+    (tmp_path / "masks/b.png").write_bytes(png._joined([(b"IHDR", header), rows]))
+    assert Opened(tmp_path / "masks").maps[1] is None

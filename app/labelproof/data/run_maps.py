@@ -23,20 +23,25 @@ class RunMap(NamedTuple):
     @staticmethod
     def of(pixels: NDArray[Any]) -> "RunMap":
         """From a two-dimensional array of integers."""
-        height, width = pixels.shape
+        places = RunMap.beginnings(pixels)
+        return RunMap.beginning_at(places, pixels.ravel()[places], pixels.shape[::-1])
+
+    @staticmethod
+    def beginnings(pixels: NDArray[Any]) -> Ints:
+        """The pixels, counted row by row, that do not repeat the one above."""
         begins = np.empty(pixels.shape, bool)
         begins[0] = True
         np.not_equal(pixels[1:], pixels[:-1], out=begins[1:])
-        places = begins.ravel().nonzero()[0]
-        rows = places // width
-        columns = places - rows * width
-        return RunMap.beginning_at(columns, rows, pixels.ravel()[places], (width, height))
+        return begins.ravel().nonzero()[0]
 
     @staticmethod
-    def beginning_at(columns: Ints, rows: Ints, values: NDArray[Any], size: Size) -> "RunMap":
-        """From the first pixel of each run, listed row by row."""
-        order = stable_order(columns)
-        return RunMap((columns * size[1] + rows)[order], values[order].astype(np.int64), size)
+    def beginning_at(places: Ints, values: NDArray[Any], size: Size) -> "RunMap":
+        """From the first pixel of each run, counted and listed row by row."""
+        width, height = size
+        rows = places // width
+        columns = places - rows * width
+        order = _grouped(columns, width)
+        return RunMap((columns * height + rows)[order], values[order].astype(np.int64), size)
 
     @staticmethod
     def of_masks(masks: Sequence[Runs], size: Size) -> "RunMap":
@@ -70,15 +75,20 @@ class RunMap(NamedTuple):
 
     def aligned(self, other: "RunMap") -> tuple["RunMap", "RunMap"]:
         """Both maps, cut into the same runs."""
+        mine, theirs = self._merged(other)
+        filled = mine.lengths.nonzero()[0]
+        mine = RunMap(mine.starts[filled], mine.values[filled], self.size)
+        return mine, mine.with_values(theirs.values[filled])
+
+    def _merged(self, other: "RunMap") -> tuple["RunMap", "RunMap"]:
+        """As `aligned`, with an empty run wherever both begin one."""
         # Sorting brings each start of `other`, marked by its low bit, right after an equal one.
         keys = np.concatenate([self.starts << 1, other.starts << 1 | 1])
         keys.sort(kind="stable")  # merges the two sorted halves
         theirs = (keys & 1).cumsum()
         keys >>= 1
-        last = np.append(run_starts(keys)[1:], True).nonzero()[0]
-        starts, theirs = keys[last], theirs[last]
-        mine = RunMap(starts, self.values[last - theirs], self.size)
-        return mine, RunMap(starts, other.values[theirs - 1], self.size)
+        mine = RunMap(keys, self.values[np.arange(len(keys)) - theirs], self.size)
+        return mine, mine.with_values(other.values[theirs - 1])
 
     def dense(self, dtype: type[np.integer[Any]]) -> NDArray[Any]:
         """The pixels, indexed by x and then y."""
@@ -101,19 +111,31 @@ class RunMap(NamedTuple):
         flips = self.starts[np.diff(chosen, prepend=False)]
         return Runs.from_lengths(np.diff(flips, prepend=0, append=np.prod(self.size)), self.size)
 
+    def numbered(self) -> tuple[Ints, "RunMap"]:
+        """The values in use, ascending, and the map with their positions in that list."""
+        if self.values.min() >= 0 and self.values.max() < len(self.values):
+            in_use = np.bincount(self.values) > 0
+            return in_use.nonzero()[0], self.with_values((in_use.cumsum() - 1)[self.values])
+        values = _united([self.values])
+        return values, self.with_values(values.searchsorted(self.values))
+
     def measure(self) -> tuple[Ints, Ints, Floats]:
         """The values in use, ascending, with the area and the bounds of each."""
-        order = stable_order(self.values - self.values.min())
-        first = run_starts(self.values[order]).nonzero()[0]
-        lengths = self.lengths[order]
-        starts = self.starts[order]
-        columns = starts // self.size[1]
-        tops = starts - columns * self.size[1]
-        left, top = columns[first], np.minimum.reduceat(tops, first)
-        right = np.maximum.reduceat(columns, first) + 1
-        bottom = np.maximum.reduceat(tops + lengths, first)
-        bounds = np.column_stack([left, top, right - left, bottom - top]).astype(np.float64)
-        return self.values[order[first]], np.add.reduceat(lengths, first), bounds
+        values, numbered = self.numbered()
+        return values, *numbered.extents(len(values))
+
+    def extents(self, count: int) -> tuple[Ints, Floats]:
+        """The area and the bounds of each value of a `numbered` map."""
+        lengths, columns = self.lengths, self.starts // self.size[1]
+        tops = self.starts - columns * self.size[1]
+        areas, right, bottom = np.zeros((3, count), np.int64)
+        left, top = np.full((2, count), max(self.size))
+        np.add.at(areas, self.values, lengths)
+        np.minimum.at(left, self.values, columns)
+        np.minimum.at(top, self.values, tops)
+        np.maximum.at(right, self.values, columns)
+        np.maximum.at(bottom, self.values, tops + lengths)
+        return areas, np.array([left, top, right + 1 - left, bottom - top], np.float64).T
 
     def regions(self) -> "RunMap":
         """A number for each connected area of one value. VOID stays VOID."""
@@ -155,16 +177,28 @@ class Shared(NamedTuple):
 
     @staticmethod
     def between(first: RunMap, second: RunMap) -> "Shared":
-        first, second = first.aligned(second)
+        first, second = first._merged(second)
         return Shared(first.values, second.values, first.lengths).summed()
 
     def summed(self) -> "Shared":
-        """With each pair once, in ascending order."""
-        keys = (self.first + 1) * (self.second.max(initial=0) + 2) + self.second + 1
-        order = stable_order(keys)
-        heads = run_starts(keys[order]).nonzero()[0]
-        pixels = np.add.reduceat(self.pixels[order], heads)
-        return Shared(self.first[order[heads]], self.second[order[heads]], pixels)
+        """With each pair that has pixels once, in ascending order."""
+        span = int(self.second.max(initial=0)) + 2
+        keys = self.first * span + self.second + (span + 1)
+        if (count := keys.max(initial=0) + 1) <= len(keys):
+            pairs, pixels = np.arange(count), np.zeros(count, np.int64)
+            np.add.at(pixels, keys, self.pixels)
+        else:
+            order = stable_order(keys)
+            heads = run_starts(keys[order]).nonzero()[0]
+            pairs, pixels = keys[order[heads]], np.add.reduceat(self.pixels[order], heads)
+        filled = pixels.nonzero()[0]
+        first, second = np.divmod(pairs[filled], span)
+        return Shared(first - 1, second - 1, pixels[filled])
+
+
+def _grouped(keys: Ints, limit: int) -> Ints:
+    """The stable order of keys below a limit. NumPy sorts 16 bits by radix, in one call."""
+    return keys.astype(np.uint16).argsort(kind="stable") if limit <= 2**16 else stable_order(keys)
 
 
 def _united(parts: list[Ints]) -> Ints:

@@ -7,8 +7,9 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
-from labelproof.data.label_maps import LabelMap, positions
-from labelproof.data.parallel import in_parallel
+from labelproof.data.label_maps import LabelMap
+from labelproof.data.objects import Objects
+from labelproof.data.parallel import in_processes
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
 from labelproof.formats.maps import MapSource, Scanned
@@ -17,7 +18,7 @@ from labelproof.review.sets import ObjectSet
 
 
 class ImageScan(NamedTuple):
-    """What decoding an image's maps gave. The tables hold the files' own values."""
+    """What decoding an image's maps gave. The tables hold positions in `Scanned.areas`."""
 
     image: int
     summaries: list[Scanned]
@@ -40,7 +41,9 @@ class Scanner:
 
     def pixels(self, pair: Sequence[ObjectSet]) -> MapPixels:
         numbers = tuple(owner.number for owner in pair)
-        return self._pixels.setdefault(numbers, MapPixels(self._images, self._maps))
+        if numbers not in self._pixels:
+            self._pixels[numbers] = MapPixels(self._images, self._maps)
+        return self._pixels[numbers]
 
     def scan(self, images: Sequence[int], progress: Progress = quietly) -> list[ImageScan]:
         """Decode some images' maps. This changes nothing, so it may run on any thread."""
@@ -61,31 +64,41 @@ class Scanner:
             ]
             return ImageScan(image, [summary for _, summary in read], tables)
 
-        return in_parallel(scan_one, images, "Scoring label maps", progress)
+        return in_processes(scan_one, images, "Scoring label maps", progress)
 
     def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[ObjectSet, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""
         scans = [scan for scan in scans if scan.image in self.pending]
-        added = {}
+        added, ids = {}, {}
         for place, (owner, source) in enumerate(self._sources.items()):
             first_id = len(owner.annotations.objects)
-            segments = source.segments([scan.summaries[place] for scan in scans], classes, first_id)
+            summaries = [scan.summaries[place] for scan in scans]
+            segments = source.segments(summaries, classes, first_id)
             owner.annotations.extend(segments)
             self._maps.update(mask.map for mask in segments.mask)
             added[owner] = first_id + np.arange(len(segments))
+            ids[owner] = _ids_of_values(summaries, segments, first_id)
         for image, _, tables in scans:
             del self.pending[image]
             for pair, (shared, patches) in zip(self._pairs, tables, strict=True):
+                own = [ids[owner][image] for owner in pair]
                 self.pixels(pair).remember(
-                    image, _by_id(shared, pair, image), patches and _by_id(patches, pair, image)
+                    image, _by_id(shared, own), patches and _by_id(patches, own)
                 )
         return added
 
 
-def _by_id(table: Pairs, pair: Sequence[ObjectSet], image: int) -> Pairs:
-    """Replace the files' values by the ids of their segments."""
-    for values, owner in zip((table.first, table.second), pair, strict=False):
-        rows = owner.annotations.all_rows([image])
-        segments = owner.annotations.objects.mask[rows].tolist()
-        values[:] = np.append(rows, VOID)[positions(segments, values)]
+def _ids_of_values(summaries: list[Scanned], segments: Objects, first_id: int) -> dict[int, Ints]:
+    """By image: the segment that has each of the map's values, and last, VOID for VOID."""
+    rows = enumerate(zip(segments.image.tolist(), segments.mask, strict=True), first_id)
+    id_of = {(image, value): row for row, (image, mask) in rows for value in mask.values}
+    return {
+        scan.image: np.array([id_of.get((scan.image, v), VOID) for v in scan.areas] + [VOID])
+        for scan in summaries
+    }
+
+
+def _by_id(table: Pairs, ids: list[Ints]) -> Pairs:
+    for positions, own in zip((table.first, table.second), ids, strict=False):
+        positions[:] = own[positions]
     return table

@@ -34,10 +34,10 @@ class InstanceIdSource(MapSource):
         list_maps(self, maps, truth, self._progress)
 
     def decode(self, data: bytes, image: int) -> RunMap:
-        picture = pictures.decode(data)
-        if picture.is_colour:
+        runs, is_colour, _ = self.stored_runs(data, image)
+        if is_colour:
             raise Unreadable("A map of instance ids is RGB, where one channel is expected")
-        return picture.runs()
+        return runs
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
         values_of_stuff: dict[int, tuple[int, ...]] = {}

@@ -16,7 +16,7 @@ from labelproof.formats import files
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.faults import Place
-from labelproof.formats.maps import panoptic_files, pictures
+from labelproof.formats.maps import panoptic_files
 from labelproof.formats.maps.export import PANOPTIC_EXPORT
 from labelproof.formats.maps.folders import size_of
 from labelproof.formats.maps.journal import JournalledFiles
@@ -119,10 +119,9 @@ class PanopticSource(MapSource):
             self.faults.add("image-pairing", "note", message, place, len(unmapped))
 
     def decode(self, data: bytes, image: int) -> RunMap:
-        picture = pictures.decode(data)
-        runs = picture.runs()
-        if picture.palette:  # as PNG optimisers store pictures of few colours
-            return runs.with_values(np.append(picture.palette, np.zeros(256, int))[runs.values])
+        runs, _, palette = self.stored_runs(data, image)
+        if palette:  # as PNG optimisers store pictures of few colours
+            return runs.with_values(np.append(palette, np.zeros(256, int))[runs.values])
         return runs
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:

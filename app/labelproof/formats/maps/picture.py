@@ -13,6 +13,14 @@ from labelproof.formats.maps.tables import packed
 COLOUR_BITS = 24
 
 
+class StoredRuns(NamedTuple):
+    """A picture's indices, grey levels or colours."""
+
+    runs: RunMap
+    is_colour: bool
+    palette: Sequence[int] = ()
+
+
 class Picture(NamedTuple):
     pixels: NDArray[Any]
     """One number each. Its low `bits` are an index, a grey level or a colour; the rest is alpha."""
@@ -28,6 +36,9 @@ class Picture(NamedTuple):
         runs = RunMap.of(self.pixels)
         has_alpha = self.bits < 8 * self.pixels.itemsize
         return runs.with_values(runs.values & (2**self.bits - 1)) if has_alpha else runs
+
+    def stored_runs(self) -> StoredRuns:
+        return StoredRuns(self.runs(), self.is_colour, self.palette)
 
     def repainted(self, change: Repainted) -> "Picture":
         """With the changed pixels set, and their alpha kept."""

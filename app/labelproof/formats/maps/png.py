@@ -21,8 +21,7 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER_BYTES = 29
 GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 _IHDR = struct.Struct(">IIBBxxB")
-NONE, SUB, UP, AVERAGE, PAETH = range(5)
-"""The filters of rows."""
+_UP_FILTER = 2
 
 
 class _Layout(NamedTuple):
@@ -71,8 +70,11 @@ class Header(NamedTuple):
 def decode(data: bytes) -> Picture:
     header = Header.of(data)
     stream = _stream(data) if header.interlaced else _stored(filtered_rows(data, header))
-    palette = dict(_chunks(data)).get(b"PLTE", b"") if header.kind == INDEXED else b""
-    return Picture(_pixels(stream, header), header.layout.value_bits, palette_from(palette))
+    return Picture(_pixels(stream, header), header.layout.value_bits, palette_of(data, header))
+
+
+def palette_of(data: bytes, header: Header) -> list[int]:
+    return palette_from(dict(_chunks(data)).get(b"PLTE", b"")) if header.kind == INDEXED else []
 
 
 def filtered_rows(data: bytes, header: Header) -> Bytes:
@@ -85,11 +87,6 @@ def filtered_rows(data: bytes, header: Header) -> Bytes:
     if len(rows) != length:
         raise Unreadable(DAMAGED)
     return np.frombuffer(rows, np.uint8).reshape(header.height, -1)
-
-
-def unfiltered(rows: Bytes) -> Bytes:
-    """The pixels of filtered rows that have a byte for each."""
-    return _pixels(_stored(rows), Header(rows.shape[1] - 1, len(rows), 8, GREY))
 
 
 def _stream(data: bytes) -> bytes:
@@ -163,4 +160,4 @@ def _compressed(picture: Picture, header: Header) -> bytes:
     else:
         samples = samples[..., : header.layout.pixel_bits // 8]
     rows = np.diff(samples.reshape(header.height, -1), axis=0, prepend=np.uint8(0))
-    return bytes(deflate.zlib_compress(np.insert(rows, 0, UP, axis=1).tobytes(), 6))
+    return bytes(deflate.zlib_compress(np.insert(rows, 0, _UP_FILTER, axis=1).tobytes(), 6))

@@ -14,7 +14,7 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
 from labelproof.data.words import counted
-from labelproof.formats.maps import arrays, colours, evidence, layout, pictures, png_runs, scores
+from labelproof.formats.maps import arrays, colours, evidence, layout, pictures, scores
 from labelproof.formats.maps.colours import STRAY
 from labelproof.formats.maps.export import SEMANTIC_EXPORT
 from labelproof.formats.maps.folders import list_maps
@@ -69,13 +69,8 @@ class SemanticSource(MapSource):
             if array.ndim == 3:
                 return self._reduced(array, image)
             return RunMap.of(arrays.whole_numbers(array))
-        if png_runs.suits(data):
-            return png_runs.decode(data)
-        picture = pictures.decode(data)
-        runs = picture.runs()
-        if picture.is_colour:
-            return runs.with_values(colours.values_of(runs.values, self.table))
-        return runs
+        runs, is_colour, _ = self.stored_runs(data, image)
+        return runs.with_values(colours.values_of(runs.values, self.table)) if is_colour else runs
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
         scored = [value for value in scan.areas if not self._is_ignored(value)]

@@ -19,6 +19,7 @@ from labelproof.data.problems import Finding, InputError, SaveError
 from labelproof.data.run_maps import RunMap
 from labelproof.formats import files
 from labelproof.formats.faults import Place
+from labelproof.formats.maps import pictures, png_runs
 from labelproof.formats.maps.limits import (
     MAX_CLASSES,
     MAX_RUNS,
@@ -26,6 +27,7 @@ from labelproof.formats.maps.limits import (
     CannotHold,
     Unreadable,
 )
+from labelproof.formats.maps.picture import StoredRuns
 from labelproof.formats.maps.repainting import EditedMap, Refusals, RowChange, changes_in
 from labelproof.formats.maps.tables import ClassTable, as_hex
 from labelproof.formats.source import Changes, Key, Row, Source, canonical
@@ -94,8 +96,19 @@ class MapSource(Source):
     def file_for(self, image: int) -> Path:
         return self.map_of(image) or self.path
 
+    def stored_runs(self, data: bytes, image: int) -> StoredRuns:
+        """Of a map that is a picture. Its file still holds `data`, unless a save has kept that."""
+        path, kept = self.file_for(image), self.files.originals
+        stored = None if path in kept else png_runs.read(path, data)
+        if stored is None or path in kept:  # a save may have overtaken the reading
+            return pictures.decode(data).stored_runs()
+        return stored
+
     def scan(self, image: int) -> tuple[RunMap | None, Scanned]:
-        """Decode and measure one of the project's images. Safe to call from any thread."""
+        """Decode and measure one of the project's images. Safe to call from any thread.
+
+        The runs hold the positions of their values in `Scanned.areas`.
+        """
         if not (path := self.map_of(image)):
             return None, Scanned(image)
         try:
@@ -103,13 +116,14 @@ class MapSource(Source):
             runs = self.decode(data, image)
             if len(runs.starts) > MAX_RUNS:
                 raise Unreadable(f"A map changes value more than the limit of {MAX_RUNS:,} times")
-            values, areas, bounds = runs.measure()
+            values, runs = runs.numbered()
             if len(values) > self.most_values:
                 raise Unreadable(f"A map has more than the limit of {self.most_values:,} values")
         except Unreadable as error:
             return None, Scanned(image, str(error))
         except InputError:
             return None, Scanned(image, "A map is missing, or its file cannot be opened")
+        areas, bounds = runs.extents(len(values))
         by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
         return runs, Scanned(image, None, zlib.crc32(data), runs.size, by_value, bounds)
 

@@ -1,11 +1,11 @@
 """Which segments of two label maps share pixels.
 
-What the files gave is kept, so that only an image with edited masks is compared again.
+An image's table is kept, and made again only when its masks have changed.
 """
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Floats, Ints, Scalar, descending_order, stable_order
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, composed
+from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
@@ -64,46 +65,77 @@ NO_PATCHES = Patches(_NONE, _NONE, _NONE, np.empty((0, 4)), _NONE)
 _recently_composed = lru_cache(maxsize=4)(composed)  # figures and canvas ask for the same maps
 
 
+class _Segments(NamedTuple):
+    """Those that one side has on an image."""
+
+    ids: list[int]
+    masks: tuple[object, ...]
+    size: Size
+
+    def as_map(self) -> RunMap:
+        runs = _recently_composed(self.masks, self.size)
+        return runs.with_values(np.array([*self.ids, VOID])[runs.values])
+
+
+class _Tables(Generic[Pairs]):
+    """One kind of table, by image."""
+
+    def __init__(self, between: Callable[[RunMap, RunMap], Pairs], empty: Pairs) -> None:
+        self.empty: Pairs = empty
+        self.as_read: dict[int, Pairs] = {}
+        self._between: Callable[[RunMap, RunMap], Pairs] = between
+        self._latest: dict[int, tuple[list[_Segments], Pairs]] = {}
+
+    def of(self, wanted: dict[int, list[_Segments]], progress: Progress) -> list[Pairs]:
+        """For images whose tables did not come with the files, or no longer hold."""
+
+        def compare(image: int) -> Pairs:
+            return self._between(*(side.as_map() for side in wanted[image]))
+
+        tables = {
+            image: latest[1]
+            for image, sides in wanted.items()
+            if (latest := self._latest.get(image)) and latest[0] == sides
+        }
+        stale = [image for image in wanted if image not in tables]
+        made = in_parallel(compare, stale, "Comparing maps", progress)
+        for image, table in zip(stale, made, strict=True):
+            tables[image], self._latest[image] = table, (wanted[image], table)
+        return [tables[image] for image in wanted]
+
+
 class MapPixels:
     """Tables name segments by their ids, and VOID where a side has none."""
 
     def __init__(self, images: Images, maps: set[LabelMap]) -> None:
         """`maps` are those that the remembered tables come from."""
         self._images, self._maps = images, maps
-        self._shared: dict[int, Shared] = {}
-        self._patches: dict[int, Patches] = {}
+        self._shared = _Tables(Shared.between, Shared(_NONE, _NONE, _NONE))
+        self._patches = _Tables(Patches.between, NO_PATCHES)
 
     def remember(self, image: int, shared: Shared, patches: Patches | None) -> None:
         """Keep the tables of an image as read."""
-        self._shared[image] = shared
+        self._shared.as_read[image] = shared
         if patches is not None:
-            self._patches[image] = patches
+            self._patches.as_read[image] = patches
 
     def shared(self, sides: Sides, images: Ints, progress: Progress = quietly) -> Shared:
-        empty = Shared(_NONE, _NONE, _NONE)
-        return self._table(sides, images, self._shared, Shared.between, empty, progress).summed()
+        return self._table(sides, images, self._shared, progress).summed()
 
     def patches(self, sides: Sides, images: Ints, progress: Progress = quietly) -> Patches:
-        return self._table(sides, images, self._patches, Patches.between, NO_PATCHES, progress)
+        return self._table(sides, images, self._patches, progress)
 
     def maps(self, sides: Sides, image: int) -> list[RunMap]:
         """The present maps of an image, holding ids."""
-        maps = []
-        for side in sides:
-            rows = side.all_rows([image])
-            rows = rows[~side.objects.has(Flag.DELETED, rows)]
-            runs = _recently_composed(tuple(side.objects.mask[rows]), self._images.size(image))
-            maps.append(runs.with_values(np.append(rows, VOID)[runs.values]))
-        return maps
+        return [self._segments(side, image).as_map() for side in sides]
+
+    def _segments(self, side: Annotations, image: int) -> _Segments:
+        rows = side.all_rows([image])
+        rows = rows[~side.objects.has(Flag.DELETED, rows)]
+        return _Segments(rows.tolist(), tuple(side.objects.mask[rows]), self._images.size(image))
 
     def _table(
-        self,
-        sides: Sides,
-        images: Ints,
-        as_read: dict[int, Pairs],
-        between: Callable[[RunMap, RunMap], Pairs],
-        empty: Pairs,
-        progress: Progress,
+        self, sides: Sides, images: Ints, known: _Tables[Pairs], progress: Progress
     ) -> Pairs:
         used, edited = set[int](), set[int]()
         for side in sides:
@@ -115,13 +147,12 @@ class MapPixels:
                 used.add(image)
                 if not (isinstance(mask, Segment) and mask.map in self._maps):
                     edited.add(image)
-        afresh = sorted(edited | (used - as_read.keys()))
-        tables: list[Pairs] = [empty]
-        tables += [as_read[image] for image in sorted(used.difference(afresh))]
-        tables += in_parallel(
-            lambda image: between(*self.maps(sides, image)), afresh, "Comparing maps", progress
-        )
-        table = joined(tables)
+        others = {
+            image: [self._segments(side, image) for side in sides]
+            for image in sorted(edited | (used - known.as_read.keys()))
+        }
+        as_read = [known.as_read[image] for image in sorted(used.difference(others))]
+        table = joined([known.empty, *as_read, *known.of(others, progress)])
         for ids, side in zip((table.first, table.second), sides, strict=True):
             ids[values_at(side.objects.has(Flag.DELETED), ids, True)] = VOID
         return table
