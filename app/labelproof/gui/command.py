@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.session import MAP_MODES, Session
+from labelproof.gui.side_panels import SIDE_PANELS
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.triage import Verdict
 
@@ -107,14 +108,15 @@ def centre_command(name: str, text: str, keys: str, icon: str) -> Command:
     )
 
 
-def side_command(name: str, text: str, keys: str, icon: str) -> Command:
+def side_command(name: str) -> Command:
+    text, keys, icon, applies, _ = SIDE_PANELS[name]
     return Command(
         f"show_{name}",
         text,
         lambda w: w.session.show_side_panel(name),
         keys,
         icon,
-        enabled=lambda s: name in ("objects", *s.side_panels),
+        enabled=lambda s: applies(s.review),
         checked=lambda w: w.session.view.side_panel == name,
     )
 

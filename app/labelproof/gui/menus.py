@@ -19,6 +19,7 @@ from labelproof.gui.command import (
 )
 from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.session import MAP_MODES
+from labelproof.gui.side_panels import SIDE_PANELS
 from labelproof.review.triage import Verdict
 
 _ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
@@ -40,7 +41,7 @@ MENUS: dict[str, list[Command | None]] = {
                 enabled=lambda s: s.review.people and s.review.predictions not in
                 (None, s.review.team.reference)),
         Command("consensus", "Export the Co&nsensus…", lambda w: w.exporting.consensus(),
-                enabled=lambda s: "consensus" in s.side_panels),
+                enabled=lambda s: SIDE_PANELS["consensus"].applies(s.review)),
         Command("export_picture", "Export the Canvas as a &Picture…",
                 lambda w: w.exporting.picture()),
         Command("copy_picture", "&Copy the Canvas", lambda w: w.exporting.copy_picture(), "Ctrl+C"),
@@ -104,11 +105,7 @@ MENUS: dict[str, list[Command | None]] = {
     "&View": [
         centre_command("image", "&Image", "F2", "image-outline"),
         centre_command("gallery", "Galler&y", "F3", "view-grid-outline"),
-        side_command("objects", "O&bjects", "", "format-list-bulleted"),
-        side_command("analysis", "Analysis", "F4", "chart-bar"),
-        side_command("models", "Mo&dels", "F5", "compare-horizontal"),
-        side_command("team", "&Team", "F6", "account-multiple-outline"),
-        side_command("consensus", "Merge", "F7", "vote-outline"),
+        *map(side_command, SIDE_PANELS),
         SEPARATOR,
         view_command("show_truth", "truth", "&Ground Truth", "1"),
         view_command("show_predictions", "predictions", "&Predictions", "2", scored=True),

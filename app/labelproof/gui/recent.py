@@ -1,8 +1,8 @@
-"""What to open, and the list of what was opened before."""
+"""What to open, and what the window remembers from one start to the next."""
 
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 import msgspec
 from PySide6.QtCore import QSettings
@@ -28,8 +28,29 @@ class Request(msgspec.Struct, frozen=True):
         return " vs ".join(names if len(names) < 4 else [names[0], f"{len(names) - 1} sets"])
 
 
+class _ViewSettings(TypedDict, total=False):
+    labels: bool
+    opacity: Annotated[float, msgspec.Meta(ge=0.1, le=1)]
+    brush_size: Annotated[int, msgspec.Meta(ge=1, le=200)]
+    map_mode: Literal["difference", "truth", "prediction", "outlines"]
+
+
 def settings() -> QSettings:
     return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "Labelproof", "window")
+
+
+def remembered_view() -> dict[str, Any]:
+    try:
+        stored = msgspec.json.decode(str(settings().value("view", "{}")), type=_ViewSettings)
+    except msgspec.DecodeError:
+        return {}
+    return dict(stored)
+
+
+def remember_view(view: object) -> None:
+    """Not what hides objects, which would mislead in the next review."""
+    kept = {name: getattr(view, name) for name in _ViewSettings.__annotations__}
+    settings().setValue("view", json.dumps(kept))
 
 
 def recent_requests() -> list[Request]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSplitter, QStackedWidget, QWidget
 
 from labelproof.gui.canvas.canvas import Canvas
 from labelproof.gui.gallery.gallery import Gallery
@@ -16,11 +16,11 @@ from labelproof.gui.panels.headline import Headline
 from labelproof.gui.panels.images import ImageList
 from labelproof.gui.panels.objects import ObjectList
 from labelproof.gui.panels.rail import rail
-from labelproof.gui.panels.side import SidePanels
 from labelproof.gui.panels.verdict_bar import VerdictBar
 from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
 from labelproof.gui.sets.consensus import ConsensusPanel
+from labelproof.gui.side_panels import SIDE_PANELS
 from labelproof.gui.triaging import Triaging
 from labelproof.gui.widgets import column, row
 
@@ -33,12 +33,13 @@ class ReviewPage(QWidget):
     ) -> None:
         """A page that is not new shows the same review under another task."""
         super().__init__()
-        self.session = session
+        self.session: Session = session
+        self.commands: Mapping[str, QAction] = actions
         session.setParent(self)
         self.headline = Headline(session)
         self.images = ImageList(session)
         self.canvas = Canvas(session, actions)
-        self.errors = ErrorPanels(session)
+        self.errors: ErrorPanels = ErrorPanels(session)
         self.gallery = Gallery(session, self.errors)
         self.triaging = Triaging(session, self.errors, self.gallery)
         self.verdicts = VerdictBar(session, self.triaging, actions)
@@ -52,7 +53,10 @@ class ReviewPage(QWidget):
         top = _split(_ACROSS, self.images, self._centre, spare=1)
         main = _split(_DOWN, top, self.errors, spare=0)
         details = _split(_DOWN, self.objects, self.breakdown, spare=0)
-        self.side = SidePanels(session, actions, self.errors, details)
+        self.details: QWidget = details
+        self.side, self.side_panels = QStackedWidget(), dict[str, QWidget]()
+        self.side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._show_side_panel("objects")
         self._body = _split(_ACROSS, main, self.side, spare=0)
         self._splitters = {"top": top, "main": main, "details": details, "body": self._body}
         self._size, self._wide, self._narrow = size, False, QByteArray()
@@ -80,7 +84,8 @@ class ReviewPage(QWidget):
 
     def reset_layout(self) -> None:
         digit, height = self.fontMetrics().horizontalAdvance("0"), self._size.height()
-        sizes = [31 * digit, 1], [1, height * 2 // 7], [1, height * 3 // 10], [1, 50 * digit]
+        right = (58 if self._size.width() > 200 * digit else 50) * digit
+        sizes = [31 * digit, 1], [1, height * 2 // 7], [1, height * 3 // 10], [1, right]
         for splitter, size in zip(self._splitters.values(), sizes, strict=True):
             whole = sum(splitter.sizes()) if self.isVisible() else 0
             splitter.setSizes([max(whole - max(size), 1) if part == 1 else part for part in size])
@@ -113,10 +118,11 @@ class ReviewPage(QWidget):
         ) is not self._centre.currentWidget():
             self._centre.setCurrentWidget(centre)
             centre.setFocus()
-        self.side.show_panel(view.side_panel)
+        self._show_side_panel(view.side_panel)
         self.images.setVisible(view.side_panel == "objects" and not view.gallery)
         if self._wide != (view.side_panel != "objects"):
             self._wide = not self._wide
+            self._body.setStretchFactor(1, self._wide)
             if self._wide:
                 self._narrow = self._body.saveState()
                 self._body.setSizes(
@@ -124,6 +130,12 @@ class ReviewPage(QWidget):
                 )
             else:
                 self._body.restoreState(self._narrow)
+
+    def _show_side_panel(self, name: str) -> None:
+        if name not in self.side_panels:
+            self.side_panels[name] = SIDE_PANELS[name].make(self)
+            self.side.addWidget(self.side_panels[name])
+        self.side.setCurrentWidget(self.side_panels[name])
 
     def _remember_layout(self) -> None:
         for name, splitter in self._splitters.items() if not self._wide else ():

@@ -105,6 +105,9 @@ class Session(QObject):
         objects = sum(len(owner.annotations.objects) for owner in review.sets)
         self._rest = QTimer(self, singleShot=True, interval=min(objects // 2000, 250))
         self._rest.timeout.connect(self.rested)
+        self._store = QTimer(self, singleShot=True, interval=1000)
+        self._store.timeout.connect(review.journal.flush)
+        self.rescored.connect(self._store.start)
         review.journal.on_problem = lambda _: self.store_failed.emit()
 
     @property
@@ -115,16 +118,6 @@ class Session(QObject):
     @property
     def shows_maps(self) -> bool:
         return isinstance(self.review.comparison, MapComparison)
-
-    @property
-    def side_panels(self) -> list[str]:
-        """Those that this review has, beside its objects."""
-        review = self.review
-        if not review.people:
-            return ["analysis"] * self.scored + ["models"] * (len(review.sets) > 2)
-        return ["analysis", "team"] * self.scored + ["consensus"] * (
-            len(review.team.annotators) > 1
-        )
 
     def offers_tool(self, name: str) -> bool:
         if name == "box":
@@ -187,6 +180,7 @@ class Session(QObject):
     def finish_refreshing(self) -> None:
         """Leave nothing due that would use the review while a job does."""
         self.refresh_now()
+        self._store.stop()
         if self._rest.isActive():
             self._rest.stop()
             self.rested.emit()

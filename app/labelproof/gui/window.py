@@ -12,7 +12,7 @@ from labelproof.gui.flows.opening import Opening
 from labelproof.gui.flows.repairing import Repairing
 from labelproof.gui.flows.saving import Saving
 from labelproof.gui.panels.progress import TriageProgress
-from labelproof.gui.recent import settings
+from labelproof.gui.recent import remember_view, remembered_view, settings
 from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
 from labelproof.gui.start_page import StartPage
@@ -63,9 +63,13 @@ class MainWindow(QMainWindow):
 
     def show_review(self, review: Review | None, title: str) -> None:
         old, self._page, self.title = self._page, None, title
+        if old:
+            remember_view(old.session.view)
         if review is not None:
             earlier = old if old and old.session.review is review else None
             session = Session(review, earlier.session if earlier else None)
+            if earlier is None:
+                session.set_view(**remembered_view())
             self._page = page = ReviewPage(session, self.commands, self.size(), earlier is None)
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
@@ -89,6 +93,7 @@ class MainWindow(QMainWindow):
         (self._page.canvas if self._page else self.start_page.open_button).setFocus()
         if old:
             old.session.blockSignals(True)
+            old.session.finish_refreshing()
             old.deleteLater()
         self._hint.clear()
         self.statusBar().setVisible(review is not None)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolButton
 
 from labelproof.gui.session import Session
+from labelproof.gui.side_panels import SIDE_PANELS
 from labelproof.gui.widgets import STRETCH, column, framed, tool_button
 
 
@@ -19,7 +20,10 @@ def rail(session: Session, actions: Mapping[str, QAction]) -> QFrame:
         return made
 
     centres = map(button, ["show_image", "show_gallery"])
-    sides = map(button, ["show_objects", *(f"show_{name}" for name in session.side_panels)])
+    sides = map(
+        button,
+        (f"show_{name}" for name, panel in SIDE_PANELS.items() if panel.applies(session.review)),
+    )
     return framed(
         column(*centres, 14, *sides, STRETCH, button("export"), margins=(3, 6), spacing=2), "rail"
     )

@@ -141,11 +141,14 @@ class Table(QTableView):
         """Share the spare room among the columns that take it."""
         super().resizeEvent(event)
         columns = list(enumerate(self.source.columns))
-        fixed = sum(self.columnWidth(section) for section, column in columns if column.width)
         flexible = [section for section, column in columns if not column.width]
+        room, least = self.viewport().width(), self._pixels(self._least_flexible) * len(flexible)
+        fixed = np.cumsum([0, *(self.columnWidth(s) for s, column in columns if column.width)])
+        if flexible == [0]:  # the columns that do not fit are scrolled to, and none is cut in half
+            fixed = fixed[: max(fixed.searchsorted(room - least, "right"), 1)]
+        spare = room - int(fixed[-1])
         for section in flexible:
-            share = (self.viewport().width() - fixed) // len(flexible)
-            self.setColumnWidth(section, max(share, self._pixels(self._least_flexible)))
+            self.setColumnWidth(section, max(spare, least) // len(flexible))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Qt's own painting asks Python seven questions per cell, and takes five times as long."""
