@@ -11,6 +11,7 @@ WIDTH, HEIGHT = 640, 480
 
 def generate(folder: Path, seed: int, images=5000, per_image=100, classes=80, masks=False):
     """Write `gt.json` and `pred.json`: 7.4 objects an image, the first class holding about 30%."""
+    folder.mkdir(exist_ok=True)
     rng = np.random.default_rng(seed)
     share = 1 / np.arange(4, classes + 3)
     share = np.append(0.3, 0.7 * share / share.sum())
@@ -53,11 +54,11 @@ def generate(folder: Path, seed: int, images=5000, per_image=100, classes=80, ma
         | ({"segmentation": [_outline(b)]} if masks else {})
         for n, (i, c, b, k) in enumerate(_rows(image, label, box.round(2), crowd))
     ]
-    results = [
+    results = (
         {"image_id": i + 1, "category_id": c + 1, "score": s}
         | ({"segmentation": _encoded(b)} if masks else {"bbox": b})
         for i, c, b, s in _rows(*(column[order] for column in predicted))
-    ]
+    )
     dataset = {
         "info": {"description": "Generated"},
         "images": [
@@ -67,14 +68,21 @@ def generate(folder: Path, seed: int, images=5000, per_image=100, classes=80, ma
         "categories": [{"id": c + 1, "name": f"class {c + 1}"} for c in range(classes)],
         "annotations": annotations,
     }
+    return write(folder, dataset, results)
+
+
+def write(folder, dataset, results):
     paths = folder / "gt.json", folder / "pred.json"
-    for path, content in zip(paths, (dataset, results), strict=True):
-        path.write_bytes(msgspec.json.encode(content))
+    paths[0].write_bytes(msgspec.json.encode(dataset))
+    paths[1].write_bytes(b"[%s]" % b",".join(map(msgspec.json.encode, results)))
     return paths
 
 
 def _rows(*columns):
-    return zip(*(column.tolist() for column in columns), strict=True)
+    for start in range(0, len(columns[0]), 10_000):
+        yield from zip(
+            *(column[start : start + 10_000].tolist() for column in columns), strict=True
+        )
 
 
 def _random_boxes(rng, count):

@@ -6,7 +6,7 @@ from PIL import Image
 import labelproof
 from labelproof.report.crops import plan_crop, render_crop
 from tests.benchmarks.generate import HEIGHT, WIDTH, generate
-from tests.benchmarks.timing import Result, labelproof_process, percentile_95, race, seconds
+from tests.benchmarks.timing import Result, command, percentile_95, seconds, whole_process
 
 
 def reports(folder, seed):
@@ -25,9 +25,8 @@ def reports(folder, seed):
     times = [seconds(lambda n=n: render_crop(plan_crop(review, errors, n), 200)) for n in chosen]
     yield Result("Report: one crop from a new photo, 95th percentile", percentile_95(times))
 
-    command = labelproof_process("report", *paths, "--images", photos, "-o", folder / "whole.html")
-    whole = race({"Labelproof": command}, runs=3)
-    yield Result("Report: `labelproof report` to HTML, whole process", whole["Labelproof"])
+    words = "report", *paths, "--images", photos, "-o", folder / "whole.html"
+    yield whole_process("Report: `labelproof report` to HTML, whole process", command(*words))
 
 
 def _photos(folder, seed, count=5000):

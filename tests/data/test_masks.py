@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from labelproof.data import rle
 from labelproof.data.masks import Polygons, Runs
 
 
@@ -19,13 +18,14 @@ def encoded(bitmap):
 
 def test_areas_of_many_strings_equal_their_bitmaps():
     maps = list(bitmaps(1200))
-    areas = rle.count_pixels([encoded(m) for m in maps], np.array([m.size for m in maps]))
-    assert areas.tolist() == [m.sum() for m in maps]
+    checked = Runs.checked([encoded(m) for m in maps], [m.shape[::-1] for m in maps])
+    assert [runs.area for runs in checked] == [m.sum() for m in maps]
 
 
 @pytest.mark.parametrize("broken", [b"", b"5", b"64`", b"6 4", b"O;", b"ooooooooo0", b"6\xff4"])
 def test_a_broken_string_is_marked_and_leaves_its_neighbours_alone(broken):
-    assert rle.count_pixels([b"64", broken, b"1234"], np.array([10, 10, 12])).tolist() == [4, -1, 8]
+    checked = Runs.checked([b"64", broken, b"1234"], [(2, 5), (2, 5), (3, 4)])
+    assert [runs and runs.area for runs in checked] == [4, None, 8]
 
 
 def test_patches_round_trip_and_move_like_bitmaps():

@@ -7,14 +7,16 @@ import numpy as np
 
 from labelproof.checks.objects import OBJECT_CHECKS, Sample
 from labelproof.checks.sets import Fault, set_checks
-from labelproof.data.arrays import Ints, grown
+from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
-from labelproof.data.objects import Flag
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding
 from labelproof.formats import Side
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
+
+_BATCH = 16_384
 
 
 class Inspector:
@@ -22,7 +24,7 @@ class Inspector:
         self._sides = sides
         self._images = images
         self._failed = [np.zeros((0, len(OBJECT_CHECKS)), bool) for _ in sides]
-        self._stale = [[np.arange(len(side.objects))] for side in sides]
+        self._stale: list[list[Ints]] = [[] for _ in sides]
 
     def touch(self, side: int, rows: Ints) -> None:
         self._stale[side].append(rows)
@@ -62,16 +64,25 @@ class Inspector:
                 yield Fault(check.code, check.severity, check.message, side, rows, blocking)
 
     def _recheck(self, side: int) -> None:
-        if not self._stale[side]:
-            return
-        objects, rows = self._sides[side].objects, np.concatenate(self._stale[side])
-        self._failed[side] = grown(self._failed[side], len(objects), False)
-        sample = Sample(objects[rows], self._images)
-        exists = ~sample.objects.has(Flag.DELETED)
+        """Check the objects that are new or were touched."""
+        objects, known = self._sides[side].objects, len(self._failed[side])
+        failed = self._failed[side] = grown(self._failed[side], len(objects), False)
+        if self._stale[side]:
+            rows = np.concatenate(self._stale[side])
+            rows = rows[rows < known]
+            failed[rows] = self._failures(side, objects[rows])
+            self._stale[side].clear()
+        for start in range(known, len(objects), _BATCH):
+            batch = slice(start, start + _BATCH)
+            failed[batch] = self._failures(side, objects.view(batch))
+
+    def _failures(self, side: int, objects: Objects) -> Bools:
+        sample, exists = Sample(objects, self._images), ~objects.has(Flag.DELETED)
+        failed = np.zeros((len(objects), len(OBJECT_CHECKS)), bool)
         for column, check in enumerate(OBJECT_CHECKS):
             if side == TRUTH or not check.truth_only:
-                self._failed[side][rows, column] = check.fails(sample) & exists
-        self._stale[side].clear()
+                failed[:, column] = check.fails(sample) & exists
+        return failed
 
     def _placed(self, fault: Fault) -> Finding:
         rows = np.sort(fault.rows)

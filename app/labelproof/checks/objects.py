@@ -79,11 +79,12 @@ def _box_contradicts_mask(sample: Sample) -> Bools:
 def _mask_has_another_size(sample: Sample) -> Bools:
     objects = sample.objects
     rows = objects.has(Flag.MASKED).nonzero()[0]
-    frames = sample.images.sizes[objects.image[rows]].tolist()
+    frames = zip(*sample.images.sizes[objects.image[rows]].T.tolist(), strict=True)
+    framed = masks.Runs, Segment
     differs = np.zeros(len(objects), bool)
     differs[rows] = [
-        isinstance(mask, masks.Runs | Segment) and mask.size != (width, height)
-        for mask, (width, height) in zip(objects.mask[rows], frames, strict=True)
+        isinstance(mask, framed) and mask.size != frame
+        for mask, frame in zip(objects.mask[rows].tolist(), frames, strict=True)
     ]
     return differs
 

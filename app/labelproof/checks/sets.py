@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Ints, place_in_run
+from labelproof.data.arrays import Ints, distinct, place_in_run
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.metrics.comparison import Comparison
@@ -53,8 +53,8 @@ def crowd_only_classes(comparison: Comparison) -> Iterator[Fault]:
     truth = comparison.pairing.truth
     rows = truth.existing_rows()
     labels = truth.objects.label[rows]
-    only_crowd = ~np.isin(labels, labels[~truth.objects.has(Flag.CROWD, rows)])
-    names = _names(comparison.pairing.classes, np.unique(labels[only_crowd]))
+    only_crowd = np.bincount(labels, ~truth.objects.has(Flag.CROWD, rows))[labels] == 0
+    names = _names(comparison.pairing.classes, distinct(labels[only_crowd]))
     message = f"Only crowd regions are labelled for {names}, so there is no AP for them."
     yield Fault("all-crowd", "warning", message, TRUTH, rows[only_crowd])
 
@@ -80,8 +80,8 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
     rows = rows[(np.bincount(objects.image[rows]) > limit)[objects.image[rows]]]
     group = objects.image[rows] * len(pairing.classes)
     group += 0 if pairing.federation else objects.label[rows]
-    groups, counts = np.unique(group, return_counts=True)
-    crowded = np.isin(group, groups[counts > limit])
+    ordered = np.sort(group)
+    crowded = np.isin(group, distinct(ordered[limit:][ordered[limit:] == ordered[:-limit]]))
     rows, group = rows[crowded], group[crowded]
     order = np.lexsort((-objects.score[rows], group))
     message = (

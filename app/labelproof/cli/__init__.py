@@ -1,26 +1,45 @@
 """The `labelproof` command."""
 
+import gc
 import json
 import os
 import sys
 from collections.abc import Sequence
 
-from labelproof.cli.gates import UNUSABLE_INPUT
-from labelproof.cli.parser import parse
-from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
-from labelproof.report import json_report
+_NO_MEMORY = "There is not enough memory for these files."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    """Without `argv`, this is taken to be the whole of the process."""
+    if argv is not None:
+        return _run(list(argv))
+    # No matrix here is large enough for threads, and idle ones spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # importing makes many objects and no garbage
+    import labelproof.cli.gates  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
+    status = _run(sys.argv[1:])
+    gc.freeze()  # spares the collections at exit
+    return status
+
+
+def _run(words: list[str]) -> int:
+    from labelproof.cli.gates import UNUSABLE_INPUT
+    from labelproof.cli.parser import parse
+    from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
+    from labelproof.report import json_report
+
     try:
         arguments = parse(words)
         return int(arguments.run(arguments))
-    except LabelproofError as error:
-        print(f"labelproof: {error}", file=sys.stderr)
+    except (LabelproofError, MemoryError) as error:
+        message = _NO_MEMORY if isinstance(error, MemoryError) else str(error)
+        print(f"labelproof: {message}", file=sys.stderr)
         if "--json" in words:
             findings = error.findings if isinstance(error, MeaninglessScore) else []
-            failure = {"error": str(error), "findings": json_report.findings(findings)}
+            failure = {"error": message, "findings": json_report.findings(findings)}
             choices = {"formats": list(error.choices)} if isinstance(error, AmbiguousFormat) else {}
             print(json.dumps(failure | choices))
         return UNUSABLE_INPUT

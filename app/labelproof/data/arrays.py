@@ -1,9 +1,10 @@
 """Array types, and the few grouping and sorting idioms that every layer shares."""
 
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -13,6 +14,9 @@ Bytes = NDArray[np.uint8]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 _FEW = 512  # below this, one plain call beats several fast ones
+_SPARE_ROWS = 1024
+_latest_in_room: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
+"""By the id of an array with spare rows, the only view of it that may grow into them."""
 
 
 def stable_order(keys: Ints) -> Ints:
@@ -82,9 +86,36 @@ def mean_of_known(values: Floats) -> float | None:
     return float(known.sum() / len(known)) if len(known) else None
 
 
-def grown(column: NDArray[Scalar], length: int, fill: int) -> NDArray[Scalar]:
-    """`column`, with rows of `fill` added to reach `length`."""
+def counts_before(flags: NDArray[Any], *places: Ints) -> list[Ints]:
+    """How many flags are set before each place. Counting 64 at a time beats a running sum."""
+    words = np.zeros(len(flags) // 64 + 1, "<u8")
+    packed = np.packbits(flags, bitorder="little")
+    words.view(np.uint8)[: len(packed)] = packed
+    through = np.bitwise_count(words).cumsum(dtype=np.int64)
+    return [
+        through[at >> 6] - np.bitwise_count(words[at >> 6] >> (at & 63).astype(np.uint64))
+        for at in places
+    ]
+
+
+def distinct(values: Ints) -> Ints:
+    """`np.unique`, which is slower and imports `numpy.ma`."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def grown(column: NDArray[Scalar], length: int, fill: ArrayLike) -> NDArray[Scalar]:
+    """`column`, with rows of `fill` added to reach `length`. The two may share their memory.
+
+    Room is kept for more, so that growing by a few rows does not copy the rest.
+    """
     if length == len(column):
         return column
-    added = np.full((length - len(column), *column.shape[1:]), fill, column.dtype)
-    return np.concatenate([column, added])
+    room: Any = column.base
+    if _latest_in_room.get(id(room)) is not column or len(room) < length:
+        room = np.empty((length + _SPARE_ROWS, *column.shape[1:]), column.dtype)
+        room[: len(column)] = column
+    longer: NDArray[Scalar] = room[:length]
+    longer[len(column) :] = fill
+    _latest_in_room[id(room)] = longer
+    return longer

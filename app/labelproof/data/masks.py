@@ -11,6 +11,7 @@ from pycocotools import mask as coco_mask
 from labelproof.data import boxes, extents, rle
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress, quietly
 from labelproof.data.rings import Rings
 
 Size = tuple[int, int]
@@ -36,7 +37,9 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             msgspec.structs.force_setattr(self, "extent", extent)
 
     @classmethod
-    def checked(cls, strings: Sequence[bytes], sizes: Sequence[Size]) -> "list[Runs | None]":
+    def checked(
+        cls, strings: Sequence[bytes], sizes: Sequence[Size], progress: Progress = quietly
+    ) -> "list[Runs | None]":
         """A mask for each string, or None if it is malformed or does not fill its frame."""
 
         def check(start: int) -> list[Runs | None]:
@@ -47,7 +50,7 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             masks = map(cls, strings[batch], sizes[batch], areas.tolist(), records)
             return [mask if mask.area >= 0 else None for mask in masks]
 
-        parts = in_parallel(check, range(0, len(strings), rle.BATCH))
+        parts = in_parallel(check, range(0, len(strings), rle.BATCH), "Checking masks", progress)
         return [mask for part in parts for mask in part]
 
     @classmethod
@@ -207,6 +210,14 @@ def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
         bounds[rows], areas[rows] = rings.corners(), rings.areas()
     bounds[:, 2:] -= bounds[:, :2]
     return bounds, areas
+
+
+def bounds_of(masks: Sequence[Runs | Polygons]) -> Floats:
+    """`bounds` of many masks at once."""
+    bounds = measure(masks)[0]
+    for row in [row for row, mask in enumerate(masks) if type(mask) is not Runs]:
+        bounds[row] = masks[row].bounds()
+    return bounds
 
 
 def rectangle(xywh: Floats) -> Polygons:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown
 
 
 class Flag:
@@ -66,12 +66,16 @@ class Objects:
         """A copy of some rows."""
         return Objects(*(column.take(rows, axis=0) for column in self.columns))
 
+    def view(self, rows: slice) -> "Objects":
+        return Objects(*(column[rows] for column in self.columns))
+
     def __setitem__(self, rows: Ints, other: "Objects") -> None:
         for column, values in zip(self.columns, other.columns, strict=True):
             column[rows] = values
 
     def append(self, other: "Objects") -> None:
-        joined = Objects.joined(self, other).columns
+        length, pairs = len(self) + len(other), zip(self.columns, other.columns, strict=True)
+        joined = [grown(column, length, added) for column, added in pairs]
         self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = joined
 
     def copy(self) -> "Objects":
@@ -86,5 +90,8 @@ class Objects:
 
     def differs(self, other: "Objects") -> Bools:
         """Which rows differ from the same row of `other`."""
-        unequal = [a != b for a, b in zip(self.columns, other.columns, strict=True)]
-        return np.asarray(np.column_stack(unequal).any(axis=1))
+        differs = np.zeros(len(self), np.bool_)
+        for own, theirs in zip(self.columns, other.columns, strict=True):
+            for a, b in zip(np.atleast_2d(own.T), np.atleast_2d(theirs.T), strict=True):
+                differs |= a != b
+        return differs

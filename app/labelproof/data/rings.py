@@ -57,6 +57,15 @@ class Rings:
         twice = np.add.reduceat(x * self._next(y) - y * self._next(x), _firsts(self.point_counts))
         return np.add.reduceat(np.abs(twice), _firsts(self.ring_counts)) / 2
 
+    def vertex_counts(self) -> Ints:
+        return np.add.reduceat(self.point_counts, _firsts(self.ring_counts))
+
+    def outline_lengths(self) -> Floats:
+        """Per mask. A side counts by its longer extent, across or down, as it does in filling."""
+        across, down = (np.abs(self._next(axis) - axis) for axis in self.points.T)
+        first = _firsts(self.point_counts)[_firsts(self.ring_counts)]
+        return np.add.reduceat(np.maximum(across, down), first)
+
     def filled(self, sizes: Ints) -> Spans:
         """Exactly the pixels that pycocotools fills in frames of these sizes."""
         ring_sizes = sizes.repeat(self.ring_counts, axis=0)

@@ -76,13 +76,3 @@ def _spans(runs: Ints, first: Ints, sizes: Ints) -> Spans:
     if not (has_pixels := edges[::2] < edges[1::2]).all():
         edges = edges[has_pixels.repeat(2)]
     return Spans(edges, ends[first] - runs[first], sizes)
-
-
-def count_pixels(strings: Sequence[bytes], frame_pixels: Ints) -> Ints:
-    """The area of each mask, or -1 where its string is malformed or does not fill its frame."""
-    areas = np.empty(len(strings), np.int64)
-    sizes = np.column_stack([np.ones_like(frame_pixels), frame_pixels])
-    for start in range(0, len(strings), BATCH):
-        batch = slice(start, start + BATCH)
-        areas[batch] = measure(strings[batch], sizes[batch])[1]
-    return areas

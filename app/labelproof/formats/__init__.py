@@ -1,6 +1,5 @@
 """Reading annotation files into columns, and writing edits back to them."""
 
-from labelproof.formats.coco.export import save_as_coco
 from labelproof.formats.exporting.draft import Export
 from labelproof.formats.exporting.target import export, export_losses
 from labelproof.formats.loading import Project, Side, load
@@ -27,6 +26,5 @@ __all__ = [
     "load",
     "read_photo",
     "recognise",
-    "save_as_coco",
     "write_atomically",
 ]

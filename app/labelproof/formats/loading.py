@@ -12,6 +12,7 @@ from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.formats import limits
 from labelproof.formats.authorship import Authorship, authorships
 from labelproof.formats.classes import join_classes
 from labelproof.formats.coco.lvis import federation_of
@@ -68,6 +69,7 @@ def load(
     """
     sources = [read(inputs[0], 0, progress)]
     sources += [read(given, side, progress, sources[0]) for side, given in enumerate(inputs[1:], 1)]
+    limits.check_classes(sources)
     if gold and len(sources) < 2:
         raise InputError("Give the gold set and then at least one annotator's labels.")
     people = gold or by is not None or (_look_like_people(sources) if people is None else people)
@@ -99,6 +101,7 @@ def load(
             findings = source.faults.findings(len(sides), source.records)
             given = pairing.given[side] if pairing.given else None
             sides.append(Side(source, objects, findings, source.left_out, given=given))
+    limits.check_objects(sources)
     _refuse_disjoint(sides, gold)
     federation = federation_of(sources[0], classes.names)
     return Project(images, classes.names, sides, federation, people, gold)

@@ -208,7 +208,7 @@ def report_leftovers(sources: Sequence[Source], pairing: Pairing, folder: Path |
             )
             place = source.place(int(source.records[strays[0]]))
             source.faults.add("image-pairing", "warning", message, place, len(strays))
-        uncovered = np.setdiff1d(np.arange(len(pairing.entries)), image_of)
+        uncovered = np.delete(np.arange(len(pairing.entries)), image_of[image_of >= 0])
         if side and len(uncovered) and not pairing.given:
             message = "Images of the ground truth do not appear in this set. Their objects count "
             message += "as misses."

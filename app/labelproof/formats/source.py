@@ -25,6 +25,8 @@ from labelproof.formats.writing import FileSet
 if TYPE_CHECKING:
     from labelproof.formats.exporting.draft import Export
 
+_ROWS_AT_ONCE = 4096
+
 Numbering = Literal["id", "position", "name"]
 """How records refer to classes."""
 
@@ -107,9 +109,16 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":
-        image, label, xywh, score, area, flags, mask = (column[row] for column in objects.columns)
-        own_score = float(score) if flags & Flag.SCORED else None
-        return cls(int(image), classes[label], xywh, own_score, float(area), int(flags), mask)
+        return next(cls.each(objects, np.array([row]), classes))
+
+    @classmethod
+    def each(cls, objects: Objects, rows: Ints, classes: list[str]) -> Iterator["Row"]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = objects[rows[start : start + _ROWS_AT_ONCE]]
+            names = map(classes.__getitem__, part.label.tolist())
+            scores = np.where(part.has(Flag.SCORED), part.score, np.array(None))
+            rest = (column.tolist() for column in (scores, part.area, part.flags, part.mask))
+            yield from map(cls, part.image.tolist(), names, part.xywh, *rest)
 
     def has(self, flag: int) -> bool:
         return bool(self.flags & flag)
@@ -315,13 +324,14 @@ class Source(ABC):
     def _changes(self, objects: Objects, classes: list[str]) -> Changes:
         first, count = self.as_written, len(self.as_written)
         changes = Changes({}, {}, [])
-        for row in np.flatnonzero(first.differs(objects[np.arange(count)])).tolist():
-            before, after = Row.of(first, row, classes), Row.of(objects, row, classes)
+        rows = np.flatnonzero(first.differs(objects.view(slice(count))))
+        states = Row.each(first, rows, classes), Row.each(objects, rows, classes)
+        for row, before, after in zip(rows.tolist(), *states, strict=True):
             if after.has(Flag.DELETED):
                 changes.deleted[int(self.records[row])] = before
             else:
                 changes.edited[int(self.records[row])] = before, after
-        added = (Row.of(objects, row, classes) for row in range(count, len(objects)))
+        added = Row.each(objects, np.arange(count, len(objects)), classes)
         changes.added = [row for row in added if not row.has(Flag.DELETED)]
         return changes
 

@@ -30,6 +30,11 @@ def check_thresholds(iou: float, confidence: float) -> None:
         raise InputError("The confidence threshold must be a number.")
 
 
+def confusion_cells(entries: list[tuple[Ints, Ints, Ints]]) -> Shared:
+    _, actual, said = map(np.concatenate, zip(*entries, strict=True))
+    return Shared(actual, said, np.ones(len(said), np.int64)).summed()
+
+
 class Comparison(ABC):
     """Edits and sliders only mark what they touch. Each read redoes the part it needs."""
 
@@ -138,16 +143,22 @@ class Comparison(ABC):
         Each counted object appears once: a miss and the wrong-class prediction that explains it
         share a cell.
         """
+        return confusion_cells(self.confusion_entries())
+
+    def confusion_entries(self) -> list[tuple[Ints, Ints, Ints]]:
+        """Per side, the rows in the confusion matrix, with their true and predicted classes."""
         found, false, missed = self._counted(None)
+        outcomes, rows = self.outcomes[TRUTH], np.concatenate([missed, found])
         truth, predicted = (side.objects.label for side in self.pairing.sides)
-        confused = self.outcomes[TRUTH].kind[missed] == Kind.WRONG_CLASS.value
-        culprits = self.outcomes[TRUTH].links.other[missed[confused]]
-        false = false[~np.isin(false, culprits)]
+        confused = outcomes.kind[missed] == Kind.WRONG_CLASS.value
+        culprits = outcomes.links.other[missed[confused]]
+        false = false[~np.isin(false, culprits, kind="table")]
         taken_for = np.full(len(missed), NOBODY)
         taken_for[confused] = predicted[culprits]
-        actual = np.concatenate([truth[found], truth[missed], np.full(len(false), NOBODY)])
-        said = np.concatenate([truth[found], taken_for, predicted[false]])
-        return Shared(actual, said, np.ones(len(said), np.int64)).summed()
+        return [
+            (rows, truth[rows], np.concatenate([taken_for, truth[found]])),
+            (false, np.full(len(false), NOBODY), predicted[false]),
+        ]
 
     def _counted(self, image: int | None) -> tuple[Ints, Ints, Ints]:
         """The ground truth found, the false positives and the misses."""

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, ranges, stable_order
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.box_pairs import Intersections as Intersections
+from labelproof.data.box_pairs import box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
 from labelproof.data.mask_columns import MaskColumns
@@ -25,6 +27,13 @@ class Overlaps(NamedTuple):
     def where(self, kept: Bools | Ints | slice) -> "Overlaps":
         return Overlaps(self.truth[kept], self.prediction[kept], self.iou[kept])
 
+    def between(self, truth: "Selection", predictions: "Selection", least: float) -> "Overlaps":
+        """From a table by id, the pairs of two selections as `Geometry.overlaps` gives them."""
+        pairs = Overlaps(truth.places(self.truth), self.prediction, self.iou)
+        pairs = pairs.where(((pairs.truth >= 0) & (pairs.iou >= least)).nonzero()[0])
+        pairs = pairs._replace(prediction=predictions.places(pairs.prediction))
+        return pairs.where((pairs.prediction >= 0).nonzero()[0])
+
     @staticmethod
     def joined(tables: Sequence["Overlaps"]) -> "Overlaps":
         return Overlaps(*map(np.concatenate, zip(NO_OVERLAPS, *tables, strict=True)))
@@ -40,15 +49,11 @@ class Selection(NamedTuple):
     rows: Ints
     group: Ints
 
-
-class Intersections(NamedTuple):
-    """Pairs as positions in two selections, with their shared area and the area of each."""
-
-    first: Ints
-    second: Ints
-    shared: Floats
-    first_area: Floats
-    second_area: Floats
+    def places(self, ids: Ints) -> Ints:
+        """Where each id is in `rows`, or -1."""
+        place = np.zeros(len(self.objects), np.int32)
+        place[self.rows] = np.arange(1, len(self.rows) + 1)
+        return place[ids].astype(np.int64) - 1
 
 
 class Wanted(NamedTuple):
@@ -117,41 +122,7 @@ class BoxGeometry(Geometry):
         if self._padding:
             xywh[:, 2:] += self._padding
             xywh2[:, 2:] += self._padding
-        return _box_intersections(xywh, first.group, xywh2, second.group)
-
-
-def _box_intersections(xywh: Floats, group: Ints, xywh2: Floats, group2: Ints) -> Intersections:
-    # With the second boxes sorted by left edge, each first box's candidates are one stretch.
-    order = stable_order(_sweep_keys(group2, xywh2[:, 0]))
-    left, top, right, bottom, area = _edges(xywh)
-    left2, top2, right2, bottom2, area2 = _edges(xywh2.take(order, axis=0))
-    group2 = group2[order]
-    furthest_right = np.maximum.accumulate(_sweep_keys(group2, right2))
-    start = furthest_right.searchsorted(_sweep_keys(group, left))
-    stop = _sweep_keys(group2, left2).searchsorted(_sweep_keys(group, right), "right")
-    counts = np.maximum(stop - start, 0)
-
-    b = ranges(start, counts)
-    height = np.minimum(bottom.repeat(counts), bottom2[b])
-    height -= np.maximum(top.repeat(counts), top2[b])
-    level = (height > 0).nonzero()[0]
-    a, b = np.arange(len(counts)).repeat(counts)[level], b[level]
-    width = np.minimum(right[a], right2[b]) - np.maximum(left[a], left2[b])
-    shared = width * height[level]
-    touching = (shared > 0).nonzero()[0]
-    a, b = a[touching], b[touching]
-    return Intersections(a, order[b], shared[touching], area[a], area2[b])
-
-
-def _edges(xywh: Floats) -> tuple[Floats, ...]:
-    left, top, width, height = xywh.T.copy()
-    return left, top, left + width, top + height, width * height
-
-
-def _sweep_keys(group: Ints, x: Floats) -> Ints:
-    """Integers that sort by group and then, to the pixel, by x."""
-    pixel: Ints = np.minimum(np.maximum(x, 0), 0xFFFF).astype(np.int64)
-    return group << 16 | pixel
+        return box_intersections(xywh, first.group, xywh2, second.group)
 
 
 class MaskGeometry(Geometry):
@@ -174,9 +145,7 @@ class MaskGeometry(Geometry):
         masks = masks2 = MaskColumns(first.objects, first.rows, self._sizes)
         if second is not first:
             masks2 = MaskColumns(second.objects, second.rows, self._sizes)
-        a, b, most, _, _ = _box_intersections(
-            masks.bounds, first.group, masks2.bounds, second.group
-        )
+        a, b, most, _, _ = box_intersections(masks.bounds, first.group, masks2.bounds, second.group)
         crowd = first.objects.has(Flag.CROWD, first.rows)[a]
 
         def matter(pairs: Ints) -> Bools:

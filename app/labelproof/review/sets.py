@@ -122,7 +122,7 @@ class ObjectSet:
         """The objects as its source files hold them. Call this before each change, too."""
         objects, known = self.annotations.objects, len(self._in_source)
         if known < len(objects):  # rows that are new here have not been changed yet
-            self._in_source.append(objects[np.arange(known, len(objects))])
+            self._in_source.append(objects.view(slice(known, None)))
         return self._in_source
 
     def since_saving(self) -> tuple[list[Change], list[Change]]:

@@ -78,8 +78,6 @@ def plain(value: float) -> float | None:
 
 
 def _rows(key: str, names: Sequence[str], table: Table) -> list[Row]:
-    values = zip(*(map(plain, column.tolist()) for column in table.values()), strict=True)
-    return [
-        {key: name, **dict(zip(table, row, strict=True))}
-        for name, row in zip(names, values, strict=True)
-    ]
+    columns = (np.where(np.isnan(c), np.array(None), c).tolist() for c in table.values())
+    keys = key, *table
+    return [dict(zip(keys, row, strict=True)) for row in zip(names, *columns, strict=True)]

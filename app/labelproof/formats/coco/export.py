@@ -2,20 +2,19 @@
 
 import json
 from collections import Counter
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Polygons, Runs, Size
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Flag
+from labelproof.formats import files
 from labelproof.formats.capacity import ALL_FLAGS, Capacity
 from labelproof.formats.coco import lvis
-from labelproof.formats.exporting.draft import Draft, Export, Numbers, portable
+from labelproof.formats.exporting.draft import Draft, Export, Numbers
 from labelproof.formats.source import Key, Row
 from labelproof.formats.syntax.json_text import plain
-from labelproof.formats.writing import write_atomically
+
+_BATCH = 256
 
 
 def segmentation(mask: Mask | None) -> Any:
@@ -47,30 +46,6 @@ def annotation_ids(draft: Draft) -> Numbers:
     return Numbers.keeping([key if isinstance(key, int | str) else None for key in keys])
 
 
-def save_as_coco(path: Path, images: Images, classes: list[str], objects: Objects) -> None:
-    """Write a new dataset. Ids count from 1, in the order of the tables."""
-    framed = images.size_known | ~images.in_pixels  # else boxes need no frame
-    ids = np.flatnonzero(~objects.has(Flag.DELETED)).tolist()
-    dataset = {
-        "info": {},
-        "images": [
-            _image(at + 1, name, images.size(at) if framed[at] else None)
-            for at, name in enumerate(images.names)
-        ],
-        "categories": [{"id": label, "name": name} for label, name in enumerate(classes, start=1)],
-        "annotations": [
-            _annotation(
-                number,
-                int(objects.image[row]) + 1,
-                int(objects.label[row]) + 1,
-                portable(Row.of(objects, row, classes), images),
-            )
-            for number, row in enumerate(ids, start=1)
-        ],
-    }
-    write_atomically(path, json.dumps(dataset).encode())
-
-
 def _image(own_id: Key, name: str, size: Size | None) -> dict[str, Any]:
     return {"id": own_id, "file_name": name} | (
         {"width": size[0], "height": size[1]} if size else {}
@@ -85,20 +60,31 @@ def _annotation(own_id: Key, image_id: Key, category_id: Key, row: Row) -> dict[
 
 
 def _dataset(draft: Draft) -> dict[str, Any]:
+    """All but the annotations."""
     source, image_ids, numbers = draft.source, draft.image_ids.keys, draft.class_numbers
     images, columns = [], source.image_fields()
     for at, name in enumerate(draft.images.names):
         own = {field: column[at] for field, column in columns.items() if column[at] is not None}
         entry = _image(image_ids[at], name, draft.size(at))
         images.append(entry | {field: own[field] for field in own if field not in entry})
-    annotations = []
-    for own_id, (at, row) in zip(annotation_ids(draft).keys, draft.rows.items(), strict=True):
-        record = _annotation(own_id, image_ids[row.image], numbers[row.name], row)
-        annotations.append(record | _attributes(draft, at))
     categories = [
         {"id": key, "name": name, **source.fields_of_class(key)} for name, key in numbers.items()
     ]
-    return {"info": {}, "images": images, "categories": categories, "annotations": annotations}
+    return {"info": {}, "images": images, "categories": categories}
+
+
+def _encoded(dataset: dict[str, Any], draft: Draft) -> dict[str, bytes]:
+    """The file, with the annotations added a batch at a time."""
+    image_ids, numbers = draft.image_ids.keys, draft.class_numbers
+    ids = files.tracked(annotation_ids(draft).keys, "Writing annotations", draft.progress)
+    records = (
+        _annotation(own_id, image_ids[row.image], numbers[row.name], row) | _attributes(draft, at)
+        for own_id, (at, row) in zip(ids, draft.rows.items(), strict=True)
+    )
+    pieces = [json.dumps(dataset)[:-1].encode(), b', "annotations": [']
+    while batch := list(islice(records, _BATCH)):
+        pieces += b", " * (len(pieces) > 2), json.dumps(batch)[1:-1].encode()
+    return {"": b"".join([*pieces, b"]}"])}
 
 
 def _attributes(draft: Draft, object_id: int) -> dict[str, Any]:
@@ -110,7 +96,7 @@ def _attributes(draft: Draft, object_id: int) -> dict[str, Any]:
 
 
 def _render_coco(draft: Draft) -> dict[str, bytes]:
-    return {"": json.dumps(_dataset(draft)).encode()}
+    return _encoded(_dataset(draft), draft)
 
 
 def _render_lvis(draft: Draft) -> dict[str, bytes]:
@@ -124,7 +110,7 @@ def _render_lvis(draft: Draft) -> dict[str, bytes]:
     image_counts = Counter(name for names in present for name in names)
     for category in dataset["categories"]:
         category.setdefault("frequency", lvis.frequency(image_counts[category["name"]]))
-    return {"": json.dumps(dataset).encode()}
+    return _encoded(dataset, draft)
 
 
 _EVERYTHING = Capacity("COCO", ALL_FLAGS, masks="any", box_beside_mask=True, spelling=str)

@@ -7,17 +7,18 @@ from msgspec import Raw
 from labelproof.formats.coco.schema import Annotation, Document
 from labelproof.formats.fields import Fields
 from labelproof.formats.source import Key, canonical
-from labelproof.formats.syntax.json_text import content, members
+from labelproof.formats.syntax.json_text import content, items, members
 
 _SECTIONS = ("images", "annotations", "categories")
 
 
 class ExtraFields:
-    def __init__(self, document: Document, has_record_fields: bool) -> None:
-        self._document, self._has_record_fields = document, has_record_fields
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.has_record_fields = False
 
     def of_record(self, record: int) -> Fields:
-        if not self._has_record_fields:
+        if not self.has_record_fields:
             return {}
         return _without(members(self._records[record]), Annotation.__struct_fields__)
 
@@ -34,7 +35,7 @@ class ExtraFields:
 
     @cached_property
     def _records(self) -> list[Raw]:
-        return self._document.items(self._document.annotations)
+        return [item for piece, _ in self._document.records.pieces() for item in items(Raw(piece))]
 
     @cached_property
     def _images(self) -> dict[Key, Fields]:

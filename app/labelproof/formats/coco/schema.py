@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +15,7 @@ from msgspec import Meta, Raw, Struct
 from labelproof.data.boxes import MAX_COORDINATE
 from labelproof.data.problems import InputError
 from labelproof.formats.syntax import json_text
+from labelproof.formats.syntax.json_array import JsonArray
 
 Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
@@ -74,6 +75,7 @@ class Category(Struct, gc=False):
     name: str | int | None = None
 
 
+_NULL = Raw(b"null")
 _EXPECTED = {
     "bbox": f"is not four finite numbers within {MAX_COORDINATE:,.0f} pixels",
     "segmentation": f"is not run lengths, or polygons within {MAX_COORDINATE:,.0f} pixels",
@@ -101,25 +103,45 @@ class Document:
 
     @property
     def root(self) -> Raw:
-        return msgspec.json.decode(self.parsed, type=Raw)
+        return self.sections.get("") or msgspec.json.decode(self.parsed, type=Raw)
+
+    @cached_property
+    def records(self) -> JsonArray:
+        """The annotations. Raises `ValidationError` if they are not a list."""
+        text = self.sections.get(self.annotations, _NULL)
+        return JsonArray(Raw(b"[]") if text == _NULL else text)
 
     def items(self, section: str) -> list[Raw]:
-        return _decoder(list[Raw] | None).decode(self.sections.get(section, b"[]")) or []
+        return _items(self.sections.get(section, _NULL))
 
     def decode(self, section: str, kind: Any, reject: Callable[[int, str], None]) -> list[Any]:
-        """A section's records, with None for those that were rejected."""
+        return decode(self.sections.get(section, Raw(b"[]")), kind, reject)
+
+
+def decode(array: bytes | Raw, kind: Any, reject: Callable[[int, str], None]) -> list[Any]:
+    """An array's records, with None for those that were rejected."""
+    with suppress(msgspec.ValidationError):
+        return list(_decoder(list[kind]).decode(array))
+    records, decode_one = [], _decoder(kind).decode
+    for index, item in enumerate(_items(array)):
         try:
-            return list(_decoder(list[kind]).decode(self.sections.get(section, b"[]")))
-        except msgspec.ValidationError:
-            pass
-        records, decode = [], _decoder(kind).decode
-        for index, item in enumerate(self.items(section)):
-            try:
-                records.append(decode(item))
-            except msgspec.ValidationError as error:
-                reject(index, _cause(str(error)))
-                records.append(None)
-        return records
+            records.append(decode_one(item))
+        except msgspec.ValidationError as error:
+            reject(index, _cause(str(error)))
+            records.append(None)
+    return records
+
+
+def box_results(array: bytes) -> list[BoxResult] | None:
+    """An array's records, if they are all plain box results."""
+    for kind in (list[BoxResult], list[TaggedResult]):
+        with suppress(msgspec.ValidationError):
+            return list(_decoder(kind).decode(array))
+    return None
+
+
+def _items(array: bytes | Raw) -> list[Raw]:
+    return _decoder(list[Raw] | None).decode(array) or []
 
 
 @cache
@@ -135,21 +157,26 @@ def _cause(error: str) -> str:
     return "An entry is not a JSON object"
 
 
-def parse(data: bytes, path: Path) -> tuple[Document, list[BoxResult] | None]:
-    """The document, and its records if they are all plain box results."""
+def parse(data: bytes, path: Path) -> tuple[Document]:
+    return (read_document(data, path),)
+
+
+def read_document(data: bytes, path: Path) -> Document:
     text = json_text.as_utf8(data, path)
-    for kind in (list[BoxResult], list[TaggedResult]):
-        with suppress(msgspec.DecodeError, RecursionError):
-            return Document(text, text, {"": Raw(text)}), _decoder(kind).decode(text)
     try:
-        return json_text.parse(text, path, partial(_split, text)), None
+        return json_text.parse(text, path, partial(_split, text))
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is neither a COCO dataset nor a list of results.") from error
 
 
 def _split(text: bytes, parsed: bytes) -> Document:
-    if re.match(rb"\s*\[", parsed):
-        return Document(text, parsed, {"": msgspec.json.decode(parsed, type=Raw)})
+    if opening := re.match(rb"[ \t\r\n]*\[", parsed):
+        end = parsed.rfind(b"]") + 1
+        document = Document(text, parsed, {"": Raw(memoryview(parsed)[opening.end() - 1 : end])})
+        with suppress(msgspec.DecodeError):
+            if not parsed[end:].strip(b" \t\r\n") and document.records is not None:
+                return document
+        msgspec.json.decode(parsed, type=Raw)  # raises, with the place of the fault
     sections = msgspec.json.decode(parsed, type=dict[str, Raw])
     known = ("images", "annotations", "categories")
     return Document(text, parsed, {name: sections[name] for name in known if name in sections})

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +14,8 @@ from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
-from labelproof.formats.coco import columns, schema
+from labelproof.formats.coco import schema
+from labelproof.formats.coco.columns import Codes, Columns
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.coco.export import COCO_EXPORT, LVIS_EXPORT
 from labelproof.formats.coco.fields import ExtraFields
@@ -34,6 +34,7 @@ from labelproof.formats.source import (
     Source,
     canonical,
 )
+from labelproof.formats.syntax.json_text import encoded_like, items
 from labelproof.formats.writing import backup_of
 
 
@@ -45,10 +46,8 @@ class CocoSource(Source):
         super().__init__("coco", FILE.find(given.path, listing))
         progress(f"Reading {self.path.name}", None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
-        self.document, results = schema.parse(data, self.path)
-        self._extra = ExtraFields(
-            self.document, has_record_fields=not results or type(results[0]) is not schema.BoxResult
-        )
+        self.document = schema.read_document(data, self.path)
+        self._extra = ExtraFields(self.document)
         is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
         if given.format == "lvis" or (is_federated and given.format is None):
             self.format = "lvis"
@@ -58,12 +57,7 @@ class CocoSource(Source):
         try:
             self._read_images()
             self._read_categories()
-            if results is None:
-                self._read_annotations()
-            else:
-                self.as_written = columns.box_results(results)
-                self.records = np.arange(len(results))
-                self._read_references(results)
+            self._read_annotations(progress)
         except msgspec.ValidationError as error:
             lists = '"images", "annotations" and "categories" must be lists'
             raise InputError(f"{self.path} is not COCO: {lists}.") from error
@@ -81,7 +75,7 @@ class CocoSource(Source):
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
         text = CocoWriter(self).apply(changes)
-        return {self.path: files.encode_like(self.files.originals[self.path], text.decode())}
+        return {self.path: encoded_like(self.files.originals[self.path], text)}
 
     def fields_of_record(self, record: int) -> Fields:
         return self._extra.of_record(record)
@@ -105,58 +99,72 @@ class CocoSource(Source):
             self.category_ids[key] = category.id
             self.class_names[key] = str(key if category.name in (None, "") else category.name)
 
-    def _read_annotations(self) -> None:
-        rejected: dict[int, str] = {}
-        section = self.document.annotations
-        decoded = self.document.decode(section, schema.Annotation, rejected.__setitem__)
-        self._refuse_other_content(len(decoded))
-        self.annotation_ids = [record and record.id for record in decoded]
-        numbers = [number for number, record in enumerate(decoded) if record]
-        records = list(filter(None, decoded))
-
-        def reject(row: int, cause: str) -> None:
-            rejected.setdefault(numbers[row], cause)
-
-        def short_part(row: int) -> None:
+    def _read_annotations(self, progress: Progress) -> None:
+        self._refuse_other_content()
+        columns, rejected = Columns(), dict[int, str]()
+        count = self._collect(columns, rejected, progress)
+        objects = columns.finish(progress)
+        numbers = np.delete(np.arange(count), list(rejected))
+        for number in numbers[columns.with_short_part].tolist():
             message = "A polygon part has under three points. It is left out of the mask and kept "
             message += "in the file; pycocotools may fail on it."
-            place = self.place(numbers[row])
-            self.faults.add("degenerate-shape", "warning", message, place, records=[numbers[row]])
-
-        objects = columns.annotations(records, reject, short_part)
+            self.faults.add("degenerate-shape", "warning", message, self.place(number), 1, [number])
+        rejected |= {int(numbers[row]): cause for row, cause in columns.rejected.items()}
         for number, cause in sorted(rejected.items()):
             if "finite" in cause or "add up" in cause:
                 cause += ", which pycocotools does not check"
             self.faults.invalid(cause, self.place(number))
-        valid = np.flatnonzero(~np.isin(numbers, list(rejected)))
-        objects.image = objects.label = np.zeros(len(records), np.int64)
-        self.as_written, self.records = objects[valid], np.array(numbers, np.int64)[valid]
-        records = list(map(records.__getitem__, valid.tolist()))
-        self._read_references(records)
-        self._report_quirks(records)
 
-    def _refuse_other_content(self, count: int) -> None:
-        holds = partial(
-            re.search, string=self.document.sections.get(self.document.annotations, b"")
-        )
+        valid = np.delete(np.arange(len(objects)), list(columns.rejected))
+        if columns.rejected:
+            objects = objects[valid]
+            objects.image = columns.image_ids.narrowed(objects.image)
+            objects.label = columns.category_ids.narrowed(objects.label)
+        images = list(map(self._image_for, columns.image_ids.values))
+        objects.image = np.array(images, np.int64)[objects.image]
+        ids = columns.category_ids.values
+        self.class_keys = list(map(canonical, ids))
+        self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
+        self.as_written, self.records = objects, numbers[valid]
+        if self.annotation_ids:
+            self._report_quirks(columns, valid)
+
+    def _collect(self, columns: Columns, rejected: dict[int, str], progress: Progress) -> int:
+        """Decode the records piece by piece, and count them."""
+        count, ids = 0, self.annotation_ids
+
+        def reject(index: int, cause: str) -> None:
+            rejected[count + index] = cause
+
+        for piece, done in self.document.records.pieces():
+            progress(f"Reading {self.path.name}", done)
+            if not self.document.annotations and (results := schema.box_results(piece)):
+                self._extra.has_record_fields |= type(results[0]) is not schema.BoxResult
+                columns.add_results(results)
+                count += len(results)
+            elif records := schema.decode(piece, schema.Annotation, reject):
+                self._extra.has_record_fields = True
+                ids += [None] * (count - len(ids)) + [record and record.id for record in records]
+                columns.add_annotations(list(filter(None, records)))
+                count += len(records)
+        if ids:
+            ids += [None] * (count - len(ids))
+        return count
+
+    def _refuse_other_content(self) -> None:
+        text = self.document.sections.get(self.document.annotations, b"")
+        holds = partial(re.search, string=text)
+        first = items(msgspec.Raw(next(self.document.records.pieces())[0]))[:1]
         if not self.document.sections.keys() & {"", "images", "annotations"}:
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
-        if count and b'"segments_info"' in bytes(self.document.items(self.document.annotations)[0]):
+        if first and b'"segments_info"' in bytes(first[0]):
             raise InputError(f"{self.path} is COCO panoptic, so its format is coco-panoptic.")
         has_shapes = holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')
-        if count and not has_shapes and not backup_of(self.path).exists():
+        if first and not has_shapes and not backup_of(self.path).exists():
             raise InputError(
                 f'{self.path} has no COCO boxes or masks: no record has "image_id" with "bbox" or '
                 '"segmentation".'
             )
-
-    def _read_references(self, records: list[Any]) -> None:
-        """Fill the `image` and `label` columns."""
-        ids, codes = columns.factorised(records, "image_id")
-        self.as_written.image = np.array(list(map(self._image_for, ids)), np.int64)[codes]
-        ids, self.as_written.label = columns.factorised(records, "category_id")
-        self.class_keys = list(map(canonical, ids))
-        self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
 
     def _image_for(self, image_id: Key) -> int:
         index = self._image_index.setdefault(canonical(image_id), len(self.images))
@@ -164,15 +172,19 @@ class CocoSource(Source):
             self.images.append(ImageEntry(None, image_id, listed=False))
         return index
 
-    def _report_quirks(self, records: list[schema.Annotation]) -> None:
-        def report(code: str, rows: list[int] | Ints, message: str, grave: bool = False) -> None:
+    def _report_quirks(self, columns: Columns, valid: Ints) -> None:
+        def report(code: str, rows: Ints, message: str, grave: bool = False) -> None:
             if len(rows):
                 found = self.records[rows].tolist()
                 severity: Severity = "warning" if grave else "note"
                 self.faults.add(code, severity, message, self.place(found[0]), len(found), found)
 
-        ids, codes = columns.factorised(records, "id")
-        uses = np.bincount(codes, minlength=len(ids)) * [key is not None for key in ids]
+        numbering, parts = Codes(), np.array_split(self.records, len(self.records) // 2**16 + 1)
+        codes = np.concatenate(
+            [numbering(map(self.annotation_ids.__getitem__, part.tolist())) for part in parts]
+        )
+        uses = np.bincount(codes, minlength=1)
+        uses[numbering.find(None)] = 0
         unscored = ~self.as_written.has(Flag.SCORED)  # pycocotools renumbers results
         report(
             "duplicate-id",
@@ -183,13 +195,13 @@ class CocoSource(Source):
         )
         report(
             "duplicate-id",
-            np.flatnonzero((codes == ids.index(0)) & unscored) if 0 in ids else [],
+            np.flatnonzero(np.isin(codes, numbering.find(0)) & unscored),
             "An annotation has id 0. It is scored like any other, where pycocotools would count "
             "its match as a false positive.",
         )
         report(
             "reference-differs",
-            [row for row, crowd in enumerate(columns.values(records, "iscrowd")) if crowd == "0"],
+            np.flatnonzero(np.isin(valid, columns.crowd_as_text)),
             '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore them.',
         )
         report(
@@ -197,7 +209,7 @@ class CocoSource(Source):
             np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
             '"ignore" is set, so these objects are not scored. pycocotools would score them.',
         )
-        posed = np.fromiter(map(len, columns.values(records, "keypoints")), np.int64) > len("null")
+        posed = np.isin(valid, columns.with_keypoints)
         if posed.any():
             place = self.place(int(self.records[posed.argmax()]))
             self.faults.unscored("Keypoints", place, int(posed.sum()))

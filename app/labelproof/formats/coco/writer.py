@@ -1,7 +1,7 @@
 """Writing edits into a COCO file's text."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,7 +12,7 @@ from labelproof.data.objects import Flag
 from labelproof.formats.coco.columns import polygon_parts
 from labelproof.formats.coco.export import record_fields
 from labelproof.formats.source import Changes, Key, Row, canonical
-from labelproof.formats.syntax.json_text import JsonEditor
+from labelproof.formats.syntax.json_text import JsonEditor, items
 
 if TYPE_CHECKING:
     from labelproof.formats.coco.source import CocoSource
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class _Ids:
     """Hands out ids that no entry of a section has, not even an invalid or deleted one."""
 
-    def __init__(self, entries: list[msgspec.Raw], reserved: Iterable[Key | None] = ()) -> None:
+    def __init__(self, entries: Iterable[msgspec.Raw], reserved: Iterable[Key | None] = ()) -> None:
         ids = [key for key in map(_id_of, entries) if key is not None]
         self.in_use = bool(ids)
         self.quoted = _all_text(ids)
@@ -59,7 +59,7 @@ class CocoWriter:
         self._source = source
         self._document, self._binding = source.document, source.binding
         self._editor = JsonEditor(self._document.text, self._document.parsed)
-        self._records = self._document.items(self._document.annotations)
+        self._records = self._document.records
         self._is_dataset = any(image.listed for image in source.images)
         paired = zip(self._binding.image_of.tolist(), source.images, strict=True)
         self._image_ids = {image: entry.id for image, entry in paired}
@@ -73,7 +73,8 @@ class CocoWriter:
         for record, (before, after) in changes.edited.items():
             fields = self._changed_fields(json.loads(bytes(self._records[record])), before, after)
             self._editor.update(self._records[record], fields)
-        ids = _Ids(self._records if changes.added else [])
+        pieces = self._records.pieces() if changes.added and self._source.annotation_ids else ()
+        ids = _Ids(item for piece, _ in pieces for item in items(msgspec.Raw(piece)))
         added = [self._new_record(row, ids) for row in changes.added]
         self._resize(self._document.annotations, self._records, changes.deleted, added)
         self._resize("images", self._document.items("images"), (), self._new_images)
@@ -82,11 +83,11 @@ class CocoWriter:
         return self._editor.result()
 
     def _resize(
-        self, section: str, items: list[msgspec.Raw], removed: Iterable[int], added: list[Any]
+        self, section: str, entries: Sequence[msgspec.Raw], removed: Iterable[int], added: list[Any]
     ) -> None:
         array = self._document.sections.get(section) if section else self._document.root
-        if array is not None and (items or bytes(array) != b"null"):
-            self._editor.resize(array, items, removed, added)
+        if array is not None and (entries or bytes(array) != b"null"):
+            self._editor.resize(array, entries, removed, added)
         elif added:
             self._editor.update(self._document.root, {section: added})
 

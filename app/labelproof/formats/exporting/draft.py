@@ -13,6 +13,7 @@ import numpy as np
 from labelproof.data.images import Images
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, Loss
 from labelproof.formats.names import made_unique, stem_of, telling_folders
@@ -67,8 +68,14 @@ class Numbers(NamedTuple):
 
 class Draft:
     def __init__(
-        self, export: Export, source: Source, objects: Objects, classes: list[str]
+        self,
+        export: Export,
+        source: Source,
+        objects: Objects,
+        classes: list[str],
+        progress: Progress = quietly,
     ) -> None:
+        self.progress = progress
         self.export, self.source, self.images = export, source, source.binding.images
         self.rows: dict[int, Row] = {}
         """By object id."""
@@ -77,13 +84,16 @@ class Draft:
         unsized = ~self.images.size_known[objects.image]
         self.unplaceable = exists & unsized & (export.normalised and not source.normalised)
         """Objects in pixels that cannot become fractions."""
-        for object_id in np.flatnonzero(exists & ~self.unplaceable).tolist():
-            row = portable(Row.of(objects, object_id, classes), self.images)
+        ids = np.flatnonzero(exists & ~self.unplaceable)
+        tracked = files.tracked(ids.tolist(), "Preparing objects", progress)
+        for object_id, own_row in zip(tracked, Row.each(objects, ids, classes), strict=True):
+            row = portable(own_row, self.images)
             if export.pixel_losses and isinstance(row.mask, Runs) and not row.mask.area:
                 self.losses[Loss("Empty masks have no pixels", "are not written")] += 1
                 continue
             self.rows[object_id], losses = export.capacity.fit(row)
-            self.losses.update(losses)
+            if losses:
+                self.losses.update(losses)
         used = set(objects.label[exists].tolist())
         key_of = source.binding.key_of
         own = [name for label, name in enumerate(classes) if label in used or name in key_of]
@@ -147,7 +157,7 @@ class Draft:
     def per_image(
         self, suffix: str, content: Callable[[int, list[Row]], bytes], folder: str = ""
     ) -> dict[str, bytes]:
-        stems = enumerate(self.file_stems)
+        stems = enumerate(files.tracked(self.file_stems, "Writing images", self.progress))
         return {folder + stem + suffix: content(at, self.rows_on(at)) for at, stem in stems}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError, SaveError
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
 from labelproof.formats.class_lists import ORDER_SUFFIX, order_file
 from labelproof.formats.exporting import losses
@@ -14,9 +15,11 @@ from labelproof.formats.table import EXPORTS
 from labelproof.formats.writing import FileSet
 
 
-def export_losses(format: str, source: Source, objects: Objects, classes: list[str]) -> list[str]:
+def export_losses(
+    format: str, source: Source, objects: Objects, classes: list[str], progress: Progress = quietly
+) -> list[str]:
     """Sentences, with counts, about everything that `export` would lose or change."""
-    return losses.describe(Draft(_named(format), source, objects, classes))
+    return losses.describe(Draft(_named(format), source, objects, classes, progress))
 
 
 def export(
@@ -26,10 +29,11 @@ def export(
     objects: Objects,
     classes: list[str],
     replace: bool = False,
+    progress: Progress = quietly,
 ) -> list[Path]:
     """Write a set afresh, and return its files. What `replace` displaces is backed up."""
     chosen, target = _named(format), FileSet()
-    rendered = chosen.render(Draft(chosen, source, objects, classes))
+    rendered = chosen.render(Draft(chosen, source, objects, classes, progress))
     written = {path / name: data for name, data in rendered.items()}
     try:
         _refuse_occupied(path, chosen, replace)

@@ -1,8 +1,10 @@
 """Editing JSON as text, so that whatever is not edited stays byte for byte."""
 
+import codecs
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,12 +15,13 @@ from labelproof.data.problems import InputError
 from labelproof.formats import files
 
 _Parsed = TypeVar("_Parsed")
+_CHECKED_AT_ONCE = 2**16
 
 
 def without_non_finite(text: bytes) -> bytes:
     """Valid JSON of the same length: Python's NaN and Infinity become empty objects."""
     cleaned = bytearray(text)
-    unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    unescaped = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
     for word in (b"NaN", b"Infinity"):
         quotes = position = 0
         while (start := unescaped.find(word, position)) >= 0:
@@ -31,8 +34,20 @@ def without_non_finite(text: bytes) -> bytes:
 
 
 def as_utf8(data: bytes, path: Path) -> bytes:
-    is_plain = json.detect_encoding(data) == "utf-8" and data.isascii()
-    return data if is_plain else files.decode(data, path).encode()
+    if json.detect_encoding(data) == "utf-8":
+        with suppress(UnicodeDecodeError):
+            check = codecs.getincrementaldecoder("utf-8")().decode
+            for start in range(0, len(data), _CHECKED_AT_ONCE):
+                check(data[start : start + _CHECKED_AT_ONCE])
+            check(b"", True)
+            return data
+    return files.decode(data, path).encode()
+
+
+def encoded_like(original: bytes, text: bytes) -> bytes:
+    """The inverse of `as_utf8`."""
+    is_plain = json.detect_encoding(original) == "utf-8"
+    return text if is_plain else files.encode_like(original, text.decode())
 
 
 def parse(text: bytes, path: Path, read: Callable[[bytes], _Parsed]) -> _Parsed:
@@ -98,7 +113,7 @@ class JsonFile:
         return JsonEditor(self._text, self._parsed)
 
     def encoded(self, editor: "JsonEditor") -> bytes:
-        return files.encode_like(self._data, editor.result().decode())
+        return encoded_like(self._data, editor.result())
 
 
 class JsonEditor:
@@ -106,7 +121,7 @@ class JsonEditor:
 
     def __init__(self, text: bytes, parsed: bytes) -> None:
         self._text = text
-        self._origin = _address(parsed)
+        self._origin = address(parsed)
         self._edits: list[tuple[int, int, bytes]] = []
 
     def update(self, record: msgspec.Raw, fields: dict[str, Any]) -> None:
@@ -125,7 +140,11 @@ class JsonEditor:
             self._edits.append((last, last, (comma if members else b"") + inner))
 
     def resize(
-        self, array: msgspec.Raw, items: list[msgspec.Raw], removed: Iterable[int], added: list[Any]
+        self,
+        array: msgspec.Raw,
+        items: Sequence[msgspec.Raw],
+        removed: Iterable[int],
+        added: list[Any],
     ) -> None:
         """Take items out of an array, and append others in the style of its first."""
         gone = set(removed)
@@ -158,11 +177,11 @@ class JsonEditor:
         return files.spliced(self._text, self._edits)
 
     def _span(self, value: msgspec.Raw) -> tuple[int, int]:
-        start = _address(value) - self._origin
+        start = address(value) - self._origin
         return start, start + len(value)
 
 
-def _address(buffer: Any) -> int:
+def address(buffer: Any) -> int:
     """A `Raw` is a view into the text it was decoded from, so addresses give its position."""
     return int(np.frombuffer(buffer, np.uint8).ctypes.data)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.run_maps import Shared
-from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.comparison import Comparison, confusion_cells
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.links import NOBODY
@@ -107,25 +107,17 @@ class Scope:
 
     @cached_property
     def all_cells(self) -> Shared:
-        """As `Comparison.confusion`, for one size."""
-        _, actual, said = map(np.concatenate, zip(*self._entries, strict=True))
-        return Shared(actual, said, np.ones(len(said), np.int64)).summed()
+        """Whatever the class filter."""
+        return confusion_cells(self._entries)
 
     @cached_property
     def _entries(self) -> list[tuple[Ints, Ints, Ints]]:
-        """Per side, the rows in the confusion matrix, with their true and predicted classes."""
-        outcomes = self.comparison.outcomes[TRUTH]
-        confused = outcomes.kind == Kind.WRONG_CLASS.value
-        truth = self.sized(TRUTH, np.concatenate([self._wrong(TRUTH), self._matched()]))
-        explained = confused[truth] | (outcomes.kind[truth] == Kind.MATCH.value)
-        said = np.full(len(truth), NOBODY)
-        said[explained] = self.labels(PREDICTIONS, outcomes.links.other[truth[explained]])
-        false = self._wrong(PREDICTIONS)
-        false = self.sized(PREDICTIONS, false[~np.isin(false, outcomes.links.other[confused])])
-        return [
-            (truth, self.labels(TRUTH, truth), said),
-            (false, np.full(len(false), NOBODY), self.labels(PREDICTIONS, false)),
-        ]
+        entries = self.comparison.confusion_entries()
+        if self.size is not None:
+            for side, (rows, actual, said) in enumerate(entries):
+                kept = self.sizes(side, rows) == self.size
+                entries[side] = rows[kept], actual[kept], said[kept]
+        return entries
 
     def _matched(self) -> Ints:
         return np.flatnonzero(self.comparison.outcomes[TRUTH].kind == Kind.MATCH.value)

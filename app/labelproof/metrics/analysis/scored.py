@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints, descending_order, place_in_run
+from labelproof.data.arrays import (
+    Bools,
+    Bytes,
+    Floats,
+    Ints,
+    counts_before,
+    descending_order,
+    place_in_run,
+)
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.curves import areas_under, envelope
@@ -91,10 +99,9 @@ class ScoredScope(Scope):
 
     def hits_among(self, false: Bools, labels: Ints, places: Ints) -> Hits:
         """From the places in `ranked` that are false, and the class and place of each hit."""
-        false_before = np.zeros(len(false) + 1, np.int32)
-        np.cumsum(false, dtype=np.int32, out=false_before[1:])
+        false_before, of_earlier_classes = counts_before(false, places, self.starts)
         found = place_in_run(labels) + 1
-        counted = found + false_before[places] - false_before[self.starts[labels]]
+        counted = found + false_before - of_earlier_classes[labels]
         return Hits(labels, places, found / counted)
 
     def average_precision(self, hits: Hits, positives: Ints) -> Floats:

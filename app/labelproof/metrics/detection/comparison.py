@@ -43,8 +43,8 @@ class DetectionComparison(Comparison):
         self._outcomes.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
-        self.precision.refresh(progress)
-        self._settled(progress)
+        neighbours = self._settled(progress).neighbours
+        self.precision.refresh(progress, known=lambda: neighbours.candidates(None))
 
     @property
     def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints, place_in_run, ratio
+from labelproof.data.arrays import Floats, Ints, counts_before, place_in_run, ratio
 from labelproof.metrics.detection.ranking import RANGE_BITS, Ranking
 
 
@@ -35,11 +35,11 @@ def average_precision(
     lost = (excused * inside & lane).astype(np.bool_).view(np.int8)
     correction = np.zeros(gained.size + 1, np.int32)
     np.cumsum(gained - lost, dtype=np.int32, out=correction[1:])
-    before = ranking.in_range_before[size_range]
-    counted = correction[1:].reshape(gained.shape) + before[places + 1]
+    through, before = counts_before(ranking.ranges & 1 << size_range, places + 1, starts)
+    counted = correction[1:].reshape(gained.shape) + through.astype(np.int32)
 
     curve_starts = np.arange(threshold_count)[:, None] * len(places) + places.searchsorted(starts)
-    counted_earlier = (correction[curve_starts] + before[starts]).ravel()
+    counted_earlier = (correction[curve_starts] + before).ravel()
     first_hit = hit_at.searchsorted(curve_starts.ravel())
     found = np.append(first_hit[1:], len(hit_at)) - first_hit
     precision = np.arange(1.0, len(hit_at) + 1) - first_hit.astype(np.float64).repeat(found)

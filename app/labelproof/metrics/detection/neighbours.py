@@ -67,9 +67,8 @@ def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:
     """Pairs of a later and an earlier object that nearly coincide. Crowds have no twins."""
     single = ~truth.objects.has(Flag.CROWD, truth.rows)
     truth = Selection(truth.objects, truth.rows[single], truth.group[single])
-    first, second, iou = geometry.overlaps(truth, truth)
-    twins = (first > second) & (iou >= TWIN_IOU)
-    return Overlaps(truth.rows[first[twins]], truth.rows[second[twins]], iou[twins])
+    later, earlier, iou = geometry.overlaps_within(truth, TWIN_IOU)
+    return Overlaps(truth.rows[later], truth.rows[earlier], iou)
 
 
 def _by_image(side: Annotations, images: Ints) -> Selection:

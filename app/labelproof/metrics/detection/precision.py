@@ -1,6 +1,7 @@
 """AP and AR of a whole dataset, kept exact through edits."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from labelproof.data.arrays import (
     Floats,
     Ints,
     batches,
+    distinct,
     grown,
     mean_of_known,
-    ranges,
     ratio,
     stable_order,
 )
@@ -21,7 +22,11 @@ from labelproof.metrics.detection.curves import average_precision
 from labelproof.metrics.detection.federated import over_image_limit
 from labelproof.metrics.detection.ranking import RANGES, Ranking, counted_ranges, rank
 from labelproof.metrics.links import NOBODY
+from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.pairing import BATCH, Pairing
+
+KnownOverlaps = Callable[[], Overlaps] | None
+"""Gives all overlapping pairs of one class, by id, where they have been measured already."""
 
 _DEPTHS = (1, 10)  # of AR1 and AR10
 _FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is quicker
@@ -43,7 +48,7 @@ class AveragePrecision:
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        keys = np.unique(objects.label << 32 | objects.image)
+        keys = distinct(objects.label << 32 | objects.image)
         for label, image in zip((keys >> 32).tolist(), (keys & 0xFFFFFFFF).tolist(), strict=True):
             self._stale[label].add(image)
 
@@ -82,10 +87,14 @@ class AveragePrecision:
         self.refresh()
         return np.asarray(self._precision.mean(axis=2))
 
+    def rankings(self) -> list[Ranking]:
+        """Per class. They are only good until the next edit."""
+        self.refresh()
+        return [self._rankings[label] for label in range(len(self._pairing.classes))]
+
     def ranked(self) -> list[Ints]:
         """Per class, the predictions that AP reads, in its order."""
-        self.refresh()
-        return [self._rankings[label].rows for label in range(len(self._pairing.classes))]
+        return [ranking.rows for ranking in self.rankings()]
 
     def per_image_and_class(self, image: int | None = None) -> tuple[Ints, Ints, Floats]:
         """Image, class and AP of each class that has ground truth on an image (default: any)."""
@@ -110,29 +119,40 @@ class AveragePrecision:
         group, labels = np.divmod(curves, class_count)
         if not len(curves):
             return group, labels, np.empty((0, len(self._thresholds)))
-        parts = [self._rankings[label] for label in np.unique(labels).tolist()]
-        if not chosen.all():
-            parts = [part[chosen[part.image].nonzero()[0]] for part in parts]
-        ranking = Ranking.joined(parts)
-        keys = groups[ranking.image] * class_count + ranking.label
-        order = stable_order(keys)
-        starts, stops = (keys[order].searchsorted(curves, side) for side in ("left", "right"))
-        ranking = ranking[order[ranges(starts, stops - starts)]]
-        starts = np.cumsum(stops - starts) - (stops - starts)
-        precision = self._average(ranking, starts, _matched(ranking), size_range, positives)
+        precision = np.empty((len(self._thresholds), len(curves))).T
+        classes, spare = distinct(labels), groups.max() + 1
+        weights = np.array([len(self._rankings[label].rows) for label in classes.tolist()])
+
+        def score(batch: Ints) -> None:
+            own = ((labels >= batch[0]) & (labels <= batch[-1])).nonzero()[0]
+            parts = []
+            for label in batch.tolist():
+                has_curve = np.zeros(spare + 1, bool)  # the last stands for NOBODY
+                has_curve[group[own][labels[own] == label]] = True
+                part = self._rankings[label]
+                parts.append(part[has_curve[groups[part.image]].nonzero()[0]])
+            ranking = Ranking.joined(parts)
+            keys = groups[ranking.image] * class_count + ranking.label
+            ranking = ranking[order := stable_order(keys)]
+            starts = keys[order].searchsorted(curves[own])
+            precision[own] = self._average(
+                ranking, starts, _matched(ranking), size_range, positives[own]
+            )
+
+        in_parallel(score, [classes[batch] for batch in batches(weights, BATCH)])
         return group, labels, precision
 
-    def refresh(self, progress: Progress = quietly) -> None:
+    def refresh(self, progress: Progress = quietly, known: KnownOverlaps = None) -> None:
         if self._pairing.federation:
             self._apply_image_limit()
-        known, class_count = len(self._rankings), len(self._pairing.classes)
+        scored, class_count = len(self._rankings), len(self._pairing.classes)
         afresh = {label for label, images in self._stale.items() if len(images) > _FEW_IMAGES}
-        if class_count > known:
+        if class_count > scored:
             afresh.update(set(range(class_count)) - self._rankings.keys())
             self._precision = grown(self._precision, class_count, 0)
             self._recall = grown(self._recall, class_count, 0)
         if afresh:
-            self._score_classes(np.array(sorted(afresh)), progress)
+            self._score_classes(np.array(sorted(afresh)), progress, known)
         for label in self._stale.keys() - afresh:
             self._score_images(label, self._stale[label])
         self._stale.clear()
@@ -149,8 +169,8 @@ class AveragePrecision:
     def _uncut(self, rows: Ints) -> Ints:
         return rows[~self._cut[rows]] if self._pairing.federation else rows
 
-    def _score_classes(self, labels: Ints, progress: Progress) -> None:
-        sides = self._pairing.sides
+    def _score_classes(self, labels: Ints, progress: Progress, known: KnownOverlaps) -> None:
+        sides, overlaps = self._pairing.sides, known() if known else None
         rows = [side.rows() for side in sides]
         row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
         weights = np.bincount(row_labels[1], minlength=len(self._precision))[labels]
@@ -161,7 +181,7 @@ class AveragePrecision:
             truth_rows, own = (
                 r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
             )
-            ranking = rank(self._pairing, self._thresholds, truth_rows, self._uncut(own))
+            ranking = rank(self._pairing, self._thresholds, truth_rows, self._uncut(own), overlaps)
             self._sum_up(batch, ranking, truth_rows)
             edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
             for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
@@ -175,8 +195,7 @@ class AveragePrecision:
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
             fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own))
-            scores = pairing.predictions.objects.score
-            self._rankings[label] = self._rankings[label].replacing(image, fresh, scores)
+            self._rankings[label] = self._rankings[label].replacing(image, fresh)
         self._sum_up(np.array([label]), self._rankings[label], pairing.truth.existing_rows(label))
 
     def _sum_up(self, labels: Ints, ranking: Ranking, truth_rows: Ints) -> None:

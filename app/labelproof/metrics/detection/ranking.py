@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from labelproof.data.arrays import (
 )
 from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
-from labelproof.metrics.overlaps import Selection
+from labelproof.metrics.overlaps import Overlaps, Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import SIZE_EDGES
 
@@ -55,7 +54,9 @@ class Ranking:
     rows: Ints
     image: Ints
     label: Ints
-    depth: Ints
+    doubt: Floats
+    """The negated score, which ascends."""
+    depth: NDArray[np.int32]
     """How many predictions of the same image and class come before."""
     ranges: Bytes
     """A bit for each size range in which it is false unless matched."""
@@ -66,7 +67,7 @@ class Ranking:
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
-        return self.rows, self.image, self.label, self.depth, self.ranges, self.hits, self.excused
+        return tuple(vars(self).values())
 
     def __getitem__(self, places: Ints | Bools | slice) -> "Ranking":
         return Ranking(*(column[places] for column in self.columns))
@@ -75,66 +76,81 @@ class Ranking:
     def joined(parts: Sequence["Ranking"]) -> "Ranking":
         return Ranking(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
 
-    @cached_property
-    def in_range_before(self) -> NDArray[np.int32]:
-        """Per range, how many predictions of that size come before each place."""
-        counts = np.zeros((RANGES, len(self.rows) + 1), np.int32)
-        for index in range(RANGES):
-            np.cumsum(self.ranges >> index & 1, dtype=np.int32, out=counts[index, 1:])
-        return counts
+    def replacing(self, image: int, fresh: "Ranking") -> "Ranking":
+        """This ranking of one class, with `fresh` in place of its predictions on one image.
 
-    def replacing(self, image: int, fresh: "Ranking", scores: Floats) -> "Ranking":
-        """This ranking of one class, with `fresh` in place of its predictions on one image."""
+        It is changed in place, and returned, if the same places will do.
+        """
         places = (self.image == image).nonzero()[0]
-        if np.array_equal(self.rows[places], fresh.rows) and np.array_equal(
-            self.ranges[places], fresh.ranges
-        ):
-            self.hits[places], self.excused[places] = fresh.hits, fresh.excused
+        if np.array_equal(self.doubt[places], fresh.doubt):
+            for column, values in zip(self.columns, fresh.columns, strict=True):
+                column[places] = values
             return self
-        kept = (self.image != image).nonzero()[0]
-        # Complex numbers sort by their real part and then by their imaginary part.
-        keys = (self.image * 1j - scores[self.rows])[kept]
-        at = keys.searchsorted(fresh.image * 1j - scores[fresh.rows])
-        order = np.insert(kept, at, len(self.rows) + np.arange(len(at)))
-        return Ranking.joined([self, fresh])[order]
+        ties = (self.doubt.searchsorted(fresh.doubt, side).tolist() for side in ("left", "right"))
+        ahead = [a + int(self.image[a:b].searchsorted(image)) for a, b in zip(*ties, strict=True)]
+        # The stretches between the changes are copied whole, which is far quicker than row by row.
+        changes = [(at, False, n) for n, at in enumerate(ahead)]
+        changes += [(at, True, 0) for at in places.tolist()]
+        stretches, start = list[tuple[int, slice]](), 0
+        for at, leaves, number in sorted(changes):
+            stretches.append((0, slice(start, at)))
+            stretches += [] if leaves else [(1, slice(number, number + 1))]
+            start = at + leaves
+        stretches.append((0, slice(start, None)))
+        pairs = zip(self.columns, fresh.columns, strict=True)
+        return Ranking(
+            *(np.concatenate([p[side][part] for side, part in stretches]) for p in pairs)
+        )
 
 
-def rank(pairing: Pairing, thresholds: Floats, truth_rows: Ints, rows: Ints) -> Ranking:
-    """Rank and match predictions. Both sets of rows come by image and then by id."""
+def rank(
+    pairing: Pairing,
+    thresholds: Floats,
+    truth_rows: Ints,
+    rows: Ints,
+    known: Overlaps | None = None,
+) -> Ranking:
+    """Rank and match predictions. Both sets of rows come by image and then by id.
+
+    `known` spares measuring: it holds every overlapping pair of one class, by id.
+    """
     objects = pairing.predictions.objects
     image, label = objects.image[rows], objects.label[rows]
     ranges = size_ranges(pairing.areas(PREDICTIONS, rows)) * can_be_false(pairing, truth_rows, rows)
-    order = descending_order(objects.score[rows])
+    score = objects.score[rows]
+    order = descending_order(score)
     order = order[stable_order(label[order])]
 
     group = (image * len(pairing.classes) + label)[order]
     by_group = stable_order(group)
-    depth = np.empty(len(rows), np.int64)
+    depth = np.empty(len(rows), np.int32)
     depth[by_group] = place_in_run(group[by_group])
     limit = pairing.protocol.limit
     if limit is not None and depth.max(initial=0) >= limit:
-        order, group, depth = (column[depth < limit] for column in (order, group, depth))
+        kept = depth < limit
+        order, group, depth = order[kept], group[kept], depth[kept]
 
     hits, excused = np.zeros((2, len(order)), np.uint64)
-    ranking = Ranking(rows[order], image[order], label[order], depth, ranges[order], hits, excused)
-    _match(pairing, thresholds, truth_rows, ranking, group)
+    ranking = Ranking(
+        rows[order], image[order], label[order], -score[order], depth, ranges[order], hits, excused
+    )
+    thresholds = np.minimum(thresholds, HIGHEST_THRESHOLD)
+    truth = pairing.truth.objects
+    truth_group = truth.image[truth_rows] * len(pairing.classes) + truth.label[truth_rows]
+    sides = Selection(truth, truth_rows, truth_group), Selection(objects, ranking.rows, group)
+    find = pairing.geometry.overlaps if known is None else known.between
+    _match(pairing, thresholds, truth_rows, ranking, find(*sides, thresholds[0]))
     return ranking
 
 
 def _match(
-    pairing: Pairing, thresholds: Floats, truth_rows: Ints, ranking: Ranking, group: Ints
+    pairing: Pairing, thresholds: Floats, truth_rows: Ints, ranking: Ranking, pairs: Overlaps
 ) -> None:
-    truth, objects = pairing.truth.objects, pairing.predictions.objects
-    truth_group = truth.image[truth_rows] * len(pairing.classes) + truth.label[truth_rows]
-    pairs = pairing.geometry.overlaps(
-        Selection(truth, truth_rows, truth_group), Selection(objects, ranking.rows, group)
-    )
-    thresholds = np.minimum(thresholds, HIGHEST_THRESHOLD)
-    pairs = pairs.where((pairs.iou >= thresholds[0]).nonzero()[0])
+    truth = pairing.truth.objects
     passed = thresholds.searchsorted(pairs.iou, "right")
     matches = match_by_score(
         pairs,
-        score=objects.score[ranking.rows[pairs.prediction]],
+        score=-ranking.doubt[pairs.prediction],
         reached=((1 << passed) - 1).astype(np.uint64) * np.uint64(_EVERY_RANGE),
         ignored=~_LANES_OF_RANGES[counted_ranges(pairing, truth_rows)[pairs.truth]],
         reusable=truth.has(pairing.protocol.reusable, truth_rows)[pairs.truth],

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Floats, Ints, Scalar, ratio, run_starts, stable_order
+from labelproof.data.arrays import Floats, Ints, Scalar, ratio, run_starts
 from labelproof.metrics.detection.comparison import DetectionComparison
-from labelproof.metrics.detection.ranking import Ranking, counted_ranges, rank
+from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 
 Weights = NDArray[np.float32]
 """How often each image (row) is drawn in each resample (column)."""
@@ -77,24 +77,17 @@ class _RecallSteps:
 
 def ranked_classes(comparison: DetectionComparison) -> list[RankedClass]:
     pairing, protocol = comparison.pairing, comparison.pairing.protocol
-    thresholds = np.array([comparison.iou]) if protocol.thresholds is None else protocol.thresholds
-    rows = np.sort(np.concatenate([np.empty(0, np.int64), *comparison.precision.ranked()]))
-    rows, truth_rows = (
-        rows[stable_order(pairing.predictions.objects.image[rows])],
-        pairing.truth.rows(),
-    )
-    ranking = rank(pairing, thresholds, truth_rows, rows)
-    edges = ranking.label.searchsorted(np.arange(len(pairing.classes) + 1))
+    truth_rows = pairing.truth.rows()
     wanted = truth_rows[counted_ranges(pairing, truth_rows) > 0]
     image, label = pairing.truth.objects.image[wanted], pairing.truth.objects.label[wanted]
     return [
         RankedClass(
-            ranking[edges[number] : edges[number + 1]],
+            Ranking.joined([ranking]),  # a copy, since edits change it in place
             image[label == number],
-            len(thresholds),
+            1 if protocol.thresholds is None else len(protocol.thresholds),
             protocol.recall_levels,
         )
-        for number in range(len(pairing.classes))
+        for number, ranking in enumerate(comparison.precision.rankings())
     ]
 
 
