@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
@@ -23,8 +24,7 @@ class LabelMap:
         return _decoded(self)
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(msgspec.Struct, frozen=True):
     """The pixels of a label map that have one of some values."""
 
     map: LabelMap

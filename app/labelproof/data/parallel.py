@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
+from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import numpy as np
@@ -79,7 +80,7 @@ def _cores_to_fork_for() -> int:
     """Zero, except in a process of one thread on Linux: another thread may hold a lock."""
     if sys.platform == "linux":
         with suppress(OSError):
-            if len(os.listdir("/proc/self/task")) == 1:
+            if len([*Path("/proc/self/task").iterdir()]) == 1:
                 return len(os.sched_getaffinity(0))
     return 0
 
@@ -88,8 +89,8 @@ def _cores_to_fork_for() -> int:
 def _forked(work: Callable[[Item], object], items: Sequence[Item]) -> Iterator[BinaryIO]:
     """A pipe through which a child sends the pickled result for each item."""
     reading, writing = os.pipe()
-    with open(reading, "rb") as received:
-        with open(writing, "wb") as sent:
+    with os.fdopen(reading, "rb") as received:
+        with os.fdopen(writing, "wb") as sent:
             if not (child := os.fork()):
                 try:
                     received.close()  # so that writing fails once the parent is gone

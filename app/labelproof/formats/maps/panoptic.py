@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
@@ -155,7 +156,7 @@ class PanopticSource(MapSource):
             if row == len(parts):
                 parts.append(part)
             else:
-                parts[row] = parts[row]._replace(values=(*parts[row].values, info.id))
+                parts[row] = replace(parts[row], values=(*parts[row].values, info.id))
                 report("split stuff", info.id, [row])
             if part.flags & Flag.CROWD:
                 crowds[canonical(info.category_id)] += 1

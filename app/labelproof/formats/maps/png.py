@@ -1,7 +1,8 @@
 """PNG, chunk by chunk: samples are never rescaled, and saving keeps every other chunk.
 
 Pillow inflates row by row, which for label maps takes longer than all its other work. So the rows
-are inflated in one call to libdeflate, and Pillow only undoes their filters.
+are inflated in one call to libdeflate, and Pillow only undoes their filters. Most maps that are
+only scored or shown go through `png_runs` instead.
 """
 
 import struct

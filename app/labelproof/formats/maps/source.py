@@ -5,13 +5,14 @@ import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import starmap
+from itertools import count, starmap
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.label_maps import LabelMap, Segment
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
@@ -46,7 +47,7 @@ class Scanned(NamedTuple):
     bounds: Floats = np.empty((0, 4))
 
 
-class Part(NamedTuple):
+class Part(msgspec.Struct, frozen=True, gc=False):
     """The values of one map that make up one row."""
 
     values: tuple[int, ...]
@@ -130,30 +131,42 @@ class MapSource(Source):
     def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
         """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""
         labels = {name: label for label, name in enumerate(classes)}
-        rows: list[tuple[int, int, Sequence[float], Part, Segment]] = []
+        images: list[int] = []
+        parts: list[Part] = []
+        masks: list[Segment] = []
+        members: list[int] = []  # for each value of each part, its row in all the scans' bounds
+        values_before = 0
         for scan in scans:
             if scan.problem:
                 self.faults.invalid(scan.problem, (str(self.file_for(scan.image)), ""))
             if not scan.areas:
                 continue
             self._scans[scan.image] = scan
-            label_map = LabelMap(partial(self._decode_again, scan))
-            bounds = dict(zip(scan.areas, scan.bounds.tolist(), strict=True))
-            for part in self.parts(scan, first_id + len(rows)):
-                label = 0 if part.key is None else self._label(part.key, labels, classes)
-                area = sum(map(scan.areas.__getitem__, part.values))
-                box = _around([bounds[value] for value in part.values])
-                segment = Segment(label_map, part.values, scan.size, area)
-                self._image_of_row[first_id + len(rows)] = scan.image
-                rows.append((scan.image, label, box, part, segment))
-        if rows and not classes:  # ignored pixels, too, need a valid label
+            label_map, area_of = LabelMap(partial(self._decode_again, scan)), scan.areas.__getitem__
+            own = self.parts(scan, first_id + len(parts))
+            row_of = dict(zip(scan.areas, count(values_before)))
+            members += [row_of[value] for part in own for value in part.values]
+            masks += [
+                Segment(label_map, part.values, scan.size, sum(map(area_of, part.values)))
+                for part in own
+            ]
+            parts += own
+            images += [scan.image] * len(own)
+            values_before += len(scan.areas)
+        label_of: dict[Key | None, int] = {None: 0}
+        for part in parts:
+            if part.key is not None and part.key not in label_of:
+                label_of[part.key] = self._label(part.key, labels, classes)
+        if parts and not classes:  # ignored pixels, too, need a valid label
             classes.append(self.name_of(0))
-        images, row_labels, boxes, parts, masks = zip(*rows, strict=True) if rows else [()] * 5
-        objects = Objects.of_boxes(images, row_labels, boxes)
+        self._image_of_row.update(enumerate(images, first_id))
+        bounds = np.concatenate([np.empty((0, 4)), *(scan.bounds for scan in scans)])[members]
+        boxes = _around(bounds, np.array([len(part.values) for part in parts], np.int64))
+        objects = Objects.of_boxes(images, [label_of[part.key] for part in parts], boxes)
         objects.flags[:] = [part.flags | Flag.MASKED | Flag.BOX_FROM_MASK for part in parts]
         objects.score[:] = [part.score for part in parts]
         objects.area[:] = [mask.area for mask in masks]
-        objects.mask[:] = masks
+        objects.mask[:] = np.fromiter(masks, object)
         self._batches.append((first_id, objects.copy()))
         return objects
 
@@ -253,9 +266,8 @@ class MapSource(Source):
         return self.decode(self._as_scanned(scan, InputError), scan.image)
 
 
-def _around(boxes: list[list[float]]) -> list[float]:
-    if len(boxes) == 1:
-        return boxes[0]
-    left, top = min(box[0] for box in boxes), min(box[1] for box in boxes)
-    right, bottom = max(box[0] + box[2] for box in boxes), max(box[1] + box[3] for box in boxes)
-    return [left, top, right - left, bottom - top]
+def _around(boxes: Floats, counts: Ints) -> Floats:
+    """The box around each group of consecutive boxes."""
+    first = counts.cumsum() - counts
+    corner = np.minimum.reduceat(boxes[:, :2], first)
+    return np.hstack([corner, np.maximum.reduceat(boxes[:, :2] + boxes[:, 2:], first) - corner])

@@ -147,12 +147,14 @@ class MapPixels:
                 used.add(image)
                 if not (isinstance(mask, Segment) and mask.map in self._maps):
                     edited.add(image)
-        others = {
+        others: dict[int, list[_Segments]] = {
             image: [self._segments(side, image) for side in sides]
             for image in sorted(edited | (used - known.as_read.keys()))
         }
-        as_read = [known.as_read[image] for image in sorted(used.difference(others))]
-        table = joined([known.empty, *as_read, *known.of(others, progress)])
+        tables: list[Pairs] = [known.empty]
+        tables += [known.as_read[image] for image in sorted(used.difference(others))]
+        tables += known.of(others, progress)
+        table = joined(tables)
         for ids, side in zip((table.first, table.second), sides, strict=True):
             ids[values_at(side.objects.has(Flag.DELETED), ids, True)] = VOID
         return table
