@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import labelproof
 from labelproof import Verdict
 from labelproof.cli import main
 from labelproof.review.triage import Subject
-from tests.map_reviews import NAMES, random_panoptic, random_semantic
+from tests.map_reviews import NAMES, random_panoptic, random_semantic, write_semantic
 from tests.random_edits import edit_at_random, judge_at_random, paint_at_random
+from tests.review.test_live import write_yolo
 from tests.reviews import random_pair, write_corner_results, write_pair
 
 LABELS = [("cat", [10, 10, 50, 50]), ("dog", [100, 100, 50, 50]), ("cat", [150, 20, 40, 40])]
@@ -49,7 +51,6 @@ def state(review):
 
 def reopened(review):
     path = review.journal.path
-    review.journal.flush()
     review.journal.close()
     again = labelproof.open(path, as_is=True)
     again.predictions.locked = False
@@ -174,7 +175,7 @@ def test_a_source_changed_by_another_program_keeps_its_changes_and_ours(tmp_path
     review = reopened(review)
     changed, lost = review.journal.notices
     assert "gt.json was changed by another program" in changed
-    assert lost.startswith("1 object with edits or notes could not be found")
+    assert lost.startswith("Your work on 1 object no longer fits")
     assert [(o.label, o.box[0]) for o in review.ground_truth.objects(0)] == [
         ("dog", 0),
         ("cat", 150),
@@ -188,12 +189,115 @@ def test_a_source_changed_by_another_program_keeps_its_changes_and_ours(tmp_path
     assert labelproof.open(copy).ground_truth.objects(0)[1].box[0] == 105
 
 
+def rewrite(path, change):
+    content = json.loads(path.read_text())
+    change(content["annotations"])
+    path.write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [{"iscrowd": 1}, {"bbox": [11, 10, 50, 50]}, {"segmentation": [[10, 10, 60, 10, 60, 60]]}],
+)
+def test_another_programs_change_to_an_edited_object_is_never_reverted(tmp_path, theirs):
+    review = kept(tmp_path)
+    review.set_label(first := review.ground_truth.objects(0)[0], "bird")
+    review.triage.comment([review.triage.subject(first)], "mine")
+    rewrite(tmp_path / "gt.json", lambda annotations: annotations[0].update(theirs))
+    review = reopened(review)
+    assert "1 object no longer fits" in review.journal.notices[1]
+    assert (review.modified, len(review.triage.notes)) == (False, 1)
+
+
+def test_strokes_are_not_laid_over_a_map_that_another_program_painted(tmp_path):
+    truth = np.zeros((2, 32, 40))
+    truth[:, :8] = 1
+    paths = [write_semantic(tmp_path / name, truth) for name in ("gt", "pred")]
+    review = kept(tmp_path, paths)
+    for image in 0, 1:
+        review.add_mask(image, "sky", np.indices((32, 40))[0] > 27)
+    truth[0, 15, 5:9] = 1
+    Image.fromarray(truth[0].astype(np.uint8)).save(paths[0] / "1.png")
+    review = reopened(review)
+    assert "no longer fits" in review.journal.notices[1]
+    review.save()
+    saved = [np.asarray(Image.open(paths[0] / f"{number}.png")) for number in (1, 2)]
+    assert (np.array_equal(saved[0], truth[0]), saved[1][-1, 0]) == (True, 3)
+
+
+def test_objects_that_came_into_the_file_meanwhile_are_not_doubled(tmp_path):
+    review = kept(tmp_path)
+    review.delete(review.ground_truth.objects(0)[0])
+    review.save()
+    shutil.copy(tmp_path / "gt.json.labelproof.bak", tmp_path / "gt.json")
+    review = reopened(review)
+    review.undo()
+    review.add_box(0, "bird", (1, 1, 9, 9))
+    labelproof.open(review.journal.path, read_only=True).save()
+    assert len(reopened(review).ground_truth) == 4
+
+
+def test_a_review_file_is_only_for_its_own_sources(tmp_path):
+    truth, first = write_pair(tmp_path, LABELS, PREDICTIONS)
+    second = shutil.copy(first, tmp_path / "second.json")
+    kept(tmp_path, [truth, first, second]).triage.mark_reviewed(0)
+    with pytest.raises(labelproof.InputError, match="another order"):
+        kept(tmp_path, [truth, second, first])
+
+
+def test_annotators_are_found_by_name_even_if_one_has_gone(tmp_path):
+    labels = [("cat", [10, 10, 50, 50], {"rater": name}) for name in "abc"]
+    review = kept(tmp_path, write_pair(tmp_path, labels, [])[:1], by="rater")
+    review.sets[2].locked = False
+    review.delete(review.sets[0].objects(0))
+    review.save()
+    review.add_box(0, "dog", (1, 1, 9, 9), to=review.sets[2])
+    assert {owner.name: len(owner) for owner in reopened(review).sets} == {"b": 1, "c": 2}
+
+
+def test_yolo_edits_survive_the_loss_of_the_photos(tmp_path):
+    source = labelproof.open(*write_pair(tmp_path, LABELS, PREDICTIONS))
+    write_yolo(folder := tmp_path / "labels", source, source.ground_truth)
+    review = labelproof.open(folder, review_file=tmp_path / "work.labelproof")
+    review.set_box(review.ground_truth.objects(0)[0], (0, 0, 120, 50))
+    review.journal.close()
+    (folder / "1.jpg").unlink()
+    review = labelproof.open(tmp_path / "work.labelproof")
+    review.save()
+    assert not review.journal.notices
+    assert np.loadtxt(folder / "1.txt")[0].tolist() == [0, 0.25, 0.125, 0.5, 0.25]
+
+
+def test_saves_keep_going_to_the_copy_unless_another_program_changed_it(tmp_path):
+    review, original = kept(tmp_path), (tmp_path / "gt.json").read_bytes()
+    review.delete(review.ground_truth.objects(0)[0])
+    copy = review.save_as(tmp_path / "copy.json")
+    review = reopened(review)
+    assert not review.modified
+    review.delete(review.ground_truth.objects(0)[0])
+    assert (review.save(), (tmp_path / "gt.json").read_bytes()) == ([copy], original)
+    rewrite(copy, list.clear)
+    review.undo()
+    with pytest.raises(labelproof.SaveError, match="another program"):
+        review.save()
+    assert "copy.json is gone or was changed" in reopened(review).journal.notices[0]
+
+
+def test_a_class_map_is_not_laid_over_new_predictions(tmp_path):
+    review = kept(tmp_path)
+    review.repairs.map_classes({"cat": "bird", "bird": "cat"})
+    write_pair(tmp_path, LABELS, PREDICTIONS[:1])
+    review = reopened(review)
+    assert "not made again" in review.journal.notices[1]
+    assert review.counts["tp"] == 1
+
+
 def test_a_second_writer_is_refused_and_overwrites_nothing(tmp_path):
     first, second = kept(tmp_path), kept(tmp_path)
     first.triage.mark_reviewed(0)
     with pytest.raises(labelproof.ReviewInUse, match="another window"):
         second.delete(second.ground_truth.objects(0))
-    first.journal.close()
+    first.journal.release()
     with pytest.raises(labelproof.SaveError, match="changed by another program"):
         second.add_box(0, "cat", (0, 0, 5, 5))
     assert (

@@ -123,6 +123,12 @@ class History:
             if outermost:
                 self.end_gesture()
 
+    def keep_repairs_of(self, number: int) -> None:
+        """A repair that is in the files stays: the review file cannot hold what it replaced."""
+        for count, edit in enumerate(self.done, 1):
+            if edit.repair and edit.changes[0].set == number:
+                self.floor = max(self.floor, count)
+
     def as_opened(self, number: int, objects: Objects) -> Objects:
         """A copy of a set's objects as opened, or as their last repair left them."""
         original = objects.copy()

@@ -43,7 +43,7 @@ class Options(TypedDict, total=False):
 
 
 _PATH_OPTIONS = "images", "gt_classes", "pred_classes"
-_REMEMBERED = *_PATH_OPTIONS, "task", "iou", "conf"
+_REMEMBERED = *_PATH_OPTIONS, "task", "iou", "conf", "protocol", "max_dets"
 """The options that sources opened again take from their review file."""
 
 
@@ -77,22 +77,34 @@ def open_review(
         given = _stored_options(stored.settings, database.path) | given
     elif database and database.exists:
         stored = database.read()
+        places.require_same_sources(stored.settings.sources, paths, database.path)
         remembered = _stored_options(stored.settings, database.path)
         given = {name: remembered[name] for name in _REMEMBERED if name in remembered} | given
 
-    review = _read(paths, progress, **given)
+    if database and not places.is_review_file(database.path):
+        raise InputError(
+            f"The name of a review file ends in {places.SUFFIX}, unlike {review_file}."
+        )
+
+    # Saving must not depend on the working directory, which a notebook may change meanwhile.
+    review = _read(paths if read_only else [path.absolute() for path in paths], progress, **given)
     review.journal.sources = [path.absolute() for path in paths]
     review.journal.options = {
         k: v.absolute() if k in _PATH_OPTIONS else v for k, v in given.items()
     }
     if database and stored:
         progress("Resuming the review", None)
+        review.journal.notices += places.left_behind(stored.settings.sources, database.path)
         resume(review, stored, database.path)
     if fix or not lazy:
         review.read_maps(progress=progress)
+    steps = len(review.history.done)
     _settle_mismatches(review, fix, as_is)
     if database and not read_only:
         review.journal.attach(database)
+        review.journal.prepare()
+        if len(review.history.done) > steps:
+            review.journal.write()
     return review
 
 

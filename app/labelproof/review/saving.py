@@ -7,9 +7,10 @@ from pathlib import Path
 
 from labelproof import formats
 from labelproof.data.problems import LossySave, SaveError, UnsavedRepair
+from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Edit, History
 from labelproof.review.repairs import Repairs
-from labelproof.review.sets import Copy, ObjectSet
+from labelproof.review.sets import ObjectSet
 from labelproof.review.store.journal import Journal
 
 
@@ -56,6 +57,12 @@ class Saving(ABC):
             if owner.repaired and not repairs and not owner.copy:
                 advice = "Use save(repairs=True) to write both, or save_as for a copy."
                 raise UnsavedRepair(f"{refusal} Its edits rest on a repair. {advice}")
+            if (
+                (copy := owner.copy)
+                and copy.path.exists()
+                and checksum_at(copy.path) != copy.checksum
+            ):
+                raise SaveError(f"{refusal} It was changed by another program. Save to a new file.")
             if losses := self.losses(owner):
                 advice = "Undo those edits, or write another format with save_as."
                 raise LossySave(" ".join([refusal, *losses, advice]))
@@ -66,11 +73,12 @@ class Saving(ABC):
                 written += formats.export(
                     copy.format, copy.path, owner.source, objects, self.classes, True
                 )
-                owner.note_saved()
+                self._note_copied(owner, copy)
             else:
                 with self.journal.saving(owner):
                     written += owner.source.save(objects, self.classes)
                     owner.note_saved()
+                    self.history.keep_repairs_of(owner.number)
         return written
 
     def save_as(
@@ -85,16 +93,20 @@ class Saving(ABC):
         The default format holds everything. For another, `losses` tells beforehand what goes.
         """
         self.history.end_gesture()
-        target, owner = Path(path), self.sets[0] if owner is None else owner
+        target, owner = Path(path).absolute(), self.sets[0] if owner is None else owner
         if target != (owner.copy and owner.copy.path):
             self.refuse_to_overwrite(target)
-        copy = Copy(target, format := format or owner.richest_format, self.losses(owner, format))
+        copy = Copy(target, format := format or owner.richest_format, self.losses(owner, format), 0)
         formats.export(
             format, target, owner.source, owner.annotations.objects, self.classes, replace
         )
-        owner.copy = copy
-        owner.note_saved()
+        self._note_copied(owner, copy)
         return target
+
+    def _note_copied(self, owner: ObjectSet, copy: Copy) -> None:
+        owner.copy = copy._replace(checksum=checksum_at(copy.path))
+        owner.note_saved()
+        self.journal.flush()
 
     def discard_edits(self) -> None:
         """Return every set to what was last saved. Repairs, verdicts and comments stay."""
@@ -103,6 +115,7 @@ class Saving(ABC):
         unsaved = {c for owner in self.sets for c in owner.since_saving()[1] if not c.is_repair}
         later: list[Edit] = []
         with self.journal.paused():
+            floor, self.history.floor = self.history.floor, 0
             while any(unsaved.intersection(edit.changes) for edit in self.history.done):
                 later.insert(0, self.history.done[-1])
                 self.history.undo()
@@ -114,6 +127,7 @@ class Saving(ABC):
                     kept = [change for change in edit.changes if change not in unsaved]
                     self.history.do(changed(edit, changes=kept))
             self.history.undone.clear()
+            self.history.floor = min(floor, len(self.history.done))
 
     def refuse_to_overwrite(self, path: Path) -> None:
         """Raise if `path` is a file of this review."""

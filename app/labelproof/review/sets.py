@@ -21,18 +21,11 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.review.copies import Copy
 from labelproof.review.history import Change, shared_start
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
-
-
-class Copy(NamedTuple):
-    """Where a set's saves go since `save_as`, instead of to its source."""
-
-    path: Path
-    format: str
-    losses: list[str]
 
 
 def set_names(sides: Sequence[Side]) -> list[str]:

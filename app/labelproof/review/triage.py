@@ -56,7 +56,7 @@ class Triage:
 
     def judge(self, errors: Errors, verdict: Verdict | None) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
-        review = self._review
+        review, verdict = self._review, verdict and Verdict(verdict)
         with review.history.step(verdict.caption if verdict else "Clear the verdict"):
             self.record(self.subjects(errors), verdict)
             if verdict == Verdict.LABEL_WRONG:
@@ -67,7 +67,7 @@ class Triage:
         self._amend("Verdict", subjects, verdict=verdict)
 
     def comment(self, subjects: Iterable[Subject], text: str) -> None:
-        self._amend("Comment", subjects, comment=text.strip())
+        self._amend("Comment", subjects, comment=text.strip().encode(errors="replace").decode())
 
     def mark_reviewed(self, image: str | int, reviewed: bool = True) -> None:
         index = self._review.image_index(image)

@@ -127,7 +127,7 @@ class Opening(Flow):
         try:
             self._ask_about(review)
         except Cancelled:
-            review.journal.close()
+            review.journal.release()
             raise
 
     def _ask_about(self, review: Review) -> None:
@@ -152,7 +152,7 @@ class Opening(Flow):
         if self.window.open_session:
             if discard:
                 self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
-            self.review.journal.close()
+            self.review.journal.release()
         self._request = request
         self.window.show_review(review, title)
         if self._demo_folder:

@@ -1,8 +1,9 @@
 """Finding objects again in source files, which keep none of our ids and may have changed."""
 
-import math
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,31 +13,62 @@ from labelproof.formats.maps import MapSource
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store.records import Anchor
 
-_ROUNDING = 0.51  # pixels: the most that a format changes a coordinate by
+_NEAR = 1.5  # pixels: an object that moved no further is still the same one
+_SAME = 0.02  # and one that moved no further was only rounded by its format
+_OWN_FLAGS = Flag.CROWD | Flag.DIFFICULT | Flag.IGNORED
+
+
+class Found(NamedTuple):
+    row: int
+    is_intact: bool
+    """Whether it is beyond doubt the same object, and nobody else has changed it."""
+
+
+class Checksums:
+    """Of a set's files as it last read or wrote them."""
+
+    def __init__(self, owner: ObjectSet) -> None:
+        self._source, self._images = owner.source, range(len(owner.review.images))
+        self._known: dict[Path, int] = {}
+        self.whole = self._of_all()
+
+    def of_image(self, image: int) -> int:
+        files, path = self._source.files, self._source.file_for(image)
+        if path not in self._known:
+            data = files.saved.get(path, files.originals.get(path))
+            if data is None and isinstance(self._source, MapSource) and path.is_file():
+                data = path.read_bytes()
+            self._known[path] = zlib.crc32(data or b"")
+        return self._known[path]
+
+    def _of_all(self) -> int:
+        if isinstance(self._source, MapSource):  # reading every map would take too long
+            return sum(path.stat().st_size for path in self._source.maps if path.exists())
+        for image in self._images:
+            self.of_image(image)
+        return sum(self._known.values())
 
 
 def anchors_of(owner: ObjectSet, objects: Objects, image: int, ids: list[int]) -> list[Anchor]:
     """For some objects of one image, if the files held `objects`."""
-    held = _held(owner, objects, image).tolist()
-    places, classes = {row: place for place, row in enumerate(held)}, owner.review.classes
+    places = {row: place for place, row in enumerate(held_rows(owner, objects, image).tolist())}
     return [
-        Anchor(
-            len(held),
-            places[row],
-            classes[objects.label[row]],
-            tuple(objects.xywh[row].tolist()),
-            objects.score.item(row),
-        )
+        anchor_of(owner, objects, row, len(places), places[row])
         if row in places
-        else Anchor(len(held))
+        else Anchor(len(places))
         for row in ids
     ]
 
 
-def locate(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> dict[int, int]:
-    """The present row of each anchored object of an image that is still there."""
+def anchor_of(owner: ObjectSet, objects: Objects, row: int, among: int, place: int) -> Anchor:
+    label, xywh = owner.review.classes[objects.label[row]], tuple(objects.xywh[row].tolist())
+    return Anchor(among, place, label, xywh, objects.score.item(row), _rest(owner, objects, row))
+
+
+def locate(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> dict[int, Found]:
+    """Each anchored object that a changed file still has."""
     objects = owner.in_source()
-    held = _held(owner, objects, image)
+    held = held_rows(owner, objects, image)
     names = np.array([owner.review.classes[label] for label in objects.label[held].tolist()], str)
     free, found = np.ones(len(held), bool), {}
     for key, anchor in anchors.items():
@@ -44,38 +76,23 @@ def locate(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> dict[
             continue
         apart = np.abs(objects.xywh[held] - anchor.xywh).max(axis=1, initial=0)
         apart += 100 * np.abs(objects.score[held] - anchor.score)
-        fits = (free & (names == anchor.label) & (apart <= 2 * _ROUNDING)).nonzero()[0]
-        if len(fits):  # of twins, the one nearest its old place in the file
+        alike = names == anchor.label
+        if len(fits := (free & alike & (apart <= _NEAR)).nonzero()[0]):
             best = fits[np.lexsort((np.abs(fits - anchor.place), apart[fits].round(4)))[0]]
-            free[best], found[key] = False, int(held[best])
+            free[best], row = False, int(held[best])
+            # Of twins, only its place tells which it is, and that may have shifted.
+            doubtful = np.count_nonzero(alike & (apart <= _SAME)) > 1 and len(held) != anchor.among
+            same = apart[best] <= _SAME and _rest(owner, objects, row) == anchor.rest
+            found[key] = Found(row, bool(same and not doubtful))
     return found
 
 
-def all_fit(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> bool:
-    """Whether the files have an image just as the anchors describe it."""
-    count = len(_held(owner, owner.in_source(), image))
-    expected = sum(anchor.place is not None for anchor in anchors.values())
-    counted = all(anchor.among == count for anchor in anchors.values())
-    return counted and len(locate(owner, image, anchors)) == expected
-
-
-def fingerprint(owner: ObjectSet) -> list[float]:
-    """Sums that change when the annotations in the files do."""
-    if isinstance(owner.source, MapSource):  # most maps may be unread
-        return [sum(path.stat().st_size for path in owner.source.maps if path.exists())]
-    objects = owner.in_source()
-    held = ~objects.has(Flag.DELETED)
-    names = np.array([zlib.crc32(ascii(name).encode()) % 1009 for name in owner.review.classes])
-    parts = held, names[objects.label[held]], objects.xywh[held], 100 * objects.score[held]
-    return [float(part.sum()) for part in parts]
-
-
-def is_unchanged(owner: ObjectSet, earlier: list[float]) -> bool:
-    now = fingerprint(owner)
-    pairs = zip(now, earlier, strict=False)
-    return all(math.isclose(a, b, rel_tol=1e-12, abs_tol=_ROUNDING) for a, b in pairs)
-
-
-def _held(owner: ObjectSet, objects: Objects, image: int) -> Ints:
+def held_rows(owner: ObjectSet, objects: Objects, image: int) -> Ints:
     rows = owner.annotations.all_rows([image])
     return rows[~objects.has(Flag.DELETED, rows)]
+
+
+def _rest(owner: ObjectSet, objects: Objects, row: int) -> int:
+    mask, size = objects.mask[row], owner.review.images.size(objects.image[row])
+    pixels = b"" if mask is None else mask.runs(size).counts
+    return zlib.crc32(pixels, int(objects.flags[row]) & _OWN_FLAGS)

@@ -49,7 +49,7 @@ class Journal:
         self._stored: list[Edit] | None = None
         """The edits in the file, if this review wrote them."""
         self._objects_are_stale = True
-        self._fingerprints: dict[int, list[float]] = {}
+        self._checksums: dict[ObjectSet, anchors.Checksums] = {}
         self._being_saved: ObjectSet | None = None
         self._is_paused = False
         review.history.on_step = self.write
@@ -61,6 +61,11 @@ class Journal:
     def attach(self, database: Database) -> None:
         """Write to this file from the next step on."""
         self._database, self._stored = database, None
+
+    def prepare(self) -> None:
+        """Do now what the first write would otherwise wait for."""
+        for owner in self._review.sets:
+            self._checksums_of(owner)
 
     def claim(self) -> None:
         """Raise now if another window writes to the file, or if nobody can."""
@@ -79,6 +84,8 @@ class Journal:
         database.claim()
         if database.exists:
             database.read()  # only a review file is replaced
+            if self.set_aside and old and old.path == database.path:
+                self._keep_a_copy(database.path)
         self._stored = None
         try:
             self._write(database)
@@ -99,6 +106,10 @@ class Journal:
             self.write()
 
     def close(self) -> None:
+        self.flush()
+        self.release()
+
+    def release(self) -> None:
         """Stop writing, and let others have the file."""
         if self._database:
             self._database.release()
@@ -134,7 +145,7 @@ class Journal:
         yield  # after a failure, some files may be new as well
         self._being_saved, self._objects_are_stale = None, True
         self.written[owner.number] = self._review.history.changes(owner.number)
-        self._fingerprints.pop(owner.number, None)
+        self._checksums.clear()  # other sets may share its file
         self.write()
 
     def _write(self, database: Database) -> None:
@@ -168,26 +179,33 @@ class Journal:
             sources=[places.place_of(source, path) for source in self.sources],
             places={name: places.place_of(each, path) for name, each in paths.items()},
             options=records.Options(**others | options),
-            sets=[self._set_state(owner) for owner in review.sets],
+            sets=[self._set_state(owner, path) for owner in review.sets],
             pair=[owner.number for owner in review.pair],
             tuning=review.repairs.tuning,
         )
 
-    def _set_state(self, owner: ObjectSet) -> records.SetState:
-        number, written = owner.number, self.written[owner.number]
-        if number not in self._fingerprints:
-            self._fingerprints[number] = anchors.fingerprint(owner)
-        history = self._review.history
-        kept = shared_start(written, history.changes(number))
+    def _set_state(self, owner: ObjectSet, path: Path) -> records.SetState:
+        held = self._held(owner, self.written[owner.number], self._checksums_of(owner).whole)
+        state = records.SetState(owner.read.name, held, saving=owner is self._being_saved)
+        if copy := owner.copy:
+            held = self._held(owner, owner.saved, copy.checksum)
+            state.copy = records.Copy(
+                places.place_of(copy.path, path), copy.format, copy.losses, held
+            )
+        return state
+
+    def _held(self, owner: ObjectSet, changes: list[Change], checksum: int) -> records.Held:
+        history, number = self._review.history, owner.number
+        kept = shared_start(changes, history.changes(number))
         ends = [
             n for n, edit in enumerate(history.done, 1) for c in edit.changes if c.set == number
         ]
-        return records.SetState(
-            self._fingerprints[number],
-            written=[0, *ends][kept],
-            taken_back=kept < len(written),
-            saving=owner is self._being_saved,
-        )
+        return records.Held(checksum, [0, *ends][kept], taken_back=kept < len(changes))
+
+    def _checksums_of(self, owner: ObjectSet) -> anchors.Checksums:
+        if owner not in self._checksums:
+            self._checksums[owner] = anchors.Checksums(owner)
+        return self._checksums[owner]
 
     def _objects(self, keys: Iterable[Key]) -> dict[Key, records.Tracked]:
         review, by_image = self._review, defaultdict(list)
@@ -195,7 +213,12 @@ class Journal:
             by_image[number, review.sets[number].annotations.objects.image.item(row)].append(row)
         found = {}
         for (number, image), ids in by_image.items():
-            owner = review.sets[number]
+            owner, images = review.sets[number], review.images
+            about = (
+                images.names[image],
+                images.size(image),
+                self._checksums_of(owner).of_image(image),
+            )
             old, now, rows = owner.in_source(), owner.annotations.objects, np.array(ids)
             anchored, differs = (
                 anchors.anchors_of(owner, old, image, ids),
@@ -203,9 +226,7 @@ class Journal:
             )
             for row, anchor, edited in zip(ids, anchored, differs.tolist(), strict=True):
                 state = encoding.state_of(review, now, row) if edited else None
-                found[number, row] = records.Tracked(
-                    review.images.names[image], anchor, None, state
-                )
+                found[number, row] = records.Tracked(*about, anchor, None, state)
             if owner is self._being_saved:
                 for row, anchor in zip(
                     ids, anchors.anchors_of(owner, now, image, ids), strict=True

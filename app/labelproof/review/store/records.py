@@ -15,14 +15,31 @@ class Place(Struct):
     absolute: str
 
 
-class SetState(Struct):
-    fingerprint: list[float]
-    written: int = 0
-    """The source files hold this set's part of so many edits."""
+class Held(Struct):
+    """Which of a set's edits some files hold."""
+
+    checksum: int
+    edits: int = 0
+    """The files hold this set's part of so many."""
     taken_back: bool = False
     """Whether they also hold edits that have since been undone."""
+
+
+class Copy(Struct):
+    place: Place
+    format: str
+    losses: list[str]
+    held: Held
+
+
+class SetState(Struct, omit_defaults=True):
+    name: str
+    """Of an annotator among several in a file. Empty otherwise."""
+    held: Held
     saving: bool = False
     """Whether a save was begun and not seen to end."""
+    copy: Copy | None = None
+    """Where its saves go instead."""
 
 
 class Options(Struct, omit_defaults=True):
@@ -75,12 +92,17 @@ class Anchor(Struct, omit_defaults=True):
     label: str = ""
     xywh: Box = (0, 0, 0, 0)
     score: float = 1.0
+    rest: int = 0
+    """A checksum of its flags and its mask's pixels."""
 
 
 class Tracked(Struct, omit_defaults=True):
     """An object that was edited, or that has a note."""
 
     image: str
+    size: tuple[int, int]
+    checksum: int
+    """Of the file that holds its image's objects."""
     anchor: Anchor
     next_anchor: Anchor | None = None
     """What the save in progress makes of the anchor."""

@@ -1,20 +1,21 @@
 """Bringing freshly read sources to where a review file left off."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import counted
+from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Change, Edit, Mark, Recipe
-from labelproof.review.sets import ObjectSet
-from labelproof.review.store import anchors, records
+from labelproof.review.store import places, records
 from labelproof.review.store.encoding import objects_of
+from labelproof.review.store.finding import Search, image_numbers
 from labelproof.review.triage import Note, Subject
 
 if TYPE_CHECKING:
@@ -22,121 +23,142 @@ if TYPE_CHECKING:
 
 
 def resume(review: "Review", contents: records.Contents, path: Path) -> None:
-    if len(contents.settings.sets) != len(review.sets):
-        raise InputError(f"The sources no longer hold the sets that the review {path} is about.")
     try:
-        _Resumption(review, contents).run(path)
+        _Resumption(review, contents, path).run()
     except (ValueError, LookupError, OverflowError, TypeError) as error:
         raise InputError(f"The review file {path} is damaged: {error}.") from error
 
 
 class _Resumption:
-    def __init__(self, review: "Review", contents: records.Contents) -> None:
-        self._review, self._contents, self._sets = review, contents, contents.settings.sets
-        self._images = {name: index for index, name in enumerate(review.images.names)}
-        self._rows: dict[tuple[int, int], int] = {}
-        """The present id of each stored object that was found."""
+    """Numbers of sets and ids of objects are the stored ones, up to where they are looked up."""
 
-    def run(self, path: Path) -> None:
-        review, journal, stored = self._review, self._review.journal, self._contents
-        changed = [owner for owner in review.sets if not self._find_objects(owner)]
+    def __init__(self, review: "Review", contents: records.Contents, path: Path) -> None:
+        self._review, self._contents, self._path = review, contents, path
+        self._sets, self._notices = contents.settings.sets, review.journal.notices
+        unnamed = (owner for owner in review.sets if not owner.read.name)
+        named = {owner.read.name: owner for owner in review.sets}
+        owners = (named.get(s.name) if s.name else next(unnamed, None) for s in self._sets)
+        self._owners = {number: owner for number, owner in enumerate(owners) if owner}
+        marks = (mark for edit in contents.edits for mark in edit.marks)
+        names = {mark.image for mark in marks if isinstance(mark, records.ReviewedMark)}
+        names |= {tracked.image for tracked in contents.objects.values()}
+        self._images = image_numbers(review.images.names, names)
+        self._searches = {n: Search(s, n, contents, self._images) for n, s in self._owners.items()}
+        self._lost: set[object] = set()
+        self._positions: dict[Change, int] = {}
+        """Of the stored edit that each change comes from."""
+
+    def run(self) -> None:
+        review, stored = self._review, self._contents
+        for number, search in self._searches.items():
+            if search.was_saved:  # it may yet lack an edit that no anchor shows
+                self._sets[number].held = records.Held(0, len(stored.edits), taken_back=True)
+            if search.is_changed:
+                source = self._owners[number].source.path
+                notice = f"{source} was changed by another program since this review last had it."
+                self._notices += [notice] * (notice not in self._notices)
+            rows = (found.row for found in search.found.values())
+            review.journal.tracked.update((self._owners[number].number, row) for row in rows)
         for position, edit in enumerate(stored.edits):
             self._replay(position, edit)
-        for owner in review.sets:
-            self._settle(owner)
-        review.choose(*(review.sets[number] for number in reversed(stored.settings.pair)))
+        for number in self._owners:
+            self._settle(number)
+        if pair := self._pair(stored.settings.pair):
+            review.choose(*(review.sets[number] for number in reversed(pair)))
         review.repairs.tuning = stored.settings.tuning
-        journal.tracked = {(number, row) for (number, _), row in self._rows.items()}
-
-        journal.notices += [
-            f"{owner.source.path} was changed by another program since this review last had it."
-            for owner in changed
-        ]
-        if lost := len(stored.objects) - len(self._rows):
-            journal.set_aside = True
-            journal.notices.append(
-                f"{counted(lost, 'object')} with edits or notes could not be found again, and "
-                f"the sources decide for those. A dated copy of {path} keeps that work."
+        if self._lost:
+            review.journal.set_aside = True
+            self._notices.append(
+                f"Your work on {counted(len(self._lost), 'object')} no longer fits the sources, "
+                f"and is left out. Before {self._path} is written again, a dated copy of it is "
+                "made to keep that work."
             )
-        elif changed and stored.objects:
-            journal.notices.append("Every object with edits or notes was found again.")
-
-    def _find_objects(self, owner: ObjectSet) -> bool:
-        """Returns whether the files are as this review left them."""
-        state, by_image = self._sets[owner.number], defaultdict[int, dict[int, Any]](dict)
-        for (number, id_), tracked in self._contents.objects.items():
-            if number == owner.number and tracked.image in self._images:
-                by_image[self._images[tracked.image]][id_] = tracked
-        self._review.read_maps(by_image)
-        is_unchanged = anchors.is_unchanged(owner, state.fingerprint)
-        all_saved, absent = state.saving and not is_unchanged, []
-        for image, objects in by_image.items():
-            chosen = {id_: each.next_anchor or each.anchor for id_, each in objects.items()}
-            if not (state.saving and anchors.all_fit(owner, image, chosen)):
-                chosen, all_saved = {id_: each.anchor for id_, each in objects.items()}, False
-            found = anchors.locate(owner, image, chosen)
-            self._rows |= {(owner.number, id_): row for id_, row in found.items()}
-            absent += [(id_, image) for id_, anchor in chosen.items() if anchor.place is None]
-        images = [image for _, image in sorted(absent)]
-        blanks = Objects.of_boxes(images, np.zeros(len(images)), np.zeros((len(images), 4)))
-        rows = owner.annotations.reserve(blanks).tolist() if images else []
-        self._rows |= {(owner.number, i): r for (i, _), r in zip(sorted(absent), rows, strict=True)}
-        if all_saved:  # or else a repair would be made twice
-            state.written = len(self._contents.edits)
-            state.taken_back = True  # the files may yet lack an edit that no anchor shows
-        return is_unchanged or state.saving
+        elif stored.objects and any(search.is_changed for search in self._searches.values()):
+            self._notices.append("All of your work still fits, and is kept.")
 
     def _replay(self, position: int, stored: records.Edit) -> None:
-        review, history = self._review, self._review.history
-        held = [number for number, state in enumerate(self._sets) if position < state.written]
-        steps = len(history.done)
-        if repair := stored.repair:
-            recipe = Recipe(repair.method, repair.argument, repair.codes, repair.pair)
-            if repair.set in held:  # what it changed is not stored, so it cannot be undone
-                history.done.append(Edit(stored.name, [_empty_repair(repair.set)], repair=recipe))
-                history.floor = len(history.done)
-            else:
-                self._repeat(stored.name, recipe)
+        history, steps = self._review.history, len(self._review.history.done)
+        held = {o.number for n, o in self._owners.items() if position < self._sets[n].held.edits}
+        if stored.repair:
+            self._repair(stored.name, stored.repair, held)
         else:
-            changes = [c for c in map(self._change, stored.changes) if len(c.rows)]
-            edit = Edit(stored.name, changes, [*self._marks(stored.marks)], stored.copied_from)
+            changes = [change for each in stored.changes if (change := self._change(each))]
+            origin = (
+                self._owners.get(stored.copied_from) if stored.copied_from is not None else None
+            )
+            edit = Edit(
+                stored.name, changes, [*self._marks(stored.marks)], origin and origin.number
+            )
             history.play(replace(edit, changes=[c for c in changes if c.set not in held]))
             history.done += [edit] if edit.changes or edit.marks else []
-        for change in (c for edit in history.done[steps:] for c in edit.changes if c.set in held):
-            review.journal.written[change.set].append(change)
+        self._positions |= {c: position for edit in history.done[steps:] for c in edit.changes}
 
-    def _repeat(self, name: str, recipe: Recipe) -> None:
-        review, steps = self._review, len(self._review.history.done)
-        try:
-            review.repairs.repeat(recipe)
-        except InputError as error:
-            name += f" ({error})"
-        if len(review.history.done) == steps:
-            review.journal.notices.append(f"This repair no longer applies: {name}.")
+    def _repair(self, name: str, stored: records.Repair, held: set[int]) -> None:
+        review, history, steps = self._review, self._review.history, len(self._review.history.done)
+        if pair := self._pair(stored.pair):
+            number = self._owners[stored.set].number
+            recipe = Recipe(stored.method, stored.argument, stored.codes, pair)
+            if number in held:
+                none = Objects.of_boxes([], [], [])
+                change = Change(number, np.empty(0, np.int64), none, none, is_repair=True)
+                history.done.append(Edit(name, [change], repair=recipe))
+                history.floor = len(history.done)
+            elif stored.method != "class-map" or not self._searches[stored.set].is_changed:
+                with suppress(InputError):
+                    review.repairs.repeat(recipe)
+        if len(history.done) == steps:
+            self._notices.append(f"This repair was not made again on the present files: {name}.")
 
-    def _settle(self, owner: ObjectSet) -> None:
+    def _settle(self, number: int) -> None:
         """Give objects their last state, which covers saved edits that were undone."""
-        review, number = self._review, owner.number
-        ids = [
-            (self._rows[key], tracked.state)
-            for key, tracked in self._contents.objects.items()
-            if key[0] == number and key in self._rows and tracked.state
+        review, owner, state = self._review, self._owners[number], self._sets[number]
+        last = [
+            (row, tracked.state)
+            for (set_, id_), tracked in self._contents.objects.items()
+            if set_ == number and tracked.state and (row := self._row(number, id_)) is not None
         ]
-        rows, objects = np.array([row for row, _ in ids], np.int64), owner.annotations.objects
-        after = objects_of(review, objects.image[rows].tolist(), [state for _, state in ids])
-        review.history.play(Edit("", [Change(number, rows, objects[rows], after)]))
-        written = review.journal.written[number]
-        if self._sets[number].taken_back:
-            written.append(Change(number, rows, after, owner.in_source()[rows]))
-        owner.saved = [*written]
+        rows, objects = np.array([row for row, _ in last], np.int64), owner.annotations.objects
+        after = objects_of(review, objects.image[rows].tolist(), [each for _, each in last])
+        review.history.play(Edit("", [Change(owner.number, rows, objects[rows], after)]))
 
-    def _change(self, stored: records.Change) -> Change:
-        found = [entry for entry in stored.objects if (stored.set, entry[0]) in self._rows]
-        rows = np.array([self._rows[stored.set, entry[0]] for entry in found], np.int64)
-        images = self._review.sets[stored.set].annotations.objects.image[rows].tolist()
-        before = objects_of(self._review, images, [state for _, state, _ in found])
-        after = objects_of(self._review, images, [state for _, _, state in found])
-        return Change(stored.set, rows, before, after)
+        def changes_in(held: records.Held) -> list[Change]:
+            made = review.history.changes(owner.number)
+            undone = [Change(owner.number, rows, after, owner.in_source()[rows])]
+            return [c for c in made if self._positions[c] < held.edits] + undone * held.taken_back
+
+        review.journal.written[owner.number] = changes_in(state.held)
+        owner.saved = [*review.journal.written[owner.number]]
+        if copy := state.copy:
+            with suppress(InputError):
+                path = places.find(copy.place, self._path)
+                if checksum_at(path) == copy.held.checksum:
+                    owner.copy = Copy(path, copy.format, copy.losses, copy.held.checksum)
+                    owner.saved = changes_in(copy.held)
+            if not owner.copy:
+                self._notices.append(
+                    f"The copy {copy.place.absolute} is gone or was changed, so Save now writes "
+                    f"to {owner.source.path} again."
+                )
+
+    def _pair(self, numbers: Sequence[int]) -> tuple[int, ...]:
+        known = all(number in self._owners for number in numbers)
+        return tuple(self._owners[number].number for number in numbers if known)
+
+    def _row(self, number: int, id_: int, intact: bool = True) -> int | None:
+        found = self._searches[number].found.get(id_) if number in self._searches else None
+        if found and (found.is_intact or not intact):
+            return found.row
+        self._lost.add((number, id_))
+        return None
+
+    def _change(self, stored: records.Change) -> Change | None:
+        entries = ((self._row(stored.set, id_), *states) for id_, *states in stored.objects)
+        if not (found := [entry for entry in entries if entry[0] is not None]):
+            return None
+        owner, (rows, *states) = self._owners[stored.set], zip(*found, strict=True)
+        images = owner.annotations.objects.image[[*rows]].tolist()
+        before, after = (objects_of(self._review, images, each) for each in states)
+        return Change(owner.number, np.array(rows, np.int64), before, after)
 
     def _marks(self, stored: list[records.Mark]) -> Iterator[Mark]:
         triage = self._review.triage
@@ -146,16 +168,16 @@ class _Resumption:
                     "decisions", mark.dispute, triage.decisions.get(mark.dispute), mark.choice
                 )
             elif isinstance(mark, records.ReviewedMark):
-                if (image := self._images.get(mark.image)) is not None:
+                if (image := self._images.get(mark.image)) is None:
+                    self._lost.add(mark.image)
+                else:
                     yield Mark("reviewed", image, triage.reviewed.get(image), mark.reviewed or None)
-            elif (row := self._rows.get((mark.set, mark.id))) is not None:
+            elif (row := self._row(mark.set, mark.id, intact=False)) is not None:
+                if not (pair := self._pair([mark.set, mark.against])):
+                    self._lost.add((mark.set, mark.id))
+                    continue
                 subject, note = (
-                    Subject(mark.set, row, mark.against, mark.seed),
+                    Subject(pair[0], row, pair[1], mark.seed),
                     Note(mark.verdict, mark.comment),
                 )
                 yield Mark("notes", subject, triage.notes.get(subject), note if any(note) else None)
-
-
-def _empty_repair(number: int) -> Change:
-    none = Objects.of_boxes([], [], [])
-    return Change(number, np.empty(0, np.int64), none, none, is_repair=True)
