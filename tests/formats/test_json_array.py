@@ -19,7 +19,7 @@ def test_lookalikes_of_a_gap_are_never_cut(indent):
     items = [{"a": n, "b": [{"a": 1}, {"a": 2}][: n % 3], "c": "}, {" * (n % 2)} for n in range(40)]
     text = json.dumps([*items, 7, {}], indent=indent).encode()
     array = JsonArray(msgspec.Raw(text))
-    pieces = [json.loads(piece) for piece, _ in array.pieces()]
+    pieces = [json.loads(piece) for piece in array.pieces()]
     assert len(pieces) > 5
     assert [item for piece in pieces for item in piece] == json.loads(text)
     whole = msgspec.json.decode(text, type=list[msgspec.Raw])

@@ -59,7 +59,7 @@ BEYOND = {
         [RESULT] * (limits.MAX_OBJECTS_ON_IMAGE + 1),
     ),
     "pred.json: a.jpg has more than the limit of 5,000,000 overlaps": lambda: (
-        dataset([BOX] * 3000),
+        dataset([BOX] * 2000),
         [RESULT] * 100_000,
     ),
     "gt.json: a.jpg has more than the limit of 5,000,000 overlaps": lambda: (

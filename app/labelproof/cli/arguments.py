@@ -81,5 +81,4 @@ def open_scored(arguments: Namespace, least: int = 2, **overrides: Any) -> Revie
     if len(review.sets) < least:
         wanted = "predictions" if least == 2 else f"{least - 1} sets of predictions"
         raise InputError(f"Give the ground truth and then {wanted}, or a review file with them.")
-    review.comparison.prepare()  # quicker than figure by figure
     return review

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Protocol, Self
 
 import msgspec
@@ -10,8 +11,6 @@ from pycocotools import mask as coco_mask
 
 from labelproof.data import boxes, extents, rle
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.parallel import in_parallel
-from labelproof.data.progress import Progress, quietly
 from labelproof.data.rings import Rings
 
 Size = tuple[int, int]
@@ -37,21 +36,15 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             msgspec.structs.force_setattr(self, "extent", extent)
 
     @classmethod
-    def checked(
-        cls, strings: Sequence[bytes], sizes: Sequence[Size], progress: Progress = quietly
-    ) -> "list[Runs | None]":
+    def checked(cls, strings: Sequence[bytes], sizes: Sequence[Size]) -> "list[Runs | None]":
         """A mask for each string, or None if it is malformed or does not fill its frame."""
-
-        def check(start: int) -> list[Runs | None]:
-            batch = slice(start, start + rle.BATCH)
-            frames = np.array(sizes[batch], np.int64)
-            corners, areas = rle.measure(strings[batch], frames)
-            records = extents.packed(np.column_stack([corners, frames, areas]))
-            masks = map(cls, strings[batch], sizes[batch], areas.tolist(), records)
-            return [mask if mask.area >= 0 else None for mask in masks]
-
-        parts = in_parallel(check, range(0, len(strings), rle.BATCH), "Checking masks", progress)
-        return [mask for part in parts for mask in part]
+        if not strings:
+            return []
+        frames = np.fromiter(chain.from_iterable(sizes), np.int64).reshape(-1, 2)
+        corners, areas = rle.measure(strings, frames)
+        records = extents.packed(np.column_stack([corners, frames, areas]))
+        masks = map(cls, strings, sizes, areas.tolist(), records)
+        return [mask if mask.area >= 0 else None for mask in masks]
 
     @classmethod
     def from_lengths(cls, lengths: Sequence[int] | Ints, size: Size) -> Self:

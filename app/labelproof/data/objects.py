@@ -79,7 +79,8 @@ class Objects:
         self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = joined
 
     def copy(self) -> "Objects":
-        return Objects(*(column.copy() for column in self.columns))
+        """It has room for added objects."""
+        return Objects(*(grown(column[:0], len(column), column) for column in self.columns))
 
     def has(self, flag: int, rows: Ints | slice = slice(None)) -> Bools:
         """Which rows have any bit of `flag`."""

@@ -8,7 +8,6 @@ from labelproof.data.arrays import Ints
 from labelproof.data.spans import Spans
 
 _LONGEST_NUMBER = 7  # five-bit groups; enough for any 32-bit run
-BATCH = 512  # strings decoded together; keeps the scratch arrays in the processor's cache
 
 
 def decode(strings: Sequence[bytes]) -> tuple[Ints, Ints]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Loss(NamedTuple):
     """What an export does about it."""
 
 
+@lru_cache(4096)
 def one_line(name: str) -> str:
     """A class name without control characters or outer spaces."""
     return "".join(letter if letter.isprintable() else " " for letter in name).strip() or "unnamed"

@@ -67,19 +67,25 @@ def single_outline(mask: Mask) -> Polygons:
     return Polygons([joined.ravel().tolist()])
 
 
-def shortest(fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats) -> list[str]:
-    """The numbers with as few decimals as give the same pixels, but at least the usual six."""
+def shortest(
+    fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats
+) -> list[list[str]]:
+    """Each row with as few decimals as give the same pixels, but at least the usual six."""
+    written, unsettled = fractions.copy(), np.arange(len(fractions))
+    texts = np.empty(fractions.shape, object)
     for decimals in range(6, 18):
-        texts = [f"{number:.{decimals}f}" for number in fractions.ravel().tolist()]
-        if np.array_equal(read(np.array(texts, np.float64).reshape(fractions.shape)), pixels):
+        tried = list(map(f"%.{decimals}f".__mod__, fractions[unsettled].ravel().tolist()))
+        texts[unsettled] = np.array(tried, object).reshape(-1, fractions.shape[1])
+        written[unsettled] = texts[unsettled].astype(np.float64)
+        if not len(unsettled := (read(written) != pixels).any(axis=1).nonzero()[0]):
             break
-    return texts
+    return list(texts.tolist())
 
 
 def fraction_texts(points: Floats, size: ArrayLike) -> list[str]:
     """Rows of x and y as fractions of the image."""
-    scale = np.asarray(size)
-    return shortest(points / scale, lambda fractions: rounded(fractions * scale), rounded(points))
+    scale, row = np.broadcast_to(size, points.shape).reshape(1, -1), points.reshape(1, -1)
+    return shortest(row / scale, lambda fractions: rounded(fractions * scale), rounded(row))[0]
 
 
 def _rotation(degrees: float) -> Floats:

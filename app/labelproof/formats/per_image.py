@@ -2,7 +2,8 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -23,21 +24,35 @@ def with_suffix(listing: list[str], suffix: str) -> list[str]:
     return [name for name in listing if name.lower().endswith(suffix)]
 
 
-def files_of(path: Path, listing: list[str], suffix: str) -> list[Path]:
-    return [path / name for name in with_suffix(listing, suffix)] if path.is_dir() else [path]
+@dataclass(frozen=True)
+class PathsIn(Sequence[Path]):
+    """Paths are slow to make, and recognising a format takes only a few of them."""
+
+    folder: Path
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> Path:  # type: ignore[override]
+        return self.folder / self.names[index]
 
 
-def sample(paths: list[Path]) -> list[Path]:
+def files_of(path: Path, listing: list[str], suffix: str) -> Sequence[Path]:
+    return PathsIn(path, with_suffix(listing, suffix)) if path.is_dir() else [path]
+
+
+def sample(paths: Sequence[Path]) -> list[Path]:
     """A few files from all over a set, to recognise its format by."""
-    return paths[:: len(paths) // _SAMPLE + 1]
+    return [paths[at] for at in range(0, len(paths), len(paths) // _SAMPLE + 1)]
 
 
-def recognised(title: str, paths: list[Path], scored: bool) -> Recognised:
+def recognised(title: str, paths: Sequence[Path], scored: bool) -> Recognised:
     description = f"{title}, {counted(len(paths), 'file')}"
     return Recognised(description, "predictions" if scored else "ground_truth")
 
 
-def sample_rows(paths: list[Path]) -> list[list[str]]:
+def sample_rows(paths: Sequence[Path]) -> list[list[str]]:
     """The words of some lines that hold objects. Backups tell what an emptied set was."""
     rows = [row for path in sample(paths) for row in _first_rows(path)]
     for candidates in (paths, filter(Path.is_file, map(backup_of, paths))):  # objects may be rare
@@ -64,7 +79,7 @@ def image_names(paths: list[Path]) -> list[str]:
 def named_files(
     path: Path, listing: list[str], suffix: str, progress: Progress
 ) -> Iterator[tuple[str, Path]]:
-    paths = files_of(path, listing, suffix)
+    paths = list(files_of(path, listing, suffix))
     tracked = files.tracked(paths, f"Reading {path.name}", progress)
     return zip(image_names(paths), tracked, strict=True)
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from labelproof.data.problems import SaveError
 from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
 
 BACKUP_SUFFIX = ".labelproof.bak"
+_FLUSHED_TOGETHER = 16  # a disk commits files that wait together in one go
 
 
 def backup_of(path: Path) -> Path:
@@ -21,6 +23,7 @@ def backup_of(path: Path) -> Path:
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, keeping its permissions and following links."""
     with _staged(path, data, like=path) as temporary, explained(path):
+        _flush(path, temporary)
         temporary.replace(os.path.realpath(path))
 
 
@@ -59,6 +62,8 @@ class FileSet:
                     with explained(path):
                         path.parent.mkdir(parents=True, exist_ok=True)
                     staged[path] = stack.enter_context(_staged(path, data, like=path))
+            with ThreadPoolExecutor(_FLUSHED_TOGETHER) as pool:
+                list(pool.map(_flush, staged, staged.values()))
             for path in due:
                 self._back_up(path)
             self.put_in_place(staged, due)
@@ -80,12 +85,13 @@ class FileSet:
         backup = backup_of(path)
         if path in self.originals and not os.path.lexists(backup):
             with _staged(backup, self.originals[path], like=path) as temporary, explained(backup):
+                _flush(backup, temporary)
                 temporary.replace(backup)
 
 
 @contextmanager
 def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
-    """A complete temporary file, ready to take the place of `path`."""
+    """A complete temporary file that, once flushed, can take the place of `path`."""
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".labelproof-{uuid.uuid4().hex}.tmp"
     try:
@@ -97,12 +103,15 @@ def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
                     with suppress(OSError):  # some file systems have no permissions
                         shutil.copymode(like, temporary)
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
         yield temporary
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _flush(path: Path, temporary: Path) -> None:
+    with explained(path), temporary.open("ab") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Numbers as reasons give them."""
 
 import math
+from functools import lru_cache
 
 
+@lru_cache(64)
 def threshold(value: float) -> str:
     return f"{value:.2f}" if round(value, 2) == value else f"{value:g}"
 

@@ -1,13 +1,10 @@
 """Errors as a table that spreadsheets open properly."""
 
 import codecs
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 
@@ -16,6 +13,7 @@ from labelproof.report.rows import ErrorRow
 
 _FIELDS = msgspec.structs.fields(ErrorRow)
 _CORNERS = "x1", "y1", "x2", "y2"
+_SPECIAL = ',"\r\n'
 _SIGNS = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # with their full-width forms
 # Where the list separator is a semicolon, Excel begins a new cell after one.
 _FORMULA = re.compile(rf'^(?=[\t\r\n]|{_SIGNS})|(?<=;)(?="*{_SIGNS})')
@@ -30,16 +28,16 @@ def render(contents: Contents) -> Iterator[bytes]:
         yield _lines(zip(*_columns(rows), [scope] * len(rows), strict=True))
 
 
-def _columns(rows: list[ErrorRow]) -> Iterator[Sequence[Any]]:
+def _columns(rows: list[ErrorRow]) -> Iterator[Sequence[str]]:
     for field in _FIELDS:
         column = list(map(attrgetter(field.name), rows))
         if field.name == "box":
             corners = _numerals(list(chain.from_iterable(column)))
             yield from (corners[start::4] for start in range(4))
-        elif field.type == float | None:
+        elif field.type in (int, int | None, float | None):
             yield _numerals(column)
         else:
-            yield _inert(column) if field.type in (str, str | None) else column
+            yield _cells(_inert(column))
 
 
 def _numerals(numbers: list[float | None]) -> list[str]:
@@ -54,7 +52,17 @@ def _inert(texts: Sequence[str | None]) -> Sequence[str | None]:
     return [text and _FORMULA.sub("'", text) for text in texts]
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode(errors="replace")
+def _cells(texts: Sequence[str | None]) -> list[str]:
+    """Quoted as `csv.writer` does it, which takes far longer since it goes letter by letter."""
+    cells = [text or "" for text in texts]
+    if not any(map("".join(cells).__contains__, _SPECIAL)):
+        return cells
+    quoted = {
+        cell: '"' + cell.replace('"', '""') + '"' if any(map(cell.__contains__, _SPECIAL)) else cell
+        for cell in set(cells)
+    }
+    return list(map(quoted.__getitem__, cells))
+
+
+def _lines(rows: Iterable[Iterable[str]]) -> bytes:
+    return "\r\n".join([*map(",".join, rows), ""]).encode(errors="replace")

@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     review = open_scored(arguments)
+    review.comparison.prepare()  # quicker than figure by figure
     failed = failed_gates(review, arguments)
     if arguments.json:
         print(json.dumps(json_report.evaluation(review) | {"failed_gates": failed}))

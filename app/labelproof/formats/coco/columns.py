@@ -1,8 +1,9 @@
-"""Turning COCO annotations into columns, a batch at a time."""
+"""Turning COCO annotations into columns, a piece of the file at a time."""
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, compress, count
 from operator import attrgetter
 from typing import Any
@@ -11,11 +12,14 @@ import numpy as np
 
 from labelproof.data import masks
 from labelproof.data.arrays import Floats, Ints
-from labelproof.data.masks import Polygons, Runs, Size
+from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress
+from labelproof.formats.coco import schema
 from labelproof.formats.coco.schema import Annotation, BoxResult, Rle, wrong_field
 from labelproof.formats.sizes import plausible_size
+from labelproof.formats.source import Key
 from labelproof.formats.syntax.text_rows import is_on
 
 _NO_BOX = (np.nan,) * 4
@@ -41,123 +45,92 @@ class Codes:
         """Its code, if it has appeared."""
         return [self._code[value]] if value in self._code else []
 
-    def narrowed(self, codes: Ints) -> Ints:
-        """Forget the values that `codes` lacks, and give it anew."""
-        values = self.values
-        self._code = defaultdict(count().__next__)
-        return self(map(values.__getitem__, codes.tolist()))
+
+@dataclass
+class Batch:
+    """Consecutive records, which are numbered from 0."""
+
+    count: int
+    objects: Objects = field(init=False)
+    """The valid records. `image` and `label` index `image_ids` and `category_ids`."""
+    image_ids: list[Key] = field(init=False)
+    category_ids: list[Key] = field(init=False)
+    has_fields: bool = True
+    """False if no record has more than a box result needs."""
+    ids: list[object] = field(default_factory=list)
+    """Of all records; empty for box results, which have none."""
+    rejected: dict[int, str] = field(default_factory=dict)
+    with_short_part: list[int] = field(default_factory=list)
+    with_keypoints: list[int] = field(default_factory=list)
+    crowd_as_text: list[int] = field(default_factory=list)
+    """Where `iscrowd` is "0"."""
+
+    def fill(self, objects: Objects, records: Sequence[Any]) -> None:
+        images, categories = Codes(), Codes()
+        objects.image = images([record.image_id for record in records])
+        objects.label = categories([record.category_id for record in records])
+        self.objects, self.image_ids, self.category_ids = objects, images.values, categories.values
 
 
-class Columns:
-    """Collects records. `image` and `label` hold the codes of their ids.
+def read_all(document: schema.Document, step: str, progress: Progress) -> Batch:
+    array = document.records
 
-    Rows that were rejected mean nothing.
-    """
+    def read(number: int) -> Batch:
+        return _read(array.piece(number), of_results=not document.annotations)
 
-    def __init__(self) -> None:
-        self.image_ids, self.category_ids = Codes(), Codes()
-        self.rejected: dict[int, str] = {}
-        self.with_short_part: list[int] = []
-        self.with_keypoints: list[int] = []
-        self.crowd_as_text: list[int] = []
-        """Where `iscrowd` is "0"."""
-        self._parts = [Objects.of_boxes([], [], [])]
-        self._count = 0
-        self._unmeasured = [np.empty(0, np.int64)]
-        self._unchecked: tuple[list[int], list[bytes], list[Size]] = [], [], []
-        self._sizes: dict[tuple[int, int], Size | None] = {}
+    if b'"counts"' in array.piece(0):  # only checking run lengths lets other threads work
+        return _joined(in_parallel(read, array.piece_numbers, step, progress))
+    batches = []
+    for number in array.piece_numbers:
+        progress(step, number / len(array.piece_numbers))
+        batches.append(read(number))
+    return _joined(batches)
 
-    def add_results(self, records: Sequence[BoxResult]) -> None:
-        part = self._boxes(records, [record.bbox for record in records])
-        part.score[:] = _floats([record.score for record in records])
-        part.flags[:] = Flag.SCORED
-        self._keep(part)
 
-    def add_annotations(self, records: Sequence[Annotation]) -> None:
-        given = [record.bbox or _NO_BOX for record in records]
-        if set(map(len, given)) - {4}:
-            for place in [at for at, box in enumerate(given) if len(box) != 4]:
-                self._reject(place, wrong_field("bbox"))
-                given[place] = (0, 0, 0, 0)
-        part = self._boxes(records, given)
-        self._read_masks(part, [record.segmentation for record in records])
-        area, score = _numbers(records, "area"), _numbers(records, "score")
-        self._unmeasured.append(np.isnan(area).nonzero()[0] + self._count)
-        part.area = np.where(np.isnan(area), part.area, area)
-        part.score = np.where(np.isnan(score), 1, score)
-        part.flags[~np.isnan(score)] |= Flag.SCORED
-        for field, flag in _SWITCHES.items():
-            spellings = set(_values(records, field))
-            if on := set(filter(is_on, spellings)):
-                part.flags[[value in on for value in _values(records, field)]] |= flag
-            if field == "iscrowd" and "0" in spellings:
-                self.crowd_as_text += self._rows(record.iscrowd == "0" for record in records)
-        if any(keypoints := [record.keypoints for record in records]):
-            self.with_keypoints += self._rows(len(text) > len("null") for text in keypoints)
-        self._keep(part)
+def _read(array: bytes, of_results: bool) -> Batch:
+    if of_results and (results := schema.box_results(array)):
+        objects = _of_boxes([record.bbox for record in results])
+        objects.score[:] = _floats([record.score for record in results])
+        objects.flags[:] = Flag.SCORED
+        batch = Batch(len(results), has_fields=type(results[0]) is not BoxResult)
+        batch.fill(objects, results)
+        return batch
 
-    def finish(self, progress: Progress) -> Objects:
-        objects = Objects.joined(*self._parts)
-        self._parts.clear()
-        rows, strings, sizes = self._unchecked
-        for row, runs in zip(rows, Runs.checked(strings, sizes, progress), strict=True):
-            objects.mask[row] = runs
-            if runs is None:
-                self.rejected.setdefault(row, _UNFILLED)
-        objects.flags[[row for row in rows if row not in self.rejected]] |= Flag.MASKED
+    rejected: dict[int, str] = {}
+    decoded = schema.decode(array, Annotation, rejected.__setitem__)
+    batch = Batch(len(decoded), ids=[record and record.id for record in decoded], rejected=rejected)
+    numbers, records = list(compress(count(), decoded)), list(filter(None, decoded))
+    objects = _annotations(
+        records,
+        reject=lambda row, cause: rejected.setdefault(numbers[row], cause),
+        short_part=lambda row: batch.with_short_part.append(numbers[row]),
+    )
+    batch.crowd_as_text = list(compress(numbers, [r.iscrowd == "0" for r in records]))
+    batch.with_keypoints = list(
+        compress(numbers, [len(r.keypoints) > len("null") for r in records])
+    )
+    batch.fill(objects, records)
+    if rejected:  # so that ids which only those records have are forgotten
+        valid = np.array([number not in rejected for number in numbers], np.bool_)
+        batch.fill(objects[valid.nonzero()[0]], list(compress(records, valid)))
+    return batch
 
-        masked, boxless = objects.has(Flag.MASKED), np.isnan(objects.xywh[:, 0])
-        for row in np.flatnonzero(boxless & ~masked).tolist():
-            self.rejected.setdefault(row, "An annotation has neither a box nor a mask")
-        objects.flags[boxless] |= Flag.BOX_FROM_MASK
-        objects.xywh[boxless & masked] = masks.bounds_of(objects.mask[boxless & masked].tolist())
-        unmeasured = np.concatenate(self._unmeasured)
-        unmeasured = unmeasured[masked[unmeasured]]
-        objects.area[unmeasured] = [mask.area for mask in objects.mask[unmeasured]]
-        return objects
 
-    def _boxes(self, records: Sequence[Any], boxes: Sequence[Sequence[float]]) -> Objects:
-        return Objects.of_boxes(
-            self.image_ids([record.image_id for record in records]),
-            self.category_ids([record.category_id for record in records]),
-            _floats(list(chain.from_iterable(boxes))),
-        )
-
-    def _read_masks(self, part: Objects, shapes: list[Any]) -> None:
-        rows, strings, sizes = self._unchecked
-        masked = []
-        for place, shape in compress(enumerate(shapes), shapes):
-            if type(shape) is not Rle:
-                parts, short = polygon_parts(shape)
-                if short:
-                    self.with_short_part.append(self._count + place)
-                if parts:
-                    part.mask[place] = Polygons(parts)
-                    masked.append(place)
-                continue
-            if shape.size not in self._sizes:
-                self._sizes[shape.size] = plausible_size(*shape.size[::-1])
-            size, counts = self._sizes[shape.size], shape.counts
-            if size and type(counts) is str:
-                rows.append(self._count + place)
-                strings.append(_run_string(counts))
-                sizes.append(size)
-            elif size and type(counts) is list and sum(counts) == size[0] * size[1]:
-                part.mask[place] = Runs.from_lengths(counts, size)
-                masked.append(place)
-            elif shape != Rle():  # an empty object stands for no mask
-                self._reject(place, _UNFILLED)
-        part.flags[masked] = Flag.MASKED
-
-    def _keep(self, part: Objects) -> None:
-        self._parts.append(part)
-        self._count += len(part)
-
-    def _reject(self, place: int, cause: str) -> None:
-        self.rejected.setdefault(self._count + place, cause)
-
-    def _rows(self, chosen: Iterable[bool]) -> Iterator[int]:
-        return compress(count(self._count), chosen)
+def _joined(batches: list[Batch]) -> Batch:
+    whole = Batch(0, has_fields=any(batch.has_fields for batch in batches))
+    images, categories, has_ids = Codes(), Codes(), any(batch.ids for batch in batches)
+    for batch in batches:
+        batch.objects.image = images(batch.image_ids)[batch.objects.image]
+        batch.objects.label = categories(batch.category_ids)[batch.objects.label]
+        first, whole.count = whole.count, whole.count + batch.count
+        whole.ids += batch.ids or [None] * (batch.count * has_ids)
+        whole.rejected |= {first + number: cause for number, cause in batch.rejected.items()}
+        whole.with_short_part += [first + number for number in batch.with_short_part]
+        whole.with_keypoints += [first + number for number in batch.with_keypoints]
+        whole.crowd_as_text += [first + number for number in batch.crowd_as_text]
+    whole.objects = Objects.joined(*(batch.objects for batch in batches))
+    whole.image_ids, whole.category_ids = images.values, categories.values
+    return whole
 
 
 def polygon_parts(segmentation: list[Any]) -> tuple[list[list[float]], list[list[float]]]:
@@ -173,13 +146,82 @@ def polygon_parts(segmentation: list[Any]) -> tuple[list[list[float]], list[list
     return whole, short
 
 
-def _values(records: Sequence[Any], field: str) -> Iterator[Any]:
-    return map(attrgetter(field), records)
+def _annotations(
+    records: list[Annotation],
+    reject: Callable[[int, str], object],
+    short_part: Callable[[int], None],
+) -> Objects:
+    """Columns, but for `image` and `label`. Rows that were rejected mean nothing."""
+    given = [record.bbox or _NO_BOX for record in records]
+    for row in [row for row, box in enumerate(given) if len(box) != 4]:
+        reject(row, wrong_field("bbox"))
+        given[row] = (0, 0, 0, 0)
+    objects = _of_boxes(given)
+    found = _masks([record.segmentation for record in records], reject, short_part)
+    objects.mask[list(found)] = np.fromiter(found.values(), object, len(found))
+    objects.flags[list(found)] = Flag.MASKED
+
+    masked, boxless = objects.has(Flag.MASKED), np.isnan(objects.xywh[:, 0])
+    if boxless.any():
+        for row in np.flatnonzero(boxless & ~masked).tolist():
+            reject(row, "An annotation has neither a box nor a mask")
+        objects.xywh[boxless & masked] = masks.bounds_of(objects.mask[boxless & masked].tolist())
+        objects.flags[boxless] |= Flag.BOX_FROM_MASK
+    area, score = _numbers(records, "area"), _numbers(records, "score")
+    unmeasured = np.isnan(area) & masked
+    objects.area = np.where(np.isnan(area), objects.area, area)
+    objects.area[unmeasured] = [mask.area for mask in objects.mask[unmeasured].tolist()]
+    objects.score = np.where(np.isnan(score), 1, score)
+    objects.flags[~np.isnan(score)] |= Flag.SCORED
+    for name, flag in _SWITCHES.items():
+        if on := set(filter(is_on, set(_values(records, name)))):
+            objects.flags[[value in on for value in _values(records, name)]] |= flag
+    return objects
 
 
-def _numbers(records: Sequence[Any], field: str) -> Floats:
+def _masks(
+    shapes: list[Any], reject: Callable[[int, str], object], short_part: Callable[[int], None]
+) -> dict[int, Runs | Polygons]:
+    found: dict[int, Runs | Polygons] = {}
+    rows, strings, sizes = [], [], []
+    frames = {shape.size for shape in shapes if type(shape) is Rle}
+    size_of = {frame: plausible_size(*frame[::-1]) for frame in frames}
+    for row, shape in compress(enumerate(shapes), shapes):
+        if type(shape) is not Rle:
+            parts, short = polygon_parts(shape)
+            if short:
+                short_part(row)
+            if parts:
+                found[row] = Polygons(parts)
+            continue
+        size, counts = size_of[shape.size], shape.counts
+        if size and type(counts) is str:
+            rows.append(row)
+            strings.append(_run_string(counts))
+            sizes.append(size)
+        elif size and type(counts) is list and sum(counts) == size[0] * size[1]:
+            found[row] = Runs.from_lengths(counts, size)
+        elif shape != Rle():  # an empty object stands for no mask
+            reject(row, _UNFILLED)
+    for row, runs in zip(rows, Runs.checked(strings, sizes), strict=True):
+        if runs is None:
+            reject(row, _UNFILLED)
+        else:
+            found[row] = runs
+    return found
+
+
+def _of_boxes(boxes: Sequence[Sequence[float]]) -> Objects:
+    return Objects.of_boxes([], [], _floats(list(chain.from_iterable(boxes))))
+
+
+def _values(records: Sequence[Any], name: str) -> Iterator[Any]:
+    return map(attrgetter(name), records)
+
+
+def _numbers(records: Sequence[Any], name: str) -> Floats:
     """A numeric field, with NaN where it is absent."""
-    return _floats([np.nan if value is None else value for value in _values(records, field)])
+    return _floats([np.nan if value is None else value for value in _values(records, name)])
 
 
 def _floats(numbers: list[float]) -> Floats:

@@ -35,7 +35,7 @@ class ExtraFields:
 
     @cached_property
     def _records(self) -> list[Raw]:
-        return [item for piece, _ in self._document.records.pieces() for item in items(Raw(piece))]
+        return [item for piece in self._document.records.pieces() for item in items(Raw(piece))]
 
     @cached_property
     def _images(self) -> dict[Key, Fields]:

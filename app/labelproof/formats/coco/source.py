@@ -15,7 +15,7 @@ from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.columns import Codes, Columns
+from labelproof.formats.coco.columns import Batch, Codes, read_all
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.coco.export import COCO_EXPORT, LVIS_EXPORT
 from labelproof.formats.coco.fields import ExtraFields
@@ -101,60 +101,30 @@ class CocoSource(Source):
 
     def _read_annotations(self, progress: Progress) -> None:
         self._refuse_other_content()
-        columns, rejected = Columns(), dict[int, str]()
-        count = self._collect(columns, rejected, progress)
-        objects = columns.finish(progress)
-        numbers = np.delete(np.arange(count), list(rejected))
-        for number in numbers[columns.with_short_part].tolist():
+        whole = read_all(self.document, f"Reading {self.path.name}", progress)
+        self._extra.has_record_fields, self.annotation_ids = whole.has_fields, whole.ids
+        for number in whole.with_short_part:
             message = "A polygon part has under three points. It is left out of the mask and kept "
             message += "in the file; pycocotools may fail on it."
             self.faults.add("degenerate-shape", "warning", message, self.place(number), 1, [number])
-        rejected |= {int(numbers[row]): cause for row, cause in columns.rejected.items()}
-        for number, cause in sorted(rejected.items()):
+        for number, cause in sorted(whole.rejected.items()):
             if "finite" in cause or "add up" in cause:
                 cause += ", which pycocotools does not check"
             self.faults.invalid(cause, self.place(number))
 
-        valid = np.delete(np.arange(len(objects)), list(columns.rejected))
-        if columns.rejected:
-            objects = objects[valid]
-            objects.image = columns.image_ids.narrowed(objects.image)
-            objects.label = columns.category_ids.narrowed(objects.label)
-        images = list(map(self._image_for, columns.image_ids.values))
-        objects.image = np.array(images, np.int64)[objects.image]
-        ids = columns.category_ids.values
+        objects, ids = whole.objects, whole.category_ids
+        objects.image = np.array(list(map(self._image_for, whole.image_ids)), int)[objects.image]
         self.class_keys = list(map(canonical, ids))
         self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
-        self.as_written, self.records = objects, numbers[valid]
-        if self.annotation_ids:
-            self._report_quirks(columns, valid)
-
-    def _collect(self, columns: Columns, rejected: dict[int, str], progress: Progress) -> int:
-        """Decode the records piece by piece, and count them."""
-        count, ids = 0, self.annotation_ids
-
-        def reject(index: int, cause: str) -> None:
-            rejected[count + index] = cause
-
-        for piece, done in self.document.records.pieces():
-            progress(f"Reading {self.path.name}", done)
-            if not self.document.annotations and (results := schema.box_results(piece)):
-                self._extra.has_record_fields |= type(results[0]) is not schema.BoxResult
-                columns.add_results(results)
-                count += len(results)
-            elif records := schema.decode(piece, schema.Annotation, reject):
-                self._extra.has_record_fields = True
-                ids += [None] * (count - len(ids)) + [record and record.id for record in records]
-                columns.add_annotations(list(filter(None, records)))
-                count += len(records)
-        if ids:
-            ids += [None] * (count - len(ids))
-        return count
+        self.as_written = objects
+        self.records = np.delete(np.arange(whole.count), list(whole.rejected))
+        if whole.ids:
+            self._report_quirks(whole)
 
     def _refuse_other_content(self) -> None:
         text = self.document.sections.get(self.document.annotations, b"")
         holds = partial(re.search, string=text)
-        first = items(msgspec.Raw(next(self.document.records.pieces())[0]))[:1]
+        first = items(msgspec.Raw(self.document.records.piece(0)))[:1]
         if not self.document.sections.keys() & {"", "images", "annotations"}:
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
         if first and b'"segments_info"' in bytes(first[0]):
@@ -172,7 +142,7 @@ class CocoSource(Source):
             self.images.append(ImageEntry(None, image_id, listed=False))
         return index
 
-    def _report_quirks(self, columns: Columns, valid: Ints) -> None:
+    def _report_quirks(self, whole: Batch) -> None:
         def report(code: str, rows: Ints, message: str, grave: bool = False) -> None:
             if len(rows):
                 found = self.records[rows].tolist()
@@ -201,7 +171,7 @@ class CocoSource(Source):
         )
         report(
             "reference-differs",
-            np.flatnonzero(np.isin(valid, columns.crowd_as_text)),
+            np.flatnonzero(np.isin(self.records, whole.crowd_as_text)),
             '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore them.',
         )
         report(
@@ -209,7 +179,7 @@ class CocoSource(Source):
             np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
             '"ignore" is set, so these objects are not scored. pycocotools would score them.',
         )
-        posed = np.isin(valid, columns.with_keypoints)
+        posed = np.isin(self.records, whole.with_keypoints)
         if posed.any():
             place = self.place(int(self.records[posed.argmax()]))
             self.faults.unscored("Keypoints", place, int(posed.sum()))

@@ -74,7 +74,7 @@ class CocoWriter:
             fields = self._changed_fields(json.loads(bytes(self._records[record])), before, after)
             self._editor.update(self._records[record], fields)
         pieces = self._records.pieces() if changes.added and self._source.annotation_ids else ()
-        ids = _Ids(item for piece, _ in pieces for item in items(msgspec.Raw(piece)))
+        ids = _Ids(item for piece in pieces for item in items(msgspec.Raw(piece)))
         added = [self._new_record(row, ids) for row in changes.added]
         self._resize(self._document.annotations, self._records, changes.deleted, added)
         self._resize("images", self._document.items("images"), (), self._new_images)

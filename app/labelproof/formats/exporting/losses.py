@@ -56,7 +56,11 @@ def _left_behind(draft: Draft) -> Iterator[str]:
 
 def _fields(draft: Draft) -> Iterator[str]:
     source, export = draft.source, draft.export
-    if not export.fields and (count := sum(bool(draft.fields(at)) for at in draft.rows)):
+    if (
+        not export.fields
+        and source.object_fields()
+        and (count := sum(bool(draft.fields(at)) for at in draft.rows))
+    ):
         names = _some(source.object_fields())
         yield f"Attributes of objects are not written: {names} ({counted(count, 'object')})."
     if export.classes_by != "id" and (columns := source.image_fields()):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from labelproof.data.progress import Progress, quietly
+from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, one_line
 from labelproof.formats.class_lists import list_text
@@ -15,7 +15,7 @@ from labelproof.formats.records.base import Invalid, RecordSource, Shape
 from labelproof.formats.records.csv_header import header_in
 from labelproof.formats.source import Changes, ImageEntry, Input, Recognised, Row
 from labelproof.formats.syntax import text_rows
-from labelproof.formats.yolo.layout import label_files, may_hold_labels
+from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
 
 Line = tuple[int, int, list[str]]
 """An image, a line number from 0, and that line's words."""
@@ -101,7 +101,7 @@ def _recognise(
 ) -> Recognised | None:
     if header_in(path):
         return None
-    paths = list(label_files(path, listing, quietly)) if may_hold_labels(path) else []
+    paths = label_sample(path, listing) if may_hold_labels(path) else []
     rows = sample_rows(paths)
     fitting = list(filter(fits, rows))
     if 2 * len(fitting) <= len(rows):

@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from labelproof.formats.syntax.json_text import address
 
-PIECE_BYTES = 2**17  # what a piece decodes to stays in the processor's cache
+PIECE_BYTES = 2**18  # what a piece decodes to stays in the processor's cache
 _SPACE = rb"[ \t\r\n]*"
 _check = msgspec.json.Decoder(Raw).decode
 _split = msgspec.json.Decoder(list[Raw]).decode
@@ -24,12 +24,19 @@ class JsonArray(Sequence[Raw]):
     def __init__(self, text: Raw) -> None:
         self._text = memoryview(text)
         self._spans = list(self._cut())
-        self._open: tuple[int, list[Raw]] = -1, []
+        self._open: tuple[int, int, list[Raw]] = -1, 0, []
+        """The piece last looked into, what turns its addresses into places, and its items."""
 
-    def pieces(self) -> Iterator[tuple[bytes, float]]:
-        """Short arrays that hold all items between them, each with the fraction that precedes."""
-        for start, stop in self._spans:
-            yield self._piece(start, stop), start / len(self._text)
+    def piece(self, number: int) -> bytes:
+        """One of the short arrays that hold all items between them."""
+        return self._piece(*self._spans[number])
+
+    @property
+    def piece_numbers(self) -> range:
+        return range(len(self._spans))
+
+    def pieces(self) -> Iterator[bytes]:
+        return map(self.piece, self.piece_numbers)
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -38,16 +45,16 @@ class JsonArray(Sequence[Raw]):
         place: int = range(len(self))[index]
         number = bisect_right(self._firsts, place) - 1
         if (opened := self._open)[0] != number:
-            start, stop = self._spans[number]
-            piece = self._piece(start, stop)
-            shift = start - 1 - address(piece)
-            spans = ((address(item) + shift, len(item)) for item in _split(piece))
-            self._open = opened = number, [Raw(self._text[at : at + size]) for at, size in spans]
-        return opened[1][place - self._firsts[number]]
+            piece = self.piece(number)
+            shift = self._spans[number][0] - 1 - address(piece)
+            self._open = opened = number, shift, _split(piece)
+        item = opened[2][place - self._firsts[number]]
+        start = address(item) + opened[1]
+        return Raw(self._text[start : start + len(item)])
 
     @cached_property
     def _firsts(self) -> list[int]:
-        return [0, *accumulate(len(_split(piece)) for piece, _ in self.pieces())]
+        return [0, *accumulate(len(_split(piece)) for piece in self.pieces())]
 
     def _piece(self, start: int, stop: int) -> bytes:
         return b"".join((b"[", self._text[start:stop], b"]"))

@@ -46,5 +46,5 @@ def is_on(switch: object) -> bool:
 
 
 def pixel_text(coordinate: float) -> str:
-    rounded = np.round(coordinate, boxes.DECIMALS) + 0  # -0 becomes 0
-    return np.format_float_positional(rounded, trim="-")
+    scale = 10**boxes.DECIMALS  # as `np.round` does it, which is slow for one number
+    return np.format_float_positional(round(float(coordinate) * scale) / scale, trim="-")

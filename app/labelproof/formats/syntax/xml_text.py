@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -132,12 +133,15 @@ class XmlEditor:
         return (self.root.text or "").rpartition("\n")[2] if len(self.root) else "\t"
 
 
+@lru_cache(4096)
 def _escaped(text: str) -> str:
     """XML has no way to write most control characters."""
     return escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text), quote=False)
 
 
 def _opening(tag: str, attributes: Mapping[str, str]) -> str:
+    if not attributes:
+        return f"<{tag}"
     quoted = {name: _escaped(text).replace('"', "&quot;") for name, text in attributes.items()}
     return "<" + " ".join([tag, *(f'{name}="{text}"' for name, text in quoted.items())])
 

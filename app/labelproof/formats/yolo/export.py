@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from labelproof.formats.capacity import Capacity
@@ -12,18 +13,26 @@ from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.yolo import rows as yolo_rows
 from labelproof.formats.yolo.writer import CAPACITIES, coordinate_texts
 
+_BATCH = 1024
+
 
 def _render(format: str, draft: Draft) -> dict[str, bytes]:
-    def line(row: Row) -> str:
-        score = [] if row.score is None else [repr(row.score)]
-        coordinates = coordinate_texts(row, draft.images.sizes[row.image], format)
-        return " ".join([str(draft.class_numbers[row.name]), *coordinates, *score])
+    lines, pending = dict[int, str](), iter(draft.rows.items())
+    while batch := dict(islice(pending, _BATCH)):
+        draft.progress("Writing objects", len(lines) / len(draft.rows))
+        texts = coordinate_texts([*batch.values()], draft.images.sizes, format)
+        for (at, row), coordinates in zip(batch.items(), texts, strict=True):
+            score = [] if row.score is None else [repr(row.score)]
+            lines[at] = " ".join([str(draft.class_numbers[row.name]), *coordinates, *score])
+
+    def content(image: int, _: list[Row]) -> bytes:
+        return list_text(lines[at] for at in draft.ids_by_image[image])
 
     names = {int(index): name for name, index in draft.class_numbers.items()}
     listed = (names.get(at, f"unused {at}") for at in range(max(names, default=-1) + 1))
     entries = [f"  {at}: {json.dumps(name, ensure_ascii=False)}" for at, name in enumerate(listed)]
     config = {"data.yaml": list_text(["train: images", "val: images", "names:", *entries])}
-    labels = draft.per_image(".txt", lambda _, rows: list_text(map(line, rows)), "labels/")
+    labels = draft.per_image(".txt", content, "labels/")
     return (config if entries else {}) | labels
 
 

@@ -3,13 +3,14 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
-from labelproof.data.progress import Progress
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
 from labelproof.formats.class_lists import is_yaml, names_classes, read_yaml
-from labelproof.formats.per_image import with_suffix
+from labelproof.formats.per_image import PathsIn, with_suffix
 from labelproof.formats.syntax.text_rows import has_box
 
 _SPLITS = ("train", "val", "valid", "test")
@@ -49,26 +50,36 @@ def may_hold_labels(path: Path) -> bool:
 def label_files(path: Path, listing: list[str], progress: Progress) -> dict[Path, str]:
     """The label files, each with the name of its split."""
     if path.is_dir():
-        return {file: _split_in(file.relative_to(path)) for file in _labels_in(path, listing)}
+        return {
+            path / name: _split_in(name.rpartition("/")[0]) for name in _labels_in(path, listing)
+        }
     if not is_config(path):
         return {path: ""}
     found = {
-        file: split
+        folder / name: split
         for folder, split in sorted(dict(_split_folders(path)).items())
-        for file in _labels_in(folder, files.walk(folder, progress))
+        for name in _labels_in(folder, files.walk(folder, progress))
     }
     return found or label_files(path.parent, files.walk(path.parent, progress), progress)
 
 
-def _split_in(name: Path) -> str:
-    return next(filter(_SPLIT_FOLDER.fullmatch, name.parts[:-1]), "other folders")
+def label_sample(path: Path, listing: list[str]) -> Sequence[Path]:
+    """The same files, for looking at a few: a path is made only when it is asked for."""
+    if path.is_dir():
+        return PathsIn(path, _labels_in(path, listing))
+    return list(label_files(path, listing, quietly))
 
 
-def _labels_in(folder: Path, listing: list[str]) -> list[Path]:
+@lru_cache(64)
+def _split_in(folders: str) -> str:
+    return next(filter(_SPLIT_FOLDER.fullmatch, folders.split("/")), "other folders")
+
+
+def _labels_in(folder: Path, listing: list[str]) -> list[str]:
     names = with_suffix(listing, ".txt")
     names = [name for name in names if "labels" in name.lower().split("/")] or names
     return [
-        folder / name
+        name
         for name in names
         if not (_NOT_LABELS.fullmatch(name.rpartition("/")[2]) and _is_prose(folder / name))
     ]

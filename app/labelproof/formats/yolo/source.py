@@ -1,7 +1,7 @@
 """YOLO labels: a text file per image, with a row of normalised numbers per object."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from labelproof.data.arrays import Bools, Ints, ranges
 from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
-from labelproof.data.progress import Progress, quietly
+from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
@@ -189,7 +189,7 @@ def _entries(paths: list[Path], splits: dict[Path, str]) -> list[ImageEntry]:
     ]
 
 
-def _may_be_empty_set(path: Path, paths: list[Path], listing: list[str]) -> bool:
+def _may_be_empty_set(path: Path, paths: Sequence[Path], listing: list[str]) -> bool:
     """Empty label files with nothing foreign among them, or the empty folder of no predictions."""
     if not paths:
         return path.is_dir() and not listing
@@ -208,7 +208,7 @@ def _fits(words: list[str]) -> bool:
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     if not yolo_layout.may_hold_labels(path):
         return None
-    paths = list(yolo_layout.label_files(path, listing, quietly))
+    paths = yolo_layout.label_sample(path, listing)
     rows = sample_rows(paths)
     lengths = [len(words) for words in rows if _fits(words)]
     if 2 * len(lengths) < len(rows) or not (rows or _may_be_empty_set(path, paths, listing)):

@@ -1,5 +1,7 @@
 """Writing edits into YOLO label files and their class list."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,14 +26,20 @@ CAPACITIES = {
 }
 
 
-def coordinate_texts(row: Row, size: Ints, format: str) -> list[str]:
-    if row.mask:
-        return geometry.fraction_texts(row.mask.outlines()[0], size)
-    if format == yolo_rows.OBB:
-        return geometry.fraction_texts(geometry.corner_points(row.xywh), size)
-    centred = np.concatenate([(row.xywh[:2] + row.xywh[2:] / 2) / size, row.xywh[2:] / size])
-    pixels = geometry.rounded(row.xywh)
-    return geometry.shortest(centred, lambda n: yolo_rows.pixel_boxes(n, size), pixels)
+def coordinate_texts(rows: list[Row], image_sizes: Ints, format: str) -> Iterator[list[str]]:
+    """For each row. Boxes are worked out together, which is many times quicker."""
+    plain = [row for row in rows if not row.mask and format != yolo_rows.OBB]
+    xywh = np.reshape([row.xywh for row in plain], (-1, 4))
+    sizes = image_sizes[[row.image for row in plain]]
+    centred = np.hstack([(xywh[:, :2] + xywh[:, 2:] / 2) / sizes, xywh[:, 2:] / sizes])
+    read = partial(yolo_rows.pixel_boxes, sizes=sizes)
+    box_texts = iter(geometry.shortest(centred, read, geometry.rounded(xywh)))
+    for row in rows:
+        if row.mask or format == yolo_rows.OBB:
+            points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
+            yield geometry.fraction_texts(points, image_sizes[row.image])
+        else:
+            yield next(box_texts)
 
 
 class YoloWriter:
@@ -76,5 +84,4 @@ class YoloWriter:
         return " ".join(fields)
 
     def _coordinates(self, row: Row) -> list[str]:
-        size = self._source.binding.images.sizes[row.image]
-        return coordinate_texts(row, size, self._source.format)
+        return next(coordinate_texts([row], self._source.binding.images.sizes, self._source.format))

@@ -39,9 +39,11 @@ class Neighbours:
         self.twin.grow(len(truth.objects))
         self._all_candidates = None
         work = [images[batch] for batch in batches(predictions.counts[images] + 1, BATCH // 2)]
-        in_parallel(self._measure, work, "Comparing objects", progress)
+        found = in_parallel(self._measure, work, "Comparing objects", progress)
+        if len(images) == len(self._candidates):
+            self._all_candidates = Overlaps.joined(found)
 
-    def _measure(self, images: Ints) -> None:
+    def _measure(self, images: Ints) -> Overlaps:
         truth, predictions = (_by_image(side, images) for side in self._pairing.sides)
         found = self._pairing.geometry.overlaps(truth, predictions)
         pairs = Overlaps(truth.rows[found.truth], predictions.rows[found.prediction], found.iou)
@@ -61,6 +63,7 @@ class Neighbours:
         self.twin.clear(truth.rows)
         if not self._pairing.truth.is_map:
             self.twin.set_closest(*find_twins(self._pairing.geometry, truth))
+        return candidates
 
 
 def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:

@@ -1,7 +1,7 @@
 """AP and AR of a whole dataset, kept exact through edits."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class AveragePrecision:
         self._rankings: dict[int, Ranking] = {}
         self._precision = np.empty((0, RANGES, len(self._thresholds)))
         self._recall = np.empty((0, RANGES + len(_DEPTHS)))
+        self._positives = np.empty((0, RANGES), np.int64)
         self._cut = np.empty(0, bool)
         """Per prediction, whether a limit for all classes of its image leaves it out."""
         self._stale: defaultdict[int, set[int]] = defaultdict(set)
@@ -150,6 +151,7 @@ class AveragePrecision:
         if class_count > scored:
             afresh.update(set(range(class_count)) - self._rankings.keys())
             self._precision = grown(self._precision, class_count, 0)
+            self._positives = grown(self._positives, class_count, 0)
             self._recall = grown(self._recall, class_count, 0)
         if afresh:
             self._score_classes(np.array(sorted(afresh)), progress, known)
@@ -182,7 +184,7 @@ class AveragePrecision:
                 r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
             )
             ranking = rank(self._pairing, self._thresholds, truth_rows, self._uncut(own), overlaps)
-            self._sum_up(batch, ranking, truth_rows)
+            self._sum_up(batch, ranking, truth_rows, range(RANGES))
             edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
             for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
                 self._rankings[label] = ranking[start:stop]
@@ -191,24 +193,33 @@ class AveragePrecision:
         in_parallel(score, work, "Computing AP", progress)
 
     def _score_images(self, label: int, images: set[int]) -> None:
-        pairing = self._pairing
+        pairing, changed = self._pairing, set[int]()
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
             fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own))
-            self._rankings[label] = self._rankings[label].replacing(image, fresh)
-        self._sum_up(np.array([label]), self._rankings[label], pairing.truth.existing_rows(label))
+            self._rankings[label], ranges = self._rankings[label].replacing(image, fresh)
+            changed |= ranges
+        truth_rows = pairing.truth.existing_rows(label)
+        self._sum_up(np.array([label]), self._rankings[label], truth_rows, changed)
 
-    def _sum_up(self, labels: Ints, ranking: Ranking, truth_rows: Ints) -> None:
-        """Store the figures of ascending `labels`, whose predictions make up `ranking`."""
+    def _sum_up(
+        self, labels: Ints, ranking: Ranking, truth_rows: Ints, changed: Container[int]
+    ) -> None:
+        """Store the figures of ascending `labels`, whose predictions make up `ranking`.
+
+        `changed` has the size ranges in which that is not as it was.
+        """
         truth_group = labels.searchsorted(self._pairing.truth.objects.label[truth_rows])
         counted = counted_ranges(self._pairing, truth_rows)
         tally = np.bincount(truth_group << RANGES | counted, minlength=len(labels) << RANGES)
         positives = tally.reshape(len(labels), -1) @ _IN_RANGE
         starts, matched = ranking.label.searchsorted(labels), _matched(ranking)
-        for index in range(RANGES):
-            self._precision[labels, index] = self._average(
-                ranking, starts, matched, index, positives[:, index]
-            )
+        for index, count in enumerate(positives.T):
+            if index in changed or (count != self._positives[labels, index]).any():
+                self._precision[labels, index] = self._average(
+                    ranking, starts, matched, index, count
+                )
+        self._positives[labels] = positives
 
         hits = np.bitwise_count(ranking.hits[matched].view(np.uint16).reshape(-1, RANGES)).T
         within = hits[0] * (ranking.depth[matched] < np.array(_DEPTHS)[:, None])

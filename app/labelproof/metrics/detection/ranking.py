@@ -1,6 +1,6 @@
 """Predictions in the order that AP reads them, with the lanes that each one is matched in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,12 +76,26 @@ class Ranking:
     def joined(parts: Sequence["Ranking"]) -> "Ranking":
         return Ranking(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
 
-    def replacing(self, image: int, fresh: "Ranking") -> "Ranking":
+    def replacing(self, image: int, fresh: "Ranking") -> tuple["Ranking", set[int]]:
         """This ranking of one class, with `fresh` in place of its predictions on one image.
 
-        It is changed in place, and returned, if the same places will do.
+        With it come the size ranges whose curves that may change.
         """
         places = (self.image == image).nonzero()[0]
+        pairs = zip(self[places]._curves(), fresh._curves(), strict=True)
+        changed = {index for index, (before, after) in enumerate(pairs) if before != after}
+        return self._spliced(places, image, fresh), changed
+
+    def _curves(self) -> Iterator[list[bytes]]:
+        """Per size range, all that its curves take from these predictions."""
+        for index in range(RANGES):
+            lanes, inside = _LANES_OF_RANGES[1 << index], self.ranges & 1 << index
+            hits, excused = self.hits & lanes, self.excused & lanes
+            counted = (hits | inside).nonzero()[0]
+            yield [column[counted].tobytes() for column in (self.doubt, inside, hits, excused)]
+
+    def _spliced(self, places: Ints, image: int, fresh: "Ranking") -> "Ranking":
+        """It is changed in place, and returned, if the same places will do."""
         if np.array_equal(self.doubt[places], fresh.doubt):
             for column, values in zip(self.columns, fresh.columns, strict=True):
                 column[places] = values

@@ -42,14 +42,15 @@ def reason(
 ) -> str:
     """Why an object has its outcome or, `as_duplicate`, why a label is listed as repeated."""
     own = pairing.sides[side].objects
-    if own.flags[row] & Flag.DELETED:
+    flags = own.flags.item(row)
+    if flags & Flag.DELETED:
         return "Deleted."
-    if own.flags[row] & Flag.STUFF:
+    if flags & Flag.STUFF:
         return "Stuff is not scored in this task."
-    kind = Kind.DUPLICATE_LABEL if as_duplicate else Kind(outcomes.sides[side].kind[row])
+    kind = Kind.DUPLICATE_LABEL if as_duplicate else Kind(outcomes.sides[side].kind.item(row))
     links = outcomes.neighbours.twin if as_duplicate else outcomes.sides[side].links
     others = own if as_duplicate else pairing.sides[1 - side].objects
-    other, iou = int(links.other[row]), float(links.iou[row])
+    other, iou = links.other.item(row), links.iou.item(row)
 
     if kind == Kind.LOCALISATION and iou >= outcomes.iou:
         kind = Kind.DUPLICATE  # exactly on the threshold, and the object was taken
@@ -59,17 +60,16 @@ def reason(
     if kind == Kind.IGNORED and side != TRUTH and other == NOBODY:
         sentence = _UNCHECKED
     facts = {
-        "label": pairing.classes[own.label[row]],
+        "label": pairing.classes[own.label.item(row)],
         "score": against(own.score[row], outcomes.confidence),
         "iou": against(iou, outcomes.iou),
         "needed": threshold(outcomes.iou),
         "confidence": threshold(outcomes.confidence),
         "background": threshold(BACKGROUND_IOU),
     }
-    flags = own.flags[row]
     if other != NOBODY:
-        facts["other"] = f"{pairing.classes[others.label[other]]} #{other}"
+        facts["other"] = f"{pairing.classes[others.label.item(other)]} #{other}"
         facts["other_score"] = against(others.score[other], outcomes.confidence)
-        flags = others.flags[other]
+        flags = others.flags.item(other)
     excuse = next((text for flag, text in _EXCUSES.items() if flags & flag), "")
     return sentence.format(**facts, excuse=excuse)
