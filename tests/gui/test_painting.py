@@ -3,6 +3,7 @@ import pytest
 
 import labelproof
 from labelproof.gui import map_reader
+from labelproof.gui.flows import loading
 from labelproof.gui.recent import Request
 from tests.gui.user import SHIFT
 from tests.map_reviews import write_panoptic, write_semantic
@@ -148,6 +149,7 @@ def test_corners_of_a_polygon_are_moved_added_and_removed(user, tmp_path):
 
 def test_the_first_image_is_usable_before_the_rest_are_scored(user, tmp_path, monkeypatch):
     monkeypatch.setattr(map_reader, "_BATCH", 1)
+    monkeypatch.setattr(loading, "_HEAD_START", 0)
     paths = [write_panoptic(tmp_path / f"{name}.json", [street(10)] * 30) for name in "ab"]
     user.window.opening.open(Request.of(paths, {}))
     assert len(user.page.canvas.panes[0].shapes) == 6

@@ -121,6 +121,7 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
     user.press("Tab", "2", "3", "0", "1", "Ctrl+Z")
     user.qtbot.waitUntil(lambda: not queue.pending)
     assert user.cells(queue.table, "Chosen")[:3] == ["b.json", "Left out", ""]
+    assert queue.table.currentIndex().row() == 2
     with user.answering(user.proceed, tmp_path / "merged.json"):
         user.window.commands["consensus"].trigger()
     merged = labelproof.open(tmp_path / "merged.json").ground_truth
@@ -129,6 +130,14 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
         ["cat"],
     ]
     assert [path.read_bytes() for path in annotators] == before
+
+
+def test_a_file_of_several_annotators_is_offered_split(user, tmp_path):
+    labels = [("cat", CAT, {"rater_id": name}) for name in ("r1", "r2")]
+    with user.answering("Compare"):
+        user.open(write_pair(tmp_path, labels, [])[0])
+    assert (user.review.set_names, user.figure("f1")[0]) == (["r1", "r2"], "1.000")
+    assert user.page.verdicts.buttons[labelproof.Verdict.MODEL_WRONG].text() == "r2 wrong  Q"
 
 
 def test_an_unexpected_exception_can_be_copied_and_loses_no_work(user, models, monkeypatch):

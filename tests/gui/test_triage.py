@@ -88,6 +88,9 @@ def test_the_gallery_shows_the_filtered_list_and_judges_several_at_once(user, pa
     user.press("W")
     assert (labels(user.review), len(gallery.chosen)) == (["cat", "dog", "dog", "cat"], 1)
     user.press("Ctrl+Z")
+    user.click_on(gallery.viewport(), gallery.cell(0).center())
+    user.press("W", "Ctrl+Z")  # the next key is for the error whose verdict was taken back
+    assert (gallery.chosen.tolist(), user.selected) == ([True, False, False], [(1, 0)])
     user.choose(user.page.errors.classes, "cat")
     assert len(gallery.chosen) == 1
     QTest.mouseDClick(gallery.viewport(), LEFT, pos=gallery.cell(0).center())

@@ -36,7 +36,7 @@ def test_a_wrong_label_gets_its_obvious_correction_in_one_step(
     assert labels(review) == corrected
     (entry,) = review.change_log
     assert entry.action == f"Label is wrong: {action}"
-    assert entry.copied_from == (None if action == "delete" else "pred.json")
+    assert entry.copied_from == "pred.json"
     assert review.figures_on_original_labels().items() >= opening.items()
     review.undo()
     assert (labels(review), review.triage.notes) == ([("cat", BOX)], {})

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from labelproof.gui.flows.opening import DEMOS
-from labelproof.gui.session import MAP_MODES, Session
+from labelproof.gui.session import Session
 from labelproof.gui.side_panels import SIDE_PANELS
+from labelproof.gui.view import MAP_MODES
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.triage import Verdict
 

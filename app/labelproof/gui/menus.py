@@ -18,8 +18,8 @@ from labelproof.gui.command import (
     view_command,
 )
 from labelproof.gui.flows.opening import DEMOS
-from labelproof.gui.session import MAP_MODES
 from labelproof.gui.side_panels import SIDE_PANELS
+from labelproof.gui.view import MAP_MODES
 from labelproof.review.triage import Verdict
 
 _ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
@@ -146,6 +146,11 @@ MENUS: dict[str, list[Command | None]] = {
         Command("next_error", "Next &Error", lambda w: w.page.step(1), "Tab"),
         Command("previous_error", "Previous E&rror", lambda w: w.page.step(-1), "Shift+Tab"),
         Command("next_list", "Next Error &List", lambda w: w.page.errors.next_list(), "L"),
+        SEPARATOR,
+        Command("filters", "Fil&ters", lambda w: w.page.errors.classes.setFocus(), "F8"),
+        Command("next_control", "Next &Control", lambda w: w.focusNextChild(), "Ctrl+Tab"),
+        Command("previous_control", "Previous C&ontrol", lambda w: w.focusPreviousChild(),
+                "Ctrl+Shift+Tab"),
     ],
     "&Repair": [
         Command("preview_repair", "&Preview the Repair…", lambda w: w.repairing.preview(),

@@ -75,7 +75,14 @@ class ReviewPage(QWidget):
         for signal in self.gallery.selection_changed, self.errors.visited, self.errors.listed:
             signal.connect(self.verdicts.refresh)
         if is_new and len(self.images.table.order):
-            session.show_image(int(self.images.table.order[0]))
+            edited = (
+                c
+                for edit in reversed(session.review.history.done)
+                if not edit.repair
+                for c in edit.changes
+            )
+            last = next((change.after.image for change in edited), self.images.table.order)
+            session.show_image(int(last[0]))  # where a resumed review left off, or else the worst
         session.image_changed.emit()
         MapReader(session)
         self._arrange()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,23 +13,15 @@ from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.run_maps import VOID
-from labelproof.formats.maps import MapSource
+from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.metrics.pairing import TRUTH
-from labelproof.report import look
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.history import Edit
+from labelproof.review.triage import WHOLE
 
 _PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often
-
-MAP_MODES = {
-    "difference": "Difference",
-    "truth": "Ground truth",
-    "prediction": "Prediction",
-    "outlines": "Outlines",
-}
 
 
 class Region(NamedTuple):
@@ -38,27 +30,6 @@ class Region(NamedTuple):
     pixels: Runs
     prediction: ReviewObject | None
     reason: str
-
-
-@dataclass(frozen=True)
-class View:
-    truth: bool = True
-    predictions: bool = True
-    matches: bool = True
-    labels: bool = True
-    hidden: bool = False
-    side_by_side: bool = False
-    colour_by_class: bool = False
-    opacity: float = 1.0
-    hidden_classes: frozenset[int] = frozenset()
-    map_mode: str = "difference"
-    brush_size: int = 16
-    all_sets: bool = False
-    beside: tuple[int, ...] = ()
-    """The two sets to show side by side, each with the ground truth, among several."""
-    gallery: bool = False
-    """Whether it takes the place of the canvas."""
-    side_panel: str = "objects"
 
 
 class Session(QObject):
@@ -79,6 +50,8 @@ class Session(QObject):
     class_requested = Signal(str, object, object)
     """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""
     repair_requested = Signal()
+    stepped = Signal(object)
+    """This edit was undone or redone."""
     said = Signal(str)
     store_failed = Signal()
     """The review file could not be written. This may come from any thread."""
@@ -117,41 +90,12 @@ class Session(QObject):
 
     @property
     def shows_maps(self) -> bool:
-        return isinstance(self.review.comparison, MapComparison)
+        return self.review.task in MAP_TASKS
 
     def offers_tool(self, name: str) -> bool:
         if name == "box":
             return not self.review.ground_truth.annotations.is_map
         return name == "select" or self.review.task != "boxes"
-
-    def class_colour(self, name: str) -> str:
-        source, classes = self.review.ground_truth.source, self.review.classes
-        own = source.colour(name) if isinstance(source, MapSource) else None
-        return own or look.class_colour(classes.index(name) if name in classes else len(classes))
-
-    def set_colour(self, owner: ObjectSet) -> str:
-        """For sets shown all at once. The first few stay apart under colour blindness."""
-        first = look.MATCH, look.MISS, look.FALSE_POSITIVE, "#ffffff", "#4fe0a0", "#b48cff"
-        return first[owner.number] if owner.number < len(first) else look.class_colour(owner.number)
-
-    @property
-    def pane_sets(self) -> list[list[ObjectSet]]:
-        """What each pane shows. Label maps are compared two at a time, so they go side by side."""
-        review, view = self.review, self.view
-        truth, *chosen = review.pair
-        others = [owner for owner in review.sets if owner not in review.pair]
-        if not (view.all_sets and others):
-            return [[owner] for owner in review.pair] if view.side_by_side else [[*review.pair]]
-        if view.side_by_side or self.shows_maps:
-            numbers = [*view.beside]
-            if chosen[0].number not in numbers or truth.number in numbers:
-                numbers = sorted([chosen[0].number, others[0].number])
-            return [[truth, review.sets[number]] for number in numbers]
-        return [[truth, *chosen, *others]]
-
-    @property
-    def colours_by_set(self) -> bool:
-        return self.view.all_sets and len(self.pane_sets) == 1 and not self.shows_maps
 
     @property
     def paint_target(self) -> ReviewObject | None:
@@ -320,7 +264,9 @@ class Session(QObject):
         self.class_requested.emit(targets[0].label, at, answer)
 
     def merge(self) -> None:
-        self.edit(lambda review: review.merge(self.selection))
+        said = f"Merged {len(self.selection)} objects as {self.selection[0].label}."
+        if self.edit(lambda review: review.merge(self.selection)):
+            self.said.emit(said)
 
     def delete(self) -> None:
         if region := self.region:
@@ -371,23 +317,19 @@ class Session(QObject):
         """Go to where an edit took place, so that nothing changes out of sight."""
         if edit is None:
             return
-        if edit.repair:
-            self.note_rescored()
-            self.said.emit(f"{verb}: {edit.name}")
-            return
-        sets = self.review.sets
-        touched = [ReviewObject(sets[c.set], row) for c in edit.changes for row in c.rows.tolist()]
-        for mark in edit.marks:
-            if mark.table == "notes":
-                touched.append(ReviewObject(sets[mark.key.set], mark.key.id))
-            elif mark.table == "reviewed":
-                self.show_image(mark.key)
-        if touched:
-            self.show_image(touched[0].image_index)
-        self.region = None
+        sets, self.region = self.review.sets, None
+        subjects = [mark.key for mark in edit.marks if mark.table == "notes"]
+        changed = [(c.set, row) for c in edit.changes if not c.is_repair for row in c.rows.tolist()]
+        touched = [ReviewObject(sets[number], row) for number, row, *_ in subjects or changed]
+        images = [mark.key for mark in edit.marks if mark.table == "reviewed"]
+        for image in [*(target.image_index for target in touched[:1]), *images][:1]:
+            self.show_image(image)
         here = [t for t in touched if t.image_index == self.image and not t.deleted]
         self.select([t for t in self.selection if t in here] or here)
-        self.note_change()
+        if subjects and subjects[0].seed != WHOLE:
+            self.mark_region(*divmod(subjects[0].seed, self.review.images.size(self.image)[1]))
+        self.note_rescored() if edit.repair else self.note_change()
+        self.stepped.emit(edit)
         self.said.emit(f"{verb}: {edit.name}")
 
     def note_change(self) -> None:

@@ -1,8 +1,11 @@
 """How verdicts are worded and shown."""
 
+from pathlib import Path
+
 from PySide6.QtGui import QIcon
 
 from labelproof.gui.theme import icon, theme
+from labelproof.review import Review
 from labelproof.review.triage import Verdict
 
 VERDICTS = None, *Verdict
@@ -13,13 +16,15 @@ ICONS = {
     Verdict.LABEL_WRONG: "pencil-circle",
     Verdict.UNSURE: "help-circle",
 }
-_OF_MODELS = {Verdict.MODEL_WRONG: "Model wrong", Verdict.LABEL_WRONG: "Label wrong"}
-_OF_PEOPLE = {Verdict.MODEL_WRONG: "Dashed wrong", Verdict.LABEL_WRONG: "Solid wrong"}
 
 
-def verdict_caption(verdict: Verdict | None, people: bool) -> str:
-    """Two annotators are told apart by their lines."""
-    return (_OF_PEOPLE if people else _OF_MODELS).get(verdict, verdict.caption) if verdict else ""
+def verdict_caption(verdict: Verdict | None, review: Review) -> str:
+    if verdict is None or verdict == Verdict.UNSURE:
+        return verdict.caption if verdict else ""
+    names = (
+        [Path(owner.name).stem for owner in review.pair] if review.people else ["Label", "Model"]
+    )
+    return f"{names[0 if verdict == Verdict.LABEL_WRONG else -1]} wrong"
 
 
 def verdict_icon(verdict: Verdict) -> QIcon:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from labelproof.gui.actions import Actions
 from labelproof.gui.dialogs.keys import KeysDialog
@@ -17,8 +17,10 @@ from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
 from labelproof.gui.start_page import StartPage
 from labelproof.gui.theme import apply_theme, system_is_light
-from labelproof.gui.widgets import label
+from labelproof.gui.widgets import ShortLabel, label
 from labelproof.review import Review
+
+_GALLERY_HINT = "Shift or Ctrl chooses several. Q, W and U give a verdict. Enter opens the image."
 
 
 class MainWindow(QMainWindow):
@@ -37,9 +39,8 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start_page)
         self.setCentralWidget(self._pages)
-        self._hint, self._image_name = label(role="muted"), label(role="muted")
+        self._hint, self._image_name = ShortLabel("muted"), label(role="muted")
         self.progress = TriageProgress()
-        self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.statusBar().addWidget(self._hint, 1)
         self.statusBar().addPermanentWidget(self.progress)
         self.statusBar().addPermanentWidget(self._image_name)
@@ -74,7 +75,7 @@ class MainWindow(QMainWindow):
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
             page.headline.task_chosen.connect(self.opening.switch_task)
-            page.canvas.described.connect(self._hint.setText)
+            page.canvas.described.connect(self._describe)
             page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
             page.errors.suppression.apply_requested.connect(self.repairing.suppress)
             session.repair_requested.connect(self.repairing.preview)
@@ -136,6 +137,10 @@ class MainWindow(QMainWindow):
         paths = dropped_paths(event)
         QTimer.singleShot(0, lambda: self.opening.ask_and_open(paths))  # let the drag's source go
 
+    def _describe(self, text: str) -> None:
+        if self._page and self._page.canvas.isVisible():
+            self._hint.setText(text)
+
     def _follow(self) -> None:
         session = self.open_session
         if session and session.in_gesture:
@@ -144,6 +149,9 @@ class MainWindow(QMainWindow):
         self.setWindowModified(session is not None and session.review.modified)
         if session:
             images = session.review.images
+            if session.view.gallery:
+                self._hint.setText(_GALLERY_HINT)
+            self.progress.setVisible(session.view.side_panel != "consensus")
             size = "{} × {}".format(*images.size(session.image))
             known = images.size_known[session.image]
             self._image_name.setText(f"{images.names[session.image]}   {size if known else ''}")

@@ -27,4 +27,10 @@ def agreement(team: Team) -> dict[str, Any]:
 
 def scorecard(team: Team, annotator: ObjectSet) -> dict[str, Any]:
     card, habits = team.scorecard(annotator), team.habits(annotator)
-    return asdict(card) | {"advice": card.advice, "habits": [habit._asdict() for habit in habits]}
+    decided = {"advice": card.advice}
+    undecided = dict.fromkeys(["decision", "advice", "more_images"])  # a peer is no yardstick
+    return (
+        asdict(card)
+        | (decided if team.review.gold else undecided)
+        | {"habits": [habit._asdict() for habit in habits]}
+    )

@@ -28,6 +28,12 @@ def outcome_colour(side: int, kind: int) -> str:
     return MATCH if kind == Kind.MATCH else IGNORED
 
 
+def set_colour(number: int) -> str:
+    """For sets shown all at once. The first three stay apart under colour blindness."""
+    first = MATCH, MISS, FALSE_POSITIVE, "#2fd08c", "#b48cff", "#ff7a2e"
+    return first[number] if number < len(first) else class_colour(number)
+
+
 @cache
 def class_colour(label: int) -> str:
     """Hues a golden angle apart, so that neighbouring classes differ most."""

@@ -39,7 +39,7 @@ def correction_for(review: "Review", errors: Errors, index: int) -> Correction:
     side, kind, other_id = (c.item(index) for c in (errors.side, errors.kind, errors.other))
     own = ReviewObject(review.pair[side], errors.id.item(index))
     if kind == Kind.DUPLICATE_LABEL:
-        return _deletion(review, own)
+        return Correction("Delete the label", lambda: review.delete(own), own)
     other = None if other_id == NOBODY else ReviewObject(review.pair[1 - side], other_id)
     label, prediction = (own, other) if side == TRUTH else (other, own)
     if isinstance(errors, Regions):
@@ -57,11 +57,13 @@ def correction_for(review: "Review", errors: Errors, index: int) -> Correction:
         return Correction("There is no obvious correction", lambda: None, own)
     if prediction and (side != TRUTH or kind in _MISCUT):
         return Correction("Add it as a label", lambda: review.adopt(prediction), prediction)
-    return _deletion(review, own)
+    return Correction("Delete the label", lambda: _concede(review, review.delete, own), own)
 
 
-def _deletion(review: "Review", label: ReviewObject) -> Correction:
-    return Correction("Delete the label", lambda: review.delete(label), label)
+def _concede(review: "Review", remove: Callable[..., None], *what: object) -> None:
+    """Removing what a model missed copies its opinion as much as adopting a prediction does."""
+    with review.history.step("", copied_from=review.pair[-1].number):
+        remove(*what)
 
 
 def _refit(review: "Review", label: ReviewObject, prediction: ReviewObject) -> None:
@@ -79,6 +81,8 @@ def _repainting(
         return Correction("It is no longer wrong", lambda: None, None)
     pixels = found[0]
     if prediction is None:
-        return Correction("Ignore these pixels", lambda: review.erase(label, pixels), pixels)
+        return Correction(
+            "Ignore these pixels", lambda: _concede(review, review.erase, label, pixels), pixels
+        )
     caption = f"Paint it as {prediction.label}"
     return Correction(caption, lambda: review.adopt(prediction, pixels), pixels)

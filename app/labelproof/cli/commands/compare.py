@@ -50,8 +50,12 @@ def run(arguments: Namespace) -> int:
         intervals = versus.bootstrap().run(progress, arguments.resamples, arguments.seed)
         versus.split(progress)
     name = versus.headline[0]
-    if arguments.fail_if_worse and name in intervals.figures and intervals.figures[name].high < 0:
-        failed.append(f"{name} of {versus.second.name} is lower, beyond noise")
+    interval, change = intervals.figures.get(name), versus.figures()[name].change
+    if arguments.fail_if_worse and (interval.high if interval else change or 0) < 0:
+        why = (
+            "beyond noise" if interval else "and there are too few images to put that down to noise"
+        )
+        failed.append(f"{name} of {versus.second.name} is lower, {why}")
     report = comparison(versus, intervals)
     if arguments.json:
         print(json.dumps(report | {"failed_gates": failed}))

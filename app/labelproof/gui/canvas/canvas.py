@@ -148,7 +148,9 @@ class Canvas(QWidget):
         menu.popup(event.globalPos())
 
     def _arrange(self) -> None:
-        for pane, sets in zip(self.panes, [*self._session.pane_sets, []], strict=False):
+        for pane, sets in zip(
+            self.panes, [*self._session.view.pane_sets(self._session.review), []], strict=False
+        ):
             pane.sets = sets
             pane.invalidate()
         self.panes[1].setVisible(bool(self.panes[1].sets))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from labelproof.gui.canvas.painting import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
+from labelproof.gui.view import class_colour
 from labelproof.report import look
 
 _ROLES = ["Ground truth", "Prediction"]
@@ -39,7 +40,9 @@ class Legend(QWidget):
             "difference",
             "panoptic",
         )
-        if self._session.colours_by_set or (self._session.shows_maps and not outlined):
+        if self._session.view.colours_by_set(self._session.review) or (
+            self._session.shows_maps and not outlined
+        ):
             lines = {}
         middle, x = self.height() // 2, 0.0
         with QPainter(self) as painter:
@@ -65,8 +68,8 @@ class Legend(QWidget):
     def _colours(self) -> dict[str, str]:
         session, review = self._session, self._session.review
         outcomes = _BETWEEN_PEOPLE if review.people else look.OUTCOMES
-        if session.colours_by_set and not session.view.colour_by_class:
-            return {owner.name: session.set_colour(owner) for owner in review.sets}
+        if session.view.colours_by_set(session.review) and not session.view.colour_by_class:
+            return {owner.name: look.set_colour(owner.number) for owner in review.sets}
         mode = session.view.map_mode if session.shows_maps else ""
         by_outcome = review.task == "panoptic" and mode == "outlines"
         if mode == "difference" and session.scored and not session.view.side_by_side:
@@ -76,4 +79,6 @@ class Legend(QWidget):
             return outcomes
         shown = review.pair[-1 if mode == "prediction" else 0].objects(session.image)
         largest_first = sorted(shown, key=lambda o: -o.owner.annotations.objects.area[o.id])
-        return {target.label: session.class_colour(target.label) for target in largest_first}
+        return {
+            target.label: class_colour(session.review, target.label) for target in largest_first
+        }

@@ -14,6 +14,7 @@ from labelproof.data.run_maps import VOID
 from labelproof.gui.canvas.figures import Figures
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.session import Session
+from labelproof.gui.view import class_colour
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import values_at
@@ -46,7 +47,7 @@ class MapShapes(Shapes):
         assert isinstance(comparison, MapComparison)
         self._session = session
         self._class_colours = [
-            session.class_colour(session.review.classes[n]) for n in self.objects.label
+            class_colour(session.review, session.review.classes[n]) for n in self.objects.label
         ]
         truth, predicted = comparison.pixels.maps(comparison.pairing.sides, session.image)
         self._runs, predicted = truth.aligned(predicted)

@@ -96,7 +96,7 @@ class Pane(QWidget):
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))
             draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
-            titles = [self.sets[-1].name] * (len(session.pane_sets) > 1)
+            titles = [self.sets[-1].name] * (len(session.view.pane_sets(session.review)) > 1)
             titles += [photo] if isinstance(photo, str) else []
             if titles:
                 draw_title(painter, "  ·  ".join(titles), pane)

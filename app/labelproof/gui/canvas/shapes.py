@@ -12,7 +12,9 @@ from labelproof.data.arrays import Bools, Bytes, Ints
 from labelproof.data.objects import Objects
 from labelproof.gui.canvas.figures import Figures
 from labelproof.gui.session import Session
+from labelproof.gui.view import class_colour
 from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ObjectSet, ReviewObject
@@ -32,10 +34,10 @@ class Shapes:
         self.comparison = sets[min(len(sets), 2) - 1].comparison
         related = [other for chosen in session.selection if (other := chosen.counterpart)]
 
-        kinds = [
-            (self.comparison if s.side == TRUTH else s.comparison).outcomes[s.side].kind
-            for s in sets
+        outcomes = [
+            (self.comparison if s.side == TRUTH else s.comparison).outcomes[s.side] for s in sets
         ]
+        kinds = [each.kind for each in outcomes]
         always = [*session.selection, *related]
         rows = [_shown_rows(session, *entry, always) for entry in zip(sets, kinds, strict=True)]
         counts = [len(ids) for ids in rows]
@@ -46,6 +48,8 @@ class Shapes:
         self.objects = Objects.joined(*parts)
         self.corners = boxes.corners(self.objects.xywh)
         self.kind = np.concatenate([kind[ids] for kind, ids in zip(kinds, rows, strict=True)])
+        self._links = [each.links for each in outcomes]
+        self._numbers = [owner.number for owner in sets]
         self.selected = self.among(session.selection)
         self.related = self.among(related)
         figures.keep(self.objects.mask)
@@ -61,6 +65,11 @@ class Shapes:
 
     def __getitem__(self, index: int) -> ReviewObject:
         return ReviewObject(self._sets[int(self.set[index])], int(self.id[index]))
+
+    def iou(self, index: int) -> float | None:
+        """With its counterpart among this pane's sets, if it has one."""
+        links, row = self._links[self._numbers.index(self.set[index])], self.id[index]
+        return None if links.other[row] == NOBODY else float(links.iou[row])
 
     def among(self, objects: Sequence[ReviewObject]) -> Bools:
         count = len(self._sets)
@@ -93,9 +102,9 @@ class Shapes:
     def _colours(self, session: Session) -> tuple[list[str], Ints]:
         if session.view.colour_by_class:
             labels, paint = np.unique(self.objects.label, return_inverse=True)
-            return [session.class_colour(session.review.classes[n]) for n in labels], paint
-        if session.colours_by_set:
-            return [session.set_colour(owner) for owner in self._sets], self.set
+            return [class_colour(session.review, session.review.classes[n]) for n in labels], paint
+        if session.view.colours_by_set(session.review):
+            return [look.set_colour(owner.number) for owner in self._sets], self.set
         return _OUTCOME_COLOURS, _OUTCOME_PAINT[self.side, self.kind]
 
     def inside(self, area: QRectF) -> list[ReviewObject]:

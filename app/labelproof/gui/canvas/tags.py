@@ -50,7 +50,7 @@ def draw_tags(
     font, ratio = painter.font(), painter.device().devicePixelRatioF()
 
     for number, index in enumerate(chosen.tolist()):
-        text = _text(shapes[index], bool(pointed[index]) and session.scored)
+        text = _text(shapes[index], shapes.iou(index) if pointed[index] else None)
         colour = shapes.palette[shapes.paint[index]]
         tag = _tag(text, colour, bool(shapes.side[index] == TRUTH), font, ratio)
         spots = _spots(corners[index], tag.deviceIndependentSize().toTuple(), pane)
@@ -97,10 +97,10 @@ def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def _text(target: ReviewObject, with_iou: bool) -> str:
+def _text(target: ReviewObject, iou: float | None) -> str:
     text = target.label if target.score is None else f"{target.label} {target.score:.2f}"
     text += " (crowd)" if target.crowd else ""
-    return f"{text} · IoU {target.iou:.2f}" if with_iou and target.counterpart else text
+    return text if iou is None else f"{text} · IoU {iou:.2f}"
 
 
 def _spots(box: Floats, size: tuple[float, float], pane: QRectF) -> list[Box]:

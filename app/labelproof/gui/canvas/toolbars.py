@@ -7,7 +7,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from labelproof.gui.panels.columns import swatch
-from labelproof.gui.session import MAP_MODES, Session
+from labelproof.gui.session import Session
+from labelproof.gui.view import MAP_MODES, class_colour
 from labelproof.gui.widgets import (
     STRETCH,
     button,
@@ -86,7 +87,7 @@ class OptionStrip(QFrame):
         if not session.review.ground_truth.is_stuff(name):
             short = f"{short} #{target.id}" if target else f"New {short}"
         self.paint_class.setText(short)
-        self.paint_class.setIcon(swatch(session.class_colour(name)))
+        self.paint_class.setIcon(swatch(class_colour(session.review, name)))
         self.brush_size.setValue(session.view.brush_size)
         self._size_text.setText(f"{session.view.brush_size}")
         self.mode.setCurrentIndex([*MAP_MODES].index(session.view.map_mode))

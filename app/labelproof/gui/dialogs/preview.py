@@ -21,7 +21,8 @@ def verdict(review: Review) -> str:
         return f"{len(review.ground_truth):,} labels, {faults:,} faults"
     name, value = next(iter(review.metrics.items()))
     unit = "pixels agree" if review.task == "semantic" else "matches"
-    return f"{review.counts['tp']:,} {unit}, {name} {number(value, 3)}"
+    unit += f" from confidence {review.conf:g}" if "conf" in review.comparison.thresholds else ""
+    return f"{name} {number(value, 3)}, {review.counts['tp']:,} {unit}"
 
 
 class PreviewDialog(QDialog):

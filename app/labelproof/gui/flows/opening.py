@@ -1,21 +1,21 @@
 """Opening and closing reviews."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
+from labelproof.data.problems import AmbiguousFormat, SaveError
 from labelproof.data.progress import Progress
+from labelproof.data.words import counted
 from labelproof.gui.dialogs.open import OpenDialog
 from labelproof.gui.dialogs.preview import PreviewDialog
 from labelproof.gui.flows.flow import Flow
+from labelproof.gui.flows.loading import field_of_people, load, prepare, try_each
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
 from labelproof.metrics.tasks import TASKS
-from labelproof.review import Review, open_review
+from labelproof.review import Review
 from labelproof.review.store import places
 
 DEMOS = {
@@ -49,6 +49,10 @@ class Opening(Flow):
         with self.reporting("The files could not be opened."):
             discard = self.window.saving.settle_edits()
             request, review = self._read(request)
+            if field := self._annotator_field(request, review):
+                request, review = self._read(
+                    Request(request.paths, request.options | {"by": field})
+                )
             if self.window.open_session and self.review.journal.path == review.journal.path:
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
@@ -74,7 +78,7 @@ class Opening(Flow):
             }.get(name, [demo.ground_truth, demo.predictions])
             task = name if name in TASKS else "boxes"
             options = {"images": demo.images, "task": task, "gold": name == "annotators"}
-            return _load(Request.of(paths, options), progress)
+            return load(Request.of(paths, options), progress)
 
         with self.reporting("The demo could not be opened."):
             discard = self.window.saving.settle_edits()
@@ -104,7 +108,7 @@ class Opening(Flow):
         """The review, and the request with the formats that the user had to choose."""
         try:
             return request, self.job(
-                f"Opening {request.title}", partial(_load, request, stored=True)
+                f"Opening {request.title}", partial(load, request, stored=True)
             )
         except AmbiguousFormat as unclear:
             option = "pred_format" if unclear.side else "gt_format"
@@ -112,7 +116,7 @@ class Opening(Flow):
                 text: Request(request.paths, request.options | {option: name})
                 for name, text in unclear.choices.items()
             }
-            readings = self.job("Trying each layout", partial(_try_each, choices, unclear.side))
+            readings = self.job("Trying each layout", partial(try_each, choices, unclear.side))
             if not readings:
                 raise
             cause, buttons = str(unclear).partition(" Choose ")[0], ["Use this"] * len(readings)
@@ -121,6 +125,20 @@ class Opening(Flow):
             )
             self.run(dialog)
             return self._read(choices[[*readings][dialog.chosen]])
+
+    def _annotator_field(self, request: Request, review: Review) -> str | None:
+        """The field to split a file by, if it seems to hold several people's work."""
+        if len(review.sets) > 1 or review.history.done or request.options.keys() & {"by", "people"}:
+            return None
+        field = self.job("Looking at the fields", lambda _: field_of_people(review))
+        details = f"Its field {field} names several annotators, whose labels may overlap."
+        split = "Compare the Annotators"
+        if (
+            field
+            and self.ask("Split this file by annotator?", details, split, "Keep One Set") == split
+        ):
+            return field
+        return None
 
     def _take_up(self, review: Review) -> None:
         """Become the writer of a review's file, and say what resuming it found."""
@@ -142,7 +160,14 @@ class Opening(Flow):
             self.ask("The sources have changed.", "\n\n".join(journal.notices), "Continue")
         if review.modified and not journal.problem:
             names = " and ".join(dict.fromkeys(o.path.name for o in review.sets if o.modified))
-            details = f"This review has edits that are not in {names}."
+            unsaved = {change for owner in review.sets for change in owner.since_saving()[1]}
+            count = sum(
+                not e.repair and not unsaved.isdisjoint(e.changes) for e in review.history.done
+            )
+            details = (
+                f"This review has {counted(count, 'edit') if count else 'changes'} not in {names}. "
+                "Verdicts and comments are kept either way."
+            )
             if self.ask("Restore your edits?", details, "Restore", "Discard") == "Discard":
                 self.job("Discarding edits", lambda _: review.discard_edits(), can_cancel=False)
 
@@ -158,41 +183,3 @@ class Opening(Flow):
         if self._demo_folder:
             self._demo_folder.cleanup()
             self._demo_folder = None
-
-
-def prepare(review: Review, task: str, progress: Progress) -> None:
-    """Do in a job what the window would otherwise wait for."""
-    review.set_task(task, progress)
-    for other in review.sets[2:]:  # so that choosing another set takes no time
-        if other is not review.ground_truth:
-            review.comparison_with(other).prepare(progress)
-    _ = review.findings, review.opening_figures
-
-
-def _review_file(request: Request) -> Path:
-    paths = [Path(path) for path in request.paths]
-    return (
-        paths[0] if places.is_review_file(paths[0]) else places.usual_place(paths, request.options)
-    )
-
-
-def _load(request: Request, progress: Progress, stored: bool = False) -> Review:
-    """The window shows mismatches instead of refusing them, and reads label maps as it goes."""
-    options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
-    review = open_review(
-        *request.paths, review_file=_review_file(request) if stored else None, **options
-    )
-    review.scanner.with_patches = "semantic" in review.tasks
-    prepare(review, review.task, progress)
-    return review
-
-
-def _try_each(choices: dict[str, Request], side: int, progress: Progress) -> dict[str, Review]:
-    """The readings that work. If the predictions are unclear too, the labels are shown alone."""
-    readings = {}
-    for text, request in choices.items():
-        for paths in request.paths, request.paths[: side + 1]:
-            with suppress(InputError):
-                readings[text] = _load(Request(paths, request.options), progress)
-                break
-    return readings

@@ -7,7 +7,7 @@ from labelproof.data.progress import Progress
 from labelproof.gui.dialogs.class_map import ClassMapDialog
 from labelproof.gui.dialogs.preview import PreviewDialog
 from labelproof.gui.flows.flow import Flow
-from labelproof.gui.flows.opening import prepare
+from labelproof.gui.flows.loading import prepare
 from labelproof.review import Review
 
 

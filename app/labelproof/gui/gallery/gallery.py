@@ -38,11 +38,15 @@ class Gallery(Grid):
         self.pictures = Pictures(self)
         self._table: ErrorTable | None = None
         self._keys: Ints = np.empty(0, np.int64)
+        self._is_own_choice = False
+        """Whether the cells were chosen here with Shift or Ctrl, apart from the selection."""
         self._crops: dict[int, Crop] = {}
         """Of the cells in view."""
         self.pictures.finished.connect(self.viewport().update)
         panels.listed.connect(self._follow_list)
-        panels.visited.connect(self.go_to)
+        for signal in panels.visited, session.selection_changed, session.stepped:
+            signal.connect(self._follow_selection)
+        self.selection_changed.connect(self._note_own_choice)
         self.moved.connect(self._reveal)
         self.opened.connect(self._open)
 
@@ -52,11 +56,7 @@ class Gallery(Grid):
         return self._table.order[self.chosen] if self._table else np.empty(0, np.int64)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._follow_list()
-        self.chosen[:] = False
-        if table := self._table:
-            for place in np.isin(table.order, table.selected()).nonzero()[0].tolist():
-                self.go_to(place)
+        self._follow_selection()
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (table := self._table):
@@ -105,7 +105,7 @@ class Gallery(Grid):
         self._write(
             painter,
             line,
-            self._session.review.classes[errors.label[index]],
+            table.listing.classes(errors, index),
             theme().text,
             34 * bool(score),
         )
@@ -134,14 +134,29 @@ class Gallery(Grid):
         painter.drawText(line, Qt.AlignmentFlag.AlignLeft, short)
 
     def _follow_list(self) -> None:
-        """The chosen errors stay chosen, wherever they now are."""
+        """Several chosen errors stay chosen, wherever they now are. One follows the selection."""
         table = self._panels.table if self.isVisible() else None
-        chosen = self._keys[self.chosen] if table is self._table else self._keys[:0]
+        chosen = self._keys[self.chosen & (table is self._table)]
         if table is not self._table:
             self.verticalScrollBar().setValue(0)
         self._table, self._crops = table, {}
         self._keys = table.errors.keys[table.order] if table else np.empty(0, np.int64)
         self.set_cells(np.isin(self._keys, chosen))
+        if table and not self._is_own_choice:
+            places = np.flatnonzero(np.isin(table.order, table.selected()))
+            if not len(places):
+                self.chosen[:] = False
+            elif not np.array_equal(self._keys[places], chosen):
+                self.go_to(places.item())
+
+    def _follow_selection(self) -> None:
+        self._is_own_choice = False
+        if self.isVisible():
+            self._follow_list()
+
+    def _note_own_choice(self) -> None:
+        table = self._table
+        self._is_own_choice = not (table and np.array_equal(self.rows, table.selected()))
 
     def _reveal(self, place: int) -> None:
         if self._table:

@@ -1,10 +1,12 @@
 """The warnings across the window: work is not being stored, or the figures mean nothing."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QPushButton
 
+from labelproof.data.objects import Flag
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import button, label, row
 
@@ -37,13 +39,16 @@ class Banner(QFrame):
         if self._session.in_gesture:
             return
         blocking = [finding for finding in review.findings if finding.blocking]
-        causes = dict.fromkeys(finding.message for finding in blocking)
+        causes = dict.fromkeys(f"{Path(each.file).name}: {each.message}" for each in blocking)
+        for owner in review.pair if review.task == "masks" else ():
+            if len(owner) and not owner.annotations.objects.has(Flag.MASKED).any():
+                causes[f"{owner.name} has no masks, so its boxes are scored as masks."] = None
         self.text.setText(" ".join(["These figures are not meaningful.", *causes]))
         repairs = [self.preview, self.repair] * any(finding.repair for finding in blocking)
         self._offer(
             *repairs, *[self.map_classes] * any(f.code == "class-mapping" for f in blocking)
         )
-        self.setVisible(bool(blocking or review.journal.problem))
+        self.setVisible(bool(causes or review.journal.problem))
         self.refresh_store()
 
     def _offer(self, *offered: QPushButton) -> None:

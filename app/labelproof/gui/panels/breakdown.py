@@ -14,6 +14,7 @@ from labelproof.gui.panels.headline import change
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.theme import icon, theme
+from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics.comparison import Figures
 from labelproof.metrics.links import NOBODY
@@ -47,6 +48,8 @@ class Breakdown(QTabWidget):
         count = number_column(unit, lambda: self._values["fn"], 9)
         figures = self._figures(self._values) if session.scored else [count]
         self.classes = Table([name, *figures], sort=0, least=14.4)
+        if session.scored:
+            self.classes.sort_by(1, descending=False)  # worst first
         self.classes.empty_text = "No labels or predictions here."
         size = Column("Size", lambda i: SIZE_NAMES[i].capitalize())
         self.sizes = Table([size, *self._figures(comparison.size_table())], least=9)
@@ -148,7 +151,9 @@ class Breakdown(QTabWidget):
         coloured = session.view.colour_by_class or session.shows_maps
         return icon(
             "eye",
-            session.class_colour(session.review.classes[label]) if coloured else theme().muted,
+            class_colour(session.review, session.review.classes[label])
+            if coloured
+            else theme().muted,
         )
 
     def _on_eye(self, index: QModelIndex) -> bool:

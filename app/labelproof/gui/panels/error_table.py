@@ -17,6 +17,7 @@ from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import ReviewObject
 
 _SIZES = *SIZE_NAMES, NOTHING
+_STRENGTH = "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
 _LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow it
 
 
@@ -99,6 +100,7 @@ class ErrorTable(Table):
         return (
             by_task.get(review.task, {"Pixels"})
             | self.listing.hidden
+            | ({"Strength"} - {self.listing.sort})
             | ({"Conf."} if review.people else set())
         )
 
@@ -112,7 +114,7 @@ class ErrorTable(Table):
         return [
             Column(
                 "✓",
-                lambda i: verdict_caption(VERDICTS[self.verdicts[i]], review.people),
+                lambda i: verdict_caption(VERDICTS[self.verdicts[i]], review),
                 lambda: self.verdicts,
                 4,
                 icon=lambda i: verdict_icon(v) if (v := VERDICTS[self.verdicts[i]]) else None,
@@ -133,6 +135,12 @@ class ErrorTable(Table):
                 12,
             ),
             number_column("Conf.", lambda: self.errors.score, 7, "The prediction's confidence"),
+            number_column(
+                "Strength",
+                lambda: getattr(self.errors, "strength", self.errors.score),
+                10,
+                _STRENGTH,
+            ),
             number_column("IoU", lambda: self.errors.iou, 6, "With the object in the reason"),
             Column(
                 "Size",

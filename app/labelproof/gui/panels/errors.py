@@ -69,14 +69,13 @@ class ErrorPanels(QFrame):
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         for signal in self.verdicts.activated, self.tabs.currentChanged, session.rested:
             signal.connect(self.refresh_all)
+        self.tabs.currentChanged.connect(self._follow_selection)
         self.scope.chosen.connect(self._relist)
         session.changed.connect(self._listed.clear)
         session.refreshed.connect(self.refresh)
         session.filter_changed.connect(self.refresh_all)
         session.image_changed.connect(lambda: self._relist() if self.scope.index else None)
-        session.selection_changed.connect(
-            lambda: self.table.follow_selection() if self.table else None
-        )
+        session.selection_changed.connect(self._follow_selection)
         self.refresh_all()
 
     @property
@@ -130,7 +129,9 @@ class ErrorPanels(QFrame):
             if each.listing.is_costly and each not in self._listed:
                 self._set_title(each, each.listing.title)
         self.findings.refresh(self._image, session.class_filter, session.size_filter)
-        self._set_title(self.findings, f"Format  {len(self.findings.order):,}")
+        self._set_count(
+            self.findings, "Format", len(session.review.findings), len(self.findings.order)
+        )
         count = self.changes.refresh(shown=self._current is self.changes)
         self._set_title(self.changes, f"Changes  {count:,}")
         self.refresh()
@@ -164,6 +165,10 @@ class ErrorPanels(QFrame):
     def _image(self) -> int | None:
         return self._session.image if self.scope.index else None
 
+    def _follow_selection(self) -> None:
+        if self.table:
+            self.table.follow_selection()
+
     def _relist(self) -> None:
         self._listed.clear()
         self.refresh_all()
@@ -181,14 +186,18 @@ class ErrorPanels(QFrame):
         )
         if wanted is not None:
             rows = rows[verdicts[rows] == wanted]
-        of_all = f" of {len(errors):,}" if len(rows) < len(errors) else ""
-        self._set_title(table, f"{listing.title}  {len(rows):,}{of_all}")
+        self._set_count(table, listing.title, len(errors), len(rows))
         if shown:
             where = "on this image" if self.scope.index else "in the dataset"
             table.empty_text = (
                 "None fit the filters." if len(errors) else f"There are none {where}."
             )
             table.show_errors(errors, verdicts, rows)
+
+    def _set_count(
+        self, panel: ErrorTable | FindingTable, title: str, total: int, shown: int
+    ) -> None:
+        self._set_title(panel, f"{title}  {shown:,}" + (f" of {total:,}" if shown < total else ""))
 
     def _set_title(self, panel: ErrorTable | FindingTable | Changes, title: str) -> None:
         index, text = self._panels.index(panel), title.replace("&", "&&")
@@ -200,7 +209,7 @@ class ErrorPanels(QFrame):
         self.classes.offer("All classes", session.class_choices(), session.class_filter)
         sizes = {index: name.capitalize() for index, name in enumerate(SIZE_NAMES)}
         self.sizes.offer("All sizes", sizes, session.size_filter)
-        verdicts = (verdict_caption(v, session.review.people) or "No verdict" for v in VERDICTS)
+        verdicts = (verdict_caption(v, session.review) or "No verdict" for v in VERDICTS)
         self.verdicts.offer("Any verdict", dict(enumerate(verdicts)), self.verdicts.currentData())
         self._filters.setEnabled(not isinstance(panel, Changes))
         if not isinstance(panel, Changes):

@@ -24,9 +24,9 @@ from labelproof.review.summaries import caption
 
 def change(now: float | None, before: float | None) -> tuple[str, str]:
     """A figure's change as text, and its role in the style sheet."""
-    if now is None or before is None or abs(now - before) < 5e-7:
+    if now is None or before is None or abs(now - before) < 5e-6:
         return "", "good"
-    decimals = next((n for n in (3, 4, 5) if abs(now - before) >= 10**-n), 6)
+    decimals = next((n for n in (3, 4) if abs(now - before) >= 10**-n), 5)
     arrow, role = ("▲", "good") if now > before else ("▼", "bad")
     return arrow + f"{abs(now - before):.{decimals}f}".removeprefix("0"), role
 
@@ -40,8 +40,9 @@ class Figure(QWidget):
         )
         self.value, self.change = label(role="figure"), label(role="good")
         title = label(caption(name), "caption")
-        self.setLayout(column(title, row(self.value, self.change, STRETCH, spacing=4)))
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 13 + 6)
+        self.setLayout(column(row(title, self.change, STRETCH, spacing=4), self.value))
+        digit = self.fontMetrics().horizontalAdvance("0")
+        self.setFixedWidth(max(title.sizeHint().width() + 8 * digit, 12 * digit))
 
     def show_value(self, now: float | None, before: float | None) -> None:
         text, role = change(now, before)

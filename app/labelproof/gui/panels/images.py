@@ -90,7 +90,7 @@ class ImageList(QFrame):
         if session.scored and self.order.index == 0:
             rows = rows[descending_order((tally.fp + tally.fn)[rows].astype(np.float64))]
         self.table.show_rows(rows)
-        self.table.highlight([session.image], scroll=False)
+        self.table.highlight([session.image], scroll=not text)
         self._shown.setText(f"{len(rows):,}")
         self.classes.offer("All classes", session.class_choices(), session.class_filter)
         self._order_is_stale = False

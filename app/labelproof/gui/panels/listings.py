@@ -10,12 +10,13 @@ from labelproof.data.arrays import Bytes, Ints
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
+from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.metrics.versus.errors import SetErrors
-from labelproof.review import ObjectSet, Review
+from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.corrections import correction_for
 from labelproof.review.triage import Verdict
 from labelproof.review.versus import Versus
@@ -47,6 +48,14 @@ class Listing:
 
     def caption(self, errors: Errors, index: int) -> str:
         return Kind(errors.kind[index]).caption
+
+    def classes(self, errors: Errors, index: int) -> str:
+        """Its class or, if two are confused, the labelled and then the predicted one."""
+        names, side = [self.review.classes[errors.label[index]]], errors.side.item(index)
+        if errors.kind[index] == Kind.WRONG_CLASS and errors.other[index] != NOBODY:
+            owner = self.model_of(errors, index) if side == TRUTH else self.review.ground_truth
+            names.insert(1 - side, ReviewObject(owner, errors.other.item(index)).label)
+        return " → ".join(names)
 
     def reason(self, errors: Errors, index: int) -> str:
         return self.review.comparison.reason_for(errors, index)
@@ -110,7 +119,8 @@ class SuspectListing(Listing):
                 triage.record(triage.subjects(errors[rows]), verdict)
             for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
                 if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
-                    suspects.correct(_suspects(errors), index)
+                    with self.review.history.step("", self.model_of(errors, index).number):
+                        suspects.correct(_suspects(errors), index)
 
     def models_of(self, errors: Errors) -> Ints | None:
         return errors.set if isinstance(errors, SuspectList) else None
@@ -171,6 +181,7 @@ def listings_of(review: Review) -> list[Listing]:
                 "suspects",
                 "Suspects",
                 lambda _, image: on_image(review.suspects.ranked(), image),
+                sort="Strength",
                 hidden={"Conf.", "IoU"},
                 is_costly=True,
             )

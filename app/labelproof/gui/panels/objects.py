@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QIcon
-from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
@@ -13,7 +13,16 @@ from labelproof.data.words import counted
 from labelproof.gui.panels.columns import Column, alphabetical, number_column, swatch
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button, tooltip
+from labelproof.gui.view import class_colour
+from labelproof.gui.widgets import (
+    STRETCH,
+    ShortLabel,
+    column,
+    framed,
+    label,
+    row,
+    tool_button,
+)
 from labelproof.metrics.errors import error_key
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.links import NOBODY
@@ -56,14 +65,12 @@ class ObjectList(QFrame):
         self.table = Table(columns, multi=True)
         self.table.setColumnHidden(2, session.shows_maps or session.review.people)
         self.table.empty_text = "Nothing on this image. The tools beside it add labels."
-        self._count = label(role="muted")
-        self._count.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._count = ShortLabel("muted")
 
-        self._name, self._geometry = label(role="strong"), label(role="muted")
+        self._name, self._geometry = ShortLabel("strong"), label(role="muted")
         self.reason = label(wrap=True)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.reason.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
-        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.reason.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
         heading = row(self._name, self._geometry)
         heading.setStretchFactor(self._name, 1)
         buttons = row(*(tool_button(actions[name], True) for name in _ACTIONS), STRETCH, spacing=2)
@@ -71,7 +78,8 @@ class ObjectList(QFrame):
         card = framed(column(*parts, margins=(10, 7), spacing=3), "card")
         title = row(label("This image", "title"), self._count, margins=(10, 8))
         title.setStretchFactor(self._count, 1)
-        self.setLayout(column(title, self.table, column(card, margins=(8, 8))))
+        self.setLayout(layout := column(title, self.table, column(card, margins=(8, 8))))
+        layout.setStretchFactor(self.table, 1)
 
         self.table.picked.connect(lambda rows: session.select(map(self._object, rows)))
         self.table.doubleClicked.connect(lambda: session.zoom_to_selection())
@@ -107,7 +115,7 @@ class ObjectList(QFrame):
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:
             return object_swatch(self._side[index], self._kind[index])
-        return swatch(self._session.class_colour(self._object(index).label), "solid")
+        return swatch(class_colour(self._session.review, self._object(index).label), "solid")
 
     def _outcome(self, index: int) -> str:
         if self._session.review.task == "semantic" and self._kind[index] == Kind.MATCH:
@@ -127,7 +135,6 @@ class ObjectList(QFrame):
             texts = f"{len(selection):,} objects", "", "Edits apply to all of them."
         for widget, text in zip((self._name, self._geometry, self.reason), texts, strict=True):
             widget.setText(text)
-            widget.setToolTip(tooltip(text))
 
     def _explain(self, target: ReviewObject) -> tuple[str, str, str]:
         left, top, right, bottom = target.box

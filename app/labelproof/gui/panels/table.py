@@ -106,6 +106,14 @@ class Table(QTableView):
         self.source.show(rows)
         self.viewport().update()
 
+    def sort_by(self, section: int, descending: bool) -> None:
+        self.source.sorted_by, self.source.descending = section, descending
+        self.horizontalHeader().viewport().update()
+        if len(self._rows):
+            self.show_rows(self._rows)
+            self.scrollToTop()
+            self.resorted.emit()
+
     def unsort(self) -> None:
         self.source.sorted_by = None
         self.horizontalHeader().viewport().update()
@@ -204,10 +212,4 @@ class Table(QTableView):
         source, column = self.source, self.source.columns[section]
         if column.key:
             again = source.sorted_by == section
-            source.descending = not source.descending if again else column.numeric
-            source.sorted_by = section
-            self.horizontalHeader().viewport().update()
-            if len(self._rows):
-                self.show_rows(self._rows)
-                self.scrollToTop()
-                self.resorted.emit()
+            self.sort_by(section, not source.descending if again else column.numeric)

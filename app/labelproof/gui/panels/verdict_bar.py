@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLineEdit, QSizePolicy, QToolButton
 
@@ -11,8 +11,10 @@ from labelproof.data.words import counted
 from labelproof.gui.session import Session
 from labelproof.gui.triaging import Targets, Triaging
 from labelproof.gui.verdicts import verdict_caption, verdict_icon
-from labelproof.gui.widgets import column, label, row, tooltip
+from labelproof.gui.widgets import ShortLabel, column, row, tooltip
 from labelproof.review.triage import Note, Verdict
+
+_TYPING_PAUSE = 1500  # ms after which a comment is stored, finished or not
 
 
 class VerdictBar(QFrame):
@@ -25,9 +27,6 @@ class VerdictBar(QFrame):
         self.buttons: dict[Verdict, QToolButton] = {}
         for verdict in Verdict:
             action, button = actions[verdict], QToolButton()
-            key = action.shortcut().toString()
-            button.setText(f"{verdict_caption(verdict, session.review.people)}  {key}")
-            button.setToolTip(tooltip(action.toolTip()))
             button.setCheckable(True)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -35,14 +34,16 @@ class VerdictBar(QFrame):
             button.clicked.connect(action.trigger)
             button.clicked.connect(self.refresh)
             self.buttons[verdict] = button
-        self._fix_key = actions[Verdict.LABEL_WRONG].shortcut().toString()
+        self._keys = {verdict: actions[verdict].shortcut().toString() for verdict in Verdict}
         self.comment = QLineEdit(
             placeholderText=f"Comment  ({actions['comment'].shortcut().toString()})"
         )
         self.comment.editingFinished.connect(self._store_comment)
+        pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
+        pause.timeout.connect(self._store_comment)
+        self.comment.textEdited.connect(lambda: pause.start())
         self.comment.returnPressed.connect(self.comment.clearFocus)
-        self.hint = label(role="muted")
-        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.hint = ShortLabel("muted")
         below = row(self.comment, self.hint, spacing=8)
         below.setStretch(0, 1)
         below.setStretch(1, 1)
@@ -54,21 +55,25 @@ class VerdictBar(QFrame):
         if self._session.in_gesture:
             return
         listing, errors = targets = self._triaging.targets
-        if self.comment.isModified() and np.array_equal(errors.keys, self._targets.errors.keys):
+        if self.comment.hasFocus() and np.array_equal(errors.keys, self._targets.errors.keys):
             return  # the user is typing
         self._store_comment()
         self._targets = targets
         notes, note = self._session.review.triage.notes, Note()
         if len(errors) == 1:
             note = notes.get(self._targets.subjects[0], note)
-            self.hint.setText(f"{self._fix_key}: {listing.correction(errors, 0)}")
+            self.hint.setText(f"{self._keys[Verdict.LABEL_WRONG]}: {listing.correction(errors, 0)}")
         else:
             self.hint.setText(f"{counted(len(errors), 'error')} chosen" if len(errors) else "")
-        self.hint.setToolTip(tooltip(self.hint.text()))
         self.setEnabled(len(errors) > 0)
         self.comment.setText(note.comment)
         self.comment.setCursorPosition(0)
         for verdict, button in self.buttons.items():
+            text = verdict_caption(verdict, self._session.review)
+            short = text if len(text) <= 12 else text.removesuffix(" wrong")
+            short = short if len(short) <= 12 else f"…{short[-11:]}"
+            button.setText(f"{short}  {self._keys[verdict]}".replace("&", "&&"))
+            button.setToolTip(tooltip(text))
             button.setIcon(verdict_icon(verdict))
             button.setChecked(verdict == note.verdict)
 

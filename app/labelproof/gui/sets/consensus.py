@@ -13,6 +13,8 @@ from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel
 from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row
+from labelproof.report import look
+from labelproof.review.history import Edit
 from labelproof.review.team.consensus import Dispute
 
 
@@ -41,7 +43,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         for number in *range(1, len(annotators) + 1), 0:
             self.buttons[number] = button("", partial(self.pick, number), "version")
         for number, owner in enumerate(annotators, 1):
-            self.buttons[number].setIcon(swatch(session.set_colour(owner)))
+            self.buttons[number].setIcon(swatch(look.set_colour(owner.number)))
         self._hint = label(role="muted", wrap=True)
         export = button("Export Consensus…", actions["consensus"].trigger, "primary")
         top = row(
@@ -53,6 +55,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self.setLayout(column(top, self.table, column(card, margins=(8, 8))))
 
         self.table.row_picked.connect(self._go_to)
+        session.stepped.connect(self._follow_step)
         self.quorum.activated.connect(self._set_quorum)
         self._show_versions()
 
@@ -100,6 +103,12 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         session.zoom_to_selection()
         self.table.highlight([place])
         self._show_versions()
+
+    def _follow_step(self, edit: Edit) -> None:
+        keys = [mark.key for mark in edit.marks if mark.table == "decisions"]
+        for place, dispute in enumerate(self._disputes if keys else []):
+            if dispute.key == keys[0]:
+                self._go_to(place)
 
     def _show_versions(self) -> None:
         versions = [] if self._place is None else self._disputes[self._place].versions

@@ -37,7 +37,7 @@ class TeamPanel(LivePanel[Facts]):
         self._facts = Facts([], {}, None, [], [], [])
         self.cards = RowTable(
             ("annotator", "Annotator", 0),
-            ("accuracy", "Accuracy", 10),
+            ("accuracy", "Accuracy" if review.gold else "Agreement", 12),
             ("interval", "95% interval", 14),
             ("advice", "Decision" if review.gold else "Images", 27 if review.gold else 9),
             text=["interval", "advice"],

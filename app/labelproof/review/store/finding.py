@@ -81,9 +81,10 @@ class Search:
         if old == new or not self._owner.source.normalised:
             return True
         scale, states = np.divide(new, old), [s for id_ in stored for s in self._states[id_]]
-        boxed = [each.anchor for each in stored.values()]
-        for record in *states, *boxed, *filter(None, (e.next_anchor for e in stored.values())):
-            record.xywh = tuple((record.xywh * np.tile(scale, 2)).round(6).tolist())
+        boxed: list[records.State | records.Anchor] = [*states]
+        boxed += [a for each in stored.values() for a in (each.anchor, each.next_anchor) if a]
+        for record in boxed:
+            record.xywh = tuple(np.multiply(record.xywh, np.tile(scale, 2)).round(6).tolist())
         for state in states:
             state.area *= float(scale.prod())
             rings = (np.reshape(ring, (-1, 2)) * scale for ring in state.polygons or [])

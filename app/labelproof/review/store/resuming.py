@@ -83,11 +83,9 @@ class _Resumption:
             self._repair(stored.name, stored.repair, held)
         else:
             changes = [change for each in stored.changes if (change := self._change(each))]
-            origin = (
-                self._owners.get(stored.copied_from) if stored.copied_from is not None else None
-            )
+            origin = self._pair([] if stored.copied_from is None else [stored.copied_from])
             edit = Edit(
-                stored.name, changes, [*self._marks(stored.marks)], origin and origin.number
+                stored.name, changes, [*self._marks(stored.marks)], next(iter(origin), None)
             )
             history.play(replace(edit, changes=[c for c in changes if c.set not in held]))
             history.done += [edit] if edit.changes or edit.marks else []
