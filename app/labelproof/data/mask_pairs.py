@@ -6,7 +6,6 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Floats, Ints, batches, run_starts, stable_order
 from labelproof.data.mask_columns import MaskColumns
-from labelproof.data.parallel import in_parallel
 from labelproof.data.spans import BATCH
 
 
@@ -40,7 +39,9 @@ def shared_pixels(
     if len(pairs):
         left = np.maximum(masks.corners[:, 0][a], masks2.corners[:, 0][b])
         right = np.minimum(masks.corners[:, 2][a], masks2.corners[:, 2][b])
-        in_parallel(count, _whole_groups(pairs, group[pairs], (right - left)[pairs]))
+        # Callers spread their batches over the cores; more threads here would only wait.
+        for batch in _whole_groups(pairs, group[pairs], (right - left)[pairs]):
+            count(batch)
     return shared
 
 

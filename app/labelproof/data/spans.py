@@ -7,7 +7,7 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, batches, ranges
 
-BATCH = 50_000  # spans worked on together; keeps the scratch arrays in the processor's cache
+BATCH = 100_000  # spans worked on together; keeps the scratch arrays in the processor's cache
 
 
 @dataclass(eq=False)
