@@ -77,7 +77,7 @@ def test_two_models_are_compared_drawn_and_follow_edits(user, models):
     assert colours == [{look.MATCH, look.MISS, look.FALSE_POSITIVE}, {look.MATCH}]
 
     user.click_on(versus.buttons["fixed"])
-    assert user.cells(user.table, "Reason")[0].startswith("Wrong only in old.json")
+    assert user.cells(user.table, "Reason")[0].endswith("(old.json)")
     user.press("Tab", "W")  # the dog that only the new model finds is no dog
     user.qtbot.waitUntil(lambda: versus.buttons["regressed"].text() == "Regressed  1")
 
@@ -122,8 +122,9 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
     user.qtbot.waitUntil(lambda: not queue.pending)
     assert user.cells(queue.table, "Chosen")[:3] == ["b.json", "Left out", ""]
     assert queue.table.currentIndex().row() == 2
-    with user.answering(user.proceed, tmp_path / "merged.json"):
+    with user.answering("Export", user.proceed, tmp_path / "merged.json") as said:
         user.window.commands["consensus"].trigger()
+    assert "10 disputes still open" in said[0]
     merged = labelproof.open(tmp_path / "merged.json").ground_truth
     assert [[o.label for o in merged.objects(image)] for image in user.review.images.names[:2]] == [
         ["cat", "bird"],

@@ -32,7 +32,7 @@ def test_class_by_vote_box_by_median_and_the_rest_by_decision(review, tmp_path):
     consensus, target = Team(review).consensus, tmp_path / "merged.json"
     agreed = ("cat", (12, 9, 62, 60))
     split, lone = consensus.disputes
-    assert split.reason == "a.json has cat, b.json has dog; 1 of 3 drew nothing."
+    assert split.reason == "a.json has cat, b.json has dog; the other has nothing that matches."
     assert [version.number for version in lone.versions] == [2]
     assert written(consensus, target) == [agreed, ("cat", (400, 10, 450, 60))]
 

@@ -255,6 +255,19 @@ def test_annotators_are_found_by_name_even_if_one_has_gone(tmp_path):
     assert {owner.name: len(owner) for owner in reopened(review).sets} == {"b": 1, "c": 2}
 
 
+def test_a_settled_dispute_stays_with_its_object_when_ids_shift(tmp_path):
+    boxes = [("cat", [10, 10, 50, 50]), ("dog", [100, 100, 50, 50]), ("bird", [150, 20, 40, 40])]
+    labels = [(*each, {"rater": "a"}) for each in boxes] + [(*boxes[0], {"rater": "b"})]
+    review = kept(tmp_path, write_pair(tmp_path, labels, [])[:1], by="rater")
+    consensus = review.team.consensus
+    (dog,) = [d for d in consensus.disputes if d.versions[0].object.label == "dog"]
+    consensus.decide(dog, dog.versions[0])
+    review.delete(review.sets[0].objects(0)[0])
+    review.save()
+    review = reopened(review)
+    assert [review.classes[n] for n in review.team.consensus.objects().label] == ["dog"]
+
+
 def test_yolo_edits_survive_the_loss_of_the_photos(tmp_path):
     source = labelproof.open(*write_pair(tmp_path, LABELS, PREDICTIONS))
     write_yolo(folder := tmp_path / "labels", source, source.ground_truth)
@@ -363,6 +376,9 @@ def test_a_file_of_format_version_1_opens_whole(tmp_path):
         ("fox", (0, 0, 240, 200), True),
     ]
     assert [*review.triage.notes.values()] == [(Verdict.LABEL_WRONG, "模糊")]
-    assert (review.triage.reviewed, review.triage.decisions) == ({0: True}, {"a": "b"})
+    assert (review.triage.reviewed, review.triage.decisions) == (
+        {0: True},
+        {((0, 0), (1, 0)): (1, 0)},
+    )
     assert [entry.copied_from for entry in review.change_log][:4] == [None, None, "pred.json", None]
     assert (review.conf, review.modified, review.journal.notices) == (0.3, True, [])

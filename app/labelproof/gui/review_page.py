@@ -37,8 +37,8 @@ class ReviewPage(QWidget):
         self.commands: Mapping[str, QAction] = actions
         session.setParent(self)
         self.headline = Headline(session)
-        self.images = ImageList(session)
-        self.canvas = Canvas(session, actions)
+        self.images: ImageList = ImageList(session)
+        self.canvas: Canvas = Canvas(session, actions)
         self.errors: ErrorPanels = ErrorPanels(session)
         self.gallery = Gallery(session, self.errors)
         self.triaging = Triaging(session, self.errors, self.gallery)

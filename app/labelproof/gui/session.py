@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QObject, QPoint, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.boxes import corners
@@ -16,10 +16,7 @@ from labelproof.data.run_maps import VOID
 from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
-from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ObjectSet, Review, ReviewObject
-from labelproof.review.history import Edit
-from labelproof.review.triage import WHOLE
 
 _PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often
 
@@ -193,10 +190,6 @@ class Session(QObject):
         alike = ((regions.image == self.image) & (regions.area == pixels.area)).nonzero()[0]
         return np.extract((regions.xywh[alike] == pixels.bounds()).all(axis=1), alike)[:1]
 
-    def toggle_reviewed(self) -> None:
-        done = self.image in self.review.triage.reviewed
-        self.edit(lambda review: review.triage.mark_reviewed(self.image, not done))
-
     def set_view(self, **changes: Any) -> None:
         self.view = replace(self.view, **changes)
         self.view_changed.emit()
@@ -232,55 +225,6 @@ class Session(QObject):
         self.rescored.emit()
         self.note_change()
 
-    def toggle_lock(self) -> None:
-        for owner in self.review.sets[1:]:
-            owner.locked = not owner.locked
-            self.said.emit(f"{owner.name} is {'locked' if owner.locked else 'unlocked'}.")
-        self.note_change()
-
-    @property
-    def adoptable(self) -> list[ReviewObject]:
-        if self.region:
-            return [self.region.prediction] if self.region.prediction else []
-        return self.selection if all(o.owner.side != TRUTH for o in self.selection) else []
-
-    def adopt(self) -> None:
-        within = self.region.pixels if self.region else None
-        self.edit(lambda review: self.select(review.adopt(self.adoptable, within)))
-
-    def ask_class(self, at: QPoint | None = None) -> None:
-        """Let the user name the selection. Declining also takes back a box just drawn."""
-        targets, region = self.selection, self.region
-
-        def relabel(review: Review, name: str) -> None:
-            if region:
-                self.select([review.add_mask(self.image, name, region.pixels, targets[0].owner)])
-            else:
-                review.set_label(targets, name)
-
-        def answer(name: str | None) -> None:
-            self.end_gesture(keep=name is not None and self.edit(lambda r: relabel(r, name)))
-
-        self.class_requested.emit(targets[0].label, at, answer)
-
-    def merge(self) -> None:
-        said = f"Merged {len(self.selection)} objects as {self.selection[0].label}."
-        if self.edit(lambda review: review.merge(self.selection)):
-            self.said.emit(said)
-
-    def delete(self) -> None:
-        if region := self.region:
-            self.edit(lambda review: review.erase(self.selection[0], region.pixels))
-        else:
-            self.edit(lambda review: review.delete(self.selection))
-
-    @property
-    def all_crowd(self) -> bool:
-        return bool(self.selection) and all(target.crowd for target in self.selection)
-
-    def toggle_crowd(self) -> None:
-        self.edit(lambda review: review.set_crowd(self.selection, not self.all_crowd))
-
     def edit(self, change: Callable[[Review], object]) -> bool:
         """Make an edit, or say why it cannot be made."""
         try:
@@ -306,31 +250,6 @@ class Session(QObject):
         self.review.history.end_gesture()
         self.in_gesture = False
         self.note_change()
-
-    def undo(self) -> None:
-        self._show_edit("Undid", self.review.history.undo())
-
-    def redo(self) -> None:
-        self._show_edit("Redid", self.review.history.redo())
-
-    def _show_edit(self, verb: str, edit: Edit | None) -> None:
-        """Go to where an edit took place, so that nothing changes out of sight."""
-        if edit is None:
-            return
-        sets, self.region = self.review.sets, None
-        subjects = [mark.key for mark in edit.marks if mark.table == "notes"]
-        changed = [(c.set, row) for c in edit.changes if not c.is_repair for row in c.rows.tolist()]
-        touched = [ReviewObject(sets[number], row) for number, row, *_ in subjects or changed]
-        images = [mark.key for mark in edit.marks if mark.table == "reviewed"]
-        for image in [*(target.image_index for target in touched[:1]), *images][:1]:
-            self.show_image(image)
-        here = [t for t in touched if t.image_index == self.image and not t.deleted]
-        self.select([t for t in self.selection if t in here] or here)
-        if subjects and subjects[0].seed != WHOLE:
-            self.mark_region(*divmod(subjects[0].seed, self.review.images.size(self.image)[1]))
-        self.note_rescored() if edit.repair else self.note_change()
-        self.stepped.emit(edit)
-        self.said.emit(f"{verb}: {edit.name}")
 
     def note_change(self) -> None:
         self.select(target for target in self.selection if not target.deleted)

@@ -123,10 +123,10 @@ class History:
             if outermost:
                 self.end_gesture()
 
-    def keep_repairs_of(self, number: int) -> None:
+    def keep_repairs(self, written: list[Change]) -> None:
         """A repair that is in the files stays: the review file cannot hold what it replaced."""
         for count, edit in enumerate(self.done, 1):
-            if edit.repair and edit.changes[0].set == number:
+            if edit.repair and edit.changes[0] in written:
                 self.floor = max(self.floor, count)
 
     def as_opened(self, number: int, objects: Objects) -> Objects:

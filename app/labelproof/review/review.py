@@ -1,10 +1,8 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -12,20 +10,17 @@ import numpy as np
 
 from labelproof import formats
 from labelproof.checks import Inspector
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Floats, Ints
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Objects
 from labelproof.data.problems import SEVERITIES, Finding, InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.formats.maps import MapSource
-from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
+from labelproof.metrics.comparison import Figures
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry, Selection
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Author, Pairing
 from labelproof.metrics.protocols import Protocol
-from labelproof.metrics.tasks import TASKS, compare
 from labelproof.review import summaries
 from labelproof.review.change_log import LogEntry, change_log
+from labelproof.review.comparing import Comparing, Pair
 from labelproof.review.history import Change, History
 from labelproof.review.painting import Painting
 from labelproof.review.repairs import Repairs
@@ -41,12 +36,10 @@ if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never doe
     from labelproof.review.team.team import Team
     from labelproof.review.versus import Versus
 
-Pair = tuple[ObjectSet, ...]
-
 _WELL_COVERED = 0.3
 
 
-class Review(Painting, Saving):
+class Review(Comparing, Painting, Saving):
     """Sets of objects on the same images. Every figure is exact after every edit."""
 
     def __init__(
@@ -78,94 +71,9 @@ class Review(Painting, Saving):
         self.repairs = Repairs(self)
         self.scanner = scanner or Scanner(self.sets, self.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
-        self._thresholds = self._opening_thresholds = iou, conf
-        self._opening_figures: dict[tuple[str, Pair], Figures] = {}
-        self._on_original: tuple[object, Figures] = None, {}
         self._findings: dict[tuple[str, Pair], list[Finding]] = {}
         self._inspectors: dict[Pair, Inspector] = {}
-        self._comparisons: dict[tuple[str, Pair], Comparison] = {}
-        self._task = self._offered(task or self._default_task())
-
-    # What is compared, and how
-
-    @property
-    def pair(self) -> Pair:
-        """The ground truth and, if there are any, the predictions."""
-        if self.predictions is None:
-            return (self.ground_truth,)
-        return self.ground_truth, self.predictions
-
-    @property
-    def sides(self) -> list[formats.Side]:
-        """The same, as `checks` sees them."""
-        return [owner.read for owner in self.pair]
-
-    def choose(self, predictions: ObjectSet, ground_truth: ObjectSet | None = None) -> None:
-        """Say which of several sets `metrics` and all other shorthand are about."""
-        truth = self.ground_truth if ground_truth is None else ground_truth
-        if self.sets == [predictions]:
-            return
-        if truth is predictions or not {truth, predictions} <= set(self.sets):
-            raise ValueError("Choose two different sets of this review.")
-        self.ground_truth, self.predictions = truth, predictions
-
-    @contextmanager
-    def choosing(self, predictions: ObjectSet) -> Iterator[None]:
-        """`choose`, for a while."""
-        before = self.predictions
-        self.choose(predictions)
-        try:
-            yield
-        finally:
-            self.predictions = before
-
-    @property
-    def comparison(self) -> Comparison:
-        return self._comparison(self._task, self.pair)
-
-    def comparison_with(self, other: ObjectSet, truth: ObjectSet | None = None) -> Comparison:
-        """Any two sets, under the present task and thresholds. It follows edits too."""
-        return self._comparison(self._task, (self.ground_truth if truth is None else truth, other))
-
-    @property
-    def tasks(self) -> list[str]:
-        """The tasks that the data allows."""
-        maps = [owner.source for owner in self.sets if isinstance(owner.source, MapSource)]
-        panoptic, all_maps = all(source.is_panoptic for source in maps), len(maps) == len(self.sets)
-        masked = any(owner.annotations.objects.has(Flag.MASKED).any() for owner in self.sets)
-        allowed = {
-            "boxes": panoptic,
-            "masks": panoptic and (masked or bool(maps)),
-            "semantic": all_maps,
-            "panoptic": all_maps and panoptic,
-        }
-        return [task for task in TASKS if allowed[task]]
-
-    @property
-    def task(self) -> str:
-        return self._task
-
-    def set_task(self, task: str, progress: Progress = quietly) -> None:
-        self._comparison(self._offered(task), self.pair).prepare(progress)
-        self._task = task
-
-    @property
-    def iou(self) -> float:
-        """The overlap that a match needs."""
-        return self._thresholds[0]
-
-    @iou.setter
-    def iou(self, value: float) -> None:
-        self._set_thresholds(value, self.conf)
-
-    @property
-    def conf(self) -> float:
-        """The confidence from which predictions are counted and listed. AP uses them all."""
-        return self._thresholds[1]
-
-    @conf.setter
-    def conf(self, value: float) -> None:
-        self._set_thresholds(self.iou, value)
+        super().__init__(task, iou, conf)
 
     def image_index(self, image: str | int) -> int:
         """An image's number, from its name or, if that is unique, its file name or stem."""
@@ -254,32 +162,6 @@ class Review(Painting, Saving):
         findings = diagnosed + [f for f in findings if not (f.blocking and f.code in codes)]
         return sorted(findings, key=lambda f: (not f.blocking, SEVERITIES.index(f.severity)))
 
-    @property
-    def opening_figures(self) -> Figures:
-        """`metrics` and `overall` for the present task, at opening or after the last repair."""
-        if self.scanner.pending:
-            return {}
-        key = self._task, self.pair
-        if key not in self._opening_figures:
-            comparison = self.comparison
-            edited = any(self.history.changes(owner.number) for owner in self.pair)
-            if edited or self._thresholds != self._opening_thresholds:
-                originals = [self.baseline(owner) for owner in self.pair]
-                comparison = self._compare(*key, originals, self._opening_thresholds)
-            self._opening_figures[key] = comparison.figures() | summaries.overall(comparison)
-        return self._opening_figures[key]
-
-    def figures_on_original_labels(self) -> Figures:
-        """`metrics` and `overall` as they would be without the corrections to the ground truth."""
-        edits = [self.history.changes(owner.number) for owner in self.pair[1:]]
-        unread = len(self.scanner.pending)
-        state = self._task, self.pair, self._thresholds, edits, self.repairs.applied, unread
-        if self._on_original[0] != state:
-            sides = [self.baseline(self.ground_truth), *(o.annotations for o in self.pair[1:])]
-            comparison = self._compare(self._task, self.pair, sides, self._thresholds)
-            self._on_original = state, comparison.figures() | summaries.overall(comparison)
-        return self._on_original[1]
-
     @cached_property
     def team(self) -> "Team":
         """Scorecards, habits, agreement and consensus, if the sets are people's."""
@@ -303,11 +185,6 @@ class Review(Painting, Saving):
     def change_log(self) -> list[LogEntry]:
         return change_log(self)
 
-    def baseline(self, owner: ObjectSet) -> Annotations:
-        """A set as it was opened, or as its last repair left it."""
-        objects = self.history.as_opened(owner.number, owner.annotations.objects)
-        return Annotations(objects, len(self.images), owner.annotations.is_map)
-
     def copy(self) -> "Review":
         """The sets as they are now, to try something on. It is not meant to be saved."""
         self.read_maps()
@@ -327,61 +204,14 @@ class Review(Painting, Saving):
         self._note(owner, change.rows, change.before, change.after)
 
     def _note(self, owner: ObjectSet, rows: Ints, *states: Objects) -> None:
-        for ((_, pair), comparison), objects in product(self._comparisons.items(), states):
-            if owner in pair:
-                comparison.touch(objects)
+        self._touch(owner, states)
         for pair, inspector in self._inspectors.items():
             if owner in pair:
                 inspector.touch(pair.index(owner), rows)
         self._findings.clear()
-
-    def _set_thresholds(self, iou: float, conf: float) -> None:
-        check_thresholds(iou, conf)
-        self._thresholds = iou, conf
-        for comparison in self._comparisons.values():
-            comparison.set_thresholds(iou, conf)
 
     @property
     def _inspector(self) -> Inspector:
         if self.pair not in self._inspectors:
             self._inspectors[self.pair] = Inspector(self.sides, self.images)
         return self._inspectors[self.pair]
-
-    def _comparison(self, task: str, pair: Pair) -> Comparison:
-        if (task, pair) not in self._comparisons:
-            sides = [owner.annotations for owner in pair]
-            self._comparisons[task, pair] = self._compare(task, pair, sides, self._thresholds)
-        return self._comparisons[task, pair]
-
-    def _compare(
-        self, task: str, pair: Pair, sides: list[Annotations], thresholds: tuple[float, float]
-    ) -> Comparison:
-        nothing = Annotations(Objects.of_boxes([], [], []), len(self.images), sides[0].is_map)
-        given = [owner.read.given for owner in pair if owner.read.given is not None]
-        pairing = Pairing(
-            self.images,
-            self.classes,
-            truth=sides[TRUTH],
-            predictions=[*sides, nothing][PREDICTIONS],
-            geometry=BoxGeometry(self.protocol.box_padding),
-            protocol=self.protocol,
-            federation=self._project.federation if self.protocol.federated else None,
-            given=np.logical_and.reduce(given) if given else None,
-            authors=tuple(Author(owner.name, owner.source.attributes) for owner in pair),
-        )
-        return compare(task, self.people, pairing, self.scanner.pixels(pair), *thresholds)
-
-    def _default_task(self) -> str:
-        """The richest task, but masks only if most objects of every set have one."""
-        if not (tasks := self.tasks):
-            raise InputError("Semantic label maps can only be compared with other label maps.")
-        masked = [
-            s.annotations.objects.has(Flag.MASKED) for s in self.sets if not s.annotations.is_map
-        ]
-        return tasks[-1] if all(2 * m.sum() > len(m) for m in masked) else "boxes"
-
-    def _offered(self, task: str) -> str:
-        if task not in self.tasks:
-            offers = " or ".join(self.tasks) or "two sets of label maps"
-            raise InputError(f"These files cannot be scored as {task}, only as {offers}.")
-        return task

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from labelproof import formats
 from labelproof.data.problems import LossySave, SaveError, UnsavedRepair
+from labelproof.data.progress import Progress, quietly
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Edit, History
 from labelproof.review.repairs import Repairs
@@ -28,12 +29,16 @@ class Saving(ABC):
     def modified(self) -> bool:
         return any(owner.modified for owner in self.sets)
 
-    def losses(self, owner: ObjectSet, format: str | None = None) -> list[str]:
+    def losses(
+        self, owner: ObjectSet, format: str | None = None, progress: Progress = quietly
+    ) -> list[str]:
         """What saving a set would lose: in its own format, or else written afresh in `format`."""
         objects = owner.annotations.objects
         if format is not None:
             self.read_maps()
-            return formats.export_losses(_known(format), owner.source, objects, self.classes)
+            return formats.export_losses(
+                _known(format), owner.source, objects, self.classes, progress
+            )
         if owner.copy:  # the user has accepted some kinds of loss already
             accepted = {_kind(loss) for loss in owner.copy.losses}
             return [
@@ -68,17 +73,14 @@ class Saving(ABC):
                 raise LossySave(" ".join([refusal, *losses, advice]))
         written = []
         for owner in due:
-            objects = owner.annotations.objects
             if copy := owner.copy:
-                written += formats.export(
-                    copy.format, copy.path, owner.source, objects, self.classes, True
-                )
+                written += self.export(copy.path, owner, copy.format, replace=True)
                 self._note_copied(owner, copy)
             else:
                 with self.journal.saving(owner):
-                    written += owner.source.save(objects, self.classes)
+                    written += owner.source.save(owner.annotations.objects, self.classes)
                     owner.note_saved()
-                    self.history.keep_repairs_of(owner.number)
+                    self.history.keep_repairs(owner.saved)
         return written
 
     def save_as(
@@ -87,6 +89,7 @@ class Saving(ABC):
         owner: ObjectSet | None = None,
         format: str | None = None,
         replace: bool = False,
+        progress: Progress = quietly,
     ) -> Path:
         """Write a set (default: the ground truth) afresh, to where its later saves go too.
 
@@ -94,14 +97,28 @@ class Saving(ABC):
         """
         self.history.end_gesture()
         target, owner = Path(path).absolute(), self.sets[0] if owner is None else owner
-        if target != (owner.copy and owner.copy.path):
-            self.refuse_to_overwrite(target)
-        copy = Copy(target, format := format or owner.richest_format, self.losses(owner, format), 0)
-        formats.export(
-            format, target, owner.source, owner.annotations.objects, self.classes, replace
-        )
-        self._note_copied(owner, copy)
+        format = format or owner.richest_format
+        losses = self.losses(owner, format, progress)
+        self.export(target, owner, format, replace, progress)
+        self._note_copied(owner, Copy(target, format, losses, 0))
         return target
+
+    def export(
+        self,
+        path: Path,
+        owner: ObjectSet,
+        format: str,
+        replace: bool = False,
+        progress: Progress = quietly,
+    ) -> list[Path]:
+        """Write a set afresh, and nothing more. Returns the files."""
+        if path != (owner.copy and owner.copy.path):
+            self.refuse_to_overwrite(path)
+        self.read_maps()
+        objects = owner.annotations.objects
+        return formats.export(
+            _known(format), path, owner.source, objects, self.classes, replace, progress
+        )
 
     def _note_copied(self, owner: ObjectSet, copy: Copy) -> None:
         owner.copy = copy._replace(checksum=checksum_at(copy.path))
@@ -115,7 +132,7 @@ class Saving(ABC):
         unsaved = {c for owner in self.sets for c in owner.since_saving()[1] if not c.is_repair}
         later: list[Edit] = []
         with self.journal.paused():
-            floor, self.history.floor = self.history.floor, 0
+            self.history.floor = 0
             while any(unsaved.intersection(edit.changes) for edit in self.history.done):
                 later.insert(0, self.history.done[-1])
                 self.history.undo()
@@ -127,7 +144,8 @@ class Saving(ABC):
                     kept = [change for change in edit.changes if change not in unsaved]
                     self.history.do(changed(edit, changes=kept))
             self.history.undone.clear()
-            self.history.floor = min(floor, len(self.history.done))
+            for written in self.journal.written.values():
+                self.history.keep_repairs(written)
 
     def refuse_to_overwrite(self, path: Path) -> None:
         """Raise if `path` is a file of this review."""

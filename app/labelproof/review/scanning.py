@@ -9,7 +9,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap
 from labelproof.data.objects import Objects
-from labelproof.data.parallel import in_processes
+from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
 from labelproof.formats.maps import MapSource, Scanned
@@ -64,7 +64,7 @@ class Scanner:
             ]
             return ImageScan(image, [summary for _, summary in read], tables)
 
-        return in_processes(scan_one, images, "Scoring label maps", progress)
+        return in_parallel(scan_one, images, "Scoring label maps", progress)
 
     def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[ObjectSet, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""

@@ -17,7 +17,12 @@ from labelproof.review.sets import ReviewObject
 if TYPE_CHECKING:
     from labelproof.review.review import Review
 
+ObjectKey = tuple[int, int]
+"""A set's number and an object's id."""
+
 WHOLE = -1
+LEFT_OUT: ObjectKey = -1, -1
+"""The decision that no version of a disputed object is right."""
 
 
 class Verdict(StrEnum):
@@ -51,8 +56,8 @@ class Triage:
         self.notes: dict[Subject, Note] = {}
         self.reviewed: dict[int, bool] = {}
         """Its keys are the images that are marked as reviewed."""
-        self.decisions: dict[str, str] = {}
-        """What was chosen for each disputed object of a consensus."""
+        self.decisions: dict[tuple[ObjectKey, ...], ObjectKey] = {}
+        """For the versions of each disputed object of a consensus, the one that was chosen."""
 
     def judge(self, errors: Errors, verdict: Verdict | None) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
@@ -73,8 +78,8 @@ class Triage:
         index = self._review.image_index(image)
         self._enter("Mark as reviewed", "reviewed", {index: bool(reviewed) or None})
 
-    def decide(self, key: str, value: str | None) -> None:
-        self._enter("Settle a dispute", "decisions", {key: value})
+    def decide(self, versions: tuple[ObjectKey, ...], choice: ObjectKey | None) -> None:
+        self._enter("Settle a dispute", "decisions", {versions: choice})
 
     def subject(self, target: ReviewObject) -> Subject:
         return Subject(

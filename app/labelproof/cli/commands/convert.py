@@ -27,10 +27,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     review = open_given(arguments)
-    review.save_as(arguments.target, format=arguments.to)
-    losses = copy.losses if (copy := review.ground_truth.copy) else []
+    losses = review.losses(review.ground_truth, arguments.to)
     for loss in losses:
         print(f"labelproof: not kept: {loss}", file=sys.stderr)
+    review.export(arguments.target, review.ground_truth, arguments.to)
     if arguments.json:
         written = {"output": str(arguments.target), "format": arguments.to, "losses": losses}
         print(json.dumps(written | {"counts": review.counts}))

@@ -4,6 +4,7 @@ from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QPainter
 
 from labelproof.data.boxes import Box, from_corners
+from labelproof.gui import edits
 from labelproof.gui.canvas.painting import pen, translucent
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import Pointer, Tool
@@ -40,7 +41,7 @@ class BoxTool(Tool):
         if self._drawn is None:
             self.session.end_gesture()
         else:
-            self.session.ask_class(pointer.on_screen)
+            edits.ask_class(self.session, pointer.on_screen)
 
     def paint(self, painter: QPainter, shapes: Shapes) -> None:
         if self.position is not None:

@@ -54,6 +54,8 @@ class Exporting(Flow):
             self.job(
                 "Reading label maps", lambda progress: self.review.read_maps(progress=progress)
             )
+            if left_open := self.job("Counting disputes", lambda _: consensus.left_open):
+                self.ask("Export before every dispute is settled?", left_open, "Export")
             names, richest = ["The consensus"], consensus.richest_format
             self.run(
                 dialog := SaveAsDialog(

@@ -125,8 +125,7 @@ class Saving(Flow):
         path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
         self.job(
             f"Writing {path.name}",
-            lambda _: review.save_as(path, owner, format, bool(suffix)),
-            False,
+            partial(review.save_as, path, owner, format, bool(suffix)),
         )
         self.window.session.note_change()
         self.window.say(f"Wrote {path}")

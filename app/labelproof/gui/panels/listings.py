@@ -19,7 +19,6 @@ from labelproof.metrics.versus.errors import SetErrors
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.corrections import correction_for
 from labelproof.review.triage import Verdict
-from labelproof.review.versus import Versus
 
 
 @dataclass(eq=False)
@@ -126,13 +125,10 @@ class SuspectListing(Listing):
         return errors.set if isinstance(errors, SuspectList) else None
 
 
-@dataclass(eq=False)
 class VersusListing(Listing):
-    versus: Versus = field(kw_only=True)
-
     def reason(self, errors: Errors, index: int) -> str:
-        assert isinstance(errors, SetErrors)
-        return self.versus.reason(errors, index)
+        culprit = self.model_of(errors, index)
+        return f"{culprit.comparison.reason_for(errors, index)} ({culprit.name})"
 
     def models_of(self, errors: Errors) -> Ints | None:
         return errors.set if isinstance(errors, SetErrors) else None

@@ -119,7 +119,6 @@ class ModelsPanel(LivePanel[Bootstrap]):
                 {*versus.comparisons[0].false_positive_kinds, *versus.comparisons[0].miss_kinds}
             ),
             is_costly=True,
-            versus=versus,
         )
         self._errors.show_extra(listing)
 

@@ -17,12 +17,10 @@ from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import anchors, encoding, places, records
 from labelproof.review.store.database import Database
+from labelproof.review.triage import ObjectKey
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
-
-Key = tuple[int, int]
-"""A set's number and an object's id."""
 
 
 def _raise(error: SaveError) -> None:
@@ -44,7 +42,7 @@ class Journal:
         self.on_problem: Callable[[SaveError], None] = _raise
         self.written: dict[int, list[Change]] = defaultdict(list)
         """Per set, the changes that its source files hold."""
-        self.tracked: set[Key] = set()
+        self.tracked: set[ObjectKey] = set()
         self._database: Database | None = None
         self._stored: list[Edit] | None = None
         """The edits in the file, if this review wrote them."""
@@ -207,7 +205,7 @@ class Journal:
             self._checksums[owner] = anchors.Checksums(owner)
         return self._checksums[owner]
 
-    def _objects(self, keys: Iterable[Key]) -> dict[Key, records.Tracked]:
+    def _objects(self, keys: Iterable[ObjectKey]) -> dict[ObjectKey, records.Tracked]:
         review, by_image = self._review, defaultdict(list)
         for number, row in sorted(keys):
             by_image[number, review.sets[number].annotations.objects.image.item(row)].append(row)
@@ -241,8 +239,9 @@ class Journal:
         self.set_aside = False
 
 
-def _subjects(edits: Sequence[Edit]) -> Iterator[Key]:
+def _subjects(edits: Sequence[Edit]) -> Iterator[ObjectKey]:
     for edit in edits:
         for change in (change for change in edit.changes if not change.is_repair):
             yield from ((change.set, row) for row in change.rows.tolist())
         yield from ((mark.key.set, mark.key.id) for mark in edit.marks if mark.table == "notes")
+        yield from (key for mark in edit.marks if mark.table == "decisions" for key in mark.key)

@@ -139,8 +139,8 @@ class ReviewedMark(Struct, tag="reviewed"):
 
 
 class DecisionMark(Struct, tag="decision"):
-    dispute: str
-    choice: str | None
+    versions: tuple[tuple[int, int], ...]
+    choice: tuple[int, int] | None
 
 
 Mark = NoteMark | ReviewedMark | DecisionMark

@@ -16,7 +16,7 @@ from labelproof.review.history import Change, Edit, Mark, Recipe
 from labelproof.review.store import places, records
 from labelproof.review.store.encoding import objects_of
 from labelproof.review.store.finding import Search, image_numbers
-from labelproof.review.triage import Note, Subject
+from labelproof.review.triage import Note, ObjectKey, Subject
 
 if TYPE_CHECKING:
     from labelproof.review.review import Review
@@ -162,9 +162,14 @@ class _Resumption:
         triage = self._review.triage
         for mark in stored:
             if isinstance(mark, records.DecisionMark):
-                yield Mark(
-                    "decisions", mark.dispute, triage.decisions.get(mark.dispute), mark.choice
-                )
+                keys: dict[ObjectKey | None, ObjectKey] = {
+                    (number, id_): (self._owners[number].number, row)
+                    for number, id_ in mark.versions
+                    if (row := self._row(number, id_, intact=False)) is not None
+                }
+                if len(versions := tuple(sorted(keys.values()))) == len(mark.versions):
+                    choice = keys.get(mark.choice, mark.choice)
+                    yield Mark("decisions", versions, triage.decisions.get(versions), choice)
             elif isinstance(mark, records.ReviewedMark):
                 if (image := self._images.get(mark.image)) is None:
                     self._lost.add(mark.image)

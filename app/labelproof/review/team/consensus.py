@@ -11,17 +11,16 @@ from labelproof.data.arrays import Bools, Ints, run_starts
 from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import counted
 from labelproof.formats.stand_in import stand_in
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import voted_map
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.team import merging
+from labelproof.review.triage import LEFT_OUT, ObjectKey
 
 if TYPE_CHECKING:
     from labelproof.review.team.team import Team
-
-LEFT_OUT = "none"
-"""The decision that no version is right."""
 
 
 class Version(NamedTuple):
@@ -35,14 +34,14 @@ class Version(NamedTuple):
         return ReviewObject(self.set, self.id)
 
     @property
-    def key(self) -> str:
-        return f"{self.set.name}#{self.id}"
+    def key(self) -> ObjectKey:
+        return self.set.number, self.id
 
 
 class Dispute(NamedTuple):
     """An object for which no one class has a quorum."""
 
-    key: str
+    key: tuple[ObjectKey, ...]
     """The same for as long as the dispute is between the same objects."""
     image: int
     versions: list[Version]
@@ -132,6 +131,19 @@ class Consensus:
             return "maps"
         return "coco-panoptic" if self._is_map else "coco"
 
+    @property
+    def left_open(self) -> str | None:
+        """A sentence on what becomes of the disputes that nobody has settled."""
+        disputes = self._disputed_units()
+        units = [unit for unit, dispute in disputes.items() if not self.is_decided(dispute)]
+        if not units:
+            return None
+        dropped = np.count_nonzero(~self._drawn_by_quorum(self._team.ratings)[units])
+        return (
+            f"{counted(len(units), 'dispute')} still open. {counted(int(dropped), 'object')} "
+            "that no quorum drew would be left out."
+        )
+
     def losses(self, format: str | None = None) -> list[str]:
         """What writing in a format would lose."""
         source, objects = self._portable(self.objects())
@@ -150,7 +162,7 @@ class Consensus:
         self._review.refuse_to_overwrite(target := Path(path))
         source, objects = self._portable(self.objects(progress))
         format = format or self.richest_format
-        formats.export(format, target, source, objects, self._review.classes, replace)
+        formats.export(format, target, source, objects, self._review.classes, replace, progress)
         return len(objects)
 
     @property
@@ -191,7 +203,8 @@ class Consensus:
 
     def _dispute(self, ratings: Ratings, unit: int, asked: int) -> Dispute:
         image, versions = int(ratings.image[unit]), self._versions(ratings, unit)
-        key = " ".join([self._review.images.names[image], *sorted(v.key for v in versions)])
+        key = tuple(sorted(version.key for version in versions))
         said = ", ".join(f"{version.set.name} has {version.object.label}" for version in versions)
-        rest = f"; {asked - len(versions)} of {asked} drew nothing" if asked > len(versions) else ""
+        others = "the other has" if asked - len(versions) == 1 else "the others have"
+        rest = f"; {others} nothing that matches" if asked > len(versions) else ""
         return Dispute(key, image, versions, f"{said}{rest}.")
