@@ -80,7 +80,9 @@ def test_confidence_moves_counts_and_never_ap(tmp_path):
 def test_a_prediction_that_two_objects_share_explains_the_miss(tmp_path):
     review = open_pair(tmp_path, [("cat", CAT), ("cat", [0, 0, 100, 70])], [("cat", CAT, 0.9)])
     missed = review.ground_truth.objects("1.jpg")[1]
-    assert missed.reason == "The closest prediction, cat #0, has IoU 0.70 but fits another object."
+    assert missed.reason == (
+        "No prediction is left for it: the closest, cat #0 (IoU 0.70), fits another object."
+    )
 
 
 def test_crowds_excuse_any_number_of_predictions(tmp_path):

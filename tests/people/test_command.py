@@ -71,9 +71,16 @@ def test_consensus_in_another_format(agree, paths, labels, tmp_path):
     assert "not empty" in agree(*paths, "--consensus", target, "--to", "voc")[1]["error"]
 
 
+@pytest.mark.parametrize(("name", "start"), [("c.csv", "file"), ("c.XML", "<"), ("c.json", "{")])
+def test_the_extension_chooses_the_format_of_the_consensus(agree, paths, tmp_path, name, start):
+    assert agree(*paths, "--consensus", tmp_path / name)[0] == 0
+    assert (tmp_path / name).read_text("utf-8-sig").startswith(start)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("good.json bad.json --consensus out.txt", "name one with --to"),
         ("good.json", "two sets or more"),
         ("good.json --by who", "has a field 'who'"),
         ("good.json bad.json --feedback out", "need --gold"),

@@ -112,7 +112,7 @@ def inventive(rng, image, name, box):
         (blind_to_birds, "of objects of class bird", 0.4),
         (missing(0.25), "% of objects", 0.25),
         (confused, "labels dog as cat", 0.3),
-        (inventive, "adds objects of class bird", 0.375),
+        (inventive, "adds objects of class bird that the reference lacks", 0.375),
     ],
 )
 def test_a_planted_habit_is_found_and_no_other(tmp_path, change, words, size):

@@ -12,6 +12,7 @@ import pytest
 
 import labelproof
 from labelproof.cli import main
+from labelproof.data.problems import SaveError
 from labelproof.review.triage import Verdict
 from tests.map_reviews import random_panoptic, random_semantic
 from tests.reviews import open_pair, random_pair
@@ -156,3 +157,15 @@ def test_eval_loads_neither_jinja_nor_pillow(review):
     words = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
     assert "labelproof.report.json_report" in words
     assert not {"jinja2", "PIL"} & set(words)
+
+
+@pytest.mark.parametrize(("name", "format"), [("train.json", "coco"), ("train.csv", "csv")])
+def test_a_report_replaces_a_report_but_never_annotations(review, report, tmp_path, name, format):
+    review.export(tmp_path / name, review.ground_truth, format)
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(SaveError, match="holds annotations"):
+        report(review, name)
+    assert (tmp_path / name).read_bytes() == before
+    (tmp_path / name).write_text("notes")
+    for _replaced in "notes", "report":
+        assert report(review, name)

@@ -96,3 +96,15 @@ def test_a_wrong_earlier_report_is_refused(review, report, tmp_path, capsys, spo
 def test_a_missing_earlier_report_is_refused(review, report, tmp_path):
     with pytest.raises(labelproof.InputError, match=r"Cannot read .*nowhere\.json"):
         report(review, "r.csv", since=tmp_path / "nowhere.json")
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.json", "r.html"])
+@pytest.mark.parametrize("option", ["--conf 0.85", "--iou 0.2", "--protocol voc"])
+def test_the_command_warns_of_other_settings(review, tmp_path, capsys, name, option):
+    old = str(tmp_path / "old.json")
+    command = ["report", *(str(owner.path) for owner in review.sets), "-o"]
+    again = [*command, str(tmp_path / name), "--since", old]
+    assert main([*command, old]) == main(again) == 0
+    assert not capsys.readouterr().err
+    assert main([*again, *option.split()]) == 0
+    assert f"The earlier report used {option.split()[0]} " in capsys.readouterr().err

@@ -181,3 +181,34 @@ def test_the_command_explains_what_it_cannot_do(tmp_path, capsys):
     ):
         assert main(["suspects", *map(str, words), "--as-is"]) == 2
         assert message in capsys.readouterr().err
+
+
+def reasons(*paths):
+    suspects = Suspects(labelproof.open(*paths))
+    found = suspects.ranked()
+    return [suspects.reason(found, index) for index in range(len(found))]
+
+
+@pytest.mark.parametrize(("images", "quoted"), [(6, False), (30, True)])
+def test_a_rate_is_quoted_only_from_enough_data(tmp_path, images, quoted):
+    said = reasons(*write(tmp_path, "boxes", flawed_images()[:images]))
+    assert {"%" in reason or "usually" in reason for reason in said} == {quoted}
+
+
+def test_a_model_is_named_only_among_others(tmp_path):
+    truth, first, second = write(tmp_path, "boxes", flawed_images())
+    assert {"the model " in reason.lower() for reason in reasons(truth, first)} == {True}
+    assert {".json " in reason for reason in reasons(truth, first, second)} == {True}
+
+
+def test_a_model_without_predictions_is_not_heard(tmp_path, capsys):
+    truth, first, empty = write(tmp_path, "boxes", [(gt, a, []) for gt, a, _ in flawed_images()])
+    alone, both = (
+        Suspects(labelproof.open(truth, *models, as_is=True)).ranked()
+        for models in ([first], [first, empty])
+    )
+    np.testing.assert_equal(both.strength, alone.strength)
+    few = write_pair(tmp_path, [("cat", PLACES[0])], [])
+    assert len(Suspects(labelproof.open(*few, as_is=True)).ranked()) == 0
+    assert main(["suspects", *map(str, few), "--as-is"]) == 0
+    assert "no predictions" in capsys.readouterr().out

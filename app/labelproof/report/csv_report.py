@@ -3,8 +3,10 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 
 import msgspec
 
@@ -20,12 +22,22 @@ _FORMULA = re.compile(rf'^(?=[\t\r\n]|{_SIGNS})|(?<=;)(?="*{_SIGNS})')
 _SUSPECT = re.compile(rf'[\0;](?:[\t\r\n]|"*{_SIGNS})')
 
 
+def is_csv_report(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(1024).removeprefix(codecs.BOM_UTF8).startswith(_header().rstrip())
+    return False
+
+
 def render(contents: Contents) -> Iterator[bytes]:
-    names = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])]
-    yield codecs.BOM_UTF8 + _lines([[*names, "scope"]])  # Excel needs the mark to see UTF-8
+    yield codecs.BOM_UTF8 + _header()  # Excel needs the mark to see UTF-8
     scope = "filtered" if contents.filtered else "all"
     for rows in chain(contents.batches(), contents.fixed_batches()):
         yield _lines(zip(*_columns(rows), [scope] * len(rows), strict=True))
+
+
+def _header() -> bytes:
+    names = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])]
+    return _lines([[*names, "scope"]])
 
 
 def _columns(rows: list[ErrorRow]) -> Iterator[Sequence[str]]:

@@ -50,7 +50,7 @@ class Earlier:
         return [decode(self.document.errors[place]) for place in places.tolist()]
 
 
-def is_report(path: Path) -> bool:
+def is_json_report(path: Path) -> bool:
     try:
         _document(path)
     except InputError:

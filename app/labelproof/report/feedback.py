@@ -17,7 +17,7 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.report import MAX_ERRORS, json_report, overview
 from labelproof.report.agreement import scorecard
 from labelproof.report.contents import Contents, gather
-from labelproof.report.earlier import is_report
+from labelproof.report.earlier import is_json_report
 from labelproof.review import ObjectSet, Review
 
 AnyPath = str | PathLike[str]
@@ -41,7 +41,7 @@ def write_feedback(
         raise SaveError(f"Feedback is written as HTML, so end {page} in .html.")
     for target in page, (beside := page.with_suffix(".json")):
         review.refuse_to_overwrite(target)
-    if beside.exists() and not is_report(beside):  # nobody named it, so nobody agreed to lose it
+    if beside.exists() and not is_json_report(beside):  # nobody named it or agreed to lose it
         raise SaveError(f"The feedback would replace {beside}. Choose another name for {page}.")
     card = scorecard(review.team, annotator)
     with review.team.choosing(annotator):

@@ -36,6 +36,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
 }
 _NEEDS = {"to": "consensus", "quorum": "consensus", "since": "feedback"}
+_FORMAT_BY_EXTENSION = {".json": "coco", ".csv": "csv", ".xml": "cvat"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -103,6 +104,7 @@ def _earlier(team: Team, since: Path | None) -> list[Path | None]:
 
 def _write_consensus(team: Team, path: Path, format: str | None) -> dict[str, Any]:
     consensus = team.consensus
+    format = format or _format_named_by(path, consensus.richest_format)
     losses = consensus.losses(format) if format else []
     objects = consensus.write(path, format)
     for loss in losses:
@@ -113,6 +115,19 @@ def _write_consensus(team: Team, path: Path, format: str | None) -> dict[str, An
         for d in consensus.undecided
     ]
     return {"output": str(path), "objects": objects, "disputes": disputes, "losses": losses}
+
+
+def _format_named_by(path: Path, richest: str) -> str | None:
+    """None where the name suits the format that loses nothing."""
+    extension, own = path.suffix.lower(), EXPORTS[richest].suffix
+    if extension != own and extension in _FORMAT_BY_EXTENSION:
+        return _FORMAT_BY_EXTENSION[extension]
+    if own not in ("", extension):
+        raise InputError(
+            f"Cannot tell which format to write to {path}: end it in "
+            f"{' or '.join(_FORMAT_BY_EXTENSION)}, or name one with --to."
+        )
+    return None
 
 
 def _write_feedback(team: Team, folder: Path, earlier: list[Path | None]) -> list[dict[str, Any]]:

@@ -41,9 +41,11 @@ def run(arguments: Namespace) -> int:
     review = open_given(arguments)
     failed = failed_gates(review, arguments)
     with _progress() as progress:
-        write_report(
+        caveats = write_report(
             review, arguments.output, None, arguments.since, progress, arguments.max_errors
         )
+    for caveat in caveats:
+        print(f"labelproof: {caveat}", file=sys.stderr)
     if arguments.json:
         written = {"output": str(arguments.output), "failed_gates": failed}
         print(json.dumps(json_report.evaluation(review) | written))

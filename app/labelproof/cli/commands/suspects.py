@@ -36,8 +36,10 @@ def run(arguments: Namespace) -> int:
     rows = [_row(review, suspects, found, index) for index in range(count)]
     if arguments.json:
         print(json.dumps({"task": review.task, "total": len(found), "suspects": rows}))
-    else:
+    elif any(map(len, suspects.models)):
         _print(rows, len(found))
+    else:
+        print("There are no predictions to check the labels against.")
     return DONE
 
 

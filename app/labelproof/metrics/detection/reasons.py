@@ -25,7 +25,9 @@ _OF_TRUTH = {
     Kind.LOW_CONFIDENCE: (
         "Found with IoU {iou}, but at confidence {other_score}; the threshold is {confidence}."
     ),
-    Kind.NOT_FOUND: "The closest prediction, {other}, has IoU {iou} but fits another object.",
+    Kind.NOT_FOUND: (
+        "No prediction is left for it: the closest, {other} (IoU {iou}), fits another object."
+    ),
     Kind.DUPLICATE_LABEL: "Nearly coincides with {other} (IoU {iou}).",
 }
 _EXCUSES = {

@@ -94,7 +94,10 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
         if side == TRUTH:
             kind, text = "missing", f"misses {share.value:.0%} of {name}"
         else:
-            kind, text = "extra", f"adds {name} that are not there ({share.value:.0%} of them)"
+            kind, text = (
+                "extra",
+                f"adds {name} that the reference lacks ({share.value:.0%} of them)",
+            )
         return Habit(kind, text, share.value, share.images, chance)
 
     def against_the_rest(name: str) -> Habit:

@@ -43,7 +43,7 @@ class SuspectList(SetErrors):
     """How many models suspect it."""
     usual: Floats
     """On objects like this one, the model's usual IoU for a badly placed box, and otherwise how
-    often it is right."""
+    often it is right. NaN where there is too little data to tell."""
     xywh: Floats
 
     @staticmethod

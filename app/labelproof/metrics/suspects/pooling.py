@@ -36,7 +36,8 @@ def suspects(witnesses: Sequence[Witness], images: Ints | None) -> SuspectList:
     chances = np.zeros((len(witnesses), len(strongest)))
     np.add.at(chances, (model, subject), heard.strength)
     votes = np.maximum((chances >= WEAKEST).sum(axis=0), 1)
-    pooled = replace(heard[strongest], strength=_pooled(chances), votes=votes)
+    strength = _pooled(chances[[not witness.is_silent for witness in witnesses]])
+    pooled = replace(heard[strongest], strength=strength, votes=votes)
     pooled = pooled[pooled.strength >= WEAKEST].strongest_first()
 
     # One object may still be both the cure for one label and a missing one, or be labelled twice.

@@ -6,20 +6,23 @@ from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 
-_SENTENCES = {
+# What the model says, and the rate that makes it credible.
+_CLAUSES = {
     Suspicion.MISSING_LABEL: (
-        "{model} finds {label}{sure} where none is labelled, "
-        "and about {share} of such predictions are real"
+        "{Model} finds {label}{sure} where none is labelled",
+        ", and about {share} of such predictions are real",
     ),
     Suspicion.WRONG_CLASS: (
-        "Labelled {label}, but {model} says {said}{sure} (IoU {iou:.2f}), "
-        "and names about {share} of such objects correctly"
+        "Labelled {label}, but {model} says {said}{sure} (IoU {iou:.2f})",
+        ", and names about {share} of such objects correctly",
     ),
     Suspicion.BAD_BOX: (
-        "{model} finds this {label}{sure} with IoU {iou:.2f}, where it usually reaches {usual:.2f}"
+        "{Model} finds this {label}{sure} with IoU {iou:.2f}",
+        ", where it usually reaches {usual:.2f}",
     ),
     Suspicion.SPURIOUS_LABEL: (
-        "{model} has no prediction for this {label}, though it finds about {share} of such objects"
+        "{Model} has no prediction for this {label}",
+        ", though it finds about {share} of such objects",
     ),
 }
 
@@ -27,8 +30,10 @@ _SENTENCES = {
 def reason(found: SuspectList, index: int, pairing: Pairing, model: str, models: int) -> str:
     """`pairing` and `model` are those of the row's set; `models` is how many were heard."""
     score, other, usual = found.score[index], found.other[index], found.usual[index]
-    sentence = _SENTENCES[Suspicion(found.suspicion[index])].format(
-        model=model,
+    claim, rate = _CLAUSES[Suspicion(found.suspicion[index])]
+    sentence = (claim if math.isnan(usual) else claim + rate).format(
+        Model=model if models > 1 else "The model",
+        model=model if models > 1 else "the model",
         label=pairing.classes[found.label[index]],
         said="" if other == NOBODY else pairing.classes[pairing.predictions.objects.label[other]],
         sure="" if math.isnan(score) else f" at confidence {score:.2f}",

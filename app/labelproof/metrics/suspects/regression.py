@@ -9,6 +9,7 @@ from labelproof.data.arrays import Floats, Ints, grown
 
 _PULL = 2.0  # towards the prior weights: one over their variance
 _CLASS_PULL = 3.0  # the same for class offsets, towards 0
+_ENOUGH = 50  # objects; fitted to fewer, a value mostly repeats the prior
 
 
 class Traits(NamedTuple):
@@ -38,6 +39,8 @@ class Regression:
     learned: Floats
     """How far each weight has moved from the prior."""
     offsets: Floats = field(default_factory=lambda: np.empty(0))
+    support: float = 0
+    """How many objects it was fitted to."""
 
     @classmethod
     def expecting(cls, names: tuple[str, ...], **weights: float) -> Self:
@@ -50,23 +53,27 @@ class Regression:
     def chance(self, traits: Traits) -> Floats:
         return sigmoid(self.value(traits))
 
+    def measured_chance(self, traits: Traits) -> Floats:
+        """NaN where it rests on too little data to be quoted."""
+        return self.chance(traits) * (1 if self.support >= _ENOUGH else np.nan)
+
     def nearer_to_chances(self, traits: Traits, target: Floats, weight: Floats) -> Self:
         """One step of logistic regression, shortened where it would overshoot."""
         chance = self.chance(traits)
         curvature = np.maximum(chance * (1 - chance), np.abs(target - chance) / 4)
-        return self._step(traits, weight * (target - chance), weight * curvature)
+        return self._step(traits, weight, target - chance, weight * curvature)
 
     def fitted_to_values(self, traits: Traits, target: Floats, weight: Floats) -> Self:
         """Weighted least squares."""
-        return self._step(traits, weight * (target - self.value(traits)), weight)
+        return self._step(traits, weight, target - self.value(traits), weight)
 
     def _offsets_for(self, traits: Traits) -> Floats:
         return grown(self.offsets, max(len(self.offsets), traits.label.max(initial=-1) + 1), 0)
 
-    def _step(self, traits: Traits, slope: Floats, curvature: Floats) -> Self:
+    def _step(self, traits: Traits, weight: Floats, error: Floats, curvature: Floats) -> Self:
         """Newton's. No object has two classes, so the offsets are eliminated by a division."""
         values, label = traits
-        offsets = self._offsets_for(traits)
+        offsets, slope = self._offsets_for(traits), weight * error
         bent = values * curvature
         crossed = np.array([np.bincount(label, row, len(offsets)) for row in bent])
         class_curvature = np.bincount(label, curvature, len(offsets)) + _CLASS_PULL
@@ -77,4 +84,4 @@ class Regression:
             values @ slope - _PULL * self.learned - scaled @ class_slope,
         )
         offsets = offsets + (class_slope - step @ crossed) / class_curvature
-        return replace(self, learned=self.learned + step, offsets=offsets)
+        return replace(self, learned=self.learned + step, offsets=offsets, support=weight.sum())

@@ -13,7 +13,7 @@ from labelproof.data.arrays import Floats
 from labelproof.metrics.suspects.association import Association, associate
 from labelproof.metrics.suspects.confusions import Confusions
 from labelproof.metrics.suspects.placement import densities
-from labelproof.metrics.suspects.regression import Regression, logit, sigmoid
+from labelproof.metrics.suspects.regression import Regression, logit
 from labelproof.metrics.suspects.scene import LABEL_TRAITS, PREDICTION_TRAITS, Scene
 
 ERROR_RATE = 0.03
@@ -73,9 +73,6 @@ class Reliability:
         for _ in range(_ROUNDS):
             reliability = reliability._refined(scene)
         return reliability
-
-    def usual_iou(self, scene: Scene) -> Floats:
-        return sigmoid(self.fit.value(scene.prediction_traits))
 
     def beliefs(self, scene: Scene) -> Beliefs:
         (label, prediction, iou), alike = scene.pairs, scene.alike

@@ -22,6 +22,8 @@ class Witness:
 
     def __init__(self, pairing: Pairing, number: int) -> None:
         self.pairing, self.number = pairing, number
+        self.is_silent = not len(pairing.predictions.existing_rows())
+        """A model without predictions is no evidence against any label."""
         self._scale = Scale.of(pairing)
         self._whole: Scene | None = Scene(pairing, self._scale)
         self._reliability = Reliability.learned_from(self._whole)
@@ -44,12 +46,16 @@ class Witness:
             own, other = labels[label[at]], predictions[prediction[at]]
             return self._list(suspicion, own, other, iou[at], chance[at], usual[prediction[at]])
 
-        real, found = reliability.real.chance(traits), reliability.found.chance(scene.label_traits)
+        real, named, usual_iou = (
+            regression.measured_chance(traits)
+            for regression in (reliability.real, reliability.named, reliability.fit)
+        )
+        found = reliability.found.measured_chance(scene.label_traits)
         return SuspectList.joined(
             alone(Suspicion.MISSING_LABEL, predictions, beliefs.missing, real),
-            paired(Suspicion.WRONG_CLASS, beliefs.wrong_class, reliability.named.chance(traits)),
-            paired(Suspicion.BAD_BOX, beliefs.bad_box, reliability.usual_iou(scene)),
-            alone(Suspicion.SPURIOUS_LABEL, labels, beliefs.spurious, found),
+            paired(Suspicion.WRONG_CLASS, beliefs.wrong_class, named),
+            paired(Suspicion.BAD_BOX, beliefs.bad_box, usual_iou),
+            alone(Suspicion.SPURIOUS_LABEL, labels, beliefs.spurious * (not self.is_silent), found),
         )
 
     def _list(
