@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -6,7 +8,16 @@ from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.formats import recognise
-from tests.formats.samples import annotation, dataset, findings, opened, result, summary, write
+from tests.formats.samples import (
+    annotation,
+    dataset,
+    findings,
+    opened,
+    result,
+    set_box,
+    summary,
+    write,
+)
 
 CAT = ("a.jpg", "cat", (10, 20, 30, 40))
 RUNS = Runs.from_lengths([44 + 32 * 12, 44, 19528], (200, 100))
@@ -109,7 +120,7 @@ def test_encodings(tmp_path, encoding):
         (dataset([{"image_id": 1, "caption": "A cat"}]), "no COCO boxes or masks"),
         ("", "is empty"),
         ({"shapes": []}, "Tried: coco"),
-        ([result()], "ground truth first"),
+        ([result()], "cannot be read alone"),
         ([], "lists no images"),
     ],
 )
@@ -126,3 +137,43 @@ def test_recognition(tmp_path):
     assert guess(dataset([annotation()])) == ("COCO dataset", "ground_truth")
     assert guess([result()]) == guess([]) == ("COCO results", "predictions")
     assert guess(dataset([result()])) == ("COCO dataset with scores", "predictions")
+
+
+def test_results_before_their_ground_truth(tmp_path):
+    with pytest.raises(InputError, match="ground truth first"):
+        opened(write(tmp_path / "pred.json", [result()]), write(tmp_path / "gt.json", dataset()))
+
+
+@pytest.mark.parametrize(
+    ("invalid", "valid", "blocks"), [(10, 0, True), (9, 0, False), (10, 1, False)]
+)
+def test_predictions_that_are_all_invalid_forbid_a_score(tmp_path, invalid, valid, blocks):
+    results = [result(score="90%")] * (invalid - 1) + [result(bbox=[1])] + [result()] * valid
+    truth = write(tmp_path / "gt.json", dataset([annotation()]))
+    project = opened(truth, write(tmp_path / "pred.json", results))
+    assert [f.blocking for f in findings(project, "invalid-record", side=1)] == [blocks] * 2
+
+
+@pytest.mark.parametrize(
+    ("corners", "saved"),
+    [
+        ((12.1, 17, 42.1, 57), [17.1, 22, 2, 0, 0, 0, 22.3, 27, 1]),
+        ((12, 17, 50, 57), [15, 25, 2, 0, 0, 0, 20.2, 30, 1]),
+    ],
+)
+def test_keypoints_follow_a_move_but_not_a_resize(truth, corners, saved):
+    project = truth(annotation(keypoints=[15, 25, 2, 0, 0, 0, 20.2, 30, 1]))
+    side = project.sides[0]
+    set_box(side.objects, 0, corners)
+    for _ in range(2):
+        side.source.save(side.objects, project.classes)
+        assert json.loads(side.source.path.read_text())["annotations"][0]["keypoints"] == saved
+
+
+def test_reading_coco_imports_no_other_format(tmp_path):
+    code = "import sys, labelproof; labelproof.open(*sys.argv[1:]); print(*sys.modules)"
+    paths = write(tmp_path / "gt.json", dataset()), write(tmp_path / "pred.json", [result()])
+    loaded = subprocess.check_output([sys.executable, "-c", code, *paths], text=True).split()
+    others = ["yolo", "records.voc", "records.csv_table", "maps.png", "maps.semantic"]
+    unwanted = {"PIL", "lxml", "yaml", *(f"labelproof.formats.{name}" for name in others)}
+    assert not unwanted.intersection(loaded)

@@ -1,6 +1,8 @@
 """An export reads back as the set it came from, apart from what its losses name."""
 
+import errno
 import json
+import os
 
 import numpy as np
 import pytest
@@ -142,3 +144,14 @@ def test_replacing(tmp_path):
     side = project.sides[0]
     with pytest.raises(SaveError, match="belongs to the set"):
         export("cvat", side.source.path, side.source, side.objects, project.classes, replace=True)
+
+
+def test_a_new_folder_appears_complete_or_not_at_all(tmp_path, monkeypatch):
+    def fsync(_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    project = opened(write(tmp_path / "gt.json", dataset([annotation()])))
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(SaveError, match=r"out.*No space left"):
+        exported(project, "yolo", tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["gt.json"]

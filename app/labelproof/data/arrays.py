@@ -104,6 +104,12 @@ def distinct(values: Ints) -> Ints:
     return ordered[run_starts(ordered)]
 
 
+def median(values: Floats) -> Floats:
+    """Along the last axis, which stays. `np.median` is slower and imports `numpy.ma`."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2
+
+
 def grown(column: NDArray[Scalar], length: int, fill: ArrayLike) -> NDArray[Scalar]:
     """`column`, with rows of `fill` added to reach `length`. The two may share their memory.
 

@@ -23,7 +23,8 @@ def from_corners(xyxy: ArrayLike) -> Floats:
 
 def corners(xywh: Floats) -> Floats:
     """The corners of stored boxes, for showing and writing."""
-    return np.round(np.concatenate([xywh[..., :2], xywh[..., :2] + xywh[..., 2:]], axis=-1), 9)
+    start = xywh[..., :2]
+    return np.concatenate([start, start + xywh[..., 2:]], axis=-1).round(9)
 
 
 def areas(xywh: Floats) -> Floats:

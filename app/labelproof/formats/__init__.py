@@ -2,10 +2,11 @@
 
 from labelproof.formats.exporting.draft import Export
 from labelproof.formats.exporting.target import export, export_losses
+from labelproof.formats.format import Input, Recognised
 from labelproof.formats.loading import Project, Side, load
 from labelproof.formats.maps import MapSource, Scanned
 from labelproof.formats.photos import read_photo
-from labelproof.formats.source import Input, Recognised, Source
+from labelproof.formats.source import Source
 from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, recognise
 from labelproof.formats.writing import write_atomically
 

@@ -10,7 +10,7 @@ import numpy as np
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.formats import geometry
-from labelproof.formats.source import Row
+from labelproof.formats.changes import Row
 
 _FLAG_NAMES = {Flag.CROWD: "crowd", Flag.DIFFICULT: "difficult", Flag.IGNORED: "ignore"}
 ALL_FLAGS = sum(_FLAG_NAMES)
@@ -46,17 +46,14 @@ class Capacity:
         """The nearest object that the format can hold, and what that costs."""
         losses = list(self._losses(row))
         mask = row.mask and self._nearest(row.mask)
-        return row._replace(
-            name=self.spelling(row.name),
-            xywh=mask.bounds() if mask and not self.box_beside_mask else row.xywh,
-            score=row.score if self.scores else None,
-            flags=row.flags & ~(ALL_FLAGS ^ self.flags),
-            mask=mask,
-        ), losses
+        name, score = self.spelling(row.name), row.score if self.scores else None
+        xywh = mask.bounds() if mask and not self.box_beside_mask else row.xywh
+        flags = row.flags & ~(ALL_FLAGS ^ self.flags)
+        return Row(row.image, name, xywh, score, row.area, flags, mask, row.signature), losses
 
     def _losses(self, row: Row) -> Iterator[Loss]:
         for flag, word in _FLAG_NAMES.items():
-            if row.has(flag & ~self.flags):
+            if row.flags & flag & ~self.flags:
                 yield Loss(f"{self.title} has no {word} flag", "become ordinary objects")
         if row.score is not None and not self.scores:
             yield Loss(f"{self.title} has no confidences", "lose theirs")

@@ -10,6 +10,7 @@ from labelproof.data.problems import Finding, Severity
 
 Place = tuple[str, str]
 """A file, and where in it."""
+_INVALID = "invalid-record"
 
 
 @dataclass
@@ -41,7 +42,15 @@ class Faults:
 
     def invalid(self, cause: str, place: Place, count: int = 1) -> None:
         message = f"{cause}. Left out of the scores, and kept in the file."
-        self.add("invalid-record", "error", message, place, count)
+        self.add(_INVALID, "error", message, place, count)
+
+    def block_on_invalid(self, fewest: int) -> None:
+        """Make the invalid records forbid a score, if there are at least `fewest`."""
+        invalid = [fault for fault in self._by_message.values() if fault.first.code == _INVALID]
+        if sum(fault.count for fault in invalid) >= fewest:
+            for fault in invalid:
+                message = f"{fault.first.message} No prediction is valid."
+                fault.first = replace(fault.first, message=message, blocking=True)
 
     def unscored(self, shapes: str, place: Place, count: int = 1) -> None:
         message = f"{shapes} are not shown or scored. They are kept on saving."

@@ -16,14 +16,24 @@ from labelproof.formats import limits
 from labelproof.formats.authorship import Authorship, authorships
 from labelproof.formats.classes import join_classes
 from labelproof.formats.coco.lvis import federation_of
+from labelproof.formats.format import Input
+from labelproof.formats.maps import MapSource
 from labelproof.formats.pairing import examples, pair_images
 from labelproof.formats.shares import shares_of
 from labelproof.formats.sizes import sized_images
-from labelproof.formats.source import Binding, Input, Source
+from labelproof.formats.source import Binding, Source
 from labelproof.formats.splits import report_splits, touched_splits
 from labelproof.formats.table import read
 from labelproof.formats.uniting import unite_images
 from labelproof.formats.writing import backup_of
+
+_FEWEST_INVALID_TO_BLOCK = 10
+_TRUTH_FIRST = "Give the ground truth first, then the predictions."
+_NOT_ALONE = (
+    "They cannot be read alone: their file names, sizes and class names are in the ground truth. "
+    "To convert them, open both with `labelproof GT RESULTS` and save the predictions in another "
+    "format."
+)
 
 
 @dataclass
@@ -73,6 +83,7 @@ def load(
     if gold and len(sources) < 2:
         raise InputError("Give the gold set and then at least one annotator's labels.")
     people = gold or by is not None or (_look_like_people(sources) if people is None else people)
+    _refuse_results_as_truth(sources)
     _refuse_swapped(sources, insisted=people or inputs[0].format is not None)
     split = {} if by is None else authorships(sources[gold:], by)
     if people:
@@ -82,6 +93,9 @@ def load(
             sources[0] = read(replace(inputs[0], format=whole.format, splits=splits), 0, progress)
             report_splits(sources[0], whole, splits)
         pairing = pair_images(sources, photos, progress)
+        for source in sources[1:]:
+            if not len(source.as_written) and not isinstance(source, MapSource):
+                source.faults.block_on_invalid(_FEWEST_INVALID_TO_BLOCK)
     images = sized_images(sources, pairing, progress)
     classes = join_classes(sources)
     sides: list[Side] = []
@@ -144,16 +158,20 @@ def _refuse_disjoint(sides: list[Side], gold: bool) -> None:
     raise InputError(f"No image {shared}, so there is nothing to compare. {first}; {second}.")
 
 
+def _refuse_results_as_truth(sources: list[Source]) -> None:
+    truth = sources[0]
+    if truth.images and not any(image.listed for image in truth.images):
+        advice = _TRUTH_FIRST if len(sources) > 1 else _NOT_ALONE
+        raise InputError(f"{truth.path} holds results, which list no images. {advice}")
+
+
 def _refuse_swapped(sources: list[Source], insisted: bool) -> None:
     truth = sources[0]
     scored = [source.as_written.has(Flag.SCORED) for source in sources]
-    advice = "Give the ground truth first, then the predictions."
-    if truth.images and not any(image.listed for image in truth.images):
-        raise InputError(f"{truth.path} holds results, which list no images. {advice}")
     if insisted or len(sources) != 2 or not all(map(len, scored)):
         return
     if scored[0].all() and not scored[1].any():
         raise InputError(
             f"{truth.path} has confidences and {sources[1].path} has none, so they look swapped. "
-            f"{advice} To keep this order, add --gt-format {truth.format}."
+            f"{_TRUTH_FIRST} To keep this order, add --gt-format {truth.format}."
         )

@@ -12,8 +12,10 @@ from labelproof.data.masks import Size
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import files
+from labelproof.formats.changes import Changes, Row
+from labelproof.formats.format import Recognised
 from labelproof.formats.names import stem_of, telling_folders
-from labelproof.formats.source import Changes, ImageEntry, Recognised, Row, Source
+from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.writing import backup_of
 

@@ -19,17 +19,24 @@ MAX_PIXELS = 500_000_000
 _ORIENTATION_TAG = 0x0112
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 # By EXIF orientation: whether to swap the axes, then the steps down and across.
-_TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1)}
+_TURNS = {1: (0, 1, 1), 2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1)}
 _TURNS |= {5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
 
 
 def photo_size(path: Path) -> Size | None:
     """The upright size, from the header alone. None if the photo cannot be read."""
+    if not (header := photo_header(path)):
+        return None
+    width, height, orientation = header
+    return (height, width) if _TURNS[orientation][0] else (width, height)
+
+
+def photo_header(path: Path) -> tuple[int, int, int] | None:
+    """The size as Pillow gives it, and the EXIF orientation still to apply. None if unreadable."""
     try:
         with opened_picture(path) as photo:
-            width, height = photo.size
-            swapped = _turn(photo)[0] and photo.format != "TIFF"
-            return (height, width) if swapped else (width, height)
+            orientation = 1 if photo.format == "TIFF" else _orientation(photo)  # Pillow turns those
+            return photo.width, photo.height, orientation
     except InputError:
         return None
 
@@ -37,7 +44,7 @@ def photo_size(path: Path) -> Size | None:
 def read_photo(path: Path, size: Size) -> Bytes:
     """RGB pixels, upright unless `size` shows that the annotations refer to the stored ones."""
     with opened_picture(path) as photo:
-        swap, down, across = _turn(photo)
+        swap, down, across = _TURNS[_orientation(photo)]
         pixels = _as_rgb(photo)
         if photo.format == "TIFF":  # Pillow has turned it already
             pixels = pixels[::down, ::across].swapaxes(0, swap)
@@ -63,10 +70,10 @@ def opened_picture(path: Path | IO[bytes]) -> Iterator["Image"]:
         raise InputError(f"Cannot read the photo {path}: {error}") from error
 
 
-def _turn(photo: "Image") -> tuple[int, int, int]:
+def _orientation(photo: "Image") -> int:
     has_exif = "exif" in photo.info or photo.format == "TIFF"  # asking a PNG would decode it
     orientation = photo.getexif().get(_ORIENTATION_TAG, 1) if has_exif else 1
-    return _TURNS.get(orientation, (0, 1, 1))
+    return int(orientation) if orientation in _TURNS else 1
 
 
 def _as_rgb(photo: "Image") -> Bytes:

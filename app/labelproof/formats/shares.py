@@ -8,9 +8,10 @@ import numpy as np
 
 from labelproof.data.objects import Objects
 from labelproof.formats.authorship import Authorship
+from labelproof.formats.changes import Changes, Row, Signature
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
-from labelproof.formats.source import Changes, Key, Row, Signature, Source
+from labelproof.formats.source import Key, Source
 
 
 def shares_of(whole: Source, authorship: Authorship) -> list["Share"]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labelproof.data.problems import InputError
-from labelproof.formats.source import Recognised
+from labelproof.formats.format import Recognised
 
 _MOST_FILES_TRIED = 50
 

@@ -2,73 +2,30 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
-from labelproof.data.masks import Mask, Size
+from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import LossySave
-from labelproof.data.progress import Progress
 from labelproof.data.words import counted
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.fields import Fields, as_columns, describes, scalars
 from labelproof.formats.writing import FileSet
-
-if TYPE_CHECKING:
-    from labelproof.formats.exporting.draft import Export
-
-_ROWS_AT_ONCE = 4096
 
 Numbering = Literal["id", "position", "name"]
 """How records refer to classes."""
 
 Key = int | str
 """What a file calls an image or a class: an id, an index or a name."""
-
-
-@dataclass(frozen=True)
-class Input:
-    path: Path
-    format: str | None = None
-    """One of `FORMAT_NAMES`; recognised from the files if None."""
-    classes: Path | None = None
-    """A list of class names, for files that have only numbers."""
-    splits: frozenset[str] | None = None
-    """The only splits to read, as `ImageEntry.split` names them."""
-
-
-@dataclass(frozen=True)
-class Recognised:
-    description: str
-    role: Literal["ground_truth", "predictions", "photos"]
-
-
-@dataclass(frozen=True)
-class Format:
-    name: str
-    description: str
-    read: Callable[[Input, list[str], Progress], "Source"]
-    recognise: Callable[[Path, list[str]], Recognised | None] | None = None
-    """None for a reading that must be asked for. The list holds the files below a folder."""
-    export: "Export | None" = None
-    last_resort: bool = False
-    """Tried only where no format fits that is not, or that comes earlier in the table."""
-
-
-class UnclearLayout(Exception):
-    """Raised by a reader whose files fit several formats, given by name."""
-
-    def __init__(self, reason: str, formats: list[str]) -> None:
-        super().__init__(reason)
-        self.formats = formats
 
 
 class ImageEntry(NamedTuple):
@@ -86,72 +43,6 @@ class ImageEntry(NamedTuple):
     """False for an id that only annotations mention."""
     split: str = ""
     """The part of a dataset, such as `val`, in formats that open several at once."""
-
-
-class Signature(NamedTuple):
-    """What tells whose a new object is, in a file that several people share."""
-
-    own_image: int
-    fields: Fields
-
-
-class Row(NamedTuple):
-    """One object, as writers see it."""
-
-    image: int
-    name: str
-    xywh: Floats
-    score: float | None
-    area: float
-    flags: int
-    mask: Mask | None
-    signature: Signature | None = None
-
-    @classmethod
-    def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":
-        return next(cls.each(objects, np.array([row]), classes))
-
-    @classmethod
-    def each(cls, objects: Objects, rows: Ints, classes: list[str]) -> Iterator["Row"]:
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = objects[rows[start : start + _ROWS_AT_ONCE]]
-            names = map(classes.__getitem__, part.label.tolist())
-            scores = np.where(part.has(Flag.SCORED), part.score, np.array(None))
-            rest = (column.tolist() for column in (scores, part.area, part.flags, part.mask))
-            yield from map(cls, part.image.tolist(), names, part.xywh, *rest)
-
-    def has(self, flag: int) -> bool:
-        return bool(self.flags & flag)
-
-    def has_shape_of(self, other: "Row") -> bool:
-        return self.mask == other.mask and np.array_equal(self.xywh, other.xywh)
-
-
-@dataclass
-class Changes:
-    """How a set differs from the files as first read. Keys are record numbers."""
-
-    edited: dict[int, tuple[Row, Row]]
-    """Before and after."""
-    deleted: dict[int, Row]
-    added: list[Row]
-
-    def __bool__(self) -> bool:
-        return bool(self.edited or self.deleted or self.added)
-
-    @property
-    def written(self) -> list[Row]:
-        return [after for _, after in self.edited.values()] + self.added
-
-    def by_image(self) -> dict[int, "Changes"]:
-        split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, []))
-        for record, edit in self.edited.items():
-            split[edit[0].image].edited[record] = edit
-        for record, row in self.deleted.items():
-            split[row.image].deleted[record] = row
-        for row in self.added:
-            split[row.image].added.append(row)
-        return dict(sorted(split.items()))
 
 
 @dataclass(frozen=True)

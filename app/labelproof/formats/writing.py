@@ -1,8 +1,9 @@
 """Writing files so that neither a failure nor another program's changes lose anything."""
 
 import os
+import posixpath
 import shutil
-import uuid
+import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
 
 BACKUP_SUFFIX = ".labelproof.bak"
 _FLUSHED_TOGETHER = 16  # a disk commits files that wait together in one go
+_MOST_FLUSHED_SINGLY = 1000
 
 
 def backup_of(path: Path) -> Path:
@@ -20,11 +22,33 @@ def backup_of(path: Path) -> Path:
     return Path(f"{path}{BACKUP_SUFFIX}")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file in one step, keeping its permissions and following links."""
-    with _staged(path, data, like=path) as temporary, explained(path):
+def write_atomically(path: Path, data: bytes, like: Path | None = None) -> None:
+    """Replace a file in one step, following links. It keeps its permissions, or gets `like`'s."""
+    with _staged(path, data, like or path) as temporary, explained(path):
         _flush(path, temporary)
         temporary.replace(os.path.realpath(path))
+
+
+def write_new_folder(path: Path, contents: Mapping[str, bytes]) -> None:
+    """Fill a hidden folder and then give it its name, so that it appears complete or not at all."""
+    target = Path(os.path.realpath(path))
+    temporary = _temporary_beside(target)
+    files = {path / name: temporary / name for name in contents}
+    try:
+        with explained(path):
+            for folder in {"", *map(posixpath.dirname, contents)}:
+                (temporary / folder).mkdir(parents=True, exist_ok=True)
+        for (name, file), data in zip(files.items(), contents.values(), strict=True):
+            with explained(name):
+                file.write_bytes(data)
+        if sys.platform == "linux" and len(files) > _MOST_FLUSHED_SINGLY:
+            os.sync()  # other systems do not wait for it to finish
+        else:
+            _flush_all(files)
+        with explained(path):
+            temporary.rename(target)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
 class FileSet:
@@ -62,8 +86,7 @@ class FileSet:
                     with explained(path):
                         path.parent.mkdir(parents=True, exist_ok=True)
                     staged[path] = stack.enter_context(_staged(path, data, like=path))
-            with ThreadPoolExecutor(_FLUSHED_TOGETHER) as pool:
-                list(pool.map(_flush, staged, staged.values()))
+            _flush_all(staged)
             for path in due:
                 self._back_up(path)
             self.put_in_place(staged, due)
@@ -84,16 +107,14 @@ class FileSet:
     def _back_up(self, path: Path) -> None:
         backup = backup_of(path)
         if path in self.originals and not os.path.lexists(backup):
-            with _staged(backup, self.originals[path], like=path) as temporary, explained(backup):
-                _flush(backup, temporary)
-                temporary.replace(backup)
+            write_atomically(backup, self.originals[path], like=path)
 
 
 @contextmanager
 def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
     """A complete temporary file that, once flushed, can take the place of `path`."""
     target = Path(os.path.realpath(path))
-    temporary = target.parent / f".labelproof-{uuid.uuid4().hex}.tmp"
+    temporary = _temporary_beside(target)
     try:
         with explained(path):
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
@@ -107,6 +128,15 @@ def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _temporary_beside(target: Path) -> Path:
+    return target.parent / f".labelproof-{os.urandom(16).hex()}.tmp"
+
+
+def _flush_all(staged: Mapping[Path, Path]) -> None:
+    with ThreadPoolExecutor(_FLUSHED_TOGETHER) as pool:
+        list(pool.map(_flush, staged, staged.values()))
 
 
 def _flush(path: Path, temporary: Path) -> None:

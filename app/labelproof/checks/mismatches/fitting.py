@@ -12,7 +12,7 @@ from labelproof.checks.mismatches.case import Sample
 from labelproof.checks.mismatches.evidence import Fit
 from labelproof.checks.mismatches.frames import corners_of, paired_iou, sizes_of
 from labelproof.checks.mismatches.placements import Placement
-from labelproof.data.arrays import Floats, Ints, place_in_run, ranges
+from labelproof.data.arrays import Floats, Ints, median, place_in_run, ranges
 
 _MOST_PAIRS = 3000
 _VOTER_IOU = 0.7
@@ -66,7 +66,7 @@ def elected(placement: Placement, pairs: Pairs) -> Floats | None:
     majority = agree[agree.sum(axis=1).argmax()]
     if majority.sum() < _FEWEST_VOTES:
         return None
-    return np.asarray(np.median(votes[:, majority], axis=1, keepdims=True))
+    return median(votes[:, majority])
 
 
 def placed(placement: Placement, values: Floats, sample: Sample, corners: Floats) -> Fit:

@@ -1,9 +1,7 @@
 """Photos that disagree with their declared size, or that carry an EXIF rotation."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +15,10 @@ from labelproof.checks.mismatches.moving import move_masks, set_boxes
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
+from labelproof.formats.photos import photo_header
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _FIRST_LOOK, _CLOSER_LOOK = 16, 300  # headers
-_ORIENTATION_TAG = 0x0112
 _REVERSED = np.array([0, 1, 2, 3, 4, 5, 8, 7, 6])  # the orientation that undoes each
 
 
@@ -70,7 +68,8 @@ class _Photos:
     def headers(self, image: Ints) -> _Headers:
         shown, place = np.unique(image, return_inverse=True)
         for index in set(shown.tolist()) - self._read.keys():
-            header = _header(self.images.photos[index])
+            photo = self.images.photos[index]
+            header = photo_header(photo) if photo else None
             self._read[index] = header or (*self.images.size(index), 1)
         table = np.array([self._read[i] for i in shown.tolist()], np.int64).reshape(-1, 3)[place].T
         return _Headers(self.images.sizes[image].T.astype(float), table[:2].astype(float), table[2])
@@ -149,19 +148,3 @@ def _description(headers: _Headers) -> tuple[str, int]:
         cause = "width and height are swapped"
     sizes = "One is {:g}×{:g} and declared as {:g}×{:g}".format(*upright, *declared)
     return f"{share} do not have their declared size. {sizes}: {cause}.", first
-
-
-def _header(path: Path | None) -> tuple[int, int, int] | None:
-    """The stored width and height, and the EXIF orientation."""
-    from PIL import Image
-
-    if path is None:
-        return None
-    try:
-        with Image.open(path) as photo:
-            # Pillow turns a TIFF itself, and asking a PNG without EXIF would decode it.
-            asks = "exif" in photo.info and photo.format != "TIFF"
-            orientation = photo.getexif().get(_ORIENTATION_TAG, 1) if asks else 1
-            return photo.width, photo.height, int(orientation) if orientation in range(1, 9) else 1
-    except (OSError, ValueError, SyntaxError, EOFError, struct.error, Image.DecompressionBombError):
-        return None

@@ -106,9 +106,8 @@ def _read(array: bytes, of_results: bool) -> Batch:
         short_part=lambda row: batch.with_short_part.append(numbers[row]),
     )
     batch.crowd_as_text = list(compress(numbers, [r.iscrowd == "0" for r in records]))
-    batch.with_keypoints = list(
-        compress(numbers, [len(r.keypoints) > len("null") for r in records])
-    )
+    lengths = np.fromiter(map(len, _values(records, "keypoints")), np.int64, len(records))
+    batch.with_keypoints = [numbers[row] for row in np.flatnonzero(lengths > len("null"))]
     batch.fill(objects, records)
     if rejected:  # so that ids which only those records have are forgotten
         valid = np.array([number not in rejected for number in numbers], np.bool_)
@@ -153,11 +152,12 @@ def _annotations(
 ) -> Objects:
     """Columns, but for `image` and `label`. Rows that were rejected mean nothing."""
     given = [record.bbox or _NO_BOX for record in records]
-    for row in [row for row, box in enumerate(given) if len(box) != 4]:
+    for row in np.flatnonzero(np.fromiter(map(len, given), np.int64, len(given)) != 4).tolist():
         reject(row, wrong_field("bbox"))
         given[row] = (0, 0, 0, 0)
     objects = _of_boxes(given)
-    found = _masks([record.segmentation for record in records], reject, short_part)
+    shapes = [record.segmentation for record in records]
+    found = _polygons(shapes, short_part) | _run_lengths(shapes, reject)
     objects.mask[list(found)] = np.fromiter(found.values(), object, len(found))
     objects.flags[list(found)] = Flag.MASKED
 
@@ -179,35 +179,32 @@ def _annotations(
     return objects
 
 
-def _masks(
-    shapes: list[Any], reject: Callable[[int, str], object], short_part: Callable[[int], None]
-) -> dict[int, Runs | Polygons]:
-    found: dict[int, Runs | Polygons] = {}
-    rows, strings, sizes = [], [], []
-    frames = {shape.size for shape in shapes if type(shape) is Rle}
-    size_of = {frame: plausible_size(*frame[::-1]) for frame in frames}
-    for row, shape in compress(enumerate(shapes), shapes):
-        if type(shape) is not Rle:
+def _polygons(shapes: list[Any], short_part: Callable[[int], None]) -> dict[int, Polygons]:
+    found = {}
+    for row, shape in enumerate(shapes):
+        if type(shape) is list:
             parts, short = polygon_parts(shape)
             if short:
                 short_part(row)
             if parts:
                 found[row] = Polygons(parts)
-            continue
-        size, counts = size_of[shape.size], shape.counts
-        if size and type(counts) is str:
-            rows.append(row)
-            strings.append(_run_string(counts))
-            sizes.append(size)
-        elif size and type(counts) is list and sum(counts) == size[0] * size[1]:
+    return found
+
+
+def _run_lengths(shapes: list[Any], reject: Callable[[int, str], object]) -> dict[int, Runs]:
+    rles = {row: shape for row, shape in enumerate(shapes) if type(shape) is Rle}
+    size_of = {frame: plausible_size(*frame[::-1]) for frame in {rle.size for rle in rles.values()}}
+    sizes = {frame: size for frame, size in size_of.items() if size}
+    texts = {row: r.counts for row, r in rles.items() if type(r.counts) is str and r.size in sizes}
+    strings = list(map(_run_string, texts.values()))
+    checked = Runs.checked(strings, [sizes[rles[row].size] for row in texts])
+    found = {row: runs for row, runs in zip(texts, checked, strict=True) if runs}
+    for row in rles.keys() - found.keys():
+        size, counts = size_of[rles[row].size], rles[row].counts
+        if size and type(counts) is list and sum(counts) == size[0] * size[1]:
             found[row] = Runs.from_lengths(counts, size)
-        elif shape != Rle():  # an empty object stands for no mask
+        elif rles[row] != Rle():  # an empty object stands for no mask
             reject(row, _UNFILLED)
-    for row, runs in zip(rows, Runs.checked(strings, sizes), strict=True):
-        if runs is None:
-            reject(row, _UNFILLED)
-        else:
-            found[row] = runs
     return found
 
 

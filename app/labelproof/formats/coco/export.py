@@ -9,9 +9,10 @@ from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.objects import Flag
 from labelproof.formats import files
 from labelproof.formats.capacity import ALL_FLAGS, Capacity
+from labelproof.formats.changes import Row
 from labelproof.formats.coco import lvis
 from labelproof.formats.exporting.draft import Draft, Export, Numbers
-from labelproof.formats.source import Key, Row
+from labelproof.formats.source import Key
 from labelproof.formats.syntax.json_text import plain
 
 _BATCH = 256

@@ -157,10 +157,6 @@ def _cause(error: str) -> str:
     return "An entry is not a JSON object"
 
 
-def parse(data: bytes, path: Path) -> tuple[Document]:
-    return (read_document(data, path),)
-
-
 def read_document(data: bytes, path: Path) -> Document:
     text = json_text.as_utf8(data, path)
     try:

@@ -13,6 +13,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
 from labelproof.formats import files
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.columns import Batch, Codes, read_all
@@ -24,16 +25,8 @@ from labelproof.formats.coco.recognition import FILE, recognise
 from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
-from labelproof.formats.source import (
-    Changes,
-    Format,
-    ImageEntry,
-    Input,
-    Key,
-    Row,
-    Source,
-    canonical,
-)
+from labelproof.formats.format import Format, Input
+from labelproof.formats.source import ImageEntry, Key, Source, canonical
 from labelproof.formats.syntax.json_text import encoded_like, items
 from labelproof.formats.writing import backup_of
 
@@ -185,5 +178,5 @@ class CocoSource(Source):
             self.faults.unscored("Keypoints", place, int(posed.sum()))
 
 
-COCO = Format("coco", "COCO dataset or results, as JSON", CocoSource, recognise, COCO_EXPORT)
-LVIS = Format("lvis", "LVIS dataset, as JSON", CocoSource, export=LVIS_EXPORT)
+COCO = Format("COCO dataset or results, as JSON", CocoSource, recognise, COCO_EXPORT)
+LVIS = Format("LVIS dataset, as JSON", CocoSource, export=LVIS_EXPORT)

@@ -5,14 +5,17 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 
 from labelproof.data import boxes, rle
+from labelproof.data.arrays import Floats
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.coco.columns import polygon_parts
 from labelproof.formats.coco.export import record_fields
-from labelproof.formats.source import Changes, Key, Row, canonical
-from labelproof.formats.syntax.json_text import JsonEditor, items
+from labelproof.formats.source import Key, canonical
+from labelproof.formats.syntax.json_text import JsonEditor, items, plain
 
 if TYPE_CHECKING:
     from labelproof.formats.coco.source import CocoSource
@@ -105,6 +108,8 @@ class CocoWriter:
             fields.pop("area", None)
             if after.area != _implied_area(after):
                 fields["area"] = new["area"]
+        if keypoints := _moved_keypoints(record.get("keypoints"), after.xywh - before.xywh):
+            fields["keypoints"] = keypoints
         if "segmentation" in fields:
             shape = record.get("segmentation")
             if isinstance(shape, list) and isinstance(after.mask, Polygons):
@@ -159,6 +164,19 @@ class CocoWriter:
             if self._source.format == "lvis":
                 self._new_categories[key]["frequency"] = "r"
         return str(key) if self._source.quotes_category_ids else key
+
+
+def _moved_keypoints(keypoints: Any, box_change: Floats) -> list[float] | None:
+    """Keypoints follow a box that was moved and not resized. 0, 0, 0 is an unlabelled point."""
+    dx, dy, *growth = box_change.round(boxes.DECIMALS).tolist()
+    if any(growth) or not (dx or dy) or not isinstance(keypoints, list) or len(keypoints) % 3:
+        return None
+    if not all(isinstance(n, int | float) and abs(n) <= boxes.MAX_COORDINATE for n in keypoints):
+        return None
+    points = np.array(keypoints, np.float64).reshape(-1, 3)
+    labelled = points.any(axis=1)
+    points[labelled, :2] = (points[labelled, :2] + (dx, dy)).round(boxes.DECIMALS)
+    return list(map(plain, points.ravel().tolist())) if labelled.any() else None
 
 
 def _spelled_like(key: Key, others: list[Any]) -> Key:

@@ -16,8 +16,9 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, Loss
+from labelproof.formats.changes import Row
 from labelproof.formats.names import made_unique, stem_of, telling_folders
-from labelproof.formats.source import Key, Numbering, Row, Source, canonical
+from labelproof.formats.source import Key, Numbering, Source, canonical
 from labelproof.formats.syntax.text_rows import words
 
 _MOST_POSITIONS = 10_000

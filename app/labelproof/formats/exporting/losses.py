@@ -32,7 +32,8 @@ def _objects(draft: Draft) -> Iterator[str]:
         if renumbered := annotation_ids(draft).generated * bool(draft.source.annotation_ids):
             yield f"Annotations with no id of their own get one ({counted(renumbered, 'object')})."
         return
-    implied = [row.mask.area if row.mask else float(boxes.areas(row.xywh)) for row in rows]
+    of_boxes = boxes.areas(np.reshape([row.xywh for row in rows], (-1, 4))).tolist()
+    implied = [r.mask.area if r.mask else area for r, area in zip(rows, of_boxes, strict=True)]
     if resized := np.count_nonzero(~np.isclose([row.area for row in rows], implied, rtol=0.01)):
         yield (
             f"{capacity.title} does not state areas, so the area that sorts objects by size "

@@ -12,7 +12,7 @@ from labelproof.formats.exporting import losses
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.source import Source
 from labelproof.formats.table import EXPORTS
-from labelproof.formats.writing import FileSet
+from labelproof.formats.writing import FileSet, write_new_folder
 
 
 def export_losses(
@@ -32,9 +32,20 @@ def export(
     progress: Progress = quietly,
 ) -> list[Path]:
     """Write a set afresh, and return its files. What `replace` displaces is backed up."""
-    chosen, target = _named(format), FileSet()
+    chosen = _named(format)
     rendered = chosen.render(Draft(chosen, source, objects, classes, progress))
     written = {path / name: data for name, data in rendered.items()}
+    if chosen.suffix or os.path.lexists(path):
+        _write_in_place(path, written, chosen, source, replace)
+    elif rendered:
+        write_new_folder(path, rendered)
+    return list(written)
+
+
+def _write_in_place(
+    path: Path, written: dict[Path, bytes], chosen: Export, source: Source, replace: bool
+) -> None:
+    target = FileSet()
     try:
         _refuse_occupied(path, chosen, replace)
         due = dict.fromkeys(_stale(path, chosen)) | written
@@ -46,7 +57,6 @@ def export(
     except (InputError, OSError) as error:
         raise SaveError(f"Cannot write {path}. {error}") from error
     target.save(due)
-    return list(written)
 
 
 def _named(format: str) -> Export:

@@ -7,13 +7,15 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
 from labelproof.data.words import counted
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import layout, pictures
 from labelproof.formats.maps.folders import list_maps
 from labelproof.formats.maps.limits import CannotHold, Unreadable
+from labelproof.formats.maps.png_runs import stored_runs
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.source import MapSource, Part, Scanned
 from labelproof.formats.maps.table_files import given_table, standard_table
-from labelproof.formats.source import Format, Input, Recognised, Source
+from labelproof.formats.source import Source
 
 _PER_CLASS = 1000
 _UNLABELLED = 0
@@ -23,7 +25,7 @@ class InstanceIdSource(MapSource):
     is_panoptic = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__(CITYSCAPES_INSTANCES.name, given.path)
+        super().__init__("cityscapes-instances", given.path)
         self._candidates, self._progress = layout.candidates(given.path, listing), progress
         standard = standard_table("cityscapes")
         self.use_table(given_table(given.classes) if given.classes else standard)
@@ -34,7 +36,7 @@ class InstanceIdSource(MapSource):
         list_maps(self, maps, truth, self._progress)
 
     def decode(self, data: bytes, image: int) -> RunMap:
-        runs, is_colour, _ = self.stored_runs(data, image)
+        runs, is_colour, _ = stored_runs(self, data, image)
         if is_colour:
             raise Unreadable("A map of instance ids is RGB, where one channel is expected")
         return runs
@@ -85,10 +87,4 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return Recognised(f"Cityscapes instance ids, {counted(maps, 'file')}", "ground_truth")
 
 
-CITYSCAPES_INSTANCES = Format(
-    "cityscapes-instances",
-    "Cityscapes instance ids",
-    InstanceIdSource,
-    _recognise,
-    last_resort=True,
-)
+CITYSCAPES_INSTANCES = Format("Cityscapes instance ids", InstanceIdSource, _recognise)

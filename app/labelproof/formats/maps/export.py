@@ -16,13 +16,13 @@ from labelproof.data.progress import quietly
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.maps import new_files
 from labelproof.formats.maps.new_files import USUAL_IGNORE
 from labelproof.formats.maps.source import MapSource
 from labelproof.formats.maps.table_files import colour_from
 from labelproof.formats.maps.tables import packed
-from labelproof.formats.source import Row
 
 _Result = TypeVar("_Result")
 _PANOPTIC, _MASKS = "panoptic", "masks"

@@ -10,10 +10,11 @@ import numpy as np
 
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import RunMap
+from labelproof.formats.changes import Row
 from labelproof.formats.maps import png
 from labelproof.formats.maps.picture import COLOUR_BITS, Picture
 from labelproof.formats.maps.tables import as_hex
-from labelproof.formats.source import Key, Row
+from labelproof.formats.source import Key
 from labelproof.formats.syntax.csv_text import row_text
 
 USUAL_IGNORE = 255

@@ -17,18 +17,21 @@ from labelproof.formats import files
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.faults import Place
+from labelproof.formats.format import Format, Input
 from labelproof.formats.maps import panoptic_files
 from labelproof.formats.maps.export import PANOPTIC_EXPORT
 from labelproof.formats.maps.folders import size_of
 from labelproof.formats.maps.journal import JournalledFiles
 from labelproof.formats.maps.panoptic_schema import Annotation, Category, SegmentInfo, segments_of
 from labelproof.formats.maps.panoptic_writer import PanopticWriter
+from labelproof.formats.maps.png_runs import stored_runs
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.source import MapSource, Part, Scanned
-from labelproof.formats.maps.table_files import colour_from, given_table, is_yes
+from labelproof.formats.maps.table_files import colour_from, given_table
 from labelproof.formats.maps.tables import ClassTable
 from labelproof.formats.names import without_extension
-from labelproof.formats.source import Format, ImageEntry, Input, Key, Source, canonical
+from labelproof.formats.source import ImageEntry, Key, Source, canonical
+from labelproof.formats.syntax.text_rows import is_on
 
 _FAULTS: dict[str, tuple[str, Severity, str]] = {
     "no pixels": (
@@ -79,11 +82,12 @@ class PanopticSource(MapSource):
     is_panoptic = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__(COCO_PANOPTIC.name, panoptic_files.find_json(given.path, listing))
+        super().__init__("coco-panoptic", panoptic_files.find_json(given.path, listing))
         progress(f"Reading {self.path.name}", None)
         self.files = journalled = JournalledFiles(self.path)
         journalled.recover()
-        self.document = schema.parse(self.files.read(self.path, files.MAX_FILE_BYTES), self.path)[0]
+        data = self.files.read(self.path, files.MAX_FILE_BYTES)
+        self.document = schema.read_document(data, self.path)
         if self.document.annotations not in self.document.sections:
             raise InputError(f'{self.path} is not COCO panoptic: it has no "annotations".')
         self.annotations: list[tuple[int, Annotation]] = []
@@ -120,7 +124,7 @@ class PanopticSource(MapSource):
             self.faults.add("image-pairing", "note", message, place, len(unmapped))
 
     def decode(self, data: bytes, image: int) -> RunMap:
-        runs, _, palette = self.stored_runs(data, image)
+        runs, _, palette = stored_runs(self, data, image)
         if palette:  # as PNG optimisers store pictures of few colours
             return runs.with_values(np.append(palette, np.zeros(256, int))[runs.values])
         return runs
@@ -183,7 +187,7 @@ class PanopticSource(MapSource):
     def _part(self, info: SegmentInfo) -> Part:
         key = canonical(info.category_id)
         flags = Flag.STUFF if key in self.table.stuff else 0
-        if info.iscrowd and is_yes(info.iscrowd):
+        if info.iscrowd and is_on(info.iscrowd):
             flags |= Flag.CROWD
         if info.score is None:
             return Part((info.id,), key, flags)
@@ -204,7 +208,7 @@ class PanopticSource(MapSource):
         for key, (_, category) in self.categories.items():
             table.names.setdefault(key, str(key if category.name in (None, "") else category.name))
             if category.isthing is not None:
-                (table.stuff.discard if is_yes(category.isthing) else table.stuff.add)(key)
+                (table.stuff.discard if is_on(category.isthing) else table.stuff.add)(key)
             if (colour := colour_from(category.color)) is not None:
                 table.colours.setdefault(key, colour)
         table.ignored |= {0} - table.names.keys()  # for semantic maps that borrow this table
@@ -220,10 +224,5 @@ def _png_name(annotation: Annotation) -> str:
 
 
 COCO_PANOPTIC = Format(
-    "coco-panoptic",
-    "COCO panoptic, as JSON and PNG",
-    PanopticSource,
-    panoptic_files.recognise,
-    PANOPTIC_EXPORT,
-    last_resort=True,
+    "COCO panoptic, as JSON and PNG", PanopticSource, panoptic_files.recognise, PANOPTIC_EXPORT
 )

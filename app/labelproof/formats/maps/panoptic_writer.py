@@ -5,13 +5,14 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from labelproof.data.objects import Flag
+from labelproof.formats.changes import Row
 from labelproof.formats.maps import pictures
 from labelproof.formats.maps.limits import MAX_VALUE, CannotHold
 from labelproof.formats.maps.new_files import fresh_ids, geometry_of, id_png, segment_fields
 from labelproof.formats.maps.panoptic_schema import segment_list, segments_of
 from labelproof.formats.maps.picture import COLOUR_BITS, Picture
 from labelproof.formats.maps.repainting import EditedMap, Repainted
-from labelproof.formats.source import Key, Row
+from labelproof.formats.source import Key
 from labelproof.formats.syntax.json_text import JsonEditor
 
 if TYPE_CHECKING:

@@ -10,10 +10,20 @@ import numpy as np
 
 from labelproof.data.arrays import Bytes, run_starts
 from labelproof.data.run_maps import RunMap
-from labelproof.formats.maps import png
+from labelproof.formats.maps import pictures, png
 from labelproof.formats.maps.picture import Picture, StoredRuns
+from labelproof.formats.maps.source import MapSource
 
 _MODES = {png.GREY: "mono", png.INDEXED: "mono", png.RGB: "rgb", png.RGBA: "rgba"}
+
+
+def stored_runs(source: MapSource, data: bytes, image: int) -> StoredRuns:
+    """Of a map that is a picture. Its file still holds `data`, unless a save has kept that."""
+    path, kept = source.file_for(image), source.files.originals
+    stored = None if path in kept else read(path, data)
+    if stored is None or path in kept:  # a save may have overtaken the reading
+        return pictures.decode(data).stored_runs()
+    return stored
 
 
 def read(path: Path, data: bytes) -> StoredRuns | None:

@@ -11,8 +11,8 @@ from labelproof.data.label_maps import Segment, composed, positions
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.maps.limits import CannotHold, Unreadable
-from labelproof.formats.source import Changes, Row
 
 
 class RowChange(NamedTuple):

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from labelproof.data.arrays import Ints
 from labelproof.data.masks import Size
+from labelproof.formats.format import UnclearLayout
 from labelproof.formats.maps.limits import Unreadable
-from labelproof.formats.source import Key, UnclearLayout
+from labelproof.formats.source import Key
 
 AXIS_OF_FORMAT = {"scores-first": 0, "scores-last": 2}
 

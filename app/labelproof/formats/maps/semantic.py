@@ -14,6 +14,7 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
 from labelproof.data.words import counted
+from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.maps import arrays, colours, evidence, layout, pictures, scores
 from labelproof.formats.maps.colours import STRAY
 from labelproof.formats.maps.export import SEMANTIC_EXPORT
@@ -21,6 +22,7 @@ from labelproof.formats.maps.folders import list_maps
 from labelproof.formats.maps.limits import MAX_CLASSES_IN_MAP, CannotHold, Unreadable
 from labelproof.formats.maps.new_files import USUAL_IGNORE
 from labelproof.formats.maps.picture import Picture
+from labelproof.formats.maps.png_runs import stored_runs
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.source import MapSource, Part, Scanned
 from labelproof.formats.maps.table_files import (
@@ -31,7 +33,7 @@ from labelproof.formats.maps.table_files import (
     standard_table,
 )
 from labelproof.formats.maps.tables import as_hex
-from labelproof.formats.source import Format, Input, Key, Recognised, Source, UnclearLayout
+from labelproof.formats.source import Key, Source
 
 
 class SemanticSource(MapSource):
@@ -69,7 +71,7 @@ class SemanticSource(MapSource):
             if array.ndim == 3:
                 return self._reduced(array, image)
             return RunMap.of(arrays.whole_numbers(array))
-        runs, is_colour, _ = self.stored_runs(data, image)
+        runs, is_colour, _ = stored_runs(self, data, image)
         return runs.with_values(colours.values_of(runs.values, self.table)) if is_colour else runs
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
@@ -212,13 +214,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return Recognised(description, "predictions" if maps[0].is_prediction else "ground_truth")
 
 
-MAPS = Format(
-    "maps",
-    "label maps, as pictures or arrays",
-    SemanticSource,
-    _recognise,
-    SEMANTIC_EXPORT,
-    last_resort=True,
-)
-SCORES_FIRST = Format("scores-first", "class scores, classes x height x width", SemanticSource)
-SCORES_LAST = Format("scores-last", "class scores, height x width x classes", SemanticSource)
+MAPS = Format("label maps, as pictures or arrays", SemanticSource, _recognise, SEMANTIC_EXPORT)
+SCORES_FIRST = Format("class scores, classes x height x width", SemanticSource)
+SCORES_LAST = Format("class scores, height x width x classes", SemanticSource)

@@ -19,8 +19,8 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError, SaveError
 from labelproof.data.run_maps import RunMap
 from labelproof.formats import files
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Place
-from labelproof.formats.maps import pictures, png_runs
 from labelproof.formats.maps.limits import (
     MAX_CLASSES,
     MAX_RUNS,
@@ -28,10 +28,9 @@ from labelproof.formats.maps.limits import (
     CannotHold,
     Unreadable,
 )
-from labelproof.formats.maps.picture import StoredRuns
 from labelproof.formats.maps.repainting import EditedMap, Refusals, RowChange, changes_in
 from labelproof.formats.maps.tables import ClassTable, as_hex
-from labelproof.formats.source import Changes, Key, Row, Source, canonical
+from labelproof.formats.source import Key, Source, canonical
 
 
 class Scanned(NamedTuple):
@@ -96,14 +95,6 @@ class MapSource(Source):
 
     def file_for(self, image: int) -> Path:
         return self.map_of(image) or self.path
-
-    def stored_runs(self, data: bytes, image: int) -> StoredRuns:
-        """Of a map that is a picture. Its file still holds `data`, unless a save has kept that."""
-        path, kept = self.file_for(image), self.files.originals
-        stored = None if path in kept else png_runs.read(path, data)
-        if stored is None or path in kept:  # a save may have overtaken the reading
-            return pictures.decode(data).stored_runs()
-        return stored
 
     def scan(self, image: int) -> tuple[RunMap | None, Scanned]:
         """Decode and measure one of the project's images. Safe to call from any thread.

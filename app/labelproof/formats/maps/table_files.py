@@ -15,6 +15,7 @@ from labelproof.formats import files
 from labelproof.formats.class_lists import YAML_SUFFIXES, is_yaml
 from labelproof.formats.maps.limits import MAX_CLASSES, MAX_VALUE
 from labelproof.formats.maps.tables import ClassTable, packed
+from labelproof.formats.syntax.text_rows import is_on
 
 STANDARD_TABLES = ("voc", "cityscapes", "cityscapes-train", "coco")
 
@@ -111,10 +112,6 @@ def colour_from(written: Any) -> int | None:
     return packed(*valid) if len(numbers) == len(valid) == 3 else None
 
 
-def is_yes(written: Any) -> bool:
-    return str(written).strip().lower() in ("1", "1.0", "true", "yes")
-
-
 def _add(table: ClassTable, seen: set[int], position: int, fields: dict[str, Any]) -> None:
     written = str(fields.get("id", position)).strip()
     if not re.fullmatch(r"-1|\d{1,8}(\.0*)?", written) or float(written) > MAX_VALUE:
@@ -137,7 +134,7 @@ def _add(table: ClassTable, seen: set[int], position: int, fields: dict[str, Any
         table.ignored.add(value)
         return
     table.names[value] = " ".join(str(name).split()) or str(value)
-    is_thing = is_yes(fields.get("thing", True)) and not is_yes(fields.get("stuff"))
+    is_thing = is_on(fields.get("thing", True)) and not is_on(fields.get("stuff"))
     if fields.get("kind") == "stuff" or not is_thing:
         table.stuff.add(value)
 

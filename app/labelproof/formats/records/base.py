@@ -17,8 +17,10 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.formats import class_lists, geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Place
-from labelproof.formats.source import Changes, Input, Key, Numbering, Row, Source
+from labelproof.formats.format import Input
+from labelproof.formats.source import Key, Numbering, Source
 from labelproof.formats.syntax.text_rows import number
 
 Handle = TypeVar("Handle")
@@ -178,8 +180,9 @@ def set_mask(objects: Objects, row: int, mask: Mask) -> None:
 
 def coordinates(values: Iterable[object], limit: float = boxes.MAX_COORDINATE) -> list[float]:
     numbers = list(map(number, values))
-    if not all(abs(value) <= limit for value in numbers):
-        raise Invalid("A coordinate is missing, not a finite number, or far outside the image")
+    for value in numbers:
+        if not abs(value) <= limit:
+            raise Invalid("A coordinate is missing, not a finite number, or far outside the image")
     return numbers
 
 

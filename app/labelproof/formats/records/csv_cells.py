@@ -7,10 +7,10 @@ import numpy as np
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.formats import geometry
+from labelproof.formats.changes import Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft
 from labelproof.formats.records.csv_header import Header, has_meaning
-from labelproof.formats.source import Row
 from labelproof.formats.syntax.csv_text import row_text
 from labelproof.formats.syntax.text_rows import pixel_text
 

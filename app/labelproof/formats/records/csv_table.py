@@ -13,10 +13,12 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.records.base import (
     MAX_FRACTION,
     Invalid,
@@ -36,15 +38,7 @@ from labelproof.formats.records.csv_cells import (
 from labelproof.formats.records.csv_header import SUFFIXES, Header, find_header, header_in
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import (
-    Changes,
-    Format,
-    ImageEntry,
-    Input,
-    Recognised,
-    Row,
-    canonical,
-)
+from labelproof.formats.source import ImageEntry, canonical
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows, row_text
 from labelproof.formats.syntax.text_rows import is_on, number
 
@@ -224,7 +218,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 _FILE = SingleFile("CSV", SUFFIXES, _guess)
 CSV = Format(
-    "csv",
     "A CSV table of boxes, with a header",
     TableSource,
     _recognise,

@@ -12,15 +12,17 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.records import cvat_shapes, groups
 from labelproof.formats.records.base import Invalid, RecordSource, label_of
 from labelproof.formats.records.cvat_shapes import attributes_of, group_of
 from labelproof.formats.records.groups import Group, GroupIds
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Format, ImageEntry, Input, Recognised
+from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import xml_text
 from labelproof.formats.syntax.text_rows import number
 from labelproof.formats.syntax.xml_text import Node, XmlEditor, text_of
@@ -164,7 +166,6 @@ def _guess(file: Path) -> Recognised | None:
 
 _FILE = SingleFile("CVAT", (".xml",), _guess)
 CVAT = Format(
-    "cvat",
     "CVAT for images, one XML file",
     CvatSource,
     _FILE.recognise,

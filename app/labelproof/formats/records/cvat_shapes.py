@@ -9,6 +9,7 @@ from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag
 from labelproof.formats import geometry
+from labelproof.formats.changes import Row
 from labelproof.formats.records import groups
 from labelproof.formats.records.base import (
     Invalid,
@@ -19,7 +20,6 @@ from labelproof.formats.records.base import (
     points_of,
     score_of,
 )
-from labelproof.formats.source import Row
 from labelproof.formats.syntax.text_rows import is_on, pixel_text
 from labelproof.formats.syntax.xml_text import Node, XmlEditor, text_of
 

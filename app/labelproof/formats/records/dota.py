@@ -5,9 +5,10 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.formats import geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Row
+from labelproof.formats.format import Format, Input
 from labelproof.formats.records.base import Invalid, Shape, coordinates
 from labelproof.formats.records.lines import LineSource, line_export, plain_words, recogniser
-from labelproof.formats.source import Format, Input, Row
 from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
 
 _HEADERS = ("imagesource:", "gsd:")
@@ -49,7 +50,6 @@ def _fits(words: list[str]) -> bool:
 
 
 DOTA = Format(
-    "dota",
     "DOTA rotated boxes, a text file per image",
     DotaSource,
     recogniser("DOTA", _fits, lambda _: False),

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from labelproof.data.masks import Polygons
+from labelproof.formats.changes import Row
 from labelproof.formats.records.base import Shape
-from labelproof.formats.source import Row, canonical
+from labelproof.formats.source import canonical
 
 Part = TypeVar("Part")
 

@@ -3,7 +3,9 @@
 from labelproof.data import boxes
 from labelproof.data.progress import Progress
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Row
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input
 from labelproof.formats.records.base import Invalid, Shape, Unscored, coordinates, score_of
 from labelproof.formats.records.lines import (
     LineSource,
@@ -12,7 +14,6 @@ from labelproof.formats.records.lines import (
     plain_words,
     recogniser,
 )
-from labelproof.formats.source import Format, Input, Row
 from labelproof.formats.syntax.text_rows import is_number, pixel_text
 
 _NUMBERS = 14  # a confidence may follow
@@ -67,7 +68,6 @@ def _fits(words: list[str]) -> bool:
 
 
 KITTI = Format(
-    "kitti",
     "KITTI boxes, a text file per image",
     KittiSource,
     recogniser("KITTI", _fits, lambda words: _count(words) > _NUMBERS),

@@ -17,14 +17,16 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import label_studio_regions as regions
 from labelproof.formats.records.base import Invalid, RecordSource, set_mask
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Format, ImageEntry, Input, Recognised, Row
+from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import (
     JsonEditor,
     JsonFile,
@@ -239,12 +241,9 @@ def _guess(file: Path) -> Recognised | None:
 
 _FILE = SingleFile("Label Studio", (".json",), _guess)
 LABEL_STUDIO = Format(
-    _NAME,
     "Label Studio, one JSON file",
     LabelStudioSource,
     _FILE.recognise,
     Export(".json", LabelStudioSource.capacity, _render, normalised=True),
 )
-LABEL_STUDIO_PREDICTIONS = Format(
-    _PREDICTIONS, "The predictions in a Label Studio file", LabelStudioSource
-)
+LABEL_STUDIO_PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)

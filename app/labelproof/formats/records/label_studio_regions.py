@@ -6,6 +6,7 @@ import numpy as np
 
 from labelproof.data.masks import Polygons, Size
 from labelproof.formats import geometry
+from labelproof.formats.changes import Row
 from labelproof.formats.records.base import (
     MAX_FRACTION,
     Invalid,
@@ -16,7 +17,6 @@ from labelproof.formats.records.base import (
     points_of,
     score_of,
 )
-from labelproof.formats.source import Row
 from labelproof.formats.syntax.json_text import as_dict
 
 Result = dict[str, Any]

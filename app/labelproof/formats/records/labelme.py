@@ -19,8 +19,10 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.per_image import (
     PerImageSource,
     files_of,
@@ -41,7 +43,6 @@ from labelproof.formats.records.base import (
 )
 from labelproof.formats.records.groups import Group, GroupIds
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Format, Input, Recognised, Row
 from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
 from labelproof.formats.syntax.text_rows import is_on, number
 
@@ -246,7 +247,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 LABELME = Format(
-    "labelme",
     "LabelMe, a JSON file per image",
     LabelMeSource,
     _recognise,

@@ -8,12 +8,14 @@ from pathlib import Path
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, one_line
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
+from labelproof.formats.format import Input, Recognised
 from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
 from labelproof.formats.records.base import Invalid, RecordSource, Shape
 from labelproof.formats.records.csv_header import header_in
-from labelproof.formats.source import Changes, ImageEntry, Input, Recognised, Row
+from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
 

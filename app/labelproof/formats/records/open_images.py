@@ -6,13 +6,14 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Row
 from labelproof.formats.exporting.draft import Draft, Export
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.names import without_extension
 from labelproof.formats.records.csv_cells import render_table
 from labelproof.formats.records.csv_header import SUFFIXES, header_in
 from labelproof.formats.records.csv_table import TableSource
 from labelproof.formats.single_file import SingleFile
-from labelproof.formats.source import Format, Input, Recognised, Row
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows
 
 
@@ -74,7 +75,6 @@ def _guess(file: Path) -> Recognised | None:
 
 _FILE = SingleFile("Open Images", SUFFIXES, _guess)
 OPEN_IMAGES = Format(
-    "open-images",
     "Open Images boxes, as CSV",
     OpenImagesSource,
     _FILE.recognise,

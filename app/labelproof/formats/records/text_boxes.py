@@ -12,8 +12,10 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.formats import geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import find_class_list, read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
+from labelproof.formats.format import Format, Input, UnclearLayout
 from labelproof.formats.records.base import Invalid, Shape, coordinates, score_of
 from labelproof.formats.records.lines import (
     LineSource,
@@ -22,7 +24,6 @@ from labelproof.formats.records.lines import (
     plain_words,
     recogniser,
 )
-from labelproof.formats.source import Changes, Format, Input, Row, UnclearLayout
 from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
 from labelproof.formats.yolo.rows import look_like_pixels
 
@@ -184,13 +185,12 @@ def _format(layout: Layout) -> Format:
     export = (
         None if layout.score_last else line_export(_NAMED, partial(Layout.spell, layout), _fits)
     )
-    return Format(layout.name, layout.description, TextSource, export=export)
+    return Format(layout.description, TextSource, export=export)
 
 
 TEXT = Format(
-    "text",
     "Plain-text boxes in pixels, a file per image",
     TextSource,
     recogniser("Plain-text boxes", _fits, lambda words: len(_numbers(words)) == 5),
 )
-TEXT_LAYOUTS = tuple(map(_format, _LAYOUTS))
+XYXY, XYWH, XYXY_SCORE_LAST, XYWH_SCORE_LAST = map(_format, _LAYOUTS)

@@ -11,8 +11,10 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
+from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.per_image import (
     PerImageSource,
     files_of,
@@ -23,7 +25,6 @@ from labelproof.formats.per_image import (
 )
 from labelproof.formats.records.base import RecordSource, Shape, coordinates, score_of
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.source import Changes, Format, Input, Recognised, Row
 from labelproof.formats.syntax import xml_text
 from labelproof.formats.syntax.text_rows import is_on, number, pixel_text
 from labelproof.formats.syntax.xml_text import Node, XmlEditor, children, text_of
@@ -74,11 +75,12 @@ class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
 
     def _shape(self, tags: dict[str, "Element"]) -> Shape:
         box = children(tags.get("bndbox"))
-        self._score_tag = _score_tag(tags) or self._score_tag
+        score_tag = _score_tag(tags)
+        self._score_tag = score_tag or self._score_tag
         return Shape(
             text_of(tags.get("name")),
-            coordinates(text_of(box.get(tag)) for tag in _CORNERS),
-            score=score_of(text_of(tags.get(self._score_tag))),
+            coordinates([text_of(box.get(tag)) for tag in _CORNERS]),
+            score=score_of(text_of(tags[score_tag])) if score_tag else None,
             flags=Flag.DIFFICULT * is_on(text_of(tags.get("difficult"))),
         )
 
@@ -114,10 +116,11 @@ class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
 
 
 def _content(row: Row, score_tag: str) -> dict[str, Content]:
+    corners = boxes.corners(row.xywh).tolist()
     content: dict[str, Content] = {
         "name": row.name,
         "difficult": str(int(row.has(Flag.DIFFICULT))),
-        "bndbox": dict(zip(_CORNERS, map(pixel_text, boxes.corners(row.xywh)), strict=True)),
+        "bndbox": dict(zip(_CORNERS, map(pixel_text, corners), strict=True)),
     }
     if row.score is not None:
         content[score_tag] = repr(row.score)
@@ -159,7 +162,10 @@ def _update(editor: XmlEditor, element: "Element", before: Content, after: Conte
 
 
 def _score_tag(tags: dict[str, "Element"]) -> str | None:
-    return next((tag for tag in _SCORE_TAGS if text_of(tags.get(tag))), None)
+    for tag in _SCORE_TAGS:
+        if tag in tags and text_of(tags[tag]):
+            return tag
+    return None
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
@@ -185,7 +191,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 VOC = Format(
-    "voc",
     "Pascal VOC, an XML file per image",
     VocSource,
     _recognise,

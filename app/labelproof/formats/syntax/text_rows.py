@@ -47,4 +47,6 @@ def is_on(switch: object) -> bool:
 
 def pixel_text(coordinate: float) -> str:
     scale = 10**boxes.DECIMALS  # as `np.round` does it, which is slow for one number
-    return np.format_float_positional(round(float(coordinate) * scale) / scale, trim="-")
+    rounded = round(float(coordinate) * scale) / scale
+    text = repr(rounded)
+    return np.format_float_positional(rounded, trim="-") if "e" in text else text.removesuffix(".0")

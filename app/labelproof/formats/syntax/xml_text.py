@@ -4,8 +4,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +18,8 @@ _MARKUP = re.compile(
     r"""|(?P<tag><(?:[^>"']|"[^"]*"|'[^']*')*>)""",
     re.DOTALL,
 )
+_CONTROLS = {chr(code): " " for code in range(32) if chr(code) not in "\t\n\r"}
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", **_CONTROLS})
 
 
 def parse(data: bytes) -> "Element":
@@ -32,8 +32,8 @@ def parse(data: bytes) -> "Element":
 
 def children(element: "Element | None") -> dict[str, "Element"]:
     """The first direct child with each tag."""
-    found = () if element is None else element.iterchildren("*", reversed=True)
-    return {str(child.tag): child for child in found}
+    found = () if element is None else element[::-1]  # a slice is quicker than an iterator
+    return {tag: child for child in found if isinstance(tag := child.tag, str)}
 
 
 def text_of(element: "Element | None") -> str:
@@ -133,10 +133,9 @@ class XmlEditor:
         return (self.root.text or "").rpartition("\n")[2] if len(self.root) else "\t"
 
 
-@lru_cache(4096)
 def _escaped(text: str) -> str:
     """XML has no way to write most control characters."""
-    return escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text), quote=False)
+    return text.translate(_ESCAPES)
 
 
 def _opening(tag: str, attributes: Mapping[str, str]) -> str:
@@ -147,11 +146,13 @@ def _opening(tag: str, attributes: Mapping[str, str]) -> str:
 
 
 def _markup(node: Node, space: str, step: str) -> str:
-    if isinstance(node.content, str):
-        inner = _escaped(node.content)
+    tag, content, attributes = node
+    if isinstance(content, str):
+        inner = _escaped(content)
     else:
-        inner = "".join(_markup(child, space + step, step) for child in node.content) + space
-    return f"{space}{_opening(node.tag, node.attributes)}>{inner}</{node.tag}>"
+        deeper = space + step
+        inner = "".join([_markup(child, deeper, step) for child in content]) + space
+    return f"{space}{_opening(tag, attributes)}>{inner}</{tag}>"
 
 
 def _spans(text: str) -> list[_Span]:

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Row
 from labelproof.formats.class_lists import is_class_list, list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
-from labelproof.formats.source import Row
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.yolo import rows as yolo_rows
 from labelproof.formats.yolo.writer import CAPACITIES, coordinate_texts

@@ -6,7 +6,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.formats.source import UnclearLayout
+from labelproof.formats.format import UnclearLayout
 from labelproof.formats.syntax.text_rows import fields, number
 
 STANDARD, SCORE_SECOND, POSE, OBB = "yolo", "yolo-score-second", "yolo-pose", "yolo-obb"

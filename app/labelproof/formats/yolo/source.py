@@ -14,6 +14,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
     ClassList,
@@ -22,17 +23,10 @@ from labelproof.formats.class_lists import (
 )
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.faults import Place
+from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.names import is_photo, telling_folders
 from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
-from labelproof.formats.source import (
-    Changes,
-    Format,
-    ImageEntry,
-    Input,
-    Recognised,
-    Row,
-    UnclearLayout,
-)
+from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX
 from labelproof.formats.yolo import layout as yolo_layout
@@ -219,16 +213,8 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 YOLO = Format(
-    yolo_rows.STANDARD,
-    "YOLO boxes or polygons, with any confidence last",
-    YoloSource,
-    _recognise,
-    YOLO_EXPORT,
+    "YOLO boxes or polygons, with any confidence last", YoloSource, _recognise, YOLO_EXPORT
 )
-YOLO_SCORE_SECOND = Format(
-    yolo_rows.SCORE_SECOND, "YOLO rows as class, confidence, cx, cy, w, h", YoloSource
-)
-YOLO_OBB = Format(
-    yolo_rows.OBB, "YOLO rotated boxes, as four corners", YoloSource, export=OBB_EXPORT
-)
-YOLO_POSE = Format(yolo_rows.POSE, "YOLO boxes followed by keypoints", YoloSource)
+YOLO_SCORE_SECOND = Format("YOLO rows as class, confidence, cx, cy, w, h", YoloSource)
+YOLO_OBB = Format("YOLO rotated boxes, as four corners", YoloSource, export=OBB_EXPORT)
+YOLO_POSE = Format("YOLO boxes followed by keypoints", YoloSource)

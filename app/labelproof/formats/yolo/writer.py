@@ -10,8 +10,8 @@ import numpy as np
 from labelproof.data.arrays import Ints
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
+from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_numbers import ClassNumbers
-from labelproof.formats.source import Changes, Row
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo import rows as yolo_rows
 

@@ -1,0 +1,81 @@
+"""Objects and their edits, as writers see them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.masks import Mask
+from labelproof.data.objects import Flag, Objects
+from labelproof.formats.fields import Fields
+
+_ROWS_AT_ONCE = 4096
+
+
+class Signature(NamedTuple):
+    """What tells whose a new object is, in a file that several people share."""
+
+    own_image: int
+    fields: Fields
+
+
+class Row(NamedTuple):
+    """One object, as writers see it."""
+
+    image: int
+    name: str
+    xywh: Floats
+    score: float | None
+    area: float
+    flags: int
+    mask: Mask | None
+    signature: Signature | None = None
+
+    @classmethod
+    def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":
+        return next(cls.each(objects, np.array([row]), classes))
+
+    @classmethod
+    def each(cls, objects: Objects, rows: Ints, classes: list[str]) -> Iterator["Row"]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = objects[rows[start : start + _ROWS_AT_ONCE]]
+            names = map(classes.__getitem__, part.label.tolist())
+            scores = np.where(part.has(Flag.SCORED), part.score, np.array(None))
+            rest = (column.tolist() for column in (scores, part.area, part.flags, part.mask))
+            yield from map(cls, part.image.tolist(), names, part.xywh, *rest)
+
+    def has(self, flag: int) -> bool:
+        return bool(self.flags & flag)
+
+    def has_shape_of(self, other: "Row") -> bool:
+        return self.mask == other.mask and np.array_equal(self.xywh, other.xywh)
+
+
+@dataclass
+class Changes:
+    """How a set differs from the files as first read. Keys are record numbers."""
+
+    edited: dict[int, tuple[Row, Row]]
+    """Before and after."""
+    deleted: dict[int, Row]
+    added: list[Row]
+
+    def __bool__(self) -> bool:
+        return bool(self.edited or self.deleted or self.added)
+
+    @property
+    def written(self) -> list[Row]:
+        return [after for _, after in self.edited.values()] + self.added
+
+    def by_image(self) -> dict[int, "Changes"]:
+        split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, []))
+        for record, edit in self.edited.items():
+            split[edit[0].image].edited[record] = edit
+        for record, row in self.deleted.items():
+            split[row.image].deleted[record] = row
+        for row in self.added:
+            split[row.image].added.append(row)
+        return dict(sorted(split.items()))
