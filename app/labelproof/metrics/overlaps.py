@@ -8,8 +8,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.box_pairs import Intersections as Intersections
-from labelproof.data.box_pairs import box_intersections
+from labelproof.data.box_pairs import Intersections, box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
 from labelproof.data.mask_columns import MaskColumns
@@ -49,8 +48,15 @@ class Selection(NamedTuple):
     rows: Ints
     group: Ints
 
+    def where(self, kept: Bools) -> "Selection":
+        return Selection(self.objects, self.rows[kept], self.group[kept])
+
     def places(self, ids: Ints) -> Ints:
         """Where each id is in `rows`, or -1."""
+        if len(self.rows) and len(ids) < len(self.objects) // 256:  # spares a table of all ids
+            order = self.rows.argsort()
+            nearest = order.take(self.rows.searchsorted(ids, sorter=order), mode="clip")
+            return np.where(self.rows[nearest] == ids, nearest, -1)
         place = np.zeros(len(self.objects), np.int32)
         place[self.rows] = np.arange(1, len(self.rows) + 1)
         return place[ids].astype(np.int64) - 1

@@ -29,22 +29,22 @@ class DetectionComparison(Comparison):
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
-        self.precision = AveragePrecision(pairing, iou)
         self._outcomes = Outcomes(pairing)
+        self.precision = AveragePrecision(pairing, iou, self._outcomes.neighbours.known)
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         before = self.iou
         super().set_thresholds(iou, confidence)
         if iou != before and self.pairing.protocol.thresholds is None:
-            self.precision = AveragePrecision(self.pairing, iou)
+            self.precision = AveragePrecision(self.pairing, iou, self._outcomes.neighbours.known)
 
     def touch(self, objects: Objects) -> None:
         self.precision.touch(objects)
         self._outcomes.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
-        neighbours = self._settled(progress).neighbours
-        self.precision.refresh(progress, known=lambda: neighbours.candidates(None))
+        self._settled(progress)
+        self.precision.refresh(progress)
 
     @property
     def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:

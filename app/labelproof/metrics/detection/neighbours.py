@@ -1,15 +1,18 @@
 """What lies near each object. This depends on geometry alone, so no slider invalidates it."""
 
+import numpy as np
+
 from labelproof.data.annotations import Annotations
-from labelproof.data.arrays import Ints, batches
-from labelproof.data.objects import Flag
+from labelproof.data.arrays import Ints, batches, stable_order
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
-from labelproof.data.progress import Progress
-from labelproof.metrics.links import Links
+from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.links import NOBODY, Links
 from labelproof.metrics.overlaps import NO_OVERLAPS, Geometry, Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, Pairing
 
 TWIN_IOU = 0.9
+_FEW = 64  # with more objects touched than this, their images are measured whole
 
 
 class Neighbours:
@@ -17,11 +20,22 @@ class Neighbours:
         self._pairing = pairing
         self._candidates = [NO_OVERLAPS] * len(pairing.images)
         self._all_candidates: Overlaps | None = None
+        self._stale = set(range(len(pairing.images)))
+        self._touched_lefts: list[float] | None = None
+        """Touched objects are found again by their left edge. None stands for all objects."""
         self.same_class = Links.empty()
         """Per prediction, the closest scored ground truth of its class."""
         self.other_class = Links.empty()
         self.twin = Links.empty()
         """Per ground truth object, an earlier one that nearly coincides with it."""
+
+    def touch(self, objects: Objects) -> None:
+        """Note that these objects, of either side, came or went."""
+        self._stale.update(objects.image.tolist())
+        if self._touched_lefts is not None and len(self._touched_lefts) + len(objects) <= _FEW:
+            self._touched_lefts += objects.xywh[:, 0].tolist()
+        else:
+            self._touched_lefts = None
 
     def candidates(self, images: Ints | None) -> Overlaps:
         """The overlapping pairs of the same class on some images, or on all."""
@@ -31,8 +45,17 @@ class Neighbours:
             self._all_candidates = Overlaps.joined(self._candidates)
         return self._all_candidates
 
-    def measure(self, images: Ints, progress: Progress) -> None:
-        """Look at ascending `images` afresh."""
+    def known(self, images: Ints | None) -> Overlaps | None:
+        """The `candidates` as they are now, unless whole images would have to be measured."""
+        if self._touched_lefts is None:
+            return None
+        self.refresh()
+        return self.candidates(images)
+
+    def refresh(self, progress: Progress = quietly) -> None:
+        if not self._stale:
+            return
+        images = np.array(sorted(self._stale))
         truth, predictions = self._pairing.sides
         self.same_class.grow(len(predictions.objects))
         self.other_class.grow(len(predictions.objects))
@@ -42,9 +65,42 @@ class Neighbours:
         found = in_parallel(self._measure, work, "Comparing objects", progress)
         if len(images) == len(self._candidates):
             self._all_candidates = Overlaps.joined(found)
+        self._stale, self._touched_lefts = set(), []
 
     def _measure(self, images: Ints) -> Overlaps:
         truth, predictions = (_by_image(side, images) for side in self._pairing.sides)
+        if self._touched_lefts is None:
+            candidates = self._link(truth, predictions)
+            self.twin.clear(truth.rows)
+            if not self._pairing.truth.is_map:
+                self.twin.set_closest(*find_twins(self._pairing.geometry, truth))
+        else:
+            candidates = self._measure_touched(images, truth, predictions, self._touched_lefts)
+        edges = truth.objects.image[candidates.truth].searchsorted([images, images + 1])
+        for image, start, stop in zip(images.tolist(), *edges.tolist(), strict=True):
+            self._candidates[image] = candidates.where(slice(start, stop))
+        return candidates
+
+    def _measure_touched(
+        self, images: Ints, truth: Selection, predictions: Selection, lefts: list[float]
+    ) -> Overlaps:
+        """Only predictions that were touched, or that meet or met a touched label, are redone."""
+        labels, redone = (_with_left_edge(side, images, lefts) for side in self._pairing.sides)
+        before = self.candidates(images)
+        if len(labels):
+            moved = truth.where(np.isin(truth.rows, labels))
+            meet = predictions.rows[self._pairing.geometry.overlaps(moved, predictions).prediction]
+            met = before.prediction[np.isin(before.truth, labels)]
+            linked = predictions.rows[np.isin(self.other_class.other[predictions.rows], labels)]
+            redone = np.concatenate([redone, meet, met, linked])
+            if not self._pairing.truth.is_map:
+                self._relink_twins(truth, labels)
+        fresh = self._link(truth, predictions.where(np.isin(predictions.rows, redone)))
+        pairs = Overlaps.joined([before.where(~np.isin(before.prediction, redone)), fresh])
+        return pairs.where(stable_order(truth.objects.image[pairs.truth]))
+
+    def _link(self, truth: Selection, predictions: Selection) -> Overlaps:
+        """Link each prediction to the closest ground truth, and return their candidates."""
         found = self._pairing.geometry.overlaps(truth, predictions)
         pairs = Overlaps(truth.rows[found.truth], predictions.rows[found.prediction], found.iou)
         same = truth.objects.label[pairs.truth] == predictions.objects.label[pairs.prediction]
@@ -54,26 +110,40 @@ class Neighbours:
             near = pairs.where(kept.nonzero()[0])
             links.clear(predictions.rows)
             links.set_closest(near.prediction, near.truth, near.iou)
+        return pairs.where(same.nonzero()[0])
 
-        candidates = pairs.where(same.nonzero()[0])
-        edges = truth.objects.image[candidates.truth].searchsorted([images, images + 1])
-        for image, start, stop in zip(images.tolist(), *edges.tolist(), strict=True):
-            self._candidates[image] = candidates.where(slice(start, stop))
-
-        self.twin.clear(truth.rows)
-        if not self._pairing.truth.is_map:
-            self.twin.set_closest(*find_twins(self._pairing.geometry, truth))
-        return candidates
+    def _relink_twins(self, truth: Selection, touched: Ints) -> None:
+        """Links that involve no touched label still hold, and compete with the new pairs."""
+        twin, rows = self.twin, truth.rows
+        lost = np.isin(rows, touched) | np.isin(twin.other[rows], touched)
+        twin.clear(rows[lost])
+        held = rows[twin.other[rows] != NOBODY]
+        asked, others = _single(truth.where(lost)), _single(truth)
+        found = self._pairing.geometry.overlaps(asked, others, TWIN_IOU)
+        a, b = asked.rows[found.truth], others.rows[found.prediction]
+        fresh = Overlaps(np.maximum(a, b), np.minimum(a, b), found.iou).where(a != b)
+        twin.set_closest(
+            *Overlaps.joined([Overlaps(held, twin.other[held], twin.iou[held]), fresh])
+        )
 
 
 def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:
     """Pairs of a later and an earlier object that nearly coincide. Crowds have no twins."""
-    single = ~truth.objects.has(Flag.CROWD, truth.rows)
-    truth = Selection(truth.objects, truth.rows[single], truth.group[single])
+    truth = _single(truth)
     later, earlier, iou = geometry.overlaps_within(truth, TWIN_IOU)
     return Overlaps(truth.rows[later], truth.rows[earlier], iou)
+
+
+def _single(truth: Selection) -> Selection:
+    return truth.where(~truth.objects.has(Flag.CROWD, truth.rows))
 
 
 def _by_image(side: Annotations, images: Ints) -> Selection:
     rows = side.rows(images)
     return Selection(side.objects, rows, side.objects.image[rows])
+
+
+def _with_left_edge(side: Annotations, images: Ints, lefts: list[float]) -> Ints:
+    """Deleted objects included."""
+    rows = side.all_rows(images)
+    return rows[(side.objects.xywh[rows, 0] == np.array(lefts)[:, None]).any(axis=0)]

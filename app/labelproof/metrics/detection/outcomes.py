@@ -35,12 +35,13 @@ class Outcomes:
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
         self._stale.update(objects.image.tolist())
+        self.neighbours.touch(objects)
 
     def refresh(self, iou: float, confidence: float, progress: Progress = quietly) -> None:
         if self._stale:
             images = np.array(sorted(self._stale))
             self._grow()
-            self.neighbours.measure(images, progress)
+            self.neighbours.refresh(progress)
             self._stale.clear()
             if iou == self.iou:
                 self._match(images)

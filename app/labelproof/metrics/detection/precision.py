@@ -25,8 +25,8 @@ from labelproof.metrics.links import NOBODY
 from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.pairing import BATCH, Pairing
 
-KnownOverlaps = Callable[[], Overlaps] | None
-"""Gives all overlapping pairs of one class, by id, where they have been measured already."""
+KnownOverlaps = Callable[[Ints | None], Overlaps | None]
+"""Gives the overlapping pairs of one class on some images or all, by id, if they are at hand."""
 
 _DEPTHS = (1, 10)  # of AR1 and AR10
 _FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is quicker
@@ -35,8 +35,8 @@ _FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is qu
 class AveragePrecision:
     """Holds a ranking and the figures of each class. An edit marks what the next read redoes."""
 
-    def __init__(self, pairing: Pairing, iou: float) -> None:
-        self._pairing = pairing
+    def __init__(self, pairing: Pairing, iou: float, known: KnownOverlaps) -> None:
+        self._pairing, self._known = pairing, known
         thresholds = pairing.protocol.thresholds
         self._thresholds = np.array([iou]) if thresholds is None else thresholds
         self._rankings: dict[int, Ranking] = {}
@@ -143,7 +143,7 @@ class AveragePrecision:
         in_parallel(score, [classes[batch] for batch in batches(weights, BATCH)])
         return group, labels, precision
 
-    def refresh(self, progress: Progress = quietly, known: KnownOverlaps = None) -> None:
+    def refresh(self, progress: Progress = quietly) -> None:
         if self._pairing.federation:
             self._apply_image_limit()
         scored, class_count = len(self._rankings), len(self._pairing.classes)
@@ -154,7 +154,7 @@ class AveragePrecision:
             self._positives = grown(self._positives, class_count, 0)
             self._recall = grown(self._recall, class_count, 0)
         if afresh:
-            self._score_classes(np.array(sorted(afresh)), progress, known)
+            self._score_classes(np.array(sorted(afresh)), progress)
         for label in self._stale.keys() - afresh:
             self._score_images(label, self._stale[label])
         self._stale.clear()
@@ -171,8 +171,8 @@ class AveragePrecision:
     def _uncut(self, rows: Ints) -> Ints:
         return rows[~self._cut[rows]] if self._pairing.federation else rows
 
-    def _score_classes(self, labels: Ints, progress: Progress, known: KnownOverlaps) -> None:
-        sides, overlaps = self._pairing.sides, known() if known else None
+    def _score_classes(self, labels: Ints, progress: Progress) -> None:
+        sides, overlaps = self._pairing.sides, self._known(None)
         rows = [side.rows() for side in sides]
         row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
         weights = np.bincount(row_labels[1], minlength=len(self._precision))[labels]
@@ -196,7 +196,8 @@ class AveragePrecision:
         pairing, changed = self._pairing, set[int]()
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
-            fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own))
+            known = self._known(np.array([image]))
+            fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own), known)
             self._rankings[label], ranges = self._rankings[label].replacing(image, fresh)
             changed |= ranges
         truth_rows = pairing.truth.existing_rows(label)

@@ -122,7 +122,7 @@ def rank(
     thresholds: Floats,
     truth_rows: Ints,
     rows: Ints,
-    known: Overlaps | None = None,
+    known: Overlaps | None,
 ) -> Ranking:
     """Rank and match predictions. Both sets of rows come by image and then by id.
 
@@ -130,7 +130,6 @@ def rank(
     """
     objects = pairing.predictions.objects
     image, label = objects.image[rows], objects.label[rows]
-    ranges = size_ranges(pairing.areas(PREDICTIONS, rows)) * can_be_false(pairing, truth_rows, rows)
     score = objects.score[rows]
     order = descending_order(score)
     order = order[stable_order(label[order])]
@@ -144,16 +143,18 @@ def rank(
         kept = depth < limit
         order, group, depth = order[kept], group[kept], depth[kept]
 
+    thresholds = np.minimum(thresholds, HIGHEST_THRESHOLD)
+    truth = pairing.truth.objects
+    truth_group = truth.image[truth_rows] * len(pairing.classes) + truth.label[truth_rows]
+    sides = Selection(truth, truth_rows, truth_group), Selection(objects, rows[order], group)
+    find = pairing.geometry.overlaps if known is None else known.between
+    pairs = find(*sides, thresholds[0])  # before the areas, which filling a mask gives for free
+    ranges = size_ranges(pairing.areas(PREDICTIONS, rows)) * can_be_false(pairing, truth_rows, rows)
     hits, excused = np.zeros((2, len(order)), np.uint64)
     ranking = Ranking(
         rows[order], image[order], label[order], -score[order], depth, ranges[order], hits, excused
     )
-    thresholds = np.minimum(thresholds, HIGHEST_THRESHOLD)
-    truth = pairing.truth.objects
-    truth_group = truth.image[truth_rows] * len(pairing.classes) + truth.label[truth_rows]
-    sides = Selection(truth, truth_rows, truth_group), Selection(objects, ranking.rows, group)
-    find = pairing.geometry.overlaps if known is None else known.between
-    _match(pairing, thresholds, truth_rows, ranking, find(*sides, thresholds[0]))
+    _match(pairing, thresholds, truth_rows, ranking, pairs)
     return ranking
 
 

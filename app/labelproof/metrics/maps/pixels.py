@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Floats, Ints, Scalar, descending_order, stable_order
+from labelproof.data.box_pairs import Intersections
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, composed
 from labelproof.data.masks import Size
@@ -19,7 +20,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
-from labelproof.metrics.overlaps import Geometry, Intersections, Selection
+from labelproof.metrics.overlaps import Geometry, Selection
 
 SMALLEST_PATCH = 16  # pixels
 MOST_PATCHES = 200  # per image
