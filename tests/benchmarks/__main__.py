@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import detection, maps, reports, sizes, window, workflows
+from tests.benchmarks import detection, maps, reports, sizes, window, window_canvas, workflows
 
 BENCHMARKS = {
     run.__name__: run
@@ -21,6 +21,9 @@ BENCHMARKS = {
         maps.maps,
         reports.reports,
         window.window,
+        window_canvas.canvas,
+        window.stalls,
+        window.endurance,
     )
 }
 

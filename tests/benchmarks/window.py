@@ -1,10 +1,9 @@
 """The window at the size of COCO val2017."""
 
-import resource
-import sys
+import mmap
+from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.recent import Request
 from labelproof.report import write_report
@@ -101,18 +100,19 @@ def stalls(folder, seed):
 
 
 def endurance(folder, seed):
-    """An hour at a step a second. The growth is counted from when the caches are full."""
+    """An hour at a step a second, after a quarter of an hour that fills the caches."""
     paths = generate(folder, seed, images=1000)
     add_photos(folder, 1000)
-    main, rng, peaks = open_window(folder, paths), np.random.default_rng(seed), []
-    steps = "next_image next_error next_error label_wrong unsure undo show_gallery show_image"
-    for _ in range(5):
-        for name in rng.choice(steps.split(), 900):
-            main.commands[name].trigger()
-            main.session.refresh_now()
-            QApplication.processEvents()
-            wait(0)
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-    print(f"Peak memory in MB after each quarter of an hour: {np.round(peaks)}", file=sys.stderr)
+    main, rng = open_window(folder, paths), np.random.default_rng(seed)
+    names = "next_image next_error next_error label_wrong unsure undo show_gallery show_image"
+
+    def step(_):
+        main.commands[rng.choice(names.split())].trigger()
+        wait(0)
+
+    for when, steps in ("at the start of", 900), ("at the end of", 3600):
+        taken = step_time(main, step, steps=steps)
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        memory = {"Labelproof": pages * mmap.PAGESIZE / 2**20}
+        yield Result(f"Window: a step {when} an hour's work", taken, {}, memory)
     close_window(main)
-    yield from ()

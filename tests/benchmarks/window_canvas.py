@@ -1,8 +1,6 @@
 """A full canvas, beside a plain scene with one item per shape."""
 
 import json
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -11,9 +9,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPixmap, QPolygonF
 from PySide6.QtWidgets import QApplication, QGraphicsScene, QGraphicsView
 
-from labelproof.gui.canvas.painting import pen, translucent
+from labelproof.gui.pens import pen, translucent
 from labelproof.report import look
-from tests.benchmarks.timing import Result, percentile_95, seconds
+from tests.benchmarks.timing import Result, percentile_95, seconds, whole_process
 from tests.benchmarks.window_driver import (
     close_window,
     drag_time,
@@ -28,7 +26,7 @@ from tests.map_reviews import write_semantic
 SIZE = 4000, 3000
 
 FIRST_PICTURE = """
-import os, sys
+import os, sys, labelproof.gui.application
 from labelproof.gui.canvas import pane
 pane.draw_photo = lambda *_: os._exit(0)
 from labelproof.cli import main
@@ -51,9 +49,7 @@ def canvas(folder, seed):
     close_window(main)
 
     paths = _write(folder, rng, 20, 20, 0, 300)
-    command = [sys.executable, "-c", FIRST_PICTURE, *paths]
-    starts = [seconds(subprocess.check_call, command) for _ in range(3)]
-    yield Result("Window: start to first picture", float(np.median(starts)))
+    yield whole_process("Window: start to first picture", (FIRST_PICTURE, *paths))
 
     noise.resize(huge := (12000, 8400)).save(folder / "1.jpg")
     start, main = (
@@ -106,7 +102,11 @@ def _crowded(name, folder, paths):
     main = open_window(folder, paths)
     wait(0.5)
     pane, viewport = main.page.canvas.panes[0], main.page.canvas.viewport
-    plain = _plain_scene(pane, folder / "1.jpg")
+    modes = QGraphicsView.ViewportUpdateMode
+    plain = {
+        "a plain scene": _plain_scene(pane, folder / "1.jpg", modes.MinimalViewportUpdate),
+        "the same, repainting all": _plain_scene(pane, folder / "1.jpg", modes.FullViewportUpdate),
+    }
     left, top, right, bottom = main.session.review.ground_truth.objects(0)[0].box
     start = place_of(main, (left + right) / 2, (top + bottom) / 2)
     ours = {
@@ -116,10 +116,11 @@ def _crowded(name, folder, paths):
     }
     close_window(main)
     for work, taken in ours.items():
-        yield Result(f"Window: {work} step, {name} in view", taken, {"a plain scene": plain[work]})
+        peers = {peer: times[work] for peer, times in plain.items()}
+        yield Result(f"Window: {work} step, {name} in view", taken, peers)
 
 
-def _plain_scene(pane, photo):
+def _plain_scene(pane, photo, updates):
     """The same shapes in the same pens, each an item of its own."""
     scene, shapes = QGraphicsScene(), pane.shapes
     scene.addPixmap(QPixmap(str(photo)))
@@ -131,6 +132,7 @@ def _plain_scene(pane, photo):
         else:
             item = scene.addRect(QRectF(*shapes.objects.xywh[index]), line)
     view = QGraphicsView(scene)
+    view.setViewportUpdateMode(updates)
     view.resize(pane.size())
     view.show()
     view.fitInView(scene.sceneRect(), Qt.AspectRatioMode.KeepAspectRatio)

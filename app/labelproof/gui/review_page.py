@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QSplitter, QStackedWidget, QWidget
 
@@ -29,10 +29,10 @@ _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 class ReviewPage(QWidget):
     def __init__(
-        self, session: Session, actions: Mapping[str, QAction], size: QSize, is_new: bool
+        self, session: Session, actions: Mapping[str, QAction], parent: QWidget, is_new: bool
     ) -> None:
         """A page that is not new shows the same review under another task."""
-        super().__init__()
+        super().__init__(parent)
         self.session: Session = session
         self.commands: Mapping[str, QAction] = actions
         session.setParent(self)
@@ -46,20 +46,24 @@ class ReviewPage(QWidget):
         self.objects = ObjectList(session, actions, self.verdicts)
         self.breakdown = Breakdown(session)
         self.banner = Banner(session, actions)
-        self._centre = QStackedWidget()
+
+        # From the outside in, since Qt styles a widget anew whenever an ancestor gets a parent.
+        self._body = QSplitter(_ACROSS, self)
+        main, self.side = QSplitter(_DOWN, self._body), QStackedWidget(self._body)
+        top, details = QSplitter(_ACROSS, main), QSplitter(_DOWN, self.side)
+        self._centre = QStackedWidget(top)
         self._centre.addWidget(self.canvas)
         self._centre.addWidget(self.gallery)
-
-        top = _split(_ACROSS, self.images, self._centre, spare=1)
-        main = _split(_DOWN, top, self.errors, spare=0)
-        details = _split(_DOWN, self.objects, self.breakdown, spare=0)
+        _fill(top, self.images, self._centre, spare=1)
+        _fill(main, top, self.errors, spare=0)
+        _fill(details, self.objects, self.breakdown, spare=0)
+        _fill(self._body, main, self.side, spare=0)
         self.details: QWidget = details
-        self.side, self.side_panels = QStackedWidget(), dict[str, QWidget]()
+        self.side_panels: dict[str, QWidget] = {}
         self.side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._show_side_panel("objects")
-        self._body = _split(_ACROSS, main, self.side, spare=0)
         self._splitters = {"top": top, "main": main, "details": details, "body": self._body}
-        self._size, self._wide, self._narrow = size, False, QByteArray()
+        self._size, self._wide, self._narrow = parent.window().size(), False, QByteArray()
         self.reset_layout()
         for name, splitter in self._splitters.items():
             if isinstance(state := settings().value(f"layout/{name}"), QByteArray):
@@ -152,10 +156,10 @@ class ReviewPage(QWidget):
         self.canvas.photos.prepare(self.session.image, [self.images.neighbour(s) for s in (1, -1)])
 
 
-def _split(orientation: Qt.Orientation, *parts: QWidget, spare: int) -> QSplitter:
+def _fill(splitter: QSplitter, *parts: QWidget, spare: int) -> None:
     """The part at position `spare` takes the spare room."""
-    splitter = QSplitter(orientation, handleWidth=1, childrenCollapsible=False)
+    splitter.setHandleWidth(1)
+    splitter.setChildrenCollapsible(False)
     for index, part in enumerate(parts):
-        splitter.addWidget(part)
+        splitter.insertWidget(index, part)
         splitter.setStretchFactor(index, index == spare)
-    return splitter

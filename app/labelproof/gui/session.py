@@ -13,6 +13,7 @@ from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.run_maps import VOID
+from labelproof.gui.panels.columns import alphabetical
 from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
@@ -58,6 +59,7 @@ class Session(QObject):
         super().__init__()
         self.review = review
         self.image = 0
+        self.image_order = alphabetical(review.images.names)
         self.selection: list[ReviewObject] = []
         self.view = View(colour_by_class=not self.scored)
         self.region: Region | None = None

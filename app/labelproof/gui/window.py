@@ -71,7 +71,7 @@ class MainWindow(QMainWindow):
             session = Session(review, earlier.session if earlier else None)
             if earlier is None:
                 session.set_view(**remembered_view())
-            self._page = page = ReviewPage(session, self.commands, self.size(), earlier is None)
+            self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
             self._pages.addWidget(page)
             self.commands.attach(page.canvas)
             page.headline.task_chosen.connect(self.opening.switch_task)

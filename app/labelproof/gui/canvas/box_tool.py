@@ -5,10 +5,10 @@ from PySide6.QtGui import QPainter
 
 from labelproof.data.boxes import Box, from_corners
 from labelproof.gui import edits
-from labelproof.gui.canvas.painting import pen, translucent
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.pens import pen, translucent
 from labelproof.gui.session import Session
 from labelproof.review import Review, ReviewObject
 

@@ -43,7 +43,7 @@ class Canvas(QWidget):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._session, self._actions = session, actions
-        self.viewport = Viewport(self)
+        self.viewport: Viewport = Viewport(self)
         self.photos = Photos(session.review.images, self)
         self.tool_name = "select"
         self._tool = TOOLS[self.tool_name](session, self.viewport)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QByteArray, QDataStream, QRectF, Qt
 from PySide6.QtGui import QPainterPath, QPolygonF
 
 from labelproof.data.arrays import Floats
@@ -42,6 +42,8 @@ def path_of(mask: Mask) -> QPainterPath:
         Qt.FillRule.WindingFill if isinstance(mask, Polygons) else Qt.FillRule.OddEvenFill
     )
     for ring in mask.outlines():
-        path.addPolygon(QPolygonF(list(map(QPointF, *ring.T.tolist()))))
+        stored = QByteArray(len(ring).to_bytes(4) + ring.astype(">f8").tobytes())
+        QDataStream(stored) >> (polygon := QPolygonF())  # far quicker than point by point
+        path.addPolygon(polygon)
         path.closeSubpath()
     return path

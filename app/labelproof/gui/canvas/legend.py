@@ -4,7 +4,7 @@ from PySide6.QtCore import QLineF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from labelproof.gui.canvas.painting import pen
+from labelproof.gui.pens import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour

@@ -7,10 +7,11 @@ from PySide6.QtGui import QPainter, QPolygonF
 
 from labelproof.data import strokes
 from labelproof.data.masks import Runs
-from labelproof.gui.canvas.painting import draw_handles, in_white, translucent
+from labelproof.gui.canvas.painting import draw_handles, in_white
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.pens import translucent
 from labelproof.gui.session import Session
 from labelproof.review import Review
 

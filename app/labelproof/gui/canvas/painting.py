@@ -11,6 +11,7 @@ from labelproof.data.objects import Flag
 from labelproof.gui.canvas.photos import Pyramid
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.pens import pen, translucent
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 
@@ -36,20 +37,6 @@ def in_view(corners: Floats, pane: QRectF) -> Bools:
         & (left <= pane.right())
         & (top <= pane.bottom())
     )
-
-
-def pen(colour: str | QColor, width: float, dashed: bool = False) -> QPen:
-    made = QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
-    made.setCosmetic(True)
-    if dashed:
-        made.setDashPattern(look.DASHES)
-    return made
-
-
-def translucent(colour: str, alpha: float) -> QColor:
-    made = QColor(colour)
-    made.setAlphaF(alpha)
-    return made
 
 
 class Overlay:

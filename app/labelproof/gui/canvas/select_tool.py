@@ -7,11 +7,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from labelproof.data.arrays import Floats
-from labelproof.gui.canvas.painting import draw_handles, in_view, pen, translucent
+from labelproof.gui.canvas.painting import draw_handles, in_view
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import REACH, Pointer, Tool
 from labelproof.gui.canvas.vertices import Vertex, vertex_at
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.pens import pen, translucent
 from labelproof.gui.session import Session
 from labelproof.review import Review, ReviewObject
 

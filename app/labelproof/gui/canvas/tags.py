@@ -9,8 +9,9 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QFontMetricsF, QPainter, 
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.boxes import Box
 from labelproof.data.objects import Flag
-from labelproof.gui.canvas.painting import in_view, translucent
+from labelproof.gui.canvas.painting import in_view
 from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.pens import translucent
 from labelproof.gui.session import Session
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import TRUTH

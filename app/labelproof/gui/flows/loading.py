@@ -24,7 +24,7 @@ def prepare(review: Review, task: str, progress: Progress) -> None:
     for other in review.sets[2:]:  # so that choosing another set takes no time
         if other is not review.ground_truth:
             review.comparison_with(other).prepare(progress)
-    _ = review.findings, review.opening_figures
+    _ = review.findings, review.opening_figures, review.suspects
 
 
 def field_of_people(review: Review) -> str | None:

@@ -16,11 +16,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from labelproof.data.arrays import Ints
-from labelproof.gui.canvas.painting import pen
 from labelproof.gui.gallery.grid import Grid
 from labelproof.gui.gallery.pictures import Pictures
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.errors import ErrorPanels
+from labelproof.gui.pens import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.verdicts import VERDICTS, verdict_icon

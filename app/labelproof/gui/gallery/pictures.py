@@ -11,7 +11,7 @@ from labelproof.data.problems import InputError
 from labelproof.gui.jobs import Background
 from labelproof.report.crops import Crop, render_crop
 
-_KEPT = 600
+_KEPT = 300
 _AT_ONCE = 2  # more would only queue up behind the user's scrolling
 
 

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QTableView
 
 from labelproof.data.arrays import Ints
-from labelproof.gui.canvas.painting import pen
+from labelproof.gui.pens import pen
 from labelproof.gui.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex

@@ -106,11 +106,7 @@ class ErrorTable(Table):
 
     def _columns(self) -> list[Column]:
         review, listing = self._session.review, self.listing
-        names, classes, image_order = (
-            review.images.names,
-            review.classes,
-            alphabetical(review.images.names),
-        )
+        names, classes = review.images.names, review.classes
         return [
             Column(
                 "✓",
@@ -158,7 +154,7 @@ class ErrorTable(Table):
             Column(
                 "Image",
                 lambda i: names[self.errors.image[i]],
-                lambda: image_order[self.errors.image],
+                lambda: self._session.image_order[self.errors.image],
                 17,
             ),
             Column("Reason", lambda i: listing.reason(self.errors, i)),

@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
-from labelproof.gui.panels.columns import Column, alphabetical, number_column
+from labelproof.gui.panels.columns import Column, number_column
 from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
@@ -23,7 +23,7 @@ class ImageList(QFrame):
         self._session = session
         names = session.review.images.names
         self._folded_names = [name.casefold() for name in names]
-        self._by_name = alphabetical(names)
+        self._by_name = session.image_order
         self._tally = self._count()
 
         columns = [Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)]

@@ -143,7 +143,8 @@ class ObjectList(QFrame):
         size, name = f"{right - left:.0f} × {bottom - top:.0f} px", f"{target.label} #{target.id}"
         if not self._session.scored:
             return name, size, ", ".join(target.owner.source.locate(target.id))
-        if self._session.review.task != "boxes" and (boundary := target.boundary_iou) is not None:
+        measured = self._session.review.task != "boxes" and not self._session.in_gesture
+        if measured and (boundary := target.boundary_iou) is not None:
             size = f"Boundary IoU {boundary:.2f}"
         is_truth = target.owner.side == TRUTH
         role = "Label" if is_truth else "Prediction"
