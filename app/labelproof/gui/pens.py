@@ -7,6 +7,7 @@ from labelproof.report import look
 
 
 def pen(colour: str | QColor, width: float, dashed: bool = False) -> QPen:
+    """The width is in the device's own pixels, whatever the zoom and the screen's density."""
     made = QPen(QColor(colour), width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
     made.setCosmetic(True)
     if dashed:

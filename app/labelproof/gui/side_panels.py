@@ -43,7 +43,7 @@ SIDE_PANELS = {
     "team": SidePanel("Team", "F6", "account-multiple-outline",
                       lambda r: len(r.sets) > 1 and r.people,
                       lambda page: TeamPanel(page.session, page.commands)),
-    "consensus": SidePanel("Merge", "F7", "vote-outline",
+    "consensus": SidePanel("Consensus", "F7", "vote-outline",
                            lambda r: r.people and len(r.team.annotators) > 1,
                            lambda page: ConsensusPanel(page.session, page.commands)),
 }

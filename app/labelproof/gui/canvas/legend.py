@@ -48,7 +48,9 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for caption, dashed in lines.items():
-                painter.setPen(pen(theme().text, look.LINE_WIDTH, dashed))
+                painter.setPen(
+                    pen(theme().text, look.LINE_WIDTH * self.devicePixelRatioF(), dashed)
+                )
                 painter.drawLine(QLineF(x, middle, x + 16, middle))
                 x = self._write(painter, x + 22, caption)
             for caption, colour in self._colours().items():

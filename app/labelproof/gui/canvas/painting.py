@@ -67,13 +67,14 @@ class Overlay:
 
     def _draw(self, chosen: Bools, width: float, lit: bool = False) -> None:
         shapes = self._shapes
+        dense = 1 if self._crowded else self._painter.device().devicePixelRatioF()
         groups = shapes.paint * 2 + shapes.side
         for key in np.flatnonzero(np.bincount(groups[chosen])).tolist():
             colour, side = shapes.palette[key // 2], key % 2
             group = (chosen & (groups == key)).nonzero()[0]
-            pens = [pen(colour, width, dashed=side != TRUTH)]
+            pens = [pen(colour, width * dense, dashed=side != TRUTH)]
             if width > 1:
-                pens.insert(0, pen(translucent(look.INK, 0.45), width + 2))
+                pens.insert(0, pen(translucent(look.INK, 0.45), (width + 2) * dense))
                 if side != TRUTH:  # the edge follows the dashes
                     pens[0].setDashPattern([n * width / (width + 2) for n in look.DASHES])
             masked = shapes.objects.has(Flag.MASKED, group) & shapes.as_masks
@@ -86,7 +87,7 @@ class Overlay:
         if not len(group):
             return
         painter.save()
-        if len(pens) == 1:  # Qt clips thin lines by itself
+        if pens[0].widthF() <= 1:  # Qt clips thin lines by itself
             painter.setTransform(self._transform)
             rectangles = self._shapes.figures.rectangles(self._shapes.objects.xywh)[group].tolist()
         else:
@@ -119,7 +120,8 @@ def in_white(painter: QPainter, draw: Callable[[], None]) -> None:
     """A white line with a dark edge shows on anything."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for each in pen(translucent(look.INK, 0.6), 3), pen("white", 1.4):
+    dense = painter.device().devicePixelRatioF()
+    for each in pen(translucent(look.INK, 0.6), 3 * dense), pen("white", 1.4 * dense):
         painter.setPen(each)
         draw()
 

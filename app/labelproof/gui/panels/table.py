@@ -38,12 +38,13 @@ _PADDING, _ICON = 7, 16
 @lru_cache(maxsize=4096)
 def _laid_out(
     text: str, room: int, font: QFont, elide: Qt.TextElideMode
-) -> tuple[QStaticText, int]:
+) -> tuple[QStaticText, QSize]:
     metrics = QFontMetrics(font)
     short = metrics.elidedText(" ".join(text.splitlines()), elide, room)
     static = QStaticText(short)
     static.setTextFormat(Qt.TextFormat.PlainText)
-    return static, metrics.horizontalAdvance(short)
+    static.prepare(font=font)
+    return static, static.size().toSize()
 
 
 @lru_cache(maxsize=256)
@@ -183,7 +184,7 @@ class Table(QTableView):
     ) -> None:
         font, elide, ratio = self.font(), self.textElideMode(), self.devicePixelRatioF()
         colours = QColor(theme().text), QColor(theme().faint)
-        drop, right = (cells.height() - self.fontMetrics().height()) // 2, cells.right() - _PADDING
+        right = cells.right() - _PADDING
         for place, top in tops.items():
             row, left = self.order.item(place), cells.left() + _PADDING
             if column.icon and (icon := column.icon(row)):
@@ -192,10 +193,12 @@ class Table(QTableView):
             if not column.icon_only and (text := column.text(row)):
                 # A number may reach into the padding, since a cut one would be a wrong one.
                 room = right - left + (2 * _PADDING if column.numeric else 3)
-                static, width = _laid_out(text, room, font, elide)
+                static, size = _laid_out(text, room, font, elide)
                 painter.setPen(colours[column.numeric and text in ("0", NOTHING)])
                 painter.drawStaticText(
-                    right + 1 - width if column.numeric else left, top + drop, static
+                    right + 1 - size.width() if column.numeric else left,
+                    top + (cells.height() - size.height()) // 2,
+                    static,
                 )
 
     def _pixels(self, characters: float) -> int:
