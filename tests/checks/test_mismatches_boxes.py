@@ -56,7 +56,7 @@ def test_coco_results(tmp_path, clean, name):
     codes, change = cases.IN_COCO[name]
     (mismatch,) = assert_repaired(PAIR.with_boxes(change).open(tmp_path), codes, clean)
     assert mismatch.side == 1
-    assert f"{mismatch.matches_after} objects match instead of" in mismatch.message
+    assert "objects match instead of" in mismatch.message
 
 
 @pytest.mark.parametrize("name", cases.IN_YOLO)

@@ -44,8 +44,6 @@ def mismapped_classes(case: Case) -> Mismatch | None:
         PREDICTIONS,
         winner.repair,
         partial(_relabel, target) if winner.repair else None,
-        int(before.sum()),
-        int(after.sum()),
         busiest_image(votes.image, after & ~before),
     )
 

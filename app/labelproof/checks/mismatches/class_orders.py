@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from labelproof.formats.maps.table_files import standard_table
-
 Numbering = dict[int, str]
 """The name of the class that each number stands for."""
 NewNames = dict[str, str | None]
@@ -30,6 +28,8 @@ class Known(NamedTuple):
 
 @cache
 def _ids(table: str) -> list[int]:
+    from labelproof.formats.maps.table_files import standard_table
+
     return sorted(map(int, standard_table(table).names))
 
 

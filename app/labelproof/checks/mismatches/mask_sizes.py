@@ -72,15 +72,13 @@ def misfit_masks(case: Case, side: int) -> Mismatch | None:
         f"The masks of {counted(int(affected.sum()), 'image')} have another size than the image, "
         "such as {:g}×{:g} for {:g}×{:g}.".format(*size[:, example], *image[:, example])
     )
-    refit, before, after, evidence = _best_refit(case, side, objects, affected)
+    refit, evidence = _best_refit(case, side, objects, affected)
     mismatch = Mismatch(
         ("image-size", "box-scale") if refit.boxes_follow else ("image-size",),
         message + evidence,
         side,
         refit.repair,
         refit.apply,
-        before,
-        after,
         int(objects.image[example]),
         blocking=refit.boxes_follow or all(s.objects.has(Flag.MASKED).any() for s in case.sides),
     )
@@ -114,10 +112,8 @@ def _mask_sizes(objects: Objects, images: Images) -> Floats:
     return sizes
 
 
-def _best_refit(
-    case: Case, side: int, objects: Objects, affected: Bools
-) -> tuple[_Refit, int, int, str]:
-    """The repair, the matches before and after it, and a sentence about them."""
+def _best_refit(case: Case, side: int, objects: Objects, affected: Bools) -> tuple[_Refit, str]:
+    """The repair, and a sentence about the matches that it gains."""
     refits = [_Refit(case.images, repair) for repair in _REPAIRS]
     bounds, corners = mask_corners(objects), corners_of(objects.xywh)
     on_boxes = [agreement(refit.in_image(objects, bounds), corners) for refit in refits]
@@ -126,7 +122,7 @@ def _best_refit(
     all_affected = bool((affected | (width == height))[whole.image[case.present(side)]].all())
     refits = [_Refit(case.images, repair, follow, all_affected) for repair in _REPAIRS]
     if side != PREDICTIONS:
-        return refits[0 if follow else _best(on_boxes)], 0, len(objects), ""
+        return refits[0 if follow else _best(on_boxes)], ""
 
     sample = case.sample(among=affected, with_masks=True)
     bounds = mask_corners(sample.predictions)
@@ -135,7 +131,7 @@ def _best_refit(
     best = _best([fit.grade for fit in fits])
     evidence = f" Fitted to the image, {fits[best].compared_with(written)}."
     gains = fits[best].count > written.count
-    return refits[best], written.count, fits[best].count, evidence if gains else ""
+    return refits[best], evidence if gains else ""
 
 
 def _best(merits: list[float]) -> int:

@@ -22,12 +22,6 @@ class Mismatch:
 
     For label maps it needs the deleted rows too, and it may add to the project's classes.
     """
-    matches_before: int
-    matches_after: int
-    """Objects that match the other side or, for a set judged alone, that fit their image.
-
-    For label maps: pixels of the sample that agree or, judged alone, that can be scored.
-    """
     example_image: int
     """An image that shows the difference well."""
     blocking: bool = True

@@ -49,8 +49,6 @@ def misplaced_boxes(case: Case) -> Mismatch | None:
         PREDICTIONS,
         correction.repair,
         correction.apply,
-        written.count,
-        best.fit.count,
         best.fit.example_image(written),
     )
 

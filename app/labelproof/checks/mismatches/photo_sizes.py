@@ -102,9 +102,9 @@ def misdeclared_photos(case: Case) -> Mismatch | None:
             return mismatch
     if not headers.disagree.any():
         return None
-    agreeing = int((~headers.disagree).sum())
-    figures = agreeing, agreeing, int(shown[example])
-    return Mismatch(("image-size",), message, TRUTH, None, None, *figures, blocking=False)
+    return Mismatch(
+        ("image-size",), message, TRUTH, None, None, int(shown[example]), blocking=False
+    )
 
 
 def _with_photos(case: Case) -> Ints:
@@ -126,8 +126,6 @@ def _with_repair(case: Case, photos: _Photos, among: Bools, message: str) -> Mis
         PREDICTIONS,
         repair,
         lambda objects: photos.apply(repair, objects),
-        written.count,
-        fit.count,
         fit.example_image(written),
     )
 

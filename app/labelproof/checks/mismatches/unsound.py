@@ -49,17 +49,17 @@ def unsound_boxes(case: Case, side: int) -> Mismatch | None:
         f"{after.sum():,} of {len(objects):,}{sampled} boxes fit their image"
         f"{' and mask' if masked.any() else ''} instead of {before.sum():,}"
     )
-    figures = int(before.sum()), int(after.sum()), busiest_image(objects.image, gains)
+    example = busiest_image(objects.image, gains)
     only_swapped = reading.meant == reading.taken_for and reading.units is Units.AS_READ
     if only_swapped and photos_disagree(case):  # that is the cause, and is reported as such
         return None
     if only_swapped and not masked.any() and not any(case.images.photos):
         message = f"With width and height swapped, {evidence}. Either the declared sizes are "
         message += f"swapped, or the boxes are {reading.name}."
-        return Mismatch(("image-size",), message, side, None, None, *figures, blocking=False)
+        return Mismatch(("image-size",), message, side, None, None, example, blocking=False)
     correction = Correction(case.images, reading).minding_masks(case, side)
     message = f"{correction.condition}, {evidence}."
-    return Mismatch(correction.codes, message, side, correction.repair, correction.apply, *figures)
+    return Mismatch(correction.codes, message, side, correction.repair, correction.apply, example)
 
 
 def _are_sound(

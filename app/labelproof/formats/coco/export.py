@@ -47,7 +47,7 @@ def annotation_ids(draft: Draft) -> Numbers:
     return Numbers.keeping([key if isinstance(key, int | str) else None for key in keys])
 
 
-def _image(own_id: Key, name: str, size: Size | None) -> dict[str, Any]:
+def image_record(own_id: Key, name: str, size: Size | None) -> dict[str, Any]:
     return {"id": own_id, "file_name": name} | (
         {"width": size[0], "height": size[1]} if size else {}
     )
@@ -66,7 +66,7 @@ def _dataset(draft: Draft) -> dict[str, Any]:
     images, columns = [], source.image_fields()
     for at, name in enumerate(draft.images.names):
         own = {field: column[at] for field, column in columns.items() if column[at] is not None}
-        entry = _image(image_ids[at], name, draft.size(at))
+        entry = image_record(image_ids[at], name, draft.size(at))
         images.append(entry | {field: own[field] for field in own if field not in entry})
     categories = [
         {"id": key, "name": name, **source.fields_of_class(key)} for name, key in numbers.items()

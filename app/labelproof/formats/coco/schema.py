@@ -74,6 +74,9 @@ class Category(Struct, gc=False):
     id: int | str
     name: str | int | None = None
 
+    def name_or(self, key: int | str) -> str:
+        return str(key if self.name in (None, "") else self.name)
+
 
 _NULL = Raw(b"null")
 _EXPECTED = {

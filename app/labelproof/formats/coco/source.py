@@ -90,7 +90,7 @@ class CocoSource(Source):
     def _read_categories(self) -> None:
         for key, (_, category) in by_id(self, self.document, "categories", schema.Category).items():
             self.category_ids[key] = category.id
-            self.class_names[key] = str(key if category.name in (None, "") else category.name)
+            self.class_names[key] = category.name_or(key)
 
     def _read_annotations(self, progress: Progress) -> None:
         self._refuse_other_content()

@@ -17,6 +17,7 @@ from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Row
+from labelproof.formats.coco.export import image_record
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.maps import new_files
 from labelproof.formats.maps.new_files import USUAL_IGNORE
@@ -40,8 +41,7 @@ def _render_panoptic(draft: Draft) -> dict[str, bytes]:
     exported = _each_image(draft, export)
     dataset = {
         "images": [
-            {"id": image_ids[image], "file_name": name}
-            | dict(zip(("width", "height"), draft.images.size(image), strict=True))
+            image_record(image_ids[image], name, draft.images.size(image))
             for image, name in enumerate(draft.images.names)
         ],
         "categories": [

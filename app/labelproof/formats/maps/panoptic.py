@@ -206,7 +206,7 @@ class PanopticSource(MapSource):
         """The file's categories. A given table renames them, and adds those that are missing."""
         table = given_table(given) if given else ClassTable()
         for key, (_, category) in self.categories.items():
-            table.names.setdefault(key, str(key if category.name in (None, "") else category.name))
+            table.names.setdefault(key, category.name_or(key))
             if category.isthing is not None:
                 (table.stuff.discard if is_on(category.isthing) else table.stuff.add)(key)
             if (colour := colour_from(category.color)) is not None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from labelproof.formats.coco import schema
 from labelproof.formats.coco.schema import Document, Finite
 from labelproof.formats.maps.limits import MAX_VALUE
 
@@ -24,9 +25,7 @@ class Annotation(Struct, gc=False):
     file_name: str | None = None
 
 
-class Category(Struct, gc=False):
-    id: int | str
-    name: str | int | None = None
+class Category(schema.Category, gc=False):
     isthing: bool | float | str | None = None
     color: Any = None
 

@@ -81,7 +81,7 @@ class MapCase:
             self._maps[side, image] = runs.with_values(np.array([*labels, VOID])[runs.values])
         return self._maps[side, image]
 
-    def agreeing(self, side: int, shown: list[int]) -> Ints:
+    def _agreeing(self, side: int, shown: list[int]) -> Ints:
         """Per image: the pixels that agree or, for a set judged alone, that can be scored."""
         counts = np.zeros(len(shown), np.int64)
         for place, image in enumerate(shown):
@@ -101,9 +101,9 @@ class MapCase:
     def report(
         self, codes: tuple[str, ...], message: str, repair: Repair, shown: list[int]
     ) -> None:
-        """Add a mismatch, with its repair's effect on some images. Later searches build on it."""
+        """Add a mismatch, and the image of `shown` that gains most. Later searches build on it."""
         repaired = self.after(repair)
-        before, after = (case.agreeing(repair.side, shown) for case in (self, repaired))
+        before, after = (case._agreeing(repair.side, shown) for case in (self, repaired))
         self._repairs, self._maps = repaired._repairs, repaired._maps
         self.found.append(
             Mismatch(
@@ -112,8 +112,6 @@ class MapCase:
                 repair.side,
                 repair.name,
                 partial(repair.change, self._project_classes) if repair.name else None,
-                int(before.sum()),
-                int(after.sum()),
                 shown[(after - before).argmax()],
             )
         )

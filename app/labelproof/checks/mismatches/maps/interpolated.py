@@ -29,10 +29,7 @@ def find_interpolation(case: MapCase, side: int) -> None:
             f"{strays[worst]:,} stray ids line the edges, as after bilinear resizing or JPEG. "
             "Make the maps again: resize them nearest-neighbour, and save them as PNG."
         )
-        agreeing = int(case.agreeing(side, shown).sum())
-        case.found.append(
-            Mismatch(("mask-interpolated",), message, side, None, None, agreeing, agreeing, worst)
-        )
+        case.found.append(Mismatch(("mask-interpolated",), message, side, None, None, worst))
 
 
 def _stray_ids(runs: RunMap) -> int:

@@ -62,7 +62,7 @@ def find_misfits(case: MapCase, side: int) -> None:
             affected, shown = np.ones_like(misfits), case.sample(CLOSER_LOOK)
     elif (map_sizes == image_sizes[:, ::-1])[misfits].all():
         message += " Width and height are swapped. Correct the declared size, or rotate the maps."
-        case.found.append(Mismatch(("image-size",), message, side, None, None, 0, 0, shown[0]))
+        case.found.append(Mismatch(("image-size",), message, side, None, None, shown[0]))
         return
     causes = placement.causes(image_sizes[misfits], map_sizes[misfits])
     if placement != _Placement():
