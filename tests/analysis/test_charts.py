@@ -6,7 +6,8 @@ import pytest
 
 import labelproof
 from labelproof.metrics.analysis.charts import Bars, Lines
-from labelproof.report.analysis import Analysis, analysis_json, charts
+from labelproof.report.analysis import Analysis, charts
+from labelproof.report.analysis_json import analysis_json
 from labelproof.review.repairs import TUNING_WARNING
 from tests.benchmarks.generate import generate
 from tests.map_reviews import NAMES, random_panoptic, random_semantic

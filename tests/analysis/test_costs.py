@@ -8,7 +8,8 @@ import pytest
 
 import labelproof
 from labelproof.metrics.kinds import Kind
-from labelproof.report.analysis import Analysis, analysis_json
+from labelproof.report.analysis import Analysis
+from labelproof.report.analysis_json import analysis_json
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_panoptic
 from tests.metrics.test_lvis import random_lvis

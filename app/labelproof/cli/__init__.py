@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     from labelproof.cli.gates import UNUSABLE_INPUT
+    from labelproof.cli.notices import tell
     from labelproof.cli.parser import parse
     from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
     from labelproof.report import json_report
@@ -36,7 +37,7 @@ def _run(words: list[str]) -> int:
         return int(arguments.run(arguments))
     except (LabelproofError, MemoryError) as error:
         message = _NO_MEMORY if isinstance(error, MemoryError) else str(error)
-        print(f"labelproof: {message}", file=sys.stderr)
+        tell(message)
         if "--json" in words:
             findings = error.findings if isinstance(error, MeaninglessScore) else []
             failure = {"error": message, "findings": json_report.findings(findings)}

@@ -1,11 +1,12 @@
 """The options that commands share, and the review that they describe."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from labelproof.cli.notices import progress_bar, tell
 from labelproof.data.problems import InputError
+from labelproof.data.progress import quietly
 from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.metrics.tasks import TASKS
@@ -62,16 +63,11 @@ def open_given(arguments: Namespace, **overrides: Any) -> Review:
     options["read_only"] = True
     if not places.is_review_file(paths[0]) and "by" not in options:
         options.setdefault("people", False)  # a model's figures, even of sets without confidences
-    if sys.stderr.isatty():
-        from labelproof.cli.terminal import progress_bar
-
-        with progress_bar() as progress:
-            review = open_review(*paths, progress=progress, **options)
+    with progress_bar() as progress:
+        review = open_review(*paths, progress=progress, **options)
+        if progress is not quietly:  # scoring is most of the wait, so the bar must cover it
             review.comparison.prepare(progress)
-    else:
-        review = open_review(*paths, **options)
-    for notice in review.journal.notices:
-        print(f"labelproof: {notice}", file=sys.stderr)
+    tell(*review.journal.notices)
     return review
 
 

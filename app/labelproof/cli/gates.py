@@ -2,8 +2,8 @@
 
 import argparse
 import math
-import sys
 
+from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
 from labelproof.review import Review
 
@@ -40,8 +40,7 @@ def failed_gates(review: Review, arguments: argparse.Namespace) -> list[str]:
 
 
 def status(failed: list[str]) -> int:
-    for gate in failed:
-        print(f"labelproof: {gate}.", file=sys.stderr)
+    tell(*(f"{gate}." for gate in failed))
     return FAILED if failed else DONE
 
 

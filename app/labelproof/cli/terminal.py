@@ -2,29 +2,19 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
 
 from labelproof.data.problems import Finding
-from labelproof.data.progress import Progress
 from labelproof.report.json_report import error_counts
 from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    with Bar(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading", total=1)
-        yield lambda step, done: bar.update(task, description=step, completed=done or 0)
 
 
 def print_evaluation(review: Review) -> None:
@@ -71,13 +61,19 @@ def _contents(review: Review) -> str:
 
 
 def breakdown(key: str, rows: Sequence[Row]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(key.capitalize(), overflow="fold")
     names = [name for name in rows[0] if name != key]
-    for name in names:
-        table.add_column(caption(name), justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(Text(printable(row[key])), *(cell(row[name]) for name in names))
+    cells = ([row[key], *(cell(row[name]) for name in names)] for row in rows)
+    return named_rows([key.capitalize(), *map(caption, names)], cells)
+
+
+def named_rows(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """Each row is a name and then its figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column(headings[0], overflow="fold")
+    for heading in headings[1:]:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for name, *cells in rows:
+        table.add_row(Text(printable(name)), *cells)
     return table
 
 

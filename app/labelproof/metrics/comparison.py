@@ -180,6 +180,11 @@ class Comparison(ABC):
             rows = rows[(kinds[rows] >= first) & (kinds[rows] <= last)]
         return rows, kinds[rows]
 
+    def _list_twins(self, twins: Links, image: int | None) -> Errors:
+        rows = self.pairing.truth.rows(None if image is None else [image])
+        rows = rows[twins.other[rows] != NOBODY]
+        return self._list(TRUTH, rows, np.full(len(rows), Kind.DUPLICATE_LABEL, np.uint8), twins)
+
     def _list(self, side: int, rows: Ints, kinds: Bytes, links: Links | None = None) -> Errors:
         objects, links = self.pairing.sides[side].objects, links or self.outcomes[side].links
         return Errors(

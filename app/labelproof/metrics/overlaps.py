@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, descending_order
 from labelproof.data.box_pairs import Intersections, box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
@@ -33,6 +33,20 @@ class Overlaps(NamedTuple):
         pairs = pairs._replace(prediction=predictions.places(pairs.prediction))
         return pairs.where((pairs.prediction >= 0).nonzero()[0])
 
+    def one_to_one(self) -> Ints:
+        """The positions of the pairs that win when the highest IoU chooses first.
+
+        Each round takes the pairs that are the best left for both of their objects.
+        """
+        left, won = descending_order(self.iou), np.zeros(len(self.iou), bool)
+        while len(left):
+            a, b = self.truth[left], self.prediction[left]
+            best, best2 = (np.unique(objects, return_index=True)[1] for objects in (a, b))
+            best = np.intersect1d(best, best2, assume_unique=True)
+            won[left[best]] = True
+            left = left[~np.isin(a, a[best]) & ~np.isin(b, b[best])]
+        return won.nonzero()[0]
+
     @staticmethod
     def joined(tables: Sequence["Overlaps"]) -> "Overlaps":
         return Overlaps(*map(np.concatenate, zip(NO_OVERLAPS, *tables, strict=True)))
@@ -48,7 +62,11 @@ class Selection(NamedTuple):
     rows: Ints
     group: Ints
 
-    def where(self, kept: Bools) -> "Selection":
+    @staticmethod
+    def by_image(objects: Objects, rows: Ints) -> "Selection":
+        return Selection(objects, rows, objects.image[rows])
+
+    def where(self, kept: Bools | Ints) -> "Selection":
         return Selection(self.objects, self.rows[kept], self.group[kept])
 
     def places(self, ids: Ints) -> Ints:

@@ -1,24 +1,22 @@
-"""The analysis of a review: as charts for the window and the HTML report, and as JSON."""
+"""The analysis of a review, as charts for the window and the HTML report."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelproof.data.words import counted
 from labelproof.metrics.analysis import confusion_charts, cost_charts, curve_charts, quality_charts
 from labelproof.metrics.analysis.charts import Bars, Chart, Series, Tone
-from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
-from labelproof.metrics.analysis.costs import Costs, detection_costs, mean_or_nan, panoptic_costs
+from labelproof.metrics.analysis.confidence import Sweep
+from labelproof.metrics.analysis.costs import Costs, detection_costs, panoptic_costs
 from labelproof.metrics.analysis.scored import ScoredScope
 from labelproof.metrics.maps.panoptic import PanopticComparison, qualities
 from labelproof.report import look
 from labelproof.review import Review
 from labelproof.review.repairs import TUNING_WARNING
 from labelproof.review.slices import Field, Slices, fields, scope_of
-from labelproof.review.summaries import caption, plain
+from labelproof.review.summaries import caption
 
 TONES: dict[Tone, str] = {
     "match": look.MATCH,
@@ -47,25 +45,6 @@ def charts(review: Review, label: int | None = None, size: int | None = None) ->
     review.read_maps()
     analysis = Analysis(review, label, size)
     return [make() for make in analysis.makers().values()] + [*map(analysis.sliced, fields(review))]
-
-
-def analysis_json(review: Review) -> dict[str, Any]:
-    """The figures behind the charts, but for those that an evaluation already holds."""
-    if review.predictions is None:
-        return {}
-    review.read_maps()
-    analysis = Analysis(review)
-    scope, found = analysis.scope, dict[str, Any]()
-    if analysis.has_costs:
-        found["costs"] = _costs_json(analysis.costs, review.classes)
-    if isinstance(scope, ScoredScope):
-        found["precision_recall"] = _lists(
-            recall=curve_charts.RECALLS, precision=curve_charts.mean_precision(scope)
-        )
-        found |= _sweep_json(analysis.sweep)
-    matched, missed = quality_charts.iou_counts(scope)
-    histogram = _lists(edges=quality_charts.IOU_EDGES, found=matched, missed=missed)
-    return found | {"iou_histogram": histogram}
 
 
 class Analysis:
@@ -159,37 +138,3 @@ class Analysis:
         else:
             figure, scores = "F1", scope.by_class.f1
         return quality_charts.by_class(scope, figure, scores)
-
-
-def _costs_json(costs: Costs, classes: list[str]) -> dict[str, Any]:
-    gains = _lists(**{kind.key: kind.per_class for kind in costs.kinds})
-    return {
-        "figure": costs.figure,
-        "score": plain(mean_or_nan(costs.scores)),
-        "overall": {kind.key: plain(kind.overall) for kind in costs.kinds},
-        "counts": {kind.key: kind.total for kind in costs.kinds},
-        "per_class": [
-            {"class": classes[label], "score": costs.scores.item(label)}
-            | {key: column[label] for key, column in gains.items()}
-            for label in np.flatnonzero(~np.isnan(costs.scores)).tolist()
-        ],
-    }
-
-
-def _sweep_json(sweep: Sweep) -> dict[str, Any]:
-    rates, bins = sweep.counts.columns("precision", "recall", "f1"), sweep.calibration()
-    return {
-        "confidence": _lists(thresholds=sweep.thresholds, **rates),
-        "calibration": bins
-        and {"ece": plain(bins.error)}
-        | _lists(
-            starts=BIN_STARTS,
-            counts=bins.counts,
-            confidence=bins.confidence,
-            precision=bins.precision,
-        ),
-    }
-
-
-def _lists(**columns: NDArray[Any]) -> dict[str, list[float | None]]:
-    return {name: [*map(plain, column.tolist())] for name, column in columns.items()}

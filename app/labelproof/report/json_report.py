@@ -12,7 +12,7 @@ from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
 from labelproof.report import overview
-from labelproof.report.analysis import analysis_json
+from labelproof.report.analysis_json import analysis_json
 from labelproof.report.contents import Contents
 from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow
 from labelproof.review import Review

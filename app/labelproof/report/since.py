@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, descending_order, place_in_run
+from labelproof.data.arrays import Bools, Floats, Ints, place_in_run
 from labelproof.data.objects import Objects
 from labelproof.data.words import counted
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.overlaps import BoxGeometry, Selection
+from labelproof.metrics.overlaps import Selection
+from labelproof.metrics.versus.errors import same_errors
 from labelproof.report.earlier import UNKNOWN, Earlier
 from labelproof.report.rows import TYPES, ErrorRow, corners_of, types_of
 from labelproof.review import Review
-
-SAME_ERROR_IOU = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +81,8 @@ def _paired(old_groups: Ints, old: Floats, new_groups: Ints, new: Floats) -> tup
     rest = rest[np.argsort(group[rest], kind="stable")]
     sides = rest[rest < len(old)], rest[rest >= len(old)]
     first, second = (Selection(objects, rows, group[rows]) for rows in sides)
-    pairs = BoxGeometry().overlaps(first, second, SAME_ERROR_IOU)
-    pairs = pairs.where(descending_order(pairs.iou))
-    taken = paired.tolist()
-    for a, b in zip(
-        sides[0][pairs.truth].tolist(), sides[1][pairs.prediction].tolist(), strict=True
-    ):
-        if not (taken[a] or taken[b]):
-            taken[a] = taken[b] = True
-    paired = np.array(taken, bool)
+    for rows, places in zip(sides, same_errors(first, second), strict=True):
+        paired[rows[places]] = True
     return paired[: len(old)], paired[len(old) :]
 
 

@@ -1,13 +1,13 @@
 """Check annotators against a gold set and each other, and merge their labels."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import status
+from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
@@ -107,8 +107,7 @@ def _write_consensus(team: Team, path: Path, format: str | None) -> dict[str, An
     format = format or _format_named_by(path, consensus.richest_format)
     losses = consensus.losses(format) if format else []
     objects = consensus.write(path, format)
-    for loss in losses:
-        print(f"labelproof: not kept: {loss}", file=sys.stderr)
+    tell(*(f"not kept: {loss}" for loss in losses))
     names = team.review.images.names
     disputes = [
         {"image": names[d.image], "box": d.versions[0].object.box, "reason": d.reason}

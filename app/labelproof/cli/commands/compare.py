@@ -1,20 +1,16 @@
 """Compare two models, and say whether they differ by more than noise."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 from typing import Any
 
-from rich import box
 from rich.table import Table
-from rich.text import Text
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import add_gates, failed_gates, status
-from labelproof.cli.terminal import cell, new_console, printable, progress_bar
+from labelproof.cli.notices import progress_bar
+from labelproof.cli.terminal import cell, named_rows, new_console, printable
 from labelproof.data.problems import InputError
-from labelproof.data.progress import quietly
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
 from labelproof.report.comparison import comparison
 from labelproof.review.summaries import caption
@@ -46,7 +42,7 @@ def run(arguments: Namespace) -> int:
     versus = Versus(review, *review.sets[1:])
     review.choose(versus.second)
     failed = failed_gates(review, arguments)
-    with progress_bar() if sys.stderr.isatty() else nullcontext(quietly) as progress:
+    with progress_bar() as progress:
         intervals = versus.bootstrap().run(progress, arguments.resamples, arguments.seed)
         versus.split(progress)
     name = versus.headline[0]
@@ -86,17 +82,15 @@ def _print(report: dict[str, Any], headline: list[str]) -> None:
 
 
 def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column(title, overflow="fold")
-    for heading in "A", "B", "B - A", f"{LEVEL:.0%} interval", "":
-        table.add_column(heading, justify="right", no_wrap=True)
-    for name, row in rows.items():
-        table.add_row(
-            Text(printable(name)),
+    cells = (
+        [
+            name,
             cell(row["a"]),
             cell(row["b"]),
             "-" if row["difference"] is None else f"{row['difference']:+.3f}",
             "{:+.3f} to {:+.3f}".format(*row["interval"]) if row["interval"] else "-",
             "*" if row["beyond_noise"] else "",
-        )
-    return table
+        ]
+        for name, row in rows.items()
+    )
+    return named_rows([title, "A", "B", "B - A", f"{LEVEL:.0%} interval", ""], cells)

@@ -1,14 +1,12 @@
 """Write figures and errors to an HTML, CSV or JSON file."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import add_gates, failed_gates, status
-from labelproof.data.progress import Progress, quietly
+from labelproof.cli.notices import progress_bar, tell
 from labelproof.report import MAX_ERRORS, REPORTS, json_report, report_for, write_report
 
 
@@ -40,24 +38,14 @@ def run(arguments: Namespace) -> int:
     report_for(arguments.output)  # a wrong extension fails before the work, not after
     review = open_given(arguments)
     failed = failed_gates(review, arguments)
-    with _progress() as progress:
+    with progress_bar() as progress:
         caveats = write_report(
             review, arguments.output, None, arguments.since, progress, arguments.max_errors
         )
-    for caveat in caveats:
-        print(f"labelproof: {caveat}", file=sys.stderr)
+    tell(*caveats)
     if arguments.json:
         written = {"output": str(arguments.output), "failed_gates": failed}
         print(json.dumps(json_report.evaluation(review) | written))
     else:
         print(f"Wrote {arguments.output}")
     return status(failed)
-
-
-def _progress() -> AbstractContextManager[Progress]:
-    if not sys.stderr.isatty():
-        return nullcontext(quietly)
-
-    from labelproof.cli.terminal import progress_bar
-
-    return progress_bar()

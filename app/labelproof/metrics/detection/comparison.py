@@ -11,8 +11,8 @@ from labelproof.metrics.detection.precision import AveragePrecision
 from labelproof.metrics.detection.reasons import reason
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY, SideOutcomes
-from labelproof.metrics.pairing import TRUTH, Pairing
+from labelproof.metrics.links import SideOutcomes
+from labelproof.metrics.pairing import Pairing
 
 
 class DetectionComparison(Comparison):
@@ -77,10 +77,7 @@ class DetectionComparison(Comparison):
         return {"AP": means, **super().image_table()}
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
-        twins = self._settled().neighbours.twin
-        rows = self.pairing.truth.rows(None if image is None else [image])
-        rows = rows[twins.other[rows] != NOBODY]
-        return self._list(TRUTH, rows, np.full(len(rows), Kind.DUPLICATE_LABEL, np.uint8), twins)
+        return self._list_twins(self._settled().neighbours.twin, image)
 
     def reason(self, side: int, row: int) -> str:
         return reason(self.pairing, self._settled(), side, row)

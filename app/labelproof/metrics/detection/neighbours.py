@@ -68,7 +68,9 @@ class Neighbours:
         self._stale, self._touched_lefts = set(), []
 
     def _measure(self, images: Ints) -> Overlaps:
-        truth, predictions = (_by_image(side, images) for side in self._pairing.sides)
+        truth, predictions = (
+            Selection.by_image(side.objects, side.rows(images)) for side in self._pairing.sides
+        )
         if self._touched_lefts is None:
             candidates = self._link(truth, predictions)
             self.twin.clear(truth.rows)
@@ -138,12 +140,7 @@ def _single(truth: Selection) -> Selection:
     return truth.where(~truth.objects.has(Flag.CROWD, truth.rows))
 
 
-def _by_image(side: Annotations, images: Ints) -> Selection:
-    rows = side.rows(images)
-    return Selection(side.objects, rows, side.objects.image[rows])
-
-
 def _with_left_edge(side: Annotations, images: Ints, lefts: list[float]) -> Ints:
     """Deleted objects included."""
     rows = side.all_rows(images)
-    return rows[(side.objects.xywh[rows, 0] == np.array(lefts)[:, None]).any(axis=0)]
+    return rows[np.isin(side.objects.xywh[rows, 0], lefts)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Floats, Ints, descending_order, mean_of_known, ratio
+from labelproof.data.arrays import Bools, Floats, Ints, mean_of_known, ratio
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.comparison import Figures, Table
@@ -108,9 +108,10 @@ class PanopticComparison(MapComparison):
             Kind.IGNORED
         )
         self._outcomes[TRUTH].kind[rows[TRUTH][truth.has(Flag.CROWD, rows[TRUTH])]] = Kind.IGNORED
-        self._mark(Kind.MATCH, pairs, _one_to_one(pairs, alike & (pairs.iou > self.iou)))
+        eligible = pairs.where(alike & (pairs.iou > self.iou))
+        self._mark(Kind.MATCH, eligible, eligible.one_to_one())
 
-    def _mark(self, kind: Kind, pairs: Overlaps, chosen: Bools) -> None:
+    def _mark(self, kind: Kind, pairs: Overlaps, chosen: Bools | Ints) -> None:
         first, second, iou = pairs.where(chosen)
         self._outcomes[TRUTH].mark(kind, first, second, iou)
         self._outcomes[PREDICTIONS].mark(kind, second, first, iou)
@@ -132,16 +133,3 @@ def _repeated(segments: Ints, chosen: Bools) -> Bools:
     """The chosen pairs whose segment is in more than one chosen pair."""
     ids, times = np.unique(segments[chosen], return_counts=True)
     return chosen & np.isin(segments, ids[times > 1])
-
-
-def _one_to_one(pairs: Overlaps, eligible: Bools) -> Bools:
-    """Highest IoU first. Above 0.5 a segment has no rival, so only the rest are walked."""
-    matched = eligible & (pairs.iou > 0.5)
-    taken = set(pairs.truth[matched].tolist()), set(pairs.prediction[matched].tolist())
-    contested = (eligible & ~matched).nonzero()[0]
-    for index in contested[descending_order(pairs.iou[contested])].tolist():
-        if pairs.truth[index] not in taken[0] and pairs.prediction[index] not in taken[1]:
-            matched[index] = True
-            taken[0].add(pairs.truth[index])
-            taken[1].add(pairs.prediction[index])
-    return matched

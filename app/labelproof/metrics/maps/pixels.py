@@ -183,14 +183,10 @@ class MapGeometry(Geometry):
 
     def intersections(self, first: Selection, second: Selection) -> Intersections:
         shared = self._pixels.shared(self._sides, np.unique(first.objects.image[first.rows]))
-        a, b = _places(first, shared.first), _places(second, shared.second)
-        kept = ((a != VOID) & (b != VOID) & (first.group[a] == second.group[b])).nonzero()[0]
+        met = (shared.first != VOID) & (shared.second != VOID)
+        shared = Shared(*(column[met] for column in shared))
+        a, b = first.places(shared.first), second.places(shared.second)
+        kept = ((a >= 0) & (b >= 0) & (first.group[a] == second.group[b])).nonzero()[0]
         kept = kept[stable_order(a[kept])]
         areas = first.objects.area[shared.first[kept]], second.objects.area[shared.second[kept]]
         return Intersections(a[kept], b[kept], shared.pixels[kept].astype(np.float64), *areas)
-
-
-def _places(selection: Selection, ids: Ints) -> Ints:
-    places = np.full(len(selection.objects), VOID)
-    places[selection.rows] = np.arange(len(selection.rows))
-    return values_at(places, ids, VOID)

@@ -8,7 +8,7 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import TIGHT_IOU, Kind
-from labelproof.metrics.links import NOBODY, SideOutcomes
+from labelproof.metrics.links import SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.people.attributes import Attributes
 from labelproof.metrics.people.outcomes import Outcomes
@@ -70,10 +70,7 @@ class PeopleComparison(Comparison):
         return self._list(TRUTH, rows, np.full(len(rows), Kind.ATTRIBUTES, np.uint8))
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
-        twins = self._settled.twins()
-        rows = self.pairing.truth.rows(None if image is None else [image])
-        rows = rows[twins.other[rows] != NOBODY]
-        return self._list(TRUTH, rows, np.full(len(rows), Kind.DUPLICATE_LABEL, np.uint8), twins)
+        return self._list_twins(self._settled.twins(), image)
 
     def all_errors(self) -> Errors:
         return super().all_errors() + self.loose_fits() + self.attribute_differences()

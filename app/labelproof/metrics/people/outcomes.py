@@ -60,7 +60,7 @@ class Outcomes:
         self._twins.grow(len(truth.objects))
         if images and not truth.is_map:
             self._twins.clear(truth.all_rows(images))
-            own = Selection(truth.objects, rows := truth.rows(images), truth.objects.image[rows])
+            own = Selection.by_image(truth.objects, truth.rows(images))
             self._twins.set_closest(*find_twins(self._pairing.geometry, own))
         self._twins_stale.clear()
         return self._twins
@@ -73,7 +73,7 @@ class Outcomes:
             own.kind[side.rows(images)] = Kind.IGNORED
             rows = side.rows(images[pairing.compares(images)])
             own.kind[rows[~side.objects.has(pairing.protocol.ignored, rows)]] = kind
-            chosen.append(Selection(side.objects, rows, side.objects.image[rows]))
+            chosen.append(Selection.by_image(side.objects, rows))
         first, second = chosen
         if not len(first.rows) or not len(second.rows):
             return

@@ -59,12 +59,12 @@ class Scene:
         all_labels, rows = (side.rows(images) for side in pairing.sides)
         self._take_predictions(rows, scale)
         truth, (predicted, rows, _) = pairing.truth.objects, self.predictions
-        everything = Selection(truth, all_labels, truth.image[all_labels])
+        everything = Selection.by_image(truth, all_labels)
         pairs = pairing.geometry.overlaps(everything, self.predictions, BACKGROUND_IOU)
         alike = truth.label[all_labels[pairs.truth]] == predicted.label[rows[pairs.prediction]]
 
         single = ~truth.has(Flag.CROWD, all_labels)
-        self.labels = Selection(truth, all_labels[single], everything.group[single])
+        self.labels = everything.where(single)
         self.excused: Bools = ~can_be_false(pairing, all_labels, rows)
         """Per prediction, whether it lies where objects need no label, as on a crowd."""
         self.excused[pairs.prediction[~single[pairs.truth] & alike & (pairs.iou > 0.5)]] = True
@@ -93,7 +93,7 @@ class Scene:
         rows = rows[objects.score[rows] >= scale.floor]
         confidence = ((objects.score[rows] - scale.low) / scale.span).clip(0, 1)
         confidence[~objects.has(Flag.SCORED, rows)] = _UNSCORED
-        heard = Selection(objects, rows, objects.image[rows])
+        heard = Selection.by_image(objects, rows)
         later, earlier, iou = BoxGeometry().overlaps_within(heard)
         swap = confidence[later] > confidence[earlier]
         weak, strong = np.where(swap, earlier, later), np.where(swap, later, earlier)
@@ -111,7 +111,7 @@ class Scene:
             )
         ]
         kept = np.delete(np.arange(len(rows)), weak[alike & (iou >= _REPEAT_IOU)])
-        self.predictions = Selection(objects, rows[kept], heard.group[kept])
+        self.predictions = heard.where(kept)
         traits = self._traits(heard, confidence, logit(confidence, 1e-3), *rivalry)
         self.prediction_traits = traits.of(kept)
         torn = ~alike & (iou >= _HESITATION_IOU)

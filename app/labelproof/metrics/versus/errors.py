@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Ints, descending_order
+from labelproof.data.arrays import Ints
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors
-from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+from labelproof.metrics.overlaps import BoxGeometry, Selection
 
-SAME_ERROR_IOU = 0.5
-"""Two false positives of one class are the same error if their boxes overlap this much."""
+_SAME_ERROR_IOU = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +54,13 @@ def split_objects(first: Contender, second: Contender) -> Split:
     )
 
 
+def same_errors(first: Selection, second: Selection) -> tuple[Ints, Ints]:
+    """The positions of the boxes that pair up, one to one and highest IoU first."""
+    pairs = BoxGeometry().overlaps(first, second, _SAME_ERROR_IOU)
+    won = pairs.one_to_one()
+    return pairs.truth[won], pairs.prediction[won]
+
+
 def _same_false_positives(
     first: Comparison, false: Errors, second: Comparison, false2: Errors
 ) -> tuple[Ints, Ints]:
@@ -65,20 +71,7 @@ def _same_false_positives(
         )
         for c, errors in ((first, false), (second, false2))
     )
-    pairs = _one_to_one(BoxGeometry().overlaps(own, other, SAME_ERROR_IOU))
-    return pairs.truth, pairs.prediction
-
-
-def _one_to_one(pairs: Overlaps) -> Overlaps:
-    """Highest IoU first. Each round takes the pairs that are the best left for both objects."""
-    pairs, taken = pairs.where(descending_order(pairs.iou)), []
-    while len(pairs.iou):
-        best, best2 = (np.unique(objects, return_index=True)[1] for objects in pairs[:2])
-        taken.append(won := pairs.where(np.intersect1d(best, best2, assume_unique=True)))
-        pairs = pairs.where(
-            ~np.isin(pairs.truth, won.truth) & ~np.isin(pairs.prediction, won.prediction)
-        )
-    return Overlaps.joined(taken)
+    return same_errors(own, other)
 
 
 def _others(errors: Errors, rows: Ints) -> Ints:
