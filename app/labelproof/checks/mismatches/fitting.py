@@ -60,10 +60,10 @@ def elected(placement: Placement, pairs: Pairs) -> Floats | None:
     voters = np.argsort(-iou)[: min(np.count_nonzero(iou >= _VOTER_IOU), _MOST_VOTES)]
     if len(voters) < _FEWEST_VOTES:
         return None
-    votes = votes[:, voters]
+    votes = votes.take(voters, axis=1)  # unlike indexing, it keeps each row contiguous
     leeway = _VOTE_STEPS * placement.step + _VOTE_SHARE * np.abs(votes)
     agree = np.logical_and.reduce(np.abs(votes[:, :, None] - votes[:, None]) <= leeway[:, :, None])
-    majority = agree[agree.sum(axis=1).argmax()]
+    majority = agree[agree.sum(axis=1, dtype=np.int16).argmax()]
     if majority.sum() < _FEWEST_VOTES:
         return None
     return median(votes[:, majority])

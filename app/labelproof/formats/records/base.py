@@ -6,8 +6,9 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
+import msgspec
 import numpy as np
 
 from labelproof.data import boxes
@@ -37,7 +38,7 @@ class Unscored(Exception):
     """A record is sound, but not a box or a mask. The message names such records."""
 
 
-class Shape(NamedTuple):
+class Shape(msgspec.Struct, frozen=True, gc=False):
     """One object as read. It has corners or a mask."""
 
     label: Key
@@ -178,8 +179,8 @@ def set_mask(objects: Objects, row: int, mask: Mask) -> None:
     objects.flags[row] |= Flag.MASKED | Flag.BOX_FROM_MASK
 
 
-def coordinates(values: Iterable[object], limit: float = boxes.MAX_COORDINATE) -> list[float]:
-    numbers = list(map(number, values))
+def coordinates(values: Iterable[object], limit: float = boxes.MAX_COORDINATE) -> tuple[float, ...]:
+    numbers = tuple(map(number, values))
     for value in numbers:
         if not abs(value) <= limit:
             raise Invalid("A coordinate is missing, not a finite number, or far outside the image")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs, Size
@@ -50,15 +51,15 @@ def read(element: "Element", size: Size | None) -> Shape:
     if element.tag == "box":
         corners = coordinates(map(element.get, _CORNERS))
         if not degrees % 360:
-            return found._replace(corners=corners)
-        return found._replace(mask=geometry.rotated_box(boxes.from_corners(corners), degrees, 0.5))
+            return replace(found, corners=corners)
+        return replace(found, mask=geometry.rotated_box(boxes.from_corners(corners), degrees, 0.5))
     if element.tag == "ellipse":
         numbers = coordinates(map(element.get, (*_CENTRE, "rx", "ry")))
-        return found._replace(mask=geometry.ellipse(numbers[:2], numbers[2:], degrees))
+        return replace(found, mask=geometry.ellipse(numbers[:2], numbers[2:], degrees))
     if element.tag == "mask":
-        return found._replace(mask=_read_mask(element, size))
+        return replace(found, mask=_read_mask(element, size))
     pairs = [pair.split(",") for pair in element.get("points", "").strip("; ").split(";")]
-    return found._replace(mask=Polygons([points_of(pairs, 3).ravel().tolist()]))
+    return replace(found, mask=Polygons([points_of(pairs, 3).ravel().tolist()]))
 
 
 def _read_mask(element: "Element", size: Size | None) -> Runs:

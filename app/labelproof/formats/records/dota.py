@@ -34,7 +34,7 @@ class DotaSource(LineSource):
 
     def parse(self, fields: list[str]) -> Shape:
         flags = Flag.DIFFICULT * (number(fields[-1]) > 0)
-        return Shape(fields[8], mask=Polygons([coordinates(fields[:8])]), flags=flags)
+        return Shape(fields[8], mask=Polygons([[*coordinates(fields[:8])]]), flags=flags)
 
     def spell(self, row: Row) -> list[str]:
         return _spell(row)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof.data.masks import Polygons, Size
 from labelproof.formats import geometry
@@ -61,9 +62,9 @@ def read(region: list[Result]) -> Shape:
     found = Shape(label, score=score_of(result.get("score", value.get("score"))))
     if "points" in value:
         points = points_of(value["points"], 3, _FARTHEST) / 100
-        return found._replace(mask=Polygons([points.ravel().tolist()]))
+        return replace(found, mask=Polygons([points.ravel().tolist()]))
     x, y, width, height = np.divide(coordinates(map(value.get, _BOX), _FARTHEST), 100)
-    return found._replace(corners=[x, y, x + width, y + height])
+    return replace(found, corners=[x, y, x + width, y + height])
 
 
 def outline(row: Row, size: Size) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Raw
+from msgspec.structs import replace
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
@@ -148,15 +149,15 @@ def _read_shape(shape: dict[str, Any], size: Size | None) -> Shape:
     found = Shape(label, score=score_of(shape.get("score")), flags=flags)
     points = points_of(shape.get("points"), 2 if kind in ("rectangle", "circle", "mask") else 3)
     if kind == "rectangle":
-        return found._replace(corners=[*points.min(axis=0), *points.max(axis=0)])
+        return replace(found, corners=[*points.min(axis=0), *points.max(axis=0)])
     if kind == "circle":
         centre, rim = geometry.rounded(points[:2])
-        return found._replace(
-            mask=geometry.ellipse(centre, np.hypot(*geometry.rounded(rim - centre)))
+        return replace(
+            found, mask=geometry.ellipse(centre, np.hypot(*geometry.rounded(rim - centre)))
         )
     if kind == "mask":
-        return found._replace(mask=_read_mask(shape.get("mask"), points[0], size))
-    return found._replace(mask=Polygons([points.ravel().tolist()]))
+        return replace(found, mask=_read_mask(shape.get("mask"), points[0], size))
+    return replace(found, mask=Polygons([points.ravel().tolist()]))
 
 
 def _read_mask(encoded: object, corner: Floats, size: Size | None) -> Runs:

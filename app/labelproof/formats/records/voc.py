@@ -56,7 +56,7 @@ class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
 
     def _read_file(self, name: str, path: Path) -> None:
         try:
-            root = xml_text.parse(self.files.read(path))
+            root = xml_text.parse(self.files.read(path), layout=False)
         except SyntaxError as error:
             self.faults.invalid("A file is not well-formed XML", (str(path), str(error.msg)))
             return

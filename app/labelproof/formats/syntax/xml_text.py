@@ -22,11 +22,16 @@ _CONTROLS = {chr(code): " " for code in range(32) if chr(code) not in "\t\n\r"}
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", **_CONTROLS})
 
 
-def parse(data: bytes) -> "Element":
-    """The root element. Raises SyntaxError, which lxml's errors derive from."""
+def parse(data: bytes, layout: bool = True) -> "Element":
+    """The root element. Raises SyntaxError, which lxml's errors derive from.
+
+    Without `layout`, the white space between elements is dropped: quicker, but unfit for editing.
+    """
     from lxml import etree
 
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_blank_text=not layout
+    )
     return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
 
 
