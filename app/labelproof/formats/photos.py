@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_PIXELS = 500_000_000
+_PIXELS_AT_ONCE = 4_000_000
 _ORIENTATION_TAG = 0x0112
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 # By EXIF orientation: whether to swap the axes, then the steps down and across.
@@ -85,4 +86,9 @@ def _as_rgb(photo: "Image") -> Bytes:
         photo = Image.fromarray(np.rint(grey * (255 / (grey.max() or 1))).astype(np.uint8))
     elif photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
-    return np.asarray(photo.convert("RGB"))
+    pixels = np.empty((photo.height, photo.width, 3), np.uint8)
+    step = max(_PIXELS_AT_ONCE // photo.width, 1)
+    for top in range(0, photo.height, step):  # copying a huge photo whole would stall the window
+        band = photo.crop((0, top, photo.width, min(top + step, photo.height)))
+        pixels[top : top + step] = np.asarray(band.convert("RGB"))
+    return pixels
