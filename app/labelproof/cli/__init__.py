@@ -12,7 +12,7 @@ _NO_MEMORY = "There is not enough memory for these files."
 def main(argv: Sequence[str] | None = None) -> int:
     """Without `argv`, this is taken to be the whole of the process."""
     if argv is not None:
-        return _run(list(argv))
+        return _run(list(argv), owns_process=False)
     # No matrix here is large enough for threads, and idle ones spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # importing makes many objects and no garbage
@@ -20,12 +20,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     gc.freeze()
     gc.enable()
-    status = _run(sys.argv[1:])
+    status = _run(sys.argv[1:], owns_process=True)
     gc.freeze()  # spares the collections at exit
     return status
 
 
-def _run(words: list[str]) -> int:
+def _run(words: list[str], owns_process: bool) -> int:
     from labelproof.cli.gates import UNUSABLE_INPUT
     from labelproof.cli.notices import tell
     from labelproof.cli.parser import parse
@@ -34,6 +34,7 @@ def _run(words: list[str]) -> int:
 
     try:
         arguments = parse(words)
+        arguments.owns_process = owns_process
         return int(arguments.run(arguments))
     except (LabelproofError, MemoryError) as error:
         message = _NO_MEMORY if isinstance(error, MemoryError) else str(error)

@@ -1,6 +1,7 @@
 """Reading label maps image by image, so that a review is usable before all are scored."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap
 from labelproof.data.objects import Objects
-from labelproof.data.parallel import in_parallel
+from labelproof.data.parallel import in_processes
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
 from labelproof.formats.maps import MapSource, Scanned
@@ -47,24 +48,8 @@ class Scanner:
 
     def scan(self, images: Sequence[int], progress: Progress = quietly) -> list[ImageScan]:
         """Decode some images' maps. This changes nothing, so it may run on any thread."""
-
-        def scan_one(image: int) -> ImageScan:
-            size = self._images.size(image)
-            read = [source.scan(image) for source in self._sources.values()]
-            maps = [
-                runs if runs and runs.size == size else RunMap.of_masks([], size)
-                for runs, _ in read
-            ]
-            tables = [
-                (
-                    Shared.between(maps[0], other),
-                    Patches.between(maps[0], other) if self.with_patches else None,
-                )
-                for other in maps[1:] or [RunMap.of_masks([], size)]
-            ]
-            return ImageScan(image, [summary for _, summary in read], tables)
-
-        return in_parallel(scan_one, images, "Scoring label maps", progress)
+        work = partial(_scan, [*self._sources.values()], self._images, self.with_patches)
+        return in_processes(work, images, "Scoring label maps", progress)
 
     def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[ObjectSet, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""
@@ -86,6 +71,17 @@ class Scanner:
                     image, _by_id(shared, own), patches and _by_id(patches, own)
                 )
         return added
+
+
+def _scan(sources: list[MapSource], images: Images, with_patches: bool, image: int) -> ImageScan:
+    size = images.size(image)
+    read = [source.scan(image) for source in sources]
+    maps = [runs if runs and runs.size == size else RunMap.of_masks([], size) for runs, _ in read]
+    tables = [
+        (Shared.between(maps[0], other), Patches.between(maps[0], other) if with_patches else None)
+        for other in maps[1:] or [RunMap.of_masks([], size)]
+    ]
+    return ImageScan(image, [summary for _, summary in read], tables)
 
 
 def _ids_of_values(summaries: list[Scanned], segments: Objects, first_id: int) -> dict[int, Ints]:
