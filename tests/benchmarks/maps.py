@@ -31,19 +31,21 @@ import sys, hotcoco.panoptic
 print(hotcoco.panoptic.pq_compute(*sys.argv[1:])["All"]["pq"])
 """,
 }
-SEMANTIC_PEERS = {
-    "Pillow and `bincount`": """
+PILLOW = """
 import os, sys, numpy as np
 from concurrent.futures import ThreadPoolExecutor
 from PIL import Image
 def count(name):
-    truth, said = (np.asarray(Image.open(f"{folder}/{name}")) for folder in sys.argv[1:])
+    truth, said = (np.asarray(Image.open(os.path.join(folder, name))) for folder in sys.argv[1:])
     scored = truth != 255
     return np.bincount(19 * truth[scored].astype(int) + said[scored], minlength=19 * 19)
-with ThreadPoolExecutor(os.cpu_count()) as pool:
+with ThreadPoolExecutor({threads}) as pool:
     counts = sum(pool.map(count, os.listdir(sys.argv[1]))).reshape(19, 19)
 print(np.nanmean(counts.diagonal() / (counts.sum(0) + counts.sum(1) - counts.diagonal())))
-""",
+"""
+SEMANTIC_PEERS = {
+    "Pillow and `bincount`": PILLOW.format(threads=1),
+    "the same on every core": PILLOW.format(threads="os.cpu_count()"),
     "hotcoco": """
 import sys, hotcoco.metrics, hotcoco.semantic
 evaluator = hotcoco.semantic.SemanticEval(19)

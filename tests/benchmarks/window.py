@@ -49,7 +49,7 @@ def window(folder, seed):
     yield Result("Window: verdict, stored, and on to the next error", pressing("label_wrong"))
 
     for name, threshold in ("IoU", page.headline.iou), ("confidence", page.headline.confidence):
-        taken = step_time(main, lambda n, s=threshold.slider: s.setValue(45 - n))
+        taken = step_time(main, lambda n, s=threshold.slider: s.setValue(45 - n % 40))
         yield Result(f"Window: {name} slider step", taken)
     page.headline.iou.slider.setValue(50)
     page.headline.confidence.slider.setValue(0)
@@ -58,11 +58,11 @@ def window(folder, seed):
     rows = f"{len(table.order) // 1000}k false positives"
     taken = step_time(main, lambda n: table.horizontalHeader().sectionClicked.emit(1 + n % 6))
     yield Result(f"Window: sort {rows}", taken)
-    yield Result(f"Window: filter {rows}", step_time(main, session.filter_class))
+    yield Result(f"Window: filter {rows}", step_time(main, lambda n: session.filter_class(n % 40)))
     session.filter_class(None)
     main.commands["show_gallery"].trigger()
     bar = page.gallery.verticalScrollBar()
-    for how, stride in ("a wheel step", 90), ("a jump", bar.maximum() // 41):
+    for how, stride in ("a wheel step", 90), ("a jump", bar.maximum() // 101):
         taken = step_time(main, lambda n, stride=stride: bar.setValue((n + 1) * stride))
         yield Result(f"Window: gallery of {rows}, {how}", taken)
     close_window(main)

@@ -52,10 +52,8 @@ def canvas(folder, seed):
     yield whole_process("Window: start to first picture", (FIRST_PICTURE, *paths))
 
     noise.resize(huge := (12000, 8400)).save(folder / "1.jpg")
-    start, main = (
-        time.perf_counter(),
-        open_window(folder, _write(folder, rng, 20, 20, 0, 300, huge)),
-    )
+    start = time.perf_counter()
+    main = open_window(folder, _write(folder, rng, 20, 20, 0, 300, huge))
 
     def until_shown():
         while isinstance(main.page.canvas.photos.get(0), str):
@@ -67,7 +65,7 @@ def canvas(folder, seed):
     yield Result("Window: show a 100-megapixel photo", shown[0])
     yield Result("Window: longest stall meanwhile", stall)
     yield Result(
-        "Window: zoom step on it", step_time(main, lambda _: main.page.canvas.viewport.zoom(1.1))
+        "Window: zoom step on it", step_time(main, lambda _: main.page.canvas.viewport.zoom(1.04))
     )
     close_window(main)
     yield _brush(folder / "maps", rng)
@@ -151,7 +149,7 @@ def _plain_scene(pane, photo, updates):
 
     step(acts["zoom"], 0)
     times = {
-        name: percentile_95([seconds(step, act, n) for n in range(40)])
+        name: percentile_95([seconds(step, act, n) for n in range(100)])
         for name, act in acts.items()
     }
     view.close()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEventLoop, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from labelproof.gui.jobs import favour_the_window
 from labelproof.gui.recent import Request
 from labelproof.gui.window import MainWindow
 from tests.benchmarks.generate import HEIGHT, WIDTH
@@ -25,6 +26,7 @@ def empty_window(folder):
     main = MainWindow()
     main.resize(1920, 1080)
     main.show()
+    favour_the_window()
     return main
 
 
@@ -42,7 +44,7 @@ def close_window(main):
     QTest.qWait(10)
 
 
-def step_time(main, act, panels=True, steps=40):
+def step_time(main, act, panels=True, steps=100):
     """The 95th percentile of `act(n)` with its repaints, and with or without the panels'."""
 
     def step(n):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from labelproof.data.resources import resource
 from labelproof.gui.dialogs.failure import FailureDialog
+from labelproof.gui.jobs import favour_the_window
 from labelproof.gui.recent import Request
 from labelproof.gui.window import MainWindow
 
@@ -22,6 +23,7 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None, no_platfor
     window = MainWindow()
     sys.excepthook = FailureDialog(window).report
     window.showMaximized()
+    favour_the_window()
     if demo:
         QTimer.singleShot(0, lambda: window.opening.open_demo(demo))
     elif paths:

@@ -1,5 +1,7 @@
 """Work that runs off the window's thread."""
 
+import gc
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -13,12 +15,18 @@ from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 Result = TypeVar("Result")
 
-_UNNOTICED = 0.06  # seconds; work that ends sooner shows no dialog
+_UNNOTICED = 0.04  # seconds; work that ends sooner shows no dialog
 _workers = ThreadPoolExecutor(3, "labelproof")
 
 
 class Cancelled(Exception):
     """The user stopped the work."""
+
+
+def favour_the_window() -> None:
+    """Call once the window exists."""
+    gc.freeze()  # or each full collection walks all of Qt's and NumPy's objects
+    sys.setswitchinterval(0.001)  # the window waits this long for a worker, at every call into Qt
 
 
 def run_job(

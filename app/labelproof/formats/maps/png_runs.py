@@ -1,7 +1,6 @@
 """The runs of a PNG file on disk, through a decoder two to four times as fast as Pillow's.
 
-It reads from the path because only then does it release the interpreter lock. Whatever it cannot
-read is left to `png.decode`, which also says what is wrong with a file.
+Whatever it cannot read is left to `png.decode`, which also says what is wrong with a file.
 """
 
 from pathlib import Path

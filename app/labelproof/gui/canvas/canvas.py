@@ -159,7 +159,7 @@ class Canvas(QWidget):
     def _repaint(self) -> None:
         touched, self._tool.touched = self._tool.touched, QRectF()
         for pane in self.panes:
-            pane.update(pane.rect() if touched.isEmpty() else touched.toAlignedRect())
+            pane.repaint_soon(touched)
         said = [pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sets]
         hovered, session = self._tool.hovered, self._session
         if hovered and not hovered.deleted and session.scored:

@@ -53,9 +53,10 @@ class MapShapes(Shapes):
         self._runs, predicted = truth.aligned(predicted)
         self._ids = self._runs.values, predicted.values
         # Runs with the same two segments look the same, so colours are worked out per pair.
-        keys = (self._ids[TRUTH] + 1) * (predicted.values.max() + 2) + predicted.values + 1
-        _, first, self._pair = np.unique(keys, return_index=True, return_inverse=True)
-        self._segments = [ids[first] for ids in self._ids]
+        span = predicted.values.max() + 2
+        keys = (self._ids[TRUTH] - VOID) * span + predicted.values - VOID
+        pairs, numbered = self._runs.with_values(keys).numbered()
+        self._pair, self._segments = numbered.values, [ids + VOID for ids in divmod(pairs, span)]
         self._labels = [
             values_at(side.objects.label, ids, VOID)
             for side, ids in zip(comparison.pairing.sides, self._segments, strict=True)

@@ -15,7 +15,7 @@ from labelproof.gui.pens import pen, translucent
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 
-_CROWDED = 250  # with more shapes in view, lines are one pixel wide: ten times cheaper to draw
+CROWDED = 250  # with more shapes in view, lines are one pixel wide: ten times cheaper to draw
 _INTRICATE = 2000  # so are those of an outline with more corners
 _BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
 _DIMMED = 0.7
@@ -49,7 +49,7 @@ class Overlay:
         self._painter, self._shapes, self._transform = painter, shapes, viewport.transform
         corners = viewport.to_pane(shapes.corners)
         self._visible = in_view(corners, part)
-        self._crowded = np.count_nonzero(in_view(corners, pane)) > _CROWDED
+        self._crowded = np.count_nonzero(in_view(corners, pane)) > CROWDED
         # Qt would lay dashes along the whole of an edge that is far out of view.
         self._corners = corners.round().clip(-10, max(pane.width(), pane.height()) + 10)
 
@@ -63,7 +63,7 @@ class Overlay:
         painter.setOpacity(1)
         lit = self._visible & (shapes.selected | hovered)
         self._draw(self._visible & focused & ~lit, look.LINE_WIDTH)
-        self._draw(lit, 1 if np.count_nonzero(lit) > _CROWDED else look.LINE_WIDTH, lit=True)
+        self._draw(lit, 1 if np.count_nonzero(lit) > CROWDED else look.LINE_WIDTH, lit=True)
 
     def _draw(self, chosen: Bools, width: float, lit: bool = False) -> None:
         shapes = self._shapes

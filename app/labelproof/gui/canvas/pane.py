@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from labelproof.gui.canvas.figures import Figures, path_of
 from labelproof.gui.canvas.map_shapes import MapShapes
-from labelproof.gui.canvas.painting import Overlay, draw_photo, in_white
+from labelproof.gui.canvas.painting import CROWDED, Overlay, draw_photo, in_white
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tags import draw_tags, draw_title
@@ -56,6 +56,8 @@ class Pane(QWidget):
         self._press: Pointer | None = None
         self._dragging = self._space_down = False
         self._pan_from: QPointF | None = None
+        self._scrolls = False
+        """Whether a pan shifts the picture and paints only its new edge, as a crowded one does."""
 
     @property
     def shapes(self) -> Shapes:
@@ -70,6 +72,11 @@ class Pane(QWidget):
         self._shapes = None
         if not self._session.in_gesture:
             self.update()
+
+    def repaint_soon(self, part: QRectF) -> None:
+        """An empty `part` stands for all."""
+        if not self._scrolls:
+            self.update(self.rect() if part.isEmpty() else part.toAlignedRect())
 
     def drop_drag(self) -> None:
         """Ignore the rest of the present press."""
@@ -95,7 +102,8 @@ class Pane(QWidget):
             if session.region:
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))
-            draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
+            if not self._scrolls:
+                draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
             titles = [self.sets[-1].name] * (len(session.view.pane_sets(session.review)) > 1)
             titles += [photo] if isinstance(photo, str) else []
             if titles:
@@ -108,6 +116,7 @@ class Pane(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewport.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
+        self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
@@ -126,8 +135,11 @@ class Pane(QWidget):
                 self.drop_drag()
                 self._begin_pan(press.in_pane)
         if self._pan_from is not None:
-            self._viewport.pan(pointer.in_pane - self._pan_from)
-            self._pan_from = pointer.in_pane
+            step = (pointer.in_pane - self._pan_from).toPoint()
+            self._pan_from += step
+            self._viewport.pan(QPointF(step))
+            if self._scrolls:
+                self.scroll(step.x(), step.y())
         elif press:
             tool.drag(press, pointer)
         elif not self._space_down:
@@ -136,7 +148,7 @@ class Pane(QWidget):
         self.pointed.emit()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._pan_from = None
+        self._pan_from, self._scrolls = None, False
         if event.button() == Qt.MouseButton.LeftButton:
             pressed, dragged = self._press, self._dragging
             self.drop_drag()
@@ -183,7 +195,10 @@ class Pane(QWidget):
             self.setCursor(Qt.CursorShape.OpenHandCursor if down else Qt.CursorShape.ArrowCursor)
 
     def _begin_pan(self, position: QPointF) -> None:
-        self._pan_from = position
+        self._pan_from, session = QPointF(position), self._session
+        alone = len(session.view.pane_sets(session.review)) == 1
+        untitled = alone and not isinstance(self._photos.get(session.image), str)
+        self._scrolls = untitled and len(self.shapes) > CROWDED
         self.setCursor(Qt.CursorShape.ClosedHandCursor)
 
     def _pointer(self, event: QMouseEvent) -> Pointer:

@@ -3,8 +3,8 @@
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QObject, QRect
+from PySide6.QtGui import QImage, QPainter
 
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
@@ -17,6 +17,7 @@ Pyramid = list[QImage]
 
 _UNNOTICED = 0.04  # seconds; waiting this long looks better than one frame without the photo
 _SMALLEST = 512
+_BAND = 2_000_000  # pixels
 
 
 class Photos(Background):
@@ -50,8 +51,20 @@ def _decode(path: Path, size: Size) -> Pyramid:
     pixels = read_photo(path, size)
     height, width, _ = pixels.shape
     borrowed = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
-    levels = [borrowed.convertToFormat(QImage.Format.Format_RGB32)]
+    levels = [_reduced(borrowed, 1)]
     while levels[-1].width() > 2 * _SMALLEST:
-        smooth = Qt.TransformationMode.SmoothTransformation
-        levels.append(levels[-1].scaledToWidth(levels[-1].width() // 2, smooth))
+        levels.append(_reduced(levels[-1], 2))
     return levels
+
+
+def _reduced(photo: QImage, factor: int) -> QImage:
+    """Band by band, since Qt keeps the interpreter lock, and so the window, while it works."""
+    width, height = photo.width() // factor, max(photo.height() // factor, 1)
+    reduced, step = QImage(width, height, QImage.Format.Format_RGB32), max(_BAND // width, 1)
+    with QPainter(reduced) as painter:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        for top in range(0, height, step):
+            rows = min(step, height - top)
+            band = QRect(0, top * factor, width * factor, rows * factor)
+            painter.drawImage(QRect(0, top, width, rows), photo, band & photo.rect())
+    return reduced

@@ -28,10 +28,10 @@ class Exporting(Flow):
             errors = table.errors[table.order] if table and dialog.scope.currentIndex() else None
             name, since = f"{last.stem}-report{dialog.kinds.currentData()}", dialog.since
             path = self.ask_path("Export a report", last.with_name(name))
-            self.job(
-                f"Writing {path.name}",
-                lambda progress: write_report(review, path, errors, since, progress),
-            )
+            work = partial(write_report, review, path, errors, since)
+            if warnings := self.job(f"Writing {path.name}", work):
+                headline = "The two reports were not made alike."
+                self.ask(headline, "\n".join(warnings), "OK", can_cancel=False)
             self.window.say(f"Wrote {path}")
 
     def feedback(self) -> None:
