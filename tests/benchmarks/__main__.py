@@ -24,6 +24,7 @@ BENCHMARKS = {
         reports.reports,
         window.window,
         window_canvas.canvas,
+        window_canvas.brush,
         window.stalls,
         window.endurance,
     )

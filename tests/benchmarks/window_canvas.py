@@ -68,7 +68,6 @@ def canvas(folder, seed):
         "Window: zoom step on it", step_time(main, lambda _: main.page.canvas.viewport.zoom(1.04))
     )
     close_window(main)
-    yield _brush(folder / "maps", rng)
 
 
 def _write(folder, rng, labels, predictions, vertices, side, size=SIZE):
@@ -156,8 +155,8 @@ def _plain_scene(pane, photo, updates):
     return times
 
 
-def _brush(folder, rng):
-    folder.mkdir()
+def brush(folder, seed):
+    rng = np.random.default_rng(seed)
     blurred = (Image.fromarray(rng.random((12, 24)).astype(np.float32)) for _ in range(2))
     base, error = (
         np.asarray(each.resize((2048, 1024), Image.Resampling.BICUBIC)) for each in blurred
@@ -174,4 +173,4 @@ def _brush(folder, rng):
     taken = drag_time(main, place_of(main, 600, 400))
     assert main.session.review.modified
     close_window(main)
-    return Result("Window: brush step on 2048×1024, with mIoU and repaint", taken)
+    yield Result("Window: brush step on 2048×1024, with mIoU and repaint", taken)

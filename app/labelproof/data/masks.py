@@ -97,6 +97,13 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
     def __sub__(self, other: "Runs") -> "Runs":
         return self & other.inverse()
 
+    def touching(self, others: "Sequence[Runs]") -> Bools:
+        """Which of some masks share a pixel with this one. One of another size is said to."""
+        if not others:
+            return np.zeros(0, bool)
+        iou = coco_mask.iou([other.as_coco() for other in others], [self.as_coco()], [False])
+        return np.asarray(iou[:, 0] != 0)
+
     def inverse(self) -> "Runs":
         lengths = rle.decode([self.counts])[0]
         return Runs.from_lengths(np.insert(lengths, 0, 0) if lengths[0] else lengths[1:], self.size)

@@ -129,8 +129,9 @@ class ShortLabel(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def setText(self, text: str) -> None:
-        super().setText(text)
-        self.setToolTip(tooltip(text))
+        if text != self.text():
+            super().setText(text)
+            self.setToolTip(tooltip(text))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -203,10 +204,9 @@ class Painting(Editing):
         near = ((bounds[:, :2] < corner + extent) & (bounds[:, :2] + bounds[:, 2:] > corner)).all(
             axis=1
         )
-        outside = pixels.inverse()
-        for other in (ReviewObject(owner, row) for row in rows[near].tolist()):
-            if other != spare:
-                self._set_mask(other, other.runs & outside)
+        others = [o for row in rows[near].tolist() if (o := ReviewObject(owner, row)) != spare]
+        for other in compress(others, pixels.touching([other.runs for other in others])):
+            self._set_mask(other, other.runs - pixels)
 
     def _set_mask(self, target: ReviewObject, pixels: Runs) -> None:
         if not pixels.area:

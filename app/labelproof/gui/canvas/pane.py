@@ -1,9 +1,10 @@
 """One view of the image: it paints, pans and zooms, and hands the rest to the tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import cast
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -83,10 +84,17 @@ class Pane(QWidget):
         self._press, self._dragging = None, False
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """A pan uncovers two strips, whose bounds would be the whole pane."""
+        strips = cast(Iterable[QRect], event.region())
+        for part in strips if self._scrolls else [event.rect()]:
+            self._paint(part)
+
+    def _paint(self, part: QRect) -> None:
         session, viewport, pane = self._session, self._viewport, QRectF(self.rect())
         frame = viewport.transform.mapRect(QRectF(0, 0, *session.review.images.size(session.image)))
-        area = QRectF(event.rect()).adjusted(-_REACH, -_REACH, _REACH, _REACH) & pane
+        area = QRectF(part).adjusted(-_REACH, -_REACH, _REACH, _REACH) & pane
         with QPainter(self) as painter:
+            painter.setClipRect(part)
             painter.fillRect(pane, QColor(theme().backdrop))
             photo = self._photos.get(session.image)
             if isinstance(photo, str):
