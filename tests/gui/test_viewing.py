@@ -204,3 +204,17 @@ def test_a_crowded_image_pans_to_the_same_picture_as_a_full_repaint(user, tmp_pa
     images = [picture.toImage() for picture in pictures]
     scrolled, whole = (np.array(image.constBits(), int) for image in images)
     assert np.mean(np.abs(scrolled - whole) > 8) < 0.005  # lines round otherwise when clipped
+
+
+def test_the_layout_and_the_view_are_remembered_until_reset(user, tmp_path):
+    paths = user.open_pair(tmp_path, [("cat", [20, 20, 60, 60])], [])
+    usual, handle = user.page.images.width(), user.page.images.parent().handle(1)
+    QTest.mousePress(handle, Qt.MouseButton.LeftButton)
+    QTest.mouseMove(handle, handle.rect().center() + QPoint(80, 0))
+    QTest.mouseRelease(handle, Qt.MouseButton.LeftButton)
+    assert (dragged := user.page.images.width()) > usual
+    user.press("4", "Ctrl+W")
+    user.open(*paths)
+    assert (user.page.images.width(), user.session.view.labels) == (dragged, False)
+    user.window.commands["reset_layout"].trigger()
+    assert user.page.images.width() == usual
