@@ -22,8 +22,8 @@ class Changes(QFrame):
         self._figures: list[tuple[str, float | None, float | None]] = []
         self.log = Table(
             [
-                Column("Change", lambda i: self._log[i].action),
-                Column("Class", lambda i: self._log[i].label, width=14),
+                Column("Change", lambda i: self._log[i].action, width=27),
+                Column("Class", lambda i: self._log[i].label),
                 Column("Image", lambda i: self._log[i].image),
                 Column("Copied from", lambda i: self._log[i].copied_from or ""),
             ]
