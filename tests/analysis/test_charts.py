@@ -100,7 +100,7 @@ def test_each_point_is_what_its_confidence_would_give(tmp_path, seed):
         values = [line.y[point] for line in chart.series]
         review.conf = point / 100
         false, missed = (
-            sorted(errors.keys[errors.matching(label, size, None)])
+            sorted(errors.keys[errors.matching(label, size)])
             for errors in (review.comparison.false_positives(), review.comparison.misses())
         )
         assert objects == [false, missed, sorted(false + missed)]

@@ -45,15 +45,13 @@ class Errors:
     def __getitem__(self, rows: Ints | Bools) -> Self:
         return type(self)(*(column[rows] for column in self.columns))
 
-    def matching(self, label: int | None, size: int | None, kind: int | None) -> Ints:
+    def matching(self, label: int | None, size: int | None) -> Ints:
         """The rows that fit a filter. None lets everything through."""
         fits = np.ones(len(self), bool)
         if label is not None:
             fits &= self.label == label
         if size is not None:
             fits &= size_classes(self.area) == size
-        if kind is not None:
-            fits &= self.kind == kind
         return fits.nonzero()[0]
 
     def __add__(self, other: "Errors") -> "Errors":

@@ -1,6 +1,5 @@
 """Exporting reports and pictures."""
 
-import re
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from labelproof.gui.dialogs.report import ReportDialog
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
 from labelproof.report import write_report
-from labelproof.report.feedback import write_feedback
+from labelproof.report.feedback import feedback_names, write_feedback
 
 
 class Exporting(Flow):
@@ -36,13 +35,11 @@ class Exporting(Flow):
 
     def feedback(self) -> None:
         review, annotator = self.review, self.review.pair[-1]
-        name = re.sub(r"[^\w-]+", "-", annotator.name)
+        (name,) = feedback_names([annotator])
         with self.reporting("The feedback could not be written."):
             self.run(dialog := ReportDialog(self.window, None, f"Feedback for {annotator.name}"))
             since = dialog.since
-            path = self.ask_path(
-                "Export feedback", annotator.path.with_name(f"feedback-{name}.html")
-            )
+            path = self.ask_path("Export feedback", annotator.path.with_name(f"{name}.html"))
             self.job(
                 f"Writing {path.name}", partial(write_feedback, review, annotator, path, since)
             )
@@ -51,9 +48,7 @@ class Exporting(Flow):
     def consensus(self) -> None:
         consensus = self.review.team.consensus
         with self.reporting("The consensus could not be written."):
-            self.job(
-                "Reading label maps", lambda progress: self.review.read_maps(progress=progress)
-            )
+            self.read_maps()
             if left_open := self.job("Counting disputes", lambda _: consensus.left_open):
                 self.ask("Export before every dispute is settled?", left_open, "Export")
             names, richest = ["The consensus"], consensus.richest_format

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
+def unsaved_files(review: Review) -> str:
+    return " and ".join(dict.fromkeys(owner.path.name for owner in review.sets if owner.modified))
+
+
 class Flow:
     def __init__(self, window: "MainWindow") -> None:
         self.window = window
@@ -43,6 +47,9 @@ class Flow:
         if session := self.window.open_session:
             session.finish_refreshing()
         return run_job(self.window, title, work, can_cancel)
+
+    def read_maps(self) -> None:
+        self.job("Reading label maps", lambda progress: self.review.read_maps(progress=progress))
 
     def run(self, dialog: QDialog) -> None:
         accepted = dialog.exec()

@@ -10,7 +10,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.gui.dialogs.open import OpenDialog
 from labelproof.gui.dialogs.preview import PreviewDialog
-from labelproof.gui.flows.flow import Flow
+from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.flows.loading import field_of_people, load, prepare, try_each
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
@@ -159,7 +159,7 @@ class Opening(Flow):
         if journal.notices:
             self.ask("The sources have changed.", "\n\n".join(journal.notices), "Continue")
         if review.modified and not journal.problem:
-            names = " and ".join(dict.fromkeys(o.path.name for o in review.sets if o.modified))
+            names = unsaved_files(review)
             unsaved = {change for owner in review.sets for change in owner.since_saving()[1]}
             count = sum(
                 not e.repair and not unsaved.isdisjoint(e.changes) for e in review.history.done

@@ -8,7 +8,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
 from labelproof.gui.dialogs.save_as import SaveAsDialog
-from labelproof.gui.flows.flow import Flow
+from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.recent import Request, remember
 from labelproof.review import ObjectSet, Review
 from labelproof.review.store import places
@@ -29,7 +29,7 @@ class Saving(Flow):
         self.window.session.end_gesture()
         journal.flush()
         if review.modified:
-            names = " and ".join(dict.fromkeys(o.path.name for o in review.sets if o.modified))
+            names = unsaved_files(review)
             lasts = not journal.problem and not self.window.opening.shows_demo
             fate = (
                 "Kept for later, they come back with this review."
@@ -110,7 +110,7 @@ class Saving(Flow):
 
     def _save_as(self, owner: ObjectSet) -> None:
         review = self.review
-        self.job("Reading label maps", lambda progress: review.read_maps(progress=progress))
+        self.read_maps()
         dialog = SaveAsDialog(
             self.window,
             review.set_names,

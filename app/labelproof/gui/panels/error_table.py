@@ -22,8 +22,8 @@ _LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow 
 
 
 class ErrorTable(Table):
-    visited = Signal(int)
-    """The place, from the top, of the row that was gone to."""
+    visited = Signal()
+    """A row was gone to."""
 
     def __init__(self, session: Session, listing: Listing) -> None:
         self.listing, self._session = listing, session
@@ -89,7 +89,7 @@ class ErrorTable(Table):
         session.choose(self.listing.model_of(errors, index))
         target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
         session.reveal(target, errors.seed.item(index) if isinstance(errors, Regions) else None)
-        self.visited.emit(self._cursor)
+        self.visited.emit()
 
     def _rows_of(self, key: int) -> Ints:
         return np.flatnonzero(self.errors.keys == key)

@@ -29,7 +29,7 @@ from labelproof.metrics.protocols import SIZE_NAMES
 class ErrorPanels(QFrame):
     listed = Signal()
     """The rows of the present list changed, or another list is in front."""
-    visited = Signal(int)
+    visited = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -178,7 +178,7 @@ class ErrorPanels(QFrame):
         if table not in self._listed:
             self._listed[table] = listing.errors(self._image)
         errors, shown = self._listed[table], table is self._current
-        rows = errors.matching(session.class_filter, session.size_filter, None)
+        rows = errors.matching(session.class_filter, session.size_filter)
         if table.kind is not None:
             rows = rows[listing.kinds_of(errors)[rows] == table.kind]
         verdicts: Ints = (

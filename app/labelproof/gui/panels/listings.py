@@ -7,6 +7,7 @@ from textwrap import shorten
 import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
+from labelproof.gui.view import MAP_TASKS
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
@@ -78,7 +79,7 @@ class Listing:
 
     def models_of(self, errors: Errors) -> Ints | None:
         """The number of the set that each row is about, in a list that mixes several."""
-        return None
+        return errors.set if isinstance(errors, SuspectList | SetErrors) else None
 
     def model_of(self, errors: Errors, index: int) -> ObjectSet:
         models = self.models_of(errors)
@@ -121,22 +122,16 @@ class SuspectListing(Listing):
                     with self.review.history.step("", self.model_of(errors, index).number):
                         suspects.correct(_suspects(errors), index)
 
-    def models_of(self, errors: Errors) -> Ints | None:
-        return errors.set if isinstance(errors, SuspectList) else None
-
 
 class VersusListing(Listing):
     def reason(self, errors: Errors, index: int) -> str:
         culprit = self.model_of(errors, index)
         return f"{culprit.comparison.reason_for(errors, index)} ({culprit.name})"
 
-    def models_of(self, errors: Errors) -> Ints | None:
-        return errors.set if isinstance(errors, SetErrors) else None
-
 
 def listings_of(review: Review) -> list[Listing]:
     comparison, people = review.comparison, review.people
-    by_size = review.task in ("semantic", "panoptic")
+    by_size = review.task in MAP_TASKS
     repeats = Kind.DUPLICATE, Kind.DUPLICATE_LABEL
     listings = []
     if review.predictions is not None:

@@ -152,4 +152,4 @@ def _places(scope: ScoredScope, rows: Ints, labels: Ints) -> Ints:
 
 
 def _of_class(errors: Errors, label: int | None) -> Errors:
-    return errors[errors.matching(label, None, None)]
+    return errors[errors.matching(label, None)]

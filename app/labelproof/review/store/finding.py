@@ -9,7 +9,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.formats.names import match_names
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import anchors, records
-from labelproof.review.store.anchors import Checksums, Found
+from labelproof.review.store.anchors import Found
 from labelproof.review.store.encoding import objects_of
 
 Stored = dict[int, records.Tracked]
@@ -40,7 +40,7 @@ class Search:
             for id_, *states in change.objects:
                 self._states[id_] += states
         owner.review.read_maps(self._by_image)
-        self._checksums = Checksums(owner)
+        self._checksums = owner.review.journal.checksums_of(owner)
         self.found: dict[int, Found] = {}
         """By stored id."""
         self.is_changed = self._checksums.whole != self._state.held.checksum

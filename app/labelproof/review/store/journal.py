@@ -63,7 +63,7 @@ class Journal:
     def prepare(self) -> None:
         """Do now what the first write would otherwise wait for."""
         for owner in self._review.sets:
-            self._checksums_of(owner)
+            self.checksums_of(owner)
 
     def claim(self) -> None:
         """Raise now if another window writes to the file, or if nobody can."""
@@ -85,11 +85,7 @@ class Journal:
             if self.set_aside and old and old.path == database.path:
                 self._keep_a_copy(database.path)
         self._stored = None
-        try:
-            self._write(database)
-        except SaveError:
-            self._stored = None
-            raise
+        self._write(database)
         self._database, self.problem = database, None
         if old and old.path != database.path:
             old.release()
@@ -183,7 +179,7 @@ class Journal:
         )
 
     def _set_state(self, owner: ObjectSet, path: Path) -> records.SetState:
-        held = self._held(owner, self.written[owner.number], self._checksums_of(owner).whole)
+        held = self._held(owner, self.written[owner.number], self.checksums_of(owner).whole)
         state = records.SetState(owner.read.name, held, saving=owner is self._being_saved)
         if copy := owner.copy:
             held = self._held(owner, owner.saved, copy.checksum)
@@ -200,7 +196,7 @@ class Journal:
         ]
         return records.Held(checksum, [0, *ends][kept], taken_back=kept < len(changes))
 
-    def _checksums_of(self, owner: ObjectSet) -> anchors.Checksums:
+    def checksums_of(self, owner: ObjectSet) -> anchors.Checksums:
         if owner not in self._checksums:
             self._checksums[owner] = anchors.Checksums(owner)
         return self._checksums[owner]
@@ -215,7 +211,7 @@ class Journal:
             about = (
                 images.names[image],
                 images.size(image),
-                self._checksums_of(owner).of_image(image),
+                self.checksums_of(owner).of_image(image),
             )
             old, now, rows = owner.in_source(), owner.annotations.objects, np.array(ids)
             anchored, differs = (
