@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         UnsavedRepair,
     )
     from labelproof.metrics.kinds import Kind
-    from labelproof.report import write_report
+    from labelproof.report.writing import write_report
     from labelproof.review import ObjectSet, Review, ReviewObject
     from labelproof.review import open_review as open
     from labelproof.review.triage import Verdict
@@ -49,7 +49,7 @@ _HOMES = {
     "ReviewObject": "review",
     "Verdict": "review.triage",
     "open": "review",
-    "write_report": "report",
+    "write_report": "report.writing",
 }
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from labelproof import write_report
 from labelproof.gui.recent import Request
-from labelproof.report import write_report
 from tests.benchmarks.generate import generate
 from tests.benchmarks.timing import Result
 from tests.benchmarks.window_driver import (

@@ -151,12 +151,13 @@ def test_the_documented_schema_is_the_written_one(review, report, tmp_path):
     assert {key for part in (written, written["since"], *parts) for key in part} <= documented
 
 
-def test_eval_loads_neither_jinja_nor_pillow(review):
+def test_eval_loads_nothing_that_only_reports_and_other_commands_need(review):
     code = "import sys; from labelproof.cli import main; main(); print(*sys.modules)"
     command = [sys.executable, "-c", code, "eval", *(s.path for s in review.sets), "--json"]
     words = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert "labelproof.report.json_report" in words
-    assert not {"jinja2", "PIL"} & set(words)
+    assert "labelproof.report.evaluation" in words
+    unneeded = "report.contents", "metrics.analysis.charts", "metrics.versus", "metrics.suspects"
+    assert not {"jinja2", "PIL", "scipy", *(f"labelproof.{n}" for n in unneeded)} & set(words)
 
 
 @pytest.mark.parametrize(("name", "format"), [("train.json", "coco"), ("train.csv", "csv")])

@@ -30,7 +30,7 @@ def _run(words: list[str], owns_process: bool) -> int:
     from labelproof.cli.notices import tell
     from labelproof.cli.parser import parse
     from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
-    from labelproof.report import json_report
+    from labelproof.report import summary
 
     try:
         arguments = parse(words)
@@ -41,7 +41,7 @@ def _run(words: list[str], owns_process: bool) -> int:
         tell(message)
         if "--json" in words:
             findings = error.findings if isinstance(error, MeaninglessScore) else []
-            failure = {"error": message, "findings": json_report.findings(findings)}
+            failure = {"error": message, "findings": summary.findings(findings)}
             choices = {"formats": list(error.choices)} if isinstance(error, AmbiguousFormat) else {}
             print(json.dumps(failure | choices))
         return UNUSABLE_INPUT

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from labelproof.data.problems import Finding
-from labelproof.report.json_report import error_counts
+from labelproof.report.summary import error_counts
 from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from labelproof.report.json_report import findings
+from labelproof.report.summary import findings
 from labelproof.review import ObjectSet
 from labelproof.review.team import Team
 

@@ -6,16 +6,22 @@ from functools import cached_property, partial
 import numpy as np
 
 from labelproof.data.words import counted
-from labelproof.metrics.analysis import confusion_charts, cost_charts, curve_charts, quality_charts
+from labelproof.metrics.analysis import (
+    confusion_charts,
+    cost_charts,
+    curve_charts,
+    quality_charts,
+    scope_of,
+)
 from labelproof.metrics.analysis.charts import Bars, Chart, Series, Tone
 from labelproof.metrics.analysis.confidence import Sweep
-from labelproof.metrics.analysis.costs import Costs, detection_costs, panoptic_costs
+from labelproof.metrics.analysis.costs import Costs, costs_of, has_costs
 from labelproof.metrics.analysis.scored import ScoredScope
 from labelproof.metrics.maps.panoptic import PanopticComparison, qualities
 from labelproof.report import look
 from labelproof.review import Review
 from labelproof.review.repairs import TUNING_WARNING
-from labelproof.review.slices import Field, Slices, fields, scope_of
+from labelproof.review.slices import Field, Slices, fields
 from labelproof.review.summaries import caption
 
 TONES: dict[Tone, str] = {
@@ -51,16 +57,11 @@ class Analysis:
     """Works out each figure when a chart first needs it. Good until the next edit."""
 
     def __init__(self, review: Review, label: int | None = None, size: int | None = None) -> None:
-        self.review, self.scope = review, scope_of(review, label, size)
-
-    @property
-    def has_costs(self) -> bool:
-        return isinstance(self.scope, ScoredScope) or self._is_panoptic
+        self.review, self.scope = review, scope_of(review.comparison, label, size)
 
     @cached_property
     def costs(self) -> Costs:
-        scope = self.scope
-        return detection_costs(scope) if isinstance(scope, ScoredScope) else panoptic_costs(scope)
+        return costs_of(self.scope)
 
     @cached_property
     def sweep(self) -> Sweep:
@@ -75,7 +76,7 @@ class Analysis:
         if self.review.people:
             sides = self.review.pair[0].name, self.review.pair[-1].name
         makers: dict[str, Callable[[], Chart]] = {}
-        if self.has_costs:
+        if has_costs(scope):
             makers["costs"] = lambda: cost_charts.by_kind(self.costs, scope.label)
             makers["class_costs"] = lambda: cost_charts.by_class(self.costs, scope)
         elif scope.unit == "object":
@@ -122,16 +123,12 @@ class Analysis:
             objects=lambda series, bar: slices.behind([*tones][series], bar),
         )
 
-    @property
-    def _is_panoptic(self) -> bool:
-        return isinstance(self.scope.comparison, PanopticComparison) and not self.review.people
-
     def _by_class(self) -> Bars:
         scope = self.scope
         if isinstance(scope, ScoredScope):
             by_size = scope.comparison.precision.per_class()
             figure, scores = "AP", by_size[:, 0 if scope.size is None else scope.size + 1]
-        elif self._is_panoptic:
+        elif isinstance(scope.comparison, PanopticComparison):
             figure, scores = "PQ", qualities(scope.by_class)["PQ"]
         elif scope.unit == "pixel":
             figure, scores = "IoU", scope.by_class.iou

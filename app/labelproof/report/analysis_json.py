@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.metrics.analysis import curve_charts, quality_charts
+from labelproof.metrics.analysis import scope_of
 from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
-from labelproof.metrics.analysis.costs import Costs, mean_or_nan
-from labelproof.metrics.analysis.scored import ScoredScope
-from labelproof.report.analysis import Analysis
+from labelproof.metrics.analysis.costs import Costs, costs_of, has_costs, mean_or_nan
+from labelproof.metrics.analysis.scope import IOU_EDGES
+from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
 from labelproof.review import Review
 from labelproof.review.summaries import plain
 
@@ -19,17 +19,14 @@ def analysis_json(review: Review) -> dict[str, Any]:
     if review.predictions is None:
         return {}
     review.read_maps()
-    analysis = Analysis(review)
-    scope, found = analysis.scope, dict[str, Any]()
-    if analysis.has_costs:
-        found["costs"] = _costs_json(analysis.costs, review.classes)
+    scope, found = scope_of(review.comparison), dict[str, Any]()
+    if has_costs(scope):
+        found["costs"] = _costs_json(costs_of(scope), review.classes)
     if isinstance(scope, ScoredScope):
-        found["precision_recall"] = _lists(
-            recall=curve_charts.RECALLS, precision=curve_charts.mean_precision(scope)
-        )
-        found |= _sweep_json(analysis.sweep)
-    matched, missed = quality_charts.iou_counts(scope)
-    histogram = _lists(edges=quality_charts.IOU_EDGES, found=matched, missed=missed)
+        found["precision_recall"] = _lists(recall=RECALLS, precision=scope.mean_precision())
+        found |= _sweep_json(Sweep(scope))
+    matched, missed = scope.iou_counts()
+    histogram = _lists(edges=IOU_EDGES, found=matched, missed=missed)
     return found | {"iou_histogram": histogram}
 
 

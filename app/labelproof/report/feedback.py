@@ -14,10 +14,11 @@ from labelproof.formats.names import made_unique
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.pairing import TRUTH
-from labelproof.report import MAX_ERRORS, json_report, overview
+from labelproof.report import json_report, overview
 from labelproof.report.agreement import scorecard
 from labelproof.report.contents import Contents, gather
 from labelproof.report.earlier import is_json_report
+from labelproof.report.writing import MAX_ERRORS
 from labelproof.review import ObjectSet, Review
 
 AnyPath = str | PathLike[str]

@@ -19,9 +19,9 @@ from labelproof.report import look, overview
 from labelproof.report.analysis import TONES, charts
 from labelproof.report.cards import Card, make_cards
 from labelproof.report.contents import Contents
-from labelproof.report.json_report import tuning
 from labelproof.report.plots import plot
 from labelproof.report.rows import TYPES, ErrorType, types_of
+from labelproof.report.summary import tuning
 from labelproof.report.wording import STATUSES, TASKS, Wording, wording_for
 from labelproof.review import Review
 

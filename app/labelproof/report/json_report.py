@@ -1,22 +1,14 @@
-"""A review as JSON: what `--json` prints, and what a .json report holds."""
+"""What a .json report holds: the evaluation, and every error."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import msgspec
-import numpy as np
 
-from labelproof.data.problems import Finding
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.report import overview
-from labelproof.report.analysis_json import analysis_json
 from labelproof.report.contents import Contents
+from labelproof.report.evaluation import evaluation
 from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow
-from labelproof.review import Review
-from labelproof.review.repairs import TUNING_WARNING
 
 
 def render(contents: Contents) -> Iterator[bytes]:
@@ -54,66 +46,3 @@ def _encoded(row: ErrorRow) -> bytes:
         return msgspec.json.encode(row)
     except UnicodeEncodeError:  # a file name that is not UTF-8
         return json.dumps(msgspec.to_builtins(row), ensure_ascii=False).encode(errors="replace")
-
-
-def evaluation(review: Review) -> dict[str, Any]:
-    summary = {
-        "task": review.task,
-        "protocol": review.protocol.name,
-        "iou": review.iou,
-        "conf": review.conf,
-        "metrics": review.metrics,
-        "counts": review.counts,
-        "errors": error_counts(review),
-        "findings": findings(review.findings),
-        "repairs": [edit.name for edit in review.repairs.applied],
-        "tuning": tuning(review),
-    }
-    if review.predictions is None:
-        return summary
-    return summary | {
-        "overall": review.overall,
-        "per_class": review.per_class,
-        "per_size": review.per_size,
-        "per_image": review.per_image,
-        "confusion": _confusion(review),
-        "analysis": analysis_json(review),
-    }
-
-
-def tuning(review: Review) -> str | None:
-    tried = review.repairs.tuning
-    return f"Tried on these labels: {', '.join(tried)}. {TUNING_WARNING}" if tried else None
-
-
-def error_counts(review: Review) -> dict[str, Any]:
-    comparison = review.comparison
-    repeated = {"duplicate_labels": len(comparison.duplicate_labels())}
-    if review.predictions is None:
-        return repeated
-    if review.task == "semantic":  # finding the regions is left to reports
-        return {"pixels": {"false": review.counts["fp"], "missed": review.counts["fn"]}}
-    return {
-        "false_positives": _by_kind(comparison.false_positives(), comparison.false_positive_kinds),
-        "misses": _by_kind(comparison.misses(), comparison.miss_kinds),
-        **repeated,
-    }
-
-
-def findings(found: Iterable[Finding]) -> list[dict[str, Any]]:
-    names = "code", "severity", "message", "file", "where", "count", "repair"
-    return [{name: getattr(finding, name) for name in names} for finding in found]
-
-
-def _by_kind(errors: Errors, kinds: Iterable[Kind]) -> dict[str, int]:
-    counts = np.bincount(errors.kind, minlength=len(Kind))
-    return {kind.key: int(counts[kind]) for kind in kinds}
-
-
-def _confusion(review: Review) -> list[dict[str, Any]]:
-    names = dict(enumerate(review.classes)) | {NOBODY: None}
-    cells = zip(*(column.tolist() for column in review.comparison.confusion()), strict=True)
-    return [
-        {"ground_truth": names[actual], "prediction": names[said], "count": count}
-        for actual, said, count in cells
-    ]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from labelproof.data.arrays import Ints, grown, mean_of_known
-from labelproof.metrics.analysis.scope import PixelScope, Scope
+from labelproof.metrics.analysis import scope_of
+from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import ScoredScope
 from labelproof.metrics.comparison import Figures
-from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.panoptic import PanopticComparison
@@ -37,15 +37,6 @@ class Field:
     """Per image or per object as first read, a position in `values`."""
 
 
-def scope_of(review: "Review", label: int | None = None, size: int | None = None) -> Scope:
-    comparison = review.comparison
-    if isinstance(comparison, SemanticComparison):
-        return PixelScope(comparison, label)
-    if isinstance(comparison, DetectionComparison) and not review.people:
-        return ScoredScope(comparison, label, size)
-    return Scope(comparison, label, size)
-
-
 def fields(review: "Review") -> list[Field]:
     """Those that make sensible groups: a few values, which mostly occur more than once."""
     source = review.ground_truth.source
@@ -68,7 +59,7 @@ def slices(
     offered = {field.name: field for field in fields(review)}
     if name not in offered:
         raise KeyError(f"Cannot slice by {name!r}, only by: {', '.join(offered) or 'nothing'}.")
-    return Slices(scope_of(review, label, size), offered[name]).rows()
+    return Slices(scope_of(review.comparison, label, size), offered[name]).rows()
 
 
 class Slices:

@@ -10,7 +10,7 @@ from labelproof.cli.arguments import (
     open_given,
 )
 from labelproof.cli.gates import DONE, FAILED
-from labelproof.report import json_report
+from labelproof.report import summary
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     review = open_given(arguments, as_is=True)
     if arguments.json:
-        findings = json_report.findings(review.findings)
+        findings = summary.findings(review.findings)
         print(json.dumps({"counts": review.counts, "findings": findings}))
     else:
         from labelproof.cli.terminal import print_check

@@ -10,7 +10,7 @@ from labelproof.cli.arguments import (
     open_scored,
 )
 from labelproof.cli.gates import add_gates, failed_gates, status
-from labelproof.report import json_report
+from labelproof.report.evaluation import evaluation
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
     review.comparison.prepare()  # quicker than figure by figure
     failed = failed_gates(review, arguments)
     if arguments.json:
-        print(json.dumps(json_report.evaluation(review) | {"failed_gates": failed}))
+        print(json.dumps(evaluation(review) | {"failed_gates": failed}))
     else:
         from labelproof.cli.terminal import print_evaluation
 

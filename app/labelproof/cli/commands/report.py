@@ -7,7 +7,8 @@ from pathlib import Path
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import add_gates, failed_gates, status
 from labelproof.cli.notices import progress_bar, tell
-from labelproof.report import MAX_ERRORS, REPORTS, json_report, report_for, write_report
+from labelproof.report.evaluation import evaluation
+from labelproof.report.writing import MAX_ERRORS, REPORTS, report_for, write_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,7 +46,7 @@ def run(arguments: Namespace) -> int:
     tell(*caveats)
     if arguments.json:
         written = {"output": str(arguments.output), "failed_gates": failed}
-        print(json.dumps(json_report.evaluation(review) | written))
+        print(json.dumps(evaluation(review) | written))
     else:
         print(f"Wrote {arguments.output}")
     return status(failed)

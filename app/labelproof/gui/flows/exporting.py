@@ -11,8 +11,8 @@ from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.dialogs.report import ReportDialog
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
-from labelproof.report import write_report
 from labelproof.report.feedback import feedback_names, write_feedback
+from labelproof.report.writing import write_report
 
 
 class Exporting(Flow):

@@ -1,7 +1,7 @@
 """What a confidence threshold trades, and whether scores mean what they say."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ STEPS = np.arange(101) / 100
 BIN_STARTS = np.arange(10) / 10
 
 
-@dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(NamedTuple):
     """Per tenth of the confidence range. NaN where it holds no prediction."""
 
     counts: Ints

@@ -53,8 +53,7 @@ def by_kind(costs: Costs, label: int | None) -> Bars:
 
 
 def by_class(costs: Costs, scope: Scope) -> Bars:
-    labels = np.flatnonzero(~np.isnan(costs.scores))
-    labels = labels if scope.label is None else labels[labels == scope.label]
+    labels = scope.only_chosen(np.flatnonzero(~np.isnan(costs.scores)))
     totals = np.nansum([kind.per_class[labels] for kind in costs.kinds], axis=0)
     labels = labels[descending_order(totals)]
 

@@ -1,8 +1,8 @@
 """What each kind of error costs: AP by TIDE's ideal fixes, or PQ by its own sum."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,11 @@ from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import ScoredScope
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
-from labelproof.metrics.maps.panoptic import qualities
+from labelproof.metrics.maps.panoptic import PanopticComparison, qualities
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 
-@dataclass(frozen=True, eq=False)
-class Cost:
+class Cost(NamedTuple):
     key: str
     caption: str
     overall: float
@@ -36,8 +35,7 @@ class Cost:
     """Those of one class, or all."""
 
 
-@dataclass(frozen=True, eq=False)
-class Costs:
+class Costs(NamedTuple):
     figure: str
     scores: Floats
     """The figure per class, with nothing fixed."""
@@ -50,7 +48,16 @@ def mean_or_nan(values: Floats) -> float:
     return np.nan if mean is None else mean
 
 
-def detection_costs(scope: ScoredScope) -> Costs:
+def has_costs(scope: Scope) -> bool:
+    """Semantic maps and annotators have no score that errors could be charged to."""
+    return isinstance(scope, ScoredScope) or isinstance(scope.comparison, PanopticComparison)
+
+
+def costs_of(scope: Scope) -> Costs:
+    return _detection_costs(scope) if isinstance(scope, ScoredScope) else _panoptic_costs(scope)
+
+
+def _detection_costs(scope: ScoredScope) -> Costs:
     before = scope.average_precision(scope.hits, scope.positives)
     claims, unexplained = _claims(scope)
 
@@ -93,7 +100,7 @@ def detection_costs(scope: ScoredScope) -> Costs:
     return Costs(scope.figure, before, [*map(of_predictions, kinds), missed], add_up=False)
 
 
-def panoptic_costs(scope: Scope) -> Costs:
+def _panoptic_costs(scope: Scope) -> Costs:
     """Each error takes half a point from its class's sum, and each match what its IoU lacks."""
     counts, comparison = scope.by_class, scope.comparison
     points = counts.tp + (counts.fp + counts.fn) / 2

@@ -4,34 +4,25 @@ from functools import partial
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints, ranges, ratio
+from labelproof.data.arrays import ranges
 from labelproof.data.words import counted
 from labelproof.metrics.analysis.charts import Line, Lines, Marker, written
 from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
 from labelproof.metrics.analysis.costs import mean_or_nan
-from labelproof.metrics.analysis.scored import ScoredScope
+from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import FIRST_ERROR
-from labelproof.metrics.protocols import COCO
-
-RECALLS = np.asarray(COCO.recall_levels)
-
-
-def mean_precision(scope: ScoredScope) -> Floats:
-    """At each of RECALLS, over the classes in scope that have ground truth."""
-    labels = _scored_classes(scope)
-    return ratio(scope.precision_at(RECALLS)[0][labels].sum(axis=0), np.array(len(labels)))
 
 
 def precision_recall(scope: ScoredScope, sweep: Sweep) -> Lines:
-    labels, confidence = _scored_classes(scope), scope.comparison.confidence
+    labels, confidence = scope.scored_classes, scope.comparison.confidence
     now = sweep.counts_at(np.array([confidence]))
     area = mean_or_nan(scope.average_precision(scope.hits, scope.positives)[labels])
 
     def objects(line: int, point: int) -> Errors:
         if line:
             return sweep.errors_at(sweep.thresholds[point], "f1")
-        starts, stops = scope.starts[labels], scope.precision_at(RECALLS)[1][labels, point]
+        starts, stops = scope.starts[labels], scope.curves[1][labels, point]
         places = ranges(starts, stops - starts)
         return scope.listed(scope.ranked[places[scope.ranked_kinds[places] >= FIRST_ERROR]])
 
@@ -53,7 +44,7 @@ def precision_recall(scope: ScoredScope, sweep: Sweep) -> Lines:
         y_caption="Precision",
         unit="fraction",
         series=[
-            Line(mean, RECALLS, mean_precision(scope)),
+            Line(mean, RECALLS, scope.mean_precision()),
             Line(pooled, sweep.counts.recall, sweep.counts.precision, "neutral", at_threshold),
         ],
         marker=None
@@ -112,11 +103,6 @@ def reliability(sweep: Sweep) -> Lines:
         dots=True,
         objects=lambda line, point: sweep.in_bin(used[point]),
     )
-
-
-def _scored_classes(scope: ScoredScope) -> Ints:
-    labels = np.flatnonzero(scope.positives)
-    return labels if scope.label is None else labels[labels == scope.label]
 
 
 def _errors(sweep: Sweep, point: int) -> str:

@@ -4,16 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats
 from labelproof.metrics.analysis.charts import Bars, Series, written
 from labelproof.metrics.analysis.costs import mean_or_nan
-from labelproof.metrics.analysis.scope import Scope
+from labelproof.metrics.analysis.scope import IOU_EDGES, Scope
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.metrics.tallies import Tally
-
-IOU_EDGES = np.arange(21) / 20
 
 
 def described(counts: Tally, group: int) -> str:
@@ -21,8 +19,7 @@ def described(counts: Tally, group: int) -> str:
 
 
 def by_class(scope: Scope, figure: str, scores: Floats) -> Bars:
-    labels = np.flatnonzero(~np.isnan(scores))
-    labels = labels if scope.label is None else labels[labels == scope.label]
+    labels = scope.only_chosen(np.flatnonzero(~np.isnan(scores)))
     labels = labels[scores[labels].argsort(kind="stable")]
 
     def details(bar: int) -> str:
@@ -42,20 +39,12 @@ def by_class(scope: Scope, figure: str, scores: Floats) -> Bars:
     )
 
 
-def iou_counts(scope: Scope) -> list[Ints]:
-    """Of the ground truth that is found, and of that which is missed, between IOU_EDGES."""
-    return [
-        np.bincount(_iou_bins(scope, rows), minlength=len(IOU_EDGES) - 1)
-        for rows in (scope.found, scope.missed)
-    ]
-
-
 def iou_histogram(scope: Scope) -> Bars:
-    found, missed = (counts.astype(np.float64) for counts in iou_counts(scope))
+    found, missed = (counts.astype(np.float64) for counts in scope.iou_counts())
 
     def objects(series: int, bar: int) -> Errors:
         rows = (scope.found, scope.missed)[series]
-        return scope.comparison.listed(TRUTH, rows[_iou_bins(scope, rows) == bar])
+        return scope.comparison.listed(TRUTH, rows[scope.iou_bins(rows) == bar])
 
     def details(bar: int) -> str:
         return f"IoU from {IOU_EDGES[bar]:.2f} to {IOU_EDGES[bar + 1]:.2f}"
@@ -98,7 +87,3 @@ def by_size(scope: Scope) -> Bars:
         ],
         objects=lambda series, bar: scope.behind(("recall", "mean_iou")[series], scope.sizes, bar),
     )
-
-
-def _iou_bins(scope: Scope, rows: Ints) -> Ints:
-    return IOU_EDGES[1:-1].searchsorted(scope.comparison.outcomes[TRUTH].links.iou[rows], "right")

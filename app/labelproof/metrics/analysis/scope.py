@@ -1,7 +1,6 @@
 """The part of a comparison that the class and size filters let through."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -19,21 +18,24 @@ from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.protocols import size_classes
 from labelproof.metrics.tallies import Tally, tally
 
+IOU_EDGES = np.arange(21) / 20
+
 Grouping = Callable[[int, Ints], Ints]
 """From a side and some of its rows to the group of each. NOBODY is in no group."""
 
 
-@dataclass(eq=False)
 class Scope:
     """Remembers what it works out, so it is only good until the next edit.
 
     As in `Comparison.size_table`, a match has the size of its ground truth.
     """
 
-    comparison: Comparison
-    label: int | None = None
-    size: int | None = None
     unit: ClassVar[str] = "object"
+
+    def __init__(
+        self, comparison: Comparison, label: int | None = None, size: int | None = None
+    ) -> None:
+        self.comparison, self.label, self.size = comparison, label, size
 
     @property
     def classes(self) -> list[str]:
@@ -68,6 +70,21 @@ class Scope:
     @cached_property
     def by_class(self) -> Tally:
         return self.tally(len(self.classes), self.labels)
+
+    def only_chosen(self, labels: Ints) -> Ints:
+        """Those of some classes that the class filter lets through."""
+        return labels if self.label is None else labels[labels == self.label]
+
+    def iou_bins(self, rows: Ints) -> Ints:
+        """Between which of IOU_EDGES some ground truth lies."""
+        return IOU_EDGES[1:-1].searchsorted(
+            self.comparison.outcomes[TRUTH].links.iou[rows], "right"
+        )
+
+    def iou_counts(self) -> list[Ints]:
+        """Per bin, of the ground truth that is found and of that which is missed."""
+        bins = map(self.iou_bins, (self.found, self.missed))
+        return [np.bincount(own, minlength=len(IOU_EDGES) - 1) for own in bins]
 
     def tally(self, count: int, grouping: Grouping) -> Tally:
         found, tp = _grouped(grouping, TRUTH, self.found)
@@ -126,7 +143,6 @@ class Scope:
         return np.flatnonzero(self.comparison.outcomes[side].kind >= FIRST_ERROR)
 
 
-@dataclass(eq=False)
 class PixelScope(Scope):
     """Counts are of pixels, and errors are wrong regions."""
 

@@ -1,6 +1,6 @@
 """A detector's predictions at every confidence, in the order that AP reads them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from labelproof.data.arrays import (
     counts_before,
     descending_order,
     place_in_run,
+    ratio,
 )
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.detection.comparison import DetectionComparison
@@ -21,6 +22,9 @@ from labelproof.metrics.detection.curves import areas_under, envelope
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.protocols import COCO
+
+RECALLS = np.asarray(COCO.recall_levels)
 
 
 class Hits(NamedTuple):
@@ -31,7 +35,6 @@ class Hits(NamedTuple):
     precision: Floats
 
 
-@dataclass(eq=False)
 class ScoredScope(Scope):
     """Arrays hold all classes, since a fix may move a prediction from one to another."""
 
@@ -110,14 +113,25 @@ class ScoredScope(Scope):
         levels = self.comparison.pairing.protocol.recall_levels
         return areas_under(hits.precision, found, positives, levels).ravel()
 
-    def precision_at(self, recalls: Floats) -> tuple[Floats, Ints]:
-        """By class and recall: interpolated precision, and the place where that is reached.
+    @property
+    def scored_classes(self) -> Ints:
+        """The classes in scope that have ground truth."""
+        return self.only_chosen(np.flatnonzero(self.positives))
+
+    def mean_precision(self) -> Floats:
+        """At each of RECALLS, over `scored_classes`."""
+        labels = self.scored_classes
+        return ratio(self.curves[0][labels].sum(axis=0), np.array(len(labels)))
+
+    @cached_property
+    def curves(self) -> tuple[Floats, Ints]:
+        """By class and each of RECALLS: interpolated precision, and the place that reaches it.
 
         Where it never is, they are 0 and the end of the class.
         """
         hits, classes = self.hits, np.arange(len(self.classes))[:, None]
         reached = hits.label + 1j * ((place_in_run(hits.label) + 1) / self.positives[hits.label])
-        first = reached.searchsorted(classes + 1j * recalls)
+        first = reached.searchsorted(classes + 1j * RECALLS)
         own = np.append(hits.label, -1)[first] == classes
         precision = np.append(envelope(hits.precision, hits.label), 0)[first] * own
         return precision, np.where(own, np.append(hits.place, 0)[first], self.starts[1:, None])
