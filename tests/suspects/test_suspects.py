@@ -68,8 +68,8 @@ def test_each_error_is_listed_once_and_its_correction_mends_it(tmp_path, task):
         with pytest.raises(ValueError, match="no longer"):
             suspects.correct(found, index)
     assert review.counts["fp"] == review.counts["fn"] == 0
-    copied = [edit.copied_from is not None for edit in review.history.done]
-    assert copied == (found.suspicion != Suspicion.SPURIOUS_LABEL).tolist()
+    assert Suspicion.SPURIOUS_LABEL in found.suspicion  # deleting follows the model too
+    assert [edit.copied_from for edit in review.history.done] == found.set.tolist()
     while review.undo():
         pass
     np.testing.assert_allclose(suspects.ranked().strength, found.strength)

@@ -26,8 +26,9 @@ def test_misses_go_by_label_and_false_positives_by_class_and_place(tmp_path):
     assert described(regressed) == [("gt.json", "cat", 0), ("b.json", "bird", 60)]
     assert described(both) == [("gt.json", "bird", 100), ("b.json", "cat", 2)]
     assert versus.corners_of(regressed).tolist() == [[0, 0, 40, 40], [60, 100, 100, 140]]
-    assert versus.reason(fixed, 0).startswith("Wrong only in a.json: no dog is predicted here")
-    assert versus.reason(both, 1).startswith("Wrong in both, and in b.json: ")
+    assert versus.reason(fixed, 0).startswith("No dog is predicted here")
+    assert versus.reason(fixed, 0).endswith("(a.json)")
+    assert versus.reason(both, 1).endswith("(b.json)")
 
 
 @pytest.mark.parametrize("task", ["boxes", "masks", "panoptic"])
@@ -48,9 +49,9 @@ def test_regions_are_split_pixel_by_pixel(tmp_path):
         [[12, 0, 20, 10]],
     ]
     assert [versus.reason(errors, 0) for errors in versus.split()] == [
-        "Wrong only in a: 120 px of person predicted as car.",
-        "Wrong only in b: 160 px of person predicted as road.",
-        "Wrong in both, and in b: 80 px of person predicted as road.",
+        "120 px of person predicted as car. (a)",
+        "160 px of person predicted as road. (b)",
+        "80 px of person predicted as road. (b)",
     ]
 
 

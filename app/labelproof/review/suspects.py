@@ -78,13 +78,16 @@ class Suspects:
         return None if row == NOBODY else ReviewObject(self._review.sets[found.set[index]], row)
 
     def correct(self, found: SuspectList, index: int) -> ReviewObject | None:
-        """Do what a row suggests, as one undo step. Returns the label, unless it was deleted."""
+        """Do what a row suggests, as one undo step that is marked as following the model.
+
+        Returns the label, unless it was deleted.
+        """
         now = self.ranked()
         if not (now.suspicion[now.keys == found.keys[index]] == found.suspicion[index]).any():
             raise ValueError("This is no longer a suspect.")
         review, suspicion = self._review, Suspicion(found.suspicion[index])
         label, prediction = self.label(found, index), self.prediction(found, index)
-        with review.history.step(suspicion.correction):
+        with review.history.step(suspicion.correction, copied_from=found.set.item(index)):
             if label and prediction:
                 mend = review.refit if suspicion == Suspicion.BAD_BOX else review.relabel_as
                 mend(label, prediction)

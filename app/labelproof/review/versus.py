@@ -112,12 +112,9 @@ class Versus:
         return self._split
 
     def reason(self, errors: SetErrors, index: int) -> str:
+        """Why it is an error, and whose. One that both models make is told of the second."""
         culprit = self.review.sets[errors.set[index]]
-        why = self.review.comparison_with(culprit).reason_for(errors, index)
-        why = why if why.startswith("IoU") else why[0].lower() + why[1:]
-        if errors.keys[index] in self.wrong_in_both().keys:
-            return f"Wrong in both, and in {culprit.name}: {why}"
-        return f"Wrong only in {culprit.name}: {why}"
+        return f"{self.review.comparison_with(culprit).reason_for(errors, index)} ({culprit.name})"
 
     def target(self, errors: SetErrors, index: int) -> ReviewObject:
         """The missed label, or the false prediction."""

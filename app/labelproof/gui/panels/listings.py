@@ -119,14 +119,7 @@ class SuspectListing(Listing):
                 triage.record(triage.subjects(errors[rows]), verdict)
             for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
                 if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
-                    with self.review.history.step("", self.model_of(errors, index).number):
-                        suspects.correct(_suspects(errors), index)
-
-
-class VersusListing(Listing):
-    def reason(self, errors: Errors, index: int) -> str:
-        culprit = self.model_of(errors, index)
-        return f"{culprit.comparison.reason_for(errors, index)} ({culprit.name})"
+                    suspects.correct(_suspects(errors), index)
 
 
 def listings_of(review: Review) -> list[Listing]:

@@ -9,16 +9,35 @@ from shiboken6 import Shiboken
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.panels.errors import ErrorPanels
-from labelproof.gui.panels.listings import VersusListing, on_image
+from labelproof.gui.panels.listings import Listing, on_image
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel, RowTable
 from labelproof.gui.widgets import Choice, button, column, framed, label, row
+from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.errors import Errors
 from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
+from labelproof.metrics.versus.errors import SetErrors
 from labelproof.report.comparison import verdict
 from labelproof.review.summaries import Row, caption
 from labelproof.review.versus import Difference, Versus
 
 _LISTS = {"fixed": "Fixed", "regressed": "Regressed", "wrong_in_both": "Wrong in both"}
+
+
+class VersusListing(Listing):
+    """One of the three lists of a `Versus`."""
+
+    def __init__(self, versus: Versus, name: str) -> None:
+        self._versus, self._list, rules = versus, name, versus.comparisons[0]
+        kinds = sorted({*rules.false_positive_kinds, *rules.miss_kinds})
+        super().__init__(versus.review, "versus", _LISTS[name], self._read, kinds, is_costly=True)
+
+    def reason(self, errors: Errors, index: int) -> str:
+        assert isinstance(errors, SetErrors)
+        return self._versus.reason(errors, index)
+
+    def _read(self, comparison: Comparison, image: int | None) -> Errors:
+        return on_image(getattr(self._versus.split(), self._list), image)
 
 
 class ModelsPanel(LivePanel[Bootstrap]):
@@ -109,18 +128,7 @@ class ModelsPanel(LivePanel[Bootstrap]):
         self.refresh()
 
     def _list(self, name: str) -> None:
-        versus = self.versus
-        listing = VersusListing(
-            self.review,
-            "versus",
-            _LISTS[name],
-            lambda _, image: on_image(getattr(versus.split(), name), image),
-            sorted(
-                {*versus.comparisons[0].false_positive_kinds, *versus.comparisons[0].miss_kinds}
-            ),
-            is_costly=True,
-        )
-        self._errors.show_extra(listing)
+        self._errors.show_extra(VersusListing(self.versus, name))
 
 
 def _row(name: str, difference: Difference, interval: Interval | None) -> Row:
