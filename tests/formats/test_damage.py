@@ -8,7 +8,7 @@ import pytest
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
-from labelproof.formats import EXPORTS, export_losses, files, load
+from labelproof.formats import EXPORTS, draft, files, load
 from tests.formats.samples import dataset, opened, snapshot, with_added, write
 from tests.formats.test_round_trip import CASES
 
@@ -38,7 +38,8 @@ def test_damaged_files(case, tmp_path):
             assert {len(column) for column in side.source.object_fields().values()} <= {
                 len(side.objects)
             }
-            export_losses(rng.choice(list(EXPORTS)), side.source, side.objects, project.classes)
+            drafted = draft(rng.choice(list(EXPORTS)), side.source, side.objects, project.classes)
+            assert all(loss.endswith(".") for loss in drafted.losses)
             objects = with_added(side.objects, 0)
             objects.label[: len(side.objects) : 2] = len(project.classes)
             objects.xywh[:, 0] += 1

@@ -10,7 +10,7 @@ import pytest
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag
 from labelproof.data.problems import SaveError
-from labelproof.formats import EXPORTS, Input, export, export_losses, load
+from labelproof.formats import EXPORTS, Input, draft, load
 from tests.formats import cases
 from tests.formats.samples import annotation, dataset, opened, result, summary, write
 from tests.formats.test_round_trip import CASES, coco_truth, edited, yolo_boxes
@@ -21,8 +21,9 @@ OBJECT_EXPORTS = [form for form, export in EXPORTS.items() if not export.pixel_l
 def exported(project, form, folder, side=-1, **options):
     arguments = project.sides[side].source, project.sides[side].objects, project.classes
     path = folder / f"out{EXPORTS[form].suffix}"
-    export(form, path, *arguments, **options)
-    return path, " ".join(export_losses(form, *arguments))
+    drafted = draft(form, *arguments)
+    drafted.write(path, **options)
+    return path, " ".join(drafted.losses)
 
 
 def in_order(objects):
@@ -143,7 +144,7 @@ def test_replacing(tmp_path):
     assert (tmp_path / "out/labels/z.txt.labelproof.bak").exists()
     side = project.sides[0]
     with pytest.raises(SaveError, match="belongs to the set"):
-        export("cvat", side.source.path, side.source, side.objects, project.classes, replace=True)
+        draft("cvat", side.source, side.objects, project.classes).write(side.source.path, True)
 
 
 def test_a_new_folder_appears_complete_or_not_at_all(tmp_path, monkeypatch):

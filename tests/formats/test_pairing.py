@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -137,14 +138,14 @@ def test_objects_added_where_equal_stems_meet_keep_their_image(tmp_path):
     assert sorted(row[0] for row in summary(opened(*paths), 1)) == sorted(images.values())
 
 
-def test_coco_needs_no_heavy_imports(tmp_path):
-    path = write(tmp_path / "gt.json", dataset([annotation()]))
-    script = (
-        "import sys, pathlib; from labelproof.formats import Input, load;"
-        "load([Input(pathlib.Path(sys.argv[1]))]);"
-        "print(*sys.modules.keys() & {'PIL', 'lxml', 'yaml'})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script, path]).strip() == b""
+def test_opening_coco_imports_nothing_that_only_other_work_needs(tmp_path):
+    truth = write(tmp_path / "gt.json", dataset([annotation()]))
+    results = write(tmp_path / "p.json", [result()])
+    script = "import sys, labelproof; labelproof.open(*sys.argv[1:]).metrics; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, truth, results], text=True)
+    unused = r"^(PIL|lxml|yaml|sqlite3)|formats\.(records|yolo|export|people)|store\.(?!places)"
+    assert "formats.coco.source" in loaded
+    assert not [name for name in loaded.split() if re.search(unused, name)]
 
 
 @pytest.mark.parametrize("given", ["set/data.yaml", "set"])

@@ -9,7 +9,7 @@ import pytest
 from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
-from labelproof.formats import Input, export, geometry, load
+from labelproof.formats import Input, draft, geometry, load
 from tests.formats.cases import MORE_CASES
 from tests.formats.samples import (
     annotation,
@@ -222,7 +222,7 @@ def test_a_new_coco_file_holds_everything(case, tmp_path):
     objects, classes = project.sides[-1].objects, list(project.classes)
     for _ in range(30):
         objects = edited(project, objects, classes, rng)
-    export("coco", tmp_path / "new.json", project.sides[-1].source, objects, classes)
+    draft("coco", project.sides[-1].source, objects, classes).write(tmp_path / "new.json")
 
     again = load([Input(tmp_path / "new.json")])
     objects.set_flag(Flag.BOX_FROM_MASK, objects.has(Flag.BOX_FROM_MASK) & objects.has(Flag.SCORED))

@@ -7,7 +7,7 @@ from pycocotools import mask as coco_mask
 import labelproof
 from labelproof.data.masks import rectangle
 from labelproof.data.objects import Flag
-from labelproof.formats import EXPORTS, Input, export, export_losses, load
+from labelproof.formats import EXPORTS, Input, draft, load
 from tests.formats.test_export import OBJECT_EXPORTS, exported
 from tests.formats.test_round_trip import CASES, edited
 from tests.map_reviews import random_panoptic, random_semantic
@@ -87,7 +87,7 @@ def test_objects_keep_their_pixels(case, form, tmp_path):
 def test_exported_maps_give_the_same_figures(write, form, task, seed, tmp_path):
     truth, predicted = write(tmp_path, seed)
     maps = Opened(truth)
-    export(form, tmp_path / "new", maps.source, maps.objects, maps.classes)
+    draft(form, maps.source, maps.objects, maps.classes).write(tmp_path / "new")
     again = Opened(tmp_path / "new")
     assert all(again.drawn(image) == maps.drawn(image) for image in range(len(maps.maps)))
     before, after = (
@@ -101,8 +101,8 @@ def test_exported_maps_give_the_same_figures(write, form, task, seed, tmp_path):
 def test_segments_in_every_object_format(form, tmp_path):
     truth = random_panoptic(tmp_path, seed=0)[0]
     maps, path = Opened(truth), tmp_path / f"out{EXPORTS[form].suffix}"
-    export(form, path, maps.source, maps.objects, maps.classes)
-    losses = " ".join(export_losses(form, maps.source, maps.objects, maps.classes))
+    draft(form, maps.source, maps.objects, maps.classes).write(path)
+    losses = " ".join(draft(form, maps.source, maps.objects, maps.classes).losses)
     project = load([Input(truth), Input(path, form)])
     ours, theirs = maps.objects, project.sides[1].objects
     assert ours.image.tolist() == theirs.image.tolist()
@@ -123,26 +123,26 @@ def test_exports_hold_any_edit(form, classes, tmp_path):
     for number in range(classes):
         maps.paint(maps.add(f"new, {number}"), 4, 0)
     arguments = maps.source, maps.objects, maps.classes
-    export(form, tmp_path / "new", *arguments)
+    draft(form, *arguments).write(tmp_path / "new")
     again = Opened(tmp_path / "new")
     assert (again.source.format, again.codes()) == (form, [])
     assert again.drawn() == maps.drawn()
     assert again.source.colour("cat") == "#ff0010"
     assert again.source.is_stuff("cat") == (form == "maps")
-    assert ("one region" in " ".join(export_losses(form, *arguments))) == (form == "maps")
+    assert ("one region" in " ".join(draft(form, *arguments).losses)) == (form == "maps")
 
 
 def test_segments_become_objects_and_objects_segments(tmp_path):
     maps = Opened(panoptic(tmp_path / "in/gt.json"))
-    export("coco", tmp_path / "objects.json", maps.source, maps.objects, maps.classes)
+    draft("coco", maps.source, maps.objects, maps.classes).write(tmp_path / "objects.json")
     project = load([Input(tmp_path / "objects.json")])
     side = project.sides[0]
     assert side.objects.area.tolist() == maps.objects.area.tolist()
 
     side.objects.mask[3], side.objects.xywh[3] = None, (0, 0, 5, 3)
     arguments = side.source, side.objects, project.classes
-    losses = " ".join(export_losses("coco-panoptic", *arguments))
+    losses = " ".join(draft("coco-panoptic", *arguments).losses)
     assert "rectangles (1 object)" in losses
     assert "smaller one keeps it (1 image)" in losses
-    export("coco-panoptic", tmp_path / "new", *arguments)
+    draft("coco-panoptic", *arguments).write(tmp_path / "new")
     assert Opened(tmp_path / "new").objects.area.tolist() == [3, 2, 3, 7, 3, 2, 3, 5]

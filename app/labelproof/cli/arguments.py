@@ -69,7 +69,8 @@ def open_given(arguments: Namespace, **overrides: Any) -> Review:
         review = open_review(*paths, progress=progress, **options)
         if progress is not quietly:  # scoring is most of the wait, so the bar must cover it
             review.comparison.prepare(progress)
-    tell(*review.journal.notices)
+    if places.is_review_file(paths[0]):
+        tell(*review.journal.notices)
     return review
 
 

@@ -67,6 +67,10 @@ class SaveError(LabelproofError):
 class LossySave(SaveError):
     """The format cannot hold some edits, so nothing was written."""
 
+    def __init__(self, message: str, losses: list[str]) -> None:
+        super().__init__(message)
+        self.losses = losses
+
 
 class UnsavedRepair(SaveError):
     """Saving would also write a repair that was not asked to be written, so nothing was."""

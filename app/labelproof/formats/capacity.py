@@ -1,11 +1,11 @@
 """What a format can hold. Saving in place refuses the rest; exporting writes what comes nearest."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag
@@ -28,8 +28,7 @@ def one_line(name: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in name).strip() or "unnamed"
 
 
-@dataclass(frozen=True)
-class Capacity:
+class Capacity(Struct, frozen=True):
     title: str
     flags: int = 0
     scores: bool = True

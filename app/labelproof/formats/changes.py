@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.masks import Mask
@@ -54,8 +54,7 @@ class Row(NamedTuple):
         return self.mask == other.mask and np.array_equal(self.xywh, other.xywh)
 
 
-@dataclass
-class Changes:
+class Changes(Struct):
     """How a set differs from the files as first read. Keys are record numbers."""
 
     edited: dict[int, tuple[Row, Row]]

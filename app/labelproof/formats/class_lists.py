@@ -4,9 +4,10 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from labelproof.data.problems import InputError
 from labelproof.formats import files
@@ -19,8 +20,7 @@ _LEVELS_UP = 3
 ORDER_SUFFIX = ".labelproof.classes"
 
 
-@dataclass
-class ClassList:
+class ClassList(Struct):
     path: Path
     data: bytes
     names: dict[Key, str]

@@ -1,9 +1,9 @@
 """Joining the classes of all sides by name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.arrays import Ints
 from labelproof.data.words import loose_name
@@ -11,8 +11,7 @@ from labelproof.formats.names import made_unique
 from labelproof.formats.source import Key, Source, canonical
 
 
-@dataclass
-class Classes:
+class Classes(Struct):
     names: list[str]
     label_of: list[Ints]
     """Per side: the position in `names` of each of its `class_keys`."""

@@ -1,9 +1,10 @@
 """Collects what reading finds: one finding per cause, with its count and first place."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import Finding, Severity
@@ -13,10 +14,9 @@ Place = tuple[str, str]
 _INVALID = "invalid-record"
 
 
-@dataclass
-class _Fault:
+class _Fault(Struct):
     first: Finding
-    records: list[int] = field(default_factory=list)
+    records: list[int]
     count: int = 0
 
 
@@ -36,7 +36,7 @@ class Faults:
     ) -> None:
         if message not in self._by_message:
             first = Finding(code, severity, message, *place, blocking=blocking)
-            self._by_message[message] = _Fault(first)
+            self._by_message[message] = _Fault(first, [])
         self._by_message[message].records.extend(records)
         self._by_message[message].count += count
 

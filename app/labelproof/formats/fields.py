@@ -8,16 +8,15 @@ from typing import TypeVar
 
 Fields = Mapping[str, object]
 _Value = TypeVar("_Value")
-_BOOKKEEPING = re.compile(
-    r"(.*[_ ])?(id|uuid|by|at|time|timestamp|date|annotator|rater|labell?er|author|user|worker)"
-    r"(_name)?|source|z_order|keyframe|created|updated|shape_type|description|comment",
-    re.I,
+_BOOKKEEPING = (
+    r"(?i)(.*[_ ])?(id|uuid|by|at|time|timestamp|date|annotator|rater|labell?er|author|user|worker)"
+    r"(_name)?|source|z_order|keyframe|created|updated|shape_type|description|comment"
 )
 
 
 def describes(field: str) -> bool:
     """Whether a field is about the object, and not about who recorded it, when or how."""
-    return not _BOOKKEEPING.fullmatch(field)
+    return not re.fullmatch(_BOOKKEEPING, field)
 
 
 def scalars(fields: Fields) -> dict[str, str]:

@@ -1,19 +1,16 @@
-"""What the table knows of a format: how to recognise it, read it and write it afresh."""
+"""What the table knows of a format: how to recognise it and read it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from msgspec import Struct
 
 from labelproof.data.progress import Progress
 from labelproof.formats.source import Source
 
-if TYPE_CHECKING:
-    from labelproof.formats.exporting.draft import Export
 
-
-@dataclass(frozen=True)
-class Input:
+class Input(Struct, frozen=True):
     path: Path
     format: str | None = None
     """One of `FORMAT_NAMES`; recognised from the files if None."""
@@ -23,19 +20,16 @@ class Input:
     """The only splits to read, as `ImageEntry.split` names them."""
 
 
-@dataclass(frozen=True)
-class Recognised:
+class Recognised(Struct, frozen=True):
     description: str
     role: Literal["ground_truth", "predictions", "photos"]
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     description: str
     read: Callable[[Input, list[str], Progress], Source]
     recognise: Callable[[Path, list[str]], Recognised | None] | None = None
     """None for a reading that must be asked for. The list holds the files below a folder."""
-    export: "Export | None" = None
 
 
 class UnclearLayout(Exception):

@@ -40,6 +40,11 @@ def stem_of(name: str) -> str:
     return without_extension(name.rpartition("/")[2])
 
 
+def number_in(name: str) -> int | None:
+    """The number that an image is named by."""
+    return int(stem) if re.fullmatch(r"[0-9]{1,18}", stem := stem_of(name)) else None
+
+
 def telling_folders(name: str) -> list[str]:
     """The folders of a name, without those that only tell photos from labels."""
     plain = (*LABEL_FOLDERS, *PHOTO_FOLDERS, "", ".", "..")

@@ -3,12 +3,12 @@
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product, starmap
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.problems import InputError
@@ -22,8 +22,7 @@ from labelproof.formats.writing import backup_of
 _Found = TypeVar("_Found")
 
 
-@dataclass
-class Pairing:
+class Pairing(Struct):
     entries: list[ImageEntry]
     """The images that count, in the order that breaks ties in score."""
     photos: list[Path | None]

@@ -1,8 +1,9 @@
 """Finding the file of a format that has one for the whole set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from labelproof.data.problems import InputError
 from labelproof.formats.format import Recognised
@@ -10,8 +11,7 @@ from labelproof.formats.format import Recognised
 _MOST_FILES_TRIED = 50
 
 
-@dataclass(frozen=True)
-class SingleFile:
+class SingleFile(Struct, frozen=True):
     title: str
     suffixes: tuple[str, ...]
     """Of the files that are tried in a folder."""

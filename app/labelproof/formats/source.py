@@ -2,19 +2,20 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import LossySave
+from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Faults, Place
@@ -45,8 +46,7 @@ class ImageEntry(NamedTuple):
     """The part of a dataset, such as `val`, in formats that open several at once."""
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(Struct, frozen=True):
     """How a source's images and classes relate to the project's."""
 
     images: Images
@@ -58,6 +58,20 @@ class Binding:
     """The project's class for each of the source's `class_keys`."""
     key_of: dict[str, Key]
     """What the source's files call each class that they can name as they are."""
+
+
+class PendingSave(Struct, frozen=True):
+    losses: list[str]
+    """Sentences about the edits that the format cannot hold."""
+    write: Callable[[Progress], list[Path]]
+    """Returns the files that changed. Cancelling it leaves them all as they were."""
+
+    def checked(self, path: Path) -> "PendingSave":
+        if self.losses:
+            advice = "Undo those edits, or write another format with save_as."
+            message = " ".join([f"Nothing was saved to {path}.", *self.losses, advice])
+            raise LossySave(message, self.losses)
+        return self
 
 
 class Source(ABC):
@@ -187,20 +201,19 @@ class Source(ABC):
     def owns(self, path: Path) -> bool:
         return self.files.owns(path)
 
+    def pending(self, objects: Objects, classes: list[str]) -> PendingSave:
+        """The differences from the set as first read, which are yet to be written."""
+        changes = self._changes(objects, classes)
+        return PendingSave(self._losses(changes), partial(self._write, changes))
+
     def losses(self, objects: Objects, classes: list[str]) -> list[str]:
-        """Sentences about the edits that this format cannot hold."""
-        return self._losses(self._changes(objects, classes))
+        return self.pending(objects, classes).losses
 
     def save(self, objects: Objects, classes: list[str]) -> list[Path]:
-        """Write the differences from the set as first read. Returns the files that changed."""
-        changes = self._savable_changes(objects, classes)
-        return self.files.save(self.render(changes) if changes else {})
+        return self.pending(objects, classes).checked(self.path).write(quietly)
 
-    def _savable_changes(self, objects: Objects, classes: list[str]) -> Changes:
-        changes = self._changes(objects, classes)
-        if losses := self._losses(changes):
-            raise LossySave(" ".join([f"Nothing was saved to {self.path}.", *losses]))
-        return changes
+    def _write(self, changes: Changes, progress: Progress) -> list[Path]:
+        return self.files.save(self.render(changes) if changes else {}, progress)
 
     def _losses(self, changes: Changes) -> list[str]:
         images: dict[str, list[int]] = {}

@@ -1,12 +1,15 @@
 """The table of formats, and choosing among them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from labelproof.data.problems import AmbiguousFormat, InputError
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labelproof.data.objects import Objects
+from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
 from labelproof.formats.files import walk
@@ -15,48 +18,50 @@ from labelproof.formats.names import is_photo
 from labelproof.formats.source import Source
 
 if TYPE_CHECKING:
-    from labelproof.formats.exporting.draft import Export
+    from labelproof.formats.exporting.draft import Draft, Export
 
 
-class Entry(NamedTuple):
-    """A format, which is imported when it is first needed."""
+class Entry(Struct, frozen=True):
+    """Where a format's parts are, as `module:NAME`. Each is imported when it is first needed."""
 
-    home: str
-    """The module below `formats`, a colon, and the name of the `Format` in it."""
+    format: str
+    export: str | None = None
     json: bool = False
-    """Whether it is tried on a `.json` file."""
+    """Whether it is tried on a `.json` file, which has the first format that fits."""
     last_resort: bool = False
     """Tried only if no format before it fits."""
 
     def load(self) -> Format:
-        found: Format = resolve_name(f"labelproof.formats.{self.home}")
+        found: Format = resolve_name(f"{__package__}.{self.format}")
         return found
 
 
 FORMATS = {
-    "coco": Entry("coco.source:COCO", json=True),
-    "lvis": Entry("coco.source:LVIS"),
-    "voc": Entry("records.voc:VOC"),
-    "yolo": Entry("yolo.source:YOLO"),
+    "coco": Entry("coco.source:COCO", "coco.export:COCO", json=True),
+    "lvis": Entry("coco.source:LVIS", "coco.export:LVIS"),
+    "voc": Entry("records.voc:VOC", "records.voc:EXPORT"),
+    "yolo": Entry("yolo.source:YOLO", "yolo.export:YOLO"),
     "yolo-score-second": Entry("yolo.source:YOLO_SCORE_SECOND"),
     "yolo-pose": Entry("yolo.source:YOLO_POSE"),
-    "yolo-obb": Entry("yolo.source:YOLO_OBB"),
-    "labelme": Entry("records.labelme:LABELME", json=True),
-    "cvat": Entry("records.cvat:CVAT"),
-    "label-studio": Entry("records.label_studio:LABEL_STUDIO", json=True),
-    "label-studio-predictions": Entry("records.label_studio:LABEL_STUDIO_PREDICTIONS"),
-    "open-images": Entry("records.open_images:OPEN_IMAGES"),
-    "csv": Entry("records.csv_table:CSV"),
+    "yolo-obb": Entry("yolo.source:YOLO_OBB", "yolo.export:YOLO_OBB"),
+    "labelme": Entry("records.labelme:LABELME", "records.labelme:EXPORT", json=True),
+    "cvat": Entry("records.cvat:CVAT", "records.cvat:EXPORT"),
+    "label-studio": Entry("records.label_studio:TASKS", "records.label_studio:EXPORT", json=True),
+    "label-studio-predictions": Entry("records.label_studio:PREDICTIONS"),
+    "open-images": Entry("records.open_images:OPEN_IMAGES", "records.open_images:EXPORT"),
+    "csv": Entry("records.csv_table:CSV", "records.csv_table:EXPORT"),
     "text": Entry("records.text_boxes:TEXT"),
-    "text-xyxy": Entry("records.text_boxes:XYXY"),
-    "text-xywh": Entry("records.text_boxes:XYWH"),
+    "text-xyxy": Entry("records.text_boxes:XYXY", "records.text_boxes:XYXY_EXPORT"),
+    "text-xywh": Entry("records.text_boxes:XYWH", "records.text_boxes:XYWH_EXPORT"),
     "text-xyxy-score-last": Entry("records.text_boxes:XYXY_SCORE_LAST"),
     "text-xywh-score-last": Entry("records.text_boxes:XYWH_SCORE_LAST"),
-    "dota": Entry("records.dota:DOTA"),
-    "kitti": Entry("records.kitti:KITTI"),
-    "coco-panoptic": Entry("maps.panoptic:COCO_PANOPTIC", json=True, last_resort=True),
+    "dota": Entry("records.dota:DOTA", "records.dota:EXPORT"),
+    "kitti": Entry("records.kitti:KITTI", "records.kitti:EXPORT"),
+    "coco-panoptic": Entry(
+        "maps.panoptic:COCO_PANOPTIC", "maps.export:PANOPTIC_EXPORT", json=True, last_resort=True
+    ),
     "cityscapes-instances": Entry("maps.cityscapes:CITYSCAPES_INSTANCES", last_resort=True),
-    "maps": Entry("maps.semantic:MAPS", last_resort=True),
+    "maps": Entry("maps.semantic:MAPS", "maps.export:SEMANTIC_EXPORT", last_resort=True),
     "scores-first": Entry("maps.semantic:SCORES_FIRST", last_resort=True),
     "scores-last": Entry("maps.semantic:SCORES_LAST", last_resort=True),
 }
@@ -64,22 +69,31 @@ FORMAT_NAMES = tuple(FORMATS)
 
 
 class _Exports(Mapping[str, "Export"]):
-    """The formats that can be written afresh. Listing them imports every format."""
+    """The formats that can be written afresh. Listing their names imports none of them."""
 
     def __getitem__(self, name: str) -> "Export":
-        found = FORMATS[name].load()
-        if found.export is None:
+        if not (entry := FORMATS[name]).export:
             raise KeyError(name)
-        return replace(found.export, description=found.description)
+        found: Export = resolve_name(f"{__package__}.{entry.export}")
+        return replace(found, name=name, description=entry.load().description)
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in FORMATS if name in self)
+        return (name for name, entry in FORMATS.items() if entry.export)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
 
 EXPORTS = _Exports()
+
+
+def draft(
+    format: str, source: Source, objects: Objects, classes: list[str], progress: Progress = quietly
+) -> "Draft":
+    """A set made ready to be written afresh, which tells what that would lose."""
+    if format not in EXPORTS:
+        raise SaveError(f"Cannot write {format!r}. Choose from {', '.join(EXPORTS)}.")
+    return EXPORTS[format].draft(source, objects, classes, progress)
 
 
 def recognise(path: Path) -> Recognised:
@@ -130,7 +144,7 @@ def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
     fitting: dict[str, Recognised] = {}
     is_json = path.suffix.lower() == ".json" and path.is_file()
     for name, entry in FORMATS.items():
-        if (is_json and not entry.json) or (entry.last_resort and fitting):
+        if (is_json and not entry.json) or (fitting and (is_json or entry.last_resort)):
             continue
         if (guesser := entry.load().recognise) and (guess := guesser(path, listing)):
             fitting[name] = guess

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from labelproof.data.problems import SaveError
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
 
 BACKUP_SUFFIX = ".labelproof.bak"
@@ -67,7 +68,7 @@ class FileSet:
         own = {os.path.realpath(file) for file in (*self.originals, *self.saved)}
         return name in own or os.path.realpath(str(path).removesuffix(BACKUP_SUFFIX)) in own
 
-    def save(self, edited: Mapping[Path, bytes | None]) -> list[Path]:
+    def save(self, edited: Mapping[Path, bytes | None], progress: Progress = quietly) -> list[Path]:
         """Give `edited` files their new content (None removes one), and others their original."""
         wanted = {path: self.originals.get(path) for path in self.saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}

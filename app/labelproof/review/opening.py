@@ -1,12 +1,9 @@
 """From paths and options to a review."""
 
-from contextlib import nullcontext, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
-
-import msgspec
 
 from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
@@ -15,10 +12,8 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import PROTOCOLS, Protocol
 from labelproof.review.review import Review
+from labelproof.review.saving import Origin
 from labelproof.review.store import places
-from labelproof.review.store.database import Database
-from labelproof.review.store.records import Settings
-from labelproof.review.store.resuming import resume
 
 AnyPath = str | PathLike[str]
 
@@ -43,8 +38,6 @@ class Options(TypedDict, total=False):
 
 
 _PATH_OPTIONS = "images", "gt_classes", "pred_classes"
-_REMEMBERED = *_PATH_OPTIONS, "task", "iou", "conf", "protocol", "max_dets"
-"""The options that sources opened again take from their review file."""
 
 
 def open_review(
@@ -68,52 +61,27 @@ def open_review(
     paths = [Path(path) for path in (ground_truth, *predictions) if path is not None]
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     given |= {name: Path(given[name]) for name in _PATH_OPTIONS if name in given}
-    database, stored = None if review_file is None else Database(Path(review_file)), None
-    if any(map(places.is_review_file, paths)):
-        if len(paths) > 1:
-            raise InputError("A review file names its own sources, so give it alone.")
-        stored = (database := Database(paths[0])).read()
-        paths = [places.find(source, database.path) for source in stored.settings.sources]
-        given = _stored_options(stored.settings, database.path) | given
-    elif database and database.exists:
-        stored = database.read()
-        places.require_same_sources(stored.settings.sources, paths, database.path)
-        remembered = _stored_options(stored.settings, database.path)
-        given = {name: remembered[name] for name in _REMEMBERED if name in remembered} | given
+    reopening = None
+    if review_file is not None or any(map(places.is_review_file, paths)):
+        from labelproof.review.store.reopening import Reopening
 
-    if database and not places.is_review_file(database.path):
-        raise InputError(
-            f"The name of a review file ends in {places.SUFFIX}, unlike {review_file}."
-        )
+        reopening = Reopening(paths, given, review_file)
+        paths, given = reopening.paths, reopening.options
 
     # Saving must not depend on the working directory, which a notebook may change meanwhile.
     review = _read(paths if read_only else [path.absolute() for path in paths], progress, **given)
-    review.journal.sources = [path.absolute() for path in paths]
-    review.journal.options = {
-        k: v.absolute() if k in _PATH_OPTIONS else v for k, v in given.items()
-    }
-    if database and stored:
-        progress("Resuming the review", None)
-        review.journal.notices += places.left_behind(stored.settings.sources, database.path)
-        resume(review, stored, database.path)
+    review.origin = Origin.of(paths, given)
+    if reopening:
+        reopening.resume(review, progress)
     if fix or not lazy:
         review.read_maps(progress=progress)
     steps = len(review.history.done)
     _settle_mismatches(review, fix, as_is)
-    if database and not read_only:
-        review.journal.attach(database)
-        review.journal.prepare()
+    if reopening and not read_only:
+        review.journal.attach(reopening.database)
         if len(review.history.done) > steps:
             review.journal.write()
     return review
-
-
-def _stored_options(settings: Settings, review_file: Path) -> dict[str, Any]:
-    options: dict[str, Any] = msgspec.to_builtins(settings.options)
-    for name, place in settings.places.items():
-        with suppress(InputError) if name == "images" else nullcontext():  # photos are optional
-            options[name] = places.find(place, review_file)
-    return options
 
 
 def _read(

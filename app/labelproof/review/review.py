@@ -1,12 +1,12 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof import formats
 from labelproof.checks import Inspector
@@ -27,7 +27,6 @@ from labelproof.review.repairs import Repairs
 from labelproof.review.saving import Saving
 from labelproof.review.scanning import ImageScan, Scanner
 from labelproof.review.sets import ObjectSet, set_names
-from labelproof.review.store.journal import Journal
 from labelproof.review.summaries import Row
 from labelproof.review.triage import Triage
 
@@ -67,7 +66,6 @@ class Review(Comparing, Painting, Saving):
         """Between people: the set that the others are judged against, if there is one."""
         self.triage = Triage(self)
         self.history = History(self._apply, self.triage.apply)
-        self.journal = Journal(self)
         self.repairs = Repairs(self)
         self.scanner = scanner or Scanner(self.sets, self.images)
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}

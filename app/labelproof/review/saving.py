@@ -2,28 +2,56 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace as changed
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from msgspec import Struct
 
 from labelproof import formats
-from labelproof.data.problems import LossySave, SaveError, UnsavedRepair
+from labelproof.data.problems import SaveError, UnsavedRepair
 from labelproof.data.progress import Progress, quietly
+from labelproof.formats.source import PendingSave
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Edit, History
 from labelproof.review.repairs import Repairs
 from labelproof.review.sets import ObjectSet
-from labelproof.review.store.journal import Journal
+
+if TYPE_CHECKING:
+    from labelproof.formats.exporting.draft import Draft
+    from labelproof.review.review import Review
+    from labelproof.review.store.journal import Journal
+
+
+class Origin(Struct, frozen=True):
+    """What a review was opened from, wherever the working directory is later."""
+
+    paths: list[Path]
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, paths: list[Path], options: dict[str, Any]) -> "Origin":
+        places = {name: at.absolute() for name, at in options.items() if isinstance(at, Path)}
+        return cls([path.absolute() for path in paths], options | places)
 
 
 class Saving(ABC):
     classes: list[str]
     sets: list[ObjectSet]
     history: History
-    journal: Journal
     repairs: Repairs
+    origin: Origin
 
     @abstractmethod
     def read_maps(self) -> None: ...
+
+    @cached_property
+    def journal(self) -> "Journal":
+        """Keeps the review file, if there is one."""
+        from labelproof.review.store.journal import Journal
+
+        return Journal(cast("Review", self))
 
     @property
     def modified(self) -> bool:
@@ -33,22 +61,19 @@ class Saving(ABC):
         self, owner: ObjectSet, format: str | None = None, progress: Progress = quietly
     ) -> list[str]:
         """What saving a set would lose: in its own format, or else written afresh in `format`."""
-        objects = owner.annotations.objects
-        if format is not None:
-            self.read_maps()
-            return formats.export_losses(
-                _known(format), owner.source, objects, self.classes, progress
-            )
-        if owner.copy:  # the user has accepted some kinds of loss already
-            accepted = {_kind(loss) for loss in owner.copy.losses}
-            return [
-                loss
-                for loss in self.losses(owner, owner.copy.format)
-                if _kind(loss) not in accepted
-            ]
-        return owner.source.losses(objects, self.classes)
+        if format is None:
+            return self._pending(owner, progress).losses
+        return self.draft(owner, format, progress).losses
 
-    def save(self, repairs: bool = False, only: ObjectSet | None = None) -> list[Path]:
+    def draft(self, owner: ObjectSet, format: str, progress: Progress = quietly) -> "Draft":
+        """A set as it is now, ready to be written afresh."""
+        self.read_maps()
+        objects = owner.annotations.objects
+        return formats.draft(format, owner.source, objects, self.classes, progress)
+
+    def save(
+        self, repairs: bool = False, only: ObjectSet | None = None, progress: Progress = quietly
+    ) -> list[Path]:
         """Write each edited set, or `only` one, back in its own format. Returns the changed files.
 
         Repairs of mismatches are written only with `repairs`. Nothing is written if a set has
@@ -57,31 +82,16 @@ class Saving(ABC):
         self.history.end_gesture()
         sets = self.sets if only is None else [only]
         due = [owner for owner in sets if owner.modified or (repairs and owner.repaired)]
+        pending = []
         for owner in due:
             refusal = f"Nothing was saved to {owner.path}."
             if owner.repaired and not repairs and not owner.copy:
                 advice = "Use save(repairs=True) to write both, or save_as for a copy."
                 raise UnsavedRepair(f"{refusal} Its edits rest on a repair. {advice}")
-            if (
-                (copy := owner.copy)
-                and copy.path.exists()
-                and checksum_at(copy.path) != copy.checksum
-            ):
+            if owner.copy and owner.copy.was_changed():
                 raise SaveError(f"{refusal} It was changed by another program. Save to a new file.")
-            if losses := self.losses(owner):
-                advice = "Undo those edits, or write another format with save_as."
-                raise LossySave(" ".join([refusal, *losses, advice]))
-        written = []
-        for owner in due:
-            if copy := owner.copy:
-                written += self.export(copy.path, owner, copy.format, replace=True)
-                self._note_copied(owner, copy)
-            else:
-                with self.journal.saving(owner):
-                    written += owner.source.save(owner.annotations.objects, self.classes)
-                    owner.note_saved()
-                    self.history.keep_repairs(owner.saved)
-        return written
+            pending.append(self._pending(owner, progress).checked(owner.path))
+        return [path for each in pending for path in each.write(progress)]
 
     def save_as(
         self,
@@ -97,33 +107,42 @@ class Saving(ABC):
         """
         self.history.end_gesture()
         target, owner = Path(path).absolute(), self.sets[0] if owner is None else owner
-        format = format or owner.richest_format
-        losses = self.losses(owner, format, progress)
-        self.export(target, owner, format, replace, progress)
-        self._note_copied(owner, Copy(target, format, losses, 0))
+        draft = self.draft(owner, format or owner.richest_format, progress)
+        self.save_draft(target, owner, draft, replace, progress)
         return target
 
-    def export(
-        self,
-        path: Path,
-        owner: ObjectSet,
-        format: str,
-        replace: bool = False,
-        progress: Progress = quietly,
-    ) -> list[Path]:
-        """Write a set afresh, and nothing more. Returns the files."""
+    def save_draft(
+        self, path: Path, owner: ObjectSet, draft: "Draft", replace: bool, progress: Progress
+    ) -> None:
+        """`save_as`, for a `draft` of the set that no edit has followed."""
         if path != (owner.copy and owner.copy.path):
             self.refuse_to_overwrite(path)
-        self.read_maps()
-        objects = owner.annotations.objects
-        return formats.export(
-            _known(format), path, owner.source, objects, self.classes, replace, progress
-        )
+        copy = Copy(path, draft.export.name, draft.losses, 0)
+        self._write_copy(owner, copy, draft, replace, progress)
 
-    def _note_copied(self, owner: ObjectSet, copy: Copy) -> None:
+    def _pending(self, owner: ObjectSet, progress: Progress) -> PendingSave:
+        if copy := owner.copy:
+            draft = self.draft(owner, copy.format, progress)
+            write = partial(self._write_copy, owner, copy, draft, True)
+            return PendingSave(copy.not_yet_accepted(draft.losses), write)
+        own = owner.source.pending(owner.annotations.objects, self.classes)
+        return PendingSave(own.losses, partial(self._write_source, owner, own))
+
+    def _write_source(self, owner: ObjectSet, own: PendingSave, progress: Progress) -> list[Path]:
+        with self.journal.saving(owner):
+            written = own.write(progress)
+            owner.note_saved()
+            self.history.keep_repairs(owner.saved)
+        return written
+
+    def _write_copy(
+        self, owner: ObjectSet, copy: Copy, draft: "Draft", replace: bool, progress: Progress
+    ) -> list[Path]:
+        written = draft.write(copy.path, replace, progress)
         owner.copy = copy._replace(checksum=checksum_at(copy.path))
         owner.note_saved()
         self.journal.flush()
+        return written
 
     def discard_edits(self) -> None:
         """Return every set to what was last saved. Repairs, verdicts and comments stay."""
@@ -157,14 +176,3 @@ class Saving(ABC):
                 owner.source.path.resolve(),
             ):
                 raise SaveError(f"{path} is one of the files under review. Choose another name.")
-
-
-def _known(format: str) -> str:
-    if format not in formats.EXPORTS:
-        raise SaveError(f"Cannot write {format!r}. Choose from {', '.join(formats.EXPORTS)}.")
-    return format
-
-
-def _kind(loss: str) -> str:
-    """A sentence about a loss, without its counts and examples."""
-    return loss.partition(" (")[0]

@@ -1,17 +1,12 @@
 """Write annotations in another format."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from labelproof.cli.arguments import (
-    add_json,
-    add_open_options,
-    add_path,
-    open_given,
-)
+from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import DONE
+from labelproof.cli.notices import progress_bar, tell
 from labelproof.formats import EXPORTS
 
 
@@ -27,12 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     review = open_given(arguments)
-    losses = review.losses(review.ground_truth, arguments.to)
-    for loss in losses:
-        print(f"labelproof: not kept: {loss}", file=sys.stderr)
-    review.export(arguments.target, review.ground_truth, arguments.to)
+    review.refuse_to_overwrite(arguments.target)
+    draft = review.draft(review.ground_truth, arguments.to)
+    tell(*(f"not kept: {loss}" for loss in draft.losses))
+    with progress_bar() as progress:
+        draft.write(arguments.target, progress=progress)
     if arguments.json:
-        written = {"output": str(arguments.target), "format": arguments.to, "losses": losses}
+        written = {"output": str(arguments.target), "format": arguments.to, "losses": draft.losses}
         print(json.dumps(written | {"counts": review.counts}))
     else:
         print(f"Wrote {arguments.target}")

@@ -1,50 +1,21 @@
-"""Objects as COCO records, and a whole set as a new COCO or LVIS dataset."""
+"""A whole set as a new COCO or LVIS dataset."""
 
 import json
 from collections import Counter
 from itertools import islice
 from typing import Any
 
-from labelproof.data.masks import Mask, Polygons, Runs, Size
+from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.formats import files
 from labelproof.formats.capacity import ALL_FLAGS, Capacity
 from labelproof.formats.changes import Row
 from labelproof.formats.coco import lvis
-from labelproof.formats.exporting.draft import Draft, Export, Numbers
+from labelproof.formats.coco.writer import record_fields
+from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.source import Key
-from labelproof.formats.syntax.json_text import plain
 
 _BATCH = 256
-
-
-def segmentation(mask: Mask | None) -> Any:
-    if isinstance(mask, Runs):
-        return mask.as_coco() | {"counts": mask.counts.decode()}
-    return [list(map(plain, part)) for part in mask.parts] if isinstance(mask, Polygons) else []
-
-
-def record_fields(row: Row) -> dict[str, Any]:
-    """Everything about an object but its ids."""
-    fields = {
-        "bbox": list(map(plain, row.xywh.tolist())),
-        "area": plain(row.area),
-        "iscrowd": int(row.has(Flag.CROWD)),
-        "segmentation": segmentation(row.mask),
-    }
-    if row.score is not None:
-        fields["score"] = row.score
-    if row.has(Flag.DIFFICULT):
-        fields["difficult"] = 1
-    if row.has(Flag.IGNORED):
-        fields["ignore"] = 1
-    return fields
-
-
-def annotation_ids(draft: Draft) -> Numbers:
-    own, records = draft.source.annotation_ids, draft.source.records
-    keys = (own[records[at]] if own and at < len(records) else None for at in draft.rows)
-    return Numbers.keeping([key if isinstance(key, int | str) else None for key in keys])
 
 
 def image_record(own_id: Key, name: str, size: Size | None) -> dict[str, Any]:
@@ -77,7 +48,7 @@ def _dataset(draft: Draft) -> dict[str, Any]:
 def _encoded(dataset: dict[str, Any], draft: Draft) -> dict[str, bytes]:
     """The file, with the annotations added a batch at a time."""
     image_ids, numbers = draft.image_ids.keys, draft.class_numbers
-    ids = files.tracked(annotation_ids(draft).keys, "Writing annotations", draft.progress)
+    ids = files.tracked(draft.annotation_ids.keys, "Writing annotations", draft.progress)
     records = (
         _annotation(own_id, image_ids[row.image], numbers[row.name], row) | _attributes(draft, at)
         for own_id, (at, row) in zip(ids, draft.rows.items(), strict=True)
@@ -115,5 +86,5 @@ def _render_lvis(draft: Draft) -> dict[str, bytes]:
 
 
 _EVERYTHING = Capacity("COCO", ALL_FLAGS, masks="any", box_beside_mask=True, spelling=str)
-COCO_EXPORT = Export(".json", _EVERYTHING, _render_coco, classes_by="id", fields=True)
-LVIS_EXPORT = Export(".json", _EVERYTHING, _render_lvis, classes_by="id", fields=True)
+COCO = Export(".json", _EVERYTHING, _render_coco, classes_by="id", fields=True)
+LVIS = Export(".json", _EVERYTHING, _render_lvis, classes_by="id", fields=True)

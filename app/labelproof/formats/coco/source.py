@@ -18,7 +18,6 @@ from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.columns import Batch, Codes, read_all
 from labelproof.formats.coco.entries import by_id, image_entry
-from labelproof.formats.coco.export import COCO_EXPORT, LVIS_EXPORT
 from labelproof.formats.coco.fields import ExtraFields
 from labelproof.formats.coco.lvis import NEGATIVE
 from labelproof.formats.coco.recognition import FILE, recognise
@@ -178,5 +177,5 @@ class CocoSource(Source):
             self.faults.unscored("Keypoints", place, int(posed.sum()))
 
 
-COCO = Format("COCO dataset or results, as JSON", CocoSource, recognise, COCO_EXPORT)
-LVIS = Format("LVIS dataset, as JSON", CocoSource, export=LVIS_EXPORT)
+COCO = Format("COCO dataset or results, as JSON", CocoSource, recognise)
+LVIS = Format("LVIS dataset, as JSON", CocoSource)

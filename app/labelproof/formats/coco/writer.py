@@ -9,11 +9,10 @@ import numpy as np
 
 from labelproof.data import boxes, rle
 from labelproof.data.arrays import Floats
-from labelproof.data.masks import Polygons, Runs
+from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.coco.columns import polygon_parts
-from labelproof.formats.coco.export import record_fields
 from labelproof.formats.source import Key, canonical
 from labelproof.formats.syntax.json_text import JsonEditor, items, plain
 
@@ -164,6 +163,29 @@ class CocoWriter:
             if self._source.format == "lvis":
                 self._new_categories[key]["frequency"] = "r"
         return str(key) if self._source.quotes_category_ids else key
+
+
+def record_fields(row: Row) -> dict[str, Any]:
+    """Everything about an object but its ids."""
+    fields = {
+        "bbox": list(map(plain, row.xywh.tolist())),
+        "area": plain(row.area),
+        "iscrowd": int(row.has(Flag.CROWD)),
+        "segmentation": _segmentation(row.mask),
+    }
+    if row.score is not None:
+        fields["score"] = row.score
+    if row.has(Flag.DIFFICULT):
+        fields["difficult"] = 1
+    if row.has(Flag.IGNORED):
+        fields["ignore"] = 1
+    return fields
+
+
+def _segmentation(mask: Mask | None) -> Any:
+    if isinstance(mask, Runs):
+        return mask.as_coco() | {"counts": mask.counts.decode()}
+    return [list(map(plain, part)) for part in mask.parts] if isinstance(mask, Polygons) else []
 
 
 def _moved_keypoints(keypoints: Any, box_change: Floats) -> list[float] | None:

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data.images import Images
 from labelproof.data.masks import Polygons, Runs, Size
@@ -17,15 +17,15 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, Loss
 from labelproof.formats.changes import Row
-from labelproof.formats.names import made_unique, stem_of, telling_folders
+from labelproof.formats.exporting import losses, target
+from labelproof.formats.names import made_unique, number_in, stem_of, telling_folders
 from labelproof.formats.source import Key, Numbering, Source, canonical
 from labelproof.formats.syntax.text_rows import words
 
 _MOST_POSITIONS = 10_000
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Struct, frozen=True):
     """How to write a format afresh, and what it holds beyond single objects."""
 
     suffix: str
@@ -42,7 +42,14 @@ class Export:
     """Whether it holds the attributes of objects."""
     pixel_losses: Callable[["Draft"], Iterable[str]] | None = None
     """For label maps: sentences about what giving each pixel one value changes."""
+    name: str = ""
     description: str = ""
+    """The table gives these two."""
+
+    def draft(
+        self, source: Source, objects: Objects, classes: list[str], progress: Progress
+    ) -> "Draft":
+        return Draft(self, source, objects, classes, progress)
 
 
 class Numbers(NamedTuple):
@@ -74,13 +81,13 @@ class Draft:
         source: Source,
         objects: Objects,
         classes: list[str],
-        progress: Progress = quietly,
+        progress: Progress,
     ) -> None:
         self.progress = progress
         self.export, self.source, self.images = export, source, source.binding.images
         self.rows: dict[int, Row] = {}
         """By object id."""
-        self.losses = Counter[Loss]()
+        self.object_losses = Counter[Loss]()
         exists = ~objects.has(Flag.DELETED)
         unsized = ~self.images.size_known[objects.image]
         self.unplaceable = exists & unsized & (export.normalised and not source.normalised)
@@ -90,11 +97,11 @@ class Draft:
         for object_id, own_row in zip(tracked, Row.each(objects, ids, classes), strict=True):
             row = portable(own_row, self.images)
             if export.pixel_losses and isinstance(row.mask, Runs) and not row.mask.area:
-                self.losses[Loss("Empty masks have no pixels", "are not written")] += 1
+                self.object_losses[Loss("Empty masks have no pixels", "are not written")] += 1
                 continue
-            self.rows[object_id], losses = export.capacity.fit(row)
-            if losses:
-                self.losses.update(losses)
+            self.rows[object_id], lost = export.capacity.fit(row)
+            if lost:
+                self.object_losses.update(lost)
         used = set(objects.label[exists].tolist())
         key_of = source.binding.key_of
         own = [name for label, name in enumerate(classes) if label in used or name in key_of]
@@ -104,6 +111,16 @@ class Draft:
             if name in key_of and source.numbers_classes_by != "name"
         }
         self.classes = list(dict.fromkeys(map(export.capacity.spelling, own)))
+
+    @cached_property
+    def losses(self) -> list[str]:
+        """Sentences, with counts, about everything that writing would lose or change."""
+        return losses.describe(self)
+
+    def write(self, path: Path, replace: bool = False, progress: Progress = quietly) -> list[Path]:
+        """Returns the files. What `replace` displaces is backed up."""
+        self.progress = progress
+        return target.write(self, path, replace)
 
     def size(self, image: int) -> Size | None:
         """The size to declare: the real one, or the stand-in that fractions were scaled to."""
@@ -148,6 +165,12 @@ class Draft:
         return Numbers.keeping(list(map(number_in, self.images.names)))
 
     @cached_property
+    def annotation_ids(self) -> Numbers:
+        own, records = self.source.annotation_ids, self.source.records
+        keys = (own[records[at]] if own and at < len(records) else None for at in self.rows)
+        return Numbers.keeping([key if isinstance(key, int | str) else None for key in keys])
+
+    @cached_property
     def file_stems(self) -> list[str]:
         """For each image, a distinct relative path that any file system accepts."""
         stems = list(map(natural_stem, self.images.names))
@@ -167,11 +190,6 @@ def portable(row: Row, images: Images) -> Row:
     if row.mask is None or isinstance(row.mask, Runs | Polygons):
         return row
     return row._replace(mask=row.mask.runs(images.size(row.image)))
-
-
-def number_in(name: str) -> int | None:
-    """The number that an image is named by."""
-    return int(stem) if re.fullmatch(r"[0-9]{1,18}", stem := stem_of(name)) else None
 
 
 def natural_stem(name: str) -> str:

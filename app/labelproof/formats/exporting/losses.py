@@ -2,26 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.words import counted
-from labelproof.formats.coco.export import annotation_ids
-from labelproof.formats.exporting.draft import Draft, number_in
-from labelproof.formats.names import stem_of
+from labelproof.formats.names import number_in, stem_of
+
+if TYPE_CHECKING:
+    from labelproof.formats.exporting.draft import Draft
 
 _MOST_SHOWN = 5
 
 
-def describe(draft: Draft) -> list[str]:
+def describe(draft: "Draft") -> list[str]:
     tellers = (_objects, _left_behind, _fields, _sizes, _images, _classes)
     return [sentence for tell in tellers for sentence in tell(draft)]
 
 
-def _objects(draft: Draft) -> Iterator[str]:
+def _objects(draft: "Draft") -> Iterator[str]:
     capacity = draft.export.capacity
-    for (reason, outcome), count in draft.losses.items():
+    for (reason, outcome), count in draft.object_losses.items():
         yield f"{reason}, so such objects {outcome} ({counted(count, 'object')})."
     if draft.export.pixel_losses:
         yield from draft.export.pixel_losses(draft)
@@ -29,7 +31,7 @@ def _objects(draft: Draft) -> Iterator[str]:
     if capacity.masks == "four corners" and (plain := sum(not row.mask for row in rows)):
         yield f"Boxes become polygons of four corners ({counted(plain, 'object')})."
     if capacity.box_beside_mask:
-        if renumbered := annotation_ids(draft).generated * bool(draft.source.annotation_ids):
+        if renumbered := draft.annotation_ids.generated * bool(draft.source.annotation_ids):
             yield f"Annotations with no id of their own get one ({counted(renumbered, 'object')})."
         return
     of_boxes = boxes.areas(np.reshape([row.xywh for row in rows], (-1, 4))).tolist()
@@ -41,7 +43,7 @@ def _objects(draft: Draft) -> Iterator[str]:
         )
 
 
-def _left_behind(draft: Draft) -> Iterator[str]:
+def _left_behind(draft: "Draft") -> Iterator[str]:
     source, counts = draft.source, Counter[str]()
     for finding in source.faults.findings(0, source.records):
         counts[finding.code] += finding.count
@@ -55,7 +57,7 @@ def _left_behind(draft: Draft) -> Iterator[str]:
             yield f"{records} are not written ({counted(count, 'record')})."
 
 
-def _fields(draft: Draft) -> Iterator[str]:
+def _fields(draft: "Draft") -> Iterator[str]:
     source, export = draft.source, draft.export
     if (
         not export.fields
@@ -71,7 +73,7 @@ def _fields(draft: Draft) -> Iterator[str]:
         yield f"Other data is not written: {_some(others)} ({counted(len(others), 'field')})."
 
 
-def _sizes(draft: Draft) -> Iterator[str]:
+def _sizes(draft: "Draft") -> Iterator[str]:
     title, known = draft.export.capacity.title, draft.images.size_known
     if count := int(draft.unplaceable.sum()):
         yield (
@@ -89,7 +91,7 @@ def _sizes(draft: Draft) -> Iterator[str]:
         yield f"{title} leaves image sizes to the photos ({counted(declared, 'image')})."
 
 
-def _images(draft: Draft) -> Iterator[str]:
+def _images(draft: "Draft") -> Iterator[str]:
     names, source = draft.images.names, draft.source
     if draft.export.classes_by == "id":
         if count := draft.image_ids.generated:
@@ -113,7 +115,7 @@ def _images(draft: Draft) -> Iterator[str]:
             )
 
 
-def _classes(draft: Draft) -> Iterator[str]:
+def _classes(draft: "Draft") -> Iterator[str]:
     own, export = draft.own_numbers, draft.export
     if export.classes_by == "name":
         used = sorted({row.name for row in draft.rows.values()})

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from labelproof.data.problems import InputError, SaveError
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats.writing import FileSet, explained, write_atomically
 
 
@@ -23,9 +24,9 @@ class JournalledFiles(FileSet):
         self._folder = main.parent
         self._journal = main.with_name(f".{main.name}.labelproof-journal")
 
-    def save(self, edited: Mapping[Path, bytes | None]) -> list[Path]:
+    def save(self, edited: Mapping[Path, bytes | None], progress: Progress = quietly) -> list[Path]:
         self.finish()
-        return super().save(edited)
+        return super().save(edited, progress)
 
     def put_in_place(self, staged: dict[Path, Path], due: dict[Path, bytes | None]) -> None:
         if not staged:

@@ -19,7 +19,6 @@ from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input
 from labelproof.formats.maps import panoptic_files
-from labelproof.formats.maps.export import PANOPTIC_EXPORT
 from labelproof.formats.maps.folders import size_of
 from labelproof.formats.maps.journal import JournalledFiles
 from labelproof.formats.maps.panoptic_schema import Annotation, Category, SegmentInfo, segments_of
@@ -223,6 +222,4 @@ def _png_name(annotation: Annotation) -> str:
     return stem + (name.suffix if name.suffix.lower() == ".png" else ".png")
 
 
-COCO_PANOPTIC = Format(
-    "COCO panoptic, as JSON and PNG", PanopticSource, panoptic_files.recognise, PANOPTIC_EXPORT
-)
+COCO_PANOPTIC = Format("COCO panoptic, as JSON and PNG", PanopticSource, panoptic_files.recognise)

@@ -17,7 +17,6 @@ from labelproof.data.words import counted
 from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.maps import arrays, colours, evidence, layout, pictures, scores
 from labelproof.formats.maps.colours import STRAY
-from labelproof.formats.maps.export import SEMANTIC_EXPORT
 from labelproof.formats.maps.folders import list_maps
 from labelproof.formats.maps.limits import MAX_CLASSES_IN_MAP, CannotHold, Unreadable
 from labelproof.formats.maps.new_files import USUAL_IGNORE
@@ -214,6 +213,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return Recognised(description, "predictions" if maps[0].is_prediction else "ground_truth")
 
 
-MAPS = Format("label maps, as pictures or arrays", SemanticSource, _recognise, SEMANTIC_EXPORT)
+MAPS = Format("label maps, as pictures or arrays", SemanticSource, _recognise)
 SCORES_FIRST = Format("class scores, classes x height x width", SemanticSource)
 SCORES_LAST = Format("class scores, height x width x classes", SemanticSource)

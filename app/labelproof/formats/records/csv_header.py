@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from labelproof.formats import files
 
@@ -37,8 +38,7 @@ _BOXES: dict[BoxForm, tuple[str, ...]] = {
 }
 
 
-@dataclass
-class Header:
+class Header(Struct):
     headings: list[str]
     columns: dict[str, int]
     """By meaning."""

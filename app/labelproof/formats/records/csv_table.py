@@ -217,9 +217,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 _FILE = SingleFile("CSV", SUFFIXES, _guess)
-CSV = Format(
-    "A CSV table of boxes, with a header",
-    TableSource,
-    _recognise,
-    Export(".csv", Capacity("CSV", sum(SWITCHES.values())), _render, fields=True),
-)
+CSV = Format("A CSV table of boxes, with a header", TableSource, _recognise)
+EXPORT = Export(".csv", Capacity("CSV", sum(SWITCHES.values())), _render, fields=True)

@@ -165,9 +165,5 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("CVAT", (".xml",), _guess)
-CVAT = Format(
-    "CVAT for images, one XML file",
-    CvatSource,
-    _FILE.recognise,
-    Export(".xml", CvatSource.capacity, _render, fields=True),
-)
+CVAT = Format("CVAT for images, one XML file", CvatSource, _FILE.recognise)
+EXPORT = Export(".xml", CvatSource.capacity, _render, fields=True)

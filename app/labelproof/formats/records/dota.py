@@ -53,5 +53,5 @@ DOTA = Format(
     "DOTA rotated boxes, a text file per image",
     DotaSource,
     recogniser("DOTA", _fits, lambda _: False),
-    line_export(DotaSource.capacity, _spell, _fits),
 )
+EXPORT = line_export(DotaSource.capacity, _spell, _fits)

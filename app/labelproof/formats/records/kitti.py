@@ -71,5 +71,5 @@ KITTI = Format(
     "KITTI boxes, a text file per image",
     KittiSource,
     recogniser("KITTI", _fits, lambda words: _count(words) > _NUMBERS),
-    line_export(KittiSource.capacity, _spell, _fits),
 )
+EXPORT = line_export(KittiSource.capacity, _spell, _fits)

@@ -240,10 +240,6 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Label Studio", (".json",), _guess)
-LABEL_STUDIO = Format(
-    "Label Studio, one JSON file",
-    LabelStudioSource,
-    _FILE.recognise,
-    Export(".json", LabelStudioSource.capacity, _render, normalised=True),
-)
-LABEL_STUDIO_PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)
+TASKS = Format("Label Studio, one JSON file", LabelStudioSource, _FILE.recognise)
+EXPORT = Export(".json", LabelStudioSource.capacity, _render, normalised=True)
+PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)

@@ -247,9 +247,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return recognised("LabelMe", paths, scored)
 
 
-LABELME = Format(
-    "LabelMe, a JSON file per image",
-    LabelMeSource,
-    _recognise,
-    Export("", LabelMeSource.capacity, _render, _is_labelme),
-)
+LABELME = Format("LabelMe, a JSON file per image", LabelMeSource, _recognise)
+EXPORT = Export("", LabelMeSource.capacity, _render, _is_labelme)

@@ -74,16 +74,7 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Open Images", SUFFIXES, _guess)
-OPEN_IMAGES = Format(
-    "Open Images boxes, as CSV",
-    OpenImagesSource,
-    _FILE.recognise,
-    Export(
-        ".csv",
-        Capacity("Open Images", Flag.CROWD),
-        _render,
-        normalised=True,
-        sizes=False,
-        fields=True,
-    ),
+OPEN_IMAGES = Format("Open Images boxes, as CSV", OpenImagesSource, _FILE.recognise)
+EXPORT = Export(
+    ".csv", Capacity("Open Images", Flag.CROWD), _render, normalised=True, sizes=False, fields=True
 )

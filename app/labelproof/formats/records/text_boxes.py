@@ -1,7 +1,6 @@
 """Plain-text boxes in pixels: a file per image, and a line of class, confidence and box each."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -181,16 +180,12 @@ def _fits(words: list[str]) -> bool:
     return _is_row(words) and (not all(map(is_number, words)) or look_like_pixels(words))
 
 
-def _format(layout: Layout) -> Format:
-    export = (
-        None if layout.score_last else line_export(_NAMED, partial(Layout.spell, layout), _fits)
-    )
-    return Format(layout.description, TextSource, export=export)
-
-
 TEXT = Format(
     "Plain-text boxes in pixels, a file per image",
     TextSource,
     recogniser("Plain-text boxes", _fits, lambda words: len(_numbers(words)) == 5),
 )
-XYXY, XYWH, XYXY_SCORE_LAST, XYWH_SCORE_LAST = map(_format, _LAYOUTS)
+XYXY, XYWH, XYXY_SCORE_LAST, XYWH_SCORE_LAST = (
+    Format(layout.description, TextSource) for layout in _LAYOUTS
+)
+XYXY_EXPORT, XYWH_EXPORT = (line_export(_NAMED, layout.spell, _fits) for layout in _LAYOUTS[:2])

@@ -190,9 +190,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return recognised("Pascal VOC", paths, scored)
 
 
-VOC = Format(
-    "Pascal VOC, an XML file per image",
-    VocSource,
-    _recognise,
-    Export("", VocSource.capacity, _render, lambda path: bool(_voc_text(path))),
-)
+VOC = Format("Pascal VOC, an XML file per image", VocSource, _recognise)
+EXPORT = Export("", VocSource.capacity, _render, lambda path: bool(_voc_text(path)))

@@ -47,4 +47,4 @@ def _export(format: str, capacity: Capacity) -> Export:
     return Export("", capacity, render, _is_own_file, "position", normalised=True, sizes=False)
 
 
-YOLO_EXPORT, OBB_EXPORT = (_export(f, CAPACITIES[f]) for f in (yolo_rows.STANDARD, yolo_rows.OBB))
+YOLO, YOLO_OBB = (_export(f, CAPACITIES[f]) for f in (yolo_rows.STANDARD, yolo_rows.OBB))

@@ -1,8 +1,7 @@
 """The numbers in YOLO rows, and what they can mean."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
@@ -36,8 +35,7 @@ def pixel_boxes(centred: Floats, sizes: Ints) -> Floats:
     return boxes.from_corners(np.concatenate(corners, axis=-1))
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Rows of numbers, end to end."""
 
     numbers: Floats
@@ -54,8 +52,7 @@ class Rows:
         return self.numbers[(self.starts + first)[:, None] + np.arange(count)]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """Where the score and the coordinates are in a row of a given length."""
 
     format: str

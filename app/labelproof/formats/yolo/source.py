@@ -31,7 +31,6 @@ from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX
 from labelproof.formats.yolo import layout as yolo_layout
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo.export import OBB_EXPORT, YOLO_EXPORT
 from labelproof.formats.yolo.rows import Rows
 from labelproof.formats.yolo.writer import CAPACITIES, YoloWriter
 
@@ -212,9 +211,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return recognised("YOLO labels", paths, scored)
 
 
-YOLO = Format(
-    "YOLO boxes or polygons, with any confidence last", YoloSource, _recognise, YOLO_EXPORT
-)
+YOLO = Format("YOLO boxes or polygons, with any confidence last", YoloSource, _recognise)
 YOLO_SCORE_SECOND = Format("YOLO rows as class, confidence, cx, cy, w, h", YoloSource)
-YOLO_OBB = Format("YOLO rotated boxes, as four corners", YoloSource, export=OBB_EXPORT)
+YOLO_OBB = Format("YOLO rotated boxes, as four corners", YoloSource)
 YOLO_POSE = Format("YOLO boxes followed by keypoints", YoloSource)

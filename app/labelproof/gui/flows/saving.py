@@ -1,19 +1,20 @@
 """Saving and exporting."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
-from labelproof.data.problems import LabelproofError
+from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.recent import Request, remember
-from labelproof.review import ObjectSet, Review
+from labelproof.review import ObjectSet
 from labelproof.review.store import places
 
 _COPY, _STORE = "Save As…", "Save Review As…"
+_FAILED = "Saving failed. Your edits are still open."
 
 
 class Saving(Flow):
@@ -50,17 +51,13 @@ class Saving(Flow):
             self._store_as()
 
     def save(self) -> None:
-        with self.reporting("Saving failed. Your edits are still open."):
+        with self.reporting(_FAILED):
             self._save()
 
     def save_as(self) -> None:
-        with self.reporting("Saving failed. Your edits are still open."):
-            self._save_as(
-                next(
-                    (owner for owner in self.review.sets if owner.repaired),
-                    self.review.pair[0],
-                )
-            )
+        with self.reporting(_FAILED):
+            repaired = (owner for owner in self.review.sets if owner.repaired)
+            self._save_as(next(repaired, self.review.pair[0]))
 
     def _store_as(self) -> None:
         journal, first = self.review.journal, self.review.sets[0].source.path
@@ -73,63 +70,57 @@ class Saving(Flow):
     def _save(self) -> None:
         review, written = self.review, []
         self.window.session.end_gesture()
-        only_repairs = not review.modified
-        for owner in [
-            owner for owner in review.sets if owner.modified or (only_repairs and owner.repaired)
-        ]:
+        edited = [owner for owner in review.sets if owner.modified]
+        for owner in edited or [owner for owner in review.sets if owner.repaired]:
             try:
-                if self._wants_copy(owner):
+                if (in_place := self._save_in_place(owner)) is None:
                     self._save_as(owner)
-                else:
-                    written += self.job("Saving", partial(_save, review, owner), can_cancel=False)
-            except LabelproofError as error:
-                self.ask("Saving failed. Your edits are still open.", str(error), _COPY)
-                self._save_as(owner)
-            self.window.session.note_change()
+                written += in_place or []
+            finally:  # a save that is cancelled too late goes through
+                self.window.session.note_change()
         if written:
             saved = written[0].name if len(written) == 1 else counted(len(written), "file")
             self.window.say(f"Saved {saved}. Originals are kept as .labelproof.bak files.")
 
-    def _wants_copy(self, owner: ObjectSet) -> bool:
+    def _save_in_place(self, owner: ObjectSet) -> list[Path] | None:
+        """Returns the files that changed, or None if the user wants a copy instead."""
         name = owner.path.name
-        if losses := self.job("Checking the edits", lambda _: self.review.losses(owner)):
-            return bool(
-                self.ask(
-                    f"The format of {name} cannot hold some of your edits.",
-                    "\n".join(losses),
-                    _COPY,
-                )
-            )
         if owner.repaired and not owner.copy:
+            headline = f"Write these repairs into {name}?"
             repairs = "\n".join(edit.name for edit in self.review.repairs.applied)
-            return (
-                self.ask(f"Write these repairs into {name}?", repairs, _COPY, "Write repairs")
-                == _COPY
-            )
-        return False
+            if self.ask(headline, repairs, _COPY, "Write repairs") == _COPY:
+                return None
+        try:
+            return self.job(f"Saving {name}", partial(self.review.save, True, owner))
+        except LossySave as error:
+            headline = f"The format of {name} cannot hold some of your edits."
+            self.ask(headline, "\n".join(error.losses), _COPY)
+        except LabelproofError as error:
+            self.ask(_FAILED, str(error), _COPY)
+        return None
 
     def _save_as(self, owner: ObjectSet) -> None:
         review = self.review
         self.read_maps()
+        drafted = lru_cache(1)(lambda number, format: review.draft(review.sets[number], format))
         dialog = SaveAsDialog(
             self.window,
             review.set_names,
             owner.number,
             owner.richest_format,
-            lambda number, format: review.losses(review.sets[number], format),
+            lambda number, format: drafted(number, format).losses,
         )
         self.run(dialog)
         owner, format = review.sets[dialog.sets.currentIndex()], dialog.format
         suffix = EXPORTS[format].suffix
         stem = owner.path.stem.replace(".", "-")
         path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
-        self.job(
-            f"Writing {path.name}",
-            partial(review.save_as, path, owner, format, bool(suffix)),
-        )
-        self.window.session.note_change()
+
+        def write(progress: Progress) -> None:
+            review.save_draft(path, owner, drafted(owner.number, format), bool(suffix), progress)
+
+        try:
+            self.job(f"Writing {path.name}", write)
+        finally:
+            self.window.session.note_change()
         self.window.say(f"Wrote {path}")
-
-
-def _save(review: Review, owner: ObjectSet, _: Progress) -> list[Path]:
-    return review.save(repairs=True, only=owner)

@@ -17,6 +17,7 @@ from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import anchors, encoding, places, records
 from labelproof.review.store.database import Database
+from labelproof.review.store.sources import place_of
 from labelproof.review.triage import ObjectKey
 
 if TYPE_CHECKING:
@@ -30,9 +31,6 @@ def _raise(error: SaveError) -> None:
 class Journal:
     def __init__(self, review: "Review") -> None:
         self._review = review
-        self.sources: list[Path] = []
-        self.options: dict[str, Any] = {}
-        """How the sources were opened."""
         self.notices: list[str] = []
         """What the user should know about resuming: a source has changed, say."""
         self.set_aside = False
@@ -59,10 +57,7 @@ class Journal:
     def attach(self, database: Database) -> None:
         """Write to this file from the next step on."""
         self._database, self._stored = database, None
-
-    def prepare(self) -> None:
-        """Do now what the first write would otherwise wait for."""
-        for owner in self._review.sets:
+        for owner in self._review.sets:  # or the first write would wait for this
             self.checksums_of(owner)
 
     def claim(self) -> None:
@@ -167,11 +162,13 @@ class Journal:
             "conf": float(review.conf),
             "people": review.people,
         }
-        paths: dict[Any, Path] = {k: v for k, v in self.options.items() if isinstance(v, Path)}
-        others = {name: value for name, value in self.options.items() if name not in paths}
+        paths: dict[Any, Path] = {
+            k: v for k, v in review.origin.options.items() if isinstance(v, Path)
+        }
+        others = {name: value for name, value in review.origin.options.items() if name not in paths}
         return records.Settings(
-            sources=[places.place_of(source, path) for source in self.sources],
-            places={name: places.place_of(each, path) for name, each in paths.items()},
+            sources=[place_of(source, path) for source in review.origin.paths],
+            places={name: place_of(each, path) for name, each in paths.items()},
             options=records.Options(**others | options),
             sets=[self._set_state(owner, path) for owner in review.sets],
             pair=[owner.number for owner in review.pair],
@@ -183,9 +180,7 @@ class Journal:
         state = records.SetState(owner.read.name, held, saving=owner is self._being_saved)
         if copy := owner.copy:
             held = self._held(owner, owner.saved, copy.checksum)
-            state.copy = records.Copy(
-                places.place_of(copy.path, path), copy.format, copy.losses, held
-            )
+            state.copy = records.Copy(place_of(copy.path, path), copy.format, copy.losses, held)
         return state
 
     def _held(self, owner: ObjectSet, changes: list[Change], checksum: int) -> records.Held:

@@ -13,7 +13,7 @@ from labelproof.data.problems import InputError
 from labelproof.data.words import counted
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Change, Edit, Mark, Recipe
-from labelproof.review.store import places, records
+from labelproof.review.store import records, sources
 from labelproof.review.store.encoding import objects_of
 from labelproof.review.store.finding import Search, image_numbers
 from labelproof.review.triage import Note, ObjectKey, Subject
@@ -128,7 +128,7 @@ class _Resumption:
         owner.saved = [*review.journal.written[owner.number]]
         if copy := state.copy:
             with suppress(InputError):
-                path = places.find(copy.place, self._path)
+                path = sources.find(copy.place, self._path)
                 if checksum_at(path) == copy.held.checksum:
                     owner.copy = Copy(path, copy.format, copy.losses, copy.held.checksum)
                     owner.saved = changes_in(copy.held)

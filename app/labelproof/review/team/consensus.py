@@ -12,7 +12,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import counted
-from labelproof.formats.stand_in import stand_in
+from labelproof.formats.people.stand_in import stand_in
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import voted_map
 from labelproof.review.sets import ObjectSet, ReviewObject
@@ -147,9 +147,9 @@ class Consensus:
     def losses(self, format: str | None = None) -> list[str]:
         """What writing in a format would lose."""
         source, objects = self._portable(self.objects())
-        return formats.export_losses(
+        return formats.draft(
             format or self.richest_format, source, objects, self._review.classes
-        )
+        ).losses
 
     def write(
         self,
@@ -162,7 +162,8 @@ class Consensus:
         self._review.refuse_to_overwrite(target := Path(path))
         source, objects = self._portable(self.objects(progress))
         format = format or self.richest_format
-        formats.export(format, target, source, objects, self._review.classes, replace, progress)
+        draft = formats.draft(format, source, objects, self._review.classes, progress)
+        draft.write(target, replace, progress)
         return len(objects)
 
     @property

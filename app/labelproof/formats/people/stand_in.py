@@ -1,10 +1,10 @@
 """A source for a set that has no files yet, so that it can be exported."""
 
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images

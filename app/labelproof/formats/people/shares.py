@@ -1,16 +1,17 @@
 """One person's part of a file that holds the labels of several."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from labelproof.data.objects import Objects
-from labelproof.formats.authorship import Authorship
+from labelproof.data.progress import Progress
 from labelproof.formats.changes import Changes, Row, Signature
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
+from labelproof.formats.people.authorship import Authorship
 from labelproof.formats.source import Key, Source
 
 
@@ -85,9 +86,8 @@ class Share(Source):
             merged.added += own.added
         return self._whole.render(merged) if merged else {}
 
-    def save(self, objects: Objects, classes: list[str]) -> list[Path]:
-        changes = self._savable_changes(objects.copy(), classes)  # later edits must not reach them
-        written = self.files.save(self.render(changes))
+    def _write(self, changes: Changes, progress: Progress) -> list[Path]:
+        written = self.files.save(self.render(changes), progress)
         self._saved[self.author] = changes
         return written
 

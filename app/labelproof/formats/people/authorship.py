@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from labelproof.data.problems import InputError
 from labelproof.formats.fields import Fields, as_columns, scalars
@@ -12,8 +13,7 @@ MOST_AUTHORS = 200
 _ROSTER_FIT = 0.9  # the share of objects whose author a list of an image's people must name
 
 
-@dataclass(frozen=True)
-class Authorship:
+class Authorship(Struct, frozen=True):
     records: dict[str, list[int]]
     """By author."""
     images: dict[str, set[int]]

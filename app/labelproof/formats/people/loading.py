@@ -1,0 +1,63 @@
+"""Several people's labels as one project, with a side for each person."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from labelproof.data.problems import InputError
+from labelproof.data.progress import Progress
+from labelproof.formats.pairing import examples
+from labelproof.formats.people.authorship import Authorship, authorships
+from labelproof.formats.people.shares import shares_of
+from labelproof.formats.people.uniting import unite_images
+from labelproof.formats.project import Project, Side, project_of
+from labelproof.formats.source import Source
+from labelproof.formats.writing import backup_of
+
+
+def project_of_people(
+    sources: list[Source], photos: Path | None, progress: Progress, by: str | None, gold: bool
+) -> Project:
+    split = {} if by is None else authorships(sources[gold:], by)
+    pairing = unite_images(sources, photos, progress, gold, repeating=split)
+    project, sides = project_of(sources, pairing, progress), list[Side]()
+    for side in project.sides:
+        if side.source in split:
+            sides += _shares(side.source, split[side.source], len(sides))
+        else:
+            side.findings = [replace(finding, side=len(sides)) for finding in side.findings]
+            sides.append(side)
+    _refuse_disjoint(sides, gold)
+    project.sides, project.people, project.gold = sides, True, gold
+    return project
+
+
+def _shares(whole: Source, authorship: Authorship, first_side: int) -> list[Side]:
+    """A finding goes to those whose objects it is about, or else to the first."""
+    of_nobody = [not len(f.objects) for f in whole.faults.findings(first_side, whole.records)]
+    sides = []
+    for side, share in enumerate(shares_of(whole, authorship), first_side):
+        found = zip(whole.faults.findings(side, share.records), of_nobody, strict=True)
+        findings = [
+            finding if general else replace(finding, count=len(finding.objects))
+            for finding, general in found
+            if (side == first_side if general else len(finding.objects))
+        ]
+        sides.append(Side(share, share.objects, findings, 0, share.author, share.given))
+    return sides
+
+
+def _refuse_disjoint(sides: list[Side], gold: bool) -> None:
+    given = [side.given for side in sides if side.given is not None]
+    if len(given) < 2 or ((np.sum(given, axis=0) > 1) & (given[0] | (not gold))).any():
+        return
+    if any(backup_of(side.source.path).exists() for side in sides):
+        return  # a save may have deleted all that paired
+    first, second = (
+        f"{side.name or side.source.path} has "
+        + examples([side.source.images[own] for own in side.source.own_images.values()])
+        for side in sides[:2]
+    )
+    shared = "of the gold set was given to an annotator" if gold else "is in two of the sets"
+    raise InputError(f"No image {shared}, so there is nothing to compare. {first}; {second}.")
