@@ -1,77 +1,99 @@
 """COCO's run-length strings, decoded many at a time so that they can be checked before use."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Bools, Ints, place_in_run
 from labelproof.data.spans import Spans
 
 _LONGEST_NUMBER = 7  # five-bit groups; enough for any 32-bit run
+_FAR = np.iinfo(np.uint32).max
+
+
+class _Paired(NamedTuple):
+    """The runs of strings end to end, background and filled in turn."""
+
+    runs: Ints
+    first: Ints
+    """Each string's first pair of runs."""
+    padding: Ints
+    """The empty runs that complete strings which end in background."""
+    malformed: Bools
+    """Per string. Its runs then mean nothing."""
 
 
 def decode(strings: Sequence[bytes]) -> tuple[Ints, Ints]:
-    """The runs of all strings end to end, and the index of each string's first run.
-
-    Strings must not be empty. A malformed one gets a negative run.
-    """
-    codes = np.frombuffer(b"".join(strings), np.uint8) - np.uint8(48)
-    string_ends = np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()
-    is_last = codes < 32
-    cut_short = ~is_last[string_ends - 1]
-    is_last[string_ends - 1] = True
-    ends = np.flatnonzero(is_last)
-    lengths = np.diff(ends, prepend=-1)
-
-    runs = ((codes[ends] ^ 16).view(np.int8) - 16).astype(np.int64)  # the top group has the sign
-    longer = np.flatnonzero(lengths > 1)
-    for back in range(1, _LONGEST_NUMBER):
-        runs[longer] = runs[longer] << 5 | codes[ends[longer] - back] & 31
-        longer = longer[lengths[longer] > back + 1]
-
-    last = np.searchsorted(ends, string_ends - 1)
-    first = np.concatenate([[0], last[:-1] + 1])
-    _undo_differences(runs, first, last)
-    runs[longer] = runs[last[cut_short]] = -1
-    runs[np.searchsorted(ends, np.flatnonzero(codes > 63))] = -1
-    return runs, first
-
-
-def _undo_differences(runs: Ints, first: Ints, last: Ints) -> None:
-    """From a string's fourth number on, each is the difference from the run two before it."""
-    heads = first[:, None] + np.arange(3)
-    heads = heads[heads <= last[:, None]]
-    for parity in (0, 1):
-        chain, restarts = runs[parity::2], heads[heads % 2 == parity] // 2
-        if len(chain):
-            chain[restarts[1:]] -= np.add.reduceat(chain, restarts)[:-1]
-            np.cumsum(chain, out=chain)
+    """The runs of sound strings end to end, and the index of each string's first run."""
+    runs, first, padding, _ = _paired(strings)
+    return np.delete(runs, padding), 2 * first - padding.searchsorted(2 * first)
 
 
 def spans(strings: Sequence[bytes], sizes: Ints) -> Spans:
-    """The pixels of strings that are known to be sound."""
-    return _spans(*decode(strings), sizes)
+    """The pixels of sound strings."""
+    frame_pixels = sizes[:, 0] * sizes[:, 1]
+    return Spans(_paired(strings).runs.cumsum(), frame_pixels.cumsum() - frame_pixels, sizes)
 
 
 def measure(strings: Sequence[bytes], sizes: Ints) -> tuple[Ints, Ints]:
     """Each mask's corners and area. The area is -1 if the string does not fill its frame."""
-    runs, first = decode([string or b"~" for string in strings])
-    frame_pixels = sizes[:, 0] * sizes[:, 1]
-    broken = np.add.reduceat(runs, first) != frame_pixels
-    if broken.any() or runs.min() < 0:
-        broken |= np.minimum.reduceat(runs, first) < 0
-        runs[broken.repeat(np.diff(first, append=len(runs)))] = 0
-        runs[first[broken]] = frame_pixels[broken]
-    filled = _spans(runs, first, sizes)
-    return filled.corners(), np.where(broken, -1, filled.areas())
+    runs, first, _, broken = _paired([string or b"~" for string in strings])
+    totals, height = np.add.reduceat(runs, 2 * first), sizes[:, 1]
+    broken |= totals != sizes[:, 0] * height
+    if runs.view(np.uint64).max() > _FAR:  # negative runs too
+        broken |= np.maximum.reduceat(runs.view(np.uint64), 2 * first) > _FAR
+    lengths = runs[1::2].astype(np.uint32)
+    runs[2 * first[1:]] -= totals[:-1]  # so that the sum begins anew in each frame
+    starts = runs.cumsum(out=runs)[::2].astype(np.uint32)
+    rows = starts % height.astype(np.uint32).repeat(np.diff(first, append=len(starts)))
+
+    empty, reaches = (lengths == 0).nonzero()[0], []
+    for low in starts, rows:
+        high = low + lengths
+        low[empty], high[empty] = _FAR, 0
+        reaches += [np.minimum.reduceat(low, first), np.maximum.reduceat(high, first)]
+    start, stop, top, bottom = reaches
+    top[bottom > height] = 0  # a run goes on in the next column
+    right = (stop + height - 1) // height
+    corners = np.column_stack([start // height, top, right, np.minimum(bottom, height)])
+    areas = np.add.reduceat(lengths, first, dtype=np.uint32).astype(np.int64)
+    return corners * (areas > 0)[:, None], np.where(broken, -1, areas)
 
 
-def _spans(runs: Ints, first: Ints, sizes: Ints) -> Spans:
-    ends = runs.cumsum()
-    stop = np.append(first[1:], len(runs))
-    is_edge = np.ones(len(runs), np.bool_)
-    is_edge[stop[(stop - first) & 1 == 1] - 1] = False  # the end of the last background run
-    edges = ends[is_edge]
-    if not (has_pixels := edges[::2] < edges[1::2]).all():
-        edges = edges[has_pixels.repeat(2)]
-    return Spans(edges, ends[first] - runs[first], sizes)
+def _paired(strings: Sequence[bytes]) -> _Paired:
+    """A number is written in groups of five bits, lowest first. A sixth bit says that more follow.
+
+    Strings must not be empty.
+    """
+    codes = np.frombuffer(b"0".join([*strings, b""]), np.uint8) - np.uint8(48)
+    spare = (np.fromiter(map(len, strings), np.int64, len(strings)) + 1).cumsum() - 1
+    is_top = codes < 32
+    malformed = ~is_top[spare - 1]
+    is_top[spare - 1] = True
+    lower = (~is_top).nonzero()[0]
+    lower_counts = np.diff(lower.searchsorted(spare), prepend=0)
+    counts = np.diff(spare, prepend=-1) - 1 - lower_counts
+    is_top[spare] = is_padded = counts & 1 > 0
+    runs = ((codes[is_top] ^ 16).view(np.int8) - 16).astype(np.int64)  # the top group has the sign
+
+    owner = np.arange(len(strings)).repeat(lower_counts)
+    number = lower - np.arange(len(lower)) - ((~is_padded).cumsum() - ~is_padded)[owner]
+    place, groups = place_in_run(number), codes[lower]
+    malformed[owner[(groups > 63) | (place >= _LONGEST_NUMBER - 1)]] = True
+    runs[number] <<= 5 * (place + 1)  # of several shifts for one number, the last stays
+    np.add.at(runs, number, (groups & 31).astype(np.int64) << 5 * place)
+
+    stop = (counts + is_padded).cumsum() >> 1
+    first = np.concatenate([[0], stop[:-1]])
+    _undo_differences(runs, first, stop)
+    runs[padding := 2 * stop[is_padded] - 1] = 0
+    return _Paired(runs, first, padding, malformed)
+
+
+def _undo_differences(runs: Ints, first: Ints, stop: Ints) -> None:
+    """From a string's fourth number on, each is the difference from the run two before it."""
+    heads = first[:, None] + np.arange(2)
+    for chain, restarts in (runs[::2], heads[heads < stop[:, None]]), (runs[1::2], first):
+        chain[restarts[1:]] -= np.add.reduceat(chain, restarts)[:-1]
+        chain.cumsum(out=chain)

@@ -34,24 +34,6 @@ class Spans:
         first, stop = self._between(self.origins, self.origins + self._frame_pixels)
         return self._filled_before[stop] - self._filled_before[first]
 
-    def corners(self) -> Ints:
-        """Left, top, right and bottom of each mask; zeros if it is empty.
-
-        The masks must lie on the line in their own order, and no span may be empty.
-        """
-        corners = np.zeros((len(self.origins), 4), np.int64)
-        first, stop = self._between(self.origins, self.origins + self._frame_pixels)
-        filled = (stop > first).nonzero()[0]
-        first, stop, origins = first[filled], stop[filled], self.origins[filled]
-        starts, stops, height = self.edges[::2], self.edges[1::2], self.sizes[filled, 1]
-        rows = (starts - origins.repeat(stop - first)) % height.repeat(stop - first)
-        top = np.minimum.reduceat(rows, first)
-        bottom = np.maximum.reduceat(rows + (stops - starts), first)
-        top[bottom > height] = 0  # a span goes on in the next column
-        left, last = (starts[first] - origins) // height, (stops[stop - 1] - 1 - origins) // height
-        corners[filled] = np.column_stack([left, top, last + 1, np.minimum(bottom, height)])
-        return corners
-
     def shared(self, own: Ints, other: "Spans", theirs: Ints, left: Ints, right: Ints) -> Floats:
         """How many pixels pairs of masks share, given the columns in which they can meet.
 
