@@ -88,10 +88,10 @@ class Bootstrap:
 
 def draw(rng: np.random.Generator, images: int, resamples: int) -> Weights:
     """Each resample draws as many images as there are, with replacement."""
-    drawn = [
-        np.bincount(rng.integers(images, size=images), minlength=images) for _ in range(resamples)
-    ]
-    return np.ascontiguousarray(np.array(drawn, np.float32).T)
+    weights = np.empty((images, resamples), np.float32)
+    for resample in weights.T:
+        resample[:] = np.bincount(rng.integers(images, size=images), minlength=images)
+    return weights
 
 
 def percentiles(names: list[str], differences: Floats) -> dict[str, Interval]:

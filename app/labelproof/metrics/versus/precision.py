@@ -1,7 +1,7 @@
 """AP of many resamples at once. An image drawn twice counts twice, so nothing is matched again."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,44 +13,51 @@ from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 Weights = NDArray[np.float32]
 """How often each image (row) is drawn in each resample (column)."""
 
+_BLOCK = 256  # streaks worked on together, so that their scratch arrays stay in cache
 
-class RankedClass(NamedTuple):
-    """All that the AP of one class depends on."""
 
-    ranking: Ranking
-    labelled: Ints
-    """The image of each object to be found."""
-    threshold_count: int
-    levels: Floats | None
+class RankedClass:
+    """All that the AP of one class depends on.
+
+    Only matches differ between thresholds. So the false positives from one match to the next are
+    one entry, which is weighed once for all thresholds.
+    """
+
+    def __init__(
+        self, ranking: Ranking, labelled: Ints, threshold_count: int, levels: Floats | None
+    ) -> None:
+        """`labelled` has the image of each object to be found."""
+        self._labelled, self._threshold_count, self._levels = labelled, threshold_count, levels
+        lanes, can_be_false = (1 << threshold_count) - 1, ranking.ranges & 1 > 0
+        matched = (ranking.hits | ranking.excused) & lanes > 0
+        places = (matched | can_be_false).nonzero()[0]
+        starts = (matched[places] | run_starts(matched[places])).nonzero()[0]
+        self._images, self._edges = ranking.image[places], np.append(starts, len(places))
+        entries = places[starts]
+        self._hits = ranking.hits[entries]
+        self._counted = self._hits | ~ranking.excused[entries] * can_be_false[entries]
 
     def precision(self, weights: Weights) -> Floats:
         """By threshold and resample; NaN where a resample has nothing to find."""
-        positives = _sums(np.array([0, len(self.labelled)]), self.labelled, weights)[0]
-        areas = np.zeros((self.threshold_count, len(positives)))
-        if not len(self.labelled):
-            return ratio(areas, positives)
-        steps = _RecallSteps(positives.astype(np.int64), self.levels)
-        for lane in range(self.threshold_count):
-            false, found = self._streaks(lane, weights)
-            precision = np.divide(found, np.maximum(found + false, 1), dtype=np.float64)
-            envelope = _accumulated(np.maximum, precision[::-1])[::-1]
-            areas[lane] = (envelope * steps.gained(found)).sum(axis=0)
+        areas = np.zeros((self._threshold_count, weights.shape[1]))
+        if not len(self._labelled):
+            return areas + np.nan
+        positives = _sums(np.array([0, len(self._labelled)]), self._labelled, weights)[0]
+        steps = _RecallSteps(positives.astype(np.int64), self._levels)
+        entries = _sums(self._edges, self._images, weights)
+        for lane in range(self._threshold_count):
+            if len(hit := (self._hits & 1 << lane).nonzero()[0]):
+                areas[lane] = _area(self._streaks(lane, hit[-1], entries), steps)
         return ratio(areas, steps.whole)
 
-    def _streaks(self, lane: int, weights: Weights) -> Weights:
+    def _streaks(self, lane: int, last_hit: int, entries: Weights) -> Weights:
         """False and true positives so far wherever a streak of hits ends, as precision peaks."""
-        ranking = self.ranking
-        hit, excused = ((bits & 1 << lane) > 0 for bits in (ranking.hits, ranking.excused))
-        if not hit.any():
-            return np.empty((2, 0, weights.shape[1]), np.float32)
-        counts = hit | ((ranking.ranges & 1 > 0) & ~excused)
-        counted = counts[: hit.nonzero()[0][-1] + 1].nonzero()[0]
-        hit = hit[counted]
+        counted = (self._counted[: last_hit + 1] & 1 << lane).nonzero()[0]
+        hit = self._hits[counted] & 1 << lane > 0
         starts = run_starts(hit).nonzero()[0]
         # False streaks and streaks of hits take turns. The first false one may be empty.
         edges = np.concatenate([starts[: int(hit[0])], starts, [len(hit)]])
-        streaks = _sums(edges, ranking.image[counted], weights).reshape(-1, 2, weights.shape[1])
-        return _accumulated(np.add, streaks).transpose(1, 0, 2)
+        return _accumulated(np.add, _sums(edges, counted, entries).reshape(-1, 2, entries.shape[1]))
 
 
 class _RecallSteps:
@@ -61,18 +68,35 @@ class _RecallSteps:
         self._levels_reached = None
         if levels is not None:
             totals, row = np.unique(np.maximum(positives, 1), return_inverse=True)
-            recall = np.arange(totals[-1] + 1) / totals[:, None]
-            self._levels_reached = levels.searchsorted(recall, "right").astype(np.uint8)
-            self._row_starts = row * recall.shape[1]
+            needed = (levels * totals[:, None]).astype(np.int64)
+            needed += needed / totals[:, None] < levels
+            spans = np.diff(needed, prepend=0, append=totals[-1] + 1)
+            counts = np.tile(np.arange(len(levels) + 1, dtype=np.uint8), len(totals))
+            self._levels_reached = counts.repeat(spans.ravel())  # by total and number of hits
+            self._row_starts = row * (totals[-1] + 1)
 
-    def gained(self, found: Weights) -> NDArray[Any]:
-        """How many steps each row of a running count of hits adds."""
-        reached: NDArray[Any] = found.astype(np.int64)
-        if self._levels_reached is not None:
-            reached += self._row_starts
-            reached = self._levels_reached.take(reached)
-        reached[1:] -= reached[:-1]
-        return reached
+    def reached(self, found: Weights) -> NDArray[Any]:
+        """How many steps so many hits reach, in each resample."""
+        hits = found.astype(np.int64)
+        if self._levels_reached is None:
+            return hits
+        hits += self._row_starts
+        return self._levels_reached.take(hits)
+
+
+def _area(streaks: Weights, steps: _RecallSteps) -> Floats:
+    """The sum, over the recall steps, of the best precision at each or later."""
+    area, best = np.zeros((2, streaks.shape[2]))
+    for start in reversed(range(0, len(streaks), _BLOCK)):
+        false, found = streaks[start : start + _BLOCK].transpose(1, 0, 2)
+        precision = np.divide(found, np.maximum(found + false, 1), dtype=np.float64)
+        np.maximum(precision[-1], best, out=precision[-1])
+        best = _accumulated(np.maximum, precision[::-1])[-1]
+        gained = steps.reached(found)
+        gained[1:] -= gained[:-1]
+        gained[0] -= steps.reached(streaks[start - 1, 1]) if start else 0
+        area += np.einsum("sr,sr->r", precision, gained)
+    return np.asarray(area)
 
 
 def ranked_classes(comparison: DetectionComparison) -> list[RankedClass]:
@@ -80,22 +104,18 @@ def ranked_classes(comparison: DetectionComparison) -> list[RankedClass]:
     truth_rows = pairing.truth.rows()
     wanted = truth_rows[counted_ranges(pairing, truth_rows) > 0]
     image, label = pairing.truth.objects.image[wanted], pairing.truth.objects.label[wanted]
+    thresholds = 1 if protocol.thresholds is None else len(protocol.thresholds)
     return [
-        RankedClass(
-            Ranking.joined([ranking]),  # a copy, since edits change it in place
-            image[label == number],
-            1 if protocol.thresholds is None else len(protocol.thresholds),
-            protocol.recall_levels,
-        )
+        RankedClass(ranking, image[label == number], thresholds, protocol.recall_levels)
         for number, ranking in enumerate(comparison.precision.rankings())
     ]
 
 
-def _sums(edges: Ints, images: Ints, weights: Weights) -> Weights:
-    """The weight of each stretch of `images`, per resample."""
+def _sums(edges: Ints, rows: Ints, weights: Weights) -> Weights:
+    """The weight of each stretch of some `rows` of `weights`, per resample."""
     from scipy.sparse import csr_array
 
-    parts = np.ones(len(images), np.float32), images, edges
+    parts = np.ones(len(rows), np.float32), rows, edges
     return np.asarray(csr_array(parts, (len(edges) - 1, len(weights))) @ weights)
 
 
