@@ -10,11 +10,15 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from labelproof.data import boxes, extents, rle
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, batches
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress, quietly
 from labelproof.data.rings import Rings
 
 Size = tuple[int, int]
 """Width and height in pixels."""
+
+_CHECKED_AT_ONCE = 2**19  # characters
 
 
 class Runs(msgspec.Struct, frozen=True, gc=False):
@@ -36,14 +40,23 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             msgspec.structs.force_setattr(self, "extent", extent)
 
     @classmethod
-    def checked(cls, strings: Sequence[bytes], sizes: Sequence[Size]) -> "list[Runs | None]":
+    def checked(
+        cls, strings: Sequence[bytes], sizes: Sequence[Size], progress: Progress = quietly
+    ) -> "list[Runs | None]":
         """A mask for each string, or None if it is malformed or does not fill its frame."""
         if not strings:
             return []
         frames = np.fromiter(chain.from_iterable(sizes), np.int64).reshape(-1, 2)
-        corners, areas = rle.measure(strings, frames)
-        records = extents.packed(np.column_stack([corners, frames, areas]))
-        masks = map(cls, strings, sizes, areas.tolist(), records)
+
+        def measured(batch: Ints) -> Ints:
+            corners, areas = rle.measure(strings[batch[0] : batch[-1] + 1], frames[batch])
+            return np.column_stack([corners, frames[batch], areas])
+
+        work = batches(np.fromiter(map(len, strings), np.int64), _CHECKED_AT_ONCE)
+        tables = in_parallel(measured, work, "Checking masks", progress)
+        areas = chain.from_iterable(table[:, extents.AREA].tolist() for table in tables)
+        records = chain.from_iterable(map(extents.packed, tables))
+        masks = map(cls, strings, sizes, areas, records)
         return [mask if mask.area >= 0 else None for mask in masks]
 
     @classmethod
@@ -139,7 +152,11 @@ class Polygons:
     __slots__ = ("_filled", "extent", "rings")
 
     def __init__(self, parts: list[list[float]]) -> None:
-        self.parts = parts
+        self.rings = tuple([struct.pack(f"{len(part)}d", *part) for part in parts])
+        """The parts as packed doubles: a quarter of the memory of lists, and quick to join."""
+        self.extent = extents.UNKNOWN
+        """A record of `extents`, which `MaskColumns` keeps here once it has looked."""
+        self._filled: Runs | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polygons) and (
@@ -150,20 +167,10 @@ class Polygons:
     def parts(self) -> list[list[float]]:
         return [np.frombuffer(ring).tolist() for ring in self.rings]
 
-    @parts.setter
-    def parts(self, parts: list[list[float]]) -> None:
-        self.rings = tuple([struct.pack(f"{len(part)}d", *part) for part in parts])
-        """The parts as packed doubles: a quarter of the memory of lists, and quick to join."""
-        self.extent = extents.UNKNOWN
-        """A record of `extents`, which `MaskColumns` keeps here once it has looked."""
-        self._filled: Runs | None = None
-
     @property
     def area(self) -> float:
         """The enclosed area, as COCO's `area` field measures it."""
-        rings = [(ring - ring[0]).T for ring in self.outlines()]
-        twice = sum(abs(x[:-1] @ y[1:] - y[:-1] @ x[1:]) for x, y in rings)
-        return round(float(twice) / 2, boxes.DECIMALS)
+        return float(Rings.of([self.rings]).areas()[0])
 
     def runs(self, size: Size) -> Runs:
         """The pixels that COCO fills for these polygons."""
@@ -173,8 +180,7 @@ class Polygons:
         return self._filled
 
     def bounds(self) -> Floats:
-        points = np.concatenate(self.outlines())
-        return boxes.from_corners([*points.min(axis=0), *points.max(axis=0)])
+        return boxes.from_corners(Rings.of([self.rings]).corners()[0])
 
     def moved(self, dx: float, dy: float) -> "Polygons":
         rings = [np.round(np.add(ring, (dx, dy)), boxes.DECIMALS) for ring in self.outlines()]
@@ -200,24 +206,16 @@ class Mask(Protocol):
 
 
 def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
-    """The bounds and areas of many masks at once, unrounded. NaN for segments of label maps."""
+    """The bounds and areas of many masks at once. NaN for segments of label maps."""
     table = extents.table([m.extent if type(m) is Runs else extents.UNKNOWN for m in masks])
     bounds, areas = (table[:, part].astype(np.float64) for part in (extents.CORNERS, extents.AREA))
     others = (table[:, extents.SIZE][:, 0] == 0).nonzero()[0].tolist()
+    bounds[:, 2:] -= bounds[:, :2]
     bounds[others] = areas[others] = np.nan
     if polygons := {row: m.rings for row in others if isinstance(m := masks[row], Polygons)}:
         rings, rows = Rings.of(list(polygons.values())), list(polygons)
-        bounds[rows], areas[rows] = rings.corners(), rings.areas()
-    bounds[:, 2:] -= bounds[:, :2]
+        bounds[rows], areas[rows] = boxes.from_corners(rings.corners()), rings.areas()
     return bounds, areas
-
-
-def bounds_of(masks: Sequence[Runs | Polygons]) -> Floats:
-    """`bounds` of many masks at once."""
-    bounds = measure(masks)[0]
-    for row in [row for row, mask in enumerate(masks) if type(mask) is not Runs]:
-        bounds[row] = masks[row].bounds()
-    return bounds
 
 
 def rectangle(xywh: Floats) -> Polygons:

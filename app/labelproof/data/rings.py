@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data.arrays import Floats, Ints, Scalar, ranges
+from labelproof.data.boxes import DECIMALS
 from labelproof.data.spans import Spans
 
 # COCO traces outlines on a grid five times finer than the pixels. An outline enters or leaves a
@@ -53,9 +54,10 @@ class Rings:
 
     def areas(self) -> Floats:
         """The area that each mask's rings enclose, by the shoelace formula."""
-        x, y = self.points.T
-        twice = np.add.reduceat(x * self._next(y) - y * self._next(x), _firsts(self.point_counts))
-        return np.add.reduceat(np.abs(twice), _firsts(self.ring_counts)) / 2
+        first = _firsts(self.point_counts)
+        x, y = (axis - axis[first].repeat(self.point_counts) for axis in self.points.T)
+        twice = np.add.reduceat(x * self._next(y) - y * self._next(x), first)
+        return (np.add.reduceat(np.abs(twice), _firsts(self.ring_counts)) / 2).round(DECIMALS)
 
     def vertex_counts(self) -> Ints:
         return np.add.reduceat(self.point_counts, _firsts(self.ring_counts))

@@ -16,7 +16,8 @@ from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.columns import Batch, Codes, read_all
+from labelproof.formats.coco.batches import Batch, Codes
+from labelproof.formats.coco.columns import read_all
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.coco.fields import ExtraFields
 from labelproof.formats.coco.lvis import NEGATIVE
@@ -116,7 +117,7 @@ class CocoSource(Source):
     def _refuse_other_content(self) -> None:
         text = self.document.sections.get(self.document.annotations, b"")
         holds = partial(re.search, string=text)
-        first = items(msgspec.Raw(self.document.records.piece(0)))[:1]
+        first = items(msgspec.Raw(next(self.document.records.pieces())))[:1]
         if not self.document.sections.keys() & {"", "images", "annotations"}:
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
         if first and b'"segments_info"' in bytes(first[0]):

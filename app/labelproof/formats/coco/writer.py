@@ -12,7 +12,7 @@ from labelproof.data.arrays import Floats
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.formats.changes import Changes, Row
-from labelproof.formats.coco.columns import polygon_parts
+from labelproof.formats.coco.segmentations import polygon_parts
 from labelproof.formats.source import Key, canonical
 from labelproof.formats.syntax.json_text import JsonEditor, items, plain
 

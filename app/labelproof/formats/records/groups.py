@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
+import msgspec
+
 from labelproof.data.masks import Polygons
 from labelproof.formats.changes import Row
 from labelproof.formats.records.base import Shape
@@ -21,11 +23,13 @@ def joined(found: Iterable[tuple[Shape, str | None, Part]]) -> Iterator[tuple[Sh
     objects: dict[object, tuple[Shape, list[Part]]] = {}
     for position, (shape, group, part) in enumerate(found):
         is_part = group is not None and isinstance(shape.mask, Polygons)
-        first, parts = objects.setdefault(
-            (shape.label, group) if is_part else position, (shape, [])
-        )
+        key = (shape.label, group) if is_part else position
+        first, parts = objects.setdefault(key, (shape, []))
         if parts and isinstance(first.mask, Polygons) and isinstance(shape.mask, Polygons):
-            first.mask.parts += shape.mask.parts
+            objects[key] = (
+                msgspec.structs.replace(first, mask=Polygons(first.mask.parts + shape.mask.parts)),
+                parts,
+            )
         parts.append(part)
     return iter(objects.values())
 

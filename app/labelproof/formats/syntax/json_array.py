@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, starmap
 from typing import Any
 
 import msgspec
@@ -27,16 +27,13 @@ class JsonArray(Sequence[Raw]):
         self._open: tuple[int, int, list[Raw]] = -1, 0, []
         """The piece last looked into, what turns its addresses into places, and its items."""
 
-    def piece(self, number: int) -> bytes:
-        """One of the short arrays that hold all items between them."""
-        return self._piece(*self._spans[number])
-
     @property
-    def piece_numbers(self) -> range:
-        return range(len(self._spans))
+    def piece_count(self) -> int:
+        return len(self._spans)
 
     def pieces(self) -> Iterator[bytes]:
-        return map(self.piece, self.piece_numbers)
+        """Short arrays that hold all items between them."""
+        return starmap(self._piece, self._spans)
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -45,7 +42,7 @@ class JsonArray(Sequence[Raw]):
         place: int = range(len(self))[index]
         number = bisect_right(self._firsts, place) - 1
         if (opened := self._open)[0] != number:
-            piece = self.piece(number)
+            piece = self._piece(*self._spans[number])
             shift = self._spans[number][0] - 1 - address(piece)
             self._open = opened = number, shift, _split(piece)
         item = opened[2][place - self._firsts[number]]
