@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run
+from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run, stable_order
 from labelproof.data.parallel import in_parallel
 from labelproof.metrics.errors import Errors
 from labelproof.report import look
 from labelproof.report.contents import Contents
 from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, render_crop
-from labelproof.report.rows import ErrorRow, types_of
+from labelproof.report.rows import TYPES, ErrorRow, as_rows, types_of
 
 _SIDE = 320
 _FIXED_SHARE = 0.2  # of `max_errors`, and on top of it
@@ -28,10 +28,12 @@ class Card(NamedTuple):
 
 def worst(errors: Errors, noted: Bools, most: int) -> Ints:
     """Errors with a verdict or comment, then the types in turn: most confident, or else largest."""
-    types = types_of(errors)
-    order = np.lexsort((-np.nan_to_num(errors.area), -np.nan_to_num(errors.score), types, ~noted))
-    turn = place_in_run((2 * types + noted)[order])
-    return order[np.lexsort((turn, ~noted[order]))[:most]]
+    order = descending_order(np.nan_to_num(errors.area))
+    order = order[descending_order(np.nan_to_num(errors.score[order]))]
+    group = ~noted * len(TYPES) + types_of(errors)
+    order = order[stable_order(group[order])]
+    turn = ~noted[order] * len(order) + place_in_run(group[order])
+    return order[stable_order(turn)[:most]]
 
 
 def make_cards(contents: Contents, noted: Bools) -> list[Card]:
@@ -39,7 +41,7 @@ def make_cards(contents: Contents, noted: Bools) -> list[Card]:
     places = worst(errors, noted, contents.max_errors)
     crops = [plan_crop(review, errors, place) for place in places.tolist()]
     order = np.argsort(_repeats(crops) & ~noted[places], kind="stable")
-    rows, crops = contents.rows(places[order]), [crops[n] for n in order]
+    rows, crops = as_rows(contents.columns(places[order])), [crops[n] for n in order]
     if since := contents.since:
         areas = boxes.areas(boxes.from_corners(since.earlier.corners[since.fixed]))
         fixed = since.fixed[
@@ -66,7 +68,8 @@ def _repeats(crops: list[Crop]) -> Bools:
 
 def _jpeg(crop: Crop) -> str:
     encoded = io.BytesIO()
-    render_crop(crop, _SIDE).save(
+    picture = render_crop(crop, _SIDE)
+    picture.save(
         encoded, "JPEG", quality=70, subsampling=0, optimize=True
-    )  # full chroma, for the lines
+    )  # lines need full chroma
     return base64.b64encode(encoded.getvalue()).decode()

@@ -12,7 +12,14 @@ from labelproof.data.progress import Progress
 from labelproof.metrics.errors import Errors
 from labelproof.report.earlier import read_earlier
 from labelproof.report.ids import as_ids, error_numbers
-from labelproof.report.rows import DUPLICATE_LABEL, ErrorRow, all_errors, error_rows, types_of
+from labelproof.report.rows import (
+    DUPLICATE_LABEL,
+    Columns,
+    all_errors,
+    as_columns,
+    error_columns,
+    types_of,
+)
 from labelproof.report.since import Since, compare_with
 from labelproof.review import Review
 
@@ -34,24 +41,26 @@ class Contents:
     created: datetime
     progress: Progress
 
-    def rows(self, places: Ints) -> list[ErrorRow]:
+    def columns(self, places: Ints) -> Columns:
         errors = self.errors[places]
-        rows = error_rows(self.review, errors, as_ids(self.numbers[places]))
-        for row, note in zip(rows, self.review.triage.notes_for(errors), strict=True):
-            if note:
-                row.verdict, row.comment = note.verdict and note.verdict.value, note.comment
-        if self.since:
-            for row, still_open in zip(rows, self.since.still_open[places].tolist(), strict=True):
-                row.status = "still_open" if still_open else "new"
-        return rows
+        notes = self.review.triage.notes_for(errors)
+        statuses = self.since.statuses(places) if self.since else [None] * len(places)
+        return {
+            "id": as_ids(self.numbers[places]),
+            **error_columns(self.review, errors),
+            "verdict": [note and note.verdict and note.verdict.value for note in notes],
+            "comment": [note.comment if note else "" for note in notes],
+            "status": statuses,
+        }
 
-    def batches(self) -> Iterator[list[ErrorRow]]:
+    def batches(self) -> Iterator[Columns]:
         """All errors, a few at a time, so that they never all exist as Python objects."""
-        return map(self.rows, self._in_batches(np.arange(len(self.errors)), "Listing errors"))
+        return map(self.columns, self._in_batches(np.arange(len(self.errors)), "Listing errors"))
 
-    def fixed_batches(self) -> Iterator[list[ErrorRow]]:
+    def fixed_batches(self) -> Iterator[Columns]:
         if since := self.since:
-            yield from map(since.fixed_rows, self._in_batches(since.fixed, "Listing fixed errors"))
+            for places in self._in_batches(since.fixed, "Listing fixed errors"):
+                yield as_columns(since.fixed_rows(places))
 
     def _in_batches(self, places: Ints, step: str) -> Iterator[Ints]:
         for start in range(0, len(places), _BATCH):

@@ -5,17 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
 from labelproof.report.contents import Contents
-from labelproof.report.rows import ErrorRow
+from labelproof.report.rows import Columns, ErrorRow
 
 _FIELDS = msgspec.structs.fields(ErrorRow)
 _CORNERS = "x1", "y1", "x2", "y2"
-_SPECIAL = ',"\r\n'
 _SIGNS = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # with their full-width forms
 # Where the list separator is a semicolon, Excel begins a new cell after one.
 _FORMULA = re.compile(rf'^(?=[\t\r\n]|{_SIGNS})|(?<=;)(?="*{_SIGNS})')
@@ -31,8 +29,8 @@ def is_csv_report(path: Path) -> bool:
 def render(contents: Contents) -> Iterator[bytes]:
     yield codecs.BOM_UTF8 + _header()  # Excel needs the mark to see UTF-8
     scope = "filtered" if contents.filtered else "all"
-    for rows in chain(contents.batches(), contents.fixed_batches()):
-        yield _lines(zip(*_columns(rows), [scope] * len(rows), strict=True))
+    for columns in chain(contents.batches(), contents.fixed_batches()):
+        yield _lines(zip(*_as_cells(columns), [scope] * len(columns["id"]), strict=True))
 
 
 def _header() -> bytes:
@@ -40,16 +38,16 @@ def _header() -> bytes:
     return _lines([[*names, "scope"]])
 
 
-def _columns(rows: list[ErrorRow]) -> Iterator[Sequence[str]]:
+def _as_cells(columns: Columns) -> Iterator[Sequence[str]]:
     for field in _FIELDS:
-        column = list(map(attrgetter(field.name), rows))
+        column = columns[field.name]
         if field.name == "box":
             corners = _numerals(list(chain.from_iterable(column)))
             yield from (corners[start::4] for start in range(4))
         elif field.type in (int, int | None, float | None):
             yield _numerals(column)
         else:
-            yield _cells(_inert(column))
+            yield _cells(column)
 
 
 def _numerals(numbers: list[float | None]) -> list[str]:
@@ -57,23 +55,25 @@ def _numerals(numbers: list[float | None]) -> list[str]:
     return msgspec.json.encode(numbers).decode()[1:-1].replace("null", "").split(",")
 
 
-def _inert(texts: Sequence[str | None]) -> Sequence[str | None]:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if not _SUSPECT.search("\0".join(["", *filter(None, set(texts))])):
-        return texts
-    return [text and _FORMULA.sub("'", text) for text in texts]
+def _cells(texts: list[str | None]) -> list[str]:
+    """Quoted as `csv.writer` does it, which takes far longer since it goes letter by letter.
+
+    An apostrophe keeps a spreadsheet from running text as a formula.
+    """
+    cells = {text: text or "" for text in set(texts)}
+    if _SUSPECT.search(whole := "\0".join(["", *cells.values()])):
+        cells = {text: _FORMULA.sub("'", cell) for text, cell in cells.items()}
+    if _needs_quotes(whole):
+        cells = {text: _quoted(cell) for text, cell in cells.items()}
+    return [cells[text] for text in texts]
 
 
-def _cells(texts: Sequence[str | None]) -> list[str]:
-    """Quoted as `csv.writer` does it, which takes far longer since it goes letter by letter."""
-    cells = [text or "" for text in texts]
-    if not any(map("".join(cells).__contains__, _SPECIAL)):
-        return cells
-    quoted = {
-        cell: '"' + cell.replace('"', '""') + '"' if any(map(cell.__contains__, _SPECIAL)) else cell
-        for cell in set(cells)
-    }
-    return list(map(quoted.__getitem__, cells))
+def _needs_quotes(text: str) -> bool:
+    return "," in text or '"' in text or "\n" in text or "\r" in text
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _needs_quotes(cell) else cell
 
 
 def _lines(rows: Iterable[Iterable[str]]) -> bytes:

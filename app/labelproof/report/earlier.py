@@ -1,5 +1,7 @@
 """Reading the JSON report that `--since` names."""
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,16 +73,19 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
             "Their errors cannot be compared."
         )
     images, classes = _numbered(review.images.names), _numbered(review.classes)
-    decode, table = msgspec.json.Decoder(ErrorRow).decode, np.empty((len(document.errors), 7))
+    decode, types = msgspec.json.Decoder(ErrorRow).decode, _numbered(TYPES)
+    numbers, corners = array("q"), array("d")
     for place, text in enumerate(tracked(document.errors, f"Reading {path.name}", progress)):
         try:
             row = decode(text)
         except ValueError as error:
             raise InputError(f"{path}, errors[{place}] is damaged: {error}.") from error
-        known = images.get(row.image, UNKNOWN), classes.get(row.label, UNKNOWN)
-        table[place] = *known, TYPES.index(row.type), *row.box
-    image, label, type_ = table[:, :3].astype(np.int64).T
-    return Earlier(path, document, image, label, type_, table[:, 3:])
+        numbers.fromlist(
+            [images.get(row.image, UNKNOWN), classes.get(row.label, UNKNOWN), types[row.type]]
+        )
+        corners.fromlist([*row.box])
+    image, label, type_ = np.reshape(numbers, (-1, 3)).T
+    return Earlier(path, document, image, label, type_, np.reshape(corners, (-1, 4)))
 
 
 def _document(path: Path) -> Document:
@@ -100,6 +105,6 @@ def _document(path: Path) -> Document:
         raise InputError(f"{path} is damaged: {error}. {advice}") from error
 
 
-def _numbered(names: list[str]) -> dict[str, int]:
+def _numbered(names: Sequence[str]) -> dict[str, int]:
     """By their names as a report spells them."""
     return {name.encode(errors="replace").decode(): number for number, name in enumerate(names)}

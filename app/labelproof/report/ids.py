@@ -1,11 +1,12 @@
 """Ids that depend on what an error is, and not on folders, filters or the order of reading."""
 
 from collections.abc import Iterable
+from functools import reduce
 from hashlib import blake2b
 
 import numpy as np
 
-from labelproof.data.arrays import Bits, place_in_run
+from labelproof.data.arrays import Bits, Floats, Ints, place_in_run, run_starts, stable_order
 from labelproof.metrics.errors import Errors
 from labelproof.report.rows import corners_of, types_of
 from labelproof.review import Review
@@ -14,21 +15,39 @@ from labelproof.review import Review
 def error_numbers(review: Review, errors: Errors) -> Bits:
     """A hash of image, class, type, box, area and confidence. `errors` must be all of them."""
     measures = *corners_of(review, errors).T, errors.area, errors.score * 1e3
-    numbers = _of_names(review.images.names)[errors.image]
-    for column in (
+    numbers = hashed(
+        _of_names(review.images.names)[errors.image],
         _of_names(review.classes)[errors.label],
         types_of(errors).astype(np.uint64),
-        *((np.nan_to_num(m * 1e3).round() + 0.0).view(np.uint64) for m in measures),  # no -0.0
-    ):
-        numbers = _mixed(numbers ^ column)
-    order = np.lexsort((errors.keys, numbers))  # exact twins are told apart by their order
-    numbers[order] += place_in_run(numbers[order]).astype(np.uint64)
+        *(bits_of(np.nan_to_num(measure * 1e3).round()) for measure in measures),
+    )
+    order = stable_order(errors.keys)  # exact twins are told apart by their order
+    numbers[order] += equals_before(numbers[order]).astype(np.uint64)
     return _mixed(numbers)
+
+
+def hashed(first: Bits, *columns: Bits) -> Bits:
+    """One number for each row of some columns."""
+    return reduce(lambda numbers, column: _mixed(numbers ^ column), columns, first)
+
+
+def bits_of(values: Floats) -> Bits:
+    return (values + 0.0).view(np.uint64)  # no -0.0
+
+
+def equals_before(numbers: Bits) -> Ints:
+    """How often each number has occurred earlier."""
+    order = np.argsort(numbers)
+    group, before = np.empty((2, len(numbers)), np.int64)
+    group[order] = run_starts(numbers[order]).cumsum()
+    order = stable_order(group)
+    before[order] = place_in_run(group[order])
+    return before
 
 
 def as_ids(numbers: Bits) -> list[str]:
     """The letter keeps a spreadsheet from reading an id as a number."""
-    return [f"E-{number:016x}" for number in numbers.tolist()]
+    return ["E-" + digits for digits in numbers.astype(">u8").tobytes().hex(" ", 8).split()]
 
 
 def _of_names(names: Iterable[str]) -> Bits:

@@ -8,7 +8,7 @@ import msgspec
 from labelproof.report import overview
 from labelproof.report.contents import Contents
 from labelproof.report.evaluation import evaluation
-from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow
+from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows
 
 
 def render(contents: Contents) -> Iterator[bytes]:
@@ -32,17 +32,21 @@ def render(contents: Contents) -> Iterator[bytes]:
         "change_log": overview.change_log(review),
         "since": overview.since(contents),
     }
-    yield json.dumps(head, ensure_ascii=False).encode(errors="replace").removesuffix(b"}")
+    yield _encoded(head).removesuffix(b"}")
     for key, batches in ("errors", contents.batches()), ("fixed", contents.fixed_batches()):
         yield f',\n"{key}": [\n'.encode()
-        for number, rows in enumerate(batches):
-            yield b",\n" * (number > 0) + b",\n".join(map(_encoded, rows))
+        for number, columns in enumerate(batches):
+            yield b",\n" * (number > 0) + _lines(as_rows(columns))[:-1].replace(b"\n", b",\n")
         yield b"\n]"
     yield b"}\n"
 
 
-def _encoded(row: ErrorRow) -> bytes:
+def _lines(rows: list[ErrorRow]) -> bytes:
     try:
-        return msgspec.json.encode(row)
+        return msgspec.json.Encoder().encode_lines(rows)
     except UnicodeEncodeError:  # a file name that is not UTF-8
-        return json.dumps(msgspec.to_builtins(row), ensure_ascii=False).encode(errors="replace")
+        return b"".join(_encoded(row) + b"\n" for row in msgspec.to_builtins(rows))
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

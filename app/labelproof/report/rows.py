@@ -1,13 +1,15 @@
 """One row per error, shared by every kind of report."""
 
-from collections.abc import Iterator
-from typing import Literal, get_args
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any, Literal, get_args
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
@@ -47,6 +49,18 @@ class ErrorRow(msgspec.Struct, gc=False, rename={"label": "class"}):
     status: Status | None = None
 
 
+Columns = dict[str, list[Any]]
+"""Some errors, by the fields of `ErrorRow` and in their order. Far quicker to make than rows."""
+
+
+def as_rows(columns: Columns) -> list[ErrorRow]:
+    return list(map(ErrorRow, *columns.values()))
+
+
+def as_columns(rows: list[ErrorRow]) -> Columns:
+    return {name: list(map(attrgetter(name), rows)) for name in ErrorRow.__struct_fields__}
+
+
 def all_errors(review: Review) -> Errors:
     """Each error once, by image."""
     comparison = review.comparison
@@ -70,45 +84,48 @@ def corners_of(review: Review, errors: Errors) -> Floats:
     return np.nan_to_num(review.comparison.corners_of(errors))
 
 
-def error_rows(review: Review, errors: Errors, ids: list[str]) -> list[ErrorRow]:
-    """Built column by column, which is several times quicker than row by row."""
-    types, others = types_of(errors), errors.other.tolist()
+def error_columns(review: Review, errors: Errors) -> Columns:
+    """From `image` to `where`: the fields that the errors themselves decide."""
+    types = types_of(errors)
     other_labels = np.full(len(errors), NOBODY)
     other_sides = np.where(types == DUPLICATE_LABEL, TRUTH, 1 - errors.side)
     for side, owner in enumerate(review.pair):
         linked = (other_sides == side) & (errors.other != NOBODY)
         other_labels[linked] = owner.annotations.objects.label[errors.other[linked]]
-    keys, sizes = {kind.value: kind.key for kind in Kind}, (*SIZE_NAMES, None)
     locators = [owner.source.locate for owner in review.pair]
     objects = errors.id.tolist()
     places = [locators[side](row) for side, row in zip(errors.side.tolist(), objects, strict=True)]
-    columns = (
-        ids,
-        map(review.images.names.__getitem__, errors.image.tolist()),
-        map(TYPES.__getitem__, types.tolist()),
-        map(keys.__getitem__, errors.kind.tolist()),
-        map(review.classes.__getitem__, errors.label.tolist()),
-        objects,
-        *(
-            np.where(np.isnan(c), np.array(None), c)
-            for c in (errors.score, errors.iou, errors.area.round(boxes.DECIMALS))
-        ),
-        map(sizes.__getitem__, size_classes(errors.area).tolist()),
-        zip(*corners_of(review, errors).T.tolist(), strict=True),
-        [None if other == NOBODY else other for other in others],
-        [None if label == NOBODY else review.classes[label] for label in other_labels.tolist()],
-        _reasons(review, errors),
-        [file for file, _ in places],
-        [where for _, where in places],
-    )
-    return list(map(ErrorRow, *columns))
+    return {
+        "image": _named(review.images.names, errors.image),
+        "type": _named(TYPES, types),
+        "kind": _named([kind.key for kind in Kind], errors.kind),
+        "label": _named(review.classes, errors.label),
+        "object": objects,
+        "score": _unless(np.isnan(errors.score), errors.score),
+        "iou": _unless(np.isnan(errors.iou), errors.iou),
+        "area": _unless(np.isnan(errors.area), errors.area.round(boxes.DECIMALS)),
+        "size": _named([*SIZE_NAMES, None], size_classes(errors.area)),
+        "box": list(zip(*corners_of(review, errors).T.tolist(), strict=True)),
+        "other_object": _unless(errors.other == NOBODY, errors.other),
+        "other_class": _named([*review.classes, None], other_labels),
+        "reason": _reasons(review, errors),
+        "file": [file for file, _ in places],
+        "where": [where for _, where in places],
+    }
 
 
-def _reasons(review: Review, errors: Errors) -> Iterator[str]:
+def _named(names: Sequence[str | None], numbers: NDArray[Any]) -> list[str | None]:
+    return [names[number] for number in numbers.tolist()]
+
+
+def _unless(unknown: Bools, values: NDArray[Any]) -> list[Any]:
+    return list(np.where(unknown, np.array(None), values).tolist())
+
+
+def _reasons(review: Review, errors: Errors) -> list[str]:
     """Most errors of a long list are on the background, and all of those have one reason."""
-    reason_for, background = review.comparison.reason_for, None
-    for index, alike in enumerate((errors.kind == Kind.BACKGROUND.value).tolist()):
-        if alike:
-            yield (background := background or reason_for(errors, index))
-        else:
-            yield reason_for(errors, index)
+    reason_for, alike = review.comparison.reason_for, errors.kind == Kind.BACKGROUND.value
+    reasons = [reason_for(errors, int(alike.argmax())) if alike.any() else ""] * len(errors)
+    for index in (~alike).nonzero()[0].tolist():
+        reasons[index] = reason_for(errors, index)
+    return reasons

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, place_in_run
+from labelproof.data.arrays import Bits, Bools, Floats, Ints, distinct
 from labelproof.data.objects import Objects
 from labelproof.data.words import counted
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.overlaps import Selection
 from labelproof.metrics.versus.errors import same_errors
 from labelproof.report.earlier import UNKNOWN, Earlier
-from labelproof.report.rows import TYPES, ErrorRow, corners_of, types_of
+from labelproof.report.ids import bits_of, equals_before, hashed
+from labelproof.report.rows import TYPES, ErrorRow, Status, corners_of, types_of
 from labelproof.review import Review
 
 
@@ -26,6 +27,10 @@ class Since:
     not_compared: int
     """Earlier errors on images that are not scored now."""
 
+    def statuses(self, places: Ints) -> list[Status]:
+        """Of some present errors."""
+        return ["still_open" if old else "new" for old in self.still_open[places].tolist()]
+
     def fixed_rows(self, places: Ints) -> list[ErrorRow]:
         rows = self.earlier.rows(places)
         for row in rows:
@@ -35,13 +40,9 @@ class Since:
     def caveats(self, review: Review) -> list[str]:
         """What else, besides better files, makes errors come and go."""
         then, caveats = self.earlier.document, []
-        settings = {"protocol": (then.protocol, review.protocol.name)}
-        limits = {"iou": (then.iou, review.iou), "conf": (then.conf, review.conf)}
-        for name, (old, new) in (
-            *settings.items(),
-            *((name, limits[name]) for name in review.comparison.thresholds),
-        ):
-            if old != new:
+        now = {"protocol": review.protocol.name, "iou": review.iou, "conf": review.conf}
+        for name in "protocol", *review.comparison.thresholds:
+            if (old := getattr(then, name)) != (new := now[name]):
                 caveats.append(f"The earlier report used --{name} {old}, and this one {new}.")
         if then.filtered:
             caveats.append("The earlier report was filtered: errors it left out count as new.")
@@ -71,27 +72,33 @@ def compare_with(earlier: Earlier, review: Review, errors: Errors) -> Since:
     return Since(earlier, stays, places[~was], len(scored) - len(places))
 
 
-def _paired(old_groups: Ints, old: Floats, new_groups: Ints, new: Floats) -> tuple[Bools, Bools]:
-    """Which old and which new boxes have a partner."""
-    group = np.unique(np.concatenate([old_groups, new_groups]), return_inverse=True)[1]
-    corners = np.concatenate([old, new])
-    paired = _with_twin(np.column_stack([group, corners]), np.arange(len(group)) >= len(old))
-    objects = Objects.of_boxes(group, group, boxes.from_corners(corners))
-    rest = (~paired).nonzero()[0]
-    rest = rest[np.argsort(group[rest], kind="stable")]
-    sides = rest[rest < len(old)], rest[rest >= len(old)]
-    first, second = (Selection(objects, rows, group[rows]) for rows in sides)
-    for rows, places in zip(sides, same_errors(first, second), strict=True):
-        paired[rows[places]] = True
-    return paired[: len(old)], paired[len(old) :]
+def _paired(old_groups: Ints, old: Floats, new_groups: Ints, new: Floats) -> list[Bools]:
+    """Which old and which new boxes have a partner.
+
+    Equal boxes pair up first: most are, and those without area would find no other partner.
+    """
+    sides = (old_groups, old), (new_groups, new)
+    keys = [_identities(*side) for side in sides]
+    paired = [np.isin(own, other, assume_unique=True) for own, other in (keys, keys[::-1])]
+    rest = [(~found).nonzero()[0] for found in paired]
+    first, second = (
+        (groups[rows], boxes.from_corners(corners[rows]))
+        for (groups, corners), rows in zip(sides, rest, strict=True)
+    )
+    used = distinct(np.append(first[0], second[0]))
+    selections = (_selection(used.searchsorted(groups), xywh) for groups, xywh in (first, second))
+    for found, rows, places in zip(paired, rest, same_errors(*selections), strict=True):
+        found[rows[places]] = True
+    return paired
 
 
-def _with_twin(rows: Floats, is_new: Bools) -> Bools:
-    """Which rows the other side has too, one to one. Boxes without area pair up only here."""
-    keys = np.ascontiguousarray(rows + 0.0).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-    own = np.unique(keys, return_inverse=True)[1] * 2 + is_new
-    order = np.argsort(own, kind="stable")
-    has_twin = np.empty(len(rows), bool)
-    counts = np.bincount(own, minlength=2 * len(rows))
-    has_twin[order] = place_in_run(own[order]) < counts[own[order] ^ 1]
-    return has_twin
+def _identities(groups: Ints, corners: Floats) -> Bits:
+    """Equal for the n-th copies of one box in one group."""
+    numbers = hashed(
+        np.zeros(len(groups), np.uint64), groups.astype(np.uint64), *bits_of(corners).T
+    )
+    return hashed(numbers, equals_before(numbers).astype(np.uint64))
+
+
+def _selection(groups: Ints, xywh: Floats) -> Selection:
+    return Selection(Objects.of_boxes(groups, groups, xywh), np.arange(len(groups)), groups)
