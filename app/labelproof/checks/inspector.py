@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelproof.checks.objects import OBJECT_CHECKS, Sample
-from labelproof.checks.sets import Fault, set_checks
+from labelproof.checks.sets import SET_CHECKS, Fault
 from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
@@ -20,9 +20,10 @@ _BATCH = 16_384
 
 
 class Inspector:
-    def __init__(self, sides: Sequence[Side], images: Images) -> None:
+    def __init__(self, sides: Sequence[Side], images: Images, people: bool) -> None:
         self._sides = sides
         self._images = images
+        self._people = people
         self._failed = [np.zeros((0, len(OBJECT_CHECKS)), bool) for _ in sides]
         self._stale: list[list[Ints]] = [[] for _ in sides]
 
@@ -31,10 +32,10 @@ class Inspector:
 
     def findings(self, comparison: Comparison, task: str) -> list[Finding]:
         """What the readers found and what the checks find now."""
-        faults = [
-            *self._object_faults(task),
-            *(f for check in set_checks(comparison) for f in check(comparison)),
-        ]
+        faults = [*self._object_faults(task)]
+        for check in SET_CHECKS:
+            if task in (check.for_people if self._people else check.for_models):
+                faults += check.faults(comparison)
         findings = self._of_readers()
         findings += [self._placed(fault) for fault in faults if len(fault.rows)]
         return findings

@@ -9,11 +9,8 @@ from labelproof.data.arrays import Ints, distinct, place_in_run
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.overlaps import MaskGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.people.comparison import PeopleComparison
-from labelproof.metrics.people.maps import PeoplePixels
 
 
 class Fault(NamedTuple):
@@ -123,17 +120,20 @@ def _names(classes: list[str], labels: Ints, most: int = 5) -> str:
     return ", ".join(classes[label] for label in labels[:most]) + more
 
 
-def set_checks(comparison: Comparison) -> list[Callable[[Comparison], Iterator[Fault]]]:
-    if isinstance(comparison, DetectionComparison):
-        return [
-            duplicate_labels,
-            one_sided_classes,
-            crowd_only_classes,
-            scores,
-            detection_limit,
-            missing_masks,
-            boxed_masks,
-        ]
-    if isinstance(comparison, PeopleComparison):
-        return [duplicate_labels, missing_masks]
-    return [] if isinstance(comparison, PeoplePixels) else [one_sided_classes]
+class SetCheck(NamedTuple):
+    faults: Callable[[Comparison], Iterator[Fault]]
+    for_models: tuple[str, ...]
+    """The tasks in which it is run."""
+    for_people: tuple[str, ...] = ()
+
+
+_OBJECTS = "boxes", "masks"
+SET_CHECKS = (
+    SetCheck(duplicate_labels, _OBJECTS, for_people=(*_OBJECTS, "panoptic")),
+    SetCheck(one_sided_classes, (*_OBJECTS, "semantic", "panoptic")),
+    SetCheck(crowd_only_classes, _OBJECTS),
+    SetCheck(scores, _OBJECTS),
+    SetCheck(detection_limit, _OBJECTS),
+    SetCheck(missing_masks, ("masks",), for_people=("masks",)),
+    SetCheck(boxed_masks, ("masks",)),
+)

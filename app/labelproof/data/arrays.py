@@ -15,6 +15,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 _FEW = 512  # below this, one plain call beats several fast ones
 _SPARE_ROWS = 1024
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _latest_in_room: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
 """By the id of an array with spare rows, the only view of it that may grow into them."""
 
@@ -45,6 +46,11 @@ def descending_order(values: Floats) -> Ints:
     packed.sort()
     packed &= (1 << shift) - 1
     return packed
+
+
+def scattered(count: int) -> Ints:
+    """All positions, in a fixed order of which any start is an even sample."""
+    return (np.arange(count) * _GOLDEN_RATIO % 1).argsort()
 
 
 def run_starts(values: NDArray[Any]) -> Bools:

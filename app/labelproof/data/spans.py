@@ -7,7 +7,7 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, batches, ranges
 
-BATCH = 100_000  # spans worked on together; keeps the scratch arrays in the processor's cache
+BATCH = 200_000  # spans worked on together: few calls, and little scratch memory
 
 
 @dataclass(eq=False)

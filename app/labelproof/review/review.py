@@ -211,5 +211,5 @@ class Review(Comparing, Painting, Saving):
     @property
     def _inspector(self) -> Inspector:
         if self.pair not in self._inspectors:
-            self._inspectors[self.pair] = Inspector(self.sides, self.images)
+            self._inspectors[self.pair] = Inspector(self.sides, self.images, self.people)
         return self._inspectors[self.pair]

@@ -15,7 +15,7 @@ from labelproof.checks.mismatches.placements import Placement
 from labelproof.data.arrays import Floats, Ints, median, place_in_run, ranges
 
 _MOST_PAIRS = 3000
-_VOTER_IOU = 0.7
+_HOPEFUL_IOU, _VOTER_IOU = 0.1, 0.7  # after one step towards its values, and after two
 _MOST_VOTES, _FEWEST_VOTES = 300, 5
 _VOTE_STEPS, _VOTE_SHARE = 4, 0.015  # votes agree within some steps plus a share of their value
 _ROUND_STEPS = (32, 100)  # sizes are usually multiples of these
@@ -53,14 +53,16 @@ def elected(placement: Placement, pairs: Pairs) -> Floats | None:
     votes = np.array(placement.start, np.float64)[:, None].repeat(pairs.sizes.shape[1], axis=1)
     if not placement.start:
         return votes[:, :1]
-    for _ in range(2):
+    for least_iou, most in (_HOPEFUL_IOU, None), (_VOTER_IOU, _MOST_VOTES):
         slopes, errors = _linearised(placement, votes, pairs)
         votes = _kept_sane(placement, votes + _least_squares(slopes, errors))
-    iou = paired_iou(placement.frame(pairs.sizes, votes).from_image(pairs.truth), pairs.predicted)
-    voters = np.argsort(-iou)[: min(np.count_nonzero(iou >= _VOTER_IOU), _MOST_VOTES)]
-    if len(voters) < _FEWEST_VOTES:
-        return None
-    votes = votes.take(voters, axis=1)  # unlike indexing, it keeps each row contiguous
+        placed_truth = placement.frame(pairs.sizes, votes).from_image(pairs.truth)
+        iou = paired_iou(placed_truth, pairs.predicted)
+        voters = (iou >= least_iou).nonzero()[0]
+        if len(voters) < _FEWEST_VOTES:
+            return None
+        voters = voters[np.argsort(-iou[voters])[:most]]
+        pairs, votes = pairs.take(voters), votes.take(voters, -1)  # keeps each row contiguous
     leeway = _VOTE_STEPS * placement.step + _VOTE_SHARE * np.abs(votes)
     agree = np.logical_and.reduce(np.abs(votes[:, :, None] - votes[:, None]) <= leeway[:, :, None])
     majority = agree[agree.sum(axis=1, dtype=np.int16).argmax()]
@@ -102,11 +104,17 @@ def _linearised(placement: Placement, values: Floats, pairs: Pairs) -> tuple[Flo
 
 
 def _least_squares(slopes: Floats, errors: Floats) -> Floats:
-    """One solution per column, from slopes of shape (value, equation, column)."""
-    normal = np.einsum("aen,ben->nab", slopes, slopes)
-    damping = 1e-9 * (1 + normal.trace(axis1=1, axis2=2))[:, None, None] * np.eye(len(slopes))
-    target = np.einsum("aen,en->na", slopes, errors)[..., None]
-    return np.asarray(np.linalg.solve(normal + damping, target)[..., 0].T)
+    """One solution per column, from slopes of shape (value, equation, column).
+
+    There are one or two values, for which Cramer's rule is far quicker than `np.linalg`.
+    """
+    normal = np.einsum("aen,ben->abn", slopes, slopes)
+    normal += 1e-9 * (1 + normal.trace()) * np.eye(len(slopes))[..., None]
+    target: Floats = np.einsum("aen,en->an", slopes, errors)
+    if len(slopes) == 1:
+        return np.asarray(target / normal[0])
+    (a, b), (_, d) = normal
+    return np.asarray((np.array([d, a]) * target - b * target[::-1]) / (a * d - b * b))
 
 
 def _kept_sane(placement: Placement, values: Floats) -> Floats:
