@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -190,20 +189,6 @@ def test_each_key_means_one_thing_and_f1_lists_them(user):
     ):
         user.press("F1")
     assert {"Next Error", "Tab", "Ctrl+E"} <= set(listed)
-
-
-def test_a_crowded_image_pans_to_the_same_picture_as_a_full_repaint(user, tmp_path):
-    Image.new("RGB", (240, 200), "green").save(tmp_path / "1.jpg")
-    labels = [("cat", [n % 20 * 12, n // 20 * 12, 3, 3]) for n in range(300)]
-    user.open_pair(tmp_path, labels, [])
-    user.press("4", "Ctrl++", "Ctrl++", "Ctrl++")
-    pane, screen = user.page.canvas.panes[0], user.window.screen()
-    with user.dragging((100, 100), (130, 120), button=Qt.MouseButton.MiddleButton):
-        area = *pane.mapTo(user.window, pane.pos() * 0).toTuple(), *pane.size().toTuple()
-        pictures = screen.grabWindow(user.window.winId(), *area), pane.grab()
-    images = [picture.toImage() for picture in pictures]
-    scrolled, whole = (np.array(image.constBits(), int) for image in images)
-    assert np.mean(np.abs(scrolled - whole) > 8) < 0.005  # lines round otherwise when clipped
 
 
 def test_the_layout_and_the_view_are_remembered_until_reset(user, tmp_path):

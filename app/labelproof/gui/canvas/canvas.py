@@ -46,8 +46,8 @@ class Canvas(QWidget):
         self.viewport: Viewport = Viewport(self)
         self.photos = Photos(session.review.images, self)
         self.tool_name = "select"
-        self._tool = TOOLS[self.tool_name](session, self.viewport)
-        self.panes = [Pane(session, self.viewport, self.photos, lambda: self._tool) for _ in "ab"]
+        self.tool = TOOLS[self.tool_name](session, self.viewport)
+        self.panes = [Pane(session, self.viewport, self.photos, lambda: self.tool) for _ in "ab"]
         self._position = label(role="muted")
         self.options = OptionStrip(session, actions)
         self.options.offer(())
@@ -62,17 +62,9 @@ class Canvas(QWidget):
         self.setFocusProxy(self.panes[0])
 
         for pane in self.panes:
-            for signal in (
-                session.changed,
-                session.selection_changed,
-                session.view_changed,
-                session.filter_changed,
-            ):
-                signal.connect(pane.invalidate)
             pane.pointed.connect(self._repaint)
         session.refreshed.connect(self._repaint)
-        self.viewport.changed.connect(self._repaint)
-        self.photos.finished.connect(self._repaint)
+        self.viewport.changed.connect(self._describe)
         session.view_changed.connect(self._arrange)
         session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
@@ -82,22 +74,22 @@ class Canvas(QWidget):
 
     def set_tool(self, name: str) -> None:
         self.cancel_drag()
-        self.tool_name, self._tool = name, TOOLS[name](self._session, self.viewport)
-        self.options.offer(self._tool.options)
+        self.tool_name, self.tool = name, TOOLS[name](self._session, self.viewport)
+        self.options.offer(self.tool.options)
         self.setFocus()
         self.tool_changed.emit()
         self._repaint()
 
     def cancel_drag(self) -> None:
-        self._tool.cancel()
+        self.tool.cancel()
         for pane in self.panes:
             pane.drop_drag()
 
     def escape(self) -> None:
         """Give up the drag, or else the tool, or else the selection."""
-        if not self._tool.busy and self.tool_name == "select":
+        if not self.tool.busy and self.tool_name == "select":
             self._session.select([])
-        self.set_tool(self.tool_name if self._tool.busy else "select")
+        self.set_tool(self.tool_name if self.tool.busy else "select")
 
     def nudge(self, dx: int, dy: int) -> None:
         selection = self._session.selection
@@ -122,7 +114,7 @@ class Canvas(QWidget):
         return picture
 
     def finish(self) -> None:
-        self._tool.finish()
+        self.tool.finish()
 
     def _pick_class(
         self, current: str, at: QPoint | None, answer: Callable[[str | None], None]
@@ -138,7 +130,7 @@ class Canvas(QWidget):
 
     def show_image(self) -> None:
         self.cancel_drag()
-        self._tool.leave()
+        self.tool.leave()
         self.viewport.set_image(*self._session.review.images.size(self._session.image))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -157,15 +149,17 @@ class Canvas(QWidget):
         self.viewport.set_pane(QSizeF(self.panes[0].size()))
 
     def _repaint(self) -> None:
-        touched, self._tool.touched = self._tool.touched, QRectF()
         for pane in self.panes:
-            pane.repaint_soon(touched)
+            pane.update()
+        self._describe()
+
+    def _describe(self) -> None:
         said = [pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sets]
-        hovered, session = self._tool.hovered, self._session
+        hovered, session = self.tool.hovered, self._session
         if hovered and not hovered.deleted and session.scored:
             said.append(f"{hovered.label} #{hovered.id}: {hovered.reason}")
         else:
-            said.append(self._tool.hint)
+            said.append(self.tool.hint)
         self.described.emit(".   ".join(filter(None, said)))
         points = [f"{p.point.x():.0f}, {p.point.y():.0f}  ·  " for p in self.panes if p.point]
         self._position.setText(f"{''.join(points[:1])}{self.viewport.scale:.0%}")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter, QPolygonF
 
 from labelproof.data import strokes
@@ -64,10 +64,6 @@ class Brush(MaskTool):
     def drag(self, start: Pointer, pointer: Pointer) -> None:
         radius = max(self.session.view.brush_size / 2, 0.71)  # always reaches a pixel's centre
         area = strokes.stroke(_xy(self._last), _xy(pointer.point), radius, self.image_size)
-        spread = radius + 1 + self.reach  # with the cursor's ring
-        swept = QRectF(self._last, pointer.point).normalized()
-        swept.adjust(-spread, -spread, spread, spread)
-        self.touched = self.viewport.transform.mapRect(swept)
         self._last, self.position = pointer.point, pointer.in_pane
         self.session.edit(lambda review: self.apply(review, start, area))
 

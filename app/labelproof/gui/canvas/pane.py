@@ -1,12 +1,10 @@
 """One view of the image: it paints, pans and zooms, and hands the rest to the tool."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
-from typing import cast
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
-    QColor,
     QContextMenuEvent,
     QEnterEvent,
     QFocusEvent,
@@ -19,21 +17,22 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from labelproof.gui.canvas.figures import Figures, path_of
+from labelproof.gui.canvas.figures import path_of
+from labelproof.gui.canvas.map_scene import MapScene
 from labelproof.gui.canvas.map_shapes import MapShapes
-from labelproof.gui.canvas.painting import CROWDED, Overlay, draw_photo, in_white
+from labelproof.gui.canvas.outline_scene import OutlineScene
+from labelproof.gui.canvas.painting import in_white
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.still import Still
 from labelproof.gui.canvas.tags import draw_tags, draw_title
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.session import Session
-from labelproof.gui.theme import theme
 from labelproof.review import ObjectSet
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
-_REACH = 3  # screen pixels: how far a line spreads from its shape
-_NO_PHOTO = "#2a2f3a"  # dark in both themes, for the bright overlay
+_SCORING_DELAY = 16  # ms by which colours may trail a drag
 
 _region_outline = lru_cache(maxsize=1)(path_of)
 
@@ -53,69 +52,59 @@ class Pane(QWidget):
         """Where on the image the pointer is."""
         self._session, self._viewport, self._photos, self._tool = session, viewport, photos, tool
         self._shapes: Shapes | None = None
-        self._figures = Figures()
+        self._outdated = True
+        self._still = Still()
         self._press: Pointer | None = None
         self._dragging = self._space_down = False
         self._pan_from: QPointF | None = None
-        self._scrolls = False
-        """Whether a pan shifts the picture and paints only its new edge, as a crowded one does."""
+        self._scoring = QTimer(self, singleShot=True, interval=_SCORING_DELAY)
+        self._scoring.timeout.connect(self.invalidate)
+        session.changed.connect(self._follow_change)
+        session.refreshed.connect(self._catch_up)
+        for signal in session.selection_changed, session.view_changed, session.filter_changed:
+            signal.connect(self.invalidate)
+        viewport.changed.connect(self.update)
+        photos.finished.connect(self.update)
 
     @property
     def shapes(self) -> Shapes:
-        if self._shapes is None:
-            self._shapes = (MapShapes if self._session.shows_maps else Shapes)(
-                self._session, self.sets, self._figures
-            )
+        if self._shapes is None or self._outdated:
+            kind = MapShapes if self._session.shows_maps else Shapes
+            self._shapes, self._outdated = kind(self._session, self.sets, self._shapes), False
         return self._shapes
 
     def invalidate(self) -> None:
-        """A drag repaints what it touches, and the rest follows at the pace of the panels."""
-        self._shapes = None
-        if not self._session.in_gesture:
-            self.update()
-
-    def repaint_soon(self, part: QRectF) -> None:
-        """An empty `part` stands for all."""
-        if not self._scrolls:
-            self.update(self.rect() if part.isEmpty() else part.toAlignedRect())
+        self._outdated = True
+        self._scoring.stop()
+        self.update()
 
     def drop_drag(self) -> None:
         """Ignore the rest of the present press."""
         self._press, self._dragging = None, False
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """A pan uncovers two strips, whose bounds would be the whole pane."""
-        strips = cast(Iterable[QRect], event.region())
-        for part in strips if self._scrolls else [event.rect()]:
-            self._paint(part)
-
-    def _paint(self, part: QRect) -> None:
-        session, viewport, pane = self._session, self._viewport, QRectF(self.rect())
-        frame = viewport.transform.mapRect(QRectF(0, 0, *session.review.images.size(session.image)))
-        area = QRectF(part).adjusted(-_REACH, -_REACH, _REACH, _REACH) & pane
+        session, viewport, shapes, tool = self._session, self._viewport, self.shapes, self._tool()
+        photo = self._photos.get(session.image)
+        titles = [self.sets[-1].name] * (len(session.view.pane_sets(session.review)) > 1)
+        titles += [photo] if isinstance(photo, str) else []
+        scene = (MapScene if session.shows_maps else OutlineScene)(
+            session,
+            shapes,
+            shapes.among([tool.hovered] if tool.hovered else []),
+            None if isinstance(photo, str) else photo,
+            viewport,
+            QRectF(self.rect()),
+        )
         with QPainter(self) as painter:
-            painter.setClipRect(part)
-            painter.fillRect(pane, QColor(theme().backdrop))
-            photo = self._photos.get(session.image)
-            if isinstance(photo, str):
-                painter.fillRect(frame, QColor(_NO_PHOTO))
-            else:
-                draw_photo(painter, photo, frame)
-            shapes, tool = self.shapes, self._tool()
-            hovered = shapes.among([tool.hovered] if tool.hovered else [])
-            if isinstance(shapes, MapShapes):
-                shapes.draw(painter, frame, area, hovered)
-            else:
-                Overlay(painter, shapes, viewport, pane, area).draw(hovered, session.view.opacity)
+            self._still.draw(painter, scene, viewport.motion)
+            scene.draw_focus(painter)
             if session.region:
                 outline = viewport.transform.map(_region_outline(session.region.pixels))
                 in_white(painter, lambda: painter.drawPath(outline))
-            if not self._scrolls:
-                draw_tags(painter, session, shapes, viewport.to_pane(shapes.corners), hovered, pane)
-            titles = [self.sets[-1].name] * (len(session.view.pane_sets(session.review)) > 1)
-            titles += [photo] if isinstance(photo, str) else []
+            if not (viewport.motion and scene.crowded):
+                draw_tags(painter, scene)
             if titles:
-                draw_title(painter, "  ·  ".join(titles), pane)
+                draw_title(painter, "  ·  ".join(titles), scene.pane)
             tool.paint(painter, shapes)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -124,7 +113,6 @@ class Pane(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewport.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
-        self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
@@ -143,11 +131,10 @@ class Pane(QWidget):
                 self.drop_drag()
                 self._begin_pan(press.in_pane)
         if self._pan_from is not None:
-            step = (pointer.in_pane - self._pan_from).toPoint()
+            ratio = self.devicePixelRatioF()  # the picture shifts by whole pixels of the device
+            step = QPointF(((pointer.in_pane - self._pan_from) * ratio).toPoint()) / ratio
             self._pan_from += step
-            self._viewport.pan(QPointF(step))
-            if self._scrolls:
-                self.scroll(step.x(), step.y())
+            self._viewport.pan(step)
         elif press:
             tool.drag(press, pointer)
         elif not self._space_down:
@@ -156,7 +143,7 @@ class Pane(QWidget):
         self.pointed.emit()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._pan_from, self._scrolls = None, False
+        self._pan_from = None
         if event.button() == Qt.MouseButton.LeftButton:
             pressed, dragged = self._press, self._dragging
             self.drop_drag()
@@ -195,6 +182,21 @@ class Pane(QWidget):
         if not isinstance(QApplication.focusWidget(), QLineEdit):
             self.setFocus()
 
+    def _follow_change(self) -> None:
+        """A drag shows at once. Scoring takes longer, so its colours follow a frame later."""
+        if self._outdated or not self._session.in_gesture or self._session.shows_maps:
+            self.invalidate()
+            return
+        self.shapes.follow_selection()
+        self.update()
+        if not self._scoring.isActive():
+            self._scoring.start()
+
+    def _catch_up(self) -> None:
+        """The colours are never behind the panels."""
+        if self._scoring.isActive():
+            self.invalidate()
+
     def _follow_space(self, event: QKeyEvent, down: bool) -> None:
         if event.key() != Qt.Key.Key_Space:
             event.ignore()
@@ -203,10 +205,7 @@ class Pane(QWidget):
             self.setCursor(Qt.CursorShape.OpenHandCursor if down else Qt.CursorShape.ArrowCursor)
 
     def _begin_pan(self, position: QPointF) -> None:
-        self._pan_from, session = QPointF(position), self._session
-        alone = len(session.view.pane_sets(session.review)) == 1
-        untitled = alone and not isinstance(self._photos.get(session.image), str)
-        self._scrolls = untitled and len(self.shapes) > CROWDED
+        self._pan_from = QPointF(position)
         self.setCursor(Qt.CursorShape.ClosedHandCursor)
 
     def _pointer(self, event: QMouseEvent) -> Pointer:

@@ -3,7 +3,7 @@
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QRect
+from PySide6.QtCore import QObject, QRect, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from labelproof.data.images import Images
@@ -18,6 +18,7 @@ Pyramid = list[QImage]
 _UNNOTICED = 0.04  # seconds; waiting this long looks better than one frame without the photo
 _SMALLEST = 512
 _BAND = 2_000_000  # pixels
+_BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
 
 
 class Photos(Background):
@@ -45,6 +46,14 @@ class Photos(Background):
             return self._loading[image].result() if self._loading[image].done() else "Loading…"
         except InputError as error:
             return str(error)
+
+
+def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
+    needed = target.width() * painter.device().devicePixelRatioF()
+    photo = next((level for level in reversed(levels) if level.width() >= needed), levels[0])
+    smooth = target.width() < _BLOCKY_SCALE * photo.width()
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+    painter.drawImage(target, photo)
 
 
 def _decode(path: Path, size: Size) -> Pyramid:

@@ -29,7 +29,6 @@ _CURSORS = {
     (1, 0): Qt.CursorShape.SizeVerCursor,
     (1, 2): Qt.CursorShape.SizeVerCursor,
 }
-_TAG_ROOM = -280, -40, 280, 40
 _ROOMY = 36  # screen pixels that a side needs for a handle in its middle
 _MOST_VERTICES = 500  # more than this in view would be a solid line of dots
 
@@ -117,10 +116,8 @@ class SelectTool(Tool):
         if self._band is not None:
             self._band = QRectF(start.point, pointer.point).normalized()
         elif step := self._step:
-            before = self._surroundings()
             self.session.review.history.rewind_gesture()
             self.session.edit(lambda review: step(review, start.point, pointer.point))
-            self.touched = before | self._surroundings()
 
     def end_drag(self, pointer: Pointer) -> None:
         if self._band is not None:
@@ -147,13 +144,6 @@ class SelectTool(Tool):
                 draw_handles(
                     painter, [QPointF(x, y) for x, y, _, _ in corners.tolist()], radius=2.5
                 )
-
-    def _surroundings(self) -> QRectF:
-        """Of the selection in the pane, with room for its tags."""
-        points = np.reshape([target.box for target in self.session.selection], (-1, 2))
-        box = np.append(points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf))
-        left, top, right, bottom = (self.viewport.to_pane(box) + _TAG_ROOM).clip(0, 1e5).tolist()
-        return QRectF(left, top, right - left, bottom - top)
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""

@@ -6,13 +6,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QFontMetricsF, QPainter, QPixmap
 
-from labelproof.data.arrays import Bools, Floats
-from labelproof.data.boxes import Box
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.objects import Flag
-from labelproof.gui.canvas.painting import in_view
-from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.pens import translucent
-from labelproof.gui.session import Session
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
@@ -22,45 +19,53 @@ _MOST = 60
 _SMALL = 56  # screen pixels: objects under this size are never covered
 _TINY = 14  # and those under this size get a tag only when pointed at
 _GAP = 2
+_SPOTS = 4  # places that a tag can take around its box
 
 
-def draw_tags(
-    painter: QPainter,
-    session: Session,
-    shapes: Shapes,
-    corners: Floats,
-    hovered: Bools,
-    pane: QRectF,
-) -> None:
-    visible, extent = in_view(corners, pane), (corners[:, 2:] - corners[:, :2]).max(axis=1)
-    pointed = (shapes.selected & (shapes.selected.sum() <= 3)) | hovered
-    twice = (shapes.kind == Kind.MATCH.value) & (shapes.side != TRUTH) & (TRUTH in shapes.side)
-    wanted = (
-        (extent >= _TINY)
-        & ~twice
-        & (session.view.labels and not session.shows_maps)
-        & ~shapes.selected.any()
-    )
-    wanted |= pointed | (shapes.related & ~twice)
+def draw_tags(painter: QPainter, scene: Scene) -> None:
+    shapes, extent = scene.shapes, np.maximum(*(scene.corners[:, 2:] - scene.corners[:, :2]).T)
+    pointed = (shapes.selected & (np.count_nonzero(shapes.selected) <= 3)) | scene.hovered
+    chosen = _tagged(scene, extent, pointed)
+    if not len(chosen):
+        return
+    font, ratio = painter.font(), painter.device().devicePixelRatioF()
+    tags = [
+        _tag(
+            _text(shapes[index], shapes.iou(index) if pointed[index] else None),
+            shapes.palette[shapes.paint[index]],
+            bool(shapes.side[index] == TRUTH),
+            font,
+            ratio,
+        )
+        for index in chosen.tolist()
+    ]
+    sizes = np.array([tag.deviceIndependentSize().toTuple() for tag in tags])
+    spots = _spots(scene.corners[chosen], sizes, scene.pane)
+    small = scene.corners.T.compress(scene.visible & (extent < _SMALL), axis=1).T
+    taken, rivals = np.asarray(_overlaps(spots, small).any(axis=1)), _overlaps(spots, spots)
+    for number, (tag, insists) in enumerate(zip(tags, pointed[chosen].tolist(), strict=True)):
+        own = range(_SPOTS * number, _SPOTS * (number + 1))
+        if free := [spot for spot in own if not taken[spot]] or (insists and own):
+            taken |= rivals[free[0]]
+            painter.setOpacity(1 if insists else scene.session.view.opacity)
+            painter.drawPixmap(QPointF(*spots[free[0], :2]), tag)
+    painter.setOpacity(1)
+
+
+def _tagged(scene: Scene, extent: Floats, pointed: Bools) -> Ints:
+    """The shapes that should have a tag, the most deserving first."""
+    session, shapes = scene.session, scene.shapes
+    wanted = shapes.related.copy()
+    if session.view.labels and not session.shows_maps and not shapes.selected.any():
+        wanted |= extent >= _TINY
+    if TRUTH in shapes.side:  # a match needs only one
+        wanted &= (shapes.kind != Kind.MATCH.value) | (shapes.side == TRUTH)
+    wanted |= pointed
     if session.shows_maps:  # stuff has no place that a tag could point at
         wanted &= ~shapes.objects.has(Flag.STUFF) & (session.review.task != "semantic")
-    order = np.lexsort((-extent, shapes.kind < FIRST_ERROR, ~shapes.related, ~pointed))
-    chosen = order[(wanted & visible)[order]][:_MOST]
-    occupied = np.vstack([np.full((len(chosen), 4), np.inf), corners[visible & (extent < _SMALL)]])
-    occupied = np.asfortranarray(occupied)
-    font, ratio = painter.font(), painter.device().devicePixelRatioF()
-
-    for number, index in enumerate(chosen.tolist()):
-        text = _text(shapes[index], shapes.iou(index) if pointed[index] else None)
-        colour = shapes.palette[shapes.paint[index]]
-        tag = _tag(text, colour, bool(shapes.side[index] == TRUTH), font, ratio)
-        spots = _spots(corners[index], tag.deviceIndependentSize().toTuple(), pane)
-        spot = next((s for s in spots if not _collides(s, occupied)), None)
-        if spot or pointed[index]:
-            occupied[number] = spot = spot or spots[0]
-            painter.setOpacity(1 if pointed[index] else session.view.opacity)
-            painter.drawPixmap(QPointF(*spot[:2]), tag)
-    painter.setOpacity(1)
+    rows = np.flatnonzero(wanted & scene.visible)
+    ranks = -extent[rows], shapes.kind[rows] < FIRST_ERROR, ~shapes.related[rows], ~pointed[rows]
+    return rows[np.lexsort(ranks)[:_MOST]]
 
 
 @lru_cache(maxsize=1024)
@@ -104,17 +109,17 @@ def _text(target: ReviewObject, iou: float | None) -> str:
     return text if iou is None else f"{text} · IoU {iou:.2f}"
 
 
-def _spots(box: Floats, size: tuple[float, float], pane: QRectF) -> list[Box]:
-    """Where a tag may go, best first: above its box, then below, always within the pane."""
-    left, top, right, bottom = box.tolist()
-    width, height = size
-    xs = [max(min(round(x), pane.width() - width), 0) for x in (left - 1, right + 1 - width)]
-    ys = [
-        max(min(round(y), pane.height() - height), 0) for y in (top - height - _GAP, bottom + _GAP)
-    ]
-    return [(x, y, x + width, y + height) for y in ys for x in xs]
+def _spots(corners: Floats, sizes: Floats, pane: QRectF) -> Floats:
+    """Where each tag may go, best first: above its box, then below, always within the pane."""
+    (left, top, right, bottom), (width, height) = corners.T, sizes.T
+    xs, ys = (left - 1, right + 1 - width), (top - height - _GAP, bottom + _GAP)
+    starts = np.array([(x, y) for y in ys for x in xs]).transpose(2, 0, 1).round()
+    starts = np.minimum(starts, (pane.size().toTuple() - sizes)[:, None]).clip(0)
+    return np.concatenate([starts, starts + sizes[:, None]], axis=2).reshape(-1, 4)
 
 
-def _collides(spot: Box, occupied: Floats) -> bool:
-    left, top, right, bottom = occupied.T
-    return bool(((left < spot[2]) & (top < spot[3]) & (right > spot[0]) & (bottom > spot[1])).any())
+def _overlaps(these: Floats, those: Floats) -> Bools:
+    """Each with each. Pixels of a pane fit in 16 bits, which compare fastest."""
+    a, b = (np.ascontiguousarray(c.T.round(), np.int16) for c in (these, those))
+    a = a[..., None]
+    return np.asarray((b[0] < a[2]) & (b[1] < a[3]) & (b[2] > a[0]) & (b[3] > a[1]))

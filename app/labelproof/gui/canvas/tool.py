@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from labelproof.data.masks import Size
@@ -44,8 +44,6 @@ class Tool:
         self.hovered: ReviewObject | None = None
         self.position: QPointF | None = None
         """The pointer in the pane, for tools that draw at it."""
-        self.touched = QRectF()
-        """The part of the pane that the drag has just changed. Empty stands for all."""
 
     @property
     def reach(self) -> float:

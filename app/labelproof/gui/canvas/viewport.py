@@ -1,11 +1,16 @@
 """Which part of the image is in view. Side-by-side panes share one of these."""
 
+from typing import Literal
+
 import numpy as np
-from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, Signal
+from PySide6.QtCore import QObject, QPointF, QRectF, QSizeF, QTimer, Signal
 from PySide6.QtGui import QTransform
 
 from labelproof.data.arrays import Floats
 
+Motion = Literal["pan", "zoom"] | None
+
+_REST = 80  # ms without a step, after which a pan or zoom counts as over
 _MAX_SCALE = 64.0
 _OBJECT_SCALE = 5.0  # the closest that jumping to an object goes
 _MARGIN = 10
@@ -21,6 +26,10 @@ class Viewport(QObject):
         self._centre = QPointF()
         self._image, self._pane = QSizeF(1, 1), QSizeF(100, 100)
         self._fitted = True
+        self.motion: Motion = None
+        """What the user is in the middle of."""
+        self._resting = QTimer(self, singleShot=True, interval=_REST)
+        self._resting.timeout.connect(self.rest)
 
     @property
     def transform(self) -> QTransform:
@@ -47,7 +56,8 @@ class Viewport(QObject):
 
     def fit(self) -> None:
         middle = QPointF(self._image.width(), self._image.height()) / 2
-        self._show(middle, self._fitting_scale, fitted=True)
+        self._show(middle, self._fitting_scale)
+        self._fitted = True
 
     def frame(self, area: QRectF) -> None:
         """Zoom to an area, with enough around it to judge it by."""
@@ -65,10 +75,13 @@ class Viewport(QObject):
         """The image point under the pane position `at` stays where it is."""
         anchor = self._centre if at is None else self.to_image(at)
         scale = min(max(self.scale * factor, self._fitting_scale / 4), _MAX_SCALE)
-        self._show(anchor + (self._centre - anchor) * (self.scale / scale), scale)
+        self._show(anchor + (self._centre - anchor) * (self.scale / scale), scale, "zoom")
 
     def pan(self, by: QPointF) -> None:
-        self._show(self._centre - by / self.scale, self.scale)
+        self._show(self._centre - by / self.scale, self.scale, "pan")
+
+    def rest(self) -> None:
+        self._show(self._centre, self.scale)
 
     @property
     def _pane_centre(self) -> QPointF:
@@ -82,8 +95,9 @@ class Viewport(QObject):
         across = max(self._pane.width() - 2 * _MARGIN, 1) / max(size.width(), 1)
         return min(across, max(self._pane.height() - 2 * _MARGIN, 1) / max(size.height(), 1))
 
-    def _show(self, centre: QPointF, scale: float, fitted: bool = False) -> None:
-        self._centre, self.scale, self._fitted = centre, scale, fitted
+    def _show(self, centre: QPointF, scale: float, motion: Motion = None) -> None:
+        self._centre, self.scale, self.motion, self._fitted = centre, scale, motion, False
+        self._resting.start() if motion else self._resting.stop()
         self.changed.emit()
 
 

@@ -91,8 +91,6 @@ class PreviewDialog(QDialog):
             pane.invalidate()
 
         session.image_changed.connect(show_image)
-        viewport.changed.connect(pane.update)
-        photos.finished.connect(pane.update)
         self._sessions.append(session)
         show_image()
         return pane

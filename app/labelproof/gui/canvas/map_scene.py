@@ -1,0 +1,194 @@
+"""Label maps, sampled at the screen's pixels, nearest-neighbour."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from labelproof.data.arrays import Floats, Ints
+from labelproof.data.run_maps import VOID, RunMap
+from labelproof.gui.canvas.map_shapes import MapShapes
+from labelproof.gui.canvas.scene import Scene
+from labelproof.gui.view import class_colour
+from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.report import look
+
+Colours = NDArray[np.uint32]
+
+_DASH = 6  # of the device's pixels
+
+
+class MapScene(Scene):
+    """Pixels with the same two segments look the same, so colours are worked out for each pair."""
+
+    shapes: MapShapes
+
+    def setting(self) -> tuple[object, ...]:
+        return *super().setting(), self.session.region is None
+
+    def looks(self) -> Ints:
+        shapes = self.shapes
+        traits = shapes.key, shapes.objects.label, shapes.kind, shapes.selected, self.hovered
+        return np.array([*map(hash, zip(*(trait.tolist() for trait in traits), strict=True))], int)
+
+    def changes(self, earlier: Scene) -> Floats:
+        assert isinstance(earlier, MapScene)
+        painted = map(_differing_columns, self.shapes.maps, earlier.shapes.maps)
+        return np.vstack([super().changes(earlier), *painted])
+
+    def draw_focus(self, painter: QPainter) -> None:
+        """The focus is part of the still picture."""
+
+    def draw_still(self, painter: QPainter, part: QRectF) -> None:
+        ratio, frame = painter.device().devicePixelRatioF(), self.frame
+        area = frame & part
+        edges = area.left(), area.top(), area.right(), area.bottom()
+        left, top, right, bottom = (round(edge * ratio) for edge in edges)
+        width, height = right - left, bottom - top
+        if width < 2 or height < 2:
+            return
+        step = self.shapes.maps[TRUTH].size[0] / frame.width()
+        xs = ((np.arange(left, right) + 0.5) / ratio - frame.left()) * step
+        ys = ((np.arange(top, bottom) + 0.5) / ratio - frame.top()) * step
+        segments, pair = _pairs(*(each.sampled(xs, ys) for each in self.shapes.maps))
+        places = [self._places(side, ids) for side, ids in enumerate(segments)]
+        pixels = self._fills(segments, places).take(pair)
+        phase = left + top - round(frame.left() * ratio) - round(frame.top() * ratio)
+        self._outline(pixels.ravel(), pair.ravel(), places, width, phase)
+        picture = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
+        picture.setDevicePixelRatio(ratio)
+        painter.setOpacity(self.session.view.opacity)
+        painter.drawImage(QPointF(left, top) / ratio, picture)
+        painter.setOpacity(1)
+
+    def _places(self, side: int, ids: Ints) -> Ints:
+        """Where segments are among the shapes; VOID for those that are not shown."""
+        own = np.flatnonzero(self.shapes.side == side)
+        places = dict(zip(self.shapes.id[own].tolist(), own.tolist(), strict=True))
+        return np.array([places.get(id_, VOID) for id_ in ids.tolist()])
+
+    def _class_colours(self, alpha: float) -> Colours:
+        review, labels = self.session.review, self.shapes.objects.label.tolist()
+        return _colours([class_colour(review, review.classes[label]) for label in labels], alpha)
+
+    def _fills(self, segments: list[Ints], places: list[Ints]) -> Colours:
+        mode, sides = self.shapes.mode, self.shapes.sides
+        if mode == "difference":
+            fills = self._differences(segments, places)
+        else:
+            fills = self._class_colours(0 if mode == "outlines" else look.MAP_FILL)[
+                places[sides[0]]
+            ]
+        for side in sides:
+            lit = np.append(self.hovered, False)[places[side]]
+            fills[lit & (fills >> 24 < 50)] = _colour("white", 0.18)
+        return fills
+
+    def _differences(self, segments: list[Ints], places: list[Ints]) -> Colours:
+        session, only = self.session, self.session.class_filter
+        actual, said = (
+            values_at(side.objects.label, ids, VOID)
+            for side, ids in zip(self.shapes.comparison.pairing.sides, segments, strict=True)
+        )
+        right = actual == said
+        if only is not None:
+            false, missed = ~right & (said == only), ~right & (actual == only)
+            right &= actual == only
+        elif session.review.task == "semantic":
+            false, missed = ~right & (said != VOID), said == VOID
+        else:
+            wrong = np.append(self.shapes.kind >= FIRST_ERROR, False)
+            missed = wrong[places[TRUTH]]
+            false = wrong[places[PREDICTIONS]] & ~missed
+        fills = np.select(
+            [actual == VOID, false, missed, right],
+            [
+                _colour(look.IGNORED, 0.45),
+                _colour(look.FALSE_POSITIVE, look.MAP_FILL),
+                _colour(look.MISS, look.MAP_FILL),
+                _colour(look.MATCH, 0.12 if only is None else 0.35),
+            ],
+        )
+        shown = ~np.isin(actual, [*session.view.hidden_classes]) & (not session.view.hidden)
+        return np.where(shown, fills, 0).astype(np.uint32)
+
+    def _outline(
+        self, pixels: Colours, pair: NDArray[np.integer], places: list[Ints], width: int, phase: int
+    ) -> None:
+        """Colour the pixels at which a segment ends. The selection is drawn last, and wider."""
+        shapes, outlined = self.shapes, self.shapes.sides
+        if shapes.mode in ("difference", "outlines") and self.session.review.task == "panoptic":
+            colours = _colours(shapes.colour.tolist(), 1)
+        elif shapes.mode == "difference":
+            colours, outlined = _colours(["white"] * len(shapes), 0.45), [TRUTH]
+        else:
+            colours = self._class_colours(1)
+        focus = np.append(shapes.selected & (self.session.region is None), False)
+        twice = (shapes.kind == Kind.MATCH) & (shapes.side != TRUTH) & (shapes.mode == "difference")
+        redundant = np.append(twice, False)  # a match's second outline would only be clutter
+        here, there = _borders(pair, width)
+        dashes = (here % width + here // width + phase) // _DASH % 2 == 0
+        for selected, side in product((False, True), shapes.sides):
+            own, other = places[side][pair[here]], places[side][pair[there]]
+            drawn = (own != other) & (own != VOID)
+            drawn &= dashes | (side == TRUTH or len(shapes.sides) == 1)
+            if selected:
+                drawn &= focus[own]
+                pixels[here[drawn]] = pixels[there[drawn]] = _colour("white", 1)
+            elif side in outlined:
+                drawn &= ~redundant[own]
+                pixels[here[drawn]] = colours[own[drawn]]
+
+
+@cache
+def _colour(name: str, alpha: float) -> np.uint32:
+    """As a premultiplied pixel."""
+    colour = QColor(name)
+    channels = colour.red(), colour.green(), colour.blue(), 255
+    return np.uint32(QColor(*(round(channel * alpha) for channel in channels)).rgba())
+
+
+def _colours(names: list[str], alpha: float) -> Colours:
+    """With a transparent one last, where VOID finds it."""
+    return np.array([*(_colour(name, alpha) for name in names), 0], np.uint32)
+
+
+def _pairs(truth: RunMap, predicted: RunMap) -> tuple[list[Ints], NDArray[np.integer]]:
+    """The two segments of each pair that occurs, and the pair of each pixel, row by row."""
+    truth, predicted = truth.aligned(predicted)
+    span = predicted.values.max() - VOID + 1
+    keys, runs = truth.with_values(
+        (truth.values - VOID) * span + predicted.values - VOID
+    ).numbered()
+    pair = np.ascontiguousarray(runs.dense(np.min_scalar_type(len(keys)).type).T)
+    return [ids + VOID for ids in divmod(keys, span)], pair
+
+
+def _borders(pair: NDArray[np.integer], width: int) -> tuple[Ints, Ints]:
+    """All neighbouring pixels that differ, both ways round."""
+    left, above = (np.flatnonzero(pair[:-offset] != pair[offset:]) for offset in (1, width))
+    left = left[(left + 1) % width > 0]
+    right, below = left + 1, above + width
+    return np.concatenate([left, right, above, below]), np.concatenate([right, left, below, above])
+
+
+def _differing_columns(now: RunMap, before: RunMap) -> Floats:
+    """The corners of the band between the runs that two maps begin and end with in common."""
+    shared, (width, height) = min(len(now.starts), len(before.starts)), now.size
+    head, tail = (
+        np.flatnonzero(
+            (now.starts[part] != before.starts[part]) | (now.values[part] != before.values[part])
+        )
+        for part in (slice(shared), slice(-shared, None))
+    )
+    if not len(head) and len(now.starts) == len(before.starts):
+        return np.empty((0, 4))
+    left = now.starts[max(head.min(initial=shared) - 1, 0)] // height
+    after = len(now.starts) - shared + tail.max(initial=-1) + 1
+    right = now.starts[after] // height + 1 if after < len(now.starts) else width
+    return np.array([[left, 0, right, height]], np.float64)
