@@ -5,30 +5,32 @@ import time
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPixmap, QPolygonF
-from PySide6.QtWidgets import QApplication, QGraphicsScene, QGraphicsView
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
-from labelproof.gui.pens import pen, translucent
-from labelproof.report import look
+from labelproof.metrics.pairing import TRUTH
+from tests.benchmarks.plain_scene import PlainScene
 from tests.benchmarks.timing import Result, percentile_95, seconds, whole_process
 from tests.benchmarks.window_driver import (
+    LEFT,
+    PLAIN,
     close_window,
     drag_time,
     longest_stall,
     open_window,
     place_of,
-    step_time,
     wait,
 )
 from tests.map_reviews import write_semantic
 
 SIZE = 4000, 3000
+MIDDLE = Qt.MouseButton.MiddleButton
 
 FIRST_PICTURE = """
 import os, sys, labelproof.gui.application
-from labelproof.gui.canvas import pane
-pane.draw_photo = lambda *_: os._exit(0)
+from labelproof.gui.canvas import scene
+scene.draw_photo = lambda *_: os._exit(0)
 from labelproof.cli import main
 main(sys.argv[1:])
 """
@@ -45,7 +47,9 @@ def canvas(folder, seed):
     main = open_window(folder, paths)
     main.session.select(chosen := main.session.review.ground_truth.objects(0))
     corner = place_of(main, *chosen[0].polygons[0][0])
-    yield Result("Window: drag a corner of a 6,000-vertex polygon", drag_time(main, corner))
+    for work, then in ("", None), (", scored", main.page.canvas.panes[0].invalidate):
+        taken = _drag_time(main, corner, LEFT, then, main.session.refresh_now)
+        yield Result(f"Window: drag a corner of a 6,000-vertex polygon{work}", taken)
     close_window(main)
 
     paths = _write(folder, rng, 20, 20, 0, 300)
@@ -64,9 +68,9 @@ def canvas(folder, seed):
     stall = longest_stall(until_shown)
     yield Result("Window: show a 100-megapixel photo", shown[0])
     yield Result("Window: longest stall meanwhile", stall)
-    yield Result(
-        "Window: zoom step on it", step_time(main, lambda _: main.page.canvas.viewport.zoom(1.04))
-    )
+    viewport = main.page.canvas.viewport
+    taken = _frame_time(main, lambda _: viewport.zoom(1.04), viewport.rest)
+    yield Result("Window: zoom step on it, drawn sharp", taken)
     close_window(main)
 
 
@@ -96,63 +100,86 @@ def _write(folder, rng, labels, predictions, vertices, side, size=SIZE):
 
 
 def _crowded(name, folder, paths):
+    """The canvas and its peer get the same mouse events, at the same place on the image."""
     main = open_window(folder, paths)
     wait(0.5)
     pane, viewport = main.page.canvas.panes[0], main.page.canvas.viewport
-    modes = QGraphicsView.ViewportUpdateMode
-    plain = {
-        "a plain scene": _plain_scene(pane, folder / "1.jpg", modes.MinimalViewportUpdate),
-        "the same, repainting all": _plain_scene(pane, folder / "1.jpg", modes.FullViewportUpdate),
-    }
-    left, top, right, bottom = main.session.review.ground_truth.objects(0)[0].box
-    start = place_of(main, (left + right) / 2, (top + bottom) / 2)
-    ours = {
-        "drag": drag_time(main, start),
-        "pan": drag_time(main, start, Qt.MouseButton.MiddleButton),
-        "zoom": step_time(main, lambda n: viewport.zoom(1.05 if n % 8 < 4 else 1 / 1.05), False),
-    }
+    corners = pane.shapes.figures.bounds[pane.shapes.side == TRUTH]
+    middles = (corners[:, :2] + corners[:, 2:]) / 2
+    grip = middles[np.hypot(*(middles - np.divide(SIZE, 2)).T).argmin()]
+
+    plain = PlainScene(pane, viewport.scale, folder / "1.jpg")
+    start = plain.mapFromScene(*grip)
+    peer = {"zoom": _zoom_time(plain, start), "drag": _drag_time(plain, start)}
+    plain.take_hand()
+    peer["pan"] = _drag_time(plain, start)
+    plain.close()
+
+    def row(work, taken, beside=None):
+        peers = {"a plain scene": peer[beside]} if beside else {}
+        return Result(f"Window: {name} in view, {work}", taken, peers)
+
+    def until_sharp():
+        while viewport.motion:
+            QApplication.processEvents()
+
+    start, panels = place_of(main, *grip), main.session.refresh_now
+    yield row("zoom step", _zoom_time(main, start), "zoom")
+    yield row("zoom step, drawn sharp", _zoom_time(main, start, viewport.rest), "zoom")
+    yield row("from the last zoom step to sharp", _zoom_time(main, start, until_sharp, steps=24))
+    yield row("pan step", _drag_time(main, start, MIDDLE), "pan")
+    viewport.fit()
+    yield row("drag step", _drag_time(main, start, between=panels), "drag")
+    assert main.session.selection
+    yield row("drag step, scored", _drag_time(main, start, LEFT, pane.invalidate, panels), "drag")
     close_window(main)
-    for work, taken in ours.items():
-        peers = {peer: times[work] for peer, times in plain.items()}
-        yield Result(f"Window: {work} step, {name} in view", taken, peers)
 
 
-def _plain_scene(pane, photo, updates):
-    """The same shapes in the same pens, each an item of its own."""
-    scene, shapes = QGraphicsScene(), pane.shapes
-    scene.addPixmap(QPixmap(str(photo)))
-    for index, colour in enumerate(shapes.colour.tolist()):
-        line = pen(colour, 1, dashed=bool(shapes.side[index]))
-        if rings := shapes[index].polygons:
-            outline = QPolygonF([QPointF(*point) for point in rings[0]])
-            item = scene.addPolygon(outline, line, translucent(colour, look.MASK_FILL))
-        else:
-            item = scene.addRect(QRectF(*shapes.objects.xywh[index]), line)
-    view = QGraphicsView(scene)
-    view.setViewportUpdateMode(updates)
-    view.resize(pane.size())
-    view.show()
-    view.fitInView(scene.sceneRect(), Qt.AspectRatioMode.KeepAspectRatio)
-    view.setSceneRect(scene.sceneRect().adjusted(-SIZE[0], -SIZE[1], *SIZE))
-    bar, zooms = view.horizontalScrollBar(), [1.05] * 4 + [1 / 1.05] * 4
-    acts = {
-        "drag": lambda n: item.moveBy(12, 4),
-        "pan": lambda n: bar.setValue(bar.value() - 3),
-        "zoom": lambda n: view.scale(zooms[n % 8], zooms[n % 8]),
-    }
+def _frame_time(window, act, then=None, between=None, steps=96):
+    """The 95th percentile of `act(n)` and `then()` with their repaints. `between` is not timed."""
 
-    def step(act, n):
+    def step(n):
         act(n)
+        if then:
+            then()
         QApplication.processEvents()
         QApplication.processEvents()  # a scene asks for its repaint in the first pass
 
-    step(acts["zoom"], 0)
-    times = {
-        name: percentile_95([seconds(step, act, n) for n in range(100)])
-        for name, act in acts.items()
-    }
-    view.close()
-    return times
+    def on_screen():
+        return window.screen().grabWindow(window.winId()).toImage()
+
+    times = []
+    for n in range(steps):
+        before = on_screen() if n % 32 == 4 else None
+        times.append(seconds(step, n))
+        assert before is None or on_screen() != before, "The step drew nothing."
+        if between:
+            between()
+            QApplication.processEvents()
+    return percentile_95(times)
+
+
+def _drag_time(window, start, button=LEFT, then=None, between=None):
+    """Out and back again, three pixels across and one down at a time."""
+    handle = window.windowHandle()
+
+    def move(n):
+        QTest.mouseMove(handle, start + QPoint(3, 1) * (48 - abs(47 - n)), 0)
+
+    QTest.mousePress(handle, button, PLAIN, start)
+    taken = _frame_time(window, move, then, between)
+    QTest.mouseRelease(handle, button, PLAIN, start)
+    return taken
+
+
+def _zoom_time(window, at, then=None, steps=96):
+    """Quarters of a notch, four in and four out, so that most shapes stay in view."""
+    handle = window.windowHandle()
+
+    def turn(n):
+        QTest.wheelEvent(handle, QPointF(at), QPoint(0, 30 if n % 8 < 4 else -30))
+
+    return _frame_time(window, turn, then, steps=steps)
 
 
 def brush(folder, seed):
