@@ -24,7 +24,7 @@ def on_each(images, *objects):
 
 def panel(user, key):
     user.press(key)
-    shown = user.page.side.currentWidget()
+    shown = user.page.parts.side.currentWidget()
     user.qtbot.waitUntil(lambda: not shown.pending)
     return shown
 

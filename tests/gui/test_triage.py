@@ -47,7 +47,7 @@ def test_one_key_judges_and_goes_on_to_the_next_error(user, paths):
         user.window.progress.text.text()
         == "3 judged, 0 to go in this list  ·  1 of 1 images reviewed"
     )
-    user.choose(user.page.errors.verdicts, "Unsure")
+    user.choose(user.page.errors.filters.verdicts, "Unsure")
     assert user.cells(user.table, "Class") == ["cat"]
     user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert (labels(user.review), user.review.triage.notes) == (["cat", "dog"], {})
@@ -91,7 +91,7 @@ def test_the_gallery_shows_the_filtered_list_and_judges_several_at_once(user, pa
     user.click_on(gallery.viewport(), gallery.cell(0).center())
     user.press("W", "Ctrl+Z")  # the next key is for the error whose verdict was taken back
     assert (gallery.chosen.tolist(), user.selected) == ([True, False, False], [(1, 0)])
-    user.choose(user.page.errors.classes, "cat")
+    user.choose(user.page.errors.filters.classes, "cat")
     assert len(gallery.chosen) == 1
     QTest.mouseDClick(gallery.viewport(), LEFT, pos=gallery.cell(0).center())
     assert (user.page.canvas.isVisible(), user.selected) == (True, [(1, 2)])
@@ -193,7 +193,7 @@ def test_reports_of_everything_and_of_the_filter(user, paths, tmp_path):
         return choose
 
     user.press("Tab", "Q")
-    user.choose(user.page.errors.classes, "bird")
+    user.choose(user.page.errors.filters.classes, "bird")
     with user.answering(choosing(".json", 0), tmp_path / "all.json"):
         user.press("Ctrl+R")
     assert len(json.loads((tmp_path / "all.json").read_text())["errors"]) == 4

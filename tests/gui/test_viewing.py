@@ -62,9 +62,9 @@ def test_error_lists_sort_and_filter(opened):
     opened.click_header(table, 2)
     assert opened.cells(table, "Class") == ["dog", "cat", "bird"]
     for combo, choice, left in (
-        (errors.sizes, "Small", "dog"),
-        (errors.kinds, "Duplicate", "cat"),
-        (errors.classes, "bird", "bird"),
+        (errors.filters.sizes, "Small", "dog"),
+        (errors.filters.kinds, "Duplicate", "cat"),
+        (errors.filters.classes, "bird", "bird"),
     ):
         opened.choose(combo, choice)
         assert (opened.cells(table, "Class"), opened.tab_titles()[0]) == (
@@ -72,7 +72,7 @@ def test_error_lists_sort_and_filter(opened):
             "False positives  1 of 3",
         )
         opened.choose(combo, combo.itemText(0))
-    opened.click_on(errors.scope.buttons[1])
+    opened.click_on(errors.filters.scope.buttons[1])
     assert opened.tab_titles()[:3] == ["False positives  2", "Misses  2", "Duplicates  0"]
     opened.press("D")
     assert opened.tab_titles()[:3] == ["False positives  1", "Misses  0", "Duplicates  1"]
@@ -193,7 +193,7 @@ def test_each_key_means_one_thing_and_f1_lists_them(user):
 
 def test_the_layout_and_the_view_are_remembered_until_reset(user, tmp_path):
     paths = user.open_pair(tmp_path, [("cat", [20, 20, 60, 60])], [])
-    usual, handle = user.page.images.width(), user.page.images.parent().handle(1)
+    usual, handle = user.page.images.width(), user.page.parts.left.parent().handle(1)
     QTest.mousePress(handle, Qt.MouseButton.LeftButton)
     QTest.mouseMove(handle, handle.rect().center() + QPoint(80, 0))
     QTest.mouseRelease(handle, Qt.MouseButton.LeftButton)

@@ -9,9 +9,9 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
 from labelproof.gui.command import Command
+from labelproof.gui.icons import icon
 from labelproof.gui.menus import MENUS
 from labelproof.gui.session import Session
-from labelproof.gui.theme import icon
 
 if TYPE_CHECKING:
     from labelproof.gui.window import MainWindow

@@ -5,8 +5,6 @@ from PySide6.QtCore import QPoint
 from labelproof.gui.session import Session
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review import Review, ReviewObject
-from labelproof.review.history import Edit
-from labelproof.review.triage import WHOLE
 
 
 def toggle_lock(session: Session) -> None:
@@ -67,31 +65,3 @@ def toggle_crowd(session: Session) -> None:
 def toggle_reviewed(session: Session) -> None:
     done = session.image in session.review.triage.reviewed
     session.edit(lambda review: review.triage.mark_reviewed(session.image, not done))
-
-
-def undo(session: Session) -> None:
-    _show_edit(session, "Undid", session.review.history.undo())
-
-
-def redo(session: Session) -> None:
-    _show_edit(session, "Redid", session.review.history.redo())
-
-
-def _show_edit(session: Session, verb: str, edit: Edit | None) -> None:
-    """Go to where an edit took place, so that nothing changes out of sight."""
-    if edit is None:
-        return
-    sets, session.region = session.review.sets, None
-    subjects = [mark.key for mark in edit.marks if mark.table == "notes"]
-    changed = [(c.set, row) for c in edit.changes if not c.is_repair for row in c.rows.tolist()]
-    touched = [ReviewObject(sets[number], row) for number, row, *_ in subjects or changed]
-    images = [mark.key for mark in edit.marks if mark.table == "reviewed"]
-    for image in [*(target.image_index for target in touched[:1]), *images][:1]:
-        session.show_image(image)
-    here = [t for t in touched if t.image_index == session.image and not t.deleted]
-    session.select([t for t in session.selection if t in here] or here)
-    if subjects and subjects[0].seed != WHOLE:
-        session.mark_region(*divmod(subjects[0].seed, session.review.images.size(session.image)[1]))
-    session.note_rescored() if edit.repair else session.note_change()
-    session.stepped.emit(edit)
-    session.said.emit(f"{verb}: {edit.name}")

@@ -2,20 +2,21 @@
 
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
+from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 
 from labelproof.data.progress import Progress
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 Result = TypeVar("Result")
 
-_UNNOTICED = 0.04  # seconds; work that ends sooner shows no dialog
+_UNNOTICED = 0.03  # seconds; work that ends sooner shows no dialog
+_POLL = 20  # ms
 _workers = ThreadPoolExecutor(3, "labelproof")
 
 
@@ -29,16 +30,62 @@ def favour_the_window() -> None:
     sys.setswitchinterval(0.001)  # the window waits this long for a worker, at every call into Qt
 
 
+def breathe() -> None:
+    """Between two long steps: let the window paint and timers run. Input waits its turn."""
+    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+
+
 def run_job(
     parent: QWidget, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
 ) -> Result:
     """Run `work` behind a progress dialog, and return its result or raise its error."""
     dialog = ProgressDialog(parent, title, can_cancel)
+    breathe()
     future = _workers.submit(work, dialog.report)
-    if not wait([future], _UNNOTICED).done:
-        dialog.follow(future)
-    dialog.deleteLater()
+    try:
+        if not wait([future], _UNNOTICED).done:
+            with ExitStack() as stack:
+                for page in parent.window().findChildren(Page):
+                    stack.enter_context(page.held_still())
+                dialog.follow(future)
+    finally:
+        dialog.deleteLater()
     return future.result()
+
+
+class Page(QWidget):
+    """Painting it reads a review, which must not happen while a job has that review."""
+
+    @contextmanager
+    def held_still(self) -> Iterator[None]:
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # or it would be painted over
+        self.setUpdatesEnabled(False)
+        try:
+            yield
+        finally:
+            self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
+            self.setUpdatesEnabled(True)
+
+
+class Later(QTimer):
+    """Calls `act` when the time that `start` was given is up, but never during a job."""
+
+    def __init__(self, parent: QObject, act: Callable[[], object]) -> None:
+        super().__init__(parent, singleShot=True)
+        self._act = act
+        self.timeout.connect(self._call)
+
+    def call_now(self) -> None:
+        """If a call is due."""
+        if self.isActive():
+            self.stop()
+            self._act()
+
+    def _call(self) -> None:
+        if isinstance(QApplication.activeModalWidget(), ProgressDialog):
+            self.start(_POLL)
+        else:
+            self._act()
 
 
 class ProgressDialog(QDialog):
@@ -66,12 +113,12 @@ class ProgressDialog(QDialog):
             self._step.setText(f"{step}…")
             self._bar.setRange(0, 0 if done is None else 1000)
             self._bar.setValue(round(1000 * (done or 0)))
-            if future.done():
-                self.accept()
 
-        timer = QTimer(self, interval=20)
+        timer, background = QTimer(self, interval=_POLL), Background(self)
         timer.timeout.connect(show_state)
         timer.start()
+        background.finished.connect(self.accept)
+        background.watch(future)
         self.exec()
         timer.stop()
         if self._cancelled:
@@ -93,9 +140,11 @@ class Background(QObject):
         self._ended.connect(self.finished, Qt.ConnectionType.QueuedConnection)
 
     def start(self, work: Callable[..., Result], *arguments: object) -> Future[Result]:
-        future = _workers.submit(work, *arguments)
-        future.add_done_callback(self._announce)
+        self.watch(future := _workers.submit(work, *arguments))
         return future
+
+    def watch(self, future: Future[Any]) -> None:
+        future.add_done_callback(self._announce)
 
     def _announce(self, _: Future[Any]) -> None:
         with suppress(RuntimeError):  # the widget that asked may be gone

@@ -20,6 +20,7 @@ from labelproof.gui.command import (
 )
 from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.side_panels import SIDE_PANELS
+from labelproof.gui.undoing import redo, undo
 from labelproof.gui.view import MAP_MODES
 from labelproof.review.triage import Verdict
 
@@ -51,9 +52,9 @@ MENUS: dict[str, list[Command | None]] = {
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=None),
     ],
     "&Edit": [
-        Command("undo", "&Undo", lambda w: edits.undo(w.session), "Ctrl+Z", "undo",
+        Command("undo", "&Undo", lambda w: undo(w.session), "Ctrl+Z", "undo",
                 enabled=lambda s: s.review.history.can_undo),
-        Command("redo", "&Redo", lambda w: edits.redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
+        Command("redo", "&Redo", lambda w: redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
                 enabled=lambda s: s.review.history.undone),
         SEPARATOR,
         tool_command("select", "&Select and Move", "V", "cursor-default-outline"),
@@ -148,7 +149,7 @@ MENUS: dict[str, list[Command | None]] = {
         Command("previous_error", "Previous E&rror", lambda w: w.page.step(-1), "Shift+Tab"),
         Command("next_list", "Next Error &List", lambda w: w.page.errors.next_list(), "L"),
         SEPARATOR,
-        Command("filters", "Fil&ters", lambda w: w.page.errors.classes.setFocus(), "F8"),
+        Command("filters", "Fil&ters", lambda w: w.page.errors.filters.take_keyboard(), "F8"),
         Command("next_control", "Next &Control", lambda w: w.focusNextChild(), "Ctrl+Tab"),
         Command("previous_control", "Previous C&ontrol", lambda w: w.focusPreviousChild(),
                 "Ctrl+Shift+Tab"),

@@ -3,16 +3,20 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
+from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID
+from labelproof.gui.flows.loading import prepare
+from labelproof.gui.jobs import Later, Result, run_job
 from labelproof.gui.panels.columns import alphabetical
 from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.errors import Errors
@@ -20,6 +24,8 @@ from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.review import ObjectSet, Review, ReviewObject
 
 _PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often
+_STORE_DELAY = 1000  # ms after which new thresholds go into the review file
+_MANY = 100  # objects; an edit of more than this may take long enough to be noticed
 
 
 class Region(NamedTuple):
@@ -72,14 +78,11 @@ class Session(QObject):
             self.size_filter = earlier.size_filter
         review.read_maps([self.image])
         self.in_gesture = False
-        self._refresh = QTimer(self, singleShot=True, interval=_PANEL_DELAY)
-        self._refresh.timeout.connect(self._refresh_panels)
+        self._refresh, self._refresh_delay = Later(self, self._refresh_panels), _PANEL_DELAY
         objects = sum(len(owner.annotations.objects) for owner in review.sets)
-        self._rest = QTimer(self, singleShot=True, interval=min(objects // 2000, 250))
-        self._rest.timeout.connect(self.rested)
-        self._store = QTimer(self, singleShot=True, interval=1000)
-        self._store.timeout.connect(review.journal.flush)
-        self.rescored.connect(self._store.start)
+        self._rest, self._rest_delay = Later(self, self.rested.emit), min(objects // 2000, 250)
+        self._store = Later(self, review.journal.flush)
+        self.rescored.connect(lambda: self._store.start(_STORE_DELAY))
         review.journal.on_problem = lambda _: self.store_failed.emit()
 
     @property
@@ -116,25 +119,25 @@ class Session(QObject):
         return self._refresh.isActive() or self._rest.isActive()
 
     def refresh_now(self) -> None:
-        if self._refresh.isActive():
-            self._refresh.stop()
-            self._refresh_panels()
+        self._refresh.call_now()
 
     def finish_refreshing(self) -> None:
-        """Leave nothing due that would use the review while a job does."""
+        """Leave nothing due that would use the review."""
         self.refresh_now()
         self._store.stop()
-        if self._rest.isActive():
-            self._rest.stop()
-            self.rested.emit()
+        self._rest.call_now()
+
+    def job(self, title: str, work: Callable[[Progress], Result]) -> Result:
+        """Lend the review to `work`, which cannot be cancelled."""
+        return run_job(cast(QWidget, self.parent()), title, work, can_cancel=False)
 
     def _refresh_panels(self) -> None:
         start = time.perf_counter()
         self.refreshed.emit()
         taken = 1000 * (time.perf_counter() - start)
-        self._refresh.setInterval(round(min(max(_PANEL_DELAY, 3 * taken), 8 * _PANEL_DELAY)))
+        self._refresh_delay = round(min(max(_PANEL_DELAY, 3 * taken), 8 * _PANEL_DELAY))
         if not self.in_gesture:
-            self._rest.start()
+            self._rest.start(self._rest_delay)
 
     def show_image(self, image: int) -> None:
         if image != self.image:
@@ -145,12 +148,19 @@ class Session(QObject):
 
     def choose(self, predictions: ObjectSet, truth: ObjectSet | None = None) -> None:
         """Compare other sets."""
-        before = self.review.pair
-        self.review.choose(predictions, truth)
-        if self.review.pair != before:
-            self.selection, self.region = [], None
-            self.pair_changed.emit()
-            self.note_rescored()
+        review, before = self.review, self.review.pair
+        if before == (before[0] if truth is None else truth, predictions) or not self.scored:
+            return
+
+        def choose_and_score(progress: Progress) -> None:
+            review.choose(predictions, truth)
+            prepare(review, review.task, progress)
+
+        self.job("Comparing the sets", choose_and_score)
+        self.selection, self.region = [], None
+        self.pair_changed.emit()
+        self.note_rescored()
+        self.refresh_now()  # no panel may paint the rows of the earlier pair
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
         if (selection := list(dict.fromkeys(objects))) != self.selection:
@@ -162,13 +172,17 @@ class Session(QObject):
         self.show_image(target.image_index)
         self.select([target])
         if seed is not None:
-            self.mark_region(*divmod(seed, self.review.images.size(self.image)[1]))
+            self.mark_seed(seed)
         self.zoom_to_selection(with_counterparts=True)
 
     def zoom_to_selection(self, with_counterparts: bool = False) -> None:
         others = [o.counterpart for o in self.selection if with_counterparts]
         shown = [target.box for target in (*self.selection, *others) if target]
         self.zoom_requested.emit([corners(self.region.pixels.bounds())] if self.region else shown)
+
+    def mark_seed(self, seed: int) -> None:
+        """As `mark_region`, for a pixel that is counted down the columns."""
+        self.mark_region(*divmod(seed, self.review.images.size(self.image)[1]))
 
     def mark_region(self, x: int, y: int) -> None:
         """In the semantic task, narrow the selection to the wrong region around a pixel."""
@@ -211,10 +225,6 @@ class Session(QObject):
         self.size_filter = size
         self.filter_changed.emit()
 
-    def class_choices(self) -> dict[int, str]:
-        by_name = sorted(enumerate(self.review.classes), key=lambda entry: entry[1].casefold())
-        return dict(by_name)
-
     def suggested_class(self, owner: ObjectSet, xywh: Floats) -> str:
         """The class of what the other side shows in the same place, or else the last one chosen."""
         return self.review.class_at(1 - owner.side, self.image, xywh) or self.last_class
@@ -242,6 +252,15 @@ class Session(QObject):
             self.note_change()
         return True
 
+    def edit_many(self, title: str, count: int, change: Callable[[Review], object]) -> bool:
+        """As `edit`, of `count` objects. A large one is made and scored in a job."""
+
+        def change_and_score(progress: Progress) -> None:
+            change(self.review)
+            prepare(self.review, self.review.task, progress)
+
+        return self.edit(change if count <= _MANY else lambda _: self.job(title, change_and_score))
+
     def begin_gesture(self) -> None:
         self.in_gesture = True
         self.review.history.begin_gesture()
@@ -258,4 +277,4 @@ class Session(QObject):
         self.changed.emit()
         self._rest.stop()
         if not self._refresh.isActive():
-            self._refresh.start()
+            self._refresh.start(self._refresh_delay)

@@ -1,6 +1,7 @@
 """The panels that can take the right of the window. Each is built when first asked for."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QWidget
@@ -23,7 +24,8 @@ class SidePanel(NamedTuple):
 
 
 def _analysis(page: "ReviewPage") -> QWidget:
-    from labelproof.gui.analysis.view import AnalysisView  # pyqtgraph is slow to import
+    page.session.job("Preparing the charts", lambda _: import_module("pyqtgraph"))  # it is slow
+    from labelproof.gui.analysis.view import AnalysisView
 
     view = AnalysisView(page.session)
     view.objects_chosen.connect(page.errors.show_picked)
@@ -34,7 +36,7 @@ def _analysis(page: "ReviewPage") -> QWidget:
 # fmt: off
 SIDE_PANELS = {
     "objects": SidePanel("Objects", "", "format-list-bulleted",
-                         lambda r: True, lambda page: page.details),
+                         lambda r: True, lambda page: page.parts.details),
     "analysis": SidePanel("Analysis", "F4", "chart-bar",
                           lambda r: len(r.sets) > 1, _analysis),
     "models": SidePanel("Models", "F5", "compare-horizontal",

@@ -1,12 +1,10 @@
-"""Light and dark colours, and icons that follow them."""
+"""Light and dark colours."""
 
 from dataclasses import asdict, dataclass
-from functools import cache
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from labelproof.data.resources import resource
@@ -87,17 +85,7 @@ def apply_theme(light: bool) -> None:
         asdict(colours), resources=resource("").as_posix()
     )
     if sheet != application.styleSheet():
+        application.setStyleSheet("")  # replacing one sheet with another takes four times as long
         application.setStyle("Fusion")
         application.setPalette(palette)
         application.setStyleSheet(sheet)
-
-
-def icon(name: str, colour: str = "") -> QIcon:
-    """A Material Design icon, by default in the present theme's text colour."""
-    return _icon(name, colour or _current.text, _current.faint)
-
-
-@cache
-def _icon(name: str, colour: str, disabled: str) -> QIcon:
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=colour, color_disabled=disabled)
-    return made

@@ -44,10 +44,15 @@ class Triaging:
             session.said.emit("Choose an error first. Tab goes to the next one.")
             return
         following = table.keys_after(rows) if table and len(rows) else None
-        if session.edit(lambda _: listing.judge(errors, verdict)):
+        if session.edit_many("Judging", len(errors), lambda _: listing.judge(errors, verdict)):
             self._panels.catch_up()
             if table and verdict and following is not None and not table.go_to_first_of(following):
                 session.said.emit("That was the last one in this list.")
+
+    def comment(self, targets: Targets, text: str) -> None:
+        self._session.edit_many(
+            "Commenting", len(targets.errors), lambda r: r.triage.comment(targets.subjects, text)
+        )
 
     @property
     def _rows(self) -> Ints:
@@ -61,10 +66,9 @@ class Triaging:
             regions = comparison.misses(session.image)
             return regions[session.rows_of_region(regions)]
         judged = session.scored and session.review.task != "semantic"
-        parts = [
-            comparison.listed(owner.side, np.array(ids, np.int64))
-            for owner in session.review.pair
-            for ids in [[t.id for t in session.selection if t.owner is owner and judged]]
-        ]
+        selection, parts = session.selection if judged else [], []
+        for owner in session.review.pair:
+            ids = [target.id for target in selection if target.owner is owner]
+            parts.append(comparison.listed(owner.side, np.array(ids, np.int64)))
         errors = sum(parts[1:], parts[0])
         return errors[errors.kind >= FIRST_ERROR]

@@ -4,14 +4,12 @@ from pathlib import Path
 
 from PySide6.QtGui import QIcon
 
-from labelproof.gui.theme import icon, theme
+from labelproof.gui.icons import icon
+from labelproof.gui.theme import theme
 from labelproof.review import Review
 from labelproof.review.triage import Verdict
 
-VERDICTS = None, *Verdict
-"""In the order of the numbers of `Triage.verdicts_for`."""
-
-ICONS = {
+_ICONS = {
     Verdict.MODEL_WRONG: "close-circle",
     Verdict.LABEL_WRONG: "pencil-circle",
     Verdict.UNSURE: "help-circle",
@@ -29,4 +27,8 @@ def verdict_caption(verdict: Verdict | None, review: Review) -> str:
 
 def verdict_icon(verdict: Verdict) -> QIcon:
     colours = dict(zip(Verdict, (theme().bad, theme().good, theme().warning), strict=True))
-    return icon(ICONS[verdict], colours[verdict])
+    return icon(_ICONS[verdict], colours[verdict])
+
+
+def comment_icon() -> QIcon:
+    return icon("comment-text", theme().accent)

@@ -145,6 +145,7 @@ class Choice(QComboBox):
 
     def __init__(self, width: int) -> None:
         super().__init__(maxVisibleItems=20, minimumContentsLength=width)
+        self._captions: dict[int | None, str] = {}
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -160,7 +161,8 @@ class Choice(QComboBox):
     def offer(self, anything: str, choices: dict[int, str], chosen: int | None) -> None:
         """The first entry, `anything`, stands for None."""
         captions: dict[int | None, str] = dict([(None, anything), *choices.items()])
-        if list(captions.values()) != [self.itemText(i) for i in range(self.count())]:
+        if captions != self._captions:
+            self._captions = captions
             self.clear()
             for value, caption in captions.items():
                 self.addItem(caption, value)

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from shiboken6 import Shiboken
 
 from labelproof.gui.actions import Actions
 from labelproof.gui.dialogs.keys import KeysDialog
@@ -63,42 +64,16 @@ class MainWindow(QMainWindow):
         return self._page.session if self._page else None
 
     def show_review(self, review: Review | None, title: str) -> None:
-        old, self._page, self.title = self._page, None, title
-        if old:
-            remember_view(old.session.view)
-        if review is not None:
-            earlier = old if old and old.session.review is review else None
-            session = Session(review, earlier.session if earlier else None)
-            if earlier is None:
-                session.set_view(**remembered_view())
-            self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
-            self._pages.addWidget(page)
-            self.commands.attach(page.canvas)
-            page.headline.task_chosen.connect(self.opening.switch_task)
-            page.canvas.described.connect(self._describe)
-            page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
-            page.errors.suppression.apply_requested.connect(self.repairing.suppress)
-            session.repair_requested.connect(self.repairing.preview)
-            page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
-            self.progress.follow(session, page.errors.table)
-            session.said.connect(self.say)
-            changes = session.refreshed, session.selection_changed, session.view_changed
-            for signal in (
-                *changes,
-                session.changed,
-                session.image_changed,
-                page.canvas.tool_changed,
-            ):
-                signal.connect(self._follow)
-        self._pages.setCurrentWidget(self._page or self.start_page)
-        (self._page.canvas if self._page else self.start_page.open_button).setFocus()
-        if old:
-            old.session.blockSignals(True)
-            old.session.finish_refreshing()
-            old.deleteLater()
-        self._hint.clear()
-        self.statusBar().setVisible(review is not None)
+        earlier = self.open_session
+        self._close_page()
+        self.title = title
         self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")
+        self.statusBar().setVisible(review is not None)
+        if review is None:
+            self._pages.setCurrentWidget(self.start_page)
+            self.start_page.open_button.setFocus()
+        else:
+            self._open_page(review, earlier if earlier and earlier.review is review else None)
         self._follow()
 
     def say(self, message: str) -> None:
@@ -112,7 +87,7 @@ class MainWindow(QMainWindow):
     def reset_layout(self) -> None:
         settings().remove("layout")
         self.session.set_view(gallery=False, side_panel="objects")
-        self.page.reset_layout()
+        self.page.parts.reset()
 
     def toggle_theme(self) -> None:
         self.is_light = not self.is_light
@@ -136,6 +111,40 @@ class MainWindow(QMainWindow):
         self.start_page.show_drag(False)
         paths = dropped_paths(event)
         QTimer.singleShot(0, lambda: self.opening.ask_and_open(paths))  # let the drag's source go
+
+    def _close_page(self) -> None:
+        if page := self._page:
+            self._page = None
+            remember_view(page.session.view)
+            page.session.blockSignals(True)
+            page.session.finish_refreshing()
+            Shiboken.delete(page.map_reader)  # the next page may have the same review to read
+            page.deleteLater()
+            self._hint.clear()
+
+    def _open_page(self, review: Review, earlier: Session | None) -> None:
+        session = Session(review, earlier)
+        if earlier is None:
+            session.set_view(**remembered_view())
+        self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
+        self.commands.attach(page.canvas)
+        page.headline.task_chosen.connect(self.opening.switch_task)
+        page.canvas.described.connect(self._describe)
+        page.canvas.tool_changed.connect(self._follow)
+        page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
+        page.errors.suppression.apply_requested.connect(self.repairing.suppress)
+        page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
+        session.repair_requested.connect(self.repairing.preview)
+        session.said.connect(self.say)
+        for signal in (
+            session.changed,
+            session.refreshed,
+            session.selection_changed,
+            session.view_changed,
+        ):
+            signal.connect(self._follow)
+        self.progress.follow(session, page.errors.table)
+        page.canvas.setFocus()
 
     def _describe(self, text: str) -> None:
         if self._page and self._page.canvas.isVisible():

@@ -1,6 +1,7 @@
 """Lists of errors, as columns."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,6 +15,10 @@ Id = TypeVar("Id", int, Ints)
 
 def error_key(side: Id, object_id: Id) -> Id:
     return object_id * 2 + side
+
+
+def region_key(image: Id, seed: Id) -> Id:
+    return image << 32 | seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +39,15 @@ class Errors:
     def columns(self) -> list[NDArray[Any]]:
         return [getattr(self, column.name) for column in fields(self)]
 
+    @cached_property
+    def subject_keys(self) -> Ints:
+        """What each error is about, within one pair of sets."""
+        return error_key(self.side, self.id)
+
     @property
     def keys(self) -> Ints:
         """What tells each error from the others, also after the list has changed."""
-        return error_key(self.side, self.id)
+        return self.subject_keys
 
     def __len__(self) -> int:
         return len(self.id)

@@ -1,8 +1,7 @@
 """What was done to the sets, in order. It comes from the list that undo walks."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
 
 from labelproof.data.objects import Flag
 from labelproof.review.history import Change, Edit
@@ -41,16 +40,22 @@ def _entries(review: "Review", edit: Edit, change: Change) -> list[LogEntry]:
     origin = None if edit.copied_from is None else review.set_names[edit.copied_from]
     notes = (review.triage.notes.get(mark.key) for mark in edit.marks if mark.table == "notes")
     comment = "; ".join(dict.fromkeys(note.comment for note in notes if note and note.comment))
+    by_image = defaultdict(list)
+    for place, image in enumerate(change.after.image.tolist()):
+        by_image[image].append(place)
+    rows, old, new = (c.tolist() for c in (change.rows, change.before.label, change.after.label))
+    came, went = (state.has(Flag.DELETED).tolist() for state in (change.before, change.after))
     entries = []
-    for image in np.unique(change.after.image).tolist():
-        here = (change.after.image == image).nonzero()[0]
-        old, new = change.before[here], change.after[here]
-        came, went = old.has(Flag.DELETED), new.has(Flag.DELETED)
-        labels = [review.classes[n] for n in dict.fromkeys(new.label.tolist())]
+    for image, here in sorted(by_image.items()):
         action = edit.name
         if edit.marks:  # the step is named after its verdict, which does not say what it did
-            did = "add" if came.any() else "delete" if went.all() else "refit"
-            action += f": {'change class' if (old.label != new.label).any() else did}"
-        place = name, review.images.names[image], ", ".join(labels)
-        entries.append(LogEntry(action, *place, change.rows[here].tolist(), origin, comment))
+            if any(old[n] != new[n] for n in here):
+                action += ": change class"
+            elif any(came[n] for n in here):
+                action += ": add"
+            else:
+                action += ": delete" if all(went[n] for n in here) else ": refit"
+        labels = ", ".join(dict.fromkeys(review.classes[new[n]] for n in here))
+        where = name, review.images.names[image], labels
+        entries.append(LogEntry(action, *where, [rows[n] for n in here], origin, comment))
     return entries

@@ -30,8 +30,8 @@ _CAPTIONS = {
     "pixel_accuracy": "Pixel accuracy",
     "PQ_things": "PQ things",
     "PQ_stuff": "PQ stuff",
-    "lost_to_RQ": "RQ loses",
-    "lost_to_SQ": "SQ loses",
+    "lost_to_RQ": "Lost to errors",
+    "lost_to_SQ": "Lost to edges",
 }
 
 

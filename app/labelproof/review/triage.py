@@ -1,15 +1,16 @@
 """Verdicts and comments on errors, and the images that are done. Each entry is an undo step."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
-from labelproof.metrics.errors import Errors, error_key
+from labelproof.data.arrays import Bytes, Ints
+from labelproof.metrics.errors import Errors, error_key, region_key
 from labelproof.metrics.maps.semantic import Regions
-from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.review.corrections import correct
 from labelproof.review.history import Edit, Mark
 from labelproof.review.sets import ReviewObject
@@ -35,6 +36,9 @@ class Verdict(StrEnum):
         return self.replace("_", " is ").capitalize()
 
 
+VERDICTS = None, *Verdict
+
+
 class Note(NamedTuple):
     verdict: Verdict | None = None
     comment: str = ""
@@ -58,6 +62,8 @@ class Triage:
         """Its keys are the images that are marked as reviewed."""
         self.decisions: dict[tuple[ObjectKey, ...], ObjectKey] = {}
         """For the versions of each disputed object of a consensus, the one that was chosen."""
+        self._index: defaultdict[tuple[int, int, bool], dict[int, Note]] = defaultdict(dict)
+        """The notes by `subject_keys`, for each pair of sets, of its objects and of its regions."""
 
     def judge(self, errors: Errors, verdict: Verdict | None) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
@@ -96,48 +102,66 @@ class Triage:
         return [Subject(pair[0].number, row, pair[-1].number, seed) for row, seed in regions]
 
     def notes_for(self, errors: Errors) -> list[Note | None]:
-        notes, places = self._look_up(errors)
-        return [notes[place] for place in places.tolist()]
+        notes, rows, places = self._look_up(errors)
+        found: list[Note | None] = [None] * len(errors)
+        for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+            found[row] = notes[place]
+        return found
 
-    def verdicts_for(self, errors: Errors) -> Ints:
-        """For each error, 1 and up in the order of `Verdict`, or 0 without one."""
-        notes, places = self._look_up(errors)
-        order = [None, *Verdict]
-        return np.array([order.index(note and note.verdict) for note in notes])[places]
+    def note_on(self, errors: Errors, index: int) -> Note:
+        by_key = self._by_key(isinstance(errors, Regions))
+        return by_key.get(errors.subject_keys.item(index), Note())
+
+    def verdicts_for(self, errors: Errors) -> Bytes:
+        """For each error, the place of its verdict in `VERDICTS`."""
+        return self._column(errors, lambda note: VERDICTS.index(note.verdict))
+
+    def comments_for(self, errors: Errors) -> Bytes:
+        """For each error, 1 if it has a comment."""
+        return self._column(errors, lambda note: bool(note.comment))
 
     def counts(self) -> dict[Verdict, int]:
         """The verdicts on the sets now compared, those on errors since mended included."""
-        verdicts = [self.notes[subject].verdict for subject in self._present()]
+        verdicts = [n.verdict for regions in (False, True) for n in self._by_key(regions).values()]
         return {verdict: verdicts.count(verdict) for verdict in Verdict}
 
     def apply(self, mark: Mark) -> None:
-        table: dict[Any, Any] = getattr(self, mark.table)
-        if mark.after is None:
-            table.pop(mark.key, None)
-        else:
-            table[mark.key] = mark.after
+        entries: list[tuple[dict[Any, Any], Any]] = [(getattr(self, mark.table), mark.key)]
+        if mark.table == "notes":
+            entries += self._index_entries(mark.key)
+        for table, key in entries:
+            if mark.after is None:
+                table.pop(key, None)
+            else:
+                table[key] = mark.after
 
-    def _present(self) -> list[Subject]:
-        numbers = {owner.number for owner in self._review.pair}
-        return [subject for subject in self.notes if {subject.set, subject.against} == numbers]
+    def _index_entries(self, subject: Subject) -> list[tuple[dict[int, Note], int]]:
+        """Where the index has a subject. Either of its two sets may be taken as the truth."""
+        own, row, against, seed = subject
+        if seed != WHOLE:
+            image = self._review.sets[own].annotations.objects.image.item(row)
+            key = region_key(image, seed)
+            return [(self._index[own, against, True], key), (self._index[against, own, True], key)]
+        as_truth = self._index[own, against, False], error_key(TRUTH, row)
+        as_prediction = self._index[against, own, False], error_key(PREDICTIONS, row)
+        return [as_truth] if own == against else [as_truth, as_prediction]
 
-    def _look_up(self, errors: Errors) -> tuple[list[Note | None], Ints]:
-        """Some notes with None at the end, and the place among them of each error's."""
-        truth, regions = self._review.ground_truth, isinstance(errors, Regions)
-        by_key = {
-            int(truth.annotations.objects.image[s.id]) << 32 | s.seed
-            if regions
-            else error_key(int(s.set != truth.number), s.id): self.notes[s]
-            for s in self._present()
-            if (s.seed != WHOLE) == regions
-        }
-        keys = np.array(sorted(by_key), np.int64)
-        wanted = error_key(errors.side, errors.id)
-        if isinstance(errors, Regions):
-            wanted = errors.image << 32 | errors.seed
-        places, noted = np.full(len(errors), len(keys)), np.isin(wanted, keys)
-        places[noted] = keys.searchsorted(wanted[noted])
-        return [*(by_key[key] for key in keys.tolist()), None], places
+    def _by_key(self, regions: bool) -> dict[int, Note]:
+        pair = self._review.pair
+        return self._index[pair[0].number, pair[-1].number, regions]
+
+    def _look_up(self, errors: Errors) -> tuple[list[Note], Ints, Ints]:
+        """Some notes, the rows of the errors that have one, and the place of each row's."""
+        by_key = self._by_key(isinstance(errors, Regions))
+        keys, wanted = np.fromiter(by_key, np.int64, len(by_key)), errors.subject_keys
+        rows, order = np.isin(wanted, keys).nonzero()[0], keys.argsort()
+        return [*by_key.values()], rows, order[keys[order].searchsorted(wanted[rows])]
+
+    def _column(self, errors: Errors, value: Callable[[Note], int]) -> Bytes:
+        notes, rows, places = self._look_up(errors)
+        column = np.zeros(len(errors), np.uint8)
+        column[rows] = np.fromiter(map(value, notes), np.uint8)[places]
+        return column
 
     def _amend(self, name: str, subjects: Iterable[Subject], **parts: Any) -> None:
         notes = {subject: self.notes.get(subject, Note())._replace(**parts) for subject in subjects}

@@ -3,17 +3,17 @@
 from concurrent.futures import Future
 from functools import partial
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QTabBar, QWidget
 
 from labelproof.gui.analysis.card import Card
 from labelproof.gui.analysis.plot import ARROWS, PICK_KEYS
-from labelproof.gui.jobs import Background
+from labelproof.gui.jobs import Background, Later
+from labelproof.gui.panels.filters import ClassFilter, SizeFilter
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Choice, column, row
-from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.report.analysis import Analysis
 from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
@@ -49,7 +49,7 @@ class AnalysisView(QWidget):
         self._analysis: Analysis | None = None
         self._fields: dict[ObjectSet, Future[list[Field]]] = {}
         self._background = Background(self)
-        self._timer = QTimer(self, singleShot=True)
+        self._timer = Later(self, self._draw_next)
 
         offered = [*Analysis(session.review).makers(), "slices"]
         topics = {name: [key for key in keys if key in offered] for name, keys in TOPICS.items()}
@@ -57,7 +57,7 @@ class AnalysisView(QWidget):
         self.cards = {key: self._card(key) for keys in self._topics.values() for key in keys}
         self.tabs = QTabBar(expanding=False)
         self.chooser, self.field = Choice(12), Choice(14)
-        self.classes, self.sizes = Choice(8), Choice(6)
+        self.classes, self.sizes = ClassFilter(session, 8), SizeFilter(session, 6)
         for name, keys in self._topics.items():
             self.tabs.addTab(name)
             for key in keys:
@@ -81,11 +81,8 @@ class AnalysisView(QWidget):
 
         self.tabs.currentChanged.connect(self._show_topic)
         self.chooser.currentIndexChanged.connect(self._arrange)
-        self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
-        self.sizes.activated.connect(lambda: session.filter_size(self.sizes.currentData()))
         self.field.activated.connect(self._slice_again)
         self._background.finished.connect(self._slice_again)
-        self._timer.timeout.connect(self._draw_next)
         for signal in session.changed, session.refreshed, session.rescored, session.filter_changed:
             signal.connect(self.refresh)
         self._arrange()
@@ -180,10 +177,7 @@ class AnalysisView(QWidget):
     def _show_filters(self) -> None:
         """Other panels have them too, so a narrow view only shows those in force."""
         session, wide = self._session, self.width() >= _NARROW
-        self.classes.offer("All classes", session.class_choices(), session.class_filter)
         self.classes.setVisible(wide or session.class_filter is not None)
-        sizes = dict(enumerate(map(str.capitalize, SIZE_NAMES)))
-        self.sizes.offer("All sizes", sizes, session.size_filter)
         self.sizes.setVisible("sizes" in self.cards and (wide or session.size_filter is not None))
 
     def _draw(self, key: str) -> None:

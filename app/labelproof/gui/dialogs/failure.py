@@ -3,7 +3,6 @@
 import platform
 import sys
 import traceback
-from importlib.metadata import version
 from types import TracebackType
 
 from PySide6.QtCore import Qt, Signal
@@ -41,6 +40,8 @@ class FailureDialog(QDialog):
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         """For `sys.excepthook`."""
+        from importlib.metadata import version  # it would slow every start
+
         system = f"Python {platform.python_version()}, {platform.platform()}"
         text = "".join(traceback.format_exception(kind, error, trace))
         print(text, file=sys.stderr)

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
-from labelproof.gui.jobs import Cancelled, run_job
+from labelproof.gui.jobs import Cancelled, Result, breathe, run_job
 from labelproof.gui.widgets import message_box
 from labelproof.review import Review
 
 if TYPE_CHECKING:
     from labelproof.gui.window import MainWindow
-
-Result = TypeVar("Result")
 
 
 def unsaved_files(review: Review) -> str:
@@ -45,6 +43,7 @@ class Flow:
         self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
     ) -> Result:
         if session := self.window.open_session:
+            breathe()
             session.finish_refreshing()
         return run_job(self.window, title, work, can_cancel)
 

@@ -23,7 +23,7 @@ from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.pens import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
-from labelproof.gui.verdicts import VERDICTS, verdict_icon
+from labelproof.gui.verdicts import comment_icon, verdict_icon
 from labelproof.gui.widgets import tooltip
 from labelproof.report.crops import Crop, plan_crop
 
@@ -64,7 +64,7 @@ class Gallery(Grid):
             if place is not None:
                 index = table.order.item(place)
                 image = self._session.review.images.names[table.errors.image[index]]
-                text = f"{image}\n{table.listing.reason(table.errors, index)}"
+                text = f"{image}\n{table.reason(index)}"
             QToolTip.showText(event.globalPos(), tooltip(text), self)
             return True
         return super().viewportEvent(event)
@@ -93,6 +93,7 @@ class Gallery(Grid):
         self, painter: QPainter, table: ErrorTable, place: int, picture: QImage | None
     ) -> None:
         cell, errors, index = self.cell(place), table.errors, table.order.item(place)
+        listing = table.listing
         square, chosen = QRect(cell.x(), cell.y(), self.side, self.side), self.chosen[place]
         painter.fillRect(cell, QColor(theme().selection if chosen else theme().panel))
         if picture is None:
@@ -102,26 +103,17 @@ class Gallery(Grid):
         height = self.fontMetrics().height()
         line = QRect(cell.x() + _MARGIN, square.bottom() + 4, self.side - 2 * _MARGIN, height)
         score = "" if math.isnan(errors.score[index]) else f"{errors.score[index]:.2f}"
-        self._write(
-            painter,
-            line,
-            table.listing.classes(errors, index),
-            theme().text,
-            34 * bool(score),
-        )
+        self._write(painter, line, listing.classes(errors, index), theme().text, 34 * bool(score))
         painter.setPen(QColor(theme().muted))
         painter.drawText(line, Qt.AlignmentFlag.AlignRight, score)
         line.translate(0, height)
-        verdict = VERDICTS[table.verdicts[index]]
-        self._write(
-            painter,
-            line,
-            table.listing.caption(errors, index),
-            theme().muted,
-            height * bool(verdict),
-        )
-        if verdict:
-            verdict_icon(verdict).paint(painter, line.adjusted(line.width() - height, 0, 0, 0))
+        verdict, comment = listing.note(errors, index)
+        marks = [verdict_icon(verdict)] if verdict else []
+        marks += [comment_icon()] if comment else []
+        caption = listing.caption(errors, index)
+        self._write(painter, line, caption, theme().muted, height * len(marks))
+        for count, mark in enumerate(marks, 1):
+            mark.paint(painter, line.right() - count * height, line.top(), height, height)
         if chosen:
             painter.setPen(pen(theme().accent, 2))
             painter.drawRect(cell.adjusted(-1, -1, 1, 1))
@@ -143,7 +135,7 @@ class Gallery(Grid):
         self._keys = table.errors.keys[table.order] if table else np.empty(0, np.int64)
         self.set_cells(np.isin(self._keys, chosen))
         if table and not self._is_own_choice:
-            places = np.flatnonzero(np.isin(table.order, table.selected()))
+            places = table.places_of(table.selected())
             if not len(places):
                 self.chosen[:] = False
             elif not np.array_equal(self._keys[places], chosen):

@@ -8,12 +8,13 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
+from labelproof.gui.icons import icon
 from labelproof.gui.panels.columns import Column, alphabetical, number, number_column
-from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
+from labelproof.gui.panels.explanations import EXPLANATIONS, heading
 from labelproof.gui.panels.headline import change
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.theme import icon, theme
+from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics.comparison import Figures
@@ -21,13 +22,6 @@ from labelproof.metrics.links import NOBODY
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review.summaries import caption
 
-_SHORT = {
-    "precision": "Prec.",
-    "recall": "Rec.",
-    "mean_iou": "IoU",
-    "lost_to_RQ": "−RQ",
-    "lost_to_SQ": "−SQ",
-}
 _EYE = 30  # pixels at the left of a class's row that toggle it
 
 
@@ -69,8 +63,9 @@ class Breakdown(QTabWidget):
         self.confusion.row_picked.connect(lambda i: session.filter_class(int(self._cells[0][i])))
         self.scope.chosen.connect(self.refresh)
         self.currentChanged.connect(self.refresh)
-        for signal in session.refreshed, session.image_changed, session.view_changed:
-            signal.connect(self.refresh)
+        session.refreshed.connect(self.refresh)
+        session.image_changed.connect(lambda: self.refresh() if self.scope.index else None)
+        session.view_changed.connect(self.classes.viewport().update)
         self.refresh()
 
     def refresh(self) -> None:
@@ -98,10 +93,8 @@ class Breakdown(QTabWidget):
         large_counts = len(review.images) > 300 or review.task == "semantic"
 
         def figure(name: str) -> Column:
-            width = 7.4 if large_counts and name in ("tp", "fp", "fn") else 5.2
-            title, tip = _SHORT.get(name) or caption(name), EXPLANATIONS[name]
-            if review.people:
-                title, tip = BETWEEN_PEOPLE.get(name, (title, tip))
+            title, tip = heading(name, review.people)
+            width = 7.4 if large_counts and name in ("tp", "fp", "fn") else max(len(title), 5.2)
             return number_column(title, lambda: self._values[name], width, tip)
 
         return [figure(name) for name in sorted(names, key=lambda name: name == "f1")]

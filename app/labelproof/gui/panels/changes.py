@@ -1,17 +1,23 @@
 """The change log, beside the figures on the original and on the corrected ground truth."""
 
 import numpy as np
-from PySide6.QtWidgets import QFrame
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QFrame
 
+from labelproof.data.progress import Progress
 from labelproof.data.words import counted
+from labelproof.gui.jobs import Later
 from labelproof.gui.panels.columns import Column, number
 from labelproof.gui.panels.headline import change
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, divider, label, row
+from labelproof.metrics.comparison import Figures
 from labelproof.review import ReviewObject
 from labelproof.review.change_log import LogEntry
 from labelproof.review.summaries import caption
+
+_RETRY = 100  # ms
 
 
 class Changes(QFrame):
@@ -43,30 +49,46 @@ class Changes(QFrame):
         self.caution.setContentsMargins(8, 3, 8, 3)
         self.setLayout(row(column(self.log, self.caution), divider(), self.figures, spacing=0))
         self.figures.setVisible(session.scored)
+        self._due = Later(self, self.refresh)
+        session.rested.connect(self.refresh)
 
-    def refresh(self, shown: bool) -> int:
-        """Returns the number of edits."""
-        review = self._session.review
-        if shown:
-            self._log = review.change_log[::-1]
-            self.log.show_rows(np.arange(len(self._log)))
-            copied = sum(entry.copied_from is not None for entry in self._log)
-            self.caution.setText(
-                f"{copied:,} of {counted(len(self._log), 'change')} copied from the set being "
-                "scored. Those flatter it."
-            )
-            self.caution.setVisible(copied > 0)
-        if shown and self._session.scored:
-            original, now = review.figures_on_original_labels(), review.metrics | review.overall
+    @property
+    def count(self) -> int:
+        return sum(bool(edit.changes) for edit in self._session.review.history.done)
+
+    def refresh(self) -> None:
+        session, review = self._session, self._session.review
+        if not self.isVisible():
+            return
+        if QApplication.mouseButtons():  # a dialog would take a slider out of the user's hand
+            self._due.start(_RETRY)
+            return
+        self._log, original = session.job("Scoring the original labels", self._work_out)
+        self.log.show_rows(np.arange(len(self._log)))
+        copied = sum(entry.copied_from is not None for entry in self._log)
+        self.caution.setText(
+            f"{copied:,} of {counted(len(self._log), 'change')} copied from the set being "
+            "scored. Those flatter it."
+        )
+        self.caution.setVisible(copied > 0)
+        if session.scored:
+            now = review.metrics | review.overall
             names = dict.fromkeys([*review.comparison.headline, *review.metrics])
             self._figures = [(name, original[name], now[name]) for name in names if name in now]
             self.figures.show_rows(np.arange(len(self._figures)))
-        return sum(bool(edit.changes) for edit in review.history.done)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._due.start(0)
 
     def step(self, step: int) -> None:
         if self._log:
             self._reveal(place := (self.log.currentIndex().row() + step) % len(self._log))
             self.log.highlight([place])
+
+    def _work_out(self, _: Progress) -> tuple[list[LogEntry], Figures]:
+        review = self._session.review
+        figures = review.figures_on_original_labels() if self._session.scored else {}
+        return review.change_log[::-1], figures
 
     def _reveal(self, index: int) -> None:
         session, entry = self._session, self._log[index]

@@ -8,22 +8,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    QRectF,
-    Qt,
-)
-from PySide6.QtGui import (
-    QColor,
-    QIcon,
-    QPainter,
-    QPixmap,
-)
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QTableView
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Ints, stable_order
 from labelproof.gui.pens import pen
 from labelproof.gui.widgets import tooltip
 
@@ -34,6 +23,7 @@ _Role = Qt.ItemDataRole
 _TEXT, _ALIGN, _TIP = _Role.DisplayRole, _Role.TextAlignmentRole, _Role.ToolTipRole
 _LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
 _RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
+_SIGN = 1 << 39
 NOTHING = "–"
 
 
@@ -70,6 +60,19 @@ def number(value: float | None, decimals: int = 2) -> str:
 def alphabetical(names: Sequence[str]) -> Ints:
     """A sort key for each name."""
     return np.argsort(sorted(range(len(names)), key=lambda index: names[index].casefold()))
+
+
+def sorted_order(values: NDArray[Any], descending: bool) -> Ints:
+    """With unknown values last. Those that agree in eight digits keep their order.
+
+    The leading bits of a number sort as an integer, which is four times as fast.
+    """
+    numbers = np.multiply(values, -1 if descending else 1, dtype=np.float64)
+    numbers[np.isnan(numbers)] = np.inf
+    bits = numbers.view(np.int64)
+    bits >>= 24
+    bits ^= (bits >> 63) | _SIGN  # a negative number counts down
+    return stable_order(bits)
 
 
 @cache

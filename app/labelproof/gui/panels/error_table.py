@@ -3,21 +3,23 @@
 import numpy as np
 from PySide6.QtCore import Signal
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Bytes, Ints
 from labelproof.gui.panels.columns import NOTHING, Column, alphabetical, number_column
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.panels.objects import object_swatch
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.verdicts import VERDICTS, verdict_caption, verdict_icon
-from labelproof.metrics.errors import Errors
+from labelproof.gui.verdicts import comment_icon, verdict_caption, verdict_icon
+from labelproof.metrics.errors import Errors, error_key
 from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import ReviewObject
+from labelproof.review.triage import VERDICTS
 
 _SIZES = *SIZE_NAMES, NOTHING
 _STRENGTH = "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
+_NUMBERS = "A number such as #12 is a label's, unless the sentence calls it a prediction."
 _LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow it
 
 
@@ -29,7 +31,11 @@ class ErrorTable(Table):
         self.listing, self._session = listing, session
         self.kind: int | None = None
         self.errors = session.review.comparison.listed(0, np.empty(0, np.int64))
-        self.verdicts: Ints = np.empty(0, np.int64)
+        self.verdicts: Bytes = np.empty(0, np.uint8)
+        self.length = 0
+        """Of the whole list, when it was last counted."""
+        self.unjudged = 0
+        """How many of the rows on screen have no verdict."""
         self._cursor = 0
         self._visited = NOBODY
         """The key of the error last gone to."""
@@ -43,32 +49,40 @@ class ErrorTable(Table):
     def kind_captions(self) -> dict[int, str]:
         return self.listing.kind_captions
 
-    def show_errors(self, errors: Errors, verdicts: Ints, rows: Ints) -> None:
+    @property
+    def upcoming_images(self) -> list[int]:
+        """Of the row after the one last gone to."""
+        return [*self.errors.image[self.order[self._cursor + 1 : self._cursor + 2]].tolist()]
+
+    def show_errors(self, errors: Errors, verdicts: Bytes, rows: Ints) -> None:
         self.errors, self.verdicts = errors, verdicts
+        self.unjudged = len(rows) - int(np.count_nonzero(verdicts[rows]))
         self.show_rows(rows)
         self.follow_selection(scroll=False)
 
     def step(self, step: int) -> None:
         """Go to the next or previous row. A row that was mended has made way for the next."""
         if len(self.order):
-            here = self.selected() if len(self.selected()) else self._rows_of(self._visited)
-            places = np.isin(self.order, here).nonzero()[0]
+            here = self.selected()
+            places = self.places_of(here if len(here) else self._rows_of(self._visited))
             place = int(places[0]) + step if len(places) else self._cursor + min(step, 0)
             self.reveal(int(self.order[place % len(self.order)]))
 
     def keys_after(self, rows: Ints) -> Ints:
         """Of the errors that follow these on screen."""
-        last = np.isin(self.order, rows).nonzero()[0].max(initial=-1)
+        last = self.places_of(rows).max(initial=-1)
         return self.errors.keys[self.order[last + 1 : last + 1 + _LOOK_AHEAD]]
 
     def go_to_first_of(self, keys: Ints) -> bool:
-        shown = self.order[np.isin(self.errors.keys[self.order], keys)]
-        if len(shown):
-            self.reveal(int(shown[0]))
-        return bool(len(shown))
+        """Returns whether any of these errors is still shown."""
+        for key in keys.tolist():
+            if len(places := self.places_of(self._rows_of(key))):
+                self.reveal(self.order.item(places[0]))
+                return True
+        return False
 
     def follow_selection(self, scroll: bool = True) -> None:
-        self.highlight(self.selected().tolist(), scroll)
+        self.highlight(self.selected(), scroll)
 
     def selected(self) -> Ints:
         """The row of the selected object or region, if it has one."""
@@ -77,19 +91,26 @@ class ErrorTable(Table):
             return session.rows_of_region(self.errors)
         chosen = [target for target in session.selection if target.owner in session.review.pair]
         if len(chosen) != 1:
-            return self._rows_of(NOBODY)
-        same = (self.errors.id == chosen[0].id) & (self.errors.side == chosen[0].owner.side)
+            return np.empty(0, np.int64)
+        key = error_key(chosen[0].owner.side, chosen[0].id)
+        rows = np.flatnonzero(self.errors.subject_keys == key)
         if (models := self.listing.models_of(self.errors)) is not None:
-            same &= models == session.review.pair[-1].number
-        return np.flatnonzero(same)[:1]
+            rows = rows[models[rows] == session.review.pair[-1].number]
+        return rows[:1]
 
     def reveal(self, index: int) -> None:
         errors, session = self.errors, self._session
-        self._visited, self._cursor = int(errors.keys[index]), int(np.argmax(self.order == index))
+        self._visited, self._cursor = int(errors.keys[index]), self.places_of([index]).item()
         session.choose(self.listing.model_of(errors, index))
         target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
         session.reveal(target, errors.seed.item(index) if isinstance(errors, Regions) else None)
         self.visited.emit()
+
+    def reason(self, index: int) -> str:
+        """After the user's comment, if there is one."""
+        comment = self.listing.note(self.errors, index).comment
+        reason = self.listing.reason(self.errors, index)
+        return f"“{comment}”  {reason}" if comment else reason
 
     def _rows_of(self, key: int) -> Ints:
         return np.flatnonzero(self.errors.keys == key)
@@ -157,5 +178,10 @@ class ErrorTable(Table):
                 lambda: self._session.image_order[self.errors.image],
                 17,
             ),
-            Column("Reason", lambda i: listing.reason(self.errors, i)),
+            Column(
+                "Reason",
+                self.reason,
+                icon=lambda i: comment_icon() if listing.note(self.errors, i).comment else None,
+                tip="" if review.people else _NUMBERS,
+            ),
         ]

@@ -1,5 +1,7 @@
 """What each figure means, for tooltips."""
 
+from labelproof.review.summaries import caption
+
 _COUNTED = "at the thresholds set by the sliders"
 _PIXELS = " In the semantic task, pixels."
 
@@ -47,9 +49,16 @@ EXPLANATIONS = {
     "mean_iou": "How well matches overlap: the mean IoU of the true positives.",
 }
 
-BETWEEN_PEOPLE = {
+_BETWEEN_PEOPLE = {
     "tp": ("=", "Labels that both sets have."),
     "fp": ("+", "Extra: labels of the dashed set only."),
     "fn": ("−", "Missing: labels of the solid set only."),
 }
-"""The title and the explanation of each count, where the sets are annotators."""
+_SHORT = {"precision": "Prec.", "recall": "Rec.", "mean_iou": "IoU"}
+
+
+def heading(name: str, people: bool) -> tuple[str, str]:
+    """The title of a figure's column, and its explanation."""
+    if people and name in _BETWEEN_PEOPLE:
+        return _BETWEEN_PEOPLE[name]
+    return _SHORT.get(name) or caption(name), EXPLANATIONS[name]

@@ -8,10 +8,11 @@ from PySide6.QtGui import QIcon
 
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import SEVERITIES, Finding
+from labelproof.gui.icons import icon
 from labelproof.gui.panels.columns import Column, alphabetical, number_column
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.theme import icon, theme
+from labelproof.gui.theme import theme
 from labelproof.metrics.protocols import size_classes
 from labelproof.review import ReviewObject
 

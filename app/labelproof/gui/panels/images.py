@@ -6,12 +6,14 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
+from labelproof.gui.icons import icon
 from labelproof.gui.panels.columns import Column, number_column
-from labelproof.gui.panels.explanations import BETWEEN_PEOPLE, EXPLANATIONS
+from labelproof.gui.panels.explanations import EXPLANATIONS, heading
+from labelproof.gui.panels.filters import ClassFilter
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.theme import icon, theme
-from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
+from labelproof.gui.theme import theme
+from labelproof.gui.widgets import STRETCH, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally
 
 
@@ -26,30 +28,12 @@ class ImageList(QFrame):
         self._by_name = session.image_order
         self._tally = self._count()
 
-        columns = [Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)]
-        if session.scored and session.review.task == "semantic":
-            wrong = "Labelled pixels that are predicted as something else"
-            columns += [
-                number_column(
-                    "Right", lambda: self._tally.recall, 6, EXPLANATIONS["pixel_accuracy"]
-                ),
-                number_column("Wrong", lambda: self._tally.fn, 8, wrong),
-            ]
-        elif session.scored:
-            columns += [self._count_column(name) for name in ("tp", "fp", "fn")]
-        else:
-            columns.append(
-                number_column(
-                    "Pixels" if session.review.task == "semantic" else "Labels",
-                    lambda: self._tally.fn,
-                    8,
-                )
-            )
-        self.table = Table(columns)
+        name = Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)
+        self.table = Table([name, *self._figure_columns()])
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.table.empty_text = "No image fits the search and the class."
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
-        self.classes = Choice(5)
+        self.classes = ClassFilter(session)
         self.order = Segmented(["Worst first", "By name"])
         self._shown = label(role="muted")
         title = row(label("Images", "title"), self._shown, STRETCH, self.order)
@@ -60,7 +44,6 @@ class ImageList(QFrame):
         self.search.textChanged.connect(self.rearrange)
         self.search.returnPressed.connect(self._open_first)
         self.order.chosen.connect(self._choose_order)
-        self.classes.activated.connect(lambda: session.filter_class(self.classes.currentData()))
         self.table.row_picked.connect(session.show_image)
         self.table.resorted.connect(lambda: self.table.highlight([session.image], scroll=False))
         session.image_changed.connect(lambda: self.table.highlight([session.image]))
@@ -92,16 +75,22 @@ class ImageList(QFrame):
         self.table.show_rows(rows)
         self.table.highlight([session.image], scroll=not text)
         self._shown.setText(f"{len(rows):,}")
-        self.classes.offer("All classes", session.class_choices(), session.class_filter)
         self._order_is_stale = False
 
-    def _count_column(self, name: str) -> Column:
-        title, tip = (
-            BETWEEN_PEOPLE[name]
-            if self._session.review.people
-            else (name.upper(), EXPLANATIONS[name])
-        )
-        return number_column(title, lambda: getattr(self._tally, name), 4.5, tip)
+    def _figure_columns(self) -> list[Column]:
+        review = self._session.review
+
+        def figure(name: str, title: str, tip: str, width: float) -> Column:
+            return number_column(title, lambda: getattr(self._tally, name), width, tip)
+
+        if not self._session.scored:
+            return [figure("fn", "Pixels" if review.task == "semantic" else "Labels", "", 8)]
+        if review.task == "semantic":
+            return [
+                figure("recall", "Right", EXPLANATIONS["pixel_accuracy"], 6),
+                figure("fn", "Wrong", "Labelled pixels that are predicted as something else", 8),
+            ]
+        return [figure(name, *heading(name, review.people), 4.5) for name in ("tp", "fp", "fn")]
 
     def _tick(self, image: int) -> QIcon | None:
         done = image in self._session.review.triage.reviewed
@@ -119,9 +108,6 @@ class ImageList(QFrame):
         else:
             self._tally = self._count()
             self.table.viewport().update()
-            self.classes.offer(
-                "All classes", self._session.class_choices(), self._session.class_filter
-            )
 
     def _choose_order(self) -> None:
         self.table.unsort()

@@ -19,7 +19,7 @@ from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.metrics.versus.errors import SetErrors
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.corrections import correction_for
-from labelproof.review.triage import Verdict
+from labelproof.review.triage import Note, Verdict
 
 
 @dataclass(eq=False)
@@ -70,12 +70,15 @@ class Listing:
             for rows in self.by_model(errors):
                 self.review.triage.judge(errors[rows], verdict)
 
-    def verdicts(self, errors: Errors) -> Ints:
-        verdicts = np.zeros(len(errors), np.int64)
-        for rows in self.by_model(errors) if self.review.triage.notes else ():
-            own = errors if len(rows) == len(errors) else errors[rows]
-            verdicts[rows] = self.review.triage.verdicts_for(own)
-        return verdicts
+    def verdicts(self, errors: Errors) -> Bytes:
+        return self._from_triage(errors, self.review.triage.verdicts_for)
+
+    def comments(self, errors: Errors) -> Bytes:
+        return self._from_triage(errors, self.review.triage.comments_for)
+
+    def note(self, errors: Errors, index: int) -> Note:
+        with self.review.choosing(self.model_of(errors, index)):
+            return self.review.triage.note_on(errors, index)
 
     def models_of(self, errors: Errors) -> Ints | None:
         """The number of the set that each row is about, in a list that mixes several."""
@@ -93,6 +96,14 @@ class Listing:
         for number in np.unique(models).tolist():
             with self.review.choosing(self.review.sets[number]):
                 yield (models == number).nonzero()[0]
+
+    def _from_triage(self, errors: Errors, read: Callable[[Errors], Bytes]) -> Bytes:
+        if self.models_of(errors) is None:
+            return read(errors)
+        column = np.zeros(len(errors), np.uint8)
+        for rows in self.by_model(errors):
+            column[rows] = read(errors)[rows]
+        return column
 
 
 class SuspectListing(Listing):

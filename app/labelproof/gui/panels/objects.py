@@ -14,19 +14,11 @@ from labelproof.gui.panels.columns import Column, alphabetical, number_column, s
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
-from labelproof.gui.widgets import (
-    STRETCH,
-    ShortLabel,
-    column,
-    framed,
-    label,
-    row,
-    tool_button,
-)
+from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
 from labelproof.metrics.errors import error_key
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.links import NOBODY
-from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
 from labelproof.review import ReviewObject
 
@@ -47,22 +39,24 @@ class ObjectList(QFrame):
         self._kind: Ints
         self._score: Floats
         self._iou: Floats
+        self._sides = ("solid", "dashed") if session.review.people else ("label", "pred.")
         classes = session.review.classes
         columns = [
             Column(
                 "Object",
-                lambda i: f"{classes[self._label[i]]} #{self._id[i]}",
+                self._caption,
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
             )
         ]
         if session.scored:
             columns += [
-                Column("Outcome", self._outcome, lambda: self._kind, 17),
+                Column("Outcome", self._outcome, lambda: self._kind, 18),
                 number_column("Conf.", lambda: self._score, 6.5, "The prediction's confidence"),
                 number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
             ]
         self.table = Table(columns, multi=True)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # the number stays in view
         self.table.setColumnHidden(2, session.shows_maps or session.review.people)
         self.table.empty_text = "Nothing on this image. The tools beside it add labels."
         self._count = ShortLabel("muted")
@@ -112,6 +106,11 @@ class ObjectList(QFrame):
     def _object(self, index: int) -> ReviewObject:
         return ReviewObject(self._session.review.pair[int(self._side[index])], int(self._id[index]))
 
+    def _caption(self, index: int) -> str:
+        """Each set numbers its own objects. As in the reasons, a number alone is a label's."""
+        side = "" if self._side[index] == TRUTH else f"{self._sides[PREDICTIONS]} "
+        return f"{side}{self._session.review.classes[self._label[index]]} #{self._id[index]}"
+
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:
             return object_swatch(self._side[index], self._kind[index])
@@ -121,13 +120,15 @@ class ObjectList(QFrame):
         if self._session.review.task == "semantic" and self._kind[index] == Kind.MATCH:
             return "Labelled" if self._side[index] == TRUTH else "Predicted"
         match = self._object(index).match
-        return f"Match: #{match.id}" if match else Kind(self._kind[index]).caption
+        if match is None:
+            return Kind(self._kind[index]).caption
+        return f"Match: {self._sides[1 - self._side[index]]} #{match.id}"
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
         pair = self._session.review.pair
         keys = [error_key(t.owner.side, t.id) for t in selection if t.owner in pair]
-        self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0].tolist())
+        self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0])
         texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
         if len(selection) == 1:
             texts = self._explain(selection[0])

@@ -1,6 +1,5 @@
 """How far triage has come, in the status bar."""
 
-import numpy as np
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from labelproof.gui.panels.error_table import ErrorTable
@@ -19,8 +18,8 @@ class TriageProgress(QWidget):
         review = session.review
         counts = review.triage.counts()
         judged = sum(counts.values())
-        left = np.count_nonzero(table.verdicts[table.order] == 0) if table else 0
-        self._bar.setRange(0, max(judged + int(left), 1))
+        left = table.unjudged if table else 0
+        self._bar.setRange(0, max(judged + left, 1))
         self._bar.setValue(judged)
         to_go = f", {left:,} to go in this list" if table else ""
         images = f"{len(review.triage.reviewed):,} of {len(review.images):,} images reviewed"

@@ -1,7 +1,7 @@
 """The bar in the Duplicates panel that tries non-maximum suppression."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QFrame
+from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QWidget
 
 from labelproof.data.words import counted
 from labelproof.gui.panels.columns import number
@@ -14,8 +14,8 @@ class SuppressionBar(QFrame):
     preview_requested = Signal(float)
     apply_requested = Signal(float)
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
         self.iou = QDoubleSpinBox(minimum=0.05, maximum=0.95, singleStep=0.05, value=0.5)
         self.iou.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.preview = button(

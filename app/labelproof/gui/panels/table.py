@@ -1,7 +1,7 @@
 """A sortable table over NumPy columns, for any number of rows."""
 
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 from PySide6.QtCore import (
@@ -28,23 +28,29 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from labelproof.data.arrays import Ints, descending_order
-from labelproof.gui.panels.columns import NOTHING, Column, ColumnsModel
+from labelproof.data.arrays import Ints
+from labelproof.gui.panels.columns import NOTHING, Column, ColumnsModel, sorted_order
 from labelproof.gui.theme import theme
 
 _PADDING, _ICON = 7, 16
+_PLAIN = Qt.TextFormat.PlainText
 
 
-@lru_cache(maxsize=4096)
-def _laid_out(
-    text: str, room: int, font: QFont, elide: Qt.TextElideMode
-) -> tuple[QStaticText, QSize]:
+@cache
+def _typesetter(
+    font: QFont, elide: Qt.TextElideMode
+) -> Callable[[str, int], tuple[QStaticText, int]]:
+    """Lays a text out within so many pixels, and gives its width."""
     metrics = QFontMetrics(font)
-    short = metrics.elidedText(" ".join(text.splitlines()), elide, room)
-    static = QStaticText(short)
-    static.setTextFormat(Qt.TextFormat.PlainText)
-    static.prepare(font=font)
-    return static, static.size().toSize()
+
+    @lru_cache(maxsize=4096)
+    def laid_out(text: str, room: int) -> tuple[QStaticText, int]:
+        static = QStaticText(metrics.elidedText(" ".join(text.splitlines()), elide, room))
+        static.setTextFormat(_PLAIN)
+        static.prepare(font=font)
+        return static, round(static.size().width())
+
+    return laid_out
 
 
 @lru_cache(maxsize=256)
@@ -97,14 +103,19 @@ class Table(QTableView):
         """The rows on screen, from the top."""
         return self.source.order
 
+    def places_of(self, rows: Ints | Sequence[int]) -> Ints:
+        """Where on screen some rows are, from the top. Those not shown are left out."""
+        if len(rows) == 1:
+            return np.flatnonzero(self.order == rows[0])
+        return np.isin(self.order, rows).nonzero()[0] if len(rows) else np.empty(0, np.int64)
+
     def show_rows(self, rows: Ints) -> None:
         """Show these rows: in the order of the sorted column, and else as given."""
         self._rows = rows
         source = self.source
         if source.sorted_by is not None and (key := source.columns[source.sorted_by].key):
-            values = key()[rows].astype(np.float64) * (1 if source.descending else -1)
-            rows = rows[descending_order(np.nan_to_num(values, nan=-np.inf))]
-        self.source.show(rows)
+            rows = rows[sorted_order(key()[rows], source.descending)]
+        source.show(rows)
         self.viewport().update()
 
     def sort_by(self, section: int, descending: bool) -> None:
@@ -119,9 +130,9 @@ class Table(QTableView):
         self.source.sorted_by = None
         self.horizontalHeader().viewport().update()
 
-    def highlight(self, rows: Iterable[int], scroll: bool = True) -> None:
+    def highlight(self, rows: Ints | Sequence[int], scroll: bool = True) -> None:
         """Select rows without announcing them."""
-        places = np.isin(self.order, list(rows)).nonzero()[0].tolist()
+        places = self.places_of(rows).tolist()
         selection, last = QItemSelection(), len(self.source.columns) - 1
         for place in places:
             selection.select(self.source.index(place, 0), self.source.index(place, last))
@@ -182,24 +193,24 @@ class Table(QTableView):
     def _paint_column(
         self, painter: QPainter, column: Column, cells: QRect, tops: dict[int, int]
     ) -> None:
-        font, elide, ratio = self.font(), self.textElideMode(), self.devicePixelRatioF()
-        colours = QColor(theme().text), QColor(theme().faint)
-        right = cells.right() - _PADDING
+        laid_out, ratio = _typesetter(self.font(), self.textElideMode()), self.devicePixelRatioF()
+        colours, was_faint = (QColor(theme().text), QColor(theme().faint)), None
+        start, right, height = cells.left() + _PADDING, cells.right() - _PADDING, cells.height()
+        above_text = (height - self.fontMetrics().height()) // 2
         for place, top in tops.items():
-            row, left = self.order.item(place), cells.left() + _PADDING
+            row, left = self.order.item(place), start
             if column.icon and (icon := column.icon(row)):
-                painter.drawPixmap(left, top + (cells.height() - _ICON) // 2, _picture(icon, ratio))
+                painter.drawPixmap(left, top + (height - _ICON) // 2, _picture(icon, ratio))
                 left += _ICON + _PADDING - 1
             if not column.icon_only and (text := column.text(row)):
                 # A number may reach into the padding, since a cut one would be a wrong one.
-                room = right - left + (2 * _PADDING if column.numeric else 3)
-                static, size = _laid_out(text, room, font, elide)
-                painter.setPen(colours[column.numeric and text in ("0", NOTHING)])
-                painter.drawStaticText(
-                    right + 1 - size.width() if column.numeric else left,
-                    top + (cells.height() - size.height()) // 2,
-                    static,
+                static, width = laid_out(
+                    text, right - left + (2 * _PADDING if column.numeric else 3)
                 )
+                if (faint := column.numeric and text in ("0", NOTHING)) != was_faint:
+                    painter.setPen(colours[was_faint := faint])
+                left = right + 1 - width if column.numeric else left
+                painter.drawStaticText(QPointF(left, top + above_text), static)
 
     def _pixels(self, characters: float) -> int:
         return round(characters * self.fontMetrics().horizontalAdvance("0"))

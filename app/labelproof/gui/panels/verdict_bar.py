@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLineEdit, QSizePolicy, QToolButton
 
 from labelproof.data.words import counted
+from labelproof.gui.jobs import Later
 from labelproof.gui.session import Session
 from labelproof.gui.triaging import Targets, Triaging
 from labelproof.gui.verdicts import verdict_caption, verdict_icon
@@ -39,9 +40,8 @@ class VerdictBar(QFrame):
             placeholderText=f"Comment  ({actions['comment'].shortcut().toString()})"
         )
         self.comment.editingFinished.connect(self._store_comment)
-        pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
-        pause.timeout.connect(self._store_comment)
-        self.comment.textEdited.connect(lambda: pause.start())
+        pause = Later(self, self._store_comment)
+        self.comment.textEdited.connect(lambda: pause.start(_TYPING_PAUSE))
         self.comment.returnPressed.connect(self.comment.clearFocus)
         self.hint = ShortLabel("muted")
         below = row(self.comment, self.hint, spacing=8)
@@ -50,6 +50,10 @@ class VerdictBar(QFrame):
         self.setLayout(column(row(*self.buttons.values(), spacing=4), below, spacing=5))
         for signal in session.selection_changed, session.refreshed, session.view_changed:
             signal.connect(self.refresh)
+        for signal in session.pair_changed, session.view_changed:
+            signal.connect(self._word_buttons)
+        self._word_buttons()
+        self.refresh()
 
     def refresh(self) -> None:
         if self._session.in_gesture:
@@ -59,9 +63,8 @@ class VerdictBar(QFrame):
             return  # the user is typing
         self._store_comment()
         self._targets = targets
-        notes, note = self._session.review.triage.notes, Note()
+        note = listing.note(errors, 0) if len(errors) == 1 else Note()
         if len(errors) == 1:
-            note = notes.get(self._targets.subjects[0], note)
             self.hint.setText(f"{self._keys[Verdict.LABEL_WRONG]}: {listing.correction(errors, 0)}")
         else:
             self.hint.setText(f"{counted(len(errors), 'error')} chosen" if len(errors) else "")
@@ -69,17 +72,19 @@ class VerdictBar(QFrame):
         self.comment.setText(note.comment)
         self.comment.setCursorPosition(0)
         for verdict, button in self.buttons.items():
+            button.setChecked(verdict == note.verdict)
+
+    def _word_buttons(self) -> None:
+        for verdict, button in self.buttons.items():
             text = verdict_caption(verdict, self._session.review)
             short = text if len(text) <= 12 else text.removesuffix(" wrong")
             short = short if len(short) <= 12 else f"…{short[-11:]}"
             button.setText(f"{short}  {self._keys[verdict]}".replace("&", "&&"))
             button.setToolTip(tooltip(text))
             button.setIcon(verdict_icon(verdict))
-            button.setChecked(verdict == note.verdict)
 
     def _store_comment(self) -> None:
         """On the errors that were chosen while it was typed."""
         if self.comment.isModified():
             self.comment.setModified(False)
-            subjects, text = self._targets.subjects, self.comment.text()
-            self._session.edit(lambda review: review.triage.comment(subjects, text))
+            self._triaging.comment(self._targets, self.comment.text())

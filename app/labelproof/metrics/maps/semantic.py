@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from labelproof.data.masks import Runs
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.comparison import Figures, Table
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.errors import Errors, region_key
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, MapPixels, joined, values_at
@@ -26,9 +27,9 @@ class Regions(Errors):
     xywh: Floats
     seed: Ints
 
-    @property
-    def keys(self) -> Ints:
-        return self.image << 32 | self.seed
+    @cached_property
+    def subject_keys(self) -> Ints:
+        return region_key(self.image, self.seed)
 
 
 class SemanticComparison(MapComparison):
