@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import labelproof
+from tests.benchmarks.generate import generate
 from tests.random_edits import assert_same, edit_at_random
 from tests.reviews import CLASSES, random_pair
 
@@ -35,6 +36,19 @@ def test_live_figures_equal_a_fresh_open_of_the_saved_files(tmp_path, seed):
         pass
     review.save()
     assert [path.read_bytes() for path in paths] == originals
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc"])
+def test_small_steps_of_the_iou_threshold_give_what_a_fresh_open_gives(tmp_path, protocol):
+    rng, paths = np.random.default_rng(0), generate(tmp_path, seed=0, images=30, per_image=20)
+    review = labelproof.open(*paths, protocol=protocol, conf=0)
+    review.predictions.locked = False
+    for iou in 0.5, 0.51, 0.49, 0.45, 0.11, 0.1, 0.09, 0.92, 1, 0.85:
+        review.iou = iou
+        if rng.random() < 0.5:
+            review.delete(review.ground_truth.objects(int(rng.integers(30)))[0])
+            review.save()
+        assert_same(review, labelproof.open(*paths, protocol=protocol, conf=0, iou=iou))
 
 
 def write_yolo(folder, review, owner):

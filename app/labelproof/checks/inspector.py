@@ -16,7 +16,7 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 
-_BATCH = 16_384
+_BATCH = 8192
 
 
 class Inspector:

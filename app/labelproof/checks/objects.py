@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from labelproof.data import boxes, masks
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.images import Images
-from labelproof.data.label_maps import Segment
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Severity
 
@@ -77,15 +77,14 @@ def _box_contradicts_mask(sample: Sample) -> Bools:
 
 
 def _mask_has_another_size(sample: Sample) -> Bools:
+    """Polygons have no size, and fit any image."""
     objects = sample.objects
     rows = objects.has(Flag.MASKED).nonzero()[0]
-    frames = zip(*sample.images.sizes[objects.image[rows]].T.tolist(), strict=True)
-    framed = masks.Runs, Segment
+    sizes = [getattr(mask, "size", (0, 0)) for mask in objects.mask[rows].tolist()]
+    width, height = np.fromiter(chain.from_iterable(sizes), np.int64).reshape(-1, 2).T
+    wanted = sample.images.sizes[objects.image[rows]]
     differs = np.zeros(len(objects), bool)
-    differs[rows] = [
-        isinstance(mask, framed) and mask.size != frame
-        for mask, frame in zip(objects.mask[rows].tolist(), frames, strict=True)
-    ]
+    differs[rows] = (width > 0) & ((width != wanted[:, 0]) | (height != wanted[:, 1]))
     return differs
 
 

@@ -1,5 +1,6 @@
 """Array types, and the few grouping and sorting idioms that every layer shares."""
 
+from collections.abc import Iterable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -79,6 +80,11 @@ def batches(weights: Ints, target: int) -> list[Ints]:
     """Positions of `weights`, cut into consecutive batches that weigh about `target` each."""
     batch = (np.cumsum(weights) - weights) // target
     return np.split(np.arange(len(weights)), np.flatnonzero(run_starts(batch))[1:])
+
+
+def joined(tables: Iterable[Iterable[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """The columns of tables that are put end to end."""
+    return [np.concatenate(parts) for parts in zip(*tables, strict=True)]
 
 
 def ratio(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints, batches, ranges, stable_order
+from labelproof.data.arrays import Floats, Ints, batches, joined, ranges, stable_order
 
 _BATCH = 500_000  # candidate pairs tried together
 
@@ -23,9 +23,7 @@ class Intersections(NamedTuple):
 def box_intersections(xywh: Floats, group: Ints, xywh2: Floats, group2: Ints) -> Intersections:
     """Only boxes of the same group are compared. Pairs come in the order of the first boxes."""
     parts = list(in_batches(xywh, group, xywh2, group2))
-    if len(parts) == 1:
-        return parts[0]
-    return Intersections(*map(np.concatenate, zip(*parts, strict=True)))
+    return parts[0] if len(parts) == 1 else Intersections(*joined(parts))
 
 
 def in_batches(xywh: Floats, group: Ints, xywh2: Floats, group2: Ints) -> Iterator[Intersections]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined
 
 
 class Flag:
@@ -53,7 +53,7 @@ class Objects:
 
     @classmethod
     def joined(cls, *parts: "Objects") -> Self:
-        return cls(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
+        return cls(*joined(part.columns for part in parts))
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:

@@ -74,7 +74,8 @@ class Rings:
         # One spare place after each frame keeps its last crossings apart from the next frame's.
         ring_origins, origins = (_firsts(s[:, 0] * s[:, 1] + 1) for s in (ring_sizes, sizes))
         edges = self._crossings(ring_origins, ring_sizes)
-        edges.sort()  # each crossing turns the fill on or off
+        # Each crossing turns the fill on or off. Narrow numbers sort twice as fast.
+        edges = np.sort(edges.astype(np.min_scalar_type(edges.max(initial=2**16)))).astype(np.int64)
         if len(ring_sizes) > len(sizes):
             counts = np.diff(edges.searchsorted(ring_origins), append=len(edges))
             edges += (origins.repeat(self.ring_counts) - ring_origins).repeat(counts)

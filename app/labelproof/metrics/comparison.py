@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bytes, Floats, Ints
+from labelproof.data.arrays import Bytes, Floats, Ints, joined
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
@@ -31,7 +31,7 @@ def check_thresholds(iou: float, confidence: float) -> None:
 
 
 def confusion_cells(entries: list[tuple[Ints, Ints, Ints]]) -> Shared:
-    _, actual, said = map(np.concatenate, zip(*entries, strict=True))
+    _, actual, said = joined(entries)
     return Shared(actual, said, np.ones(len(said), np.int64)).summed()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, descending_order
+from labelproof.data.arrays import Bools, Floats, Ints, descending_order, joined
 from labelproof.data.box_pairs import Intersections, box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
@@ -49,7 +49,7 @@ class Overlaps(NamedTuple):
 
     @staticmethod
     def joined(tables: Sequence["Overlaps"]) -> "Overlaps":
-        return Overlaps(*map(np.concatenate, zip(NO_OVERLAPS, *tables, strict=True)))
+        return Overlaps(*joined([NO_OVERLAPS, *tables]))
 
 
 NO_OVERLAPS = Overlaps(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))

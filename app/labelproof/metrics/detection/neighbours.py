@@ -3,13 +3,14 @@
 import numpy as np
 
 from labelproof.data.annotations import Annotations
-from labelproof.data.arrays import Ints, batches, stable_order
+from labelproof.data.arrays import Ints, batches, distinct, stable_order
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.links import NOBODY, Links
 from labelproof.metrics.overlaps import NO_OVERLAPS, Geometry, Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, Pairing
+from labelproof.metrics.staleness import StaleImages
 
 TWIN_IOU = 0.9
 _FEW = 64  # with more objects touched than this, their images are measured whole
@@ -20,7 +21,7 @@ class Neighbours:
         self._pairing = pairing
         self._candidates = [NO_OVERLAPS] * len(pairing.images)
         self._all_candidates: Overlaps | None = None
-        self._stale = set(range(len(pairing.images)))
+        self._stale = StaleImages(range(len(pairing.images)))
         self._touched_lefts: list[float] | None = None
         """Touched objects are found again by their left edge. None stands for all objects."""
         self.same_class = Links.empty()
@@ -31,7 +32,7 @@ class Neighbours:
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        self._stale.update(objects.image.tolist())
+        self._stale.touch(objects)
         if self._touched_lefts is not None and len(self._touched_lefts) + len(objects) <= _FEW:
             self._touched_lefts += objects.xywh[:, 0].tolist()
         else:
@@ -45,6 +46,13 @@ class Neighbours:
             self._all_candidates = Overlaps.joined(self._candidates)
         return self._all_candidates
 
+    def images_with_iou(self, low: float, high: float) -> Ints:
+        """Those on which a candidate, or a closest object of another class, lies in a range."""
+        pairs, other = self.candidates(None), self.other_class.iou
+        rows = pairs.prediction[(pairs.iou >= low) & (pairs.iou <= high)]
+        rows = np.append(rows, ((other >= low) & (other <= high)).nonzero()[0])
+        return distinct(self._pairing.predictions.objects.image[rows])
+
     def known(self, images: Ints | None) -> Overlaps | None:
         """The `candidates` as they are now, unless whole images would have to be measured."""
         if self._touched_lefts is None:
@@ -55,7 +63,7 @@ class Neighbours:
     def refresh(self, progress: Progress = quietly) -> None:
         if not self._stale:
             return
-        images = np.array(sorted(self._stale))
+        images = self._stale.ascending()
         truth, predictions = self._pairing.sides
         self.same_class.grow(len(predictions.objects))
         self.other_class.grow(len(predictions.objects))
@@ -65,7 +73,8 @@ class Neighbours:
         found = in_parallel(self._measure, work, "Comparing objects", progress)
         if len(images) == len(self._candidates):
             self._all_candidates = Overlaps.joined(found)
-        self._stale, self._touched_lefts = set(), []
+        self._stale.clear()
+        self._touched_lefts = []
 
     def _measure(self, images: Ints) -> Overlaps:
         truth, predictions = (

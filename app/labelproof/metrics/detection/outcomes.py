@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bytes, Ints, grown
+from labelproof.data.arrays import Bytes, Ints, distinct, grown
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.federated import can_be_false
@@ -12,6 +12,7 @@ from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
 from labelproof.metrics.links import NOBODY, Links, SideOutcomes
 from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.staleness import StaleImages
 
 Rows = Ints | slice
 
@@ -30,27 +31,25 @@ class Outcomes:
         self._pairing = pairing
         self._kind_if_shown: Bytes = np.empty(0, np.uint8)
         self._match_of_truth = Links.empty()
-        self._stale = set(range(len(pairing.images)))
+        self._stale = StaleImages(range(len(pairing.images)))
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        self._stale.update(objects.image.tolist())
+        self._stale.touch(objects)
         self.neighbours.touch(objects)
 
     def refresh(self, iou: float, confidence: float, progress: Progress = quietly) -> None:
-        if self._stale:
-            images = np.array(sorted(self._stale))
-            self._grow()
-            self.neighbours.refresh(progress)
-            self._stale.clear()
-            if iou == self.iou:
-                self._match(images)
-                self._show(images)
-        if (iou, confidence) != (self.iou, self.confidence):
-            rematch, self.iou, self.confidence = iou != self.iou, iou, confidence
-            if rematch:
-                self._match(None)
-            self._show(None)
+        if not self._stale and (iou, confidence) == (self.iou, self.confidence):
+            return
+        self._grow()
+        self.neighbours.refresh(progress)
+        changed = self._changed_images(iou)
+        shown = changed if confidence == self.confidence else None
+        self.iou, self.confidence = iou, confidence
+        if changed is None or len(changed):
+            self._match(changed)
+        self._show(shown)
+        self._stale.clear()
 
     def kinds_at_any_confidence(self) -> Bytes:
         predictions = self._pairing.predictions
@@ -62,6 +61,15 @@ class Outcomes:
         self._match_of_truth.grow(truth_count)
         self.predictions.grow(count)
         self._kind_if_shown = grown(self._kind_if_shown, count, Kind.ABSENT)
+
+    def _changed_images(self, iou: float) -> Ints | None:
+        """Those to match again at this threshold. None stands for all, which spares picking."""
+        images = self._stale.ascending()
+        if iou != self.iou and not np.isnan(self.iou):
+            low, high = sorted((self.iou, iou))
+            crossed = self.neighbours.images_with_iou(min(low, HIGHEST_THRESHOLD), high)
+            images = distinct(np.append(images, crossed))
+        return None if 2 * len(images) > len(self._pairing.images) else images
 
     def _rows(self, images: Ints | None) -> tuple[Ints, Rows]:
         """The rows of both sides, deleted ones included. A slice spares copying all predictions."""

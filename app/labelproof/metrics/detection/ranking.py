@@ -14,6 +14,7 @@ from labelproof.data.arrays import (
     Floats,
     Ints,
     descending_order,
+    joined,
     place_in_run,
     stable_order,
 )
@@ -74,7 +75,7 @@ class Ranking:
 
     @staticmethod
     def joined(parts: Sequence["Ranking"]) -> "Ranking":
-        return Ranking(*map(np.concatenate, zip(*(part.columns for part in parts), strict=True)))
+        return Ranking(*joined(part.columns for part in parts))
 
     def replacing(self, image: int, fresh: "Ranking") -> tuple["Ranking", set[int]]:
         """This ranking of one class, with `fresh` in place of its predictions on one image.
