@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 import labelproof
 from labelproof.gui.dialogs.failure import FailureDialog
 from labelproof.report import look
+from tests.people.teams import write_team
 from tests.reviews import write_pair
 
 CAT, DOG, BIRD = [20, 20, 60, 60], [150, 120, 50, 50], [150, 20, 40, 40]
@@ -131,6 +132,17 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
         ["cat"],
     ]
     assert [path.read_bytes() for path in annotators] == before
+
+
+def test_loosely_overlapping_versions_are_settled_together(user, tmp_path):
+    whole = [(image, "cat", [10, 10, 100, 50]) for image in (1, 2)]
+    half = [(image, "cat", [10, 10, 40, 50]) for image in (1, 2)]
+    user.open(*write_team(tmp_path, (1, 2), a=whole, b=half))
+    queue = panel(user, "F7")
+    user.press("Tab", "3", "2")
+    user.qtbot.waitUntil(lambda: not queue.pending)
+    assert user.cells(queue.table, "Chosen") == ["a.json and b.json", "b.json"]
+    assert user.review.team.consensus.objects().image.tolist() == [0, 0, 1]
 
 
 def test_a_file_of_several_annotators_is_offered_split(user, tmp_path):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -125,3 +127,63 @@ def test_decisions_are_resumed_from_the_review_file(review, tmp_path):
     first.journal.close()
     consensus = labelproof.open(stored, read_only=True).team.consensus
     assert consensus.chosen(consensus.disputes[0]).object.label == "dog"
+
+
+WHOLE, HALF = [10, 10, 100, 50], [10, 10, 40, 50]
+
+
+def test_versions_that_overlap_loosely_are_one_dispute(tmp_path):
+    review = open_team(
+        tmp_path, a=[(1, "cat", WHOLE), (1, "cat", LONE)], b=[(1, "cat", HALF), (1, "dog", HALF)]
+    )
+    consensus, target = review.team.consensus, tmp_path / "merged.json"
+    loose, _, dog = consensus.disputes
+    assert loose.reason == "a.json has cat, b.json has cat, with too little overlap to match."
+    assert [version.object.label for version in dog.versions] == ["dog"]
+    assert review.team.pairs[0][2:6] == (0, 0, 2, 2)
+    assert consensus.left_open.startswith("3 disputes still open. 3 objects")
+
+    whole, half = ("cat", (10, 10, 110, 60)), ("cat", (10, 10, 50, 60))
+    for version, expected in zip(loose.versions, (whole, half), strict=True):
+        consensus.decide(loose, version)
+        assert written(consensus, target) == [expected]
+    consensus.keep_apart(loose)
+    assert (written(consensus, target), consensus.taken(loose)) == ([half, whole], loose.versions)
+    review.undo()
+    assert consensus.taken(loose) == loose.versions[1:]
+
+
+def test_a_loose_version_of_an_agreed_object_says_so_and_leaves_it_alone(tmp_path):
+    agreed = [(1, "cat", WHOLE)]
+    consensus = open_team(tmp_path, a=agreed, b=agreed, c=[(1, "cat", HALF)]).team.consensus
+    (loose,) = consensus.disputes
+    assert loose.reason.endswith("It may repeat the cat that it overlaps, which is agreed on.")
+    consensus.decide(loose, None)
+    assert written(consensus, tmp_path / "merged.json") == [("cat", (10, 10, 110, 60))]
+
+
+def test_attributes_by_vote(tmp_path):
+    def cat(occluded, pose, **more):
+        return 1, "cat", WHOLE, {"attributes": {"occluded": occluded}, "pose": pose, **more}
+
+    consensus = open_team(
+        tmp_path,
+        a=[cat(False, "sitting", created_by="a"), (1, "dog", LONE, {"age": 3})],
+        b=[cat(True, "lying", created_by="b")],
+        c=[cat("yes", "standing", age=7)],
+    ).team.consensus
+    (dog,) = consensus.disputes
+    consensus.decide(dog, dog.versions[0])
+    consensus.write(tmp_path / "merged.json")
+    names = "attributes", "pose", "age", "created_by"
+    records = json.loads((tmp_path / "merged.json").read_text())["annotations"]
+    assert [{name: record[name] for name in names if name in record} for record in records] == [
+        {"attributes": {"occluded": True}},
+        {"age": 3},
+    ]
+    assert 'The votes on "pose" are tied, so it is left unset (1 object).' in consensus.losses()
+    assert any("not written: occluded, age" in loss for loss in consensus.losses("yolo"))
+    consensus.write(tmp_path / "merged.xml", "cvat")
+    assert (
+        labelproof.open(tmp_path / "merged.xml").ground_truth.source.attributes()["age"][1] == "3"
+    )

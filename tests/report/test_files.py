@@ -162,7 +162,8 @@ def test_eval_loads_nothing_that_only_reports_and_other_commands_need(review):
 
 @pytest.mark.parametrize(("name", "format"), [("train.json", "coco"), ("train.csv", "csv")])
 def test_a_report_replaces_a_report_but_never_annotations(review, report, tmp_path, name, format):
-    review.export(tmp_path / name, review.ground_truth, format)
+    words = review.ground_truth.path, tmp_path / name, "--to", format
+    assert main(["convert", *map(str, words)]) == 0
     before = (tmp_path / name).read_bytes()
     with pytest.raises(SaveError, match="holds annotations"):
         report(review, name)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QPushButton
 
 from labelproof.data.progress import Progress
@@ -15,7 +15,7 @@ from labelproof.gui.sets.live import LivePanel
 from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row
 from labelproof.report import look
 from labelproof.review.history import Edit
-from labelproof.review.team.consensus import Dispute
+from labelproof.review.team import Dispute
 
 
 class ConsensusPanel(LivePanel[list[Dispute]]):
@@ -40,10 +40,16 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             votes: f"{votes} of {len(annotators)}" for votes in range(1, len(annotators) + 1)
         }
         self.buttons: dict[int, QPushButton] = {}
-        for number in *range(1, len(annotators) + 1), 0:
+        self._keep_all = len(annotators) + 1
+        for number in *range(1, self._keep_all + 1), 0:
             self.buttons[number] = button("", partial(self.pick, number), "version")
         for number, owner in enumerate(annotators, 1):
             self.buttons[number].setIcon(swatch(look.set_colour(owner.number)))
+        self.buttons[0].setText("0   Leave it out")
+        self.buttons[self._keep_all].setText(
+            f"{self._keep_all}   They are separate objects: keep each"
+        )
+        QShortcut(QKeySequence(str(self._keep_all)), self, partial(self.pick, self._keep_all))
         self._hint = label(role="muted", wrap=True)
         export = button("Export Consensus…", actions["consensus"].trigger, "primary")
         top = row(
@@ -79,17 +85,20 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self._go_to(0 if self._place is None else (self._place + step) % len(self._disputes))
 
     def pick(self, number: int) -> None:
-        """Take that annotator's version, or none for 0, and go to the next open dispute."""
+        """Do what the button with that number says, and go to the next open dispute."""
         self.refresh()
         if (place := self._place) is None:
             self.session.said.emit("Choose a dispute first. Tab goes to the next one.")
             return
         dispute = self._disputes[place]
         version = next((each for each in dispute.versions if each.number == number), None)
-        if number and version is None:
+        if number == self._keep_all and len(dispute.parts) > 1:
+            self.session.edit(lambda _: self._consensus.keep_apart(dispute))
+        elif version or not number:
+            self.session.edit(lambda _: self._consensus.decide(dispute, version))
+        else:
             self.session.said.emit(f"There is no version {number} here. 0 leaves the object out.")
             return
-        self.session.edit(lambda _: self._consensus.decide(dispute, version))
         for later in *range(place + 1, len(self._disputes)), *range(place):
             if not self._consensus.is_decided(self._disputes[later]):
                 self._go_to(later)
@@ -107,25 +116,26 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
     def _follow_step(self, edit: Edit) -> None:
         keys = [mark.key for mark in edit.marks if mark.table == "decisions"]
         for place, dispute in enumerate(self._disputes if keys else []):
-            if dispute.key == keys[0]:
+            if any(part.key == keys[0] for part in dispute.parts):
                 self._go_to(place)
 
     def _show_versions(self) -> None:
-        versions = [] if self._place is None else self._disputes[self._place].versions
+        dispute = None if self._place is None else self._disputes[self._place]
+        versions = dispute.versions if dispute else []
         labels = {version.number: version.object.label for version in versions}
         for number, owner in enumerate(self.review.team.annotators, 1):
             said = f": {labels.get(number, 'nothing')}" if versions else ""
             self.buttons[number].setText(f"{number}   {owner.name}{said}".replace("&", "&&"))
             self.buttons[number].setEnabled(number in labels)
-        self.buttons[0].setText("0   Leave it out")
         self.buttons[0].setEnabled(bool(versions))
+        self.buttons[self._keep_all].setEnabled(dispute is not None and len(dispute.parts) > 1)
         self._hint.setText(
-            "Press a number to take that version." if versions else "Tab goes to the next dispute."
+            f"{dispute.reason} Press a number." if dispute else "Tab goes to the first dispute."
         )
 
     def _decision(self, dispute: Dispute) -> str:
-        chosen = self._consensus.chosen(dispute)
-        return chosen.set.name if chosen else "Left out" * self._consensus.is_decided(dispute)
+        taken = " and ".join(version.set.name for version in self._consensus.taken(dispute))
+        return taken or "Left out" * self._consensus.is_decided(dispute)
 
     def _set_quorum(self) -> None:
         self._consensus.quorum = self.quorum.currentData()

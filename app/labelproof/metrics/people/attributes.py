@@ -27,7 +27,7 @@ class Attributes:
         """The name and both values of each attribute in which two objects differ."""
         theirs = self.of(1, second)
         for name, value in self.of(0, first).items():
-            if _plain(theirs.get(name, value)) != _plain(value):
+            if plain_answer(theirs.get(name, value)) != plain_answer(value):
                 yield name, value, theirs[name]
 
     @cached_property
@@ -37,6 +37,6 @@ class Attributes:
         return [{name: list(side[name]) for name in shared} for side in (sides[0], sides[-1])]
 
 
-def _plain(value: str) -> str:
+def plain_answer(value: str) -> str:
     """Formats spell the same answer in different ways."""
     return _SPELLINGS.get(value.casefold(), value.casefold())

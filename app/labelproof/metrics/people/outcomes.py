@@ -1,5 +1,6 @@
 """What became of each object of two people. Swapping them only swaps missing and extra."""
 
+from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from labelproof.metrics.overlaps import Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, TRUTH, Pairing
 from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
+
+_ALONE = Kind.MISSING, Kind.EXTRA  # by side
 
 
 class Outcomes:
@@ -100,14 +103,20 @@ class Outcomes:
             self.sides[1].mark(kind, b, a, iou)
 
     def _sort_key(self, side: int, row: int) -> tuple[Any, ...]:
+        """Its last part is costly, and worked out only for objects that the rest leaves tied."""
+        objects = self._pairing.sides[side].objects
+        name = self._pairing.classes[objects.label[row]]
+        return objects.xywh[row].tolist(), name, cmp_to_key(self._by_details)((side, row))
+
+    def _by_details(self, first: tuple[int, int], second: tuple[int, int]) -> int:
+        ours, theirs = self._details(*first), self._details(*second)
+        return (ours > theirs) - (ours < theirs)
+
+    def _details(self, side: int, row: int) -> tuple[bytes, list[str]]:
         objects = self._pairing.sides[side].objects
         mask, size = objects.mask[row], self._pairing.images.size(objects.image[row])
         if isinstance(mask, Polygons):
             shape = b"".join(mask.rings)
         else:
             shape = mask.runs(size).counts if mask else b""
-        name = self._pairing.classes[objects.label[row]]
-        return objects.xywh[row].tolist(), name, shape, [*self.attributes.of(side, row).values()]
-
-
-_ALONE = Kind.MISSING, Kind.EXTRA
+        return shape, [*self.attributes.of(side, row).values()]

@@ -15,9 +15,6 @@ from labelproof.metrics.kinds import Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.people.ratings import NOT_ASKED, NOTHING, Ratings
 
-Member = tuple[int, int]
-"""A person and one of their objects."""
-
 
 class Person(NamedTuple):
     annotations: Annotations
@@ -28,19 +25,15 @@ def object_ratings(
     people: Sequence[Person], pairs: Mapping[tuple[int, int], Comparison], images: Ints
 ) -> Ratings:
     """Pairwise matches are joined, best first, as long as nobody gets two objects in a unit."""
-    unit_of = {
-        (number, row): {number: row}
-        for number, person in enumerate(people)
-        for row in person.annotations.rows(images[person.given[images]]).tolist()
-    }
-    for first, second in _links(pairs, images):
-        ours, theirs = unit_of[first], unit_of[second]
-        if ours.keys().isdisjoint(theirs):
-            ours |= theirs
-            unit_of.update(dict.fromkeys(theirs.items(), ours))
-    units = {id(unit): unit for unit in unit_of.values()}.values()
-    table = [[unit.get(number, NOTHING) for number in range(len(people))] for unit in units]
-    ids = np.array(table, np.int64).reshape(-1, len(people))
+    rows = [person.annotations.rows(images[person.given[images]]) for person in people]
+    owner = np.arange(len(people)).repeat([*map(len, rows)])
+    ids = np.full((len(owner), len(people)), NOTHING)
+    ids[np.arange(len(owner)), owner] = np.concatenate(rows)
+    place = [np.empty(len(person.annotations.objects), np.int64) for person in people]
+    for number, own in enumerate(rows):
+        place[number][own] = (owner == number).nonzero()[0]
+    ids, unit = joined(ids, *_links(pairs, images, place))
+    ids = ids[unit == np.arange(len(ids))]
 
     image = np.zeros(len(ids), np.int64)
     for person, own in zip(people, ids.T, strict=True):
@@ -51,8 +44,27 @@ def object_ratings(
     return Ratings(image, ids, _labels(people, ids), np.ones(len(ids), np.int64))
 
 
+def joined(ids: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Join linked rows of a table by person, link by link, unless someone has an object in both.
+
+    Returns the table, with all objects of a group in its first row, and that row for each row.
+    Each round takes the links that are the earliest left for both of their ends.
+    """
+    ids, group = ids.copy(), np.arange(len(ids))
+    while len(free := np.flatnonzero(~((ids[first] >= 0) & (ids[second] >= 0)).any(axis=1))):
+        first, second, turn = first[free], second[free], np.arange(len(free))
+        earliest = np.full(len(ids), len(turn))
+        np.minimum.at(earliest, np.append(first, second), np.tile(turn, 2))
+        won = (earliest[first] == turn) & (earliest[second] == turn)
+        kept, gone = np.minimum(first, second)[won], np.maximum(first, second)[won]
+        ids[kept], group[gone] = np.maximum(ids[kept], ids[gone]), kept
+        group = group[group]
+        first, second = group[first], group[second]
+    return ids, group
+
+
 def pixel_ratings(people: Sequence[Person], images: Images, image: int) -> Ratings:
-    runs, ids = overlaid(people, images, image)
+    runs, ids = _overlaid(people, images, image)
     ids, unit = np.unique(ids, axis=0, return_inverse=True)
     weight = np.bincount(unit.ravel(), runs.lengths).astype(np.int64)
     return Ratings(np.full(len(ids), image), ids, _labels(people, ids), weight)
@@ -60,7 +72,7 @@ def pixel_ratings(people: Sequence[Person], images: Images, image: int) -> Ratin
 
 def voted_map(people: Sequence[Person], images: Images, image: int, quorum: int) -> RunMap:
     """Each pixel's class, or VOID where none leads alone with a quorum of votes."""
-    runs, ids = overlaid(people, images, image)
+    runs, ids = _overlaid(people, images, image)
     ratings = Ratings(np.full(len(ids), image), ids, _labels(people, ids), runs.lengths)
     votes = ratings.votes()
     most = votes.max(axis=1)
@@ -69,7 +81,7 @@ def voted_map(people: Sequence[Person], images: Images, image: int, quorum: int)
     return runs.with_values(np.where(decided, leading, VOID))
 
 
-def overlaid(people: Sequence[Person], images: Images, image: int) -> tuple[RunMap, Ints]:
+def _overlaid(people: Sequence[Person], images: Images, image: int) -> tuple[RunMap, Ints]:
     """Runs in which no map changes, and each person's segment there. Void counts as NOT_ASKED."""
     maps = []
     for person in people:
@@ -88,28 +100,26 @@ def _labels(people: Sequence[Person], ids: Ints) -> Ints:
     return labels
 
 
-def _links(
-    pairs: Mapping[tuple[int, int], Comparison], images: Ints
-) -> list[tuple[Member, Member]]:
-    """Equal classes first, then by IoU. Ties go by place and class, not by who is who."""
-    links, keys = list[tuple[Member, Member]](), [np.empty((0, 12))]
+def _links(pairs: Mapping[tuple[int, int], Comparison], images: Ints, place: list[Ints]) -> Ints:
+    """The two ends of each match, as `place` numbers each person's objects.
+
+    Equal classes come first, then high IoUs. Ties go by place and class, not by who is who.
+    """
+    links, keys = [], []
     for (first, second), comparison in pairs.items():
         (ours, theirs), outcomes = comparison.pairing.sides, comparison.outcomes[TRUTH]
         rows = ours.rows(images)
         rows = rows[np.isin(outcomes.kind[rows], (Kind.MATCH, Kind.WRONG_CLASS))]
-        others, rank = (
-            outcomes.links.other[rows],
-            np.argsort(np.argsort(comparison.pairing.classes)),
-        )
+        others = outcomes.links.other[rows]
+        rank = np.argsort(np.argsort(comparison.pairing.classes))
         ends = [
             np.column_stack([side.objects.xywh[own], rank[side.objects.label[own]]])
             for side, own in ((ours, rows), (theirs, others))
         ]
         merit = outcomes.kind[rows], -outcomes.links.iou[rows]
         keys.append(np.column_stack([*merit, np.minimum(*ends), np.maximum(*ends)]))
-        ids = zip(rows.tolist(), others.tolist(), strict=True)
-        links += [((first, row), (second, other)) for row, other in ids]
-    return [links[index] for index in np.lexsort(np.concatenate(keys).T[::-1]).tolist()]
+        links.append([place[first][rows], place[second][others]])
+    return np.hstack(links)[:, np.lexsort(np.concatenate(keys).T[::-1])]
 
 
 def _excuse(ids: Ints, pairs: Mapping[tuple[int, int], Comparison]) -> None:

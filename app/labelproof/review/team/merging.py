@@ -1,34 +1,50 @@
 """One object out of several people's versions of it."""
 
-from collections import Counter
-
 import numpy as np
 
 from labelproof.data import boxes, rle
+from labelproof.data.arrays import Ints
+from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs, Size
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, RunMap
+from labelproof.formats.files import tracked
 from labelproof.formats.records.base import set_mask
 
 _VOTED_FLAGS = Flag.CROWD, Flag.DIFFICULT, Flag.IGNORED, Flag.STUFF
 
 
-def merged(versions: Objects, classes: list[str], size: Size, with_mask: bool) -> Objects:
-    """The class and the flags by vote, the box by the median of each edge, the mask by pixel."""
-    votes = Counter(versions.label.tolist())
-    label = min(votes, key=lambda label: (-votes[label], classes[label]))
-    box = boxes.from_corners(np.median(boxes.corners(versions.xywh), axis=0))
-    result = Objects.of_boxes(versions.image[:1], [label], box)
+def merged(versions: Objects, unit: Ints, classes: list[str]) -> Objects:
+    """One per unit: the class and the flags by vote, and the box by the median of each edge."""
+    counts = np.bincount(unit)
+    starts = counts.cumsum() - counts
+    edges = np.array([edge[np.lexsort((edge, unit))] for edge in boxes.corners(versions.xywh).T]).T
+    corners = (edges[starts + (counts - 1) // 2] + edges[starts + counts // 2]) / 2
+    by_name = np.argsort(np.argsort(classes))[versions.label]
+    _, opinion, votes = np.unique(unit << 32 | by_name, return_inverse=True, return_counts=True)
+    leading = np.lexsort((by_name, -votes[opinion], unit))[starts]
+    result = Objects.of_boxes(
+        versions.image[leading], versions.label[leading], boxes.from_corners(corners)
+    )
     for flag in _VOTED_FLAGS:
-        if 2 * np.count_nonzero(versions.flags & flag) > len(versions):
-            result.flags |= flag
-    masks = [mask for mask in versions.mask if mask is not None]
-    if with_mask and masks and (mask := voted_mask(masks, size)).area:
-        set_mask(result, 0, mask)
+        result.set_flag(flag, 2 * np.bincount(unit, versions.has(flag)) > counts)
     return result
 
 
-def voted_mask(masks: list[Mask], size: Size) -> Mask:
+def merge_masks(
+    result: Objects, versions: Objects, unit: Ints, images: Images, progress: Progress
+) -> None:
+    """Give what `merged` returned its masks."""
+    masks: dict[int, list[Mask]] = {}
+    for row in versions.has(Flag.MASKED).nonzero()[0].tolist():
+        masks.setdefault(unit.item(row), []).append(versions.mask[row])
+    for row in tracked([*masks], "Merging masks", progress):
+        if (mask := _voted_mask(masks[row], images.size(result.image[row]))).area:
+            set_mask(result, row, mask)
+
+
+def _voted_mask(masks: list[Mask], size: Size) -> Mask:
     """The pixels that most of the masks cover."""
     if all(mask == masks[0] for mask in masks):
         return masks[0]
@@ -48,8 +64,11 @@ def segments(voted: RunMap, image: int) -> Objects:
     return result
 
 
-def without_overlaps(objects: Objects, size: Size) -> Objects:
-    """As a label map needs them: a class of stuff is one segment, and smaller ones keep pixels."""
+def remove_overlaps(objects: Objects, size: Size) -> None:
+    """As a label map needs them: a class of stuff is one segment, and smaller ones keep pixels.
+
+    Those that are left without pixels are marked as deleted.
+    """
     taken: Runs | None = None
     stuff: dict[int, int] = {}
     for row in np.lexsort((*objects.xywh.T, objects.area)).tolist():
@@ -65,4 +84,3 @@ def without_overlaps(objects: Objects, size: Size) -> Objects:
             row, own = first, own if first == row else own | objects.mask[first]
         objects.flags[row] &= 255 ^ Flag.DELETED
         set_mask(objects, row, own)
-    return objects[(~objects.has(Flag.DELETED)).nonzero()[0]]
