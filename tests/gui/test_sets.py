@@ -4,6 +4,8 @@ import json
 import sys
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import labelproof
@@ -151,6 +153,25 @@ def test_a_file_of_several_annotators_is_offered_split(user, tmp_path):
         user.open(write_pair(tmp_path, labels, [])[0])
     assert (user.review.set_names, user.figure("f1")[0]) == (["r1", "r2"], "1.000")
     assert user.page.verdicts.buttons[labelproof.Verdict.MODEL_WRONG].text() == "r2 wrong  Q"
+
+
+def test_the_annotator_field_is_chosen_from_those_of_the_file(user, tmp_path):
+    labels = [("cat", CAT, {"hand": "ab"[n % 2], "serial": n, "tool": "pen"}) for n in range(12)]
+    offered = []
+
+    def choose_and_open(dialog):
+        QTest.keyClicks(
+            dialog.fields["ground_truth"].edit, str(write_pair(tmp_path, labels, [])[0])
+        )
+        user.qtbot.waitUntil(dialog.open_button.isEnabled)
+        QTest.keyClick(dialog.by, Qt.Key.Key_Space)
+        offered.extend(map(dialog.by.itemText, range(dialog.by.count())))
+        user.press("Down", "Return")
+        user.click_on(dialog.open_button)
+
+    with user.answering(choose_and_open):
+        user.press("Ctrl+O")
+    assert (offered, user.review.set_names) == (["None", "hand: a, b"], ["a", "b"])
 
 
 def test_an_unexpected_exception_can_be_copied_and_loses_no_work(user, models, monkeypatch):

@@ -12,6 +12,7 @@ from labelproof.data.problems import InputError
 from labelproof.formats import Recognised, recognise
 from labelproof.gui.jobs import Background
 from labelproof.gui.recent import Request
+from labelproof.gui.sets.annotator_field import AnnotatorField
 from labelproof.gui.widgets import STRETCH, button, column, label, row, set_role
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review.store import places
@@ -116,10 +117,9 @@ class OpenDialog(QDialog):
         }
         self._more = column(spacing=12)
         self.more_button = button("Add another set", self.add_field, "compact")
-        self.roles, self.by = QComboBox(), QLineEdit(placeholderText="Optional: rater_id, say")
+        self.roles, self.by = QComboBox(), AnnotatorField(self._paths)
         for text, options in _ROLES.items():
             self.roles.addItem(text, options)
-        self.by.setToolTip("Splits one file into a set for each value of this field.")
         self.protocol = QComboBox()
         for name in PROTOCOLS:
             self.protocol.addItem(name.upper(), name)
@@ -151,18 +151,21 @@ class OpenDialog(QDialog):
 
     @property
     def request(self) -> Request:
-        paths = [
-            field.path for name, field in self.fields.items() if name != "photos" and field.path
-        ]
+        paths = self._paths()
         options = {
             "protocol": self.protocol.currentData(),
             "images": self.fields["photos"].path,
-            "by": self.by.text().strip() or None,
+            "by": self.by.currentData(),
             **self.roles.currentData(),
         }
         if places.is_review_file(paths[0]):
             del options["protocol"]
         return Request.of(paths, {name: v for name, v in options.items() if v is not None})
+
+    def _paths(self) -> list[Path]:
+        return [
+            field.path for name, field in self.fields.items() if name != "photos" and field.path
+        ]
 
     def add_field(self) -> PathField:
         field = PathField("Another model or annotator", "Optional.")

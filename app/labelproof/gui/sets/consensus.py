@@ -129,9 +129,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self.buttons[number].setEnabled(number in labels)
         self.buttons[0].setEnabled(bool(versions))
         self.buttons[self._keep_all].setEnabled(dispute is not None and len(dispute.parts) > 1)
-        self._hint.setText(
-            f"{dispute.reason} Press a number." if dispute else "Tab goes to the first dispute."
-        )
+        self._hint.setText(dispute.reason if dispute else "Tab goes to the first dispute.")
 
     def _decision(self, dispute: Dispute) -> str:
         taken = " and ".join(version.set.name for version in self._consensus.taken(dispute))
