@@ -139,7 +139,7 @@ def test_segments_become_objects_and_objects_segments(tmp_path):
     side = project.sides[0]
     assert side.objects.area.tolist() == maps.objects.area.tolist()
 
-    side.objects.mask[3], side.objects.xywh[3] = None, (0, 0, 5, 3)
+    side.objects.mask[3], side.objects.xywh[3], side.objects.flags[3] = None, (0, 0, 5, 3), 0
     arguments = side.source, side.objects, project.classes
     losses = " ".join(draft("coco-panoptic", *arguments).losses)
     assert "rectangles (1 object)" in losses

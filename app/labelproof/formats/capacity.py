@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-import numpy as np
 from msgspec import Struct
 
 from labelproof.data.masks import Mask, Polygons, Runs
-from labelproof.data.objects import Flag
+from labelproof.data.objects import Flag, Objects
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
 
@@ -39,18 +38,9 @@ class Capacity(Struct, frozen=True):
     """The nearest class name that the format can write."""
 
     def obstacles(self, row: Row) -> Iterator[str]:
-        return (loss.reason for loss in self._losses(row))
+        return (loss.reason for loss in self.losses(row))
 
-    def fit(self, row: Row) -> tuple[Row, list[Loss]]:
-        """The nearest object that the format can hold, and what that costs."""
-        losses = list(self._losses(row))
-        mask = row.mask and self._nearest(row.mask)
-        name, score = self.spelling(row.name), row.score if self.scores else None
-        xywh = mask.bounds() if mask and not self.box_beside_mask else row.xywh
-        flags = row.flags & ~(ALL_FLAGS ^ self.flags)
-        return Row(row.image, name, xywh, score, row.area, flags, mask, row.signature), losses
-
-    def _losses(self, row: Row) -> Iterator[Loss]:
+    def losses(self, row: Row) -> Iterator[Loss]:
         for flag, word in _FLAG_NAMES.items():
             if row.flags & flag & ~self.flags:
                 yield Loss(f"{self.title} has no {word} flag", "become ordinary objects")
@@ -61,6 +51,18 @@ class Capacity(Struct, frozen=True):
         if (name := self.spelling(row.name)) != row.name:
             reason = f'{self.title} cannot hold the class name "{row.name}"'
             yield Loss(reason, f'are called "{name}"')
+
+    def fit_flags(self, objects: Objects) -> None:
+        """Take from objects the flags and confidences that the format cannot hold."""
+        objects.set_flag((ALL_FLAGS & ~self.flags) | Flag.SCORED * (not self.scores), False)
+
+    def fit_mask(self, objects: Objects, row: int, mask: Mask) -> None:
+        """Give an object the nearest to `mask` that the format can hold."""
+        objects.mask[row] = nearest = self._nearest(mask)
+        if not nearest:
+            objects.flags[row] &= 255 ^ Flag.MASKED
+        elif not self.box_beside_mask:
+            objects.xywh[row] = nearest.bounds()
 
     def _mask_loss(self, row: Row, mask: Mask) -> Loss | None:
         if self.box_beside_mask:
@@ -75,7 +77,7 @@ class Capacity(Struct, frozen=True):
             return Loss("run-length masks", "become an outline, with seams to its parts and holes")
         if self.masks == "one polygon" and isinstance(mask, Polygons) and len(mask.parts) > 1:
             return Loss("a mask of several polygons", "become one, with seams between its parts")
-        if not np.allclose(row.xywh, mask.bounds(), rtol=0, atol=1e-7):
+        if abs(row.xywh - mask.bounds()).max() > 1e-7:
             return Loss("a box that differs from the bounds of its mask", "get those bounds")
         return None
 

@@ -10,7 +10,9 @@ from msgspec import Struct
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.progress import Progress, quietly
 from labelproof.formats.fields import Fields
+from labelproof.formats.files import tracked
 
 _ROWS_AT_ONCE = 4096
 
@@ -25,6 +27,7 @@ class Signature(NamedTuple):
 class Row(NamedTuple):
     """One object, as writers see it."""
 
+    id: int
     image: int
     name: str
     xywh: Floats
@@ -41,11 +44,11 @@ class Row(NamedTuple):
     @classmethod
     def each(cls, objects: Objects, rows: Ints, classes: list[str]) -> Iterator["Row"]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            part = objects[rows[start : start + _ROWS_AT_ONCE]]
+            part = objects[ids := rows[start : start + _ROWS_AT_ONCE]]
             names = map(classes.__getitem__, part.label.tolist())
             scores = np.where(part.has(Flag.SCORED), part.score, np.array(None))
             rest = (column.tolist() for column in (scores, part.area, part.flags, part.mask))
-            yield from map(cls, part.image.tolist(), names, part.xywh, *rest)
+            yield from map(cls, ids.tolist(), part.image.tolist(), names, part.xywh, *rest)
 
     def has(self, flag: int) -> bool:
         return bool(self.flags & flag)
@@ -61,6 +64,8 @@ class Changes(Struct):
     """Before and after."""
     deleted: dict[int, Row]
     added: list[Row]
+    progress: Progress = quietly
+    """Of the save that writes them."""
 
     def __bool__(self) -> bool:
         return bool(self.edited or self.deleted or self.added)
@@ -69,7 +74,7 @@ class Changes(Struct):
     def written(self) -> list[Row]:
         return [after for _, after in self.edited.values()] + self.added
 
-    def by_image(self) -> dict[int, "Changes"]:
+    def by_image(self) -> Iterator[tuple[int, "Changes"]]:
         split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, []))
         for record, edit in self.edited.items():
             split[edit[0].image].edited[record] = edit
@@ -77,4 +82,4 @@ class Changes(Struct):
             split[row.image].deleted[record] = row
         for row in self.added:
             split[row.image].added.append(row)
-        return dict(sorted(split.items()))
+        return tracked(sorted(split.items()), "Applying the edits", self.progress)

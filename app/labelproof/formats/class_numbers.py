@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from labelproof.formats import files
@@ -22,12 +23,12 @@ class ClassNumbers:
             yield f'The labels have no class list of their own, and so no number for "{name}"'
 
     def of(self, name: str) -> int:
-        source, index = self._source, self._known(name)
+        source, index = self._source, self._new.get(name, self._known(name))
         if index is None:
             taken = [*source.binding.key_of.values(), *source.class_names, *source.class_keys]
             taken += self._new.values()
             free = 1 + max([-1, *(key for key in taken if isinstance(key, int))])
-            index = self._new.setdefault(name, free)
+            index = self._new[name] = free
         return index
 
     def changed_files(self) -> dict[Path, bytes]:
@@ -45,7 +46,10 @@ class ClassNumbers:
         return written
 
     def _known(self, name: str) -> int | None:
-        key_of = self._source.binding.key_of
-        just_numbers = not self._list and all(known == str(key_of[known]) for known in key_of)
-        key = canonical(name) if just_numbers else key_of.get(name)
+        key = canonical(name) if self._just_numbers else self._source.binding.key_of.get(name)
         return key if isinstance(key, int) and key >= 0 else None
+
+    @cached_property
+    def _just_numbers(self) -> bool:
+        named = self._source.binding.key_of.items()
+        return not self._list and all(name == str(key) for name, key in named)

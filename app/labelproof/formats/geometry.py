@@ -1,7 +1,5 @@
 """Turning the shapes of one format into those of another."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -65,27 +63,6 @@ def single_outline(mask: Mask) -> Polygons:
         here, there = np.multiply(np.unravel_index(gaps.argmin(), gaps.shape), steps)
         joined = np.vstack([joined[: here + 1], ring[there:], ring[: there + 1], joined[here:]])
     return Polygons([joined.ravel().tolist()])
-
-
-def shortest(
-    fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats
-) -> list[list[str]]:
-    """Each row with as few decimals as give the same pixels, but at least the usual six."""
-    written, unsettled = fractions.copy(), np.arange(len(fractions))
-    texts = np.empty(fractions.shape, object)
-    for decimals in range(6, 18):
-        tried = list(map(f"%.{decimals}f".__mod__, fractions[unsettled].ravel().tolist()))
-        texts[unsettled] = np.array(tried, object).reshape(-1, fractions.shape[1])
-        written[unsettled] = texts[unsettled].astype(np.float64)
-        if not len(unsettled := (read(written) != pixels).any(axis=1).nonzero()[0]):
-            break
-    return list(texts.tolist())
-
-
-def fraction_texts(points: Floats, size: ArrayLike) -> list[str]:
-    """Rows of x and y as fractions of the image."""
-    scale, row = np.broadcast_to(size, points.shape).reshape(1, -1), points.reshape(1, -1)
-    return shortest(row / scale, lambda fractions: rounded(fractions * scale), rounded(row))[0]
 
 
 def _rotation(degrees: float) -> Floats:

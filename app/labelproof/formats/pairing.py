@@ -96,15 +96,11 @@ def _spellings(entries: list[ImageEntry]) -> list[list[str]]:
 def find_photos(
     sources: Sequence[Source], entries: list[ImageEntry], folder: Path | None, progress: Progress
 ) -> list[Path | None]:
-    files = [entry.file for entry in entries]
+    spellings, files = _spellings(entries), [entry.file for entry in entries]
     labels = {os.path.abspath(p) for source in sources for p in source.pictures}  # noqa: PTH100
-    attempts = (
-        photos_in(folder, names, labels, progress)
-        if folder
-        else photos_near(sources[0].path, names, files, labels, progress)
-        for names in _spellings(entries)
-    )
-    return _fullest(attempts, gap=None)
+    if folder:
+        return _fullest(photos_in(folder, spellings, labels, progress), gap=None)
+    return _fullest(photos_near(sources[0].path, spellings, files, labels, progress), gap=None)
 
 
 def _fullest(attempts: Iterator[list[_Found]], gap: _Found) -> list[_Found]:

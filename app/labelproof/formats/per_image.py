@@ -1,10 +1,7 @@
-"""What formats with one annotation file per image have in common."""
+"""Finding, sampling and naming the files of formats that have one per image."""
 
 import posixpath
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -12,10 +9,9 @@ from labelproof.data.masks import Size
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import files
-from labelproof.formats.changes import Changes, Row
 from labelproof.formats.format import Recognised
 from labelproof.formats.names import stem_of, telling_folders
-from labelproof.formats.source import ImageEntry, Source
+from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.writing import backup_of
 
@@ -26,12 +22,11 @@ def with_suffix(listing: list[str], suffix: str) -> list[str]:
     return [name for name in listing if name.lower().endswith(suffix)]
 
 
-@dataclass(frozen=True)
 class PathsIn(Sequence[Path]):
     """Paths are slow to make, and recognising a format takes only a few of them."""
 
-    folder: Path
-    names: list[str]
+    def __init__(self, folder: Path, names: list[str]) -> None:
+        self.folder, self.names = folder, names
 
     def __len__(self) -> int:
         return len(self.names)
@@ -69,13 +64,14 @@ def _first_rows(path: Path) -> list[list[str]]:
 
 def image_names(paths: list[Path]) -> list[str]:
     """Each file's stem, after whatever folders tell it from the others."""
-    folders = [posixpath.dirname(path.as_posix()) for path in paths]
-    shared = len(posixpath.commonprefix([folder.split("/") for folder in set(folders)]))
+    places = [path.as_posix().rpartition("/") for path in paths]
+    folders = {folder: folder.split("/") for folder in {folder for folder, _, _ in places}}
+    shared = len(posixpath.commonprefix(list(folders.values())))
     prefixes = {
-        folder: telling_folders("/".join([*folder.split("/")[shared:], ""]))
-        for folder in set(folders)
+        folder: "/".join([*telling_folders("/".join([*parts[shared:], ""])), ""])
+        for folder, parts in folders.items()
     }
-    return ["/".join([*prefixes[f], path.stem]) for f, path in zip(folders, paths, strict=True)]
+    return [prefixes[folder] + (name.rpartition(".")[0] or name) for folder, _, name in places]
 
 
 def named_files(
@@ -89,76 +85,6 @@ def named_files(
 def named_entry(name: str, file: Path, stated: str, size: Size | None) -> ImageEntry:
     """The file's own name is more often right than the one `stated` inside it."""
     stated = stated.replace("\\", "/").rpartition("/")[2]
-    if stem_of(stated) == file.stem:
-        name, stated = name + stated.removeprefix(file.stem), ""
+    if stem_of(stated) == (stem := name.rpartition("/")[2]):
+        name, stated = name + stated.removeprefix(stem), ""
     return ImageEntry(name, None, size, file, alias=stated or None)
-
-
-class PerImageSource(Source):
-    suffix: str
-
-    def cannot_place(self, row: Row) -> Iterator[str]:
-        if row.image not in self._own_files:
-            if self.path.suffix.lower() == self.suffix and self.path.is_file():
-                yield f"{self.path.name} was opened alone, and holds one image only"
-            elif self.file_for(row.image) in self.files.originals:
-                yield "The file for an image is unreadable, or belongs to another image"
-
-    def file_for(self, image: int) -> Path:
-        if image in self._own_files:
-            return self._own_files[image]
-        name = self.binding.images.names[image]
-        subfolder, file = posixpath.dirname(name), stem_of(name) + self.suffix
-        if subfolder in self._folders and self._stem_is_free(image):
-            return self._folders[subfolder] / file
-        root = self._folders.get("", self.path if self.path.is_dir() else self.path.parent)
-        return root.joinpath(*telling_folders(name.replace(":", "")), file)
-
-    def text_of(self, path: Path) -> str:
-        """Bytes that are not text pass through, and spoil no more than their row."""
-        return files.decode(self.files.originals.get(path, b""), path, "surrogateescape")
-
-    def with_lines(
-        self,
-        changes: Changes,
-        line_of: Callable[[int], int],
-        edited: Callable[[str, Row, Row], str],
-        new: Callable[[Row], str],
-    ) -> dict[Path, bytes]:
-        """The changed files, in a format that has a line per record."""
-        written = {}
-        for image, own in changes.by_image().items():
-            path = self.file_for(image)
-            original = self.text_of(path)
-            lines = original.splitlines(keepends=True)
-            for record, edit in own.edited.items():
-                lines[line_of(record)] = edited(lines[line_of(record)], *edit)
-            for record in own.deleted:
-                lines[line_of(record)] = ""
-            added = list(map(new, own.added))
-            text = files.with_lines("".join(lines), added, files.newline_of(original))
-            like = self.files.originals.get(path, b"")
-            written[path] = files.encode_like(like, text, "surrogateescape")
-        return written
-
-    def _stem_is_free(self, image: int) -> bool:
-        """Whether no image from another subfolder would get the same file."""
-        return self._claims[self._claim(self.binding.images.names[image])] == 1
-
-    def _claim(self, name: str) -> tuple[Path | None, str]:
-        return self._folders.get(posixpath.dirname(name)), stem_of(name)
-
-    @cached_property
-    def _claims(self) -> Counter[tuple[Path | None, str]]:
-        return Counter(map(self._claim, self.binding.images.names))
-
-    @cached_property
-    def _own_files(self) -> dict[int, Path]:
-        entries = ((image, self.images[own]) for image, own in self.own_images.items())
-        return {image: entry.file for image, entry in entries if entry.file}
-
-    @cached_property
-    def _folders(self) -> dict[str, Path]:
-        """Where this set keeps the files of each subfolder of images."""
-        names = self.binding.images.names
-        return {posixpath.dirname(names[at]): file.parent for at, file in self._own_files.items()}

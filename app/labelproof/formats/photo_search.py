@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -19,46 +19,61 @@ _MOST_SUBFOLDERS = 20
 
 
 def photos_in(
-    folder: Path, names: list[str], labels: set[str], progress: Progress
-) -> list[Path | None]:
-    """The photo for each name, anywhere below a folder that the user chose.
+    folder: Path, spellings: list[list[str]], labels: set[str], progress: Progress
+) -> Iterator[list[Path | None]]:
+    """For each spelling of the names, their photos anywhere below a folder that the user chose.
 
     `labels` holds the absolute paths of pictures that are not photos.
     """
     if not folder.is_dir():
         raise InputError(f"The photo folder {folder} does not exist.")
-    found = list(filter(is_photo, walk(folder, progress)))
-    return _assign(names, folder, _without(labels, folder, found))
+    found = _without(labels, folder, list(filter(is_photo, walk(folder, progress))))
+    return (_assign(names, folder, found) for names in spellings)
 
 
 def photos_near(
-    path: Path, names: list[str], files: list[Path | None], labels: set[str], progress: Progress
-) -> list[Path | None]:
-    """The photo for each name. Only a few likely folders are listed; no tree is walked.
+    path: Path,
+    spellings: list[list[str]],
+    files: list[Path | None],
+    labels: set[str],
+    progress: Progress,
+) -> Iterator[list[Path | None]]:
+    """As `photos_in`, but only a few likely folders are listed; no tree is walked.
 
     Names that share a folder get their photos from one folder, so that a photo missing from `val`
     is never taken from `train`.
     """
     listing = cache(lambda folder: _without(labels, folder, photo_names(folder)))
     roots = list(dict.fromkeys(_likely_roots(Path(os.path.abspath(path)))))  # noqa: PTH100
-    groups = defaultdict(list)
-    for index, (name, file) in enumerate(zip(names, files, strict=True)):
-        groups[name.rpartition("/")[0], file and file.parent].append(index)
+    label_folders = [os.path.dirname(f) if f else None for f in files]  # noqa: PTH120
+    for names in spellings:
+        groups = defaultdict(list)
+        for index, (name, label_folder) in enumerate(zip(names, label_folders, strict=True)):
+            groups[name.rpartition("/")[0], label_folder].append(index)
 
-    found: list[Path | None] = [None] * len(names)
-    for (subfolder, label_folder), members in groups.items():
-        progress("Looking for photos", members[0] / len(names))
-        wanted = [names[index].rpartition("/")[2] for index in members]
-        missing = len(members)
-        for folder in _candidates(roots, subfolder, label_folder, flat=len(groups) == 1):
-            photos = _assign(wanted, folder, listing(folder))
-            if (now_missing := sum(photo is None for photo in photos)) < missing:
-                missing = now_missing
-                for index, photo in zip(members, photos, strict=True):
-                    found[index] = photo
-            if missing * 2 < len(members):
-                break
-    return found
+        found: list[Path | None] = [None] * len(names)
+        for (subfolder, label_folder), members in groups.items():
+            progress("Looking for photos", members[0] / len(names))
+            wanted = [names[index].rpartition("/")[2] for index in members]
+            folders = _candidates(roots, subfolder, label_folder, flat=len(groups) == 1)
+            for index, photo in zip(members, _best(wanted, folders, listing), strict=True):
+                found[index] = photo
+        yield found
+
+
+def _best(
+    names: list[str], folders: Iterator[Path], listing: Callable[[Path], list[str]]
+) -> list[Path | None]:
+    """From the first folder that has most of the photos, or else from the one that has the most."""
+    best: list[Path | None] = [None] * len(names)
+    most = 0
+    for folder in filter(listing, folders):
+        photos = _assign(names, folder, listing(folder))
+        if (count := sum(map(bool, photos))) > most:
+            best, most = photos, count
+        if most * 2 > len(names):
+            break
+    return best
 
 
 def photo_names(folder: Path) -> list[str]:
@@ -71,18 +86,16 @@ def _without(labels: set[str], folder: Path, names: list[str]) -> list[str]:
 
 
 def _assign(names: list[str], folder: Path, photos: list[str]) -> list[Path | None]:
-    if not photos:
-        return [None] * len(names)
     distinct = list(dict.fromkeys(names))
     position = dict(zip(distinct, match_names(distinct, photos), strict=True))
     return [folder / photos[position[name]] if position[name] >= 0 else None for name in names]
 
 
 def _candidates(
-    roots: list[Path], subfolder: str, label_folder: Path | None, flat: bool
+    roots: list[Path], subfolder: str, label_folder: str | None, flat: bool
 ) -> Iterator[Path]:
-    if label_folder:
-        yield label_folder
+    if label_folder is not None:
+        yield Path(label_folder)
         parts = Path(os.path.abspath(label_folder)).parts  # noqa: PTH100
         for at in reversed(range(len(parts))):
             if parts[at].lower() in LABEL_FOLDERS or MAP_FOLDER.fullmatch(parts[at]):

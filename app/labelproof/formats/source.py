@@ -20,6 +20,7 @@ from labelproof.data.words import counted
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.fields import Fields, as_columns, describes, scalars
+from labelproof.formats.files import tracked
 from labelproof.formats.writing import FileSet
 
 Numbering = Literal["id", "position", "name"]
@@ -63,7 +64,7 @@ class Binding(Struct, frozen=True):
 class PendingSave(Struct, frozen=True):
     losses: list[str]
     """Sentences about the edits that the format cannot hold."""
-    write: Callable[[Progress], list[Path]]
+    write: Callable[[], list[Path]]
     """Returns the files that changed. Cancelling it leaves them all as they were."""
 
     def checked(self, path: Path) -> "PendingSave":
@@ -154,8 +155,8 @@ class Source(ABC):
 
     @cached_property
     def _object_fields(self) -> dict[str, list[str | None]]:
-        found = map(scalars, map(self.fields_of_record, self.records.tolist()))
-        return as_columns(enumerate(found), len(self.records))
+        found = enumerate(map(self.fields_of_record, self.records.tolist()))
+        return as_columns(((row, scalars(own)) for row, own in found if own), len(self.records))
 
     @cached_property
     def _image_fields(self) -> dict[str, list[object]]:
@@ -201,23 +202,27 @@ class Source(ABC):
     def owns(self, path: Path) -> bool:
         return self.files.owns(path)
 
-    def pending(self, objects: Objects, classes: list[str]) -> PendingSave:
+    def pending(
+        self, objects: Objects, classes: list[str], progress: Progress = quietly
+    ) -> PendingSave:
         """The differences from the set as first read, which are yet to be written."""
+        progress("Finding the edits", None)
         changes = self._changes(objects, classes)
+        changes.progress = progress
         return PendingSave(self._losses(changes), partial(self._write, changes))
 
     def losses(self, objects: Objects, classes: list[str]) -> list[str]:
         return self.pending(objects, classes).losses
 
     def save(self, objects: Objects, classes: list[str]) -> list[Path]:
-        return self.pending(objects, classes).checked(self.path).write(quietly)
+        return self.pending(objects, classes).checked(self.path).write()
 
-    def _write(self, changes: Changes, progress: Progress) -> list[Path]:
-        return self.files.save(self.render(changes) if changes else {}, progress)
+    def _write(self, changes: Changes) -> list[Path]:
+        return self.files.save(self.render(changes) if changes else {}, changes.progress)
 
     def _losses(self, changes: Changes) -> list[str]:
         images: dict[str, list[int]] = {}
-        for row in changes.written:
+        for row in tracked(changes.written, "Checking the edits", changes.progress):
             for reason in (*self.cannot_place(row), *self.cannot_hold(row)):
                 images.setdefault(reason, []).append(row.image)
         return [

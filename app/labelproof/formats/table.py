@@ -26,10 +26,11 @@ class Entry(Struct, frozen=True):
 
     format: str
     export: str | None = None
-    json: bool = False
-    """Whether it is tried on a `.json` file, which has the first format that fits."""
+    suffixes: str = ""
+    """A folder is tried only if it has such a file. A `.json` file is tried only on those that
+    name it, and has the first format that fits."""
     last_resort: bool = False
-    """Tried only if no format before it fits."""
+    """Tried on any folder, but only if no format before it fits."""
 
     def load(self) -> Format:
         found: Format = resolve_name(f"{__package__}.{self.format}")
@@ -37,28 +38,30 @@ class Entry(Struct, frozen=True):
 
 
 FORMATS = {
-    "coco": Entry("coco.source:COCO", "coco.export:COCO", json=True),
+    "coco": Entry("coco.source:COCO", "coco.export:COCO", "json"),
     "lvis": Entry("coco.source:LVIS", "coco.export:LVIS"),
-    "voc": Entry("records.voc:VOC", "records.voc:EXPORT"),
-    "yolo": Entry("yolo.source:YOLO", "yolo.export:YOLO"),
+    "voc": Entry("records.voc:VOC", "records.voc:EXPORT", "xml"),
+    "yolo": Entry("yolo.source:YOLO", "yolo.export:YOLO", "txt"),
     "yolo-score-second": Entry("yolo.source:YOLO_SCORE_SECOND"),
     "yolo-pose": Entry("yolo.source:YOLO_POSE"),
     "yolo-obb": Entry("yolo.source:YOLO_OBB", "yolo.export:YOLO_OBB"),
-    "labelme": Entry("records.labelme:LABELME", "records.labelme:EXPORT", json=True),
-    "cvat": Entry("records.cvat:CVAT", "records.cvat:EXPORT"),
-    "label-studio": Entry("records.label_studio:TASKS", "records.label_studio:EXPORT", json=True),
+    "labelme": Entry("records.labelme:LABELME", "records.labelme:EXPORT", "json"),
+    "cvat": Entry("records.cvat:CVAT", "records.cvat:EXPORT", "xml"),
+    "label-studio": Entry("records.label_studio:TASKS", "records.label_studio:EXPORT", "json"),
     "label-studio-predictions": Entry("records.label_studio:PREDICTIONS"),
-    "open-images": Entry("records.open_images:OPEN_IMAGES", "records.open_images:EXPORT"),
-    "csv": Entry("records.csv_table:CSV", "records.csv_table:EXPORT"),
-    "text": Entry("records.text_boxes:TEXT"),
+    "open-images": Entry(
+        "records.open_images:OPEN_IMAGES", "records.open_images:EXPORT", "csv tsv"
+    ),
+    "csv": Entry("records.csv_table:CSV", "records.csv_table:EXPORT", "csv tsv"),
+    "text": Entry("records.text_boxes:TEXT", suffixes="txt"),
     "text-xyxy": Entry("records.text_boxes:XYXY", "records.text_boxes:XYXY_EXPORT"),
     "text-xywh": Entry("records.text_boxes:XYWH", "records.text_boxes:XYWH_EXPORT"),
     "text-xyxy-score-last": Entry("records.text_boxes:XYXY_SCORE_LAST"),
     "text-xywh-score-last": Entry("records.text_boxes:XYWH_SCORE_LAST"),
-    "dota": Entry("records.dota:DOTA", "records.dota:EXPORT"),
-    "kitti": Entry("records.kitti:KITTI", "records.kitti:EXPORT"),
+    "dota": Entry("records.dota:DOTA", "records.dota:EXPORT", "txt"),
+    "kitti": Entry("records.kitti:KITTI", "records.kitti:EXPORT", "txt"),
     "coco-panoptic": Entry(
-        "maps.panoptic:COCO_PANOPTIC", "maps.export:PANOPTIC_EXPORT", json=True, last_resort=True
+        "maps.panoptic:COCO_PANOPTIC", "maps.export:PANOPTIC_EXPORT", "json", last_resort=True
     ),
     "cityscapes-instances": Entry("maps.cityscapes:CITYSCAPES_INSTANCES", last_resort=True),
     "maps": Entry("maps.semantic:MAPS", "maps.export:SEMANTIC_EXPORT", last_resort=True),
@@ -143,8 +146,12 @@ def _listing(path: Path, progress: Progress) -> list[str]:
 def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
     fitting: dict[str, Recognised] = {}
     is_json = path.suffix.lower() == ".json" and path.is_file()
+    present = {"json"} if is_json else {name.rpartition(".")[2].lower() for name in listing}
     for name, entry in FORMATS.items():
-        if (is_json and not entry.json) or (fitting and (is_json or entry.last_resort)):
+        if fitting and (is_json or entry.last_resort):
+            continue
+        needs_files = is_json or (present and not entry.last_resort)
+        if needs_files and present.isdisjoint(entry.suffixes.split()):
             continue
         if (guesser := entry.load().recognise) and (guess := guesser(path, listing)):
             fitting[name] = guess

@@ -3,19 +3,18 @@
 import os
 import posixpath
 import shutil
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes
+from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes, tracked
 
 BACKUP_SUFFIX = ".labelproof.bak"
-_FLUSHED_TOGETHER = 16  # a disk commits files that wait together in one go
-_MOST_FLUSHED_SINGLY = 1000
+_FLUSHED_TOGETHER = 32  # a disk commits files that wait together in one go
+_MOST_IN_BATCH = 64
 
 
 def backup_of(path: Path) -> Path:
@@ -23,29 +22,27 @@ def backup_of(path: Path) -> Path:
     return Path(f"{path}{BACKUP_SUFFIX}")
 
 
-def write_atomically(path: Path, data: bytes, like: Path | None = None) -> None:
-    """Replace a file in one step, following links. It keeps its permissions, or gets `like`'s."""
-    with _staged(path, data, like or path) as temporary, explained(path):
-        _flush(path, temporary)
-        temporary.replace(os.path.realpath(path))
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file in one step, following links. It keeps its permissions."""
+    with _staged(path, data, like=path) as temporary:
+        _flush([(path, temporary)])
+        _replace(path, temporary)
 
 
-def write_new_folder(path: Path, contents: Mapping[str, bytes]) -> None:
+def write_new_folder(path: Path, contents: Mapping[str, bytes], progress: Progress) -> None:
     """Fill a hidden folder and then give it its name, so that it appears complete or not at all."""
     target = Path(os.path.realpath(path))
     temporary = _temporary_beside(target)
-    files = {path / name: temporary / name for name in contents}
     try:
         with explained(path):
             for folder in {"", *map(posixpath.dirname, contents)}:
                 (temporary / folder).mkdir(parents=True, exist_ok=True)
-        for (name, file), data in zip(files.items(), contents.values(), strict=True):
-            with explained(name):
-                file.write_bytes(data)
-        if sys.platform == "linux" and len(files) > _MOST_FLUSHED_SINGLY:
-            os.sync()  # other systems do not wait for it to finish
-        else:
-            _flush_all(files)
+        written = []
+        for name in tracked(list(contents), "Writing files", progress):
+            written.append((shown := f"{path}{os.sep}{name}", file := temporary / name))
+            with explained(shown):
+                file.write_bytes(contents[name])
+        _flush_all(written, progress)
         with explained(path):
             temporary.rename(target)
     finally:
@@ -60,70 +57,76 @@ class FileSet:
         self.saved: dict[Path, bytes | None] = {}  # None: no such file
 
     def read(self, path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
-        self.originals[path] = read_bytes(path, limit)
-        return self.originals[path]
+        self.originals[path] = data = read_bytes(path, limit)
+        return data
 
     def owns(self, path: Path) -> bool:
-        name = os.path.realpath(path)
-        own = {os.path.realpath(file) for file in (*self.originals, *self.saved)}
-        return name in own or os.path.realpath(str(path).removesuffix(BACKUP_SUFFIX)) in own
+        """Whether it is one of the files or their backups, by whatever name."""
+        own, path = self.originals | self.saved, Path(str(path).removesuffix(BACKUP_SUFFIX))
+        if not os.path.isfile(path):  # noqa: PTH113
+            return path in own
+        return any(map(path.samefile, filter(os.path.isfile, own)))
 
     def save(self, edited: Mapping[Path, bytes | None], progress: Progress = quietly) -> list[Path]:
-        """Give `edited` files their new content (None removes one), and others their original."""
+        """Give `edited` files their new content (None removes one), and others their original.
+
+        Nothing is in place until all is on the disk, and from then on `progress` cannot cancel.
+        """
         wanted = {path: self.originals.get(path) for path in self.saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}
-        for path, data in due.items():
-            with explained(path):
-                found = path.read_bytes() if path.exists() else None
-            if found not in (self._expected(path), data):
-                raise SaveError(
-                    f"{path} was changed by another program since it was opened, so nothing was "
-                    "saved. Open it again, or save to a new file."
-                )
+        staged, backups = {}, {}
         with ExitStack() as stack:
-            staged = {}
-            for path, data in due.items():
+            for path, data in tracked(list(due.items()), "Writing files", progress):
                 if data is not None:
                     with explained(path):
                         path.parent.mkdir(parents=True, exist_ok=True)
                     staged[path] = stack.enter_context(_staged(path, data, like=path))
-            _flush_all(staged)
-            for path in due:
-                self._back_up(path)
+                if path in self.originals and not os.path.lexists(backup := backup_of(path)):
+                    original = self.originals[path]
+                    backups[backup] = stack.enter_context(_staged(backup, original, like=path))
+            _flush_all([*staged.items(), *backups.items()], progress)
+            for path, data in tracked(list(due.items()), "Checking the files", progress):
+                self._refuse_if_changed(path, data)
+            progress("Putting the files in place", None)
+            for backup, temporary in backups.items():
+                _replace(backup, temporary)
             self.put_in_place(staged, due)
         return list(due)
 
     def put_in_place(self, staged: dict[Path, Path], due: dict[Path, bytes | None]) -> None:
         for path, data in due.items():
-            with explained(path):
-                if data is None:
+            if data is None:
+                with explained(path):
                     path.unlink(missing_ok=True)
-                else:
-                    staged[path].replace(os.path.realpath(path))
+            else:
+                _replace(path, staged[path])
             self.saved[path] = data
 
     def _expected(self, path: Path) -> bytes | None:
         return self.saved.get(path, self.originals.get(path))
 
-    def _back_up(self, path: Path) -> None:
-        backup = backup_of(path)
-        if path in self.originals and not os.path.lexists(backup):
-            write_atomically(backup, self.originals[path], like=path)
+    def _refuse_if_changed(self, path: Path, new: bytes | None) -> None:
+        with explained(path):
+            found = path.read_bytes() if path.exists() else None
+        if found not in (self._expected(path), new):
+            raise SaveError(
+                f"{path} was changed by another program since it was opened, so nothing was "
+                "saved. Open it again, or save to a new file."
+            )
 
 
 @contextmanager
 def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
     """A complete temporary file that, once flushed, can take the place of `path`."""
-    target = Path(os.path.realpath(path))
+    target = _followed(path)
     temporary = _temporary_beside(target)
     try:
         with explained(path):
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 raise SaveError(f"Cannot write {path}: it is read-only, or not a file.")
             with temporary.open("xb") as file:
-                if like.exists():
-                    with suppress(OSError):  # some file systems have no permissions
-                        shutil.copymode(like, temporary)
+                with suppress(OSError):  # it may be new, and some file systems have no permissions
+                    shutil.copymode(like, temporary)
                 file.write(data)
         yield temporary
     finally:
@@ -131,22 +134,43 @@ def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
+def _replace(path: Path, temporary: Path) -> None:
+    with explained(path):
+        temporary.replace(_followed(path))
+
+
+def _followed(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
+
+
 def _temporary_beside(target: Path) -> Path:
     return target.parent / f".labelproof-{os.urandom(16).hex()}.tmp"
 
 
-def _flush_all(staged: Mapping[Path, Path]) -> None:
-    with ThreadPoolExecutor(_FLUSHED_TOGETHER) as pool:
-        list(pool.map(_flush, staged, staged.values()))
+def _flush_all(files: Sequence[tuple[Path | str, Path]], progress: Progress) -> None:
+    size = min(len(files) // _FLUSHED_TOGETHER + 1, _MOST_IN_BATCH)
+    batches = [files[start : start + size] for start in range(0, len(files), size)]
+    pool = ThreadPoolExecutor(_FLUSHED_TOGETHER)
+    try:
+        for done, _ in enumerate(pool.map(_flush, batches), 1):
+            progress("Waiting for the disk", done / len(batches))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _flush(path: Path, temporary: Path) -> None:
-    with explained(path), temporary.open("ab") as file:
-        os.fsync(file.fileno())
+def _flush(files: Sequence[tuple[Path | str, Path]]) -> None:
+    """Each temporary file comes after the name that the user knows it by."""
+    for path, temporary in files:
+        with explained(path):
+            descriptor = os.open(temporary, os.O_WRONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -91,7 +91,7 @@ class Saving(ABC):
             if owner.copy and owner.copy.was_changed():
                 raise SaveError(f"{refusal} It was changed by another program. Save to a new file.")
             pending.append(self._pending(owner, progress).checked(owner.path))
-        return [path for each in pending for path in each.write(progress)]
+        return [path for each in pending for path in each.write()]
 
     def save_as(
         self,
@@ -123,14 +123,14 @@ class Saving(ABC):
     def _pending(self, owner: ObjectSet, progress: Progress) -> PendingSave:
         if copy := owner.copy:
             draft = self.draft(owner, copy.format, progress)
-            write = partial(self._write_copy, owner, copy, draft, True)
+            write = partial(self._write_copy, owner, copy, draft, True, progress)
             return PendingSave(copy.not_yet_accepted(draft.losses), write)
-        own = owner.source.pending(owner.annotations.objects, self.classes)
+        own = owner.source.pending(owner.annotations.objects, self.classes, progress)
         return PendingSave(own.losses, partial(self._write_source, owner, own))
 
-    def _write_source(self, owner: ObjectSet, own: PendingSave, progress: Progress) -> list[Path]:
+    def _write_source(self, owner: ObjectSet, own: PendingSave) -> list[Path]:
         with self.journal.saving(owner):
-            written = own.write(progress)
+            written = own.write()
             owner.note_saved()
             self.history.keep_repairs(owner.saved)
         return written

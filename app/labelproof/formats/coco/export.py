@@ -50,8 +50,9 @@ def _encoded(dataset: dict[str, Any], draft: Draft) -> dict[str, bytes]:
     image_ids, numbers = draft.image_ids.keys, draft.class_numbers
     ids = files.tracked(draft.annotation_ids.keys, "Writing annotations", draft.progress)
     records = (
-        _annotation(own_id, image_ids[row.image], numbers[row.name], row) | _attributes(draft, at)
-        for own_id, (at, row) in zip(ids, draft.rows.items(), strict=True)
+        _annotation(own_id, image_ids[row.image], numbers[row.name], row)
+        | _attributes(draft, row.id)
+        for own_id, row in zip(ids, draft.rows(), strict=True)
     )
     pieces = [json.dumps(dataset)[:-1].encode(), b', "annotations": [']
     while batch := list(islice(records, _BATCH)):
@@ -74,7 +75,7 @@ def _render_coco(draft: Draft) -> dict[str, bytes]:
 def _render_lvis(draft: Draft) -> dict[str, bytes]:
     """A set that is not federated yet is taken to label every class on every image."""
     dataset, numbers = _dataset(draft), draft.class_numbers
-    present = [{row.name for row in draft.rows_on(at)} for at in range(len(draft.images))]
+    present = [{row.name for row in rows} for rows in draft.by_image()]
     for image, names in zip(dataset["images"], present, strict=True):
         image.setdefault(lvis.NEGATIVE, [key for name, key in numbers.items() if name not in names])
         image.setdefault(lvis.NOT_EXHAUSTIVE, [])

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from labelproof.data.images import Images
+from labelproof.data.arrays import Ints, stable_order
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress, quietly
@@ -75,6 +76,8 @@ class Numbers(NamedTuple):
 
 
 class Draft:
+    """It has a copy of the objects, changed to what the format can hold."""
+
     def __init__(
         self,
         export: Export,
@@ -85,32 +88,44 @@ class Draft:
     ) -> None:
         self.progress = progress
         self.export, self.source, self.images = export, source, source.binding.images
-        self.rows: dict[int, Row] = {}
-        """By object id."""
-        self.object_losses = Counter[Loss]()
+        self.objects = objects.copy()
+        self.names = list(map(export.capacity.spelling, classes))
+        """By label."""
         exists = ~objects.has(Flag.DELETED)
         unsized = ~self.images.size_known[objects.image]
         self.unplaceable = exists & unsized & (export.normalised and not source.normalised)
         """Objects in pixels that cannot become fractions."""
-        ids = np.flatnonzero(exists & ~self.unplaceable)
-        tracked = files.tracked(ids.tolist(), "Preparing objects", progress)
-        for object_id, own_row in zip(tracked, Row.each(objects, ids, classes), strict=True):
-            row = portable(own_row, self.images)
-            if export.pixel_losses and isinstance(row.mask, Runs) and not row.mask.area:
+        self.object_losses = Counter[Loss]()
+        self.ids = self._fit(np.flatnonzero(exists & ~self.unplaceable), classes)
+        """Of the objects that are written."""
+
+        used, key_of = set(np.unique(objects.label[exists]).tolist()), source.binding.key_of
+        own = {n: self.names[at] for at, n in enumerate(classes) if at in used or n in key_of}
+        numbered = key_of if source.numbers_classes_by != "name" else {}
+        self.own_numbers = {new: numbered[name] for name, new in own.items() if name in numbered}
+        self.classes = list(dict.fromkeys(own.values()))
+
+    def _fit(self, ids: Ints, classes: list[str]) -> Ints:
+        """Boxes of one class and with the same flags lose the same, so one stands for all."""
+        objects, capacity, empty = self.objects, self.export.capacity, []
+        alike = objects.label[ids] << 8 | objects.flags[ids]
+        kinds = np.where(objects.has(Flag.MASKED, ids), ~ids, alike)
+        _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
+        order = firsts.argsort()
+        weights = files.tracked(counts[order].tolist(), "Preparing objects", self.progress)
+        for count, row in zip(weights, Row.each(objects, ids[firsts[order]], classes), strict=True):
+            if row.mask and not isinstance(row.mask, Runs | Polygons):  # a segment of a label map
+                row = row._replace(mask=row.mask.runs(self.images.size(row.image)))
+            if self.export.pixel_losses and isinstance(row.mask, Runs) and not row.mask.area:
                 self.object_losses[Loss("Empty masks have no pixels", "are not written")] += 1
+                empty.append(row.id)
                 continue
-            self.rows[object_id], lost = export.capacity.fit(row)
-            if lost:
-                self.object_losses.update(lost)
-        used = set(objects.label[exists].tolist())
-        key_of = source.binding.key_of
-        own = [name for label, name in enumerate(classes) if label in used or name in key_of]
-        self.own_numbers = {
-            export.capacity.spelling(name): key_of[name]
-            for name in own
-            if name in key_of and source.numbers_classes_by != "name"
-        }
-        self.classes = list(dict.fromkeys(map(export.capacity.spelling, own)))
+            for loss in capacity.losses(row):
+                self.object_losses[loss] += count
+            if row.mask:
+                capacity.fit_mask(objects, row.id, row.mask)
+        capacity.fit_flags(objects)
+        return np.delete(ids, ids.searchsorted(empty))
 
     @cached_property
     def losses(self) -> list[str]:
@@ -127,21 +142,27 @@ class Draft:
         stands_in = self.source.normalised and not self.export.normalised
         return self.images.size(image) if self.images.size_known[image] or stands_in else None
 
+    def rows(self) -> Iterator[Row]:
+        """In the order of their ids."""
+        return Row.each(self.objects, self.ids, self.names)
+
+    def by_image(self) -> Iterator[list[Row]]:
+        """The rows of each image in turn."""
+        images = self.objects.image[self.ids]
+        rows = Row.each(self.objects, self.ids[stable_order(images)], self.names)
+        counts = np.bincount(images, minlength=len(self.images)).tolist()
+        for count in files.tracked(counts, "Writing objects", self.progress):
+            yield list(islice(rows, count))
+
+    def count(self, flag: int) -> int:
+        """How many of the objects have a flag."""
+        return int(np.count_nonzero(self.objects.has(flag, self.ids)))
+
     def fields(self, object_id: int) -> dict[str, str]:
         if object_id >= len(self.source.records):
             return {}
         columns = self.source.object_fields().items()
         return {name: value for name, column in columns if (value := column[object_id]) is not None}
-
-    @cached_property
-    def ids_by_image(self) -> list[list[int]]:
-        grouped: list[list[int]] = [[] for _ in self.images.names]
-        for object_id, row in self.rows.items():
-            grouped[row.image].append(object_id)
-        return grouped
-
-    def rows_on(self, image: int) -> list[Row]:
-        return [self.rows[object_id] for object_id in self.ids_by_image[image]]
 
     @cached_property
     def class_numbers(self) -> dict[str, Key]:
@@ -167,8 +188,9 @@ class Draft:
     @cached_property
     def annotation_ids(self) -> Numbers:
         own, records = self.source.annotation_ids, self.source.records
-        keys = (own[records[at]] if own and at < len(records) else None for at in self.rows)
-        return Numbers.keeping([key if isinstance(key, int | str) else None for key in keys])
+        found = records[self.ids[self.ids < len(records)]].tolist() if own else []
+        keys = [key if isinstance(key := own[record], int | str) else None for record in found]
+        return Numbers.keeping(keys + [None] * (len(self.ids) - len(keys)))
 
     @cached_property
     def file_stems(self) -> list[str]:
@@ -179,17 +201,11 @@ class Draft:
         return [s + u.removeprefix(f) for s, f, u in zip(stems, folded, unique, strict=True)]
 
     def per_image(
-        self, suffix: str, content: Callable[[int, list[Row]], bytes], folder: str = ""
+        self, suffix: str, contents: Iterable[bytes], folder: str = ""
     ) -> dict[str, bytes]:
-        stems = enumerate(files.tracked(self.file_stems, "Writing images", self.progress))
-        return {folder + stem + suffix: content(at, self.rows_on(at)) for at, stem in stems}
-
-
-def portable(row: Row, images: Images) -> Row:
-    """A segment of a label map becomes a mask of its own."""
-    if row.mask is None or isinstance(row.mask, Runs | Polygons):
-        return row
-    return row._replace(mask=row.mask.runs(images.size(row.image)))
+        """The files for a content per image."""
+        names = (folder + stem + suffix for stem in self.file_stems)
+        return dict(zip(names, contents, strict=True))
 
 
 def natural_stem(name: str) -> str:

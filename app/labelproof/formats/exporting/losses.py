@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from labelproof.data import boxes
+from labelproof.data.objects import Flag
 from labelproof.data.words import counted
 from labelproof.formats.names import number_in, stem_of
 
@@ -27,16 +28,16 @@ def _objects(draft: "Draft") -> Iterator[str]:
         yield f"{reason}, so such objects {outcome} ({counted(count, 'object')})."
     if draft.export.pixel_losses:
         yield from draft.export.pixel_losses(draft)
-    rows = draft.rows.values()
-    if capacity.masks == "four corners" and (plain := sum(not row.mask for row in rows)):
+    objects, plain = draft.objects[draft.ids], len(draft.ids) - draft.count(Flag.MASKED)
+    if capacity.masks == "four corners" and plain:
         yield f"Boxes become polygons of four corners ({counted(plain, 'object')})."
     if capacity.box_beside_mask:
-        if renumbered := draft.annotation_ids.generated * bool(draft.source.annotation_ids):
+        if draft.source.annotation_ids and (renumbered := draft.annotation_ids.generated):
             yield f"Annotations with no id of their own get one ({counted(renumbered, 'object')})."
         return
-    of_boxes = boxes.areas(np.reshape([row.xywh for row in rows], (-1, 4))).tolist()
-    implied = [r.mask.area if r.mask else area for r, area in zip(rows, of_boxes, strict=True)]
-    if resized := np.count_nonzero(~np.isclose([row.area for row in rows], implied, rtol=0.01)):
+    implied, masked = boxes.areas(objects.xywh), objects.has(Flag.MASKED)
+    implied[masked] = [mask.area for mask in objects.mask[masked]]
+    if resized := np.count_nonzero(~np.isclose(objects.area, implied, rtol=0.01)):
         yield (
             f"{capacity.title} does not state areas, so the area that sorts objects by size "
             f"changes ({counted(int(resized), 'object')})."
@@ -62,7 +63,7 @@ def _fields(draft: "Draft") -> Iterator[str]:
     if (
         not export.fields
         and source.object_fields()
-        and (count := sum(bool(draft.fields(at)) for at in draft.rows))
+        and (count := sum(bool(draft.fields(at)) for at in draft.ids.tolist()))
     ):
         names = _some(source.object_fields())
         yield f"Attributes of objects are not written: {names} ({counted(count, 'object')})."
@@ -118,7 +119,9 @@ def _images(draft: "Draft") -> Iterator[str]:
 def _classes(draft: "Draft") -> Iterator[str]:
     own, export = draft.own_numbers, draft.export
     if export.classes_by == "name":
-        used = sorted({row.name for row in draft.rows.values()})
+        used = sorted(
+            {draft.names[at] for at in np.unique(draft.objects.label[draft.ids]).tolist()}
+        )
         if own or used != draft.classes[: len(used)]:
             yield (
                 f"{export.capacity.title} has no class numbers, so predictions that give only "

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from labelproof.data.problems import InputError, SaveError
 from labelproof.formats import files
 from labelproof.formats.class_lists import ORDER_SUFFIX, order_file
-from labelproof.formats.source import Source
 from labelproof.formats.writing import FileSet, write_new_folder
 
 if TYPE_CHECKING:
@@ -18,27 +17,26 @@ def write(draft: "Draft", path: Path, replace: bool) -> list[Path]:
     rendered = draft.export.render(draft)
     written = {path / name: data for name, data in rendered.items()}
     if draft.export.suffix or os.path.lexists(path):
-        _write_in_place(path, written, draft.export, draft.source, replace)
+        _write_in_place(path, written, draft, replace)
     elif rendered:
-        write_new_folder(path, rendered)
+        write_new_folder(path, rendered, draft.progress)
     return list(written)
 
 
-def _write_in_place(
-    path: Path, written: dict[Path, bytes], chosen: "Export", source: Source, replace: bool
-) -> None:
-    target = FileSet()
+def _write_in_place(path: Path, written: dict[Path, bytes], draft: "Draft", replace: bool) -> None:
+    target, chosen = FileSet(), draft.export
     try:
         _refuse_occupied(path, chosen, replace)
         due = dict.fromkeys(_stale(path, chosen)) | written
-        own = set(map(os.path.realpath, source.files.originals))
-        for file in filter(os.path.isfile, due):
+        displaced = list(filter(os.path.isfile, due))
+        own = set(map(os.path.realpath, draft.source.files.originals if displaced else ()))
+        for file in files.tracked(displaced, "Reading what is there", draft.progress):
             if os.path.realpath(file) in own:
                 raise SaveError(f"{file} belongs to the set being written. Choose another place.")
             target.read(file, files.MAX_FILE_BYTES)
     except (InputError, OSError) as error:
         raise SaveError(f"Cannot write {path}. {error}") from error
-    target.save(due)
+    target.save(due, draft.progress)
 
 
 def _refuse_occupied(path: Path, chosen: "Export", replace: bool) -> None:

@@ -76,7 +76,7 @@ def _render_semantic(draft: Draft) -> dict[str, bytes]:
 def _panoptic_losses(draft: Draft) -> Iterator[str]:
     if isinstance(draft.source, MapSource):
         return
-    if boxes := sum(not row.mask for row in draft.rows.values()):
+    if boxes := len(draft.ids) - draft.count(Flag.MASKED):
         yield f"Boxes become filled rectangles ({counted(boxes, 'object')})."
 
     def overlaps(image: int, rows: list[Row], owners: RunMap) -> bool:
@@ -92,8 +92,7 @@ def _panoptic_losses(draft: Draft) -> Iterator[str]:
 
 def _semantic_losses(draft: Draft) -> Iterator[str]:
     yield from _panoptic_losses(draft)
-    rows = draft.rows.values()
-    if merged := len(rows) - len({(row.image, row.name) for row in rows}):
+    if merged := len(draft.ids) - len({(row.image, row.name) for row in draft.rows()}):
         yield f"Objects of one class on an image become one region ({counted(merged, 'object')})."
     if USUAL_IGNORE in draft.class_numbers.values():
         yield f"{USUAL_IGNORE} marks unlabelled pixels, so the class that has it gets a new number."
@@ -101,7 +100,7 @@ def _semantic_losses(draft: Draft) -> Iterator[str]:
 
 def _each_image(draft: Draft, work: Callable[[int, list[Row], RunMap], _Result]) -> list[_Result]:
     """`work` on each image's rows, and a map of the position of the row that owns each pixel."""
-    rows_on = list(map(draft.rows_on, range(len(draft.images))))
+    rows_on = list(draft.by_image())
 
     def one(image: int) -> _Result:
         masks = _masks(draft, rows_on[image])

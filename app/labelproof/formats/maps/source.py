@@ -218,7 +218,7 @@ class MapSource(Source):
         """Only repainting a map shows whether it can hold its edits."""
         if losses := super()._losses(changes):
             return losses
-        refusals, edited = Refusals(), list(starmap(self._edited_map, changes.by_image().items()))
+        refusals, edited = Refusals(), list(starmap(self._edited_map, changes.by_image()))
         self._rendered = self.contents(edited, refusals) if edited else {}
         return refusals.sentences(self.binding.images.names)
 

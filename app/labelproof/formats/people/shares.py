@@ -7,7 +7,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data.objects import Objects
-from labelproof.data.progress import Progress
 from labelproof.formats.changes import Changes, Row, Signature
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
@@ -30,11 +29,8 @@ class Share(Source):
         super().__init__(whole.format, whole.path)
         self.author, self._whole, self._saved = author, whole, saved
         self._signature, self._hidden = authorship.signatures.get(author, {}), authorship.fields
-        self.files, self.images, self.annotation_ids = (
-            whole.files,
-            whole.images,
-            whole.annotation_ids,
-        )
+        self.files, self.images = whole.files, whole.images
+        self.annotation_ids = whole.annotation_ids
         self.class_names, self.class_keys = whole.class_names, whole.class_keys
         self.holds_masks, self.normalised = whole.holds_masks, whole.normalised
         self.numbers_classes_by, self.left_out = whole.numbers_classes_by, 0
@@ -79,15 +75,15 @@ class Share(Source):
         return self._whole.cannot_hold(row)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
-        merged = Changes({}, {}, [])
+        merged = Changes({}, {}, [], changes.progress)
         for _, own in sorted((self._saved | {self.author: changes}).items()):
             merged.edited |= own.edited
             merged.deleted |= own.deleted
             merged.added += own.added
         return self._whole.render(merged) if merged else {}
 
-    def _write(self, changes: Changes, progress: Progress) -> list[Path]:
-        written = self.files.save(self.render(changes), progress)
+    def _write(self, changes: Changes) -> list[Path]:
+        written = self.files.save(self.render(changes), changes.progress)
         self._saved[self.author] = changes
         return written
 

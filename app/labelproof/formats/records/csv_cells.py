@@ -6,13 +6,15 @@ import numpy as np
 
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
-from labelproof.formats import geometry
 from labelproof.formats.changes import Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft
 from labelproof.formats.records.csv_header import Header, has_meaning
+from labelproof.formats.syntax.coordinate_text import (
+    fraction_text,
+    pixel_text,
+)
 from labelproof.formats.syntax.csv_text import row_text
-from labelproof.formats.syntax.text_rows import pixel_text
 
 SWITCHES = {"crowd": Flag.CROWD, "difficult": Flag.DIFFICULT}
 
@@ -38,11 +40,11 @@ def object_cells(
     forms = {"corners": [start, start + extent], "centre": [start + extent / 2, extent]}
     box = np.array(forms.get(header.form, [start, extent]))
     if size and header.form == "corners":
-        texts = geometry.fraction_texts(box, size)
+        texts = fraction_text(box, size).split()
     elif size or header.form == "centre":  # sums of these must be exact, so no digit is spared
         texts = list(map(repr, (box / (size or 1)).ravel().tolist()))
     else:
-        texts = list(map(pixel_text, box.ravel()))
+        texts = list(map(pixel_text, box.ravel().tolist()))
     numbers = dict(zip(header.box, texts, strict=True))
     numbers |= _by_column(header, {"score": "" if row.score is None else repr(row.score)})
     values = {meaning: str(int(row.has(flag))) for meaning, flag in SWITCHES.items()}
@@ -55,7 +57,7 @@ def object_cells(
 
 def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> dict[str, bytes]:
     """`defaults` gives the headings, each with what its column holds if nothing is known."""
-    if any(row.score is not None for row in draft.rows.values()):
+    if draft.count(Flag.SCORED):
         defaults = defaults | {"Score": ""}
     header = Header.of(list(defaults))
     assert header
@@ -69,13 +71,13 @@ def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> di
     defaults = defaults | {h: "" for h in heading_of.values() if h not in defaults}
     header.headings = list(defaults)
     lines = [row_text(header.headings)]
-    for image, name in enumerate(names):
-        blank = blank_cells(header, name, draft.size(image))
+    for image, rows in enumerate(draft.by_image()):
+        blank = blank_cells(header, names[image], draft.size(image))
         size = draft.images.size(image) if draft.export.normalised else None
-        for at in draft.ids_by_image[image]:
-            known = defaults | {heading_of[n]: text for n, text in draft.fields(at).items()}
+        for row in rows:
+            known = defaults | {heading_of[n]: text for n, text in draft.fields(row.id).items()}
             cells = [cell or text for cell, text in zip(blank, known.values(), strict=True)]
-            lines.append(row_text(filled(cells, object_cells(header, draft.rows[at], size))))
-        if not draft.ids_by_image[image]:
+            lines.append(row_text(filled(cells, object_cells(header, row, size))))
+        if not rows:
             lines.append(row_text(blank))
     return {"": list_text(lines)}

@@ -19,15 +19,7 @@ from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
-from labelproof.formats.records.base import (
-    MAX_FRACTION,
-    Invalid,
-    RecordSource,
-    Shape,
-    Unscored,
-    coordinates,
-    score_of,
-)
+from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.csv_cells import (
     SWITCHES,
     blank_cells,
@@ -36,8 +28,16 @@ from labelproof.formats.records.csv_cells import (
     render_table,
 )
 from labelproof.formats.records.csv_header import SUFFIXES, Header, find_header, header_in
+from labelproof.formats.records.values import (
+    Invalid,
+    Shape,
+    Unscored,
+    coordinates,
+    score_of,
+    size_of,
+)
+from labelproof.formats.shapes import MAX_FRACTION
 from labelproof.formats.single_file import SingleFile
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import ImageEntry, canonical
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows, row_text
 from labelproof.formats.syntax.text_rows import is_on, number
@@ -114,9 +114,7 @@ class TableSource(RecordSource[CsvRow]):
     def _image_for(self, name: str, row: CsvRow) -> int:
         if name not in self._image_index:
             self._image_index[name] = len(self.images)
-            size = plausible_size(
-                *(number(self.cell(row, f"image {s}")) for s in ("width", "height"))
-            )
+            size = size_of(self.cell(row, "image width"), self.cell(row, "image height"))
             by_id = name.isdecimal() and "id" in self._heading("image")
             self.images.append(
                 ImageEntry(None, canonical(name), size) if by_id else ImageEntry(name, size=size)
@@ -127,12 +125,10 @@ class TableSource(RecordSource[CsvRow]):
         return self.header.headings[self.header.columns[meaning]]
 
     def _corners(self, cells: list[str]) -> list[float]:
-        box = np.array(
-            coordinates(cells, MAX_FRACTION if self.normalised else boxes.MAX_COORDINATE)
-        )
+        x, y, a, b = coordinates(cells, MAX_FRACTION if self.normalised else boxes.MAX_COORDINATE)
         if self.header.form == "centre":
-            return [*(box[:2] - box[2:] / 2), *(box[:2] + box[2:] / 2)]
-        return list(box) if self.header.form == "corners" else [*box[:2], *(box[:2] + box[2:])]
+            return [x - a / 2, y - b / 2, x + a / 2, y + b / 2]
+        return [x, y, a, b] if self.header.form == "corners" else [x, y, x + a, y + b]
 
     def fields_of_record(self, record: int) -> Fields:
         pairs = enumerate(zip(self.header.headings, self.handles[record].cells, strict=False))
@@ -146,7 +142,7 @@ class TableSource(RecordSource[CsvRow]):
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         header, edits, added = self.header, [], []
-        for image, own in changes.by_image().items():
+        for image, own in changes.by_image():
             new = {
                 at: self._edited(self.handles[at].cells, *edit) for at, edit in own.edited.items()
             }

@@ -3,9 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count, zip_longest
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
@@ -17,24 +16,25 @@ from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.records import cvat_shapes, groups
-from labelproof.formats.records.base import Invalid, RecordSource, label_of
+from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.cvat_shapes import attributes_of, group_of
 from labelproof.formats.records.groups import Group, GroupIds
+from labelproof.formats.records.values import (
+    SWITCHES,
+    Invalid,
+    label_of,
+    size_of,
+)
 from labelproof.formats.single_file import SingleFile
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import xml_text
-from labelproof.formats.syntax.text_rows import number
-from labelproof.formats.syntax.xml_text import Node, XmlEditor, text_of
+from labelproof.formats.syntax.xml_text import Element, XmlEditor, markup, text_of
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-_READ = ("label", "score", *cvat_shapes.SWITCHES, *cvat_shapes.GEOMETRY)
+_READ = ("label", "score", *SWITCHES, *cvat_shapes.GEOMETRY)
 
 
-class CvatSource(RecordSource[list["Element"]]):
-    capacity = Capacity("CVAT", sum(cvat_shapes.SWITCHES.values()), masks="any")
+class CvatSource(RecordSource[list[Element]]):
+    capacity = Capacity("CVAT", sum(SWITCHES.values()), masks="any")
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("cvat", _FILE.find(given.path, listing))
@@ -57,10 +57,10 @@ class CvatSource(RecordSource[list["Element"]]):
         self._listed = list(filter(None, names))
         self.finish(given, self._listed)
 
-    def _read_image(self, image: "Element") -> None:
+    def _read_image(self, image: Element) -> None:
         if not (name := image.get("name", "").replace("\\", "/")):
             raise Invalid("An image has no name")
-        size = plausible_size(number(image.get("width")), number(image.get("height")))
+        size = size_of(image.get("width"), image.get("height"))
         # The tasks of a project may use the same names, and keep their photos by subset.
         alias = f"{image.get('subset')}/{name}" if image.get("subset") else None
         self.images.append(ImageEntry(name, size=size, alias=alias))
@@ -89,7 +89,7 @@ class CvatSource(RecordSource[list["Element"]]):
         editor = XmlEditor(self.files.originals[self.path], self.path, self._root)
         frames = (element.get("id", "") for element in self._root.iterchildren("image"))
         new_ids = count(1 + max([-1, *(int(frame) for frame in frames if frame.isdecimal())]))
-        for image, own in changes.by_image().items():
+        for image, own in changes.by_image():
             if image in self.own_images:
                 self._edit(editor, self._elements[self.own_images[image]], own)
             else:
@@ -101,59 +101,57 @@ class CvatSource(RecordSource[list["Element"]]):
                 editor.append(self._labels, _label(name))
         return {self.path: editor.result()}
 
-    def _edit(self, editor: XmlEditor, image: "Element", changes: Changes) -> None:
+    def _edit(self, editor: XmlEditor, image: Element, changes: Changes) -> None:
         shapes = image.iterchildren("*")
         ids = GroupIds(Group(label_of(s.get("label")), group_of(s) or "") for s in shapes)
-        added: list[Node] = []
-        for record in changes.deleted:
-            for element in self.handles[record]:
-                editor.remove(element)
+        added: list[str] = []
+        removed = [element for record in changes.deleted for element in self.handles[record]]
         for record, edit in changes.edited.items():
             (before, after), elements = map(self.spelled, edit), self.handles[record]
             group = ids.new_for(after, before, group_of(elements[0]))
-            parts = zip_longest(elements, groups.parts_of(before), groups.parts_of(after))
-            for element, old, new in parts:
-                if new is None:
-                    editor.remove(element)
-                elif old is None:
-                    added += cvat_shapes.nodes(new, group or group_of(elements[0]))
-                else:
-                    cvat_shapes.update(editor, element, old, new, group)
-        for node in added + self._new_shapes(changes, ids):
-            editor.append(image, node)
+            changed, gone, come = groups.paired(elements, before, after)
+            for element, old, new in changed:
+                cvat_shapes.update(editor, element, old, new, group)
+            removed += gone
+            for new in come:
+                added += cvat_shapes.elements(new, group or group_of(elements[0]))
+        for element in removed:
+            editor.remove(element)
+        for shape in added + self._new_shapes(changes, ids):
+            editor.append(image, shape)
 
-    def _new_shapes(self, changes: Changes, ids: GroupIds) -> list[Node]:
+    def _new_shapes(self, changes: Changes, ids: GroupIds) -> list[str]:
         rows = map(self.spelled, changes.added)
-        return [node for row in rows for node in cvat_shapes.nodes(row, ids.new_for(row))]
+        return [each for row in rows for each in cvat_shapes.elements(row, ids.new_for(row))]
 
 
-def _image(frame: int, name: str, size: Size | None, shapes: list[Node]) -> Node:
+def _image(frame: int, name: str, size: Size | None, shapes: list[str]) -> str:
     sides = {"width": str(size[0]), "height": str(size[1])} if size else {}
-    return Node("image", shapes, {"id": str(frame), "name": name} | sides)
+    return markup("image", shapes, {"id": str(frame), "name": name} | sides)
 
 
-def _label(name: str, attributes: Iterable[str] = ()) -> Node:
-    kind = [Node("mutable", "False"), Node("input_type", "text")]
-    values = [Node("default_value"), Node("values")]
-    declared = [Node("attribute", [Node("name", field), *kind, *values]) for field in attributes]
-    return Node("label", [Node("name", name), Node("attributes", declared)])
+def _label(name: str, attributes: Iterable[str] = ()) -> str:
+    kind = [markup("mutable", "False"), markup("input_type", "text")]
+    values = [markup("default_value"), markup("values")]
+    declared = [
+        markup("attribute", [markup("name", field), *kind, *values]) for field in attributes
+    ]
+    return markup("label", [markup("name", name), markup("attributes", declared)])
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
     images, attributes = [], defaultdict[str, set[str]](set)
-    for image, name in enumerate(draft.images.names):
+    for image, rows in enumerate(draft.by_image()):
         ids, shapes = GroupIds(), []
-        for at in draft.ids_by_image[image]:
-            row = draft.rows[at]
-            fields = {n: text for n, text in draft.fields(at).items() if n != "group_id"}
-            shapes += cvat_shapes.nodes(row, ids.new_for(row), fields)
-            children = (child for child in shapes[-1].content if isinstance(child, Node))
-            attributes[row.name].update(child.attributes["name"] for child in children)
-        images.append(_image(image, name, draft.size(image), shapes))
-    labels = Node("labels", [_label(name, sorted(attributes[name])) for name in draft.classes])
-    task = Node("task", [Node("size", str(len(images))), Node("mode", "annotation"), labels])
-    root = Node("annotations", [Node("version", "1.1"), Node("meta", [task]), *images])
-    return {"": xml_text.document(root, "  ")}
+        for row in rows:
+            fields = {n: text for n, text in draft.fields(row.id).items() if n != "group_id"}
+            shapes += cvat_shapes.elements(row, ids.new_for(row), fields)
+            attributes[row.name].update(cvat_shapes.attribute_values(row, fields))
+        images.append(_image(image, draft.images.names[image], draft.size(image), shapes))
+    labels = markup("labels", [_label(name, sorted(attributes[name])) for name in draft.classes])
+    task = markup("task", [markup("size", str(len(images))), markup("mode", "annotation"), labels])
+    root = markup("annotations", [markup("version", "1.1"), markup("meta", [task]), *images])
+    return {"": (root.replace("\t", "  ") + "\n").encode()}
 
 
 def _guess(file: Path) -> Recognised | None:

@@ -1,52 +1,53 @@
 """CVAT's shape elements, read and written."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs, Size
-from labelproof.data.objects import Flag
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
 from labelproof.formats.records import groups
-from labelproof.formats.records.base import (
+from labelproof.formats.records.values import (
+    SWITCHES,
     Invalid,
     Shape,
     Unscored,
     coordinates,
+    flags_of,
     label_of,
     points_of,
     score_of,
 )
-from labelproof.formats.syntax.text_rows import is_on, pixel_text
-from labelproof.formats.syntax.xml_text import Node, XmlEditor, text_of
+from labelproof.formats.syntax.coordinate_text import (
+    corner_texts,
+    pixel_text,
+)
+from labelproof.formats.syntax.text_rows import is_on
+from labelproof.formats.syntax.xml_text import Element, XmlEditor, markup, text_of
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-SWITCHES = {"iscrowd": Flag.CROWD, "difficult": Flag.DIFFICULT}
 _CORNERS, _CENTRE = ("xtl", "ytl", "xbr", "ybr"), ("cx", "cy")
 _CROP = ("left", "top", "width", "height")
+_USUAL = {"source": "manual", "occluded": "0", "z_order": "0"}
 GEOMETRY = (*_CORNERS, *_CENTRE, "rx", "ry", "rotation", "points", "rle", *_CROP)
 
 
-def attributes_of(element: "Element") -> dict[str, "Element"]:
+def attributes_of(element: Element) -> dict[str, Element]:
     return {child.get("name", ""): child for child in element.iterchildren("attribute")}
 
 
-def group_of(element: "Element") -> str | None:
+def group_of(element: Element) -> str | None:
     return None if element.get("group_id") in (None, "", "0") else element.get("group_id")
 
 
-def read(element: "Element", size: Size | None) -> Shape:
+def read(element: Element, size: Size | None) -> Shape:
     if element.tag not in ("box", "polygon", "ellipse", "mask"):
         raise Unscored("Points, lines, skeletons, cuboids and tags")
     values = {name: text_of(child) for name, child in attributes_of(element).items()}
-    flags = sum(flag for name, flag in SWITCHES.items() if is_on(values.get(name)))
-    found = Shape(label_of(element.get("label")), score=score_of(values.get("score")), flags=flags)
+    label = label_of(element.get("label"))
+    found = Shape(label, score=score_of(values.get("score")), flags=flags_of(values))
     (degrees,) = coordinates([element.get("rotation") or 0])
     if element.tag == "box":
         corners = coordinates(map(element.get, _CORNERS))
@@ -62,7 +63,7 @@ def read(element: "Element", size: Size | None) -> Shape:
     return replace(found, mask=Polygons([points_of(pairs, 3).ravel().tolist()]))
 
 
-def _read_mask(element: "Element", size: Size | None) -> Runs:
+def _read_mask(element: Element, size: Size | None) -> Runs:
     """The runs fill a crop row by row, background first."""
     if not size:
         raise Invalid("A mask is on an image that has no size")
@@ -77,21 +78,22 @@ def _read_mask(element: "Element", size: Size | None) -> Runs:
     return Runs.from_patch(patch, left, top, size)
 
 
-def nodes(row: Row, group: object, fields: Mapping[str, str] = {}) -> list[Node]:
-    """The elements of a new object."""
-    usual = {"label": row.name, "source": "manual", "occluded": "0", "z_order": "0"}
-    usual |= {name: fields[name] for name in ("source", "occluded", "z_order") if name in fields}
+def elements(row: Row, group: object, fields: Mapping[str, str] = {}) -> list[str]:
+    """The markup of a new object."""
+    usual = {"label": row.name} | {name: fields.get(name, text) for name, text in _USUAL.items()}
     usual["occluded"] = str(int(is_on(usual["occluded"])))
-    values = {name: text for name, text in fields.items() if name not in usual} | _values(row)
-    children = [_attribute(name, text) for name, text in values.items()]
+    children = [_attribute(*pair) for pair in attribute_values(row, fields).items()]
     grouped = {} if group is None else {"group_id": str(group)}
     shapes = map(_geometry, groups.parts_of(row))
-    return [Node(tag, children, usual | outline | grouped) for tag, outline in shapes]
+    return [markup(tag, children, usual | outline | grouped) for tag, outline in shapes]
 
 
-def update(
-    editor: XmlEditor, element: "Element", before: Row, after: Row, group: int | None
-) -> None:
+def attribute_values(row: Row, fields: Mapping[str, str]) -> dict[str, str]:
+    """What a new object has in `<attribute>` elements."""
+    return {n: text for n, text in fields.items() if n not in ("label", *_USUAL)} | _values(row)
+
+
+def update(editor: XmlEditor, element: Element, before: Row, after: Row, group: int | None) -> None:
     tag, attributes = str(element.tag), dict(element.items())
     if after.mask != before.mask or not (after.mask or after.has_shape_of(before)):
         shift = geometry.shift_between(before.mask, after.mask)
@@ -119,8 +121,8 @@ def update(
             editor.append(element, _attribute(name, now[name]))
 
 
-def _attribute(name: str, text: str) -> Node:
-    return Node("attribute", text, {"name": name})
+def _attribute(name: str, text: str) -> str:
+    return markup("attribute", text, {"name": name})
 
 
 def _values(row: Row) -> dict[str, str]:
@@ -133,7 +135,7 @@ def _geometry(row: Row) -> tuple[str, dict[str, str]]:
         points = row.mask.outlines()[0].tolist()
         return "polygon", {"points": ";".join(f"{x!r},{y!r}" for x, y in points)}
     if not isinstance(row.mask, Runs):
-        return "box", dict(zip(_CORNERS, map(pixel_text, boxes.corners(row.xywh)), strict=True))
+        return "box", dict(zip(_CORNERS, corner_texts(row.xywh), strict=True))
     patch, left, top = row.mask.patch()
     flips = np.flatnonzero(np.diff(patch.ravel(), prepend=False))
     runs = np.diff(flips, prepend=0, append=patch.size).tolist()

@@ -7,9 +7,16 @@ from labelproof.formats import geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Row
 from labelproof.formats.format import Format, Input
-from labelproof.formats.records.base import Invalid, Shape, coordinates
 from labelproof.formats.records.lines import LineSource, line_export, plain_words, recogniser
-from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
+from labelproof.formats.records.values import (
+    Invalid,
+    Shape,
+    coordinates,
+)
+from labelproof.formats.syntax.coordinate_text import (
+    pixel_text,
+)
+from labelproof.formats.syntax.text_rows import is_number, number
 
 _HEADERS = ("imagesource:", "gsd:")
 
@@ -24,7 +31,7 @@ class DotaSource(LineSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("dota", given.path)
         lines = self.read_lines(given, listing, progress)
-        self.add_lines([line for line in lines if not line[2][0].startswith(_HEADERS)])
+        self.add_lines([line for line in lines if not line[2][0].startswith(_HEADERS)], progress)
         self.finish(given)
 
     def name_span(self, words: list[str]) -> slice:
@@ -34,7 +41,7 @@ class DotaSource(LineSource):
 
     def parse(self, fields: list[str]) -> Shape:
         flags = Flag.DIFFICULT * (number(fields[-1]) > 0)
-        return Shape(fields[8], mask=Polygons([[*coordinates(fields[:8])]]), flags=flags)
+        return Shape(fields[8], mask=Polygons([coordinates(fields[:8])]), flags=flags)
 
     def spell(self, row: Row) -> list[str]:
         return _spell(row)
@@ -42,7 +49,7 @@ class DotaSource(LineSource):
 
 def _spell(row: Row) -> list[str]:
     points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
-    return [*map(pixel_text, points.ravel()), row.name, str(int(row.has(Flag.DIFFICULT)))]
+    return [*map(pixel_text, points.ravel().tolist()), row.name, str(int(row.has(Flag.DIFFICULT)))]
 
 
 def _fits(words: list[str]) -> bool:

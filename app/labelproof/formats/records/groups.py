@@ -7,7 +7,9 @@ import msgspec
 
 from labelproof.data.masks import Polygons
 from labelproof.formats.changes import Row
-from labelproof.formats.records.base import Shape
+from labelproof.formats.records.values import (
+    Shape,
+)
 from labelproof.formats.source import canonical
 
 Part = TypeVar("Part")
@@ -39,6 +41,14 @@ def parts_of(row: Row) -> list[Row]:
     if isinstance(row.mask, Polygons):
         return [row._replace(mask=Polygons([part])) for part in row.mask.parts]
     return [row]
+
+
+def paired(
+    parts: Iterable[Part], before: Row, after: Row
+) -> tuple[list[tuple[Part, Row, Row]], list[Part], list[Row]]:
+    """An edit as the shapes that change (before and after), those that go and those that come."""
+    own, old, new = list(parts), parts_of(before), parts_of(after)
+    return list(zip(own, old, new, strict=False)), own[len(new) :], new[len(own) :]
 
 
 class GroupIds:

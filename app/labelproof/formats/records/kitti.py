@@ -1,12 +1,10 @@
 """KITTI: a text file per image. Only the 2D box of each line is scored."""
 
-from labelproof.data import boxes
 from labelproof.data.progress import Progress
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Row
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input
-from labelproof.formats.records.base import Invalid, Shape, Unscored, coordinates, score_of
 from labelproof.formats.records.lines import (
     LineSource,
     line_export,
@@ -14,7 +12,17 @@ from labelproof.formats.records.lines import (
     plain_words,
     recogniser,
 )
-from labelproof.formats.syntax.text_rows import is_number, pixel_text
+from labelproof.formats.records.values import (
+    Invalid,
+    Shape,
+    Unscored,
+    coordinates,
+    score_of,
+)
+from labelproof.formats.syntax.coordinate_text import (
+    corner_texts,
+)
+from labelproof.formats.syntax.text_rows import is_number
 
 _NUMBERS = 14  # a confidence may follow
 # KITTI's own values for "not known".
@@ -29,7 +37,7 @@ class KittiSource(LineSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("kitti", given.path)
         self._others: list[list[str]] = []
-        self.add_lines(self.read_lines(given, listing, progress))
+        self.add_lines(self.read_lines(given, listing, progress), progress)
         self.finish(given)
 
     def name_span(self, words: list[str]) -> slice:
@@ -54,7 +62,7 @@ class KittiSource(LineSource):
 
 
 def _spell(row: Row) -> list[str]:
-    box = map(pixel_text, boxes.corners(row.xywh))
+    box = corner_texts(row.xywh)
     score = [] if row.score is None else [repr(row.score)]
     return [row.name, *_UNKNOWN_BEFORE.values(), *box, *_UNKNOWN_AFTER.values(), *score]
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from msgspec import Raw
 
 from labelproof.data.arrays import Ints
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
@@ -23,9 +23,13 @@ from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import label_studio_regions as regions
-from labelproof.formats.records.base import Invalid, RecordSource, set_mask
+from labelproof.formats.records.base import RecordSource
+from labelproof.formats.records.values import (
+    Invalid,
+    size_of,
+)
+from labelproof.formats.shapes import set_mask
 from labelproof.formats.single_file import SingleFile
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import (
     JsonEditor,
@@ -35,7 +39,6 @@ from labelproof.formats.syntax.json_text import (
     items,
     members,
 )
-from labelproof.formats.syntax.text_rows import number
 
 _NAME, _PREDICTIONS = "label-studio", "label-studio-predictions"
 
@@ -86,10 +89,11 @@ class LabelStudioSource(RecordSource[dict[int, Raw]]):
         annotation = max(usable, key=lambda entry: _is(entry, "ground_truth"), default=None)
         raws = items(members(annotation).get("result"))
         if unread := len(others) - bool(raws):
-            self.faults.unscored("A task's other annotations and predictions", self._here, unread)
+            place = str(self.path), where
+            self.faults.unscored("A task's other annotations and predictions", place, unread)
         results = [as_dict(content(result)) for result in raws]
-        sides = ([number(r.get(f"original_{s}")) for s in ("width", "height")] for r in results)
-        size = next(filter(None, (plausible_size(*pair) for pair in sides)), None)
+        sizes = (size_of(r.get("original_width"), r.get("original_height")) for r in results)
+        size = next(filter(None, sizes), None)
         uploaded = re.sub(r"^[0-9a-f]{8}-", "", name)  # an upload gets a prefix
         self.images.append(
             ImageEntry(name, size=size, alias=uploaded if uploaded != name else None)
@@ -137,7 +141,7 @@ class LabelStudioSource(RecordSource[dict[int, Raw]]):
         text = self.files.originals[self.path].replace(b"\0", b"")  # enough to search UTF-16
         taken = set(re.findall(rb"labelproof\d+", text))
         ids = (key for n in count(1) if (key := f"labelproof{n}").encode() not in taken)
-        for image, own in changes.by_image().items():
+        for image, own in changes.by_image():
             added = [self._new(row, next(ids)) for row in own.added]
             if image not in self.own_images:
                 tasks.append(_task(self.binding.images.names[image], self._section, added))
@@ -219,13 +223,12 @@ def _task(name: str, section: str, results: list[regions.Result]) -> dict[str, A
 
 def _render(draft: Draft) -> dict[str, bytes]:
     images, tasks = draft.images, []
-    scored = any(row.score is not None for row in draft.rows.values())
-    for image, name in enumerate(images.names):
+    section = "predictions" if draft.count(Flag.SCORED) else "annotations"
+    for image, rows in enumerate(draft.by_image()):
         size, declared = images.size(image), bool(images.size_known[image])
-        ids = draft.ids_by_image[image]
-        results = [regions.new(draft.rows[at], size, declared, f"r{at}", {}) for at in ids]
-        tasks.append(_task(name, "predictions" if scored else "annotations", results))
-    return {"": json.dumps(tasks, ensure_ascii=False).encode()}
+        results = [regions.new(row, size, declared, f"r{row.id}", {}) for row in rows]
+        tasks.append(json.dumps(_task(images.names[image], section, results), ensure_ascii=False))
+    return {"": f"[{', '.join(tasks)}]".encode()}
 
 
 def _guess(file: Path) -> Recognised | None:

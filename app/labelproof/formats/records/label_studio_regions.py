@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from labelproof.data.masks import Polygons, Size
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
-from labelproof.formats.records.base import (
-    MAX_FRACTION,
+from labelproof.formats.records.values import (
     Invalid,
     Shape,
     Unscored,
@@ -18,6 +17,7 @@ from labelproof.formats.records.base import (
     points_of,
     score_of,
 )
+from labelproof.formats.shapes import MAX_FRACTION
 from labelproof.formats.syntax.json_text import as_dict
 
 Result = dict[str, Any]
@@ -63,7 +63,7 @@ def read(region: list[Result]) -> Shape:
     if "points" in value:
         points = points_of(value["points"], 3, _FARTHEST) / 100
         return replace(found, mask=Polygons([points.ravel().tolist()]))
-    x, y, width, height = np.divide(coordinates(map(value.get, _BOX), _FARTHEST), 100)
+    x, y, width, height = (n / 100 for n in coordinates(map(value.get, _BOX), _FARTHEST))
     return replace(found, corners=[x, y, x + width, y + height])
 
 

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import re
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from msgspec.structs import replace
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Polygons, Runs, Size
-from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.formats import files, geometry
@@ -24,38 +22,32 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
-from labelproof.formats.per_image import (
-    PerImageSource,
-    files_of,
-    named_entry,
-    named_files,
-    recognised,
-    sample,
-)
+from labelproof.formats.per_image import files_of, named_entry, named_files, recognised, sample
+from labelproof.formats.per_image_source import PerImageSource
 from labelproof.formats.records import groups
-from labelproof.formats.records.base import (
+from labelproof.formats.records.base import RecordSource
+from labelproof.formats.records.groups import Group, GroupIds
+from labelproof.formats.records.values import (
+    SWITCHES,
     Invalid,
-    RecordSource,
     Shape,
     Unscored,
+    flags_of,
     label_of,
     points_of,
     score_of,
+    size_of,
 )
-from labelproof.formats.records.groups import Group, GroupIds
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
-from labelproof.formats.syntax.text_rows import is_on, number
 
-_SWITCHES = {"iscrowd": Flag.CROWD, "difficult": Flag.DIFFICULT}
-_READ = ("label", "points", "shape_type", "mask", "score", "flags", *_SWITCHES)
+_READ = ("label", "points", "shape_type", "mask", "score", "flags", *SWITCHES)
 
 
 class LabelMeSource(PerImageSource, RecordSource[dict[int, Raw]]):
     """A record is its shapes, by their positions in the file."""
 
     suffix = ".json"
-    capacity = Capacity("LabelMe", sum(_SWITCHES.values()), masks="any")
+    capacity = Capacity("LabelMe", sum(SWITCHES.values()), masks="any")
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("labelme", given.path)
@@ -76,7 +68,7 @@ class LabelMeSource(PerImageSource, RecordSource[dict[int, Raw]]):
         top = members(document.root)
         if not top.keys() & {"shapes", "imagePath"}:
             return
-        size = plausible_size(*(number(content(top.get(f"image{s}"))) for s in ("Width", "Height")))
+        size = size_of(content(top.get("imageWidth")), content(top.get("imageHeight")))
         self.images.append(named_entry(name, path, label_of(content(top.get("imagePath"))), size))
         self._documents.append(document)
         found = []
@@ -101,7 +93,7 @@ class LabelMeSource(PerImageSource, RecordSource[dict[int, Raw]]):
         return ["embedded photos"] * any(len(data) > len("null") for data in embedded)
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image().items()}
+        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
 
     def _edited(self, image: int, changes: Changes) -> bytes:
         new_rows = list(map(self.spelled, changes.added))
@@ -119,15 +111,12 @@ class LabelMeSource(PerImageSource, RecordSource[dict[int, Raw]]):
             first = content(next(iter(raws.values())))
             group = ids.new_for(after, before, _group_of(first))
             regrouped = {} if group is None else {"group_id": group}
-            old_parts, new_parts = groups.parts_of(before), groups.parts_of(after)
-            for position, old, new in zip_longest(raws, old_parts, new_parts):
-                if new is None:
-                    removed.append(position)
-                elif old is None:
-                    added.append(_new_shape(new, first.get("group_id")) | regrouped)
-                else:
-                    fields = _changed_fields(content(raws[position]), old, new)
-                    editor.update(raws[position], fields | regrouped)
+            changed, gone, come = groups.paired(raws, before, after)
+            for position, old, new in changed:
+                fields = _changed_fields(content(raws[position]), old, new)
+                editor.update(raws[position], fields | regrouped)
+            removed += gone
+            added += [_new_shape(new, first.get("group_id")) | regrouped for new in come]
         editor.resize_member(document.root, "shapes", removed, added + _new_shapes(new_rows, ids))
         return document.encoded(editor)
 
@@ -144,8 +133,7 @@ def _read_shape(shape: dict[str, Any], size: Size | None) -> Shape:
         raise Unscored("Points and lines")
     if kind not in ("rectangle", "circle", "mask", "polygon", "oriented_rectangle", "rotation"):
         raise Invalid('A shape has an unknown "shape_type"')
-    switches = shape | as_dict(shape.get("flags"))
-    flags = sum(flag for name, flag in _SWITCHES.items() if is_on(switches.get(name)))
+    flags = flags_of(shape | as_dict(shape.get("flags")))
     found = Shape(label, score=score_of(shape.get("score")), flags=flags)
     points = points_of(shape.get("points"), 2 if kind in ("rectangle", "circle", "mask") else 3)
     if kind == "rectangle":
@@ -196,7 +184,7 @@ def _changed_fields(shape: dict[str, Any], before: Row, after: Row) -> dict[str,
         fields["label"] = after.name
     if after.score != before.score:
         fields["score"] = after.score
-    if switched := {n: after.has(f) for n, f in _SWITCHES.items() if after.has(f) != before.has(f)}:
+    if switched := {n: after.has(f) for n, f in SWITCHES.items() if after.has(f) != before.has(f)}:
         fields["flags"] = as_dict(shape.get("flags")) | switched
     if after.mask != before.mask or not (after.mask or after.has_shape_of(before)):
         shift = geometry.shift_between(before.mask, after.mask)
@@ -210,7 +198,7 @@ def _changed_fields(shape: dict[str, Any], before: Row, after: Row) -> dict[str,
 
 
 def _new_shape(row: Row, group: object) -> dict[str, Any]:
-    flags = {name: True for name, flag in _SWITCHES.items() if row.has(flag)}
+    flags = {name: True for name, flag in SWITCHES.items() if row.has(flag)}
     shape = {"label": row.name, **_geometry(row), "group_id": group, "flags": flags}
     return shape if row.score is None else shape | {"score": row.score}
 
@@ -229,8 +217,11 @@ def _document(name: str, size: Size | None, rows: list[Row]) -> bytes:
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
-    names = draft.images.names
-    return draft.per_image(".json", lambda at, rows: _document(names[at], draft.size(at), rows))
+    contents = (
+        _document(draft.images.names[image], draft.size(image), rows)
+        for image, rows in enumerate(draft.by_image())
+    )
+    return draft.per_image(".json", contents)
 
 
 def _is_labelme(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from labelproof.data.progress import Progress
@@ -12,9 +11,14 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
 from labelproof.formats.format import Input, Recognised
-from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
-from labelproof.formats.records.base import Invalid, RecordSource, Shape
+from labelproof.formats.per_image import image_names, recognised, sample_rows
+from labelproof.formats.per_image_source import TextFileSource
+from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.csv_header import header_in
+from labelproof.formats.records.values import (
+    Invalid,
+    Shape,
+)
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
@@ -23,9 +27,7 @@ Line = tuple[int, int, list[str]]
 """An image, a line number from 0, and that line's words."""
 
 
-class LineSource(PerImageSource, RecordSource[int]):
-    suffix = ".txt"
-
+class LineSource(TextFileSource, RecordSource[int]):
     @abstractmethod
     def name_span(self, words: list[str]) -> slice:
         """Which words make up the class name."""
@@ -39,18 +41,17 @@ class LineSource(PerImageSource, RecordSource[int]):
 
     def read_lines(self, given: Input, listing: list[str], progress: Progress) -> list[Line]:
         paths = list(label_files(given.path, listing, progress))
-        self.images = [
-            ImageEntry(n, file=p) for n, p in zip(image_names(paths), paths, strict=True)
+        named = zip(image_names(paths), paths, strict=True)
+        self.images = [ImageEntry(name, file=path) for name, path in named]
+        return [
+            (image, line, words)
+            for image, texts in enumerate(self.read_files(paths, progress))
+            for line, text in enumerate(texts)
+            if (words := text_rows.words(text))
         ]
-        lines = []
-        for image, path in enumerate(files.tracked(paths, f"Reading {self.path.name}", progress)):
-            self.files.read(path)
-            rows = enumerate(map(text_rows.words, self.text_of(path).splitlines()))
-            lines += [(image, line, words) for line, words in rows if words]
-        return lines
 
-    def add_lines(self, lines: list[Line]) -> None:
-        for image, line, words in lines:
+    def add_lines(self, lines: list[Line], progress: Progress) -> None:
+        for image, line, words in files.tracked(lines, "Reading rows", progress):
             with self.reading(self.images[image].file or self.path, f"line {line + 1}"):
                 name = self.name_span(words)
                 words[name] = [" ".join(words[name])]
@@ -70,13 +71,11 @@ class LineSource(PerImageSource, RecordSource[int]):
         spans, name = [field.span() for field in found], self.name_span([f[0] for f in found])
         spans[name] = [(spans[name][0][0], spans[name][-1][1])]
         old, new = self.spell(self.spelled(before)), self.spell(self.spelled(after))
-        if len(old) != len(new) or old[len(spans) :] != new[len(spans) :]:
+        commas_divide = " " in new[name.start] and len(line.split()) < 5
+        if commas_divide or len(old) != len(new) or old[len(spans) :] != new[len(spans) :]:
             return files.spliced(line, [(spans[0][0], spans[-1][1], " ".join(new))])
         changed = zip(spans, old, new, strict=False)  # a last field may be optional
-        edits = [(*span, text) for span, was, text in changed if was != text]
-        if " " in new[name.start] and len(line.split()) < 5:  # commas divide the fields
-            return files.spliced(line, [(spans[0][0], spans[-1][1], " ".join(new))])
-        return files.spliced(line, edits)
+        return files.spliced(line, [(*span, text) for span, was, text in changed if was != text])
 
 
 def plain_words(name: str) -> str:
@@ -91,24 +90,17 @@ def recogniser(
     title: str, fits: Callable[[list[str]], bool], is_scored: Callable[[list[str]], bool]
 ) -> Callable[[Path, list[str]], Recognised | None]:
     """For a format whose lines are told by their words."""
-    return partial(_recognise, title, fits, is_scored)
 
+    def recognise(path: Path, listing: list[str]) -> Recognised | None:
+        if header_in(path) or not may_hold_labels(path):
+            return None
+        rows = sample_rows(paths := label_sample(path, listing))
+        fitting = list(filter(fits, rows))
+        if 2 * len(fitting) <= len(rows):
+            return None
+        return recognised(title, paths, is_scored(fitting[0]))
 
-def _recognise(
-    title: str,
-    fits: Callable[[list[str]], bool],
-    is_scored: Callable[[list[str]], bool],
-    path: Path,
-    listing: list[str],
-) -> Recognised | None:
-    if header_in(path):
-        return None
-    paths = label_sample(path, listing) if may_hold_labels(path) else []
-    rows = sample_rows(paths)
-    fitting = list(filter(fits, rows))
-    if 2 * len(fitting) <= len(rows):
-        return None
-    return recognised(title, paths, is_scored(fitting[0]))
+    return recognise
 
 
 def name_before_numbers(words: list[str], most: int) -> slice:
@@ -123,6 +115,8 @@ def line_export(
     capacity: Capacity, spell: Callable[[Row], list[str]], fits: Callable[[list[str]], bool]
 ) -> Export:
     def render(draft: Draft) -> dict[str, bytes]:
-        return draft.per_image(".txt", lambda _, rows: list_text(" ".join(spell(r)) for r in rows))
+        return draft.per_image(
+            ".txt", (list_text(map(" ".join, map(spell, rows))) for rows in draft.by_image())
+        )
 
     return Export("", capacity, render, labels=text_labels(fits), sizes=False)

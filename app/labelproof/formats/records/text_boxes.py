@@ -15,7 +15,6 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import find_class_list, read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.format import Format, Input, UnclearLayout
-from labelproof.formats.records.base import Invalid, Shape, coordinates, score_of
 from labelproof.formats.records.lines import (
     LineSource,
     line_export,
@@ -23,7 +22,17 @@ from labelproof.formats.records.lines import (
     plain_words,
     recogniser,
 )
-from labelproof.formats.syntax.text_rows import is_number, number, pixel_text
+from labelproof.formats.records.values import (
+    Invalid,
+    Shape,
+    coordinates,
+    score_of,
+)
+from labelproof.formats.syntax.coordinate_text import (
+    corner_texts,
+    pixel_text,
+)
+from labelproof.formats.syntax.text_rows import is_number, number
 from labelproof.formats.yolo.rows import look_like_pixels
 
 _NAMED = Capacity("Plain text", Flag.DIFFICULT, spelling=plain_words)
@@ -48,7 +57,7 @@ class Layout(NamedTuple):
         return f"Text rows as class, {row}"
 
     def spell(self, row: Row) -> list[str]:
-        fields = list(map(pixel_text, boxes.corners(row.xywh) if self.corners else row.xywh))
+        fields = corner_texts(row.xywh) if self.corners else [*map(pixel_text, row.xywh.tolist())]
         if row.score is not None:
             fields.insert(4 * self.score_last, repr(row.score))
         return [row.name, *fields, *[_DIFFICULT] * row.has(Flag.DIFFICULT)]
@@ -73,7 +82,7 @@ class TextSource(LineSource):
                 self.class_list = read_class_list(path, self.files)
                 self.class_names = dict(self.class_list.names)
         self._numbers = ClassNumbers(self, self.class_list)
-        self.add_lines(lines)
+        self.add_lines(lines, progress)
         self.finish(given)
 
     def name_span(self, words: list[str]) -> slice:

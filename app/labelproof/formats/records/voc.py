@@ -3,9 +3,7 @@
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from labelproof.data import boxes
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
@@ -15,32 +13,49 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
-from labelproof.formats.per_image import (
-    PerImageSource,
-    files_of,
-    named_entry,
-    named_files,
-    recognised,
-    sample,
+from labelproof.formats.per_image import files_of, named_entry, named_files, recognised, sample
+from labelproof.formats.per_image_source import PerImageSource
+from labelproof.formats.records.base import RecordSource
+from labelproof.formats.records.values import (
+    Shape,
+    coordinates,
+    score_of,
+    size_of,
 )
-from labelproof.formats.records.base import RecordSource, Shape, coordinates, score_of
-from labelproof.formats.sizes import plausible_size
 from labelproof.formats.syntax import xml_text
-from labelproof.formats.syntax.text_rows import is_on, number, pixel_text
-from labelproof.formats.syntax.xml_text import Node, XmlEditor, children, text_of
+from labelproof.formats.syntax.coordinate_text import (
+    corner_texts,
+)
+from labelproof.formats.syntax.text_rows import is_on
+from labelproof.formats.syntax.xml_text import (
+    Element,
+    XmlEditor,
+    children,
+    escaped,
+    markup,
+    text_of,
+)
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
-
-Content = str | dict[str, "Content"]
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _SCORE_TAGS = ("confidence", "score")
 _READ = ("name", "bndbox", "difficult", *_SCORE_TAGS)
-_USUAL = {"pose": "Unspecified", "truncated": "0"}
+_SIZE = "<size>\n\t<width>%d</width>\n\t<height>%d</height>\n\t<depth>3</depth>\n</size>"
+_OBJECT = """<object>
+\t<name>%s</name>
+\t<pose>Unspecified</pose>
+\t<truncated>0</truncated>
+\t<difficult>%s</difficult>
+\t<bndbox>
+\t\t<xmin>%s</xmin>
+\t\t<ymin>%s</ymin>
+\t\t<xmax>%s</xmax>
+\t\t<ymax>%s</ymax>
+\t</bndbox>
+%s</object>"""
 
 
-class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
-    """A record is known by its file and its position among that file's objects."""
+class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
+    """A record is known by its image and its position among the objects of that file."""
 
     suffix = ".xml"
     capacity = Capacity("Pascal VOC", Flag.DIFFICULT)
@@ -64,38 +79,41 @@ class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
             return
         tags = children(root)
         sides = children(tags.get("size"))
-        size = plausible_size(*(number(text_of(sides.get(side))) for side in ("width", "height")))
+        size = size_of(text_of(sides.get("width")), text_of(sides.get("height")))
+        image, file = len(self.images), str(path)
         self.images.append(named_entry(name, path, text_of(tags.get("filename")), size))
         for position, element in enumerate(root.iterchildren("object")):
-            with self.reading(path, f"line {element.sourceline}, object {position + 1}"):
+            with self.reading(file, f"line {element.sourceline}, object {position + 1}"):
                 tags = children(element)
-                self.add(len(self.images) - 1, self._shape(tags), (path, position))
+                self.add(image, self._shape(tags), (image, position))
                 if "part" in tags or "polygon" in tags:
                     self.faults.unscored("Parts and outlines of objects", self.place(-1))
 
-    def _shape(self, tags: dict[str, "Element"]) -> Shape:
-        box = children(tags.get("bndbox"))
-        score_tag = _score_tag(tags)
-        self._score_tag = score_tag or self._score_tag
-        return Shape(
-            text_of(tags.get("name")),
-            coordinates([text_of(box.get(tag)) for tag in _CORNERS]),
-            score=score_of(text_of(tags[score_tag])) if score_tag else None,
-            flags=Flag.DIFFICULT * is_on(text_of(tags.get("difficult"))),
-        )
+    def _shape(self, tags: dict[str, Element]) -> Shape:
+        box, score = children(tags.get("bndbox")), None
+        corners = coordinates([box[tag].text if tag in box else None for tag in _CORNERS])
+        if score_tag := _score_tag(tags):
+            self._score_tag, score = score_tag, score_of(tags[score_tag].text)
+        flags = Flag.DIFFICULT * is_on(text_of(tags.get("difficult")))
+        return Shape(text_of(tags.get("name")), corners, None, score, flags)
 
     def fields_of_record(self, record: int) -> Fields:
-        path, position = self.handles[record]
-        tags = children(self._objects_in(path)[position])
+        image, position = self.handles[record]
+        tags = children(self._objects_in(image)[position])
         nested = map(children, tags["attributes"]) if "attributes" in tags else ()  # from CVAT
         fields = {text_of(pair.get("name")): text_of(pair.get("value")) for pair in nested}
-        return {tag: text_of(child) for tag, child in tags.items() if tag not in _READ} | fields
+        return {
+            tag: text_of(child)
+            for tag, child in tags.items()
+            if isinstance(tag, str) and tag not in _READ
+        } | fields
 
-    def _parse_objects(self, path: Path) -> list["Element"]:
-        return xml_text.parse(self.files.originals[path]).findall("object")
+    def _parse_objects(self, image: int) -> list[Element]:
+        data = self.files.originals[self.images[image].file or self.path]
+        return xml_text.parse(data, layout=False).findall("object")
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image().items()}
+        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
 
     def _edited(self, image: int, changes: Changes) -> bytes:
         path = self.file_for(image)
@@ -107,61 +125,49 @@ class VocSource(PerImageSource, RecordSource[tuple[Path, int]]):
         for record in changes.deleted:
             editor.remove(elements[self.handles[record][1]])
         for record, edit in changes.edited.items():
-            element = elements[self.handles[record][1]]
-            tag = _score_tag(children(element)) or self._score_tag
-            _update(editor, element, *(_content(self.spelled(row), tag) for row in edit))
-        for node in added:
-            editor.append(editor.root, node)
+            self._update(editor, elements[self.handles[record][1]], *map(self.spelled, edit))
+        for child in added:
+            editor.append(editor.root, child)
         return editor.result()
 
-
-def _content(row: Row, score_tag: str) -> dict[str, Content]:
-    corners = boxes.corners(row.xywh).tolist()
-    content: dict[str, Content] = {
-        "name": row.name,
-        "difficult": str(int(row.has(Flag.DIFFICULT))),
-        "bndbox": dict(zip(_CORNERS, map(pixel_text, corners), strict=True)),
-    }
-    if row.score is not None:
-        content[score_tag] = repr(row.score)
-    return content
-
-
-def _node(tag: str, content: Content) -> Node:
-    if isinstance(content, str):
-        return Node(tag, content)
-    return Node(tag, [_node(*child) for child in content.items()])
-
-
-def _object(row: Row, score_tag: str = _SCORE_TAGS[0]) -> Node:
-    return _node("object", {"name": "", **_USUAL, **_content(row, score_tag)})
-
-
-def _document(name: str, size: Size | None, objects: list[Node]) -> bytes:
-    head = [Node("filename", name.rpartition("/")[2])]
-    if size:
-        head.append(_node("size", {"width": str(size[0]), "height": str(size[1]), "depth": "3"}))
-    return xml_text.document(Node("annotation", head + objects), "\t")
-
-
-def _update(editor: XmlEditor, element: "Element", before: Content, after: Content) -> None:
-    """Rewrite only the values that differ."""
-    if isinstance(after, str):
-        editor.set_text(element, after)
-    elif isinstance(before, dict):
-        present = children(element)
-        for tag in before.keys() - after.keys():
-            editor.remove(present[tag])
-        for tag, value in after.items():
-            if value == before.get(tag):
+    def _update(self, editor: XmlEditor, element: Element, before: Row, after: Row) -> None:
+        """Rewrite only the values that differ."""
+        box = children((tags := children(element))["bndbox"])
+        score_tag, present = (
+            _score_tag(tags) or self._score_tag,
+            tags | {tag: box[tag] for tag in _CORNERS},
+        )
+        old, new = _values(before), _values(after)
+        for tag, was, text in zip(
+            ("name", "difficult", *_CORNERS, score_tag), old, new, strict=True
+        ):
+            if text == was:
                 continue
-            if tag in present:
-                _update(editor, present[tag], before.get(tag, ""), value)
+            if not text:
+                editor.remove(present[tag])
+            elif tag in present:
+                editor.set_text(present[tag], text)
             else:
-                editor.append(element, _node(tag, value))
+                editor.append(element, markup(tag, text))
 
 
-def _score_tag(tags: dict[str, "Element"]) -> str | None:
+def _values(row: Row) -> list[str]:
+    """Name, difficulty, corners and any score."""
+    score = "" if row.score is None else repr(row.score)
+    return [row.name, "01"[row.has(Flag.DIFFICULT)], *corner_texts(row.xywh), score]
+
+
+def _object(row: Row, score_tag: str = _SCORE_TAGS[0]) -> str:
+    name, *numbers, score = _values(row)
+    return _OBJECT % (escaped(name), *numbers, score and f"\t{markup(score_tag, score)}\n")
+
+
+def _document(name: str, size: Size | None, objects: list[str]) -> bytes:
+    head = [markup("filename", name.rpartition("/")[2]), *([_SIZE % size] if size else [])]
+    return (markup("annotation", head + objects) + "\n").encode()
+
+
+def _score_tag(tags: dict[str, Element]) -> str | None:
     for tag in _SCORE_TAGS:
         if tag in tags and text_of(tags[tag]):
             return tag
@@ -169,10 +175,11 @@ def _score_tag(tags: dict[str, "Element"]) -> str | None:
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
-    def content(image: int, rows: list[Row]) -> bytes:
-        return _document(draft.images.names[image], draft.size(image), list(map(_object, rows)))
-
-    return draft.per_image(".xml", content)
+    contents = (
+        _document(draft.images.names[image], draft.size(image), list(map(_object, rows)))
+        for image, rows in enumerate(draft.by_image())
+    )
+    return draft.per_image(".xml", contents)
 
 
 def _voc_text(path: Path) -> str:

@@ -3,10 +3,6 @@
 import math
 import re
 
-import numpy as np
-
-from labelproof.data import boxes
-
 _FIELD = re.compile(r"[^\s;]*[^\s;,]")  # commas inside are decimal commas
 _COMMA_SEPARATED_FIELD = re.compile(r"[^\s;,]+")
 
@@ -43,10 +39,3 @@ def has_box(line: str) -> bool:
 
 def is_on(switch: object) -> bool:
     return str(switch).strip().lower() in ("1", "1.0", "true", "yes")
-
-
-def pixel_text(coordinate: float) -> str:
-    scale = 10**boxes.DECIMALS  # as `np.round` does it, which is slow for one number
-    rounded = round(float(coordinate) * scale) / scale
-    text = repr(rounded)
-    return np.format_float_positional(rounded, trim="-") if "e" in text else text.removesuffix(".0")

@@ -3,58 +3,65 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
+
+from lxml import etree
 
 from labelproof.data.problems import SaveError
 from labelproof.formats import files
 
-if TYPE_CHECKING:
-    from lxml.etree import _Element as Element
+Element = etree._Element
 
 _MARKUP = re.compile(
     r"""<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>|<!(?:[^<>"']|"[^"]*"|'[^']*')*"""
     r"""|(?P<tag><(?:[^>"']|"[^"]*"|'[^']*')*>)""",
     re.DOTALL,
 )
-_CONTROLS = {chr(code): " " for code in range(32) if chr(code) not in "\t\n\r"}
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", **_CONTROLS})
+_ESCAPES = str.maketrans(
+    {chr(code): " " for code in range(32)}  # XML has no way to write most of these
+    | {letter: f"&#{ord(letter)};" for letter in "\t\n\r"}
+    | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+_PARSERS = {
+    layout: etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_blank_text=not layout
+    )
+    for layout in (True, False)
+}
 
 
-def parse(data: bytes, layout: bool = True) -> "Element":
+def parse(data: bytes, layout: bool = True) -> Element:
     """The root element. Raises SyntaxError, which lxml's errors derive from.
 
     Without `layout`, the white space between elements is dropped: quicker, but unfit for editing.
     """
-    from lxml import etree
-
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_blank_text=not layout
-    )
-    return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+    return etree.fromstring(data.lstrip(b" \t\r\n"), _PARSERS[layout])
 
 
-def children(element: "Element | None") -> dict[str, "Element"]:
-    """The first direct child with each tag."""
-    found = () if element is None else element[::-1]  # a slice is quicker than an iterator
-    return {tag: child for child in found if isinstance(tag := child.tag, str)}
+def children(element: Element | None) -> dict[Any, Element]:
+    """The first direct child with each tag. That of an entity or an instruction is not text."""
+    return {} if element is None else {child.tag: child for child in element[::-1]}
 
 
-def text_of(element: "Element | None") -> str:
+def text_of(element: Element | None) -> str:
     return "" if element is None else (element.text or "").strip()
 
 
-class Node(NamedTuple):
-    """An element to be written."""
-
-    tag: str
-    content: "str | Sequence[Node]" = ""
-    attributes: Mapping[str, str] = {}
+@lru_cache(4096)
+def escaped(text: str) -> str:
+    """It has no tabs or line breaks, so those in markup are all layout."""
+    return text.translate(_ESCAPES)
 
 
-def document(root: Node, indent: str) -> bytes:
-    return (_markup(root, "\n", indent).lstrip() + "\n").encode()
+def markup(tag: str, content: str | list[str] = "", attributes: Mapping[str, str] = {}) -> str:
+    """A new element with some text, or with the markup of children, which are indented by tabs."""
+    if isinstance(content, str):
+        return f"{_opening(tag, attributes)}>{escaped(content)}</{tag}>"
+    inner = "\n".join(["", *content]).replace("\n", "\n\t")
+    return f"{_opening(tag, attributes)}>{inner}\n</{tag}>"
 
 
 class _Span(NamedTuple):
@@ -67,7 +74,7 @@ class _Span(NamedTuple):
 class XmlEditor:
     """Collects edits to a well-formed document."""
 
-    def __init__(self, data: bytes, path: Path, root: "Element | None" = None) -> None:
+    def __init__(self, data: bytes, path: Path, root: Element | None = None) -> None:
         self.root = parse(data) if root is None else root
         self._data = data
         self._declared = None
@@ -84,10 +91,10 @@ class XmlEditor:
         self._fillings: dict[Element, str] = defaultdict(str)
         """New content for elements that are written as <tag/>."""
 
-    def set_text(self, element: "Element", text: str) -> None:
-        self._fill(element, *self._spans[element][1:3], _escaped(text))
+    def set_text(self, element: Element, text: str) -> None:
+        self._fill(element, *self._spans[element][1:3], escaped(text))
 
-    def set_tag(self, element: "Element", tag: str, attributes: Mapping[str, str]) -> None:
+    def set_tag(self, element: Element, tag: str, attributes: Mapping[str, str]) -> None:
         span = self._spans[element]
         if attributes != dict(element.items()) or tag != element.tag:
             closer = "/>" if span.content_start == span.end else ">"
@@ -98,18 +105,19 @@ class XmlEditor:
             self._edits.append((span.content_end, span.end, f"</{tag}>"))
         self._tags[element] = tag
 
-    def remove(self, element: "Element") -> None:
+    def remove(self, element: Element) -> None:
         span = self._spans[element]
         self._edits.append((span.start - len(self._space_before(span.start)), span.end, ""))
 
-    def append(self, parent: "Element", node: Node) -> None:
+    def append(self, parent: Element, child: str) -> None:
         """Add a last child, indented like the others."""
         span = self._spans[parent]
         is_empty = span.content_start == span.end
         closing = self._space_before(span.start if is_empty else span.content_end)
         step = self._indent_step() if "\n" in closing else ""
         at = span.content_end - len(closing)
-        self._fill(parent, at, at, _markup(node, closing + step, step))
+        laid_out = child.replace("\t", step).replace("\n", closing + step)
+        self._fill(parent, at, at, closing + step + laid_out)
 
     def result(self) -> bytes:
         edits = list(self._edits)
@@ -122,7 +130,7 @@ class XmlEditor:
             return text.encode(self._declared, "xmlcharrefreplace")
         return files.encode_like(self._data, text)
 
-    def _fill(self, element: "Element", start: int, end: int, markup: str) -> None:
+    def _fill(self, element: Element, start: int, end: int, markup: str) -> None:
         if self._spans[element].content_start == self._spans[element].end:
             self._fillings[element] += markup
         else:
@@ -138,26 +146,11 @@ class XmlEditor:
         return (self.root.text or "").rpartition("\n")[2] if len(self.root) else "\t"
 
 
-def _escaped(text: str) -> str:
-    """XML has no way to write most control characters."""
-    return text.translate(_ESCAPES)
-
-
 def _opening(tag: str, attributes: Mapping[str, str]) -> str:
     if not attributes:
         return f"<{tag}"
-    quoted = {name: _escaped(text).replace('"', "&quot;") for name, text in attributes.items()}
+    quoted = {name: escaped(text).replace('"', "&quot;") for name, text in attributes.items()}
     return "<" + " ".join([tag, *(f'{name}="{text}"' for name, text in quoted.items())])
-
-
-def _markup(node: Node, space: str, step: str) -> str:
-    tag, content, attributes = node
-    if isinstance(content, str):
-        inner = _escaped(content)
-    else:
-        deeper = space + step
-        inner = "".join([_markup(child, deeper, step) for child in content]) + space
-    return f"{space}{_opening(tag, attributes)}>{inner}</{tag}>"
 
 
 def _spans(text: str) -> list[_Span]:

@@ -1,38 +1,38 @@
 """A whole set as new YOLO labels, with a `data.yaml` that names the classes."""
 
 import json
+from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from labelproof.formats.capacity import Capacity
-from labelproof.formats.changes import Row
 from labelproof.formats.class_lists import is_class_list, list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo.writer import CAPACITIES, coordinate_texts
+from labelproof.formats.yolo.writer import CAPACITIES, coordinate_lines
 
-_BATCH = 1024
+_IMAGES_AT_ONCE = 128
+
+
+def _label_files(format: str, draft: Draft) -> Iterator[bytes]:
+    images, numbers = draft.by_image(), draft.class_numbers
+    while batch := list(islice(images, _IMAGES_AT_ONCE)):
+        shapes = coordinate_lines(list(chain(*batch)), draft.images.sizes, format)
+        for rows in batch:
+            yield list_text(
+                f"{numbers[row.name]} {next(shapes)}{'' if row.score is None else f' {row.score}'}"
+                for row in rows
+            )
 
 
 def _render(format: str, draft: Draft) -> dict[str, bytes]:
-    lines, pending = dict[int, str](), iter(draft.rows.items())
-    while batch := dict(islice(pending, _BATCH)):
-        draft.progress("Writing objects", len(lines) / len(draft.rows))
-        texts = coordinate_texts([*batch.values()], draft.images.sizes, format)
-        for (at, row), coordinates in zip(batch.items(), texts, strict=True):
-            score = [] if row.score is None else [repr(row.score)]
-            lines[at] = " ".join([str(draft.class_numbers[row.name]), *coordinates, *score])
-
-    def content(image: int, _: list[Row]) -> bytes:
-        return list_text(lines[at] for at in draft.ids_by_image[image])
-
     names = {int(index): name for name, index in draft.class_numbers.items()}
     listed = (names.get(at, f"unused {at}") for at in range(max(names, default=-1) + 1))
     entries = [f"  {at}: {json.dumps(name, ensure_ascii=False)}" for at, name in enumerate(listed)]
     config = {"data.yaml": list_text(["train: images", "val: images", "names:", *entries])}
-    labels = draft.per_image(".txt", content, "labels/")
+    labels = draft.per_image(".txt", _label_files(format, draft), "labels/")
     return (config if entries else {}) | labels
 
 

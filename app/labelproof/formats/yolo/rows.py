@@ -74,6 +74,12 @@ class Layout(Struct, frozen=True):
             return np.full_like(lengths, 4)
         return lengths - 1 - self.is_scored(lengths)
 
+    def columns(self, length: int) -> tuple[int, int, int]:
+        """For one row: its first coordinate, their count, and where a score would be."""
+        asked = self.first_coordinate, self.coordinate_count, self.score_column
+        first, count, score = (find(np.array([length])).item() for find in asked)
+        return first, count, score
+
 
 def choose_layout(rows: Rows, asked: str | None, keypoint_width: int | None) -> Layout:
     """The reading that was asked for, or else the one that the numbers leave."""

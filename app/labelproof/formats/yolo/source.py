@@ -9,11 +9,10 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Ints, ranges
-from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.formats import files, geometry
+from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import (
     YAML_SUFFIXES,
@@ -25,7 +24,9 @@ from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.names import is_photo, telling_folders
-from labelproof.formats.per_image import PerImageSource, image_names, recognised, sample_rows
+from labelproof.formats.per_image import image_names, recognised, sample_rows
+from labelproof.formats.per_image_source import TextFileSource
+from labelproof.formats.shapes import MAX_FRACTION, set_outline
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX
@@ -35,23 +36,24 @@ from labelproof.formats.yolo.rows import Rows
 from labelproof.formats.yolo.writer import CAPACITIES, YoloWriter
 
 _MOST_CLASSES = 1_000_000
-_FARTHEST = 1000  # image sizes; keeps pixel coordinates near `boxes.MAX_COORDINATE`
 _YOLO_SUFFIXES = (".txt", ".names", ".data", ".cache", BACKUP_SUFFIX, *YAML_SUFFIXES)
 
 
-class YoloSource(PerImageSource):
-    suffix = ".txt"
+class YoloSource(TextFileSource):
     normalised = True
     numbers_classes_by = "position"
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(yolo_rows.STANDARD, given.path)
         splits = yolo_layout.label_files(given.path, listing, progress)
-        paths = [path for path in splits if given.splits is None or splits[path] in given.splits]
+        if given.splits is not None:
+            splits = {path: split for path, split in splits.items() if split in given.splits}
+        paths = list(splits)
         self.lists_every_image = paths == [given.path]
         self.class_list = self._read_class_list(given, paths)
         self.class_names = dict(self.class_list.names) if self.class_list else {}
-        self.images = _entries(paths, splits)
+        self._numbers = ClassNumbers(self, self.class_list)
+        self.images = _entries(splits)
 
         self.rows = self._valid(self._read_rows(paths, progress))
         if given.format is None:
@@ -74,16 +76,15 @@ class YoloSource(PerImageSource):
         count = self.layout.coordinate_count(self.rows.lengths)
         for row in np.flatnonzero(objects.has(Flag.MASKED)).tolist():
             points = self.rows.numbers[first[row] : first[row] + count[row]].reshape(-1, 2)
-            mask = Polygons([geometry.rounded(points * sizes[row]).ravel().tolist()])
-            objects.mask[row], objects.xywh[row], objects.area[row] = mask, mask.bounds(), mask.area
+            set_outline(objects, row, points, sizes[row])
         return objects
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
         yield from CAPACITIES[self.format].obstacles(row)
-        yield from ClassNumbers(self, self.class_list).obstacles(row.name)
+        yield from self._numbers.obstacles(row.name)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
-        return YoloWriter(self).apply(changes)
+        return YoloWriter(self, changes).result()
 
     def _read_class_list(self, given: Input, paths: list[Path]) -> ClassList | None:
         path = given.classes
@@ -100,13 +101,12 @@ class YoloSource(PerImageSource):
 
     def _read_rows(self, paths: list[Path], progress: Progress) -> Rows:
         numbers, found = array("d"), array("q")
-        for file, path in enumerate(files.tracked(paths, f"Reading {self.path.name}", progress)):
-            self.files.read(path)
-            for line, text in enumerate(self.text_of(path).splitlines()):
+        for file, lines in enumerate(self.read_files(paths, progress)):
+            for line, text in enumerate(lines):
                 row = yolo_rows.parse_row(text)
                 if row is None or 0 < len(row) < 5:
                     cause = "A row is not a class number followed by at least four numbers"
-                    self.faults.invalid(cause, (str(path), f"line {line + 1}"))
+                    self.faults.invalid(cause, (str(paths[file]), f"line {line + 1}"))
                 elif row:
                     numbers.fromlist(row)
                     found.fromlist([file, line, len(row)])
@@ -149,11 +149,10 @@ class YoloSource(PerImageSource):
     def _fill_columns(self) -> None:
         rows, layout = self.rows, self.layout
         count = layout.coordinate_count(rows.lengths)
-        coordinates = rows.numbers[
-            ranges(rows.starts + layout.first_coordinate(rows.lengths), count)
-        ]
-        near = np.maximum.reduceat(abs(coordinates), np.cumsum(count) - count) <= _FARTHEST
-        cause = f"A coordinate is over {_FARTHEST} times the image's size"
+        first = rows.starts + layout.first_coordinate(rows.lengths)
+        coordinates = rows.numbers[ranges(first, count)]
+        near = np.maximum.reduceat(abs(coordinates), np.cumsum(count) - count) <= MAX_FRACTION
+        cause = f"A coordinate is over {MAX_FRACTION} times the image's size"
         rows = self.rows = self._keep(rows, near, cause)
 
         keys, labels = np.unique(rows.numbers[rows.starts].astype(np.int64), return_inverse=True)
@@ -161,9 +160,8 @@ class YoloSource(PerImageSource):
         centred = rows.columns(layout.first_coordinate(rows.lengths), 4)
         objects = self.as_written = Objects.of_boxes(self.lines[self.records, 0], labels, centred)
         scored = layout.is_scored(rows.lengths)
-        objects.score[scored] = rows.numbers[rows.starts + layout.score_column(rows.lengths)][
-            scored
-        ]
+        scores = rows.numbers[rows.starts + layout.score_column(rows.lengths)]
+        objects.score[scored] = scores[scored]
         objects.set_flag(Flag.SCORED, scored)
         objects.set_flag(Flag.MASKED | Flag.BOX_FROM_MASK, count[near] > 4)
         self.holds_masks = bool(objects.has(Flag.MASKED).any())
@@ -171,14 +169,15 @@ class YoloSource(PerImageSource):
             self.faults.unscored("Keypoints", self.place(int(self.records[0])), len(rows))
 
 
-def _entries(paths: list[Path], splits: dict[Path, str]) -> list[ImageEntry]:
+def _entries(splits: dict[Path, str]) -> list[ImageEntry]:
     """In a set of one folder, the alias `val/cat` tells `cat` from `train/cat`."""
-    names = image_names(paths)
+    names = image_names(paths := list(splits))
     flat = paths and not any("/" in name for name in names)
-    split = telling_folders(paths[0].absolute().as_posix())[-1:] if flat else []
+    above = telling_folders(paths[0].absolute().as_posix())[-1:] if flat else []
+    folder = "/".join([*above, ""])
     return [
-        ImageEntry(name, file=path, alias="/".join([*split, name]), split=splits[path])
-        for name, path in zip(names, paths, strict=True)
+        ImageEntry(name, file=path, alias=folder + name, split=split)
+        for name, (path, split) in zip(names, splits.items(), strict=True)
     ]
 
 

@@ -1,7 +1,7 @@
 """Writing edits into YOLO label files and their class list."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,10 @@ from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.syntax import text_rows
+from labelproof.formats.syntax.coordinate_text import (
+    fraction_text,
+    shortest,
+)
 from labelproof.formats.yolo import rows as yolo_rows
 
 if TYPE_CHECKING:
@@ -26,48 +30,50 @@ CAPACITIES = {
 }
 
 
-def coordinate_texts(rows: list[Row], image_sizes: Ints, format: str) -> Iterator[list[str]]:
+def coordinate_lines(rows: list[Row], image_sizes: Ints, format: str) -> Iterator[str]:
     """For each row. Boxes are worked out together, which is many times quicker."""
     plain = [row for row in rows if not row.mask and format != yolo_rows.OBB]
     xywh = np.reshape([row.xywh for row in plain], (-1, 4))
     sizes = image_sizes[[row.image for row in plain]]
     centred = np.hstack([(xywh[:, :2] + xywh[:, 2:] / 2) / sizes, xywh[:, 2:] / sizes])
     read = partial(yolo_rows.pixel_boxes, sizes=sizes)
-    box_texts = iter(geometry.shortest(centred, read, geometry.rounded(xywh)))
+    box_lines = iter(shortest(centred, read, geometry.rounded(xywh)))
     for row in rows:
         if row.mask or format == yolo_rows.OBB:
             points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
-            yield geometry.fraction_texts(points, image_sizes[row.image])
+            yield fraction_text(points, image_sizes[row.image])
         else:
-            yield next(box_texts)
+            yield next(box_lines)
 
 
 class YoloWriter:
     """One save: it starts from the files as first read."""
 
-    def __init__(self, source: "YoloSource") -> None:
-        self._source = source
+    def __init__(self, source: "YoloSource", changes: Changes) -> None:
+        self._source, self._changes = source, changes
         self._numbers = ClassNumbers(source, source.class_list)
+        self._columns = cache(source.layout.columns)
+        rows = changes.written
+        lines = coordinate_lines(rows, source.binding.images.sizes, source.format)
+        tracked = files.tracked(rows, "Working out coordinates", changes.progress)
+        self._coordinates = {row.id: line for row, line in zip(tracked, lines, strict=True)}
 
-    def apply(self, changes: Changes) -> dict[Path, bytes]:
-        source = self._source
-        written = source.with_lines(
-            changes, lambda record: int(source.lines[record, 1]), self._edited, self._new_line
-        )
+    def result(self) -> dict[Path, bytes]:
+        line_of = self._source.lines[:, 1].item
+        written = self._source.with_lines(self._changes, line_of, self._edited, self._new_line)
         return self._numbers.changed_files() | written  # so that no saved row ever lacks its class
 
     def _edited(self, line: str, before: Row, after: Row) -> str:
-        layout, fields = self._source.layout, text_rows.fields(line)
-        length, coordinates = np.array([len(fields)]), self._coordinates(after)
-        first, count = int(layout.first_coordinate(length)[0]), layout.coordinate_count(length)[0]
-        new: dict[int, str] = {}
+        fields, coordinates = text_rows.fields(line), self._coordinates[after.id].split()
+        first, count, score = self._columns(len(fields))
         if (before.score is None) != (after.score is None) or count != len(coordinates):
             whole = self._new_line(after)
             return files.spliced(line, [(fields[0].start(), fields[-1].end(), whole)])
+        new: dict[int, str] = {}
         if after.name != before.name:
             new[0] = str(self._numbers.of(after.name))
         if after.score != before.score:
-            new[int(layout.score_column(length)[0])] = repr(after.score)
+            new[score] = repr(after.score)
         if not after.has_shape_of(before):
             new |= dict(enumerate(coordinates, start=first))
         point = "," if any("," in field[0] for field in fields) else "."
@@ -75,13 +81,14 @@ class YoloWriter:
         return files.spliced(line, edits)
 
     def _new_line(self, row: Row) -> str:
-        layout, lengths = self._source.layout, self._source.rows.lengths
-        fields = [str(self._numbers.of(row.name)), *self._coordinates(row)]
-        if layout.format == yolo_rows.POSE and len(lengths):  # keypoints that are not labelled
-            fields += ["0"] * int((lengths - layout.is_scored(lengths)).max() - 5)
+        fields = [str(self._numbers.of(row.name)), *self._coordinates[row.id].split()]
+        fields += self._unlabelled_keypoints
         if row.score is not None:
-            fields.insert(int(layout.score_column(np.array([len(fields) + 1]))[0]), repr(row.score))
+            fields.insert(self._columns(len(fields) + 1)[2], repr(row.score))
         return " ".join(fields)
 
-    def _coordinates(self, row: Row) -> list[str]:
-        return next(coordinate_texts([row], self._source.binding.images.sizes, self._source.format))
+    @cached_property
+    def _unlabelled_keypoints(self) -> list[str]:
+        layout, lengths = self._source.layout, self._source.rows.lengths
+        longest = int((lengths - layout.is_scored(lengths)).max(initial=5))
+        return ["0"] * (longest - 5) if layout.format == yolo_rows.POSE else []

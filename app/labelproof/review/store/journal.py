@@ -129,9 +129,15 @@ class Journal:
     @contextmanager
     def saving(self, owner: ObjectSet) -> Iterator[None]:
         """A kill may leave a source's files old or new, so the file first describes both."""
+        earlier, files = self._being_saved, dict(owner.source.files.saved)
         self._being_saved, self._objects_are_stale = owner, True
         self.write()
-        yield  # after a failure, some files may be new as well
+        try:
+            yield
+        except Exception:
+            if owner.source.files.saved == files:  # or else some files are new, and some old
+                self._being_saved, self._objects_are_stale = earlier, True
+            raise
         self._being_saved, self._objects_are_stale = None, True
         self.written[owner.number] = self._review.history.changes(owner.number)
         self._checksums.clear()  # other sets may share its file

@@ -10,7 +10,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.formats.files import tracked
-from labelproof.formats.records.base import set_mask
+from labelproof.formats.shapes import set_mask
 
 _VOTED_FLAGS = Flag.CROWD, Flag.DIFFICULT, Flag.IGNORED, Flag.STUFF
 
