@@ -120,7 +120,7 @@ class Consensus:
         self._review.refuse_to_overwrite(target := Path(path))
         draft, _ = self._draft(format, progress)
         draft.write(target, replace, progress)
-        return len(draft.rows)
+        return len(draft.ids)
 
     def _settle(self, dispute: Dispute, taken: list[Version]) -> None:
         with self._review.history.step("Settle a dispute"):
