@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from labelproof.data import box_pairs
-from labelproof.data.arrays import counts_before, grown
+from labelproof.data.arrays import counts_before, descending_order, grown
 
 
 def test_growing_a_column_twice_gives_two_separate_results():
@@ -29,3 +29,11 @@ def test_batches_of_box_pairs_hold_every_pair_once(monkeypatch):
     apart = (a[..., :2] >= b[..., :2] + b[..., 2:]) | (b[..., :2] >= a[..., :2] + a[..., 2:])
     expected = np.argwhere(~apart.any(axis=2) & (group[:, None] == group))
     assert sorted(np.column_stack(found[:2]).tolist()) == expected.tolist()
+
+
+@pytest.mark.parametrize("count", [0, 40, 5000])
+def test_descending_order_tells_the_last_bits_apart_and_keeps_ties(count):
+    rng = np.random.default_rng(count)
+    values = rng.choice([-2.5, -0.0, 0.0, 1e-300, 0.3, 7, np.inf, -np.inf], count)
+    values *= 1 + rng.integers(0, 4, count) * 2.0**-52
+    assert descending_order(values).tolist() == np.argsort(-values, kind="stable").tolist()

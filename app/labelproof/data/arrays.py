@@ -37,16 +37,20 @@ def stable_order(keys: Ints) -> Ints:
 
 
 def descending_order(values: Floats) -> Ints:
-    """Positions of `values` from highest to lowest. Equal values keep their order."""
-    if len(values) < _FEW:
-        return (-values).argsort(kind="stable")
-    order = np.argsort(-values)
-    shift = len(values).bit_length()
-    packed = np.cumsum(run_starts(values[order]), dtype=np.int64) << shift
-    packed |= order
+    """Positions of `values` from highest to lowest. Equal values keep their order.
+
+    As in `stable_order`, positions ride along, here in place of the last bits. That leaves the
+    values all but sorted, which a stable sort mends in one pass.
+    """
+    keys = np.subtract(0, values, dtype=np.float64)  # never -0
+    if len(keys) < _FEW:
+        return keys.argsort(kind="stable")
+    bits, low_bits = keys.view(np.int64), (1 << len(keys).bit_length()) - 1
+    packed: Ints = (bits ^ (bits >> 63 & 2**63 - 1)) & ~low_bits  # these ascend as the floats do
+    packed |= np.arange(len(keys))
     packed.sort()
-    packed &= (1 << shift) - 1
-    return packed
+    packed &= low_bits
+    return packed[keys[packed].argsort(kind="stable")]
 
 
 def scattered(count: int) -> Ints:

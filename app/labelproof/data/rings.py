@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Floats, Ints, Scalar, ranges
+from labelproof.data.arrays import Floats, Ints, Scalar
 from labelproof.data.boxes import DECIMALS
 from labelproof.data.spans import Spans
 
@@ -96,15 +96,17 @@ class Rings:
         for kind, fine_rows in (~is_steep, _flat_rows), (is_steep, _steep_rows):
             sides = (kind & (counts > 0)).nonzero()[0]
             count, owner = counts[sides], ring[sides]
-            columns = ranges(first[sides], count)
+            side = np.arange(len(sides)).repeat(count)  # of each crossing
+            columns = (first[sides] - _firsts(count)).take(side)
+            columns += np.arange(len(side))
             fine_x = columns * float(_FINE) + _MIDDLE
-            rows = fine_rows(x[sides], y[sides], next_x[sides], next_y[sides], count, fine_x)
+            rows = fine_rows(x[sides], y[sides], next_x[sides], next_y[sides], side, fine_x)
             rows += _MIDDLE
             rows //= _FINE
-            height = sizes[:, 1][owner].repeat(count)
+            height = sizes[:, 1][owner].take(side)
             columns *= height
             columns += np.minimum(np.maximum(rows, 0, out=rows), height, out=rows)
-            columns += origins[owner].repeat(count)
+            columns += origins[owner].take(side)
             places.append(columns)
         return np.concatenate(places)
 
@@ -120,22 +122,22 @@ class Rings:
 # the same order as pycocotools, since the last bit decides where a side meets a grid point.
 
 
-def _flat_rows(x: Floats, y: Floats, x2: Floats, y2: Floats, count: Ints, fine_x: Floats) -> Ints:
+def _flat_rows(x: Floats, y: Floats, x2: Floats, y2: Floats, side: Ints, fine_x: Floats) -> Ints:
     """For sides that are traced along x, from their left end."""
     slope = (y2 - y) / (x2 - x)
-    fine_y: Floats = fine_x - (np.minimum(x, x2) - (slope < 0)).repeat(count)
-    fine_y *= slope.repeat(count)
-    fine_y += np.where(x < x2, y, y2).repeat(count)
+    fine_y: Floats = fine_x - (np.minimum(x, x2) - (slope < 0)).take(side)
+    fine_y *= slope.take(side)
+    fine_y += np.where(x < x2, y, y2).take(side)
     fine_y += 0.5
     return fine_y.astype(np.int64)
 
 
-def _steep_rows(x: Floats, y: Floats, x2: Floats, y2: Floats, count: Ints, fine_x: Floats) -> Ints:
+def _steep_rows(x: Floats, y: Floats, x2: Floats, y2: Floats, side: Ints, fine_x: Floats) -> Ints:
     """For sides that are traced along y, from their upper end."""
-    slope, start = ((x2 - x) / (y2 - y)).repeat(count), np.where(y < y2, x, x2).repeat(count)
+    slope, start = ((x2 - x) / (y2 - y)).take(side), np.where(y < y2, x, x2).take(side)
     steps = np.rint((fine_x + 0.5 - start) / slope)  # to the point just before or after crossing
     steps -= (start + slope * steps + 0.5 >= fine_x + 1) == (slope > 0)
-    steps += np.minimum(y, y2).repeat(count)
+    steps += np.minimum(y, y2).take(side)
     return steps.astype(np.int64)
 
 

@@ -45,7 +45,7 @@ def measure(strings: Sequence[bytes], sizes: Ints) -> tuple[Ints, Ints]:
         broken |= np.maximum.reduceat(runs.view(np.uint64), 2 * first) > _FAR
     lengths = runs[1::2].astype(np.uint32)
     runs[2 * first[1:]] -= totals[:-1]  # so that the sum begins anew in each frame
-    starts = runs.cumsum(out=runs)[::2].astype(np.uint32)
+    starts = runs.cumsum()[::2].astype(np.uint32)
     rows = starts % height.astype(np.uint32).repeat(np.diff(first, append=len(starts)))
 
     empty, reaches = (lengths == 0).nonzero()[0], []
@@ -75,25 +75,27 @@ def _paired(strings: Sequence[bytes]) -> _Paired:
     lower_counts = np.diff(lower.searchsorted(spare), prepend=0)
     counts = np.diff(spare, prepend=-1) - 1 - lower_counts
     is_top[spare] = is_padded = counts & 1 > 0
-    runs = ((codes[is_top] ^ 16).view(np.int8) - 16).astype(np.int64)  # the top group has the sign
+    numbers = ((codes[is_top] ^ 16).view(np.int8) - 16).astype(np.int64)  # the top has the sign
 
     owner = np.arange(len(strings)).repeat(lower_counts)
     number = lower - np.arange(len(lower)) - ((~is_padded).cumsum() - ~is_padded)[owner]
     place, groups = place_in_run(number), codes[lower]
     malformed[owner[(groups > 63) | (place >= _LONGEST_NUMBER - 1)]] = True
-    runs[number] <<= 5 * (place + 1)  # of several shifts for one number, the last stays
-    np.add.at(runs, number, (groups & 31).astype(np.int64) << 5 * place)
+    numbers[number] <<= 5 * (place + 1)  # of several shifts for one number, the last stays
+    np.add.at(numbers, number, (groups & 31).astype(np.int64) << 5 * place)
 
     stop = (counts + is_padded).cumsum() >> 1
     first = np.concatenate([[0], stop[:-1]])
-    _undo_differences(runs, first, stop)
+    runs = _summed(numbers, first, stop)
     runs[padding := 2 * stop[is_padded] - 1] = 0
     return _Paired(runs, first, padding, malformed)
 
 
-def _undo_differences(runs: Ints, first: Ints, stop: Ints) -> None:
+def _summed(numbers: Ints, first: Ints, stop: Ints) -> Ints:
     """From a string's fourth number on, each is the difference from the run two before it."""
-    heads = first[:, None] + np.arange(2)
-    for chain, restarts in (runs[::2], heads[heads < stop[:, None]]), (runs[1::2], first):
+    heads, runs = first[:, None] + np.arange(2), np.empty_like(numbers)
+    for parity, restarts in enumerate((heads[heads < stop[:, None]], first)):
+        chain = numbers[parity::2]
         chain[restarts[1:]] -= np.add.reduceat(chain, restarts)[:-1]
-        chain.cumsum(out=chain)
+        chain.cumsum(out=runs[parity::2])
+    return runs

@@ -48,7 +48,8 @@ class Spans:
         counts, shifts = stop - first, self.origins[own] - origins
         # The count of pixels filled so far has slope 1 or 0, so interpolating it is exact.
         edges = self.edges.astype(np.float64)
-        filled = self._filled_before.astype(np.float64).repeat(2)[1:-1]
+        filled = np.empty(len(edges))
+        filled[::2], filled[1::2] = self._filled_before[:-1], self._filled_before[1:]
         for batch in batches(counts[pairs], BATCH):
             chosen = pairs[batch]
             count = counts[chosen]

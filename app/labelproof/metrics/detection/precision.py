@@ -189,7 +189,7 @@ class AveragePrecision:
             for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
                 self._rankings[label] = ranking[start:stop]
 
-        work = [labels[batch] for batch in batches(weights, BATCH)]
+        work = [labels[batch] for batch in batches(weights, 2 * BATCH)]
         in_parallel(score, work, "Computing AP", progress)
 
     def _score_images(self, label: int, images: set[int]) -> None:
