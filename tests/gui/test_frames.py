@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.canvas import still, viewport
-from labelproof.gui.canvas.pane import Pane
+from labelproof.gui.canvas.picture import Picture
 from labelproof.report import look
 from tests.gui.test_painting import open_maps, street
 from tests.map_reviews import write_panoptic, write_semantic
@@ -37,7 +37,7 @@ def on_screen(user, index=0):
 
 def painted_anew(user, index=0):
     canvas = user.page.canvas
-    twin = Pane(user.session, canvas.viewport, canvas.photos, lambda: canvas.tool)
+    twin = Picture(user.session, canvas.viewport, canvas.photos, lambda: canvas.tool)
     twin.resize(canvas.panes[index].size())
     twin.resizeEvent = lambda _: None  # it has no say in the viewport's size
     twin.sets = canvas.panes[index].sets

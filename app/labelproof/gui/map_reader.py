@@ -32,4 +32,7 @@ class MapReader(Background):
         elif self._batch:
             self._session.review.absorb(self._batch.result())
             self._read_on()
-            self._session.note_rescored() if self._batch is None else self._session.note_change()
+            if self._batch:
+                self._session.note_change()
+            else:
+                self._session.note_rescored()

@@ -1,6 +1,6 @@
 """Drawing a new box."""
 
-from PySide6.QtCore import QLineF, Qt
+from PySide6.QtCore import QLineF
 from PySide6.QtGui import QPainter
 
 from labelproof.data.boxes import Box, from_corners
@@ -21,10 +21,6 @@ class BoxTool(Tool):
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
         self._drawn: ReviewObject | None = None
-
-    def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        self.position = pointer.in_pane
-        return super().hover(pointer)
 
     def begin_drag(self, start: Pointer) -> bool:
         self._drawn = self.position = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QAction, QContextMenuEvent, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -64,7 +64,7 @@ class Canvas(QWidget):
         for pane in self.panes:
             pane.pointed.connect(self._repaint)
         session.refreshed.connect(self._repaint)
-        self.viewport.changed.connect(self._describe)
+        self.viewport.changed.connect(self._show_position)
         session.view_changed.connect(self._arrange)
         session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
@@ -140,9 +140,8 @@ class Canvas(QWidget):
         menu.popup(event.globalPos())
 
     def _arrange(self) -> None:
-        for pane, sets in zip(
-            self.panes, [*self._session.view.pane_sets(self._session.review), []], strict=False
-        ):
+        shown = self._session.view.pane_sets(self._session.review)
+        for pane, sets in zip(self.panes, [*shown, []], strict=False):
             pane.sets = sets
             pane.invalidate()
         self.panes[1].setVisible(bool(self.panes[1].sets))
@@ -152,14 +151,26 @@ class Canvas(QWidget):
         for pane in self.panes:
             pane.update()
         self._describe()
+        self._show_position()
 
     def _describe(self) -> None:
-        said = [pane.shapes.describe(pane.point) for pane in self.panes if pane.point and pane.sets]
+        said = [
+            pane.shapes.describe(pane.point)
+            for pane in self.panes
+            if pane.point is not None and pane.sets
+        ]
         hovered, session = self.tool.hovered, self._session
         if hovered and not hovered.deleted and session.scored:
             said.append(f"{hovered.label} #{hovered.id}: {hovered.reason}")
         else:
             said.append(self.tool.hint)
         self.described.emit(".   ".join(filter(None, said)))
-        points = [f"{p.point.x():.0f}, {p.point.y():.0f}  ·  " for p in self.panes if p.point]
-        self._position.setText(f"{''.join(points[:1])}{self.viewport.scale:.0%}")
+
+    def _show_position(self) -> None:
+        points = [
+            f"{p.point.x():.0f}, {p.point.y():.0f}  ·  " for p in self.panes if p.point is not None
+        ]
+        text = f"{''.join(points[:1])}{self.viewport.scale:.0%}"
+        # At a fixed size, a new text does not make Qt lay out the whole window again.
+        self._position.setFixedSize(self._position.fontMetrics().size(0, text) + QSize(2, 0))
+        self._position.setText(text)

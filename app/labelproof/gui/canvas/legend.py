@@ -8,6 +8,7 @@ from labelproof.gui.pens import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
+from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 
 _ROLES = ["Ground truth", "Prediction"]
@@ -32,25 +33,12 @@ class Legend(QWidget):
         return QSize(100, self.fontMetrics().height() + 10)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        review = self._session.review
-        names = [owner.name for owner in review.pair] if review.people else _ROLES
-        lines = dict(zip(names, (False, True)[: len(review.pair)], strict=False))
-        view = self._session.view
-        outlined = view.map_mode == "outlines" or (view.map_mode, self._session.review.task) == (
-            "difference",
-            "panoptic",
-        )
-        if self._session.view.colours_by_set(self._session.review) or (
-            self._session.shows_maps and not outlined
-        ):
-            lines = {}
         middle, x = self.height() // 2, 0.0
+        line_width = look.LINE_WIDTH * self.devicePixelRatioF()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for caption, dashed in lines.items():
-                painter.setPen(
-                    pen(theme().text, look.LINE_WIDTH * self.devicePixelRatioF(), dashed)
-                )
+            for caption, dashed in self._lines().items():
+                painter.setPen(pen(theme().text, line_width, dashed))
                 painter.drawLine(QLineF(x, middle, x + 16, middle))
                 x = self._write(painter, x + 22, caption)
             for caption, colour in self._colours().items():
@@ -67,10 +55,19 @@ class Legend(QWidget):
         painter.drawText(QRectF(x, 0, width, self.height()), Qt.AlignmentFlag.AlignVCenter, caption)
         return x + width
 
+    def _lines(self) -> dict[str, bool]:
+        """Whose lines are dashed, where that tells the sets apart."""
+        session, review, mode = self._session, self._session.review, self._session.view.map_mode
+        outlined = mode == "outlines" or (mode == "difference" and review.task == "panoptic")
+        if session.view.colours_by_set(review) or (session.shows_maps and not outlined):
+            return {}
+        names = [owner.name for owner in review.pair] if review.people else _ROLES
+        return {names[side]: side != TRUTH for side in range(len(review.pair))}
+
     def _colours(self) -> dict[str, str]:
         session, review = self._session, self._session.review
         outcomes = _BETWEEN_PEOPLE if review.people else look.OUTCOMES
-        if session.view.colours_by_set(session.review) and not session.view.colour_by_class:
+        if session.view.colours_by_set(review) and not session.view.colour_by_class:
             return {owner.name: look.set_colour(owner.number) for owner in review.sets}
         mode = session.view.map_mode if session.shows_maps else ""
         by_outcome = review.task == "panoptic" and mode == "outlines"
@@ -79,8 +76,8 @@ class Legend(QWidget):
             return look.PIXEL_OUTCOMES if by_pixel else outcomes
         if not session.view.colour_by_class and (by_outcome or not mode):
             return outcomes
-        shown = review.pair[-1 if mode == "prediction" else 0].objects(session.image)
-        largest_first = sorted(shown, key=lambda o: -o.owner.annotations.objects.area[o.id])
-        return {
-            target.label: class_colour(session.review, target.label) for target in largest_first
-        }
+        shown = review.pair[-1 if mode == "prediction" else 0].annotations
+        objects = shown.objects[shown.rows([session.image])]
+        largest_first = objects.label[(-objects.area).argsort(kind="stable")].tolist()
+        names = (review.classes[label] for label in dict.fromkeys(largest_first))
+        return {name: class_colour(review, name) for name in names}

@@ -1,7 +1,6 @@
 """Label maps, sampled at the screen's pixels, nearest-neighbour."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,21 +127,25 @@ class MapScene(Scene):
             colours, outlined = _colours(["white"] * len(shapes), 0.45), [TRUTH]
         else:
             colours = self._class_colours(1)
-        focus = np.append(shapes.selected & (self.session.region is None), False)
-        twice = (shapes.kind == Kind.MATCH) & (shapes.side != TRUTH) & (shapes.mode == "difference")
-        redundant = np.append(twice, False)  # a match's second outline would only be clutter
+        focus = shapes.selected & (self.session.region is None)
+        # Beside the difference, a match's second outline would only be clutter.
+        needed = (
+            (shapes.kind != Kind.MATCH) | (shapes.side == TRUTH) | (shapes.mode != "difference")
+        )
         here, there = _borders(pair, width)
-        dashes = (here % width + here // width + phase) // _DASH % 2 == 0
-        for selected, side in product((False, True), shapes.sides):
-            own, other = places[side][pair[here]], places[side][pair[there]]
-            drawn = (own != other) & (own != VOID)
-            drawn &= dashes | (side == TRUTH or len(shapes.sides) == 1)
-            if selected:
-                drawn &= focus[own]
-                pixels[here[drawn]] = pixels[there[drawn]] = _colour("white", 1)
-            elif side in outlined:
-                drawn &= ~redundant[own]
+        pair_here, pair_there, selection = pair[here], pair[there], []
+        for side in shapes.sides:
+            own = places[side].take(pair_here)
+            ends = np.flatnonzero((own != places[side].take(pair_there)) & (own != VOID))
+            if side != TRUTH and len(shapes.sides) > 1:
+                rows, columns = np.divmod(here[ends], width)
+                ends = ends.compress((rows + columns + phase) // _DASH & 1 == 0)
+            if side in outlined:
+                drawn = ends.compress(needed[own[ends]])
                 pixels[here[drawn]] = colours[own[drawn]]
+            selection.append(ends.compress(focus[own[ends]]))
+        for ends in selection:
+            pixels[here[ends]] = pixels[there[ends]] = _colour("white", 1)
 
 
 @cache

@@ -1,7 +1,5 @@
 """The tools that change pixels."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter, QPolygonF
 
@@ -24,7 +22,7 @@ class MaskTool(Tool):
     """Shift+click or Ctrl+click picks the object to work on without changing tool."""
 
     def click(self, pointer: Pointer) -> None:
-        if pointer.shift or pointer.control:
+        if pointer.modified:
             self.session.select(pointer.under(self.reach)[:1])
         else:
             self.use(pointer)
@@ -46,10 +44,6 @@ class MaskTool(Tool):
 class Brush(MaskTool):
     hint = "Paints the selected object, or a new one. Shift+click picks. [ and ] change the size."
     options: tuple[str, ...] = "class", "size"
-
-    def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        self.position = pointer.in_pane
-        return Qt.CursorShape.CrossCursor
 
     def use(self, pointer: Pointer) -> None:
         self.begin_drag(pointer)
@@ -110,17 +104,13 @@ class Fill(MaskTool):
     options = ("class",)
 
     def use(self, pointer: Pointer) -> None:
-        (x, y), (width, height), target = (
-            _xy(pointer.point),
-            self.image_size,
-            self.session.paint_target,
-        )
+        (x, y), (width, height) = _xy(pointer.point), self.image_size
+        target = self.session.paint_target
 
         def fill(review: Review) -> None:
             owner = target.owner if target else pointer.owner
-            self.add(
-                review, pointer, review.area_at(owner, self.session.image, int(x), int(y), target)
-            )
+            area = review.area_at(owner, self.session.image, int(x), int(y), target)
+            self.add(review, pointer, area)
 
         if 0 <= x < width and 0 <= y < height:
             self.session.edit(fill)
@@ -137,10 +127,6 @@ class PolygonTool(MaskTool):
     @property
     def busy(self) -> bool:
         return bool(self._points)
-
-    def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        self.position = pointer.in_pane
-        return super().hover(pointer)
 
     def use(self, pointer: Pointer) -> None:
         self._latest, point = pointer, QPointF(*self.on_image(pointer.point))
@@ -199,9 +185,7 @@ class Knife(MaskTool):
         session, line, self._line = self.session, self._line, None
         if line is None:
             return
-        crossed = [
-            o for o in replace(pointer, point=line.center()).under(self.reach) if not o.owner.locked
-        ]
+        crossed = [o for o in pointer.shapes.at(line.center(), self.reach) if not o.owner.locked]
         if not (target := session.paint_target or next(iter(crossed), None)):
             session.said.emit("Select the object to split, or draw the line across its middle.")
             return

@@ -1,115 +1,47 @@
-"""One view of the image: it paints, pans and zooms, and hands the rest to the tool."""
+"""A picture under the mouse: it pans and zooms, and hands the rest to the tool."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QEnterEvent,
     QFocusEvent,
     QKeyEvent,
     QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit
 
-from labelproof.gui.canvas.figures import path_of
-from labelproof.gui.canvas.map_scene import MapScene
-from labelproof.gui.canvas.map_shapes import MapShapes
-from labelproof.gui.canvas.outline_scene import OutlineScene
-from labelproof.gui.canvas.painting import in_white
 from labelproof.gui.canvas.photos import Photos
-from labelproof.gui.canvas.shapes import Shapes
-from labelproof.gui.canvas.still import Still
-from labelproof.gui.canvas.tags import draw_tags, draw_title
+from labelproof.gui.canvas.picture import Picture
 from labelproof.gui.canvas.tool import Pointer, Tool
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.session import Session
-from labelproof.review import ObjectSet
 
 _DRAG_START = 4  # screen pixels; a shaky click must not move a label
-_SCORING_DELAY = 16  # ms by which colours may trail a drag
-
-_region_outline = lru_cache(maxsize=1)(path_of)
+_MODIFIERS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
-class Pane(QWidget):
+class Pane(Picture):
     pointed = Signal()
     """The pointer moved or left."""
 
     def __init__(
         self, session: Session, viewport: Viewport, photos: Photos, tool: Callable[[], Tool]
     ) -> None:
-        super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.StrongFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setMinimumSize(160, 120)
-        self.sets: list[ObjectSet] = []
+        super().__init__(session, viewport, photos, tool)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.point: QPointF | None = None
         """Where on the image the pointer is."""
-        self._session, self._viewport, self._photos, self._tool = session, viewport, photos, tool
-        self._shapes: Shapes | None = None
-        self._outdated = True
-        self._still = Still()
         self._press: Pointer | None = None
         self._dragging = self._space_down = False
         self._pan_from: QPointF | None = None
-        self._scoring = QTimer(self, singleShot=True, interval=_SCORING_DELAY)
-        self._scoring.timeout.connect(self.invalidate)
-        session.changed.connect(self._follow_change)
-        session.refreshed.connect(self._catch_up)
-        for signal in session.selection_changed, session.view_changed, session.filter_changed:
-            signal.connect(self.invalidate)
-        viewport.changed.connect(self.update)
-        photos.finished.connect(self.update)
-
-    @property
-    def shapes(self) -> Shapes:
-        if self._shapes is None or self._outdated:
-            kind = MapShapes if self._session.shows_maps else Shapes
-            self._shapes, self._outdated = kind(self._session, self.sets, self._shapes), False
-        return self._shapes
-
-    def invalidate(self) -> None:
-        self._outdated = True
-        self._scoring.stop()
-        self.update()
 
     def drop_drag(self) -> None:
         """Ignore the rest of the present press."""
         self._press, self._dragging = None, False
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        session, viewport, shapes, tool = self._session, self._viewport, self.shapes, self._tool()
-        photo = self._photos.get(session.image)
-        titles = [self.sets[-1].name] * (len(session.view.pane_sets(session.review)) > 1)
-        titles += [photo] if isinstance(photo, str) else []
-        scene = (MapScene if session.shows_maps else OutlineScene)(
-            session,
-            shapes,
-            shapes.among([tool.hovered] if tool.hovered else []),
-            None if isinstance(photo, str) else photo,
-            viewport,
-            QRectF(self.rect()),
-        )
-        with QPainter(self) as painter:
-            self._still.draw(painter, scene, viewport.motion)
-            scene.draw_focus(painter)
-            if session.region:
-                outline = viewport.transform.map(_region_outline(session.region.pixels))
-                in_white(painter, lambda: painter.drawPath(outline))
-            if not (viewport.motion and scene.crowded):
-                draw_tags(painter, scene)
-            if titles:
-                draw_title(painter, "  ·  ".join(titles), scene.pane)
-            tool.paint(painter, shapes)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        if self.sets:
-            self._viewport.set_pane(QSizeF(self.size()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewport.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
@@ -182,21 +114,6 @@ class Pane(QWidget):
         if not isinstance(QApplication.focusWidget(), QLineEdit):
             self.setFocus()
 
-    def _follow_change(self) -> None:
-        """A drag shows at once. Scoring takes longer, so its colours follow a frame later."""
-        if self._outdated or not self._session.in_gesture or self._session.shows_maps:
-            self.invalidate()
-            return
-        self.shapes.follow_selection()
-        self.update()
-        if not self._scoring.isActive():
-            self._scoring.start()
-
-    def _catch_up(self) -> None:
-        """The colours are never behind the panels."""
-        if self._scoring.isActive():
-            self.invalidate()
-
     def _follow_space(self, event: QKeyEvent, down: bool) -> None:
         if event.key() != Qt.Key.Key_Space:
             event.ignore()
@@ -206,6 +123,7 @@ class Pane(QWidget):
 
     def _begin_pan(self, position: QPointF) -> None:
         self._pan_from = QPointF(position)
+        self._tool().leave()
         self.setCursor(Qt.CursorShape.ClosedHandCursor)
 
     def _pointer(self, event: QMouseEvent) -> Pointer:
@@ -213,8 +131,7 @@ class Pane(QWidget):
             self._viewport.to_image(event.position()),
             event.position(),
             event.globalPosition().toPoint(),
-            shift=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
-            control=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier),
+            modified=bool(event.modifiers() & _MODIFIERS),
             shapes=self.shapes,
             owner=self.sets[0],
         )

@@ -29,6 +29,7 @@ _CURSORS = {
     (1, 0): Qt.CursorShape.SizeVerCursor,
     (1, 2): Qt.CursorShape.SizeVerCursor,
 }
+_VERTEX_CURSORS = {False: Qt.CursorShape.PointingHandCursor, True: Qt.CursorShape.CrossCursor}
 _ROOMY = 36  # screen pixels that a side needs for a handle in its middle
 _MOST_VERTICES = 500  # more than this in view would be a solid line of dots
 
@@ -64,9 +65,7 @@ class SelectTool(Tool):
         if handle:
             return _CURSORS[handle]
         if vertex:
-            return (
-                Qt.CursorShape.CrossCursor if vertex.is_new else Qt.CursorShape.PointingHandCursor
-            )
+            return _VERTEX_CURSORS[vertex.is_new]
         movable = self._grabbed(under) in self.session.selection
         return Qt.CursorShape.SizeAllCursor if movable else Qt.CursorShape.ArrowCursor
 
@@ -75,9 +74,9 @@ class SelectTool(Tool):
         last, self._last_click = self._last_click, pointer.point
         again = last is not None and (pointer.point - last).manhattanLength() <= self.reach
         vertex = self._vertex_at(pointer)
-        if (pointer.shift or pointer.control) and vertex and not vertex.is_new:
+        if pointer.modified and vertex and not vertex.is_new:
             self.session.edit(lambda review: vertex.remove(review, selection[0]))
-        elif pointer.shift or pointer.control:
+        elif pointer.modified:
             toggled = under[:1]
             self.session.select(
                 o for o in selection + toggled if (o in selection) != (o in toggled)
@@ -86,12 +85,12 @@ class SelectTool(Tool):
             self.session.select([under[(under.index(selection[0]) + 1) % len(under)]])
         else:
             self.session.select(under[:1])
-        if under and not (pointer.shift or pointer.control):
+        if under and not pointer.modified:
             self.session.mark_region(int(pointer.point.x()), int(pointer.point.y()))
 
     def begin_drag(self, start: Pointer) -> bool:
         session = self.session
-        if start.shift or start.control:
+        if start.modified:
             self._band = QRectF(start.point, start.point)
             return True
         if handle := self._handle_at(start):
@@ -141,9 +140,7 @@ class SelectTool(Tool):
             corners = self.viewport.to_pane(np.tile(np.concatenate(rings), 2))
             corners = corners[in_view(corners, QRectF(painter.window()))]
             if len(corners) <= _MOST_VERTICES:
-                draw_handles(
-                    painter, [QPointF(x, y) for x, y, _, _ in corners.tolist()], radius=2.5
-                )
+                draw_handles(painter, [*map(QPointF, *corners.T[:2].tolist())], radius=2.5)
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""
@@ -155,16 +152,11 @@ class SelectTool(Tool):
         return len(selection) == 1 and _movable(selection[0]) and bool(shapes.selected.any())
 
     def _rings(self, shapes: Shapes) -> list[Floats]:
-        return (
-            self.session.selection[0].polygons
-            if shapes.as_masks and self._shapeable(shapes)
-            else []
-        )
+        editable = shapes.as_masks and self._shapeable(shapes)
+        return self.session.selection[0].polygons if editable else []
 
     def _vertex_at(self, pointer: Pointer) -> Vertex | None:
-        return vertex_at(
-            self._rings(pointer.shapes), (pointer.point.x(), pointer.point.y()), self.reach
-        )
+        return vertex_at(self._rings(pointer.shapes), pointer.point.toTuple(), self.reach)
 
     def _handles(self, shapes: Shapes) -> dict[Handle, QPointF]:
         """In pane coordinates. Only a lone, editable box has them."""

@@ -12,6 +12,7 @@ from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.canvas.viewport import Motion
 
 _QUICK = 0.008  # seconds; a picture that takes less is drawn anew at each step of a pan or zoom
+_MOST_STRETCH = 3
 _SPREAD = 6  # screen pixels that a line may reach beyond its shape
 _MOST_PATCHES = 24  # more changes than this are drawn as one
 
@@ -28,7 +29,7 @@ class Still:
     def draw(self, painter: QPainter, scene: Scene, motion: Motion) -> None:
         ratio, drawn = painter.device().devicePixelRatioF(), self._scene
         motion, setting = motion if self._slow else None, (ratio, *scene.setting())
-        if drawn and motion == "zoom":
+        if drawn and motion == "zoom" and _can_stretch(drawn, scene):
             self._draw_stretched(painter, scene, drawn)
             return
         if not drawn or setting != self._setting or not self._follow(scene, drawn, motion):
@@ -84,6 +85,10 @@ class Still:
                 painter.setClipRect(area)
                 scene.draw_ground(painter)
                 scene.draw_still(painter, _spread(area) & scene.pane)
+
+
+def _can_stretch(drawn: Scene, scene: Scene) -> bool:
+    return 1 / _MOST_STRETCH < scene.transform.m11() / drawn.transform.m11() < _MOST_STRETCH
 
 
 def _on_device(area: QRectF, ratio: float) -> QRect:

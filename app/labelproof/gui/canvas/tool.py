@@ -22,8 +22,8 @@ class Pointer:
     """In image coordinates."""
     in_pane: QPointF
     on_screen: QPoint
-    shift: bool
-    control: bool
+    modified: bool
+    """Whether Shift or Ctrl is held."""
     shapes: Shapes
     owner: ObjectSet
     """The set that new objects drawn in this pane go to."""
@@ -64,6 +64,7 @@ class Tool:
         return min(max(round(point.x()), 0), width), min(max(round(point.y()), 0), height)
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
+        self.position = pointer.in_pane
         return Qt.CursorShape.CrossCursor
 
     def leave(self) -> None:

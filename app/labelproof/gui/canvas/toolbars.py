@@ -29,6 +29,22 @@ def tool_column(actions: Mapping[str, QAction], tools: list[str]) -> QFrame:
     return framed(column(*buttons, STRETCH, *edits, margins=(4, 4), spacing=1), "strip")
 
 
+def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWidget]:
+    def buttons(*names: str, with_text: bool = False) -> list[QWidget]:
+        return [tool_button(actions[name], with_text) for name in names]
+
+    several = len(session.review.sets) > 2 or session.review.people
+    last = ("all_sets", "fit") if several else ("fit",)
+    if session.shows_maps:
+        return buttons("side_by_side", *last)
+    return [
+        *buttons("show_truth", "show_predictions", with_text=True),
+        *buttons("show_matches", "show_labels"),
+        divider(),
+        *buttons("side_by_side", "colour_by_class", *last),
+    ]
+
+
 class OptionStrip(QFrame):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
@@ -53,20 +69,7 @@ class OptionStrip(QFrame):
         self.mode.activated.connect(lambda index: session.set_view(map_mode=[*MAP_MODES][index]))
         self.mode.setVisible(session.shows_maps and session.scored)
 
-        def buttons(*names: str, with_text: bool = False) -> list[QWidget]:
-            return [tool_button(actions[name], with_text) for name in names]
-
-        layers = [self.mode, *buttons("side_by_side", "fit")]
-        if not session.shows_maps:
-            layers = [
-                *buttons("show_truth", "show_predictions", with_text=True),
-                *buttons("show_matches", "show_labels"),
-                divider(),
-                *buttons("side_by_side", "colour_by_class", "fit"),
-            ]
-        layers[-1:-1] = (
-            buttons("all_sets") if len(session.review.sets) > 2 or session.review.people else []
-        )
+        layers = self.mode, *_view_buttons(session, actions)
         options = self.paint_class, 4, self.brush_size, self._size_text
         self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
         for signal in session.view_changed, session.selection_changed, session.refreshed:
@@ -81,12 +84,10 @@ class OptionStrip(QFrame):
     def _refresh(self) -> None:
         session, target = self._session, self._session.paint_target
         name = session.paint_class
-        short = (
-            self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 70).replace("&", "&&")
-        )
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 70)
         if not session.review.ground_truth.is_stuff(name):
             short = f"{short} #{target.id}" if target else f"New {short}"
-        self.paint_class.setText(short)
+        self.paint_class.setText(short.replace("&", "&&"))
         self.paint_class.setIcon(swatch(class_colour(session.review, name)))
         self.brush_size.setValue(session.view.brush_size)
         self._size_text.setText(f"{session.view.brush_size}")
