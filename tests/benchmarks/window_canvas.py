@@ -132,6 +132,7 @@ def _crowded(name, folder, paths):
     yield row("drag step", _drag_time(main, start, between=panels), "drag")
     assert main.session.selection
     yield row("drag step, scored", _drag_time(main, start, LEFT, pane.invalidate, panels), "drag")
+    yield row("drag step, scored, with all panels", _drag_time(main, start, LEFT, panels))
     close_window(main)
 
 
@@ -142,8 +143,7 @@ def _frame_time(window, act, then=None, between=None, steps=96):
         act(n)
         if then:
             then()
-        QApplication.processEvents()
-        QApplication.processEvents()  # a scene asks for its repaint in the first pass
+        _repaint()
 
     def on_screen():
         return window.screen().grabWindow(window.winId()).toImage()
@@ -155,8 +155,13 @@ def _frame_time(window, act, then=None, between=None, steps=96):
         assert before is None or on_screen() != before, "The step drew nothing."
         if between:
             between()
-            QApplication.processEvents()
+            _repaint()
     return percentile_95(times)
+
+
+def _repaint():
+    QApplication.processEvents()
+    QApplication.processEvents()  # a scene or a table asks for its repaint in the first pass
 
 
 def _drag_time(window, start, button=LEFT, then=None, between=None):
