@@ -1,4 +1,4 @@
-"""Generated annotators, each with a habit, and a second, weaker detector."""
+"""Generated annotators, each with a habit."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,9 +6,9 @@ from random import Random
 
 import numpy as np
 
-from labelproof.demo.detector import Prediction, stretched
-from labelproof.demo.mistakes import LOOK_ALIKES, Sheet, is_small
-from labelproof.demo.segments import Instance
+from labelproof.demo.detector import stretched
+from labelproof.demo.segments import LOOK_ALIKES, Instance, is_small
+from labelproof.demo.sheet import Sheet
 
 Hand = Callable[[Instance, Random], Instance | None]
 """How someone labels an object, if at all."""
@@ -54,26 +54,3 @@ def labelled_by(name: str, sheets: list[Sheet], random: Random) -> list[Sheet]:
         return [instance for instance in drawn if instance] + false
 
     return [replace(sheet, ground_truth=label(sheet)) for sheet in sheets]
-
-
-def weaker_detections(sheets: list[Sheet], random: Random) -> list[Sheet]:
-    """From sheets that are still flawless, so that its errors are its own."""
-
-    def detect(instance: Instance, found: Prediction) -> list[Prediction]:
-        if random.random() < (0.45 if is_small(instance) else 0.06):
-            return []
-        mask = found.mask
-        if random.random() < _REDRAWN:
-            mask = stretched(mask, [random.gauss(0, 0.08) for _ in range(4)])
-        label = LOOK_ALIKES.get(found.label, found.label) if random.random() < 0.15 else found.label
-        score = found.score * random.uniform(0.6, 1)
-        xywh = found.xywh if mask is found.mask else mask.bounds()
-        return [Prediction(label, xywh, mask, score)] if mask.area else []
-
-    def detect_all(sheet: Sheet) -> list[Prediction]:
-        found = map(detect, sheet.ground_truth, sheet.predictions)
-        fooled = [decoy for decoy in sheet.decoys if random.random() < 0.12]
-        false = [Prediction.around(d.mask, "sheep", random.uniform(0.1, 0.6)) for d in fooled]
-        return [prediction for some in found for prediction in some] + false
-
-    return [replace(sheet, predictions=detect_all(sheet)) for sheet in sheets]

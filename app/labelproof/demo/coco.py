@@ -5,8 +5,8 @@ from typing import Any
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Runs
 from labelproof.demo.canvas import HEIGHT, WIDTH
-from labelproof.demo.mistakes import Sheet
 from labelproof.demo.segments import THINGS
+from labelproof.demo.sheet import Sheet
 
 Record = dict[str, Any]
 DESCRIPTION = "Labelproof demo. Images and labels are generated, with planted faults."

@@ -5,31 +5,12 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from labelproof.data.masks import Runs
-from labelproof.demo.detector import Prediction, box_iou, detect, fragment, softened, stretched
-from labelproof.demo.segments import Instance
+from labelproof.demo.detector import Prediction, box_iou, fragment, softened, stretched
+from labelproof.demo.segments import LOOK_ALIKES, Instance, is_small
+from labelproof.demo.sheet import Sheet
 
-LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
 _MISTAKEN_FOR = {"bush": ["sheep", "tree"], "cloud": ["sheep"]}
 _FLAWLESS_EVERY = 6  # one image in this many is left without errors
-
-
-@dataclass(eq=False)
-class Sheet:
-    """The labels of one image."""
-
-    name: str
-    ground_truth: list[Instance]
-    decoys: list[Instance]
-    predictions: list[Prediction]
-
-    @classmethod
-    def flawless(
-        cls, name: str, instances: list[Instance], decoys: list[Instance], random: Random
-    ) -> "Sheet":
-        """Each object has its prediction at the same index. Crowds come last, and have none."""
-        instances = sorted(instances, key=lambda instance: instance.crowd)
-        found = [detect(instance, random) for instance in instances if not instance.crowd]
-        return cls(name, instances, decoys, found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +85,6 @@ def _misplaced_label(target: _Target) -> None:
 def _labelled_twice(target: _Target) -> None:
     twin = stretched(target.truth.mask, [0.015, 0.015, 0.015, 0])
     target.label(target.truth, replace(target.truth, mask=twin))
-
-
-def is_small(instance: Instance) -> bool:
-    return instance.mask.area < 32**2
 
 
 def _is_plain_to_see(instance: Instance) -> bool:

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.masks import Runs
 from labelproof.demo.canvas import HEIGHT, WIDTH
-from labelproof.demo.segments import STUFF, Scene, stuff_id
+from labelproof.demo.segments import LOOK_ALIKES, STUFF, Scene, stuff_id
 
 _VOID = 0
-_LOOK_ALIKES = {"car": "bus", "bus": "car", "dog": "sheep", "sheep": "dog", "bird": "balloon"}
+_LOOK_ALIKES = LOOK_ALIKES | {"bird": "balloon"}
 _TAKEN_FOR = {"bush": "sheep", "cloud": "balloon"}
 _STUFF_CONFUSIONS = (("sidewalk", "road"), ("hill", "grass"), ("bush", "grass"), ("cloud", "sky"))
 _WOBBLE = 1.8  # pixels

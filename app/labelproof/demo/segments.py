@@ -13,6 +13,7 @@ STUFF = (
     *("sky", "cloud", "hill", "grass", "bush", "water"),
     *("road", "sidewalk", "building", "fence", "pole"),
 )
+LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,10 @@ class Scene:
     """By segment id."""
     decoys: list[Instance]
     """Single bushes and clouds, which a detector might take for things."""
+
+
+def is_small(instance: Instance) -> bool:
+    return instance.mask.area < 32**2
 
 
 def stuff_id(label: str) -> int:

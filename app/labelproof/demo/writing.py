@@ -1,19 +1,21 @@
 """Writes the demo to a folder."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from random import Random
 
+from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.demo import coco
-from labelproof.demo.annotators import HANDS, labelled_by, weaker_detections
+from labelproof.demo.annotators import HANDS, labelled_by
 from labelproof.demo.maps import MapFiles
-from labelproof.demo.mistakes import Sheet, plant_mistakes
+from labelproof.demo.mistakes import plant_mistakes
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.segmenter import labelled, predicted
+from labelproof.demo.sheet import Sheet
+from labelproof.demo.weaker import weaker_detections
 
 _SCENES_PER_PLACE = 9
 _NOT_GOLD = 9  # one image in this many is not in the gold set
@@ -63,19 +65,8 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
     progress(_STEP, 0.0)
     demo.images.mkdir(parents=True, exist_ok=True)
 
-    scenes = product(PLACES, range(1, _SCENES_PER_PLACE + 1))
-    written: list[tuple[Sheet, list[coco.Record]]] = []
-    pool = ThreadPoolExecutor(max_workers=2)  # more would only wait for the interpreter lock
-    try:
-        jobs = [
-            pool.submit(_write_scene, demo, image, place, number, seed)
-            for image, (place, number) in enumerate(scenes)
-        ]
-        for job in jobs:
-            written.append(job.result())
-            progress(_STEP, len(written) / len(jobs))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    scenes = [*enumerate(product(PLACES, range(1, _SCENES_PER_PLACE + 1)))]
+    written = in_parallel(lambda s: _write_scene(demo, s[0], *s[1], seed), scenes, _STEP, progress)
 
     sheets = [sheet for sheet, _ in written]
     for side, files in enumerate(demo.map_files):
