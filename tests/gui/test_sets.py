@@ -99,6 +99,10 @@ def test_annotators_are_spoken_of_as_people(user, annotators):
     user.qtbot.waitUntil(lambda: not team.pending)
     assert (user.review.predictions.name, user.tab_titles()[1]) == ("c.json", "Missing  12")
     assert user.cells(team.matrix, "c.json")[0] == "0.667"
+    user.click_on(team.swap)
+    user.qtbot.waitUntil(lambda: not team.pending)
+    assert team.swap.text() == "Judge c.json instead"
+    assert (user.review.predictions.name, user.tab_titles()[0]) == ("a.json", "Extra  12")
 
 
 def test_scorecards_against_gold_follow_edits_and_become_feedback(user, annotators, tmp_path):

@@ -1,20 +1,15 @@
 """What these panels share: they follow edits while in view, and never during a drag."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import run_job
-from labelproof.gui.panels.columns import Column, alphabetical, number
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.review.summaries import Row
 
 Facts = TypeVar("Facts")
 
@@ -50,39 +45,3 @@ class LivePanel(QFrame, Generic[Facts]):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._timer.start()
-
-
-class RowTable(Table):
-    """Of a list of dictionaries. Each column is a key, a title and a width."""
-
-    def __init__(self, *columns: tuple[str, str, float], text: Sequence[str] = ()) -> None:
-        """The first column and those named in `text` hold text, and the others numbers."""
-        self.rows: list[Row] = []
-        texts = columns[0][0], *text
-        super().__init__([self._column(*each, each[0] in texts) for each in columns])
-
-    def show_table(self, rows: list[Row]) -> None:
-        self.rows = rows
-        self.show_rows(np.arange(len(rows)))
-
-    def show_at_most(self, rows: int) -> None:
-        self.setFixedHeight((rows + 1) * self.verticalHeader().defaultSectionSize() + 14)
-
-    def on_pick(self, act: Callable[[Row], object]) -> None:
-        self.row_picked.connect(lambda index: act(self.rows[index]))
-
-    def _column(self, key: str, title: str, width: float, is_text: bool) -> Column:
-        if is_text:
-            return Column(
-                title,
-                lambda i: self.rows[i][key],
-                lambda: alphabetical([row[key] for row in self.rows]),
-                width,
-            )
-        return Column(
-            title,
-            lambda i: number(self.rows[i][key], 3),
-            lambda: np.array([row[key] for row in self.rows], np.float64),
-            width,
-            numeric=True,
-        )

@@ -11,7 +11,8 @@ from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.listings import Listing, on_image
 from labelproof.gui.session import Session
-from labelproof.gui.sets.live import LivePanel, RowTable
+from labelproof.gui.sets.live import LivePanel
+from labelproof.gui.sets.row_table import RowTable
 from labelproof.gui.widgets import Choice, button, column, framed, label, row
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors

@@ -12,13 +12,18 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.gui.panels.columns import number
 from labelproof.gui.session import Session
-from labelproof.gui.sets.live import LivePanel, RowTable
+from labelproof.gui.sets.live import LivePanel
+from labelproof.gui.sets.row_table import RowTable
 from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
 from labelproof.review.summaries import Row
 from labelproof.review.team.scorecards import Scorecard
 
 _ALPHA = "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
-_ACCURACY = "Accuracy is matched objects, out of matched, missing, extra and wrongly classed ones."
+_SHARE = "{} is matched objects, out of matched, missing, extra and wrongly classed ones."
+_NO_GOLD = (
+    "Without a gold set, a difference does not show who is right. To pass or reject someone, "
+    "settle the disputes in Consensus (F7), export it, and open that as the gold set."
+)
 
 
 class Facts(NamedTuple):
@@ -35,14 +40,15 @@ class TeamPanel(LivePanel[Facts]):
         super().__init__(session)
         review = self.review
         self._facts = Facts([], {}, None, [], [], [])
+        share = "Accuracy" if review.gold else "Agreement"
         self.cards = RowTable(
             ("annotator", "Annotator", 0),
-            ("accuracy", "Accuracy" if review.gold else "Agreement", 12),
+            ("accuracy", share, 12),
             ("interval", "95% interval", 14),
             ("advice", "Decision" if review.gold else "Images", 27 if review.gold else 9),
             text=["interval", "advice"],
         )
-        self.cards.horizontalHeader().setToolTip(tooltip(_ACCURACY))
+        self.cards.horizontalHeader().setToolTip(tooltip(_SHARE.format(share)))
         self.pass_mark = QDoubleSpinBox(minimum=0.01, maximum=0.99, singleStep=0.01)
         self.pass_mark.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.pass_mark.setValue(review.team.pass_mark)
@@ -50,7 +56,8 @@ class TeamPanel(LivePanel[Facts]):
         self.summary, self.habits = label(role="muted", wrap=True), label(wrap=True)
         self.habits.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.feedback = button("Feedback Report…", actions["feedback"].trigger, "primary")
-        mark = [label("Pass mark"), self.pass_mark] if review.gold else []
+        self.swap = button("", self._swap, "compact")
+        mark = [label("Pass mark"), self.pass_mark] if review.gold else [self.swap]
         details = row(self._name, STRETCH, self.feedback), self.summary, self.habits
         card = framed(column(*details, margins=(12, 10), spacing=6), "card")
         people = column(
@@ -58,6 +65,8 @@ class TeamPanel(LivePanel[Facts]):
             self.cards,
             column(card, margins=(8, 8)),
         )
+        if not review.gold:
+            people.addLayout(column(label(_NO_GOLD, "muted", wrap=True), margins=(20, 4)))
         people.addStretch()
         self.cards.show_at_most(min(len(review.sets) - 1, 10))
 
@@ -108,6 +117,7 @@ class TeamPanel(LivePanel[Facts]):
             if review.gold
             else f"Against {reference}; there is no gold set"
         )
+        self.swap.setText(f"Judge {reference} instead".replace("&", "&&"))
         self.cards.show_table(
             [
                 asdict(card)
@@ -131,6 +141,9 @@ class TeamPanel(LivePanel[Facts]):
         chosen = self.review.pair[-1].name
         cards = [(n, card) for n, card in enumerate(self._facts.cards) if card.annotator == chosen]
         self.feedback.setEnabled(bool(cards))
+        self._name.setText("Choose an annotator above.")
+        self.summary.clear()
+        self.habits.clear()
         for index, card in cards:
             self.cards.highlight([index])
             self._name.setText(f"{card.annotator}, held against {card.reference}")
@@ -145,6 +158,9 @@ class TeamPanel(LivePanel[Facts]):
     def _choose(self, name: str) -> None:
         review = self.review
         self.session.choose(review.sets[review.set_names.index(name)], review.team.reference)
+
+    def _swap(self) -> None:
+        self.session.choose(*self.review.pair)
 
     def _compare(self, first: int, second: int) -> None:
         if second >= 0 and first != second:
