@@ -1,10 +1,14 @@
 """Each report at the size of COCO val2017: at the default confidence, and with every prediction."""
 
+from statistics import median
+
 import numpy as np
 from PIL import Image
 
 import labelproof
+from labelproof.report.analysis import Analysis
 from labelproof.report.crops import plan_crop, render_crop
+from labelproof.review.slices import Field
 from tests.benchmarks.generate import HEIGHT, WIDTH, generate
 from tests.benchmarks.timing import Result, command, percentile_95, seconds, whole_process
 
@@ -21,12 +25,22 @@ def reports(folder, seed):
         taken = seconds(labelproof.write_report, review, folder / "since.json", None, old)
         yield Result(f"Report: JSON with `--since`, {len(errors):,} errors", taken)
 
+    yield from _charts(review)
     chosen = np.random.default_rng(seed).integers(len(errors), size=300)
     times = [seconds(lambda n=n: render_crop(plan_crop(review, errors, n), 200)) for n in chosen]
     yield Result("Report: one crop from a new photo, 95th percentile", percentile_95(times))
 
     words = "report", *paths, "--images", photos, "-o", folder / "whole.html"
     yield whole_process("Report: `labelproof report` to HTML, whole process", command(*words))
+
+
+def _charts(review):
+    """Each from nothing, as after an edit."""
+    fifths = Field("fifth", True, [*"abcde"], np.arange(len(review.images)) % 5)
+    charts = {key: lambda a, key=key: a.makers()[key]() for key in Analysis(review).makers()}
+    for key, make in (charts | {"slices": lambda a: a.sliced(fifths)}).items():
+        taken = median(seconds(make, Analysis(review)) for _ in range(5))
+        yield Result(f"Report: the chart `{key}` of 500k boxes", taken)
 
 
 def _photos(folder, seed, count=5000):

@@ -60,6 +60,7 @@ def test_the_worst_are_the_judged_and_then_each_type_in_turn(tmp_path, report):
     shown = [objects[id_] for id_ in page.xpath("//article/@id")]
     assert shown == [("cat", 0), ("cat", 9), ("dog", 3), ("cat", 8), ("dog", 2)]
     assert "Only the worst 5 of 14 errors" in words(page)
+    assert "No photo was found for 5 crops" in words(page)
     assert "Only the worst" not in words(report(review, "r.html", max_errors=14))
     assert not report(review, "r.html", max_errors=0).xpath("//article")
     with pytest.raises(labelproof.SaveError, match="0 or more"):

@@ -24,6 +24,7 @@ class Card(NamedTuple):
     row: ErrorRow
     jpeg: str
     """In Base64."""
+    has_photo: bool
 
 
 def worst(errors: Errors, noted: Bools, most: int) -> Ints:
@@ -56,7 +57,7 @@ def make_cards(contents: Contents, noted: Bools) -> list[Card]:
     by_photo = sorted(range(len(rows)), key=lambda n: rows[n].image)  # each is decoded once
     drawn = in_parallel(_jpeg, [crops[n] for n in by_photo], "Drawing errors", contents.progress)
     pictures = dict(zip(by_photo, drawn, strict=True))
-    return [Card(row, pictures[number]) for number, row in enumerate(rows)]
+    return [Card(row, pictures[n], crops[n].photo is not None) for n, row in enumerate(rows)]
 
 
 def _repeats(crops: list[Crop]) -> Bools:

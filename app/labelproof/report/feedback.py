@@ -1,6 +1,5 @@
 """What one annotator should fix: the usual report, led by their scorecard and habits."""
 
-import json
 import re
 from dataclasses import replace
 from os import PathLike
@@ -48,10 +47,10 @@ def write_feedback(
     with review.team.choosing(annotator):
         contents = _contents(review, None if since is None else Path(since), progress)
         html = b"".join(html_report.render(contents, card))
-        report = json.loads(b"".join(json_report.render(contents))) | {"scorecard": card}
-        changes: dict[str, Any] | None = overview.since(contents)
+        report = b"".join(json_report.render(contents, card))
+        changes = overview.since(contents)
     write_atomically(page, html)
-    write_atomically(beside, json.dumps(report).encode())
+    write_atomically(beside, report)
     return changes
 
 

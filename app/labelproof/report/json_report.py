@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -11,8 +12,8 @@ from labelproof.report.evaluation import evaluation
 from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows
 
 
-def render(contents: Contents) -> Iterator[bytes]:
-    """docs/reports.md gives the schema."""
+def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
+    """docs/reports.md gives the schema. An annotator's `scorecard` makes it feedback."""
     review, summary = contents.review, evaluation(contents.review)
     summary["error_counts"] = summary.pop("errors")
     head = {
@@ -31,6 +32,7 @@ def render(contents: Contents) -> Iterator[bytes]:
         "corrections": overview.corrections(review),
         "change_log": overview.change_log(review),
         "since": overview.since(contents),
+        **({"scorecard": scorecard} if scorecard else {}),
     }
     yield _encoded(head).removesuffix(b"}")
     for key, batches in ("errors", contents.batches()), ("fixed", contents.fixed_batches()):

@@ -128,16 +128,9 @@ def _rows(svg: Element, chart: Bars) -> float:
     slot = min(max((_BOTTOM - _TOP) / max(len(names), 1), 17 * lanes), 19 + 17 * lanes)
     thick, bottom = min(0.72 * slot / lanes, 20), _TOP + slot * len(names)
     for tick in x.ticks:
-        _add(
-            svg,
-            "line",
-            "grid" if tick else "zero",
-            x1=x.at(tick),
-            y1=_TOP,
-            x2=x.at(tick),
-            y2=bottom,
-        )
-        _add(svg, "text", "middle", _tick(tick), x=x.at(tick), y=bottom + 16)
+        at = x.at(tick)
+        _add(svg, "line", "grid" if tick else "zero", x1=at, y1=_TOP, x2=at, y2=bottom)
+        _add(svg, "text", "middle", _tick(tick), x=at, y=bottom + 16)
     _add(svg, "text", "middle", chart.x_caption, x=(x.start + x.end) / 2, y=bottom + 36)
     for place, name in enumerate(names):
         middle = _TOP + (place + 0.5) * slot
@@ -147,9 +140,8 @@ def _rows(svg: Element, chart: Bars) -> float:
             start, end = sorted((x.at(lows[number, place]), x.at(highs[number, place])))
             top = middle + (number % lanes - lanes / 2) * thick
             _bar(svg, chart, number, place, x=start, y=top, width=end - start, height=thick)
-            if not chart.stacked or (
-                number == known[-1] and chart.unit == "count"
-            ):  # gains have no sum
+            has_sum = number == known[-1] and chart.unit == "count"  # gains do not add up
+            if has_sum or not chart.stacked:
                 value = written(highs[number, place], chart.unit)
                 _add(svg, "text", "halo", value, x=end + 5, y=top + thick / 2 + 4)
     return bottom + 42
@@ -186,16 +178,9 @@ def _frame(svg: Element, chart: Chart, values: Floats) -> Axis:
     """The captions, and an upright axis with its grid."""
     y = Axis.over(values, chart.unit, _BOTTOM, _TOP)
     for tick in y.ticks:
-        _add(
-            svg,
-            "line",
-            "grid" if tick else "zero",
-            x1=_LEFT,
-            y1=y.at(tick),
-            x2=_RIGHT,
-            y2=y.at(tick),
-        )
-        _add(svg, "text", "end", _tick(tick), x=_LEFT - 7, y=y.at(tick) + 4)
+        at = y.at(tick)
+        _add(svg, "line", "grid" if tick else "zero", x1=_LEFT, y1=at, x2=_RIGHT, y2=at)
+        _add(svg, "text", "end", _tick(tick), x=_LEFT - 7, y=at + 4)
     _add(svg, "text", "middle", chart.x_caption, x=(_LEFT + _RIGHT) / 2, y=_HEIGHT - 6)
     turned = f"translate(11 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
     _add(svg, "text", "middle", chart.y_caption, transform=turned)
@@ -204,8 +189,8 @@ def _frame(svg: Element, chart: Chart, values: Floats) -> Axis:
 
 def _bar(svg: Element, chart: Bars, number: int, place: int, **where: float) -> None:
     series = chart.series[number]
-    bar = _add(svg, "rect", f"fill {chart.tones[place] if chart.tones else series.tone}")
-    _set(bar, rx=1.5, **where)
+    tone = chart.tones[place] if chart.tones else series.tone
+    bar = _add(svg, "rect", f"fill {tone}", "", rx=1.5, **where)
     value = written(series.values[place], chart.unit)
     _add(bar, "title", "", f"{chart.names[place]}, {series.name}: {value}")
 
@@ -241,10 +226,6 @@ def _compact(count: float) -> str:
 def _add(parent: Element, tag: str, style: str, text: str = "", **values: float | str) -> Element:
     element = SubElement(parent, tag, {"class": style} if style else {})
     element.text = text
-    _set(element, **values)
-    return element
-
-
-def _set(element: Element, **values: float | str) -> None:
     for name, value in values.items():
         element.set(name, value if isinstance(value, str) else f"{value:.1f}")
+    return element

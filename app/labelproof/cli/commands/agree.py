@@ -9,18 +9,12 @@ from labelproof.cli.arguments import add_json, add_open_options, add_path, open_
 from labelproof.cli.gates import status
 from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
-from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
 from labelproof.formats.writing import explained
 from labelproof.report.agreement import agreement
 from labelproof.report.feedback import feedback_names, write_feedback
 from labelproof.review.team import PASS_MARK, Decision, Team
 
-_MOST_ROWS = 10
-_HEADINGS = {"class_mismatch": "Other class", "only_a": "Only 1st", "only_b": "Only 2nd"} | {
-    name: name.capitalize()
-    for name in ("matched", "labels", "agreement", "annotators", "disagreements")
-}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--gold": {"type": Path, "metavar": "FILE", "help": "labels known to be right, of any images"},
     "--by": {"metavar": "FIELD", "help": "split files by this field of annotations or images"},
@@ -58,7 +52,9 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(result))
     else:
-        _print(team, result)
+        from labelproof.cli.team_terminal import print_agreement
+
+        print_agreement(team, result)
     return status(
         [
             f"{card.annotator!r} is rejected: accuracy {card.accuracy:.3f} is clearly under the "
@@ -141,47 +137,3 @@ def _write_feedback(team: Team, folder: Path, earlier: list[Path | None]) -> lis
         }
         for owner, page, old in zip(team.annotators, pages, earlier, strict=True)
     ]
-
-
-def _print(team: Team, result: dict[str, Any]) -> None:
-    from labelproof.cli.terminal import breakdown, cell, new_console, print_findings, printable
-
-    console = new_console()
-
-    def say(text: str, style: str = "") -> None:
-        console.print(printable(text), style=style)
-
-    def table(title: str, key: str, rows: list[dict[str, Any]], most: int | None = None) -> None:
-        if shown := rows[:most]:
-            say(title + f" ({most} of {len(rows):,})" * (len(shown) < len(rows)), "bold")
-            named = [{_HEADINGS.get(name, name): cell for name, cell in r.items()} for r in shown]
-            console.print(breakdown(key, named))
-
-    print_findings(console, team.findings)
-    table("Classes with the least agreement", "class", result["per_class"], _MOST_ROWS)
-    disputed = [row for row in result["per_image"] if row["disagreements"]]
-    table("Images with the most disagreement", "image", disputed, _MOST_ROWS)
-    pairs = [{"pair": f"{p.a} / {p.b}", **dict([*p._asdict().items()][2:])} for p in team.pairs]
-    table(f"Pairs, in {'pixels' if result['task'] == 'semantic' else 'objects'}", "pair", pairs)
-    people, images = counted(len(team.annotators), "annotator"), counted(result["images"], "image")
-    say(f"{people}, {images}; {result['task']}")
-    if len(team.annotators) > 1:
-        say(f"Krippendorff's alpha {cell(result['alpha'])}", "bold")
-    for card in result["scorecards"]:
-        low, high = map(cell, card["interval"])
-        console.print()
-        say(f"{card['annotator']}: {card['advice']}", "bold")
-        say(
-            f"  accuracy {cell(card['accuracy'])} (95% interval {low} to {high}) on "
-            f"{counted(card['images'], 'image')}; pass mark {card['pass_mark']:g}"
-        )
-        for habit in card["habits"]:
-            say(f"  - {habit['text']}")
-    if result.keys() & {"consensus", "feedback"}:
-        console.print()
-    if merged := result.get("consensus"):
-        objects, disputes = counted(merged["objects"], "object"), len(merged["disputes"])
-        say(f"Wrote {merged['output']}: {objects}; {counted(disputes, 'open dispute')}")
-    for written in result.get("feedback", []):
-        changes = ": {fixed:,} fixed, {still_open:,} still open, {new:,} new"
-        say(f"Wrote {written['output']}{changes.format(**s) if (s := written['since']) else ''}")

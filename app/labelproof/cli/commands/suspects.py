@@ -4,6 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+import numpy as np
+
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import DONE
 from labelproof.data import boxes
@@ -11,7 +13,6 @@ from labelproof.data.problems import InputError
 from labelproof.data.words import counted
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.review import Review
-from labelproof.review.suspects import Suspects
 
 _PRINTED = 20
 
@@ -30,10 +31,10 @@ def run(arguments: Namespace) -> int:
     if arguments.top is not None and arguments.top < 1:
         raise InputError(f"--top must be at least 1, not {arguments.top}.")
     review = open_scored(arguments)
-    suspects = Suspects(review)
+    suspects = review.suspects
     found = suspects.ranked()
     count = min(len(found), arguments.top or (len(found) if arguments.json else _PRINTED))
-    rows = [_row(review, suspects, found, index) for index in range(count)]
+    rows = _rows(review, found[np.arange(count)])
     if arguments.json:
         print(json.dumps({"task": review.task, "total": len(found), "suspects": rows}))
     elif any(map(len, suspects.models)):
@@ -43,20 +44,25 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def _row(review: Review, suspects: Suspects, found: SuspectList, index: int) -> dict[str, Any]:
-    label, prediction = suspects.label(found, index), suspects.prediction(found, index)
-    return {
-        "image": review.images.names[found.image[index]],
-        "box": boxes.corners(found.xywh[index]).tolist(),
-        "kind": Suspicion(found.suspicion[index]).key,
-        "score": found.strength.item(index),
-        "reason": suspects.reason(found, index),
-        "class": review.classes[found.label[index]],
-        "object": label and label.id,
-        "model": review.sets[found.set[index]].name,
-        "models_agreeing": found.votes.item(index),
-        "suggestion": prediction and {"class": prediction.label, "box": prediction.box},
-    }
+def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
+    suspects, rows = review.suspects, []
+    for index, box in enumerate(boxes.corners(found.xywh).tolist()):
+        label, prediction = suspects.label(found, index), suspects.prediction(found, index)
+        rows.append(
+            {
+                "image": review.images.names[found.image.item(index)],
+                "box": box,
+                "kind": Suspicion(found.suspicion.item(index)).key,
+                "score": found.strength.item(index),
+                "reason": suspects.reason(found, index),
+                "class": review.classes[found.label.item(index)],
+                "object": label and label.id,
+                "model": review.sets[found.set.item(index)].name,
+                "models_agreeing": found.votes.item(index),
+                "suggestion": prediction and {"class": prediction.label, "box": prediction.box},
+            }
+        )
+    return rows
 
 
 def _print(rows: list[dict[str, Any]], total: int) -> None:

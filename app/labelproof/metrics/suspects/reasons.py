@@ -29,8 +29,8 @@ _CLAUSES = {
 
 def reason(found: SuspectList, index: int, pairing: Pairing, model: str, models: int) -> str:
     """`pairing` and `model` are those of the row's set; `models` is how many were heard."""
-    score, other, usual = found.score[index], found.other[index], found.usual[index]
-    claim, rate = _CLAUSES[Suspicion(found.suspicion[index])]
+    score, usual, other = found.score.item(index), found.usual.item(index), found.other.item(index)
+    claim, rate = _CLAUSES[Suspicion(found.suspicion.item(index))]
     sentence = (claim if math.isnan(usual) else claim + rate).format(
         Model=model if models > 1 else "The model",
         model=model if models > 1 else "the model",
