@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 _NO_MEMORY = "There is not enough memory for these files."
+_OBJECTS_PER_COLLECTION = 100_000  # importing and reading make many objects, and little garbage
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,11 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(list(argv), owns_process=False)
     # No matrix here is large enough for threads, and idle ones spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.disable()  # importing makes many objects and no garbage
-    import labelproof.cli.gates  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     status = _run(sys.argv[1:], owns_process=True)
     gc.freeze()  # spares the collections at exit
     return status

@@ -18,7 +18,7 @@ from labelproof.data.rings import Rings
 Size = tuple[int, int]
 """Width and height in pixels."""
 
-_CHECKED_AT_ONCE = 2**19  # characters
+_CHECKED_AT_ONCE = 2**18  # characters
 
 
 class Runs(msgspec.Struct, frozen=True, gc=False):
