@@ -5,6 +5,7 @@ import pytest
 
 import labelproof
 from labelproof.metrics.people.ratings import NOT_ASKED, Ratings
+from labelproof.metrics.people.units import joined
 from labelproof.review.team import Team
 from tests.map_reviews import write_panoptic, write_semantic
 from tests.people.teams import crowded_labels, dataset, open_team, write, write_team
@@ -125,3 +126,16 @@ def test_a_model_is_not_a_team(tmp_path):
     review = labelproof.open(*write_team(tmp_path, a=[(1, "cat", BOX)], b=[]))
     with pytest.raises(labelproof.InputError, match="model's output"):
         Team(review).pairs  # noqa: B018
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_joining_in_rounds_equals_joining_link_by_link(seed):
+    rng = np.random.default_rng(seed)
+    person, links = rng.integers(5, size=30), rng.integers(30, size=(2, 60))
+    members = [{row} for row in range(30)]
+    for first, second in links.T:
+        both = members[first] | members[second]
+        if len({person[row] for row in both}) == len(both):
+            members = [both if row in both else own for row, own in enumerate(members)]
+    table, group = joined(np.where(person[:, None] == range(5), np.arange(30)[:, None], -1), *links)
+    assert [set(table[row]) - {-1} for row in group] == members

@@ -147,3 +147,10 @@ def test_label_maps_from_start_to_end(agree, tmp_path):
         status, result = agree(*others, "--gold", gold, *outputs)
         assert (status, [card["accuracy"] for card in result["scorecards"]]) == (0, [0.75, 0.75])
         assert len(list((folder / "feedback").iterdir())) == 4
+
+
+def test_tied_attributes_are_reported_whatever_the_format(tmp_path, capsys):
+    a, b = ([(1, "cat", [10, 10, 50, 50], {"pose": pose})] for pose in ("sitting", "lying"))
+    paths = *write_team(tmp_path, a=a, b=b), "--consensus", tmp_path / "merged.json"
+    assert main(["agree", *map(str, paths)]) == 0
+    assert 'not kept: The votes on "pose" are tied' in capsys.readouterr().err

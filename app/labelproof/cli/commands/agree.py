@@ -101,8 +101,7 @@ def _earlier(team: Team, since: Path | None) -> list[Path | None]:
 def _write_consensus(team: Team, path: Path, format: str | None) -> dict[str, Any]:
     consensus = team.consensus
     format = format or _format_named_by(path, consensus.richest_format)
-    losses = consensus.losses(format) if format else []
-    objects = consensus.write(path, format)
+    objects, losses = consensus.export(path, format)
     tell(*(f"not kept: {loss}" for loss in losses))
     names = team.review.images.names
     disputes = [

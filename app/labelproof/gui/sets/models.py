@@ -13,7 +13,7 @@ from labelproof.gui.panels.listings import Listing, on_image
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel
 from labelproof.gui.sets.row_table import RowTable
-from labelproof.gui.widgets import Choice, button, column, framed, label, row
+from labelproof.gui.widgets import Choice, button, column, framed, label, row, tooltip
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
@@ -23,6 +23,7 @@ from labelproof.review.summaries import Row, caption
 from labelproof.review.versus import Difference, Versus
 
 _LISTS = {"fixed": "Fixed", "regressed": "Regressed", "wrong_in_both": "Wrong in both"}
+_INTERVAL = "Where B − A lies on resamples of the images. ● marks a difference beyond noise."
 
 
 class VersusListing(Listing):
@@ -66,6 +67,8 @@ class ModelsPanel(LivePanel[Bootstrap]):
         )
         self.figures = RowTable(("name", "Figure", 0), *columns, text=["interval"])
         self.classes = RowTable(("name", "Class", 0), *columns, text=["interval"])
+        for table in self.figures, self.classes:
+            table.horizontalHeader().setToolTip(tooltip(_INTERVAL))
         tabs = QTabWidget(documentMode=True)
         tabs.addTab(self.figures, "Overall")
         tabs.addTab(self.classes, f"{caption(self.versus.class_figure)} by class")

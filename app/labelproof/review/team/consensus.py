@@ -106,8 +106,7 @@ class Consensus:
 
     def losses(self, format: str | None = None) -> list[str]:
         """What writing in a format would lose."""
-        draft, attributes = self._draft(format, quietly)
-        return draft.losses + attributes.losses
+        return self._draft(format, quietly)[1]
 
     def write(
         self,
@@ -117,10 +116,16 @@ class Consensus:
         progress: Progress = quietly,
     ) -> int:
         """As a new set, on the images of all annotators. Returns the number of its objects."""
-        self._review.refuse_to_overwrite(target := Path(path))
-        draft, _ = self._draft(format, progress)
-        draft.write(target, replace, progress)
-        return len(draft.ids)
+        return self.export(Path(path), format, replace, progress)[0]
+
+    def export(
+        self, path: Path, format: str | None, replace: bool = False, progress: Progress = quietly
+    ) -> tuple[int, list[str]]:
+        """`write` and `losses` together, which merges only once."""
+        self._review.refuse_to_overwrite(path)
+        draft, losses = self._draft(format, progress)
+        draft.write(path, replace, progress)
+        return len(draft.ids), losses
 
     def _settle(self, dispute: Dispute, taken: list[Version]) -> None:
         with self._review.history.step("Settle a dispute"):
@@ -180,7 +185,8 @@ class Consensus:
         of_maps = all(owner.annotations.is_map for owner in self._team.annotators)
         return of_maps and self._review.task != "boxes"
 
-    def _draft(self, format: str | None, progress: Progress) -> tuple[Draft, VotedAttributes]:
+    def _draft(self, format: str | None, progress: Progress) -> tuple[Draft, list[str]]:
+        """Ready to be written, and what that would lose."""
         (objects, ids), annotators = self._merged(progress), self._team.annotators
         attributes = VotedAttributes([owner.source for owner in annotators], ids)
         kept = self._team.annotators_per_image.nonzero()[0]
@@ -191,4 +197,5 @@ class Consensus:
         source.records = np.arange(len(objects))  # a record for each object, with these fields
         vars(source)["fields_of_record"] = attributes.fields.__getitem__
         format = format or self.richest_format
-        return formats.draft(format, source, objects, self._review.classes, progress), attributes
+        draft = formats.draft(format, source, objects, self._review.classes, progress)
+        return draft, draft.losses + attributes.losses

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelproof.data import boxes, rle
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Ints, distinct
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -48,8 +48,9 @@ def _voted_mask(masks: list[Mask], size: Size) -> Mask:
     """The pixels that most of the masks cover."""
     if all(mask == masks[0] for mask in masks):
         return masks[0]
-    ends = [rle.decode([mask.runs(size).counts])[0].cumsum() for mask in masks]
-    starts = np.unique(np.concatenate([[0], *ends]))[:-1]
+    lengths, first = rle.decode([mask.runs(size).counts for mask in masks])
+    ends = [own.cumsum() for own in np.split(lengths, first[1 : len(masks)])]
+    starts = distinct(np.concatenate([[0], *ends]))[:-1]
     votes = np.sum([own.searchsorted(starts, "right") % 2 for own in ends], axis=0)
     return RunMap(starts, votes, size).mask(2 * votes > len(masks))
 
