@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import AnyStr, TypeVar
+from typing import Any, AnyStr, TypeVar
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
@@ -106,10 +106,10 @@ def tracked(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_
 
 def spliced(text: AnyStr, edits: list[tuple[int, int, AnyStr]]) -> AnyStr:
     """`text` with spans, given by start and end, replaced. The spans must not overlap."""
-    pieces: list[AnyStr] = []
-    position = 0
+    whole: Any = memoryview(text) if isinstance(text, bytes) else text  # spares a copy
+    pieces, position = list[AnyStr](), 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += text[position:start], replacement
+        pieces += whole[position:start], replacement
         position = end
-    pieces.append(text[position:])
+    pieces.append(whole[position:])
     return text[:0].join(pieces)

@@ -15,6 +15,7 @@ from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes, tracked
 BACKUP_SUFFIX = ".labelproof.bak"
 _FLUSHED_TOGETHER = 32  # a disk commits files that wait together in one go
 _MOST_IN_BATCH = 64
+_COMPARED_AT_ONCE = 2**18
 
 
 def backup_of(path: Path) -> Path:
@@ -107,12 +108,22 @@ class FileSet:
 
     def _refuse_if_changed(self, path: Path, new: bytes | None) -> None:
         with explained(path):
-            found = path.read_bytes() if path.exists() else None
-        if found not in (self._expected(path), new):
+            is_known = _holds(path, self._expected(path)) or _holds(path, new)
+        if not is_known:
             raise SaveError(
                 f"{path} was changed by another program since it was opened, so nothing was "
                 "saved. Open it again, or save to a new file."
             )
+
+
+def _holds(path: Path, data: bytes | None) -> bool:
+    if data is None or not path.exists():
+        return data is None and not path.exists()
+    with path.open("rb", buffering=0) as file:
+        while piece := file.read(_COMPARED_AT_ONCE):
+            if not data.startswith(piece, file.tell() - len(piece)):
+                return False
+        return file.tell() == len(data)
 
 
 @contextmanager

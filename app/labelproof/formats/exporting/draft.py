@@ -24,6 +24,7 @@ from labelproof.formats.source import Key, Numbering, Source, canonical
 from labelproof.formats.syntax.text_rows import words
 
 _MOST_POSITIONS = 10_000
+_IMAGES_AT_ONCE = 64
 
 
 class Export(Struct, frozen=True):
@@ -153,6 +154,12 @@ class Draft:
         counts = np.bincount(images, minlength=len(self.images)).tolist()
         for count in files.tracked(counts, "Writing objects", self.progress):
             yield list(islice(rows, count))
+
+    def in_batches(self) -> Iterator[list[list[Row]]]:
+        """`by_image`, for work that is quicker on the rows of several images at once."""
+        images = self.by_image()
+        while batch := list(islice(images, _IMAGES_AT_ONCE)):
+            yield batch
 
     def count(self, flag: int) -> int:
         """How many of the objects have a flag."""

@@ -1,20 +1,22 @@
 """Objects as the cells of a table of boxes."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
+from labelproof.data.arrays import Ints
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.formats.changes import Row
-from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft
-from labelproof.formats.records.csv_header import Header, has_meaning
+from labelproof.formats.records.csv_header import BoxForm, Header, has_meaning
 from labelproof.formats.syntax.coordinate_text import (
-    fraction_text,
+    fraction_lines,
     pixel_text,
 )
-from labelproof.formats.syntax.csv_text import row_text
+from labelproof.formats.syntax.csv_text import table_text
 
 SWITCHES = {"crowd": Flag.CROWD, "difficult": Flag.DIFFICULT}
 
@@ -33,26 +35,31 @@ def blank_cells(header: Header, name: str, size: Size | None) -> list[str]:
 
 
 def object_cells(
-    header: Header, row: Row, size: Size | None, comma: bool = False
-) -> dict[int, str]:
-    """By column. With a `size`, the box is in fractions of it."""
-    start, extent = row.xywh.reshape(2, 2)
+    header: Header, rows: list[Row], image_sizes: Ints | None, comma: bool = False
+) -> Iterator[dict[int, str]]:
+    """By column, for each row. With `image_sizes`, boxes are in fractions of them."""
+    box_columns = header.box
+    for row, box in zip(rows, _box_texts(header.form, rows, image_sizes), strict=True):
+        cells = dict(zip(box_columns, box, strict=True))
+        cells |= _by_column(header, {"score": "" if row.score is None else repr(row.score)})
+        if comma:  # a fourth decimal keeps 1,234 from looking like a thousand
+            cells = {
+                at: re.sub(r",\d{3}$", r"\g<0>0", n.replace(".", ",")) for at, n in cells.items()
+            }
+        values = {meaning: "01"[row.has(flag)] for meaning, flag in SWITCHES.items()}
+        yield cells | _by_column(header, values | {"label": row.name})
+
+
+def _box_texts(form: BoxForm, rows: list[Row], image_sizes: Ints | None) -> Iterable[Iterable[str]]:
+    start, extent = np.hsplit(np.reshape([row.xywh for row in rows], (-1, 4)), 2)
     forms = {"corners": [start, start + extent], "centre": [start + extent / 2, extent]}
-    box = np.array(forms.get(header.form, [start, extent]))
-    if size and header.form == "corners":
-        texts = fraction_text(box, size).split()
-    elif size or header.form == "centre":  # sums of these must be exact, so no digit is spared
-        texts = list(map(repr, (box / (size or 1)).ravel().tolist()))
-    else:
-        texts = list(map(pixel_text, box.ravel().tolist()))
-    numbers = dict(zip(header.box, texts, strict=True))
-    numbers |= _by_column(header, {"score": "" if row.score is None else repr(row.score)})
-    values = {meaning: str(int(row.has(flag))) for meaning, flag in SWITCHES.items()}
-    if comma:  # a fourth decimal keeps 1,234 from looking like a thousand
-        numbers = {
-            at: re.sub(r",\d{3}$", r"\g<0>0", n.replace(".", ",")) for at, n in numbers.items()
-        }
-    return numbers | _by_column(header, values | {"label": row.name})
+    pixels = np.hstack(forms.get(form, [start, extent]))
+    if image_sizes is None and form != "centre":
+        return (map(pixel_text, box) for box in pixels.tolist())
+    scale = 1 if image_sizes is None else np.tile(image_sizes[[row.image for row in rows]], 2)
+    if form == "corners":
+        return map(str.split, fraction_lines(pixels, scale))
+    return (map(repr, box) for box in (pixels / scale).tolist())  # their sums must be exact
 
 
 def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> dict[str, bytes]:
@@ -70,14 +77,16 @@ def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> di
     }
     defaults = defaults | {h: "" for h in heading_of.values() if h not in defaults}
     header.headings = list(defaults)
-    lines = [row_text(header.headings)]
-    for image, rows in enumerate(draft.by_image()):
-        blank = blank_cells(header, names[image], draft.size(image))
-        size = draft.images.size(image) if draft.export.normalised else None
-        for row in rows:
-            known = defaults | {heading_of[n]: text for n, text in draft.fields(row.id).items()}
-            cells = [cell or text for cell, text in zip(blank, known.values(), strict=True)]
-            lines.append(row_text(filled(cells, object_cells(header, row, size))))
-        if not rows:
-            lines.append(row_text(blank))
-    return {"": list_text(lines)}
+    sizes = draft.images.sizes if draft.export.normalised else None
+    pieces, images = [table_text([header.headings]).encode()], iter(range(len(names)))
+    for batch in draft.in_batches():
+        own_cells, table = object_cells(header, list(chain(*batch)), sizes), []
+        for rows, image in zip(batch, images, strict=False):
+            blank = blank_cells(header, names[image], draft.size(image))
+            for row in rows:
+                known = defaults | {heading_of[n]: text for n, text in draft.fields(row.id).items()}
+                cells = [cell or text for cell, text in zip(blank, known.values(), strict=True)]
+                table.append(filled(cells, next(own_cells)))
+            table += [] if rows else [blank]
+        pieces.append(table_text(table).encode())
+    return {"": b"".join(pieces)}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -153,9 +153,8 @@ class TableSource(RecordSource[CsvRow]):
                 _, _, start, end = self.handles[record]
                 end = start + len(self._text[start:end].rstrip("\r\n")) if cells else end
                 edits.append((start, end, row_text(cells, header.delimiter)))
-            for row in own.added:
-                cells = filled(self._blank(image), self._cells(row))
-                added.append(row_text(cells, header.delimiter))
+            for own_cells in self._cells(own.added):
+                added.append(row_text(filled(self._blank(image), own_cells), header.delimiter))
         text = files.with_lines(
             files.spliced(self._text, edits), added, files.newline_of(self._text)
         )
@@ -174,12 +173,12 @@ class TableSource(RecordSource[CsvRow]):
     def _own_names(self) -> list[str]:
         return list(self._image_index)
 
-    def _cells(self, row: Row) -> dict[int, str]:
-        size = self.binding.images.size(row.image) if self.normalised else None
-        return object_cells(self.header, self.spelled(row), size, self._decimal_comma)
+    def _cells(self, rows: Iterable[Row]) -> Iterator[dict[int, str]]:
+        sizes = self.binding.images.sizes if self.normalised else None
+        return object_cells(self.header, list(map(self.spelled, rows)), sizes, self._decimal_comma)
 
     def _edited(self, cells: list[str], before: Row, after: Row) -> list[str]:
-        old, new = self._cells(before), self._cells(after)
+        old, new = self._cells([before, after])
         box = [] if after.has_shape_of(before) else self.header.box
         return filled(cells, {at: text for at, text in new.items() if text != old[at] or at in box})
 

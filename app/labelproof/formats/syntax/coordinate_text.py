@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Floats, Ints
 from labelproof.formats.geometry import rounded
 
 _SCALE = 10**boxes.DECIMALS
@@ -39,7 +38,6 @@ def shortest(fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats
     return [patterns[n] % tuple(row) for n, row in zip(counts, written.tolist(), strict=True)]
 
 
-def fraction_text(points: Floats, size: ArrayLike) -> str:
-    """Rows of x and y as one line of fractions of the image."""
-    scale, row = np.broadcast_to(size, points.shape).reshape(1, -1), points.reshape(1, -1)
-    return shortest(row / scale, lambda fractions: rounded(fractions * scale), rounded(row))[0]
+def fraction_lines(pixels: Floats, scale: Ints | int) -> list[str]:
+    """A line for each row, as fractions of `scale`."""
+    return shortest(pixels / scale, lambda fractions: rounded(fractions * scale), rounded(pixels))

@@ -38,3 +38,9 @@ def row_text(cells: list[str], delimiter: str = ",") -> str:
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerow(cells)
     return text.getvalue().removesuffix("\r\n")
+
+
+def table_text(rows: list[list[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

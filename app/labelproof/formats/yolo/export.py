@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from labelproof.formats.capacity import Capacity
@@ -13,12 +13,10 @@ from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.yolo import rows as yolo_rows
 from labelproof.formats.yolo.writer import CAPACITIES, coordinate_lines
 
-_IMAGES_AT_ONCE = 128
-
 
 def _label_files(format: str, draft: Draft) -> Iterator[bytes]:
-    images, numbers = draft.by_image(), draft.class_numbers
-    while batch := list(islice(images, _IMAGES_AT_ONCE)):
+    numbers = draft.class_numbers
+    for batch in draft.in_batches():
         shapes = coordinate_lines(list(chain(*batch)), draft.images.sizes, format)
         for rows in batch:
             yield list_text(

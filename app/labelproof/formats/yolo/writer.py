@@ -14,7 +14,7 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.syntax.coordinate_text import (
-    fraction_text,
+    fraction_lines,
     shortest,
 )
 from labelproof.formats.yolo import rows as yolo_rows
@@ -41,7 +41,8 @@ def coordinate_lines(rows: list[Row], image_sizes: Ints, format: str) -> Iterato
     for row in rows:
         if row.mask or format == yolo_rows.OBB:
             points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
-            yield fraction_text(points, image_sizes[row.image])
+            scale = np.tile(image_sizes[row.image], len(points))
+            yield from fraction_lines(points.reshape(1, -1), scale)
         else:
             yield next(box_lines)
 

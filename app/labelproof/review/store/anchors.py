@@ -1,7 +1,8 @@
 """Finding objects again in source files, which keep none of our ids and may have changed."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,15 +50,15 @@ class Checksums:
         return sum(self._known.values())
 
 
-def anchors_of(owner: ObjectSet, objects: Objects, image: int, ids: list[int]) -> list[Anchor]:
-    """For some objects of one image, if the files held `objects`."""
-    places = {row: place for place, row in enumerate(held_rows(owner, objects, image).tolist())}
-    return [
-        anchor_of(owner, objects, row, len(places), places[row])
-        if row in places
-        else Anchor(len(places))
-        for row in ids
-    ]
+def anchors_of(owner: ObjectSet, objects: Objects, ids: list[int]) -> list[Anchor]:
+    """For some objects, if the files held `objects`."""
+    images = objects.image[ids].tolist()
+    held, found = held_rows(owner, objects, images), []
+    for row, image in zip(ids, images, strict=True):
+        among, place = len(held[image]), int(held[image].searchsorted(row))
+        is_held = place < among and held[image][place] == row
+        found.append(anchor_of(owner, objects, row, among, place) if is_held else Anchor(among))
+    return found
 
 
 def anchor_of(owner: ObjectSet, objects: Objects, row: int, among: int, place: int) -> Anchor:
@@ -65,10 +66,9 @@ def anchor_of(owner: ObjectSet, objects: Objects, row: int, among: int, place: i
     return Anchor(among, place, label, xywh, objects.score.item(row), _rest(owner, objects, row))
 
 
-def locate(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> dict[int, Found]:
-    """Each anchored object that a changed file still has."""
+def locate(owner: ObjectSet, held: Ints, anchors: Mapping[int, Anchor]) -> dict[int, Found]:
+    """Each anchored object that is among those which a file now holds for its image."""
     objects = owner.in_source()
-    held = held_rows(owner, objects, image)
     names = np.array([owner.review.classes[label] for label in objects.label[held].tolist()], str)
     free, found = np.ones(len(held), bool), {}
     for key, anchor in anchors.items():
@@ -87,9 +87,13 @@ def locate(owner: ObjectSet, image: int, anchors: Mapping[int, Anchor]) -> dict[
     return found
 
 
-def held_rows(owner: ObjectSet, objects: Objects, image: int) -> Ints:
-    rows = owner.annotations.all_rows([image])
-    return rows[~objects.has(Flag.DELETED, rows)]
+def held_rows(owner: ObjectSet, objects: Objects, images: Iterable[int]) -> dict[int, Ints]:
+    """For each of some images, the objects that exist on it, by id."""
+    wanted = sorted(set(images))
+    rows = owner.annotations.all_rows(wanted)
+    rows = rows[~objects.has(Flag.DELETED, rows)]
+    ends = objects.image[rows].searchsorted(wanted, "right").tolist()
+    return {image: rows[a:b] for image, (a, b) in zip(wanted, pairwise([0, *ends]), strict=True)}
 
 
 def _rest(owner: ObjectSet, objects: Objects, row: int) -> int:

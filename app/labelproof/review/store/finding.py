@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
+from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats.names import match_names
 from labelproof.review.sets import ObjectSet
@@ -48,6 +50,10 @@ class Search:
         self.was_saved = self._state.saving and self.is_changed
         """Whether a save that was cut short had written everything."""
         self._run()
+
+    @cached_property
+    def _held(self) -> dict[int, Ints]:
+        return anchors.held_rows(self._owner, self._owner.in_source(), self._by_image)
 
     def _run(self) -> None:
         absent: list[tuple[int, int]] = []
@@ -93,8 +99,8 @@ class Search:
 
     def _by_place(self, image: int, stored: Stored) -> dict[int, Found]:
         """The file is the same, but a save may have written its objects in another order."""
-        held = anchors.held_rows(self._owner, self._owner.in_source(), image)
-        found = anchors.locate(self._owner, image, _anchors(stored))
+        held = self._held[image]
+        found = anchors.locate(self._owner, held, _anchors(stored))
         taken = {row for row, _ in found.values()}
         for id_, anchor in _anchors(stored).items():  # such as one whose class list has changed
             counted = anchor.place is not None and anchor.among == len(held)
@@ -105,29 +111,27 @@ class Search:
     def _as_saved(self, image: int, stored: Stored) -> dict[int, Found] | None:
         """If the file is just what the save was going to make of it."""
         wanted = _anchors(stored, after_saving=True)
-        found = anchors.locate(self._owner, image, wanted)
-        count = len(anchors.held_rows(self._owner, self._owner.in_source(), image))
+        found = anchors.locate(self._owner, self._held[image], wanted)
+        count = len(self._held[image])
         if all(a.among == count and (a.place is None or i in found) for i, a in wanted.items()):
             return {id_: Found(row, True) for id_, (row, _) in found.items()}
         return None
 
     def _by_looks(self, image: int, stored: Stored) -> dict[int, Found]:
         """An object that the file lacked may have come into it, by a backup or a copy."""
-        return anchors.locate(
-            self._owner, image, _anchors(stored) | dict(self._arrivals(image, stored))
-        )
+        wanted = _anchors(stored) | dict(self._arrivals(image, stored))
+        return anchors.locate(self._owner, self._held[image], wanted)
 
     def _arrivals(self, image: int, stored: Stored) -> Iterator[tuple[int, records.Anchor]]:
         owner = self._owner
-        count = len(anchors.held_rows(owner, owner.in_source(), image))
+        count = len(self._held[image])
         for id_, tracked in stored.items():
             existing = [state for state in self._states[id_] if not state.flags & Flag.DELETED]
             if existing and tracked.anchor.place is None and tracked.anchor.among != count:
                 last = objects_of(owner.review, [image], existing[-1:])
                 anchor = anchors.anchor_of(owner, last, 0, count, count)
-                if any(
-                    each.is_intact for each in anchors.locate(owner, image, {0: anchor}).values()
-                ):
+                found = anchors.locate(owner, self._held[image], {id_: anchor})
+                if id_ in found and found[id_].is_intact:
                     yield id_, anchor
 
 

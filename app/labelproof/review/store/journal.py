@@ -2,22 +2,19 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from labelproof.data.problems import SaveError
 from labelproof.formats.writing import explained
 from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.sets import ObjectSet
-from labelproof.review.store import anchors, encoding, places, records
+from labelproof.review.store import anchors, describing, encoding, places, records
 from labelproof.review.store.database import Database
-from labelproof.review.store.sources import place_of
 from labelproof.review.triage import ObjectKey
 
 if TYPE_CHECKING:
@@ -41,12 +38,14 @@ class Journal:
         self.written: dict[int, list[Change]] = defaultdict(list)
         """Per set, the changes that its source files hold."""
         self.tracked: set[ObjectKey] = set()
+        self.being_saved: ObjectSet | None = None
         self._database: Database | None = None
         self._stored: list[Edit] | None = None
         """The edits in the file, if this review wrote them."""
         self._objects_are_stale = True
         self._checksums: dict[ObjectSet, anchors.Checksums] = {}
-        self._being_saved: ObjectSet | None = None
+        self._resumed: tuple[list[Edit], records.Settings] | None = None
+        """The edits and settings that the file gave, if resuming found all as it was left."""
         self._is_paused = False
         review.history.on_step = self.write
 
@@ -59,6 +58,9 @@ class Journal:
         self._database, self._stored = database, None
         for owner in self._review.sets:  # or the first write would wait for this
             self.checksums_of(owner)
+
+    def note_resumed(self, settings: records.Settings) -> None:
+        self._resumed = None if self.notices else ([*self._review.history.done], settings)
 
     def claim(self) -> None:
         """Raise now if another window writes to the file, or if nobody can."""
@@ -91,7 +93,7 @@ class Journal:
 
     def flush(self) -> None:
         """Store changed settings too, if there is any work to go with them."""
-        if self._stored is not None or self._review.history.done:
+        if self._stored is not None or (self._review.history.done and not self._is_as_resumed()):
             self.write()
 
     def close(self) -> None:
@@ -129,19 +131,25 @@ class Journal:
     @contextmanager
     def saving(self, owner: ObjectSet) -> Iterator[None]:
         """A kill may leave a source's files old or new, so the file first describes both."""
-        earlier, files = self._being_saved, dict(owner.source.files.saved)
-        self._being_saved, self._objects_are_stale = owner, True
+        earlier, files = self.being_saved, dict(owner.source.files.saved)
+        self.being_saved, self._objects_are_stale = owner, True
         self.write()
         try:
             yield
         except Exception:
             if owner.source.files.saved == files:  # or else some files are new, and some old
-                self._being_saved, self._objects_are_stale = earlier, True
+                self.being_saved, self._objects_are_stale = earlier, True
             raise
-        self._being_saved, self._objects_are_stale = None, True
+        self.being_saved, self._objects_are_stale = None, True
         self.written[owner.number] = self._review.history.changes(owner.number)
         self._checksums.clear()  # other sets may share its file
         self.write()
+
+    def _is_as_resumed(self) -> bool:
+        review, path = self._review, self.path
+        if self._resumed is None or path is None:
+            return False
+        return self._resumed == (review.history.done, describing.settings(review, path))
 
     def _write(self, database: Database) -> None:
         done, stored = self._review.history.done, self._stored or []
@@ -153,81 +161,17 @@ class Journal:
             touched.update(_subjects([Edit("", changes) for changes in self.written.values()]))
         self.tracked |= touched
         contents = records.Contents(
-            self._settings(database.path),
-            self._objects(self.tracked if whole else touched),
+            describing.settings(self._review, database.path),
+            describing.objects(self._review, self.tracked if whole else touched),
             [encoding.edit_record(self._review, edit) for edit in done[kept:]],
         )
         database.write(contents, kept, whole)
         self._stored, self._objects_are_stale = [*done], False
 
-    def _settings(self, path: Path) -> records.Settings:
-        review = self._review
-        options: dict[str, Any] = {
-            "task": review.task,
-            "iou": float(review.iou),
-            "conf": float(review.conf),
-            "people": review.people,
-        }
-        paths: dict[Any, Path] = {
-            k: v for k, v in review.origin.options.items() if isinstance(v, Path)
-        }
-        others = {name: value for name, value in review.origin.options.items() if name not in paths}
-        return records.Settings(
-            sources=[place_of(source, path) for source in review.origin.paths],
-            places={name: place_of(each, path) for name, each in paths.items()},
-            options=records.Options(**others | options),
-            sets=[self._set_state(owner, path) for owner in review.sets],
-            pair=[owner.number for owner in review.pair],
-            tuning=review.repairs.tuning,
-        )
-
-    def _set_state(self, owner: ObjectSet, path: Path) -> records.SetState:
-        held = self._held(owner, self.written[owner.number], self.checksums_of(owner).whole)
-        state = records.SetState(owner.read.name, held, saving=owner is self._being_saved)
-        if copy := owner.copy:
-            held = self._held(owner, owner.saved, copy.checksum)
-            state.copy = records.Copy(place_of(copy.path, path), copy.format, copy.losses, held)
-        return state
-
-    def _held(self, owner: ObjectSet, changes: list[Change], checksum: int) -> records.Held:
-        history, number = self._review.history, owner.number
-        kept = shared_start(changes, history.changes(number))
-        ends = [
-            n for n, edit in enumerate(history.done, 1) for c in edit.changes if c.set == number
-        ]
-        return records.Held(checksum, [0, *ends][kept], taken_back=kept < len(changes))
-
     def checksums_of(self, owner: ObjectSet) -> anchors.Checksums:
         if owner not in self._checksums:
             self._checksums[owner] = anchors.Checksums(owner)
         return self._checksums[owner]
-
-    def _objects(self, keys: Iterable[ObjectKey]) -> dict[ObjectKey, records.Tracked]:
-        review, by_image = self._review, defaultdict(list)
-        for number, row in sorted(keys):
-            by_image[number, review.sets[number].annotations.objects.image.item(row)].append(row)
-        found = {}
-        for (number, image), ids in by_image.items():
-            owner, images = review.sets[number], review.images
-            about = (
-                images.names[image],
-                images.size(image),
-                self.checksums_of(owner).of_image(image),
-            )
-            old, now, rows = owner.in_source(), owner.annotations.objects, np.array(ids)
-            anchored, differs = (
-                anchors.anchors_of(owner, old, image, ids),
-                old[rows].differs(now[rows]),
-            )
-            for row, anchor, edited in zip(ids, anchored, differs.tolist(), strict=True):
-                state = encoding.state_of(review, now, row) if edited else None
-                found[number, row] = records.Tracked(*about, anchor, None, state)
-            if owner is self._being_saved:
-                for row, anchor in zip(
-                    ids, anchors.anchors_of(owner, now, image, ids), strict=True
-                ):
-                    found[number, row].next_anchor = anchor
-        return found
 
     def _keep_a_copy(self, path: Path) -> None:
         copy = path.with_stem(f"{path.stem}-until-{datetime.now():%Y%m%d-%H%M%S}")

@@ -1,6 +1,7 @@
 """What a review file adds to opening: its sources, its options, and the work done so far."""
 
 from contextlib import nullcontext, suppress
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,7 +40,9 @@ class Reopening:
             progress("Resuming the review", None)
             path = self.database.path
             review.journal.notices += sources.left_behind(self._stored.settings.sources, path)
+            settings = deepcopy(self._stored.settings)  # resuming changes them
             resume(review, self._stored, path)
+            review.journal.note_resumed(settings)
 
     def _in_place_of_sources(self) -> None:
         if len(self.paths) > 1:

@@ -117,12 +117,15 @@ class _Resumption:
         ]
         rows, objects = np.array([row for row, _ in last], np.int64), owner.annotations.objects
         after = objects_of(review, objects.image[rows].tolist(), [each for _, each in last])
-        review.history.play(Edit("", [Change(owner.number, rows, objects[rows], after)]))
+        if last:
+            review.history.play(Edit("", [Change(owner.number, rows, objects[rows], after)]))
 
         def changes_in(held: records.Held) -> list[Change]:
             made = review.history.changes(owner.number)
-            undone = [Change(owner.number, rows, after, owner.in_source()[rows])]
-            return [c for c in made if self._positions[c] < held.edits] + undone * held.taken_back
+            changes = [change for change in made if self._positions[change] < held.edits]
+            if held.taken_back:
+                changes.append(Change(owner.number, rows, after, owner.in_source()[rows]))
+            return changes
 
         review.journal.written[owner.number] = changes_in(state.held)
         owner.saved = [*review.journal.written[owner.number]]
@@ -179,8 +182,6 @@ class _Resumption:
                 if not (pair := self._pair([mark.set, mark.against])):
                     self._lost.add((mark.set, mark.id))
                     continue
-                subject, note = (
-                    Subject(pair[0], row, pair[1], mark.seed),
-                    Note(mark.verdict, mark.comment),
-                )
+                subject = Subject(pair[0], row, pair[1], mark.seed)
+                note = Note(mark.verdict, mark.comment)
                 yield Mark("notes", subject, triage.notes.get(subject), note if any(note) else None)
