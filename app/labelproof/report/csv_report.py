@@ -60,12 +60,16 @@ def _cells(texts: list[str | None]) -> list[str]:
 
     An apostrophe keeps a spreadsheet from running text as a formula.
     """
-    cells = {text: text or "" for text in set(texts)}
-    if _SUSPECT.search(whole := "\0".join(["", *cells.values()])):
-        cells = {text: _FORMULA.sub("'", cell) for text, cell in cells.items()}
+    distinct = list(filter(None, set(texts)))
+    whole, cells = "\0".join(["", *distinct]), distinct
+    if _SUSPECT.search(whole):
+        cells = [_FORMULA.sub("'", cell) for cell in cells]
     if _needs_quotes(whole):
-        cells = {text: _quoted(cell) for text, cell in cells.items()}
-    return [cells[text] for text in texts]
+        cells = list(map(_quoted, cells))
+    if cells is distinct:
+        return [text or "" for text in texts]
+    cell_for = dict(zip(distinct, cells, strict=True))
+    return [cell_for[text] if text else "" for text in texts]
 
 
 def _needs_quotes(text: str) -> bool:
