@@ -142,6 +142,8 @@ def test_a_crowd_moves_roughly_and_is_sharp_at_rest(user, tmp_path, monkeypatch,
         assert share_wrong(user) < 0.005  # lines round otherwise where an edge cuts them
     view.rest()
     assert share_wrong(user) == 0
+    turn_wheel(user, 60, 60, -6)  # too far to stretch
+    assert share_wrong(user) == 0
 
 
 def blurred_distance(first, second):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from PySide6.QtCore import QRectF, QSizeF, Qt, QTimer
+from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -18,6 +18,7 @@ from labelproof.gui.canvas.still import Still
 from labelproof.gui.canvas.tags import draw_tags, draw_title
 from labelproof.gui.canvas.tool import Tool
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.jobs import Later
 from labelproof.gui.session import Session
 from labelproof.review import ObjectSet
 
@@ -38,10 +39,9 @@ class Picture(QWidget):
         self._shapes: Shapes | None = None
         self._outdated = True
         self._still = Still()
-        self._scoring = QTimer(self, singleShot=True, interval=_SCORING_DELAY)
-        self._scoring.timeout.connect(self.invalidate)
+        self._scoring = Later(self, self.invalidate)
         session.changed.connect(self._follow_change)
-        session.refreshed.connect(self._catch_up)
+        session.refreshed.connect(self._scoring.call_now)  # colours never trail the panels
         for signal in session.selection_changed, session.view_changed, session.filter_changed:
             signal.connect(self.invalidate)
         session.rescored.connect(self._forget_still)  # a repair may change anything
@@ -97,12 +97,7 @@ class Picture(QWidget):
         self.shapes.follow_selection()
         self.update()
         if not self._scoring.isActive():
-            self._scoring.start()
-
-    def _catch_up(self) -> None:
-        """The colours are never behind the panels."""
-        if self._scoring.isActive():
-            self.invalidate()
+            self._scoring.start(_SCORING_DELAY)
 
     def _forget_still(self) -> None:
         self._still = Still()

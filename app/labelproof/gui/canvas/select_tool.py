@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
+from labelproof.data import boxes
 from labelproof.data.arrays import Floats
 from labelproof.gui.canvas.painting import draw_handles, in_view
 from labelproof.gui.canvas.shapes import Shapes
@@ -40,7 +41,7 @@ def _movable(target: ReviewObject) -> bool:
 
 def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: int) -> None:
     """Move objects, but push none further over the edge of the image."""
-    corners = np.array([target.box for target in targets])
+    corners = boxes.corners(np.array([t.owner.annotations.objects.xywh[t.id] for t in targets]))
     size = review.images.sizes[targets[0].image_index]
     least = np.minimum(np.ceil(-corners[:, :2].min(axis=0)), 0)
     most = np.maximum(np.floor(size - corners[:, 2:].max(axis=0)), 0)
@@ -144,7 +145,8 @@ class SelectTool(Tool):
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""
-        chosen = [target for target in under if target in self.session.selection]
+        selected = set(self.session.selection)
+        chosen = [target for target in under if target in selected]
         return next((target for target in chosen + under if _movable(target)), None)
 
     def _shapeable(self, shapes: Shapes) -> bool:
