@@ -105,6 +105,10 @@ def test_edits_leave_no_trace(user, tmp_path, count, masks):
     with user.dragging((120, 40), (40, 100)):
         assert share_wrong(user, 0) == share_wrong(user, 1) == 0
     assert len(user.review.history.done) == 2
+    user.press("S", *["Ctrl++"] * 6)
+    rest(user)
+    user.press("Ctrl+Z", "Del", "Ctrl+Z", "Esc")  # out of view
+    assert share_wrong(user) == 0
 
 
 def test_a_drag_shows_before_it_is_scored(user, tmp_path):
