@@ -1,4 +1,4 @@
-"""Only the command itself reads label maps in processes, and it does not depend on forking."""
+"""Reading label maps in worker processes, from the command line and from other programs."""
 
 import json
 import subprocess
@@ -10,26 +10,75 @@ import labelproof
 from labelproof.cli import main
 from tests.benchmarks.maps import write_panoptic, write_semantic
 
-SPAWNING = """
-import multiprocessing, sys, labelproof.cli
-multiprocessing.set_start_method("spawn")
-assert labelproof.cli.main() == 0
-assert "concurrent.futures.process" in sys.modules
+AS_IF_LARGE = """
+import json, multiprocessing, os, sys, labelproof.cli, labelproof.review.scanning
+labelproof.review.scanning._PIXELS_PER_SECOND = 1
+os.cpu_count = lambda: 2
+"""
+SPAWNING_COMMAND = """
+if __name__ == "__main__":
+    multiprocessing.set_start_method("spawn")
+    sys.argv[1:] = "eval", *sys.argv[1:], "--json"
+    assert labelproof.cli.main() == 0
+    assert "concurrent.futures.process" in sys.modules
+"""
+SCRIPT_WITHOUT_A_GUARD = """
+print(json.dumps({"metrics": labelproof.open(*sys.argv[1:]).metrics}))
+assert "loky" in sys.modules
+"""
+IN_A_POOL_OF_ITS_OWN = """
+def score(paths):
+    return labelproof.open(*paths).metrics
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(json.dumps({"metrics": pool.apply(score, [sys.argv[1:]])}))
+"""
+STOPPING_EARLY = """
+scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])
+print(next(scans).image, flush=True)
+"""
+KILLED_COMMAND = """
+from labelproof.data.processes import owns_process
+if __name__ == "__main__":
+    owns_process.set(True)
+    scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])
+    print(next(scans).image, flush=True)
+    os._exit(0)
 """
 
 
+def run(code, paths):
+    """Returns only once every worker has ended, since they share the pipes."""
+    script = paths[0].with_name("script.py")
+    script.write_text(AS_IF_LARGE + code)
+    return subprocess.run([sys.executable, script, *paths], capture_output=True, timeout=120)
+
+
 @pytest.mark.parametrize("write", [write_panoptic, write_semantic])
-def test_processes_give_the_figures_of_scanning_one_by_one(tmp_path, write):
+@pytest.mark.parametrize(
+    "code",
+    [SPAWNING_COMMAND, SCRIPT_WITHOUT_A_GUARD, IN_A_POOL_OF_ITS_OWN],
+    ids=["command", "script", "pool"],
+)
+def test_processes_give_the_figures_of_scanning_one_by_one(tmp_path, write, code):
     paths = write(tmp_path, 0, images=70, size=(160, 120))
     review = labelproof.open(*paths, lazy=True)
     for image in range(70):
         review.read_maps([image])
-    printed = subprocess.check_output([sys.executable, "-c", SPAWNING, "eval", *paths, "--json"])
-    assert json.loads(printed)["metrics"] == pytest.approx(review.metrics)
+    done = run(code, paths)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert json.loads(done.stdout)["metrics"] == pytest.approx(review.metrics)
 
 
-def test_no_process_is_started_inside_another_program(tmp_path, monkeypatch):
+@pytest.mark.parametrize("code", [STOPPING_EARLY, KILLED_COMMAND], ids=["script", "command"])
+def test_no_worker_outlives_its_program(tmp_path, code):
+    done = run(code, write_semantic(tmp_path, 0, images=70, size=(160, 120)))
+    assert (done.returncode, done.stdout.strip()) == (0, b"0")
+
+
+def test_a_small_set_starts_no_process(tmp_path, monkeypatch):
     paths = write_semantic(tmp_path, 0, images=70, size=(160, 120))
     monkeypatch.setattr("concurrent.futures.ProcessPoolExecutor", None)
+    monkeypatch.setattr("loky.ProcessPoolExecutor", None)
     assert labelproof.open(*paths).metrics["mIoU"] > 0
     assert main(["eval", *map(str, paths), "--json"]) == 0

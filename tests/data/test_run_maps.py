@@ -47,6 +47,17 @@ def test_runs_behave_as_their_pixels_do(seed):
     assert runs.region_at(x, y) == mask_of(parts == parts[y, x])
 
 
+@pytest.mark.parametrize("dtype", [bool, "u1", ">u2", "i4", "f4", "i8"])
+@pytest.mark.parametrize("seed", range(5))
+def test_runs_are_the_same_for_any_type_and_order(seed, dtype):
+    rng = np.random.default_rng(seed)
+    pixels = random_map(rng, rng.integers(1, 20, 2).tolist()) > 0
+    begins = np.flatnonzero(np.vstack([pixels[0] | True, pixels[1:] != pixels[:-1]]).T)
+    for order in "CF":
+        starts, values, _ = RunMap.of(pixels.astype(dtype, order))
+        assert (starts.tolist(), values.tolist()) == (begins.tolist(), [*pixels.T.flat[begins]])
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_masks_combine_as_their_pixels_do(seed):
     rng = np.random.default_rng(seed)

@@ -78,7 +78,7 @@ class Opened:
         self.project = load([i if isinstance(i, Input) else Input(i) for i in inputs], photos)
         self.source, self.classes = self.project.sides[-1].source, self.project.classes
         vars(self.source).update(settings)
-        scans = [self.source.scan(image) for image in range(len(self.project.images))]
+        scans = [self.source.stored(image).scan() for image in range(len(self.project.images))]
         self.maps = [runs and np.array([*s.areas])[runs.dense(np.int64).T] for runs, s in scans]
         self.objects = self.source.segments([scan for _, scan in scans], self.classes, 0)
 

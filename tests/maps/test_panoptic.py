@@ -1,6 +1,8 @@
+import gc
 import json
 import subprocess
 import sys
+import weakref
 from itertools import count
 from pathlib import Path
 
@@ -185,3 +187,9 @@ def test_a_failed_save_is_finished_later_unless_the_files_moved_on(tmp_path, mon
     path.write_text(text)
     maps.save()
     assert Opened(path).drawn() == maps.drawn()
+
+
+def test_a_closed_set_is_freed(tmp_path):
+    source = weakref.ref(Opened(panoptic(tmp_path / "gt.json")).source)
+    gc.collect()
+    assert source() is None

@@ -213,8 +213,13 @@ def test_rows_may_arrive_in_any_order_between_added_ones(folder):
     source = type(maps.source)(Input(folder), ["a.png", "b.png"], lambda *_: None)
     source.follow(None)
     source.bind(maps.source.binding)
-    maps.source, maps.objects = source, source.segments([source.scan(1)[1]], maps.classes, 0)
+    maps.source, maps.objects = (
+        source,
+        source.segments([source.stored(1).scan()[1]], maps.classes, 0),
+    )
     maps.paint(maps.add("4", image=1), 0, 0, image=1)
-    maps.objects.append(source.segments([source.scan(0)[1]], maps.classes, len(maps.objects)))
+    maps.objects.append(
+        source.segments([source.stored(0).scan()[1]], maps.classes, len(maps.objects))
+    )
     assert maps.save() == paths[1:]
     assert source.locate(4)[0] == str(paths[0])

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from labelproof.cli.notices import progress_bar, tell
-from labelproof.data.parallel import may_start_processes
 from labelproof.data.problems import InputError
+from labelproof.data.processes import owns_process
 from labelproof.data.progress import quietly
 from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
@@ -64,7 +64,7 @@ def open_given(arguments: Namespace, **overrides: Any) -> Review:
     options["read_only"] = True
     if not places.is_review_file(paths[0]) and "by" not in options:
         options.setdefault("people", False)  # a model's figures, even of sets without confidences
-    may_start_processes.set(arguments.owns_process)
+    owns_process.set(arguments.owns_process)
     with progress_bar() as progress:
         review = open_review(*paths, progress=progress, **options)
         if progress is not quietly:  # scoring is most of the wait, so the bar must cover it

@@ -79,4 +79,4 @@ def _decoded(source: LabelMap) -> RunMap:
 @lru_cache(maxsize=1024)
 def _encoded(segment: Segment) -> Runs:
     runs = segment.map.runs
-    return runs.mask(np.isin(runs.values, segment.values))
+    return runs.mask(np.isin(runs.values, segment.values, kind="sort"))

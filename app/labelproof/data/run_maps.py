@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data import rle
-from labelproof.data.arrays import Bools, Floats, Ints, ranges, run_starts, stable_order
+from labelproof.data.arrays import (
+    Bools,
+    Bytes,
+    Floats,
+    Ints,
+    distinct,
+    ranges,
+    run_starts,
+    stable_order,
+)
 from labelproof.data.masks import Runs, Size
 
 VOID = -1
@@ -22,33 +31,24 @@ class RunMap(NamedTuple):
 
     @staticmethod
     def of(pixels: NDArray[Any]) -> "RunMap":
-        """From a two-dimensional array of integers."""
-        places = RunMap.beginnings(pixels)
-        return RunMap.beginning_at(places, pixels.ravel()[places], pixels.shape[::-1])
-
-    @staticmethod
-    def beginnings(pixels: NDArray[Any]) -> Ints:
-        """The pixels, counted row by row, that do not repeat the one above."""
-        begins = np.empty(pixels.shape, bool)
-        begins[0] = True
-        np.not_equal(pixels[1:], pixels[:-1], out=begins[1:])
-        return begins.ravel().nonzero()[0]
-
-    @staticmethod
-    def beginning_at(places: Ints, values: NDArray[Any], size: Size) -> "RunMap":
-        """From the first pixel of each run, counted and listed row by row."""
-        width, height = size
-        rows = places // width
-        columns = places - rows * width
-        order = _grouped(columns, width)
-        return RunMap((columns * height + rows)[order], values[order].astype(np.int64), size)
+        """From rows of whole numbers, or of pixels whose channels are their bytes, lowest first."""
+        height, width, channels = np.atleast_3d(pixels).shape
+        samples, pixel_bytes = pixels.ravel(), pixels.itemsize * channels
+        data, row = samples.view(np.uint8), width * pixel_bytes
+        places = np.arange(width), width + _changes(data[row:], data[:-row], pixel_bytes)
+        starts = _transposed(np.concatenate(places).astype(np.uint32), width, height)
+        starts.sort()  # 32 bits sort fastest
+        first = (_transposed(starts, height, width) * channels).astype(np.int64)
+        values = samples[first].astype(np.int64)
+        for channel in range(1, channels):
+            values |= samples[channel:][first].astype(np.int64) << 8 * channel
+        return RunMap(starts.astype(np.int64), values, (width, height))
 
     @staticmethod
     def of_masks(masks: Sequence[Runs], size: Size) -> "RunMap":
         """Each pixel holds the position of its mask, or VOID. The masks must not overlap."""
         width, height = size
-        edges, owners = [np.arange(width) * height], np.empty(0, np.int64)
-        begins = ends = owners
+        begins = ends = owners = np.empty(0, np.int64)
         if masks:
             lengths, first = rle.decode([mask.counts for mask in masks])
             owners = np.arange(len(masks)).repeat(np.diff(first, append=len(lengths)))
@@ -56,11 +56,13 @@ class RunMap(NamedTuple):
             filled = ((np.arange(len(lengths)) - first[owners]) & 1 & (lengths > 0)).nonzero()[0]
             filled = filled[stable_order(ends[filled])]
             begins, ends, owners = (ends - lengths)[filled], ends[filled], owners[filled]
-            edges += [begins, ends[ends < width * height]]
-        starts = _united(edges)
+        begins = np.append(begins, width * height)
+        edges = np.concatenate([begins[:-1], ends[ends < begins[1:]], np.arange(width) * height])
+        edges.sort(kind="stable")  # merges the three sorted parts
+        starts = edges[run_starts(edges)]
         run = ends.searchsorted(starts, "right")  # the first mask run that is not over yet
-        inside = np.append(begins, width * height)[run] <= starts
-        return RunMap(starts, np.where(inside, np.append(owners, VOID)[run], VOID), size)
+        values = np.where(begins[run] <= starts, np.append(owners, VOID)[run], VOID)
+        return RunMap(starts, values, size)
 
     @property
     def lengths(self) -> Ints:
@@ -116,7 +118,7 @@ class RunMap(NamedTuple):
         if self.values.min() >= 0 and self.values.max() < len(self.values):
             in_use = np.bincount(self.values) > 0
             return in_use.nonzero()[0], self.with_values((in_use.cumsum() - 1)[self.values])
-        values = _united([self.values])
+        values = distinct(self.values)
         return values, self.with_values(values.searchsorted(self.values))
 
     def measure(self) -> tuple[Ints, Ints, Floats]:
@@ -196,11 +198,27 @@ class Shared(NamedTuple):
         return Shared(first - 1, second - 1, pixels[filled])
 
 
-def _grouped(keys: Ints, limit: int) -> Ints:
-    """The stable order of keys below a limit. NumPy sorts 16 bits by radix, in one call."""
-    return keys.astype(np.uint16).argsort(kind="stable") if limit <= 2**16 else stable_order(keys)
+def _changes(first: Bytes, second: Bytes, pixel_bytes: int) -> Ints:
+    """`_unequal`, faster where it is rare: only blocks of 8 pixels that differ are looked into."""
+    count = len(first) // (8 * pixel_bytes)
+    whole = count * 8 * pixel_bytes
+    a, b = (data[:whole].reshape(count, 8 * pixel_bytes) for data in (first, second))
+    blocks = (a.view(np.uint64) != b.view(np.uint64)).ravel().nonzero()[0] // pixel_bytes
+    blocks = blocks.compress(run_starts(blocks))
+    within = _unequal(a.take(blocks, 0).ravel(), b.take(blocks, 0).ravel(), pixel_bytes)
+    last = 8 * count + _unequal(first[whole:], second[whole:], pixel_bytes)
+    return np.concatenate([blocks[within >> 3] << 3 | within & 7, last])
 
 
-def _united(parts: list[Ints]) -> Ints:
-    values = np.sort(np.concatenate(parts))
-    return values[run_starts(values)]
+def _unequal(first: Bytes, second: Bytes, pixel_bytes: int) -> Ints:
+    """The positions of the pixels that differ."""
+    differs: Bools = first != second
+    for _ in range(1, pixel_bytes):
+        differs = differs[:-1] | differs[1:]
+    return differs[::pixel_bytes].copy().nonzero()[0]
+
+
+def _transposed(places: NDArray[np.uint32], width: int, height: int) -> NDArray[np.uint32]:
+    """From counting row by row to counting column by column."""
+    rows = places // width
+    return (places - rows * width) * height + rows

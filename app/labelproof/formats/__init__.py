@@ -2,7 +2,7 @@
 
 from labelproof.formats.format import Input, Recognised
 from labelproof.formats.loading import load
-from labelproof.formats.maps import MapSource, Scanned
+from labelproof.formats.maps import MapSource
 from labelproof.formats.photos import read_photo
 from labelproof.formats.project import Project, Side
 from labelproof.formats.source import Source
@@ -17,7 +17,6 @@ __all__ = [
     "MapSource",
     "Project",
     "Recognised",
-    "Scanned",
     "Side",
     "Source",
     "draft",

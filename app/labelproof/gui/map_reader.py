@@ -6,9 +6,9 @@ from itertools import islice
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from labelproof.formats.maps.scans import ImageScan
 from labelproof.gui.jobs import Background
 from labelproof.gui.session import Session
-from labelproof.review.scanning import ImageScan
 
 _BATCH = 48  # images; taking this many in holds the window for a few milliseconds only
 
@@ -17,14 +17,17 @@ class MapReader(Background):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
+        self._scans = session.review.scanner.scan([*session.review.scanner.pending])
         self._batch: Future[list[ImageScan]] | None = None
         self.finished.connect(self._take_in)
         self._read_on()
 
     def _read_on(self) -> None:
-        scanner = self._session.review.scanner
-        images = list(islice(scanner.pending, _BATCH))
-        self._batch = self.start(scanner.scan, images) if images else None
+        if self._session.review.scanner.pending:
+            self._batch = self.start(list, islice(self._scans, _BATCH))
+        else:
+            self._batch = None
+            self.start(self._scans.close)
 
     def _take_in(self) -> None:
         if QApplication.activeModalWidget():  # a job behind a dialog may be using the review

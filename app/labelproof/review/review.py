@@ -14,6 +14,7 @@ from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Objects
 from labelproof.data.problems import SEVERITIES, Finding, InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.formats.maps.scans import ImageScan
 from labelproof.metrics.comparison import Figures
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry, Selection
@@ -25,7 +26,7 @@ from labelproof.review.history import Change, History
 from labelproof.review.painting import Painting
 from labelproof.review.repairs import Repairs
 from labelproof.review.saving import Saving
-from labelproof.review.scanning import ImageScan, Scanner
+from labelproof.review.scanning import Scanner
 from labelproof.review.sets import ObjectSet, set_names
 from labelproof.review.summaries import Row
 from labelproof.review.triage import Triage
@@ -102,10 +103,15 @@ class Review(Comparing, Painting, Saving):
     def read_maps(self, images: Iterable[int] | None = None, progress: Progress = quietly) -> None:
         """Read the maps of some images (default: all), unless that is done."""
         pending = self.scanner.pending
-        if wanted := [
-            image for image in (pending if images is None else images) if image in pending
-        ]:
-            self.absorb(self.scanner.scan(wanted, progress))
+        wanted = [image for image in (pending if images is None else images) if image in pending]
+        scans: list[ImageScan] = []
+        for done, scan in enumerate(self.scanner.scan(wanted), 1):
+            scans.append(scan)
+            if done == len(wanted) or len(scans) > max(32, len(wanted) // 32):
+                self.absorb(scans)  # while the next ones are being decoded
+                scans.clear()
+            if len(wanted) > 1:
+                progress("Scoring label maps", done / len(wanted))
 
     def absorb(self, scans: Sequence[ImageScan]) -> None:
         """Take in maps that `scanner.scan` has decoded, perhaps on another thread."""

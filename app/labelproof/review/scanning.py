@@ -1,8 +1,7 @@
 """Reading label maps image by image, so that a review is usable before all are scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +9,14 @@ from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap
 from labelproof.data.objects import Objects
-from labelproof.data.parallel import in_processes
-from labelproof.data.progress import Progress, quietly
-from labelproof.data.run_maps import VOID, RunMap, Shared
-from labelproof.formats.maps import MapSource, Scanned
-from labelproof.metrics.maps.pixels import MapPixels, Pairs, Patches
+from labelproof.data.processes import in_processes
+from labelproof.data.run_maps import VOID
+from labelproof.formats.maps import MapSource
+from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image
+from labelproof.metrics.maps.pixels import MapPixels, by_id
 from labelproof.review.sets import ObjectSet
 
-
-class ImageScan(NamedTuple):
-    """What decoding an image's maps gave. The tables hold positions in `Scanned.areas`."""
-
-    image: int
-    summaries: list[Scanned]
-    tables: list[tuple[Shared, Patches | None]]
-    """Of the first map with each of the others."""
+_PIXELS_PER_SECOND = 300e6  # roughly, on one core
 
 
 class Scanner:
@@ -46,10 +38,10 @@ class Scanner:
             self._pixels[numbers] = MapPixels(self._images, self._maps)
         return self._pixels[numbers]
 
-    def scan(self, images: Sequence[int], progress: Progress = quietly) -> list[ImageScan]:
+    def scan(self, images: list[int]) -> Generator[ImageScan, None, None]:
         """Decode some images' maps. This changes nothing, so it may run on any thread."""
-        work = partial(_scan, [*self._sources.values()], self._images, self.with_patches)
-        return in_processes(work, images, "Scoring label maps", progress)
+        pixels = self._images.sizes[images].prod(axis=1).sum() * len(self._sources)
+        return in_processes(self._job_for, images, pixels / _PIXELS_PER_SECOND)
 
     def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[ObjectSet, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""
@@ -68,33 +60,22 @@ class Scanner:
             for pair, (shared, patches) in zip(self._pairs, tables, strict=True):
                 own = [ids[owner][image] for owner in pair]
                 self.pixels(pair).remember(
-                    image, _by_id(shared, own), patches and _by_id(patches, own)
+                    image, by_id(shared, *own), patches and by_id(patches, *own)
                 )
         return added
 
-
-def _scan(sources: list[MapSource], images: Images, with_patches: bool, image: int) -> ImageScan:
-    size = images.size(image)
-    read = [source.scan(image) for source in sources]
-    maps = [runs if runs and runs.size == size else RunMap.of_masks([], size) for runs, _ in read]
-    tables = [
-        (Shared.between(maps[0], other), Patches.between(maps[0], other) if with_patches else None)
-        for other in maps[1:] or [RunMap.of_masks([], size)]
-    ]
-    return ImageScan(image, [summary for _, summary in read], tables)
+    def _job_for(self, image: int) -> Callable[[], ImageScan]:
+        stored = [source.stored(image) for source in self._sources.values()]
+        return partial(scan_image, stored, self._images.size(image), self.with_patches)
 
 
-def _ids_of_values(summaries: list[Scanned], segments: Objects, first_id: int) -> dict[int, Ints]:
-    """By image: the segment that has each of the map's values, and last, VOID for VOID."""
-    rows = enumerate(zip(segments.image.tolist(), segments.mask, strict=True), first_id)
-    id_of = {(image, value): row for row, (image, mask) in rows for value in mask.values}
-    return {
-        scan.image: np.array([id_of.get((scan.image, v), VOID) for v in scan.areas] + [VOID])
-        for scan in summaries
-    }
-
-
-def _by_id(table: Pairs, ids: list[Ints]) -> Pairs:
-    for positions, own in zip((table.first, table.second), ids, strict=False):
-        positions[:] = own[positions]
-    return table
+def _ids_of_values(
+    summaries: list[Scanned], segments: Objects, first_id: int
+) -> dict[int, list[int]]:
+    """By image: the segment that has each of the map's values, or VOID."""
+    id_of = {scan.image: dict.fromkeys(scan.areas, VOID) for scan in summaries}
+    rows = enumerate(zip(segments.image.tolist(), segments.mask.tolist(), strict=True), first_id)
+    for row, (image, mask) in rows:
+        for value in mask.values:
+            id_of[image][value] = row
+    return {image: [*ids.values()] for image, ids in id_of.items()}

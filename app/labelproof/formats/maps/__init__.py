@@ -1,5 +1,5 @@
 """Semantic and panoptic label maps, which stay on disk until an image is scanned."""
 
-from labelproof.formats.maps.source import MapSource, Scanned
+from labelproof.formats.maps.source import MapSource
 
-__all__ = ["MapSource", "Scanned"]
+__all__ = ["MapSource"]

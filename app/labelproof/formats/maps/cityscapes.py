@@ -5,15 +5,14 @@ from pathlib import Path
 
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
-from labelproof.data.run_maps import RunMap
 from labelproof.data.words import counted
 from labelproof.formats.format import Format, Input, Recognised
-from labelproof.formats.maps import layout, pictures
+from labelproof.formats.maps import decoding, layout, pictures
 from labelproof.formats.maps.folders import list_maps
-from labelproof.formats.maps.limits import CannotHold, Unreadable
-from labelproof.formats.maps.png_runs import stored_runs
+from labelproof.formats.maps.limits import CannotHold
 from labelproof.formats.maps.repainting import EditedMap, Refusals
-from labelproof.formats.maps.source import MapSource, Part, Scanned
+from labelproof.formats.maps.scans import Decoder, Scanned
+from labelproof.formats.maps.source import MapSource, Part
 from labelproof.formats.maps.table_files import given_table, standard_table
 from labelproof.formats.source import Source
 
@@ -35,11 +34,8 @@ class InstanceIdSource(MapSource):
         maps = layout.chosen(named or self._candidates, for_truth=truth is None)
         list_maps(self, maps, truth, self._progress)
 
-    def decode(self, data: bytes, image: int) -> RunMap:
-        runs, is_colour, _ = stored_runs(self, data, image)
-        if is_colour:
-            raise Unreadable("A map of instance ids is RGB, where one channel is expected")
-        return runs
+    def decoder(self, image: int) -> Decoder:
+        return decoding.instance_ids
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
         values_of_stuff: dict[int, tuple[int, ...]] = {}
@@ -79,6 +75,8 @@ class InstanceIdSource(MapSource):
 
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     """Only where no label ids lie beside them: those are what most models are scored on."""
+    if not any(layout.INSTANCES in name.lower() for name in [path.name, *listing]):
+        return None
     found = layout.candidates(path, listing)
     roles = {file.role for file in found}
     if layout.INSTANCES not in roles or not roles <= {layout.INSTANCES, "color", ""}:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Ints, distinct
+from labelproof.data.run_maps import RunMap
 from labelproof.formats.maps.limits import MAX_VALUE, CannotHold
 from labelproof.formats.maps.tables import ClassTable
 
@@ -17,22 +18,23 @@ def is_grey(colours: Ints) -> bool:
 
 def holds_levels(colours: Ints, table: ClassTable) -> bool:
     """Whether a map is grey levels stored three times over, and not colours of the table."""
-    return is_grey(colours) and not table.value_of_colour.keys() >= set(np.unique(colours).tolist())
+    return is_grey(colours) and not table.value_of_colour.keys() >= set(distinct(colours).tolist())
 
 
-def values_of(colours: Ints, table: ClassTable) -> Ints:
-    if holds_levels(colours, table):
-        return colours & 255
-    distinct, position = np.unique(colours, return_inverse=True)
+def labels_of(runs: RunMap, table: ClassTable) -> RunMap:
+    """A map of colours as one of values."""
+    used, numbered = runs.numbered()
+    if holds_levels(used, table):
+        return runs.with_values(runs.values & 255)
     black = 0 if 0 not in table.colours else STRAY
-    values = [table.value_of_colour.get(c, STRAY + c if c else black) for c in distinct.tolist()]
-    return np.array(values, np.int64)[position]
+    values = [table.value_of_colour.get(c, STRAY + c if c else black) for c in used.tolist()]
+    return runs.with_values(np.array(values, np.int64)[numbered.values])
 
 
 def colours_of(values: Ints, table: ClassTable, as_levels: bool) -> Ints:
-    """The inverse of `values_of`."""
-    distinct, position = np.unique(values, return_inverse=True)
-    colours = [_colour_of(value, table, as_levels) for value in distinct.tolist()]
+    """The inverse of `labels_of`."""
+    used, position = np.unique(values, return_inverse=True)
+    colours = [_colour_of(value, table, as_levels) for value in used.tolist()]
     return np.array(colours, np.int64)[position]
 
 

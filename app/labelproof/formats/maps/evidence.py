@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from labelproof.data.arrays import distinct
 from labelproof.formats.maps import colours
 from labelproof.formats.maps.picture import Picture
 from labelproof.formats.maps.table_files import standard_table
@@ -27,7 +28,7 @@ def table_by_content(path: Path, samples: list[Picture]) -> str | None:
     """
     if not samples:
         return None
-    used = np.unique(np.concatenate([picture.runs().values for picture in samples]))
+    used = distinct(np.concatenate([picture.runs().values for picture in samples]))
     values = set(used.tolist())
     if all(picture.is_colour for picture in samples):
         fitting = (

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from labelproof.data.arrays import distinct
 from labelproof.data.problems import InputError
 from labelproof.formats import files
 from labelproof.formats.maps import arrays, pictures
@@ -115,15 +114,15 @@ def are_maps(maps: list[MapFile]) -> bool:
     for picture in sampled_pictures(maps):
         if not picture.is_colour:
             verdicts.append(not _is_busy(picture))
-        elif (colours := len(np.unique(picture.runs().values))) > 1:  # a blank could be either
+        elif (colours := len(distinct(picture.runs().values))) > 1:  # a blank could be either
             verdicts.append(colours <= _FEW_COLOURS and not _is_busy(picture))
     return 2 * sum(verdicts) > len(verdicts)
 
 
 def _is_busy(picture: Picture) -> bool:
     """Whether it has many values, which change from pixel to pixel as a photo's do."""
-    values = picture.runs().values
-    return len(values) > _SMOOTH * picture.pixels.size and len(np.unique(values)) > _FEW_VALUES
+    _, values, (width, height) = picture.runs()
+    return len(values) > _SMOOTH * width * height and len(distinct(values)) > _FEW_VALUES
 
 
 def _named_as_photo(file: MapFile) -> bool:

@@ -42,7 +42,7 @@ def geometry_of(ids: RunMap) -> dict[int, Record]:
 
 
 def id_png(ids: RunMap) -> bytes:
-    return png.encode(Picture(ids.dense(np.uint32).T, COLOUR_BITS))
+    return png.encode(Picture.of(ids, COLOUR_BITS))
 
 
 def panoptic_map(owners: RunMap, segments: list[Record]) -> tuple[list[Record], bytes]:
@@ -58,9 +58,9 @@ def semantic_map(owners: RunMap, values: list[int], colours: dict[int, int]) -> 
     """A palette PNG, or a 16-bit one if `colours`, which has every class's value, calls for it."""
     labels = owners.with_values(np.array([*values, USUAL_IGNORE])[owners.values])
     if max(colours, default=0) > USUAL_IGNORE:
-        return png.encode(Picture(labels.dense(np.uint16).T, 16))
+        return png.encode(Picture.of(labels, 16))
     palette = [colours.get(value, 0) for value in range(256)]
-    return png.encode(Picture(labels.dense(np.uint8).T, 8, palette))
+    return png.encode(Picture.of(labels, 8, palette))
 
 
 def class_table(value_of: dict[str, int], colours: dict[int, int]) -> bytes:

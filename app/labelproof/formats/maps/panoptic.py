@@ -1,31 +1,28 @@
 """COCO panoptic: a JSON file of segments, and a folder of PNG files that hold their ids."""
 
-from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
-from labelproof.data.run_maps import RunMap
 from labelproof.formats import files
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input
-from labelproof.formats.maps import panoptic_files
+from labelproof.formats.maps import decoding, panoptic_files
 from labelproof.formats.maps.folders import size_of
 from labelproof.formats.maps.journal import JournalledFiles
 from labelproof.formats.maps.panoptic_schema import Annotation, Category, SegmentInfo, segments_of
 from labelproof.formats.maps.panoptic_writer import PanopticWriter
-from labelproof.formats.maps.png_runs import stored_runs
 from labelproof.formats.maps.repainting import EditedMap, Refusals
-from labelproof.formats.maps.source import MapSource, Part, Scanned
+from labelproof.formats.maps.scans import Decoder, Scanned
+from labelproof.formats.maps.source import MapSource, Part
 from labelproof.formats.maps.table_files import colour_from, given_table
 from labelproof.formats.maps.tables import ClassTable
 from labelproof.formats.names import without_extension
@@ -122,11 +119,8 @@ class PanopticSource(MapSource):
             place = str(self.path), f"image id {unmapped[0].id}"
             self.faults.add("image-pairing", "note", message, place, len(unmapped))
 
-    def decode(self, data: bytes, image: int) -> RunMap:
-        runs, _, palette = stored_runs(self, data, image)
-        if palette:  # as PNG optimisers store pictures of few colours
-            return runs.with_values(np.append(palette, np.zeros(256, int))[runs.values])
-        return runs
+    def decoder(self, image: int) -> Decoder:
+        return decoding.panoptic_ids
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
         record, annotation = self.annotations[self.own_images[scan.image]]
@@ -148,7 +142,7 @@ class PanopticSource(MapSource):
 
         parts: list[Part] = []
         row_of: dict[object, int] = {}
-        crowds = Counter[Key]()
+        crowded: set[Key | None] = set()
         for info in listed.values():
             if not info.id or info.id not in scan.areas:
                 report("no pixels", info.id)
@@ -162,12 +156,12 @@ class PanopticSource(MapSource):
                 parts[row] = replace(parts[row], values=(*parts[row].values, info.id))
                 report("split stuff", info.id, [row])
             if part.flags & Flag.CROWD:
-                crowds[canonical(info.category_id)] += 1
-                if crowds[canonical(info.category_id)] > 1:
+                if part.key in crowded:
                     report("crowds", info.id, [row])
+                crowded.add(part.key)
             if info.area is not None and info.area != scan.areas[info.id]:
                 report("area", info.id, [row])
-            if self.table and part.key not in self.table.names:
+            if part.key not in self.table.names and self.table:
                 report("category", info.id, [row])
         return parts
 
@@ -216,10 +210,11 @@ class PanopticSource(MapSource):
 
 def _png_name(annotation: Annotation) -> str:
     """Always inside the folder of maps, since saving writes there."""
-    name = PurePosixPath((annotation.file_name or str(annotation.image_id)).replace("\\", "/"))
-    outside = name.is_absolute() or ".." in name.parts or ":" in str(name)
-    stem = without_extension((name.name if outside else str(name)).replace("\0", ""))
-    return stem + (name.suffix if name.suffix.lower() == ".png" else ".png")
+    name = (annotation.file_name or str(annotation.image_id)).replace("\\", "/").replace("\0", "")
+    steps = [step for step in name.split("/") if step not in ("", ".")]
+    outside = name.startswith("/") or ".." in steps or ":" in name
+    name = "/".join(steps[-1:] if outside else steps)
+    return name if name.lower().endswith(".png") else f"{without_extension(name)}.png"
 
 
 COCO_PANOPTIC = Format("COCO panoptic, as JSON and PNG", PanopticSource, panoptic_files.recognise)

@@ -41,12 +41,8 @@ def decode(data: bytes) -> Picture:
     with _opened(io.BytesIO(data)) as image:
         if image.mode not in _BITS:
             raise Unreadable(f"A map is a picture of the mode {image.mode}, which holds no labels")
-        depth, pixels = _depth(image, data), np.asarray(image)
-        if image.mode == "RGB":
-            pixels = np.asarray(image.convert("RGBA"))
-        if pixels.ndim == 3:
-            pixels = pixels.view(f"<u{pixels.shape[2]}")[..., 0]
-        elif image.mode == "1":
+        depth, pixels = _depth(image, data), np.atleast_3d(np.asarray(image))
+        if image.mode == "1":
             pixels = pixels.astype(np.uint8)
         elif image.mode in ("I", "F"):
             pixels = whole_numbers(pixels).astype(np.int32)
@@ -74,7 +70,7 @@ def _written(like: "Image", picture: Picture) -> bytes:
     from PIL import Image
 
     pixels = picture.pixels.astype(np.float32) if like.mode == "F" else picture.pixels
-    held_as = {"1": "1;8", "RGB": "RGBX"}.get(like.mode, like.mode)
+    held_as = "1;8" if like.mode == "1" else like.mode
     image = Image.frombytes(like.mode, like.size, pixels.tobytes(), "raw", held_as)
     if like.mode == "P":
         image.putpalette(palette_bytes(picture))

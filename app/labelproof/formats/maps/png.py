@@ -1,10 +1,6 @@
-"""PNG, chunk by chunk: samples are never rescaled, and saving keeps every other chunk.
+"""PNG, chunk by chunk: samples are never rescaled, and saving keeps every other chunk."""
 
-Pillow inflates row by row, which for label maps takes longer than all its other work. So the rows
-are inflated in one call to libdeflate, and Pillow only undoes their filters. Most maps that are
-only scored or shown go through `png_runs` instead.
-"""
-
+import io
 import struct
 import zlib
 from collections.abc import Iterator
@@ -14,36 +10,28 @@ import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Bytes
 from labelproof.formats.maps.limits import DAMAGED, Unreadable, check_size
 from labelproof.formats.maps.picture import COLOUR_BITS, Picture, palette_bytes, palette_from
+from labelproof.formats.photos import opened_picture
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER_BYTES = 29
 GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 _IHDR = struct.Struct(">IIBBxxB")
 _UP_FILTER = 2
-
-
-class _Layout(NamedTuple):
-    mode: str
-    stored_as: str
-    """These two are Pillow's names."""
-    dtype: str
-    value_bits: int
-    pixel_bits: int
-
-
-_LAYOUTS = {
-    (kind, bits): _Layout("P", "P" if bits == 8 else f"P;{bits}", "u1", bits, bits)
-    for kind in (GREY, INDEXED)
-    for bits in (1, 2, 4, 8)
-} | {
-    (GREY, 16): _Layout("I;16", "I;16B", "<u2", 16, 16),
-    (GREY_ALPHA, 8): _Layout("I;16", "I;16", "<u2", 8, 16),
-    (RGB, 8): _Layout("RGBX", "RGB", "<u4", COLOUR_BITS, 24),
-    (RGBA, 8): _Layout("RGBA", "RGBA", "<u4", COLOUR_BITS, 32),
-}
+_CHANNELS = {(kind, depth): 1 for kind in (GREY, INDEXED) for depth in (1, 2, 4, 8)}
+_CHANNELS |= {(GREY, 16): 1, (GREY_ALPHA, 8): 2, (RGB, 8): 3, (RGBA, 8): 4}
+_KORNIA_MODES = {GREY: "mono", INDEXED: "mono", RGB: "rgb", RGBA: "rgba"}
+# The first column and row of each pass of an interlaced file, and its steps across and down.
+_PASSES = (
+    (0, 0, 8, 8),
+    (4, 0, 8, 8),
+    (0, 4, 4, 8),
+    (2, 0, 4, 4),
+    (0, 2, 2, 4),
+    (1, 0, 2, 2),
+    (0, 1, 1, 2),
+)
 
 
 class Header(NamedTuple):
@@ -59,57 +47,52 @@ class Header(NamedTuple):
             raise Unreadable(DAMAGED)
         header = cls(*_IHDR.unpack_from(data, 16))
         check_size(header.width, header.height)
-        if (header.kind, header.depth) not in _LAYOUTS:
-            raise Unreadable("A map has several channels of 16 bits, where one is expected")
+        if (header.kind, header.depth) not in _CHANNELS:
+            several = header.depth == 16 and header.kind in (GREY_ALPHA, RGB, RGBA)
+            raise Unreadable(
+                "A map has several channels of 16 bits, where one is expected"
+                if several
+                else DAMAGED
+            )
         return header
 
     @property
-    def layout(self) -> _Layout:
-        return _LAYOUTS[self.kind, self.depth]
+    def inflated_length(self) -> int:
+        """Each row of each pass is the number of its filter, and then whole bytes of pixels."""
+        bits, length = self.depth * _CHANNELS[self.kind, self.depth], 0
+        for x, y, across, down in _PASSES if self.interlaced else [(0, 0, 1, 1)]:
+            if columns := len(range(x, self.width, across)):
+                length += len(range(y, self.height, down)) * (1 + -(-columns * bits // 8))
+        return length
 
 
 def decode(data: bytes) -> Picture:
-    header = Header.of(data)
-    stream = _stream(data) if header.interlaced else _stored(filtered_rows(data, header))
-    return Picture(_pixels(stream, header), header.layout.value_bits, palette_of(data, header))
-
-
-def palette_of(data: bytes, header: Header) -> list[int]:
-    return palette_from(dict(_chunks(data)).get(b"PLTE", b"")) if header.kind == INDEXED else []
-
-
-def filtered_rows(data: bytes, header: Header) -> Bytes:
-    """Of a file that is not interlaced. Each begins with the number of its filter."""
-    length = header.height * (1 + -(-header.width * header.layout.pixel_bits // 8))
+    header, chunks = Header.of(data), list(_chunks(data))
+    stream = b"".join(body for name, body in chunks if name == b"IDAT")
     try:
-        rows = deflate.zlib_decompress(_stream(data), length)
-    except (deflate.DeflateError, ValueError) as error:
+        # The decoders overlook surplus rows, and a wrong checksum of the rows.
+        if len(deflate.zlib_decompress(stream, header.inflated_length)) != header.inflated_length:
+            raise ValueError("rows are missing")
+        pixels = _pixels(header, stream)
+    except MemoryError:
+        raise
+    except Exception as error:  # kornia-rs raises nothing more specific
         raise Unreadable(DAMAGED) from error
-    if len(rows) != length:
-        raise Unreadable(DAMAGED)
-    return np.frombuffer(rows, np.uint8).reshape(header.height, -1)
+    palette = palette_from(dict(chunks).get(b"PLTE", b"")) if header.kind == INDEXED else []
+    return Picture(pixels, COLOUR_BITS if header.kind in (RGB, RGBA) else header.depth, palette)
 
 
-def _stream(data: bytes) -> bytes:
-    return b"".join(body for name, body in _chunks(data) if name == b"IDAT")
+def _pixels(header: Header, stream: bytes) -> NDArray[Any]:
+    """kornia-rs is two to four times as fast as Pillow, and lacks only the rarer kinds."""
+    from kornia_rs.io import decode_image_png_u8, decode_image_png_u16
 
-
-def _stored(rows: Bytes) -> bytearray:
-    return deflate.zlib_compress(rows.data, 0)
-
-
-def _pixels(stream: bytes | bytearray, header: Header) -> NDArray[Any]:
-    from PIL import Image
-
-    layout, size = header.layout, header[:2]
-    pixels = np.empty(size[::-1], layout.dtype)
-    image = Image.frombuffer(layout.mode, size, pixels, "raw", layout.mode, 0, 1)
-    image.readonly = False  # so it decodes straight into the array
-    try:
-        image.frombytes(stream, "zip", layout.stored_as, header.interlaced)
-    except (ValueError, OSError) as error:
-        raise Unreadable(DAMAGED) from error
-    return pixels
+    if header.depth < 8 or header.kind == GREY_ALPHA:
+        as_stored = header._replace(kind=INDEXED) if header.depth < 8 else header  # no rescaling
+        with opened_picture(io.BytesIO(_bare_file(as_stored, stream))) as image:
+            return np.atleast_3d(np.asarray(image))
+    decoder = decode_image_png_u8 if header.depth == 8 else decode_image_png_u16
+    shape = header.height, header.width
+    return np.asarray(decoder(_bare_file(header, stream), shape, _KORNIA_MODES[header.kind]))
 
 
 def encode_like(original: bytes, picture: Picture) -> bytes:
@@ -127,10 +110,15 @@ def encode_like(original: bytes, picture: Picture) -> bytes:
 def encode(picture: Picture) -> bytes:
     """A new file: RGB, indexed or grey, as the picture is."""
     kind = RGB if picture.is_colour else INDEXED if picture.palette else GREY
-    height, width = picture.pixels.shape
+    height, width, _ = picture.pixels.shape
     header = Header(width, height, 8 if picture.is_colour else picture.bits, kind)
-    palette = [(b"PLTE", b"")] if kind == INDEXED else []
-    return encode_like(_joined([(b"IHDR", _IHDR.pack(*header)), *palette, (b"IDAT", b"")]), picture)
+    return encode_like(_bare_file(header, b""), picture)
+
+
+def _bare_file(header: Header, stream: bytes) -> bytes:
+    """With only the chunks that it must have, so that no other can trouble a decoder."""
+    palette = [(b"PLTE", bytes(3))] if header.kind == INDEXED else []
+    return _joined([(b"IHDR", _IHDR.pack(*header)), *palette, (b"IDAT", stream)])
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -151,14 +139,10 @@ def _joined(chunks: list[tuple[bytes, bytes]]) -> bytes:
 
 def _compressed(picture: Picture, header: Header) -> bytes:
     """Each row as its difference from the one above, which is small and quick to read back."""
-    pixels = np.ascontiguousarray(picture.pixels, header.layout.dtype)
-    samples = pixels.view(np.uint8).reshape(header.height, header.width, -1)
+    big_endian = ">u2" if header.depth == 16 else "u1"
+    samples = np.ascontiguousarray(picture.pixels, big_endian).view(np.uint8)
     if header.depth < 8:
         bits = np.unpackbits(samples, axis=2)[..., -header.depth :]
         samples = np.packbits(bits.reshape(header.height, -1), axis=1)
-    elif header.depth == 16:
-        samples = samples[..., ::-1]
-    else:
-        samples = samples[..., : header.layout.pixel_bits // 8]
     rows = np.diff(samples.reshape(header.height, -1), axis=0, prepend=np.uint8(0))
     return bytes(deflate.zlib_compress(np.insert(rows, 0, _UP_FILTER, axis=1).tobytes(), 6))

@@ -11,17 +11,19 @@ from labelproof.formats.format import UnclearLayout
 from labelproof.formats.maps.limits import Unreadable
 from labelproof.formats.source import Key
 
-AXIS_OF_FORMAT = {"scores-first": 0, "scores-last": 2}
+_AXIS_OF_FORMAT = {"scores-first": 0, "scores-last": 2}
 
 
-def class_axis(shape: tuple[int, ...], keys: list[Key]) -> int:
-    """The first or the last axis, whichever is as long as the class list."""
+def class_axis(format: str, shape: tuple[int, ...], keys: list[Key]) -> int:
+    """The first or the last axis, as the format says, or whichever is as long as the class list."""
+    if format in _AXIS_OF_FORMAT:
+        return _AXIS_OF_FORMAT[format]
     fitting = [axis for axis in (0, 2) if shape[axis] in _channel_counts(keys)]
     if len(fitting) != 1:
         sizes = " x ".join(map(str, shape))
         doubt = "both ends are" if fitting else "neither end is"
         reason = f"its class scores are {sizes}, and {doubt} as long as the class list"
-        raise UnclearLayout(reason, list(AXIS_OF_FORMAT))
+        raise UnclearLayout(reason, list(_AXIS_OF_FORMAT))
     return fitting[0]
 
 

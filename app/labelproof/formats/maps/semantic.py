@@ -3,27 +3,25 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.data.run_maps import RunMap
 from labelproof.data.words import counted
-from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
-from labelproof.formats.maps import arrays, colours, evidence, layout, pictures, scores
+from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.maps import arrays, colours, decoding, evidence, layout, pictures, scores
 from labelproof.formats.maps.colours import STRAY
 from labelproof.formats.maps.folders import list_maps
 from labelproof.formats.maps.limits import MAX_CLASSES_IN_MAP, CannotHold, Unreadable
 from labelproof.formats.maps.new_files import USUAL_IGNORE
 from labelproof.formats.maps.picture import Picture
-from labelproof.formats.maps.png_runs import stored_runs
 from labelproof.formats.maps.repainting import EditedMap, Refusals
-from labelproof.formats.maps.source import MapSource, Part, Scanned
+from labelproof.formats.maps.scans import Decoder, Scanned
+from labelproof.formats.maps.source import MapSource, Part
 from labelproof.formats.maps.table_files import (
     colour_from,
     find_table,
@@ -58,20 +56,18 @@ class SemanticSource(MapSource):
         self._class_keys = list(self.class_names or (truth.class_names if truth else ()))
         with suppress(Unreadable, OSError):
             if maps[0].is_array and len(shape := arrays.shape_of(maps[0].path)) == 3:
-                self._class_axis(shape)  # ask now if there is doubt
+                scores.class_axis(self.format, shape, self._class_keys)  # ask now if there is doubt
         if any(file.role == layout.INSTANCES != maps[0].role for file in self._candidates):
             message = "Instance ids lie beside these label maps. For a panoptic review, choose the "
             message += "format cityscapes-instances."
             self.faults.add("unscored-shape", "note", message, (str(self.path), ""))
 
-    def decode(self, data: bytes, image: int) -> RunMap:
-        if self.file_for(image).suffix.lower() in arrays.SUFFIXES:
-            array = arrays.decode(data)
-            if array.ndim == 3:
-                return self._reduced(array, image)
-            return RunMap.of(arrays.whole_numbers(array))
-        runs, is_colour, _ = stored_runs(self, data, image)
-        return runs.with_values(colours.values_of(runs.values, self.table)) if is_colour else runs
+    def decoder(self, image: int) -> Decoder:
+        if self.file_for(image).suffix.lower() not in arrays.SUFFIXES:
+            return partial(decoding.picture_labels, self.table)
+        images = self.binding.images
+        size = images.size(image) if images.size_known[image] else None
+        return partial(decoding.array_labels, self.format, self._class_keys, size)
 
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
         scored = [value for value in scan.areas if not self._is_ignored(value)]
@@ -188,21 +184,6 @@ class SemanticSource(MapSource):
             self.faults.add(
                 "unknown-class", "warning", message, (str(path), self.name_of(strays[0]))
             )
-
-    def _class_axis(self, shape: tuple[int, ...]) -> int:
-        if self.format in scores.AXIS_OF_FORMAT:
-            return scores.AXIS_OF_FORMAT[self.format]
-        return scores.class_axis(shape, self._class_keys)
-
-    def _reduced(self, array: NDArray[Any], image: int) -> RunMap:
-        try:
-            planes = np.moveaxis(array, self._class_axis(array.shape), 0)
-        except UnclearLayout as doubt:
-            raise Unreadable("The class axis of an array of scores is in doubt") from doubt
-        images, own_size = self.binding.images, (planes.shape[2], planes.shape[1])
-        size = images.size(image) if images.size_known[image] else own_size
-        runs = RunMap.of(scores.best_channels(planes, size))
-        return runs.with_values(scores.channel_values(len(planes), self._class_keys)[runs.values])
 
 
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:

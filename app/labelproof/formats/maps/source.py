@@ -4,7 +4,7 @@ import os
 import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count, starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,6 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.label_maps import LabelMap, Segment
-from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError, SaveError
 from labelproof.data.run_maps import RunMap
@@ -23,27 +22,13 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Place
 from labelproof.formats.maps.limits import (
     MAX_CLASSES,
-    MAX_RUNS,
     MAX_SEGMENTS_IN_MAP,
     CannotHold,
-    Unreadable,
 )
 from labelproof.formats.maps.repainting import EditedMap, Refusals, RowChange, changes_in
+from labelproof.formats.maps.scans import Decoder, Scanned, StoredMap
 from labelproof.formats.maps.tables import ClassTable, as_hex
 from labelproof.formats.source import Key, Source, canonical
-
-
-class Scanned(NamedTuple):
-    """What a map holds, without its pixels."""
-
-    image: int
-    problem: str | None = None
-    """Why the map could not be read."""
-    checksum: int = 0
-    size: Size = (0, 0)
-    areas: dict[int, int] = {}  # noqa: RUF012
-    """By value, ascending. Empty if there is no map."""
-    bounds: Floats = np.empty((0, 4))
 
 
 class Part(msgspec.Struct, frozen=True, gc=False):
@@ -54,6 +39,32 @@ class Part(msgspec.Struct, frozen=True, gc=False):
     """The class as the files call it. None for pixels that are ignored."""
     flags: int
     score: float = 1.0
+
+
+class _ScannedFile(NamedTuple):
+    """What segments keep of their source.
+
+    It must not lead back to them: a cycle through a NumPy array is never collected.
+    """
+
+    path: Path
+    checksum: int
+    decode: Decoder
+    originals: dict[Path, bytes]
+    """What the set's files held before a save replaced them."""
+
+    def content(self, error: type[Exception] = InputError) -> bytes:
+        if self.path.exists():
+            data = self.originals.get(self.path) or files.read_bytes(
+                self.path, files.MAX_FILE_BYTES
+            )
+            data = self.originals.get(self.path, data)  # a save may have overtaken the reading
+            if zlib.crc32(data) == self.checksum:
+                return data
+        raise error(f"{self.path} was changed by another program. Open the set again.")
+
+    def runs(self) -> RunMap:
+        return self.decode(self.content())
 
 
 class MapSource(Source):
@@ -76,8 +87,8 @@ class MapSource(Source):
         self._image_of_row: dict[int, int] = {}
 
     @abstractmethod
-    def decode(self, data: bytes, image: int) -> RunMap:
-        """May raise `Unreadable`."""
+    def decoder(self, image: int) -> Decoder:
+        """It may be sent to another process."""
 
     @abstractmethod
     def parts(self, scan: Scanned, first_id: int) -> list[Part]:
@@ -96,28 +107,10 @@ class MapSource(Source):
     def file_for(self, image: int) -> Path:
         return self.map_of(image) or self.path
 
-    def scan(self, image: int) -> tuple[RunMap | None, Scanned]:
-        """Decode and measure one of the project's images. Safe to call from any thread.
-
-        The runs hold the positions of their values in `Scanned.areas`.
-        """
-        if not (path := self.map_of(image)):
-            return None, Scanned(image)
-        try:
-            data = self._as_opened(path)
-            runs = self.decode(data, image)
-            if len(runs.starts) > MAX_RUNS:
-                raise Unreadable(f"A map changes value more than the limit of {MAX_RUNS:,} times")
-            values, runs = runs.numbered()
-            if len(values) > self.most_values:
-                raise Unreadable(f"A map has more than the limit of {self.most_values:,} values")
-        except Unreadable as error:
-            return None, Scanned(image, str(error))
-        except InputError:
-            return None, Scanned(image, "A map is missing, or its file cannot be opened")
-        areas, bounds = runs.extents(len(values))
-        by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
-        return runs, Scanned(image, None, zlib.crc32(data), runs.size, by_value, bounds)
+    def stored(self, image: int) -> StoredMap:
+        path = self.map_of(image)
+        content = path and self.files.originals.get(path, path)
+        return StoredMap(image, content, self.decoder(image), self.most_values)
 
     def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
         """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""
@@ -133,7 +126,7 @@ class MapSource(Source):
             if not scan.areas:
                 continue
             self._scans[scan.image] = scan
-            label_map, area_of = LabelMap(partial(self._decode_again, scan)), scan.areas.__getitem__
+            label_map, area_of = LabelMap(self._file_of(scan).runs), scan.areas.__getitem__
             own = self.parts(scan, first_id + len(parts))
             row_of = dict(zip(scan.areas, count(values_before)))
             members += [row_of[value] for part in own for value in part.values]
@@ -223,11 +216,11 @@ class MapSource(Source):
         return refusals.sentences(self.binding.images.names)
 
     def _edited_map(self, image: int, changes: Changes) -> EditedMap:
-        path, scan = self.file_for(image), self._scans[image]
-        data = self.files.originals[path] = self._as_scanned(scan, SaveError)  # for after the save
+        file = self._file_of(self._scans[image])
+        data = self.files.originals[file.path] = file.content(SaveError)  # for after the save
         rows = [*starmap(RowChange, changes.edited.values())]
         rows += [RowChange(None, row) for row in changes.added]
-        return EditedMap(image, path, data, partial(self._decode_again, scan), rows)
+        return EditedMap(image, file.path, data, file.runs, rows)
 
     @cached_property
     def _names(self) -> dict[Key, str]:
@@ -243,18 +236,9 @@ class MapSource(Source):
             classes.append(name)
         return labels[name]
 
-    def _as_opened(self, path: Path) -> bytes:
-        data = self.files.originals.get(path) or files.read_bytes(path, files.MAX_FILE_BYTES)
-        return self.files.originals.get(path, data)  # a save may have overtaken the reading
-
-    def _as_scanned(self, scan: Scanned, error: type[Exception]) -> bytes:
-        path = self.file_for(scan.image)
-        if not path.exists() or zlib.crc32(data := self._as_opened(path)) != scan.checksum:
-            raise error(f"{path} was changed by another program. Open the set again.")
-        return data
-
-    def _decode_again(self, scan: Scanned) -> RunMap:
-        return self.decode(self._as_scanned(scan, InputError), scan.image)
+    def _file_of(self, scan: Scanned) -> _ScannedFile:
+        path, decode = self.file_for(scan.image), self.decoder(scan.image)
+        return _ScannedFile(path, scan.checksum, decode, self.files.originals)
 
 
 def _around(boxes: Floats, counts: Ints) -> Floats:

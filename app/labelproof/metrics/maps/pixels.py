@@ -5,57 +5,25 @@ An image's table is kept, and made again only when its masks have changed.
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data.annotations import Annotations
-from labelproof.data.arrays import Bools, Floats, Ints, Scalar, descending_order, stable_order
+from labelproof.data.arrays import Floats, Ints, Scalar, stable_order
 from labelproof.data.box_pairs import Intersections
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, composed
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
+from labelproof.data.patches import Patches
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, RunMap, Shared
 from labelproof.metrics.overlaps import Geometry, Selection
 
-SMALLEST_PATCH = 16  # pixels
-MOST_PATCHES = 200  # per image
-
 Sides = Sequence[Annotations]
-
-
-class Patches(NamedTuple):
-    """The larger connected areas in which the same two segments lie on each other."""
-
-    first: Ints
-    second: Ints
-    pixels: Ints
-    xywh: Floats
-    seed: Ints
-    """One of its pixels, counted column by column."""
-
-    def where(self, kept: Bools | Ints) -> "Patches":
-        columns: list[Any] = [column[kept] for column in self]
-        return Patches(*columns)
-
-    @staticmethod
-    def between(first: RunMap, second: RunMap) -> "Patches":
-        first, second = first.aligned(second)
-        pairs = (first.values - VOID) * (second.values.max() + 2) + second.values - VOID
-        regions = first.with_values(pairs).regions()
-        numbers, areas, bounds = regions.measure()
-        kept = descending_order(areas.astype(np.float64))[:MOST_PATCHES]
-        kept = kept[areas[kept] >= SMALLEST_PATCH]
-        run = np.zeros(len(numbers), np.int64)
-        np.maximum.at(run, regions.values, np.arange(len(pairs)))
-        run = run[kept]
-        return Patches(
-            first.values[run], second.values[run], areas[kept], bounds[kept], first.starts[run]
-        )
 
 
 Pairs = TypeVar("Pairs", Shared, Patches)
@@ -73,8 +41,11 @@ class _Segments(NamedTuple):
     masks: tuple[object, ...]
     size: Size
 
+    def positions(self) -> RunMap:
+        return _recently_composed(self.masks, self.size)
+
     def as_map(self) -> RunMap:
-        runs = _recently_composed(self.masks, self.size)
+        runs = self.positions()
         return runs.with_values(np.array([*self.ids, VOID])[runs.values])
 
 
@@ -91,7 +62,8 @@ class _Tables(Generic[Pairs]):
         """For images whose tables did not come with the files, or no longer hold."""
 
         def compare(image: int) -> Pairs:
-            return self._between(*(side.as_map() for side in wanted[image]))
+            table = self._between(*(side.positions() for side in wanted[image]))
+            return by_id(table, *(side.ids for side in wanted[image]))
 
         tables = {
             image: latest[1]
@@ -159,6 +131,13 @@ class MapPixels:
         for ids, side in zip((table.first, table.second), sides, strict=True):
             ids[values_at(side.objects.has(Flag.DELETED), ids, True)] = VOID
         return table
+
+
+def by_id(table: Pairs, first: Sequence[int], second: Sequence[int] = ()) -> Pairs:
+    """A table of positions as one of the ids that each side has there."""
+    return table._replace(
+        first=np.array([*first, VOID])[table.first], second=np.array([*second, VOID])[table.second]
+    )
 
 
 def joined(tables: Sequence[Pairs]) -> Pairs:

@@ -65,7 +65,7 @@ def _move_segments(objects: Objects, rows: list[int], framing: Framing, size: Si
 
 
 def _in_image(source: LabelMap, framing: Framing, size: Size) -> RunMap:
-    return RunMap.of(np.ascontiguousarray(values_under(source.runs, framing, size).T))
+    return RunMap.of(values_under(source.runs, framing, size).T)
 
 
 def _beyond(places: Floats, length: int) -> Bools:

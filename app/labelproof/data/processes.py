@@ -1,0 +1,88 @@
+"""Work that holds the interpreter lock, as decoding PNG files does, spread over every core."""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextvars import ContextVar
+
+from labelproof.data.parallel import Item, Result
+
+owns_process = ContextVar("owns_process", default=False)
+"""Set by the command line, which may be forked or imported again, as `multiprocessing` does."""
+
+# Seconds of work
+_BATCH = 0.03
+_WORTH_FORKING = 0.1
+_WORTH_NEW_INTERPRETERS = 1.0
+
+
+def in_processes(
+    job_for: Callable[[Item], Callable[[], Result]], items: Sequence[Item], seconds: float
+) -> Generator[Result, None, None]:
+    """The result of each item's job, in order. `seconds` is about how long all take on one core.
+
+    Jobs must change nothing, and they and their results must be fit for pickling. Only a few run
+    ahead of the caller, who may stop at any time.
+    """
+    if len(items) < 2:
+        yield from (job_for(item)() for item in items)
+        return
+    cores = min(os.cpu_count() or 1, 61)  # the most that Windows can wait for
+    size = max(1, int(len(items) / max(seconds / _BATCH, 4 * cores)))
+    running = deque[Future[list[Result]]]()
+    with _pool(cores, seconds) as pool:
+        for first in range(0, len(items), size):
+            running.append(pool.submit(_results, [*map(job_for, items[first : first + size])]))
+            if len(running) > 4 * cores:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+
+
+def _results(jobs: list[Callable[[], Result]]) -> list[Result]:
+    return [job() for job in jobs]
+
+
+def _pool(cores: int, seconds: float) -> Executor:
+    """Threads, where processes would take longer to start than they save."""
+    worth_starting = _WORTH_FORKING if owns_process.get() else _WORTH_NEW_INTERPRETERS
+    if cores == 1 or seconds < worth_starting:
+        return ThreadPoolExecutor(cores)
+    if owns_process.get():
+        from concurrent.futures import ProcessPoolExecutor
+
+        return ProcessPoolExecutor(cores, initializer=_serve_command)
+
+    import multiprocessing
+
+    import loky
+
+    if multiprocessing.current_process().daemon:  # such a process may have no children
+        return ThreadPoolExecutor(cores)
+    # loky neither forks the window or a user's program, nor runs a user's script again.
+    pool: Executor = loky.ProcessPoolExecutor(
+        cores, timeout=10, initializer=_leave_interrupts, env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+    return pool
+
+
+def _leave_interrupts() -> None:
+    """Ctrl+C is for the parent to handle."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _serve_command() -> None:
+    _leave_interrupts()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """Or else the workers of a command that was killed would wait for ever."""
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
