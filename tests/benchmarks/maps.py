@@ -3,8 +3,10 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -14,11 +16,21 @@ from labelproof.data.parallel import in_parallel
 from labelproof.data.strokes import stroke
 from tests.benchmarks.timing import Result, percentile_95, race, seconds
 
-LABELPROOF = """
+REAL_PANOPTIC = (
+    "coco-val2017-100/panoptic/panoptic_val2017",
+    "coco-val2017-100/derived/panoptic_simulated",
+)
+OURS = {
+    "`labelproof eval`": """
 import sys, labelproof.cli
 sys.argv[1:] = "eval", *sys.argv[1:], "--json"
 sys.exit(labelproof.cli.main())
-"""
+""",
+    "the Python API": """
+import json, sys, labelproof
+print(json.dumps({"metrics": labelproof.open(*sys.argv[1:]).metrics}))
+""",
+}
 
 # Each peer uses every core, and prints its figure last.
 PANOPTIC_PEERS = {
@@ -57,12 +69,17 @@ print(hotcoco.metrics.mean_iou(evaluator.confusion())["mIoU"])
 
 def maps(folder, seed):
     paths = write_panoptic(folder, seed)
-    yield _measure("Panoptic: 1,000 pairs of 640×480", "PQ", paths, PANOPTIC_PEERS)
+    yield from _measure("Panoptic: 1,000 pairs of 640×480", "PQ", paths, PANOPTIC_PEERS)
+    if data := os.environ.get("LABELPROOF_TEST_DATA"):
+        name = "Panoptic: COCO's 100 real maps ten times over"
+        yield from _measure(name, "PQ", copy_real(folder / "real", data), PANOPTIC_PEERS)
+    else:
+        print("Skipping the real maps: LABELPROOF_TEST_DATA is not set.", file=sys.stderr)
     paths = write_semantic(folder, seed)
-    whole = _measure("Semantic: 200 pairs of 2048×1024", "mIoU", paths, SEMANTIC_PEERS)
-    yield whole
+    rows = _measure("Semantic: 200 pairs of 2048×1024", "mIoU", paths, SEMANTIC_PEERS)
+    yield from rows
     work = "Semantic: a stroke on 2048×1024 to exact dataset figures, 95th percentile"
-    yield Result(work, percentile_95(list(_stroke_times(paths, seed))), whole.peers)
+    yield Result(work, percentile_95(list(_stroke_times(paths, seed))), rows[0].peers)
 
 
 def _stroke_times(paths, seed, images=20, strokes=10):
@@ -96,12 +113,29 @@ def _measure(name, figure, paths, peers):
 
         return lambda: run
 
-    codes = {"Labelproof": LABELPROOF} | peers
-    times = race({who: contender(who, code) for who, code in codes.items()}, runs=3)
-    ours = json.loads(printed.pop("Labelproof"))["metrics"][figure]
-    theirs = [float(text.split()[-1]) for text in printed.values()]
-    np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-9)
-    return Result(f"{name}, `labelproof eval`, whole process", times.pop("Labelproof"), times)
+    times = race({who: contender(who, code) for who, code in (OURS | peers).items()}, runs=3)
+    figures = [json.loads(printed.pop(who))["metrics"][figure] for who in OURS]
+    figures += [float(text.split()[-1]) for text in printed.values()]
+    np.testing.assert_allclose(figures, figures[0], rtol=0, atol=1e-9)
+    theirs = {who: times[who] for who in peers}
+    return [Result(f"{name}, {who}, whole process", times[who], theirs) for who in OURS]
+
+
+def copy_real(folder, data, copies=10):
+    """COCO's own 100 maps and their simulated predictions, each several times under new names."""
+    paths = folder / "gt.json", folder / "pred.json"
+    for path, name in zip(paths, REAL_PANOPTIC, strict=True):
+        maps, dataset = Path(data, name), json.loads(Path(data, f"{name}.json").read_bytes())
+        for section, key in ("images", "id"), ("annotations", "image_id"):
+            dataset[section] = [
+                entry | {key: entry[key] * copies + n, "file_name": f"{n}_{entry['file_name']}"}
+                for n, entry in itertools.product(range(copies), dataset.get(section, ()))
+            ]
+        path.with_suffix("").mkdir(parents=True)
+        path.write_text(json.dumps(dataset))
+        for n, file in itertools.product(range(copies), maps.iterdir()):
+            shutil.copyfile(file, path.with_suffix("") / f"{n}_{file.name}")
+    return paths
 
 
 def write_panoptic(folder, seed, images=1000, size=(640, 480), things=80, stuff=53):
