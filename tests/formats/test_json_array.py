@@ -19,7 +19,7 @@ def test_lookalikes_of_a_gap_are_never_cut(indent):
     items = [{"a": n, "b": [{"a": 1}, {"a": 2}][: n % 3], "c": "}, {" * (n % 2)} for n in range(40)]
     text = json.dumps([*items, 7, {}], indent=indent).encode()
     array = JsonArray(msgspec.Raw(text))
-    pieces = [json.loads(piece) for piece in array.pieces()]
+    pieces = [piece for piece, _ in array.read(msgspec.json.decode)]
     assert len(pieces) > 5
     assert [item for piece in pieces for item in piece] == json.loads(text)
     whole = msgspec.json.decode(text, type=list[msgspec.Raw])
@@ -31,7 +31,7 @@ def test_lookalikes_of_a_gap_are_never_cut(indent):
 )
 def test_a_broken_array_is_refused(text):
     with pytest.raises(msgspec.DecodeError):
-        JsonArray(msgspec.Raw(text.encode()))
+        len(JsonArray(msgspec.Raw(text.encode())))
 
 
 def test_records_keep_their_places_across_pieces_of_different_kinds(tmp_path):

@@ -126,16 +126,16 @@ def median(values: Floats) -> Floats:
     return (ordered[..., [(count - 1) // 2]] + ordered[..., [count // 2]]) / 2
 
 
-def grown(column: NDArray[Scalar], length: int, fill: ArrayLike) -> NDArray[Scalar]:
+def grown(column: NDArray[Scalar], length: int, fill: ArrayLike, spare: int = 0) -> NDArray[Scalar]:
     """`column`, with rows of `fill` added to reach `length`. The two may share their memory.
 
-    Room is kept for more, so that growing by a few rows does not copy the rest.
+    Room is kept for a few more, and `spare` more still, so that growing seldom copies the rest.
     """
     if length == len(column):
         return column
     room: Any = column.base
     if _latest_in_room.get(id(room)) is not column or len(room) < length:
-        room = np.empty((length + _SPARE_ROWS, *column.shape[1:]), column.dtype)
+        room = np.empty((length + _SPARE_ROWS + spare, *column.shape[1:]), column.dtype)
         room[: len(column)] = column
     longer: NDArray[Scalar] = room[:length]
     longer[len(column) :] = fill

@@ -73,10 +73,10 @@ class Objects:
         for column, values in zip(self.columns, other.columns, strict=True):
             column[rows] = values
 
-    def append(self, other: "Objects") -> None:
+    def append(self, other: "Objects", spare: int = 0) -> None:
         length, pairs = len(self) + len(other), zip(self.columns, other.columns, strict=True)
-        joined = [grown(column, length, added) for column, added in pairs]
-        self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = joined
+        longer = [grown(column, length, added, spare) for column, added in pairs]
+        self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = longer
 
     def copy(self) -> "Objects":
         """It has room for added objects."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -94,6 +94,9 @@ class Wanted(NamedTuple):
 class Geometry(ABC):
     """What objects are compared by. A new kind of shape needs only these two methods."""
 
+    effort: ClassVar = 1
+    """The work on one object, in boxes. It decides how many are measured together."""
+
     @abstractmethod
     def intersections(self, first: Selection, second: Selection) -> Intersections: ...
 
@@ -151,6 +154,8 @@ class BoxGeometry(Geometry):
 
 class MaskGeometry(Geometry):
     """Bounds and areas rule out most pairs, so that few masks have to be decoded or filled."""
+
+    effort = 4
 
     def __init__(self, images: Images) -> None:
         self._sizes = images.sizes

@@ -7,7 +7,7 @@ from msgspec import Raw
 from labelproof.formats.coco.schema import Annotation, Document
 from labelproof.formats.fields import Fields
 from labelproof.formats.source import Key, canonical
-from labelproof.formats.syntax.json_text import content, items, members
+from labelproof.formats.syntax.json_text import content, members
 
 _SECTIONS = ("images", "annotations", "categories")
 
@@ -35,7 +35,7 @@ class ExtraFields:
 
     @cached_property
     def _records(self) -> list[Raw]:
-        return [item for piece in self._document.records.pieces() for item in items(Raw(piece))]
+        return list(self._document.records.copies())
 
     @cached_property
     def _images(self) -> dict[Key, Fields]:

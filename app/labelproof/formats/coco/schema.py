@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -135,12 +135,24 @@ def decode(array: bytes | Raw, kind: Any, reject: Callable[[int, str], None]) ->
     return records
 
 
-def box_results(array: bytes) -> list[BoxResult] | None:
-    """An array's records, if they are all plain box results."""
+class Rejected(NamedTuple):
+    cause: str
+
+
+def decode_results(array: bytes) -> list[BoxResult] | list[Annotation | Rejected]:
+    """An array's records, as box results if they all are."""
     for kind in (list[BoxResult], list[TaggedResult]):
         with suppress(msgspec.ValidationError):
             return list(_decoder(kind).decode(array))
-    return None
+    return decode_annotations(array)
+
+
+def decode_annotations(array: bytes) -> list[Annotation | Rejected]:
+    causes: dict[int, str] = {}
+    records = decode(array, Annotation, causes.__setitem__)
+    for index, cause in causes.items():
+        records[index] = Rejected(cause)
+    return records
 
 
 def _items(array: bytes | Raw) -> list[Raw]:
@@ -160,22 +172,31 @@ def _cause(error: str) -> str:
     return "An entry is not a JSON object"
 
 
-def read_document(data: bytes, path: Path) -> Document:
+def read_document(data: bytes, path: Path, read: Callable[[Document], object] = id) -> Document:
+    """The syntax of a list of results is checked only as `read` decodes it, to spare a pass.
+
+    If that meets NaN or Infinity, `read` is called again.
+    """
     text = json_text.as_utf8(data, path)
+
+    def attempt(parsed: bytes) -> Document:
+        try:
+            read(document := Document(text, parsed, _sections(parsed)))
+        except msgspec.DecodeError:
+            msgspec.json.decode(parsed, type=Raw)  # raises, with the place in the whole text
+            raise
+        return document
+
     try:
-        return json_text.parse(text, path, partial(_split, text))
+        return json_text.parse(text, path, attempt)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is neither a COCO dataset nor a list of results.") from error
 
 
-def _split(text: bytes, parsed: bytes) -> Document:
-    if opening := re.match(rb"[ \t\r\n]*\[", parsed):
-        end = parsed.rfind(b"]") + 1
-        document = Document(text, parsed, {"": Raw(memoryview(parsed)[opening.end() - 1 : end])})
-        with suppress(msgspec.DecodeError):
-            if not parsed[end:].strip(b" \t\r\n") and document.records is not None:
-                return document
-        msgspec.json.decode(parsed, type=Raw)  # raises, with the place of the fault
+def _sections(parsed: bytes) -> dict[str, Raw]:
+    opening, end = re.match(rb"[ \t\r\n]*\[", parsed), parsed.rfind(b"]") + 1
+    if opening and not parsed[end:].strip(b" \t\r\n"):
+        return {"": Raw(memoryview(parsed)[opening.end() - 1 : end])}
     sections = msgspec.json.decode(parsed, type=dict[str, Raw])
     known = ("images", "annotations", "categories")
-    return Document(text, parsed, {name: sections[name] for name in known if name in sections})
+    return {name: sections[name] for name in known if name in sections}

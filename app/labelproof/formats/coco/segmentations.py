@@ -9,8 +9,8 @@ from labelproof.data import masks
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress
-from labelproof.formats.coco.batches import Batch
 from labelproof.formats.coco.schema import Rle
+from labelproof.formats.coco.table import Table
 from labelproof.formats.sizes import plausible_size
 
 _SHORTEST_PART = 6  # three points
@@ -18,14 +18,15 @@ _UNFILLED = "A run-length mask is malformed, or its runs do not add up to its si
 _MASKS_AT_ONCE = 4096
 
 
-def read(batch: Batch, shapes: list[Any]) -> None:
-    """Strings are only collected, since `check_strings` is quicker on many."""
+def read(table: Table, objects: Objects, shapes: list[Any]) -> None:
+    """For the `objects` that come next. Strings are only collected, to be checked together."""
     found: dict[int, Polygons | Runs] = {}
-    for row, shape in enumerate(shapes):
+    first, strings_before = table.count, len(table.strings)
+    for row, shape in enumerate(shapes, first):
         if type(shape) is list:
             parts, short = polygon_parts(shape)
             if short:
-                batch.with_short_part.append(row)
+                table.with_short_part.append(row)
             if parts:
                 found[row] = Polygons(parts)
         elif type(shape) is Rle:
@@ -33,22 +34,23 @@ def read(batch: Batch, shapes: list[Any]) -> None:
             if size and type(counts) is str:
                 if counts[:2] == "b'" and counts.endswith("'"):  # str() of the bytes was saved
                     counts = counts[2:-1].replace("\\\\", "\\")
-                batch.with_string.append(row)
-                batch.strings.append(counts.encode())
-                batch.string_sizes.append(size)
+                table.with_string.append(row)
+                table.strings.append(counts.encode())
+                table.string_sizes.append(size)
             elif size and type(counts) is list and sum(counts) == size[0] * size[1]:
                 found[row] = Runs.from_lengths(counts, size)
             elif shape != Rle():  # an empty object stands for no mask
-                batch.reject(row, _UNFILLED)
-    batch.objects.mask[list(found)] = np.fromiter(found.values(), object, len(found))
-    batch.objects.flags[[*found, *batch.with_string]] = Flag.MASKED
+                table.reject(row, _UNFILLED)
+    masked = np.array([*found, *table.with_string[strings_before:]], np.int64) - first
+    objects.mask[masked[: len(found)]] = np.fromiter(found.values(), object, len(found))
+    objects.flags[masked] = Flag.MASKED
 
 
-def check_strings(batch: Batch, progress: Progress) -> None:
-    checked = Runs.checked(batch.strings, batch.string_sizes, progress)
-    batch.objects.mask[batch.with_string] = np.fromiter(checked, object, len(checked))
-    for row in [row for row, runs in zip(batch.with_string, checked, strict=True) if not runs]:
-        batch.reject(row, _UNFILLED)
+def check_strings(table: Table, progress: Progress) -> None:
+    checked = Runs.checked(table.strings, table.string_sizes, progress)
+    table.objects.mask[table.with_string] = np.fromiter(checked, object, len(checked))
+    for row in [row for row, runs in zip(table.with_string, checked, strict=True) if not runs]:
+        table.reject(row, _UNFILLED)
 
 
 def measure_unstated(objects: Objects) -> None:

@@ -16,18 +16,18 @@ from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.batches import Batch, Codes
 from labelproof.formats.coco.columns import read_all
 from labelproof.formats.coco.entries import by_id, image_entry
 from labelproof.formats.coco.fields import ExtraFields
 from labelproof.formats.coco.lvis import NEGATIVE
 from labelproof.formats.coco.recognition import FILE, recognise
+from labelproof.formats.coco.table import Codes, Table
 from labelproof.formats.coco.writer import CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input
 from labelproof.formats.source import ImageEntry, Key, Source, canonical
-from labelproof.formats.syntax.json_text import encoded_like, items
+from labelproof.formats.syntax.json_text import encoded_like
 from labelproof.formats.writing import backup_of
 
 
@@ -39,21 +39,13 @@ class CocoSource(Source):
         super().__init__("coco", FILE.find(given.path, listing))
         progress(f"Reading {self.path.name}", None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
-        self.document = schema.read_document(data, self.path)
-        self._extra = ExtraFields(self.document)
-        is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
-        if given.format == "lvis" or (is_federated and given.format is None):
-            self.format = "lvis"
         self.category_ids: dict[Key, Key] = {}
         """The listed categories' ids as they are spelled, by their canonical form."""
         self._image_index: dict[Key, int] = {}
-        try:
-            self._read_images()
-            self._read_categories()
-            self._read_annotations(progress)
-        except msgspec.ValidationError as error:
-            lists = '"images", "annotations" and "categories" must be lists'
-            raise InputError(f"{self.path} is not COCO: {lists}.") from error
+        schema.read_document(data, self.path, partial(self._read, progress))
+        is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
+        if given.format == "lvis" or (is_federated and given.format is None):
+            self.format = "lvis"
         if given.classes:
             self.class_names |= read_class_list(given.classes, self.files).names
 
@@ -82,6 +74,16 @@ class CocoSource(Source):
     def other_fields(self) -> list[str]:
         return self._extra.sections()
 
+    def _read(self, progress: Progress, document: schema.Document) -> None:
+        self.document, self._extra = document, ExtraFields(document)
+        try:
+            self._read_images()
+            self._read_categories()
+            self._read_annotations(progress)
+        except msgspec.ValidationError as error:
+            lists = '"images", "annotations" and "categories" must be lists'
+            raise InputError(f"{self.path} is not COCO: {lists}.") from error
+
     def _read_images(self) -> None:
         for key, (_, image) in by_id(self, self.document, "images", schema.Image).items():
             self._image_index[key] = len(self.images)
@@ -105,8 +107,10 @@ class CocoSource(Source):
                 cause += ", which pycocotools does not check"
             self.faults.invalid(cause, self.place(number))
 
-        objects, ids = whole.objects, whole.category_ids
-        objects.image = np.array(list(map(self._image_for, whole.image_ids)), int)[objects.image]
+        objects, ids = whole.objects, whole.categories.values
+        objects.image[:] = np.array([*map(self._image_for, whole.images.values)], int)[
+            objects.image
+        ]
         self.class_keys = list(map(canonical, ids))
         self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
         self.as_written = objects
@@ -117,10 +121,10 @@ class CocoSource(Source):
     def _refuse_other_content(self) -> None:
         text = self.document.sections.get(self.document.annotations, b"")
         holds = partial(re.search, string=text)
-        first = items(msgspec.Raw(next(self.document.records.pieces())))[:1]
+        first = next(self.document.records.copies(), None)
         if not self.document.sections.keys() & {"", "images", "annotations"}:
             raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
-        if first and b'"segments_info"' in bytes(first[0]):
+        if first and b'"segments_info"' in bytes(first):
             raise InputError(f"{self.path} is COCO panoptic, so its format is coco-panoptic.")
         has_shapes = holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')
         if first and not has_shapes and not backup_of(self.path).exists():
@@ -135,7 +139,7 @@ class CocoSource(Source):
             self.images.append(ImageEntry(None, image_id, listed=False))
         return index
 
-    def _report_quirks(self, whole: Batch) -> None:
+    def _report_quirks(self, whole: Table) -> None:
         def report(code: str, rows: Ints, message: str, grave: bool = False) -> None:
             if len(rows):
                 found = self.records[rows].tolist()

@@ -14,7 +14,7 @@ from labelproof.data.objects import Flag
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.coco.segmentations import polygon_parts
 from labelproof.formats.source import Key, canonical
-from labelproof.formats.syntax.json_text import JsonEditor, items, plain
+from labelproof.formats.syntax.json_text import JsonEditor, plain
 
 if TYPE_CHECKING:
     from labelproof.formats.coco.source import CocoSource
@@ -75,8 +75,7 @@ class CocoWriter:
         for record, (before, after) in changes.edited.items():
             fields = self._changed_fields(json.loads(bytes(self._records[record])), before, after)
             self._editor.update(self._records[record], fields)
-        pieces = self._records.pieces() if changes.added and self._source.annotation_ids else ()
-        ids = _Ids(item for piece in pieces for item in items(msgspec.Raw(piece)))
+        ids = _Ids(self._records.copies() if changes.added and self._source.annotation_ids else ())
         added = [self._new_record(row, ids) for row in changes.added]
         self._resize(self._document.annotations, self._records, changes.deleted, added)
         self._resize("images", self._document.items("images"), (), self._new_images)

@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, starmap
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -14,26 +14,56 @@ from labelproof.formats.syntax.json_text import address
 
 PIECE_BYTES = 2**18  # what a piece decodes to stays in the processor's cache
 _SPACE = rb"[ \t\r\n]*"
-_check = msgspec.json.Decoder(Raw).decode
 _split = msgspec.json.Decoder(list[Raw]).decode
+_Decoded = TypeVar("_Decoded", bound=Sequence[Any])
+
+
+class _Piece(NamedTuple):
+    start: int
+    stop: int
+    length: int
+    """In items."""
 
 
 class JsonArray(Sequence[Raw]):
-    """The items, as views of the text. Raises `DecodeError` unless the text is a JSON array."""
+    """The items, as views of the text. Faults in it raise `DecodeError` when it is first read."""
 
     def __init__(self, text: Raw) -> None:
         self._text = memoryview(text)
-        self._spans = list(self._cut())
+        if bytes(self._text[:1]) + bytes(self._text[-1:]) != b"[]":
+            raise msgspec.ValidationError("Expected an array")
+        self._pieces: list[_Piece] = []
         self._open: tuple[int, int, list[Raw]] = -1, 0, []
         """The piece last looked into, what turns its addresses into places, and its items."""
 
-    @property
-    def piece_count(self) -> int:
-        return len(self._spans)
+    def read(self, decode: Callable[[bytes], _Decoded]) -> Iterator[tuple[_Decoded, float]]:
+        """The items of short arrays that hold all between them, with the share done so far.
 
-    def pieces(self) -> Iterator[bytes]:
-        """Short arrays that hold all items between them."""
-        return starmap(self._piece, self._spans)
+        Cuts are guessed from how the first item begins. A wrong one leaves no valid piece, so
+        `decode` must raise `DecodeError` for bad syntax, and for nothing else.
+        """
+        opening = re.match(rb'\[%s(\{%s"\w*")' % (_SPACE, _SPACE), self._text)
+        like = re.escape(opening[1]) if opening else rb"\{"
+        gap = re.compile(rb"\}%s,(?=%s%s)" % (_SPACE, _SPACE, like))
+        pieces, start, size, end = [], 1, PIECE_BYTES, len(self._text)
+        while start < end:
+            found = gap.search(self._text, start + size)
+            stop, following = (found.start() + 1, found.end()) if found else (end - 1, end)
+            try:
+                items = decode(self._piece(start, stop))
+            except msgspec.DecodeError:
+                if not found:
+                    raise
+                size = 2 * (stop - start)
+            else:
+                pieces.append(_Piece(start, stop, len(items)))
+                start, size = following, PIECE_BYTES
+                yield items, start / end
+        self._pieces = pieces
+
+    def copies(self) -> Iterator[Raw]:
+        """The items, quicker than by indexing, but without their places in the text."""
+        return (item for items, _ in self.read(_split) for item in items)
 
     def __len__(self) -> int:
         return self._firsts[-1]
@@ -42,35 +72,18 @@ class JsonArray(Sequence[Raw]):
         place: int = range(len(self))[index]
         number = bisect_right(self._firsts, place) - 1
         if (opened := self._open)[0] != number:
-            piece = self._piece(*self._spans[number])
-            shift = self._spans[number][0] - 1 - address(piece)
-            self._open = opened = number, shift, _split(piece)
+            start, stop, _ = self._pieces[number]
+            piece = self._piece(start, stop)
+            self._open = opened = number, start - 1 - address(piece), _split(piece)
         item = opened[2][place - self._firsts[number]]
         start = address(item) + opened[1]
         return Raw(self._text[start : start + len(item)])
 
     @cached_property
     def _firsts(self) -> list[int]:
-        return [0, *accumulate(len(_split(piece)) for piece in self.pieces())]
+        for _ in () if self._pieces else self.read(_split):
+            pass
+        return [0, *accumulate(piece.length for piece in self._pieces)]
 
     def _piece(self, start: int, stop: int) -> bytes:
         return b"".join((b"[", self._text[start:stop], b"]"))
-
-    def _cut(self) -> Iterator[tuple[int, int]]:
-        """Cuts are guessed from how the first item begins. A wrong one leaves no valid piece."""
-        if bytes(self._text[:1]) + bytes(self._text[-1:]) != b"[]":
-            raise msgspec.ValidationError("Expected an array")
-        opening = re.match(rb'\[%s(\{%s"\w*")' % (_SPACE, _SPACE), self._text)
-        like = re.escape(opening[1]) if opening else rb"\{"
-        gap = re.compile(rb"\}%s,(?=%s%s)" % (_SPACE, _SPACE, like))
-        start, size = 1, PIECE_BYTES
-        while found := gap.search(self._text, start + size):
-            try:
-                _check(self._piece(start, found.start() + 1))
-            except msgspec.DecodeError:
-                size = 2 * (found.start() - start)
-            else:
-                yield start, found.start() + 1
-                start, size = found.end(), PIECE_BYTES
-        _check(self._piece(start, len(self._text) - 1))
-        yield start, len(self._text) - 1

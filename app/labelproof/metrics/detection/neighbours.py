@@ -69,7 +69,8 @@ class Neighbours:
         self.other_class.grow(len(predictions.objects))
         self.twin.grow(len(truth.objects))
         self._all_candidates = None
-        work = [images[batch] for batch in batches(predictions.counts[images] + 1, BATCH // 2)]
+        effort = (truth.counts[images] + predictions.counts[images]) * self._pairing.geometry.effort
+        work = [images[batch] for batch in batches(effort + 1, BATCH)]
         found = in_parallel(self._measure, work, "Comparing objects", progress)
         if len(images) == len(self._candidates):
             self._all_candidates = Overlaps.joined(found)
