@@ -1,6 +1,7 @@
 """The window at the size of COCO val2017."""
 
 import mmap
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from labelproof import write_report
 from labelproof.gui.recent import Request
 from tests.benchmarks.generate import generate
+from tests.benchmarks.maps import write_panoptic
 from tests.benchmarks.timing import Result
 from tests.benchmarks.window_driver import (
     add_photos,
@@ -58,6 +60,9 @@ def window(folder, seed):
     rows = f"{len(table.order) // 1000}k false positives"
     taken = step_time(main, lambda n: table.horizontalHeader().sectionClicked.emit(1 + n % 6))
     yield Result(f"Window: sort {rows}", taken)
+    table.sort_by(3, descending=True)
+    taken = pressing("label_wrong")
+    yield Result(f"Window: verdict among {rows}", taken)
     yield Result(f"Window: filter {rows}", step_time(main, lambda n: session.filter_class(n % 40)))
     session.filter_class(None)
     main.commands["show_gallery"].trigger()
@@ -73,6 +78,11 @@ def stalls(folder, seed):
     add_photos(folder, 5000)
     main = empty_window(folder)
 
+    def opening(*paths):
+        main.opening.open(Request.of(list(paths), {}))
+        while main.session.review.scanner.pending:
+            wait(0.1)
+
     def save():
         main.session.edit(lambda review: review.delete(review.ground_truth.objects(0)))
         main.commands["save"].trigger()
@@ -82,18 +92,58 @@ def stalls(folder, seed):
             "", lambda step: write_report(main.session.review, folder / name, progress=step)
         )
 
-    def show(name):
-        main.commands[name].trigger()
-        wait(1)
+    def press(*names):
+        for name in names:
+            main.commands[name].trigger()
+            wait(0.5)
 
+    def every_chart():
+        view = main.page.side_panels["analysis"]
+        for key in view.cards:
+            view.show_chart(key)
+            wait(0.3)
+
+    def changes():
+        main.page.errors.tabs.setCurrentIndex(main.page.errors.tabs.count() - 1)
+        wait(1)
+        main.page.errors.tabs.setCurrentIndex(0)
+
+    def slide(*positions):
+        for position in positions:
+            main.page.headline.confidence.slider.setValue(position)
+            wait(0.5)
+
+    def suppress():
+        main.repairing.suppress(0.5)
+        press("undo")
+
+    second = shutil.copy(paths[1], folder / "second.json")
+    masks = generate(folder / "masks", seed, per_image=20, masks=True)
+    (folder / "maps").mkdir()
+    maps = write_panoptic(folder / "maps", seed)
     for name, work in {
-        "opening": lambda: main.opening.open(Request.of(list(paths), {})),
+        "opening": lambda: opening(*paths),
         "saving": save,
         "exporting HTML": lambda: export("report.html"),
         "exporting CSV": lambda: export("report.csv"),
         "ranking suspects": lambda: main.page.errors.show_list("suspects"),
-        "filling the gallery": lambda: show("show_gallery"),
-        "opening Analysis": lambda: show("show_analysis"),
+        "filling the gallery": lambda: press("show_gallery", "show_image"),
+        "opening Analysis": lambda: press("show_analysis"),
+        "drawing every chart": every_chart,
+        "scoring the original labels": changes,
+        "changing the theme": lambda: press("show_objects", "light", "light"),
+        "listing all 465k false positives": lambda: slide(0, 25),
+        "repairing, and undoing that": suppress,
+        "judging 55k errors at once, and undoing that": lambda: press(
+            "show_gallery", "select_all", "model_wrong", "undo"
+        ),
+        "closing and reopening": lambda: (press("close"), opening(*paths)),
+        "adding a second model": lambda: (opening(*paths, Path(second)), press("show_models")),
+        "choosing it": lambda: main.session.choose(main.session.review.sets[2]),
+        "opening 100k masks": lambda: opening(*masks),
+        "switching them to boxes": lambda: main.opening.switch_task("boxes"),
+        "opening 1,000 panoptic maps": lambda: opening(*maps),
+        "switching them to semantic": lambda: main.opening.switch_task("semantic"),
     }.items():
         yield Result(f"Window: longest stall while {name}", longest_stall(work))
     close_window(main)

@@ -63,10 +63,32 @@ def test_a_comment_goes_to_the_error_it_was_typed_for(user, paths):
     assert [*user.review.triage.notes] == [(1, 0, 0, -1)]
 
 
+def test_a_comment_shows_in_its_row_and_can_be_filtered_for(user, paths):
+    user.press("Tab", "Tab", "T")
+    user.type("a toy")
+    user.press("Return")
+    reason = user.table.source.columns[-1]
+    assert [reason.icon(row) is not None for row in user.table.order] == [False, True, False]
+    assert user.cells(user.table, "Reason")[1].startswith("“a toy”")
+    user.choose(user.page.errors.filters.verdicts, "With a comment")
+    assert user.cells(user.table, "Class") == ["dog"]
+
+
+def test_hundreds_of_errors_are_judged_at_once_and_taken_back(user, tmp_path):
+    spots = [[11 * (n % 20), 11 * (n // 20), 9, 9] for n in range(300)]
+    user.open_pair(tmp_path, [("cat", spots[0])], [("cat", box, 0.9) for box in spots])
+    user.press("F3", "Ctrl+A", "W")
+    assert (len(user.review.ground_truth), user.tab_titles()[0]) == (300, "False positives  0")
+    user.press("Ctrl+Z")
+    assert (len(user.review.ground_truth), user.review.triage.notes) == (1, {})
+    assert user.tab_titles()[0] == "False positives  299"
+
+
 def test_corrected_and_original_figures_stand_side_by_side(user, paths):
     user.press("Tab", "W")
     user.click_tab("Changes")
     changes = user.page.errors.changes
+    user.qtbot.waitUntil(lambda: len(changes.figures.order) > 0)
     assert user.cells(changes.log, "Copied from") == ["pred.json"]
     assert [user.cells(changes.figures, title)[0] for title in ("Original", "Corrected")] == [
         "0.250",

@@ -1,5 +1,6 @@
 """The window. This is the only package that imports Qt."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -22,10 +23,14 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> 
         os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     ):
         raise LabelproofError(_cannot_start("there is no display", _DISPLAY))
+    gc.disable()  # importing makes many objects and no garbage
     try:
         from labelproof.gui import application
     except ImportError as error:
         raise LabelproofError(_cannot_start(str(error), _LIBRARIES)) from None
+    finally:
+        gc.freeze()
+        gc.enable()
     no_platform = _cannot_start("Qt cannot use the display", f"{_DISPLAY}\n{_LIBRARIES}")
     return application.run(paths, options, demo, no_platform)
 

@@ -1,4 +1,4 @@
-"""Material Design icons, drawn from the font that QtAwesome ships.
+"""Swatches, and Material Design icons drawn from the font that QtAwesome ships.
 
 QtAwesome itself is not imported: it loads all of Qt and twelve fonts, in a quarter of a second.
 """
@@ -8,10 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QRawFont
 
+from labelproof.gui.pens import pen
 from labelproof.gui.theme import theme
+from labelproof.metrics.pairing import TRUTH
+from labelproof.report import look
 
 _SIDE = 64  # pixels, which Qt scales down
 
@@ -19,6 +22,28 @@ _SIDE = 64  # pixels, which Qt scales down
 def icon(name: str, colour: str = "") -> QIcon:
     """By default in the present theme's text colour."""
     return _icon(name, colour or theme().text, theme().faint)
+
+
+@cache
+def swatch(colour: str, style: str = "filled") -> QIcon:
+    """A small square: filled, solid in outline, or dashed."""
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        outline = pen(colour, 4)
+        if style == "dashed":
+            outline.setDashPattern([1.5, 2, 1.5, 0.001])
+        painter.setPen(outline)
+        painter.setBrush(QColor(colour) if style == "filled" else Qt.BrushStyle.NoBrush)
+        painter.drawRect(QRectF(6, 6, 20, 20))
+    made = QIcon(pixmap)
+    made.addPixmap(pixmap, QIcon.Mode.Selected)
+    return made
+
+
+def object_swatch(side: int, kind: int) -> QIcon:
+    return swatch(look.outcome_colour(side, kind), "solid" if side == TRUTH else "dashed")
 
 
 @cache

@@ -45,7 +45,7 @@ def run_job(
     try:
         if not wait([future], _UNNOTICED).done:
             with ExitStack() as stack:
-                for page in parent.window().findChildren(Page):
+                for page in filter(Page.isVisible, parent.window().findChildren(Page)):
                     stack.enter_context(page.held_still())
                 dialog.follow(future)
     finally:
@@ -113,11 +113,13 @@ class ProgressDialog(QDialog):
             self._step.setText(f"{step}…")
             self._bar.setRange(0, 0 if done is None else 1000)
             self._bar.setValue(round(1000 * (done or 0)))
+            if future.done():
+                self.accept()
 
         timer, background = QTimer(self, interval=_POLL), Background(self)
         timer.timeout.connect(show_state)
         timer.start()
-        background.finished.connect(self.accept)
+        background.finished.connect(show_state)
         background.watch(future)
         self.exec()
         timer.stop()

@@ -117,10 +117,10 @@ class ReviewPage(Page):
         parts.widen_side(view.side_panel != "objects")
 
     def _load_photos(self) -> None:
-        """Also those that one key leads to."""
-        upcoming = self.errors.table.upcoming_images if self.errors.table else []
-        neighbours = [self.images.neighbour(step) for step in (1, -1)]
-        self.canvas.photos.prepare(self.session.image, [*upcoming, *neighbours])
+        """Also those that the user is likely to go to next."""
+        upcoming = self.errors.table.upcoming_image if self.errors.table else None
+        likely = [*map(self.images.neighbour, (1, -1))] if upcoming is None else [upcoming]
+        self.canvas.photos.prepare(self.session.image, likely)
 
 
 def _shown(place: QStackedWidget, part: Part) -> Part:

@@ -139,10 +139,10 @@ class Session(QObject):
         if not self.in_gesture:
             self._rest.start(self._rest_delay)
 
-    def show_image(self, image: int) -> None:
+    def show_image(self, image: int, selection: Iterable[ReviewObject] = ()) -> None:
         if image != self.image:
             self.review.read_maps([image])
-            self.image, self.selection, self.region = image, [], None
+            self.image, self.selection, self.region = image, [*selection], None
             self.image_changed.emit()
             self.selection_changed.emit()
 
@@ -169,7 +169,7 @@ class Session(QObject):
 
     def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
         """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
-        self.show_image(target.image_index)
+        self.show_image(target.image_index, [target])
         self.select([target])
         if seed is not None:
             self.mark_seed(seed)

@@ -11,17 +11,28 @@ from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import FIRST_ERROR
-from labelproof.review.triage import Subject, Verdict
+from labelproof.review.triage import Verdict
 
 
 class Targets(NamedTuple):
+    """Some rows of a list."""
+
     listing: Listing
-    errors: Errors
+    among: Errors
+    rows: Ints
 
     @property
-    def subjects(self) -> list[Subject]:
-        triage, errors = self.listing.review.triage, self.errors
-        return [s for rows in self.listing.by_model(errors) for s in triage.subjects(errors[rows])]
+    def keys(self) -> Ints:
+        return self.among.keys[self.rows]
+
+    def judge(self, verdict: Verdict | None) -> None:
+        self.listing.judge(self.among[self.rows], verdict)
+
+    def comment(self, text: str) -> None:
+        review, errors = self.listing.review, self.among[self.rows]
+        by_model = self.listing.by_model(errors)
+        subjects = [each for rows in by_model for each in review.triage.subjects(errors[rows])]
+        review.triage.comment(subjects, text)
 
 
 class Triaging:
@@ -31,34 +42,28 @@ class Triaging:
     @property
     def targets(self) -> Targets:
         """The chosen rows of the list in front or, without any, the errors among the selection."""
-        if (table := self._panels.table) and len(rows := self._rows):
-            return Targets(table.listing, table.errors[rows])
-        plain = Listing(self._session.review, "selection", "", lambda *_: self._selected_errors())
-        return Targets(plain, plain.errors(None))
+        if table := self._panels.table:
+            in_gallery = self._session.view.gallery and self._gallery.chosen.any()
+            if len(rows := self._gallery.rows if in_gallery else table.selected()):
+                return Targets(table.listing, table.errors, rows)
+        errors = self._selected_errors()
+        plain = Listing(self._session.review, "selection", "", lambda *_: errors)
+        return Targets(plain, errors, np.arange(len(errors)))
 
     def judge(self, verdict: Verdict | None) -> None:
         session = self._session
         self._panels.catch_up()
-        (listing, errors), table, rows = self.targets, self._panels.table, self._rows
-        if not len(errors):
+        targets, table = self.targets, self._panels.table
+        if not len(targets.rows):
             session.said.emit("Choose an error first. Tab goes to the next one.")
             return
-        following = table.keys_after(rows) if table and len(rows) else None
-        if session.edit_many("Judging", len(errors), lambda _: listing.judge(errors, verdict)):
+        following = None
+        if table and verdict and targets.listing is table.listing:
+            following = table.keys_after(targets.rows)
+        if session.edit_many("Judging", len(targets.rows), lambda _: targets.judge(verdict)):
             self._panels.catch_up()
-            if table and verdict and following is not None and not table.go_to_first_of(following):
+            if table and following is not None and not table.go_to_first_of(following):
                 session.said.emit("That was the last one in this list.")
-
-    def comment(self, targets: Targets, text: str) -> None:
-        self._session.edit_many(
-            "Commenting", len(targets.errors), lambda r: r.triage.comment(targets.subjects, text)
-        )
-
-    @property
-    def _rows(self) -> Ints:
-        if self._session.view.gallery and len(rows := self._gallery.rows):
-            return rows
-        return table.selected() if (table := self._panels.table) else np.empty(0, np.int64)
 
     def _selected_errors(self) -> Errors:
         session, comparison = self._session, self._session.review.comparison

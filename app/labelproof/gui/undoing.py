@@ -7,7 +7,7 @@ from labelproof.review import ReviewObject
 from labelproof.review.history import Edit
 from labelproof.review.triage import WHOLE
 
-_SHOWN = 10_000  # objects of one edit, among which those to select are looked for
+_SHOWN = 5000  # objects of one edit, among which those to select are looked for
 
 
 def undo(session: Session) -> None:

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QMessageBox,
+    QProgressBar,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -50,7 +51,7 @@ def _filled(
             layout.addSpacing(part)
         elif isinstance(part, QLayout):
             layout.addLayout(part)
-        elif part is not None:
+        elif isinstance(part, QWidget):
             layout.addWidget(part)
     return layout
 
@@ -102,6 +103,14 @@ def slider(lowest: int, highest: int, value: int) -> QSlider:
     made.setPageStep(5)
     made.setValue(value)
     return made
+
+
+def show_progress(bar: QProgressBar, done: int, total: int) -> None:
+    """`setValue` alone paints the window at once, while its panels are half refreshed."""
+    bar.setUpdatesEnabled(False)
+    bar.setRange(0, max(total, 1))
+    bar.setValue(done)
+    bar.setUpdatesEnabled(True)
 
 
 def divider() -> QFrame:

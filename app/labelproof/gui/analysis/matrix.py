@@ -85,8 +85,9 @@ class MatrixPlot(Plot[Matrix]):
         font = self.font()
         font.setPixelSize(self.fontInfo().pixelSize() - 2)
         painter.setFont(font)
+        first, metrics = self.outline((0, 0)), painter.fontMetrics()
         for row, column in np.argwhere(chart.counts).tolist():
-            cell, text = self.outline((row, column)), short(chart.counts[row, column])
-            if painter.fontMetrics().horizontalAdvance(text) < cell.width():
+            cell = first.translated(column * first.width(), row * first.height())
+            if metrics.horizontalAdvance(text := short(chart.counts[row, column])) < cell.width():
                 painter.setPen(INK if chart.shades[row, column] > 0.4 else theme().text)
                 painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)

@@ -14,6 +14,7 @@ from labelproof.gui.panels.filters import ClassFilter, SizeFilter
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Choice, column, row
+from labelproof.metrics.analysis.charts import Chart
 from labelproof.report.analysis import Analysis
 from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
@@ -47,6 +48,8 @@ class AnalysisView(QWidget):
         super().__init__()
         self._session, self._theme = session, theme()
         self._analysis: Analysis | None = None
+        self._made: dict[str, Chart] = {}
+        """Worked out, and not drawn yet."""
         self._fields: dict[ObjectSet, Future[list[Field]]] = {}
         self._background = Background(self)
         self._timer = Later(self, self._draw_next)
@@ -97,6 +100,7 @@ class AnalysisView(QWidget):
 
     def refresh(self) -> None:
         self._analysis = None
+        self._made.clear()
         for card in self.cards.values():
             card.stale = True
         self._timer.start(_REST)
@@ -120,6 +124,7 @@ class AnalysisView(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.cards["confusion"].stale = True  # as many classes are shown as there is room for
+        self._made.clear()
         self._arrange()
         self._timer.start(_REST)
 
@@ -163,14 +168,17 @@ class AnalysisView(QWidget):
         self._timer.start(0)
 
     def _draw_next(self) -> None:
-        """One chart a turn, so that the window answers in between."""
+        """Work out or draw one chart a turn, so that the window answers in between."""
         session = self._session
         if session.in_gesture or not self.isVisible():
             return
         self._show_filters()
         for key, card in self.cards.items():
             if card.stale and card.isVisible():
-                self._draw(key)
+                if key == "slices" or key in self._made:
+                    self._draw(key)
+                else:
+                    self._made[key] = self._make(key)
                 self._timer.start(0)
                 return
 
@@ -180,21 +188,28 @@ class AnalysisView(QWidget):
         self.classes.setVisible(wide or session.class_filter is not None)
         self.sizes.setVisible("sizes" in self.cards and (wide or session.size_filter is not None))
 
-    def _draw(self, key: str) -> None:
-        session, card = self._session, self.cards[key]
-        if not card.stale:
-            return
-        card.stale = False
+    @property
+    def _present_analysis(self) -> Analysis:
+        session = self._session
         if self._analysis is None:
             self._analysis = Analysis(session.review, session.class_filter, session.size_filter)
-        if key == "slices":
-            self._draw_slices(card, self._analysis)
-        else:
-            cell = 36 if self._analysis.scope.unit == "pixel" else 26  # wide enough for its count
-            room = min((card.height() - 180) // 19, (card.width() - 160) // cell)
-            card.show_chart(self._analysis.makers(matrix_classes=max(room - 2, 4))[key]())
+        return self._analysis
 
-    def _draw_slices(self, card: Card, analysis: Analysis) -> None:
+    def _make(self, key: str) -> Chart:
+        analysis, card = self._present_analysis, self.cards[key]
+        cell = 36 if analysis.scope.unit == "pixel" else 26  # wide enough for its count
+        room = min((card.height() - 180) // 19, (card.width() - 160) // cell)
+        return analysis.makers(matrix_classes=max(room - 2, 4))[key]()
+
+    def _draw(self, key: str) -> None:
+        if (card := self.cards[key]).stale:
+            card.stale = False
+            if key == "slices":
+                self._draw_slices(card)
+            else:
+                card.show_chart(self._made.pop(key) if key in self._made else self._make(key))
+
+    def _draw_slices(self, card: Card) -> None:
         review = self._session.review
         if review.ground_truth not in self._fields and not review.scanner.pending:
             self._fields[review.ground_truth] = self._background.start(fields, review)
@@ -206,7 +221,7 @@ class AnalysisView(QWidget):
             self.field.addItems(captions)
         self.field.setVisible(bool(found))
         if found:
-            card.show_chart(analysis.sliced(found[self.field.currentIndex()]))
+            card.show_chart(self._present_analysis.sliced(found[self.field.currentIndex()]))
         elif found is None:
             card.show_message("Looking for fields to slice by…")
         else:

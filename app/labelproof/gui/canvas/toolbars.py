@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
-from labelproof.gui.panels.columns import swatch
+from labelproof.gui.icons import swatch
 from labelproof.gui.session import Session
 from labelproof.gui.view import MAP_MODES, class_colour
 from labelproof.gui.widgets import (

@@ -15,7 +15,7 @@ from labelproof.gui.widgets import STRETCH, button, column, label, row
 from labelproof.review import Review
 
 
-def verdict(review: Review) -> str:
+def _summary(review: Review) -> str:
     if review.predictions is None:
         faults = sum(f.count for f in review.findings if f.severity != "note")
         return f"{len(review.ground_truth):,} labels, {faults:,} faults"
@@ -47,7 +47,7 @@ class PreviewDialog(QDialog):
         for index, ((caption, review), text) in enumerate(
             zip(readings.items(), buttons, strict=True)
         ):
-            footer = row(label(verdict(review), "strong"), STRETCH)
+            footer = row(label(_summary(review), "strong"), STRETCH)
             footer.addWidget(take := button(text, partial(self._choose, index), "primary"))
             keep_room = take.sizePolicy()
             keep_room.setRetainSizeWhenHidden(True)

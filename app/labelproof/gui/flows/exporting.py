@@ -11,12 +11,14 @@ from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.dialogs.report import ReportDialog
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
-from labelproof.report.feedback import feedback_names, write_feedback
-from labelproof.report.writing import write_report
 
 
 class Exporting(Flow):
+    """The writers are imported when needed, which keeps the start short."""
+
     def report(self) -> None:
+        from labelproof.report.writing import write_report
+
         review, panels = self.review, self.window.page.errors
         panels.catch_up()
         table, last = panels.table, review.pair[-1].path
@@ -34,6 +36,8 @@ class Exporting(Flow):
             self.window.say(f"Wrote {path}")
 
     def feedback(self) -> None:
+        from labelproof.report.feedback import feedback_names, write_feedback
+
         review, annotator = self.review, self.review.pair[-1]
         (name,) = feedback_names([annotator])
         with self.reporting("The feedback could not be written."):

@@ -21,7 +21,12 @@ _HEAD_START = 1.0  # seconds of reading label maps, so that a small set opens on
 def prepare(review: Review, task: str, progress: Progress) -> None:
     """Do in a job what the window would otherwise wait for."""
     review.set_task(task, progress)
+    for other in review.sets[1:]:  # the canvas can show them all
+        if other is not review.ground_truth:
+            review.comparison_with(other).prepare(progress)
     _ = review.findings, review.opening_figures, review.suspects
+    for owner in review.pair:
+        owner.in_source()  # the copy that the first edit needs
     if review.task == "semantic":
         review.comparison.misses()  # finds the wrong regions
 

@@ -58,8 +58,8 @@ class Opening(Flow):
                 if discard:
                     review.discard_edits()
             self._take_up(review)
-            remember(request)
             self._show(review, request, request.title, discard)
+            remember(request)
             return True
         return False
 
@@ -170,6 +170,8 @@ class Opening(Flow):
             )
             if self.ask("Restore your edits?", details, "Restore", "Discard") == "Discard":
                 self.job("Discarding edits", lambda _: review.discard_edits(), can_cancel=False)
+        # The first write after resuming covers the whole review, and may take long.
+        self.job("Storing the review", lambda _: journal.flush(), can_cancel=False)
 
     def _show(
         self, review: Review | None, request: Request | None, title: str, discard: bool = False

@@ -44,10 +44,10 @@ class Banner(QFrame):
             if len(owner) and not owner.annotations.objects.has(Flag.MASKED).any():
                 causes[f"{owner.name} has no masks, so its boxes are scored as masks."] = None
         self.text.setText(" ".join(["These figures are not meaningful.", *causes]))
-        repairs = [self.preview, self.repair] * any(finding.repair for finding in blocking)
-        self._offer(
-            *repairs, *[self.map_classes] * any(f.code == "class-mapping" for f in blocking)
-        )
+        offers = [self.preview, self.repair] if any(each.repair for each in blocking) else []
+        if any(each.code == "class-mapping" for each in blocking):
+            offers.append(self.map_classes)
+        self._offer(*offers)
         self.setVisible(bool(causes or review.journal.problem))
         self.refresh_store()
 

@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.columns import Column, alphabetical, number, number_column
+from labelproof.gui.panels.columns import Column, alphabetical, change, number, number_column
 from labelproof.gui.panels.explanations import EXPLANATIONS, heading
-from labelproof.gui.panels.headline import change
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
@@ -123,31 +122,23 @@ class Breakdown(QTabWidget):
         def name(label: int) -> str:
             return "(nothing)" if label == NOBODY else classes[label]
 
-        return [
-            Column(
-                "Labelled",
-                lambda i: name(self._cells[0][i]),
-                lambda: alphabetical(classes)[self._cells[0]],
-            ),
-            Column(
-                "Predicted",
-                lambda i: name(self._cells[1][i]),
-                lambda: alphabetical(classes)[self._cells[1]],
-            ),
-            number_column("Pixels", lambda: self._cells[2], 9),
-        ]
+        def side(title: str, part: int) -> Column:
+            return Column(
+                title,
+                lambda i: name(self._cells[part][i]),
+                lambda: alphabetical(classes)[self._cells[part]],
+            )
+
+        pixels = number_column("Pixels", lambda: self._cells[2], 9)
+        return [side("Labelled", 0), side("Predicted", 1), pixels]
 
     def _eye(self, label: int) -> QIcon:
         session = self._session
         if label in session.view.hidden_classes:
             return icon("eye-off-outline", theme().faint)
-        coloured = session.view.colour_by_class or session.shows_maps
-        return icon(
-            "eye",
-            class_colour(session.review, session.review.classes[label])
-            if coloured
-            else theme().muted,
-        )
+        if session.view.colour_by_class or session.shows_maps:
+            return icon("eye", class_colour(session.review, session.review.classes[label]))
+        return icon("eye", theme().muted)
 
     def _on_eye(self, index: QModelIndex) -> bool:
         x = self.classes.pressed_at.x() - self.classes.visualRect(index).left()

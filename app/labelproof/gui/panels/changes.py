@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QApplication, QFrame
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.gui.jobs import Later
-from labelproof.gui.panels.columns import Column, number
-from labelproof.gui.panels.headline import change
+from labelproof.gui.panels.columns import Column, change, number
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, divider, label, row
@@ -25,7 +24,7 @@ class Changes(QFrame):
         super().__init__()
         self._session = session
         self._log: list[LogEntry] = []
-        self._figures: list[tuple[str, float | None, float | None]] = []
+        self._figures: list[tuple[str, str, str, str]] = []
         self.log = Table(
             [
                 Column("Change", lambda i: self._log[i].action, width=27),
@@ -38,10 +37,10 @@ class Changes(QFrame):
         self.log.row_picked.connect(self._reveal)
         self.figures = Table(
             [
-                Column("Labels:", lambda i: caption(self._figures[i][0])),
-                Column("Original", lambda i: number(self._figures[i][1], 3), None, 9, True),
-                Column("Corrected", lambda i: number(self._figures[i][2], 3), None, 10, True),
-                Column("", lambda i: change(*self._figures[i][:0:-1])[0], None, 9, True),
+                Column("Labels:", lambda i: self._figures[i][0]),
+                Column("Original", lambda i: self._figures[i][1], width=9, numeric=True),
+                Column("Corrected", lambda i: self._figures[i][2], width=10, numeric=True),
+                Column("", lambda i: self._figures[i][3], width=9, numeric=True),
             ]
         )
         self.figures.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 42)
@@ -74,7 +73,9 @@ class Changes(QFrame):
         if session.scored:
             now = review.metrics | review.overall
             names = dict.fromkeys([*review.comparison.headline, *review.metrics])
-            self._figures = [(name, original[name], now[name]) for name in names if name in now]
+            self._figures = [
+                _cells(name, original[name], now[name]) for name in names if name in now
+            ]
             self.figures.show_rows(np.arange(len(self._figures)))
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -99,3 +100,7 @@ class Changes(QFrame):
                 session.zoom_requested.emit([target.box])
             else:
                 session.reveal(target)
+
+
+def _cells(name: str, original: float | None, now: float | None) -> tuple[str, str, str, str]:
+    return caption(name), number(original, 3), number(now, 3), change(now, original)[0]

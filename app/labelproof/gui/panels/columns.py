@@ -3,17 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTableView
 
 from labelproof.data.arrays import Ints, stable_order
-from labelproof.gui.pens import pen
 from labelproof.gui.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -23,6 +21,7 @@ _Role = Qt.ItemDataRole
 _TEXT, _ALIGN, _TIP = _Role.DisplayRole, _Role.TextAlignmentRole, _Role.ToolTipRole
 _LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
 _RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
+_WHOLE = int, np.integer
 _SIGN = 1 << 39
 NOTHING = "–"
 
@@ -47,14 +46,26 @@ class Column:
 def number_column(
     title: str, values: Callable[[], NDArray[Any]], width: float = 6, tip: str = ""
 ) -> Column:
-    return Column(title, lambda row: number(values()[row]), values, width, numeric=True, tip=tip)
+    return Column(
+        title, lambda row: number(values().item(row)), values, width, numeric=True, tip=tip
+    )
 
 
 def number(value: float | None, decimals: int = 2) -> str:
-    if isinstance(value, int | np.integer):
-        short = f"{value / 1e6:.{int(value < 1e8)}f}M" if value >= 1e6 else f"{value / 1e3:.0f}k"
-        return short if value >= 100_000 else f"{value:,}"
+    if isinstance(value, _WHOLE):
+        if value < 100_000:
+            return f"{value:,}"
+        return f"{value / 1e6:.{int(value < 1e8)}f}M" if value >= 1e6 else f"{value / 1e3:.0f}k"
     return NOTHING if value is None or math.isnan(value) else f"{value:.{decimals}f}"
+
+
+def change(now: float | None, before: float | None) -> tuple[str, str]:
+    """A figure's change as text, and its role in the style sheet."""
+    if now is None or before is None or abs(now - before) < 5e-6:
+        return "", "good"
+    decimals = next((n for n in (3, 4) if abs(now - before) >= 10**-n), 5)
+    arrow, role = ("▲", "good") if now > before else ("▼", "bad")
+    return arrow + f"{abs(now - before):.{decimals}f}".removeprefix("0"), role
 
 
 def alphabetical(names: Sequence[str]) -> Ints:
@@ -73,24 +84,6 @@ def sorted_order(values: NDArray[Any], descending: bool) -> Ints:
     bits >>= 24
     bits ^= (bits >> 63) | _SIGN  # a negative number counts down
     return stable_order(bits)
-
-
-@cache
-def swatch(colour: str, style: str = "filled") -> QIcon:
-    """A small square: filled, solid in outline, or dashed."""
-    pixmap = QPixmap(32, 32)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    with QPainter(pixmap) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        outline = pen(colour, 4)
-        if style == "dashed":
-            outline.setDashPattern([1.5, 2, 1.5, 0.001])
-        painter.setPen(outline)
-        painter.setBrush(QColor(colour) if style == "filled" else Qt.BrushStyle.NoBrush)
-        painter.drawRect(QRectF(6, 6, 20, 20))
-    made = QIcon(pixmap)
-    made.addPixmap(pixmap, QIcon.Mode.Selected)
-    return made
 
 
 class ColumnsModel(QAbstractTableModel):

@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from labelproof.data.arrays import Bytes, Ints
+from labelproof.gui.icons import object_swatch
 from labelproof.gui.panels.columns import NOTHING, Column, alphabetical, number_column
 from labelproof.gui.panels.listings import Listing
-from labelproof.gui.panels.objects import object_swatch
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.verdicts import comment_icon, verdict_caption, verdict_icon
@@ -50,14 +50,21 @@ class ErrorTable(Table):
         return self.listing.kind_captions
 
     @property
-    def upcoming_images(self) -> list[int]:
-        """Of the row after the one last gone to."""
-        return [*self.errors.image[self.order[self._cursor + 1 : self._cursor + 2]].tolist()]
+    def upcoming_image(self) -> int | None:
+        """The next one that Tab leads to, if it led to the present one."""
+        images = self.errors.image[self.order[self._cursor :][:_LOOK_AHEAD]].tolist()
+        if self._visited == NOBODY or images[:1] != [self._session.image]:
+            return None
+        return next((image for image in images if image != images[0]), None)
 
     def show_errors(self, errors: Errors, verdicts: Bytes, rows: Ints) -> None:
+        by_verdict = self.source.sorted_by == 0
+        is_in_order = errors is self.errors and np.array_equal(rows, self._rows) and not by_verdict
         self.errors, self.verdicts = errors, verdicts
         self.unjudged = len(rows) - int(np.count_nonzero(verdicts[rows]))
-        self.show_rows(rows)
+        if not is_in_order:
+            self.show_rows(rows)
+        self.viewport().update()
         self.follow_selection(scroll=False)
 
     def step(self, step: int) -> None:

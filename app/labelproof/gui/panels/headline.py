@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from labelproof.data.words import counted
-from labelproof.gui.panels.columns import number
+from labelproof.gui.panels.columns import change, number
 from labelproof.gui.panels.explanations import EXPLANATIONS
 from labelproof.gui.panels.set_chooser import SetChooser
 from labelproof.gui.session import Session
@@ -16,33 +16,23 @@ from labelproof.gui.widgets import (
     label,
     row,
     set_role,
+    show_progress,
     slider,
     tooltip,
 )
 from labelproof.review.summaries import caption
 
 
-def change(now: float | None, before: float | None) -> tuple[str, str]:
-    """A figure's change as text, and its role in the style sheet."""
-    if now is None or before is None or abs(now - before) < 5e-6:
-        return "", "good"
-    decimals = next((n for n in (3, 4) if abs(now - before) >= 10**-n), 5)
-    arrow, role = ("▲", "good") if now > before else ("▼", "bad")
-    return arrow + f"{abs(now - before):.{decimals}f}".removeprefix("0"), role
-
-
 class Figure(QWidget):
     def __init__(self, name: str) -> None:
-        super().__init__(
-            toolTip=tooltip(
-                f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began."
-            )
-        )
+        tip = f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began."
+        super().__init__(toolTip=tooltip(tip))
         self.value, self.change = label(role="figure"), label(role="good")
         title = label(caption(name), "caption")
         self.setLayout(column(row(title, self.change, STRETCH, spacing=4), self.value))
         digit = self.fontMetrics().horizontalAdvance("0")
-        self.setFixedWidth(max(title.sizeHint().width() + 8 * digit, 12 * digit))
+        width = max(title.sizeHint().width() + 8 * digit, 12 * digit)
+        self.setFixedSize(width, self.sizeHint().height())  # so a new value lays out nothing else
 
     def show_value(self, now: float | None, before: float | None) -> None:
         text, role = change(now, before)
@@ -76,7 +66,7 @@ class Headline(QFrame):
         review = session.review
         known = review.metrics | review.overall if session.scored else {}
         self.figures = {name: Figure(name) for name in review.comparison.headline if name in known}
-        self.progress = QProgressBar(textVisible=False, maximum=len(review.images))
+        self.progress = QProgressBar(textVisible=False)
         self._progress_text = label(role="caption")
         self._scoring = framed(column(self._progress_text, self.progress, spacing=6), "")
         self._task_names = tasks = review.tasks
@@ -110,7 +100,7 @@ class Headline(QFrame):
         done = len(review.images) - len(review.scanner.pending)
         self._scoring.setVisible(done < len(review.images))
         self._progress_text.setText(f"So far: {done:,} of {len(review.images):,}")
-        self.progress.setValue(done)
+        show_progress(self.progress, done, len(review.images))
         if self._session.scored:
             now = review.metrics | review.overall
             for name, figure in self.figures.items():

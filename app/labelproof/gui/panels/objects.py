@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
-from labelproof.gui.panels.columns import Column, alphabetical, number_column, swatch
+from labelproof.gui.icons import object_swatch, swatch
+from labelproof.gui.panels.columns import Column, alphabetical, number_column
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
@@ -18,15 +19,14 @@ from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, r
 from labelproof.metrics.errors import error_key
 from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.links import NOBODY
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.report import look
+from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ReviewObject
 
 _ACTIONS = "adopt", "change_class", "crowd", "delete"
-
-
-def object_swatch(side: int, kind: int) -> QIcon:
-    return swatch(look.outcome_colour(side, kind), "solid" if side == TRUTH else "dashed")
+_NUMBERS = {
+    False: "Each set numbers its own objects: L#12 is a label, and P#12 a prediction.",
+    True: "Each set numbers its own objects: S#12 is of the solid set, and D#12 of the dashed one.",
+}
 
 
 class ObjectList(QFrame):
@@ -47,6 +47,7 @@ class ObjectList(QFrame):
                 self._caption,
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
+                tip=_NUMBERS[session.review.people] if session.scored else "",
             )
         ]
         if session.scored:
@@ -56,7 +57,6 @@ class ObjectList(QFrame):
                 number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
             ]
         self.table = Table(columns, multi=True)
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # the number stays in view
         self.table.setColumnHidden(2, session.shows_maps or session.review.people)
         self.table.empty_text = "Nothing on this image. The tools beside it add labels."
         self._count = ShortLabel("muted")
@@ -107,9 +107,8 @@ class ObjectList(QFrame):
         return ReviewObject(self._session.review.pair[int(self._side[index])], int(self._id[index]))
 
     def _caption(self, index: int) -> str:
-        """Each set numbers its own objects. As in the reasons, a number alone is a label's."""
-        side = "" if self._side[index] == TRUTH else f"{self._sides[PREDICTIONS]} "
-        return f"{side}{self._session.review.classes[self._label[index]]} #{self._id[index]}"
+        letter = self._sides[self._side[index]][0].upper() if self._session.scored else ""
+        return f"{self._session.review.classes[self._label[index]]} {letter}#{self._id[index]}"
 
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:

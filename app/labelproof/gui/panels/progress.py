@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import label, row, tooltip
+from labelproof.gui.widgets import label, row, show_progress, tooltip
 
 
 class TriageProgress(QWidget):
@@ -19,8 +19,7 @@ class TriageProgress(QWidget):
         counts = review.triage.counts()
         judged = sum(counts.values())
         left = table.unjudged if table else 0
-        self._bar.setRange(0, max(judged + left, 1))
-        self._bar.setValue(judged)
+        show_progress(self._bar, judged, judged + left)
         to_go = f", {left:,} to go in this list" if table else ""
         images = f"{len(review.triage.reviewed):,} of {len(review.images):,} images reviewed"
         self.text.setText(f"{judged:,} judged{to_go}  ·  {images}")

@@ -19,11 +19,7 @@ def rail(session: Session, actions: Mapping[str, QAction]) -> QFrame:
         made.setSizePolicy(QSizePolicy.Policy.Minimum, QSizePolicy.Policy.Fixed)
         return made
 
-    centres = map(button, ["show_image", "show_gallery"])
-    sides = map(
-        button,
-        (f"show_{name}" for name, panel in SIDE_PANELS.items() if panel.applies(session.review)),
-    )
-    return framed(
-        column(*centres, 14, *sides, STRETCH, button("export"), margins=(3, 6), spacing=2), "rail"
-    )
+    centres = button("show_image"), button("show_gallery")
+    sides = [button(f"show_{name}") for name, p in SIDE_PANELS.items() if p.applies(session.review)]
+    layout = column(*centres, 14, *sides, STRETCH, button("export"), margins=(3, 6), spacing=2)
+    return framed(layout, "rail")

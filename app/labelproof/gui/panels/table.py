@@ -45,9 +45,12 @@ def _typesetter(
 
     @lru_cache(maxsize=4096)
     def laid_out(text: str, room: int) -> tuple[QStaticText, int]:
-        static = QStaticText(metrics.elidedText(" ".join(text.splitlines()), elide, room))
+        static = QStaticText(line := " ".join(text.splitlines()))
         static.setTextFormat(_PLAIN)
         static.prepare(font=font)
+        if static.size().width() > room:
+            static.setText(metrics.elidedText(line, elide, room))
+            static.prepare(font=font)
         return static, round(static.size().width())
 
     return laid_out

@@ -58,17 +58,18 @@ class VerdictBar(QFrame):
     def refresh(self) -> None:
         if self._session.in_gesture:
             return
-        listing, errors = targets = self._triaging.targets
-        if self.comment.hasFocus() and np.array_equal(errors.keys, self._targets.errors.keys):
+        listing, errors, rows = targets = self._triaging.targets
+        if self.comment.hasFocus() and np.array_equal(targets.keys, self._targets.keys):
             return  # the user is typing
         self._store_comment()
-        self._targets = targets
-        note = listing.note(errors, 0) if len(errors) == 1 else Note()
-        if len(errors) == 1:
-            self.hint.setText(f"{self._keys[Verdict.LABEL_WRONG]}: {listing.correction(errors, 0)}")
+        self._targets, note = targets, Note()
+        if len(rows) == 1:
+            index = rows.item()
+            note, correction = listing.note(errors, index), listing.correction(errors, index)
+            self.hint.setText(f"{self._keys[Verdict.LABEL_WRONG]}: {correction}")
         else:
-            self.hint.setText(f"{counted(len(errors), 'error')} chosen" if len(errors) else "")
-        self.setEnabled(len(errors) > 0)
+            self.hint.setText(f"{counted(len(rows), 'error')} chosen" if len(rows) else "")
+        self.setEnabled(len(rows) > 0)
         self.comment.setText(note.comment)
         self.comment.setCursorPosition(0)
         for verdict, button in self.buttons.items():
@@ -87,4 +88,7 @@ class VerdictBar(QFrame):
         """On the errors that were chosen while it was typed."""
         if self.comment.isModified():
             self.comment.setModified(False)
-            self._triaging.comment(self._targets, self.comment.text())
+            targets, text = self._targets, self.comment.text()
+            self._session.edit_many(
+                "Commenting", len(targets.rows), lambda _: targets.comment(text)
+            )

@@ -8,7 +8,8 @@ from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QPushButton
 
 from labelproof.data.progress import Progress
-from labelproof.gui.panels.columns import Column, swatch
+from labelproof.gui.icons import swatch
+from labelproof.gui.panels.columns import Column
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live import LivePanel

@@ -1,0 +1,83 @@
+import time
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from labelproof.gui.panels.columns import sorted_order
+from tests.benchmarks.generate import generate
+
+CAT = [20, 20, 60, 60]
+PREDICTIONS = [("cat", CAT, 0.9), ("dog", [150, 20, 12, 12], 0.8), ("dog", [99, 99, 70, 70], 0.7)]
+
+
+@pytest.fixture
+def opened(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", CAT)], PREDICTIONS)
+    return user
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("count", [0, 9, 5000])
+def test_columns_sort_stably_with_unknown_values_last(count, descending):
+    rng = np.random.default_rng(count)
+    numbers = rng.choice([np.nan, -1e9, -0.5, 0, 1e-9, 0.25, 0.25001, 10**8, 10**8 + 1], count)
+    for values in numbers, rng.integers(0, 9, count).astype(np.uint8):
+        expected = np.argsort(values.astype(float) * (-1 if descending else 1), kind="stable")
+        assert sorted_order(values, descending).tolist() == expected.tolist()
+
+
+def test_the_objects_table_says_whose_number_it_gives(opened):
+    table = opened.page.objects.table
+    assert opened.cells(table, "Object")[:2] == ["cat L#0", "cat P#0"]
+    assert opened.cells(table, "Outcome")[:2] == ["Match: pred. #0", "Match: label #0"]
+
+
+def test_filters_fold_into_a_button_where_room_is_short(opened):
+    filters = opened.page.errors.filters
+    assert (filters.button.text(), filters.sizes.isVisible()) == ("Filter", False)
+    assert filters.button.parent().y() == opened.page.errors.tabs.y()
+    opened.click_on(filters.button)
+    opened.press("Tab", "Down", "Esc")
+    assert (filters.button.text(), opened.cells(opened.table, "Conf.")) == ("Small", ["0.80"])
+    opened.window.resize(2200, 1080)
+    opened.settle()
+    assert (filters.button.isVisible(), filters.sizes.isVisible()) == (False, True)
+    assert not filters.controls.isWindow()
+
+
+def test_long_lists_out_of_sight_are_counted_after_a_change(user, tmp_path):
+    user.open(*generate(tmp_path, 0, images=150), conf=0)
+    user.click_tab("Misses")
+    before = user.tab_titles()[0]
+    user.page.headline.confidence.slider.setValue(1)
+    user.settle()
+    count = user.review.counts["fp"]
+    assert count > 10_000
+    assert before != user.tab_titles()[0] == f"False positives  {count:,}"
+
+
+def test_the_page_leaves_the_review_alone_while_a_job_has_it(opened, monkeypatch):
+    reads, meanwhile = [], []
+    monkeypatch.setattr(opened.table.listing, "reason", lambda *_: reads.append("paint") or "")
+    opened.session.refreshed.connect(lambda: reads.append("refresh"))
+
+    def disturb():
+        if QApplication.activeModalWidget() and not meanwhile:
+            reads.clear()
+            opened.session.note_change()
+            opened.window.repaint()
+            opened.table.viewport().update()
+            QTimer.singleShot(200, lambda: meanwhile.append([*reads]))
+            timer.stop()
+
+    def work(_):
+        while not meanwhile:
+            time.sleep(0.01)
+
+    timer = QTimer(interval=5, timeout=disturb)
+    timer.start()
+    opened.session.job("Working", work)
+    opened.settle()
+    assert (meanwhile, set(reads)) == ([[]], {"paint", "refresh"})
