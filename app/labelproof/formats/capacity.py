@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from labelproof.data.arrays import Ints
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
+from labelproof.formats.shapes import measured
 
 _FLAG_NAMES = {Flag.CROWD: "crowd", Flag.DIFFICULT: "difficult", Flag.IGNORED: "ignore"}
 ALL_FLAGS = sum(_FLAG_NAMES)
@@ -52,17 +54,18 @@ class Capacity(Struct, frozen=True):
             reason = f'{self.title} cannot hold the class name "{row.name}"'
             yield Loss(reason, f'are called "{name}"')
 
-    def fit_flags(self, objects: Objects) -> None:
-        """Take from objects the flags and confidences that the format cannot hold."""
-        objects.set_flag((ALL_FLAGS & ~self.flags) | Flag.SCORED * (not self.scores), False)
-
     def fit_mask(self, objects: Objects, row: int, mask: Mask) -> None:
         """Give an object the nearest to `mask` that the format can hold."""
-        objects.mask[row] = nearest = self._nearest(mask)
-        if not nearest:
+        objects.mask[row] = self._nearest(mask)
+        if not objects.mask[row]:
             objects.flags[row] &= 255 ^ Flag.MASKED
-        elif not self.box_beside_mask:
-            objects.xywh[row] = nearest.bounds()
+
+    def fit_columns(self, objects: Objects, rows: Ints) -> None:
+        """After `fit_mask`: the nearest flags, confidences and boxes that the format can hold."""
+        objects.set_flag((ALL_FLAGS & ~self.flags) | Flag.SCORED * (not self.scores), False)
+        if not self.box_beside_mask:
+            masked = rows[objects.has(Flag.MASKED, rows)]
+            objects.xywh[masked] = measured(objects, masked)[0]
 
     def _mask_loss(self, row: Row, mask: Mask) -> Loss | None:
         if self.box_beside_mask:

@@ -54,7 +54,7 @@ class Row(NamedTuple):
         return bool(self.flags & flag)
 
     def has_shape_of(self, other: "Row") -> bool:
-        return self.mask == other.mask and np.array_equal(self.xywh, other.xywh)
+        return self.mask == other.mask and self.xywh.tolist() == other.xywh.tolist()
 
 
 class Changes(Struct):

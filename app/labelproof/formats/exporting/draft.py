@@ -125,8 +125,8 @@ class Draft:
                 self.object_losses[loss] += count
             if row.mask:
                 capacity.fit_mask(objects, row.id, row.mask)
-        capacity.fit_flags(objects)
-        return np.delete(ids, ids.searchsorted(empty))
+        capacity.fit_columns(objects, kept := np.delete(ids, ids.searchsorted(empty)))
+        return kept
 
     @cached_property
     def losses(self) -> list[str]:

@@ -10,6 +10,7 @@ from labelproof.data import boxes
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
 from labelproof.formats.names import number_in, stem_of
+from labelproof.formats.shapes import measured
 
 if TYPE_CHECKING:
     from labelproof.formats.exporting.draft import Draft
@@ -36,7 +37,7 @@ def _objects(draft: "Draft") -> Iterator[str]:
             yield f"Annotations with no id of their own get one ({counted(renumbered, 'object')})."
         return
     implied, masked = boxes.areas(objects.xywh), objects.has(Flag.MASKED)
-    implied[masked] = [mask.area for mask in objects.mask[masked]]
+    implied[masked] = measured(objects, np.flatnonzero(masked))[1]
     if resized := np.count_nonzero(~np.isclose(objects.area, implied, rtol=0.01)):
         yield (
             f"{capacity.title} does not state areas, so the area that sorts objects by size "

@@ -14,13 +14,14 @@ from labelproof.data.arrays import Ints
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
+from labelproof.data.rings import Rings
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.format import Input
 from labelproof.formats.records.class_order import ClassOrder
 from labelproof.formats.records.values import Invalid, Shape, Unscored
-from labelproof.formats.shapes import set_mask, set_outline
+from labelproof.formats.shapes import set_masks, set_outlines
 from labelproof.formats.source import Key, Numbering, Source
 
 Handle = TypeVar("Handle")
@@ -93,9 +94,7 @@ class RecordSource(Source, Generic[Handle]):
         objects.flags[:] = flags
         objects.score[:] = [1 if score is None else score for score in scores]
         objects.set_flag(Flag.SCORED, np.array([score is not None for score in scores], np.bool_))
-        for row, mask in enumerate(masks):
-            if mask:
-                set_mask(objects, row, mask)
+        set_masks(objects, {row: mask for row, mask in enumerate(masks) if mask})
         self.records, self._shapes, self._image_of = np.arange(len(keys)), [], []
         self.holds_masks = self.capacity.masks != "none" and bool(objects.has(Flag.MASKED).any())
         if self.numbers_classes_by == "name":
@@ -118,8 +117,9 @@ class RecordSource(Source, Generic[Handle]):
             sizes = sizes[objects.image]
             objects.xywh = boxes.from_corners(objects.xywh * np.tile(sizes, 2))
             objects.area = boxes.areas(objects.xywh)
-            for row in np.flatnonzero(objects.has(Flag.MASKED)).tolist():
-                set_outline(objects, row, objects.mask[row].outlines()[0], sizes[row])
+            rows = np.flatnonzero(objects.has(Flag.MASKED))
+            rings = Rings.of([mask.rings for mask in objects.mask[rows]])
+            set_outlines(objects, rows, rings.points, rings.point_counts, sizes[rows])
         return objects
 
     def spelled(self, row: Row) -> Row:

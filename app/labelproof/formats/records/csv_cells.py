@@ -56,10 +56,11 @@ def _box_texts(form: BoxForm, rows: list[Row], image_sizes: Ints | None) -> Iter
     pixels = np.hstack(forms.get(form, [start, extent]))
     if image_sizes is None and form != "centre":
         return (map(pixel_text, box) for box in pixels.tolist())
-    scale = 1 if image_sizes is None else np.tile(image_sizes[[row.image for row in rows]], 2)
-    if form == "corners":
-        return map(str.split, fraction_lines(pixels, scale))
-    return (map(repr, box) for box in (pixels / scale).tolist())  # their sums must be exact
+    sizes = None if image_sizes is None else image_sizes[[row.image for row in rows]]
+    if sizes is not None and form == "corners":
+        return map(str.split, fraction_lines(pixels, np.full(len(rows), 2), sizes))
+    exact = pixels if sizes is None else pixels / np.tile(sizes, 2)
+    return (map(repr, box) for box in exact.tolist())  # sums of these must be exact
 
 
 def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> dict[str, bytes]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -141,22 +142,21 @@ class TableSource(RecordSource[CsvRow]):
             yield from ClassNumbers(self, None).obstacles(row.name)
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        header, edits, added = self.header, [], []
+        new, added = dict(self._edited(changes)), []
         for image, own in changes.by_image():
-            new = {
-                at: self._edited(self.handles[at].cells, *edit) for at, edit in own.edited.items()
-            }
             new |= {record: [] for record in own.deleted}
-            if not own.added and len(own.deleted) == self._rows_of_image[self.own_images[image]]:
+            if own.added:
+                added += [filled(self._blank(image), cells) for cells in self._cells(own.added)]
+            elif len(own.deleted) == self._rows_of_image[self.own_images[image]]:
                 new[min(own.deleted)] = self._blank(image)  # or the image would no longer count
-            for record, cells in new.items():
-                _, _, start, end = self.handles[record]
-                end = start + len(self._text[start:end].rstrip("\r\n")) if cells else end
-                edits.append((start, end, row_text(cells, header.delimiter)))
-            for own_cells in self._cells(own.added):
-                added.append(row_text(filled(self._blank(image), own_cells), header.delimiter))
+        edits = []
+        for record, cells in new.items():
+            _, _, start, end = self.handles[record]
+            end = start + len(self._text[start:end].rstrip("\r\n")) if cells else end
+            edits.append((start, end, row_text(cells, self.header.delimiter)))
+        lines = [row_text(cells, self.header.delimiter) for cells in added]
         text = files.with_lines(
-            files.spliced(self._text, edits), added, files.newline_of(self._text)
+            files.spliced(self._text, edits), lines, files.newline_of(self._text)
         )
         return {self.path: files.encode_like(self.files.originals[self.path], text)}
 
@@ -177,10 +177,14 @@ class TableSource(RecordSource[CsvRow]):
         sizes = self.binding.images.sizes if self.normalised else None
         return object_cells(self.header, list(map(self.spelled, rows)), sizes, self._decimal_comma)
 
-    def _edited(self, cells: list[str], before: Row, after: Row) -> list[str]:
-        old, new = self._cells([before, after])
-        box = [] if after.has_shape_of(before) else self.header.box
-        return filled(cells, {at: text for at, text in new.items() if text != old[at] or at in box})
+    def _edited(self, changes: Changes) -> Iterator[tuple[int, list[str]]]:
+        """Records with their new cells. Only those that differ are rewritten, but a box whole."""
+        cells = self._cells(chain.from_iterable(changes.edited.values()))
+        for record in files.tracked(list(changes.edited), "Applying the edits", changes.progress):
+            (before, after), old, new = changes.edited[record], next(cells), next(cells)
+            box = [] if after.has_shape_of(before) else self.header.box
+            changed = {at: text for at, text in new.items() if text != old[at] or at in box}
+            yield record, filled(self.handles[record].cells, changed)
 
 
 def _required_header(text: str, path: Path) -> Header:

@@ -28,7 +28,7 @@ from labelproof.formats.records.values import (
     Invalid,
     size_of,
 )
-from labelproof.formats.shapes import set_mask
+from labelproof.formats.shapes import set_masks
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import (
@@ -115,8 +115,8 @@ class LabelStudioSource(RecordSource[dict[int, Raw]]):
 
     def in_pixels(self, sizes: Ints) -> Objects:
         objects = super().in_pixels(sizes)
-        for row, degrees in self._degrees.items():
-            set_mask(objects, row, geometry.rotated_box(objects.xywh[row], degrees, pivot=0))
+        turned = self._degrees.items()
+        set_masks(objects, {r: geometry.rotated_box(objects.xywh[r], by, 0) for r, by in turned})
         self.holds_masks |= bool(self._degrees)
         return objects
 

@@ -1,6 +1,7 @@
 """Coordinates as text that reads back as the same pixels."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
@@ -23,21 +24,26 @@ def corner_texts(xywh: Floats) -> list[str]:
     return list(map(pixel_text, (x, y, x + width, y + height)))
 
 
-def shortest(fractions: Floats, read: Callable[[Floats], Floats], pixels: Floats) -> list[str]:
-    """A line for each row, with as few decimals as give the same pixels, but at least six."""
-    written, decimals = fractions.copy(), np.full(len(fractions), _EXACT_DECIMALS + 2)
-    unsettled = np.ones(len(fractions), np.bool_)
-    for count in range(_USUAL_DECIMALS, _EXACT_DECIMALS + 1):
-        tried = fractions.round(count)
-        fits = unsettled & (read(tried) == pixels).all(axis=1)
-        written[fits], decimals[fits], unsettled[fits] = tried[fits], count, False
-        if not unsettled.any():
+def shortest(
+    fractions: Floats, counts: Ints, read: Callable[[Floats], Floats], pixels: Floats
+) -> list[str]:
+    """A line for each of `counts` numbers, with the fewest decimals that `read` as the pixels."""
+    decimals = np.full(len(counts), _EXACT_DECIMALS + 2)
+    written, starts = fractions.copy(), counts.cumsum() - counts
+    for tried in range(_USUAL_DECIMALS, _EXACT_DECIMALS + 1):
+        if not (unsettled := decimals > tried).any():
             break
-    counts = decimals.tolist()
-    patterns = {count: " ".join([f"%.{count}f"] * written.shape[1]) for count in set(counts)}
-    return [patterns[n] % tuple(row) for n, row in zip(counts, written.tolist(), strict=True)]
+        short = fractions.round(tried)
+        fits = unsettled & np.logical_and.reduceat(read(short) == pixels, starts)
+        decimals[fits] = tried
+        np.copyto(written, short, where=fits.repeat(counts))
+    numbers, lines = iter(written.tolist()), zip(decimals.tolist(), counts.tolist(), strict=True)
+    return [
+        (f" %.{places}f" * count)[1:] % tuple(islice(numbers, count)) for places, count in lines
+    ]
 
 
-def fraction_lines(pixels: Floats, scale: Ints | int) -> list[str]:
-    """A line for each row, as fractions of `scale`."""
-    return shortest(pixels / scale, lambda fractions: rounded(fractions * scale), rounded(pixels))
+def fraction_lines(points: Floats, counts: Ints, sizes: Ints) -> list[str]:
+    """A line for each of `counts` points, as fractions of an image of that size."""
+    pixels, scale = points.ravel(), sizes.repeat(counts, axis=0).ravel()
+    return shortest(pixels / scale, 2 * counts, lambda at: rounded(at * scale), rounded(pixels))

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, ranges
 from labelproof.formats.format import UnclearLayout
 from labelproof.formats.syntax.text_rows import fields, number
 
@@ -73,6 +73,11 @@ class Layout(Struct, frozen=True):
         if self.format == POSE:
             return np.full_like(lengths, 4)
         return lengths - 1 - self.is_scored(lengths)
+
+    def coordinates(self, rows: Rows) -> tuple[Floats, Ints]:
+        """Those of all rows, end to end, and how many each has."""
+        first, counts = self.first_coordinate(rows.lengths), self.coordinate_count(rows.lengths)
+        return rows.numbers[ranges(rows.starts + first, counts)], counts
 
     def columns(self, length: int) -> tuple[int, int, int]:
         """For one row: its first coordinate, their count, and where a score would be."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Ints, ranges
+from labelproof.data.arrays import Bools, Ints
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
@@ -26,7 +26,7 @@ from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.names import is_photo, telling_folders
 from labelproof.formats.per_image import image_names, recognised, sample_rows
 from labelproof.formats.per_image_source import TextFileSource
-from labelproof.formats.shapes import MAX_FRACTION, set_outline
+from labelproof.formats.shapes import MAX_FRACTION, set_outlines
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX
@@ -72,11 +72,10 @@ class YoloSource(TextFileSource):
         objects, sizes = self.as_written, sizes[self.as_written.image]
         objects.xywh = yolo_rows.pixel_boxes(objects.xywh, sizes)
         objects.area = boxes.areas(objects.xywh)
-        first = self.rows.starts + self.layout.first_coordinate(self.rows.lengths)
-        count = self.layout.coordinate_count(self.rows.lengths)
-        for row in np.flatnonzero(objects.has(Flag.MASKED)).tolist():
-            points = self.rows.numbers[first[row] : first[row] + count[row]].reshape(-1, 2)
-            set_outline(objects, row, points, sizes[row])
+        outlined = self.rows[is_outlined := objects.has(Flag.MASKED)]
+        numbers, counts = self.layout.coordinates(outlined)
+        rows = np.flatnonzero(is_outlined)
+        set_outlines(objects, rows, numbers.reshape(-1, 2), counts // 2, sizes[rows])
         return objects
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
@@ -148,9 +147,7 @@ class YoloSource(TextFileSource):
 
     def _fill_columns(self) -> None:
         rows, layout = self.rows, self.layout
-        count = layout.coordinate_count(rows.lengths)
-        first = rows.starts + layout.first_coordinate(rows.lengths)
-        coordinates = rows.numbers[ranges(first, count)]
+        coordinates, count = layout.coordinates(rows)
         near = np.maximum.reduceat(abs(coordinates), np.cumsum(count) - count) <= MAX_FRACTION
         cause = f"A coordinate is over {MAX_FRACTION} times the image's size"
         rows = self.rows = self._keep(rows, near, cause)

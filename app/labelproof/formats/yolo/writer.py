@@ -1,13 +1,15 @@
 """Writing edits into YOLO label files and their class list."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
+from itertools import compress
+from operator import not_
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Floats, Ints
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
@@ -22,6 +24,7 @@ from labelproof.formats.yolo import rows as yolo_rows
 if TYPE_CHECKING:
     from labelproof.formats.yolo.source import YoloSource
 
+_ROWS_AT_ONCE = 1024
 CAPACITIES = {
     yolo_rows.STANDARD: Capacity("YOLO", masks="one polygon"),
     yolo_rows.SCORE_SECOND: Capacity("YOLO", masks="one polygon"),
@@ -31,20 +34,30 @@ CAPACITIES = {
 
 
 def coordinate_lines(rows: list[Row], image_sizes: Ints, format: str) -> Iterator[str]:
-    """For each row. Boxes are worked out together, which is many times quicker."""
-    plain = [row for row in rows if not row.mask and format != yolo_rows.OBB]
-    xywh = np.reshape([row.xywh for row in plain], (-1, 4))
-    sizes = image_sizes[[row.image for row in plain]]
+    """For each row. They are worked out together, which is many times quicker."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[start : start + _ROWS_AT_ONCE]
+        is_outline = [bool(row.mask) or format == yolo_rows.OBB for row in part]
+        boxes = _box_lines(list(compress(part, map(not_, is_outline))), image_sizes)
+        outlines = _outline_lines(list(compress(part, is_outline)), image_sizes)
+        yield from (next(outlines if each else boxes) for each in is_outline)
+
+
+def _box_lines(rows: list[Row], image_sizes: Ints) -> Iterator[str]:
+    def read(fractions: Floats) -> Floats:
+        return yolo_rows.pixel_boxes(fractions.reshape(-1, 4), sizes).ravel()
+
+    xywh, sizes = np.array([row.xywh for row in rows]), image_sizes[[row.image for row in rows]]
     centred = np.hstack([(xywh[:, :2] + xywh[:, 2:] / 2) / sizes, xywh[:, 2:] / sizes])
-    read = partial(yolo_rows.pixel_boxes, sizes=sizes)
-    box_lines = iter(shortest(centred, read, geometry.rounded(xywh)))
-    for row in rows:
-        if row.mask or format == yolo_rows.OBB:
-            points = row.mask.outlines()[0] if row.mask else geometry.corner_points(row.xywh)
-            scale = np.tile(image_sizes[row.image], len(points))
-            yield from fraction_lines(points.reshape(1, -1), scale)
-        else:
-            yield next(box_lines)
+    yield from shortest(
+        centred.ravel(), np.full(len(rows), 4), read, geometry.rounded(xywh).ravel()
+    )
+
+
+def _outline_lines(rows: list[Row], image_sizes: Ints) -> Iterator[str]:
+    rings = [r.mask.outlines()[0] if r.mask else geometry.corner_points(r.xywh) for r in rows]
+    counts, sizes = np.array(list(map(len, rings))), image_sizes[[row.image for row in rows]]
+    yield from fraction_lines(np.concatenate(rings), counts, sizes)
 
 
 class YoloWriter:

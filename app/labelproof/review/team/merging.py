@@ -10,7 +10,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.formats.files import tracked
-from labelproof.formats.shapes import set_mask
+from labelproof.formats.shapes import set_masks
 
 _VOTED_FLAGS = Flag.CROWD, Flag.DIFFICULT, Flag.IGNORED, Flag.STUFF
 
@@ -41,7 +41,7 @@ def merge_masks(
         masks.setdefault(unit.item(row), []).append(versions.mask[row])
     for row in tracked([*masks], "Merging masks", progress):
         if (mask := _voted_mask(masks[row], images.size(result.image[row]))).area:
-            set_mask(result, row, mask)
+            set_masks(result, {row: mask})
 
 
 def _voted_mask(masks: list[Mask], size: Size) -> Mask:
@@ -61,7 +61,7 @@ def segments(voted: RunMap, image: int) -> Objects:
     result = Objects.of_boxes(np.full(len(labels), image), labels, np.zeros((len(labels), 4)))
     result.flags |= Flag.STUFF
     for row, label in enumerate(labels.tolist()):
-        set_mask(result, row, voted.mask(voted.values == label))
+        set_masks(result, {row: voted.mask(voted.values == label)})
     return result
 
 
@@ -84,4 +84,4 @@ def remove_overlaps(objects: Objects, size: Size) -> None:
             first = stuff.setdefault(int(objects.label[row]), row)
             row, own = first, own if first == row else own | objects.mask[first]
         objects.flags[row] &= 255 ^ Flag.DELETED
-        set_mask(objects, row, own)
+        set_masks(objects, {row: own})
