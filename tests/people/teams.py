@@ -1,13 +1,10 @@
 """Annotators' files, made from plain lists."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 
 import labelproof
-from labelproof.metrics.pairing import Author
-from labelproof.metrics.people.comparison import PeopleComparison
 from tests.reviews import CLASSES
 
 SIZE = {"width": 640, "height": 480}
@@ -43,12 +40,6 @@ def open_team(folder, images=(1,), options=None, **labels):
     for owner in review.sets:
         owner.locked = False
     return review
-
-
-def with_authors(review):
-    """The present comparison, with the names and attributes of both people."""
-    authors = tuple(Author(owner.name, owner.source.attributes) for owner in review.pair)
-    return PeopleComparison(replace(review.comparison.pairing, authors=authors), review.iou, 0)
 
 
 def crowded_labels(rng, images=3, count=30):

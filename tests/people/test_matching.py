@@ -8,7 +8,7 @@ import labelproof
 from labelproof import Kind
 from labelproof.metrics.overlaps import Overlaps
 from labelproof.metrics.people.assignment import assign
-from tests.people.teams import crowded_labels, dataset, open_team, with_authors, write
+from tests.people.teams import crowded_labels, dataset, open_team, write
 from tests.random_edits import assert_same, edit_at_random
 from tests.reviews import CLASSES
 
@@ -45,7 +45,7 @@ def test_every_kind_is_listed_with_a_reason_that_names_both(tmp_path):
     assert review.metrics == pytest.approx(
         {"precision": 0.5, "recall": 0.5, "f1": 0.5, "mean_iou": 0.85}
     )
-    comparison = with_authors(review)
+    comparison = review.comparison
     errors = comparison.all_errors()
     assert len(set(errors.keys)) == len(errors)
     assert [(Kind(k), comparison.reason_for(errors, i)) for i, k in enumerate(errors.kind)] == [

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.people.cases import Cases
-from labelproof.metrics.people.habits import find_habits
 from labelproof.metrics.people.intervals import Share
 from labelproof.review.team import Decision, Team
 from tests.map_reviews import write_semantic
-from tests.people.teams import jittered, open_team, spread_labels, with_authors
+from tests.people.teams import jittered, open_team, spread_labels
 
 
 def team_of(folder, change, seed=0, images=60):
@@ -148,6 +146,5 @@ def test_a_habit_in_attributes(tmp_path):
     labels = spread_labels(np.random.default_rng(0), numbers)
     gold = [(*label, {"occluded": n % 3 == 0, "worker": "x"}) for n, label in enumerate(labels)]
     own = [(*label, {"occluded": "no", "worker": "y"}) for label in labels]
-    comparison = with_authors(open_team(tmp_path, numbers, gold=gold, ann=own))
-    (habit,) = find_habits(comparison, Cases.of(comparison))
+    (habit,) = habits(open_team(tmp_path, numbers, gold=gold, ann=own).team)
     assert habit.text == 'sets "occluded" differently on 34% of objects'

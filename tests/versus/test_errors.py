@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from labelproof.data import boxes
 from labelproof.review.versus import Versus
 from tests.versus.contests import TASKS, contest, random_images
 
@@ -25,7 +26,10 @@ def test_misses_go_by_label_and_false_positives_by_class_and_place(tmp_path):
     assert described(fixed) == [("gt.json", "dog", 50), ("a.json", "cat", 0), ("a.json", "dog", 60)]
     assert described(regressed) == [("gt.json", "cat", 0), ("b.json", "bird", 60)]
     assert described(both) == [("gt.json", "bird", 100), ("b.json", "cat", 2)]
-    assert versus.corners_of(regressed).tolist() == [[0, 0, 40, 40], [60, 100, 100, 140]]
+    assert [versus.target(regressed, n).box for n in (0, 1)] == [
+        (0, 0, 40, 40),
+        (60, 100, 100, 140),
+    ]
     assert versus.reason(fixed, 0).startswith("No dog is predicted here")
     assert versus.reason(fixed, 0).endswith("(a.json)")
     assert versus.reason(both, 1).endswith("(b.json)")
@@ -43,7 +47,7 @@ def test_regions_are_split_pixel_by_pixel(tmp_path):
     truth, first, second = np.zeros((3, 20, 40), int)
     truth[:, 36:], first[:10, :20], second[:10, 12:] = 255, 1, 2
     versus = contest(tmp_path, "semantic", [(truth, first, second)])
-    assert [versus.corners_of(errors).tolist() for errors in versus.split()] == [
+    assert [boxes.corners(errors.xywh).tolist() for errors in versus.split()] == [
         [[0, 0, 12, 10]],
         [[20, 0, 36, 10]],
         [[12, 0, 20, 10]],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.versus import bootstrap
+from labelproof.metrics.versus import bootstrap, precision
 from labelproof.metrics.versus.resampling import resampler_for
 from labelproof.review.versus import Versus
 from tests.versus.contests import TASKS, contest, random_images, write
@@ -91,6 +91,14 @@ def test_the_interval_covers_the_difference_on_the_whole_population(tmp_path):
     intervals = bootstrap.percentiles(range(100), (second - first).reshape(100, -1)).values()
     truth = versus.figures()["mAP"].change
     assert 88 <= sum(low <= truth <= high for low, high in intervals) <= 99
+
+
+def test_the_size_of_a_block_of_streaks_changes_nothing(tmp_path, monkeypatch):
+    comparison = contest(tmp_path, "boxes", random_images("boxes", 6, count=60)).comparisons[0]
+    weights = bootstrap.draw(np.random.default_rng(0), 60, 5)
+    whole = resampler_for(comparison).on(weights).per_class
+    monkeypatch.setattr(precision, "_BLOCK", 3)
+    np.testing.assert_allclose(resampler_for(comparison).on(weights).per_class, whole, atol=1e-12)
 
 
 def test_a_run_depends_only_on_its_snapshot_and_its_seed(tmp_path, monkeypatch):

@@ -2,9 +2,6 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from labelproof.data.arrays import Floats
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison
@@ -121,10 +118,3 @@ class Versus:
         review, missed = self.review, errors.side[index] == TRUTH
         owner = review.ground_truth if missed else review.sets[errors.set[index]]
         return ReviewObject(owner, errors.id.item(index))
-
-    def corners_of(self, errors: SetErrors) -> Floats:
-        corners = np.empty((len(errors), 4))
-        for model, comparison in zip((self.first, self.second), self.comparisons, strict=True):
-            own = errors.set == model.number
-            corners[own] = comparison.corners_of(errors[own])
-        return corners

@@ -1,19 +1,27 @@
 """AP of many resamples at once. An image drawn twice counts twice, so nothing is matched again."""
 
-from itertools import pairwise
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Floats, Ints, Scalar, ratio, run_starts
+from labelproof.data.arrays import Floats, Ints, Scalar, batches, ratio, run_starts
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 
 Weights = NDArray[np.float32]
 """How often each image (row) is drawn in each resample (column)."""
 
+_COMMON = 100  # objects; with fewer, the work is mostly Python's and not NumPy's
 _BLOCK = 256  # streaks worked on together, so that their scratch arrays stay in cache
+
+
+class _Stretches(NamedTuple):
+    """Rows of some weights, end to end, and how many of them each stretch has."""
+
+    rows: Ints
+    lengths: Ints
 
 
 class RankedClass:
@@ -27,37 +35,42 @@ class RankedClass:
         self, ranking: Ranking, labelled: Ints, threshold_count: int, levels: Floats | None
     ) -> None:
         """`labelled` has the image of each object to be found."""
-        self._labelled, self._threshold_count, self._levels = labelled, threshold_count, levels
+        self._labelled, self.threshold_count, self._levels = labelled, threshold_count, levels
+        self.is_common = len(labelled) >= _COMMON
         lanes, can_be_false = (1 << threshold_count) - 1, ranking.ranges & 1 > 0
         matched = (ranking.hits | ranking.excused) & lanes > 0
         places = (matched | can_be_false).nonzero()[0]
         starts = (matched[places] | run_starts(matched[places])).nonzero()[0]
-        self._images, self._edges = ranking.image[places], np.append(starts, len(places))
+        self._entries = _Stretches(ranking.image[places], np.diff(starts, append=len(places)))
         entries = places[starts]
         self._hits = ranking.hits[entries]
         self._counted = self._hits | ~ranking.excused[entries] * can_be_false[entries]
 
     def precision(self, weights: Weights) -> Floats:
         """By threshold and resample; NaN where a resample has nothing to find."""
-        areas = np.zeros((self._threshold_count, weights.shape[1]))
+        areas = np.zeros((self.threshold_count, weights.shape[1]))
         if not len(self._labelled):
             return areas + np.nan
-        positives = _sums(np.array([0, len(self._labelled)]), self._labelled, weights)[0]
+        labelled = _Stretches(self._labelled, np.array([len(self._labelled)]))
+        (positives,), entries = _sums([labelled, self._entries], weights)
         steps = _RecallSteps(positives.astype(np.int64), self._levels)
-        entries = _sums(self._edges, self._images, weights)
-        for lane in range(self._threshold_count):
-            if len(hit := (self._hits & 1 << lane).nonzero()[0]):
-                areas[lane] = _area(self._streaks(lane, hit[-1], entries), steps)
+        any_hit = int(np.bitwise_or.reduce(self._hits))
+        lanes = [lane for lane in range(self.threshold_count) if any_hit >> lane & 1]
+        streaks = list(map(self._streaks, lanes))
+        sizes = np.array([len(own.lengths) for own in streaks], np.int64)
+        for batch in batches(sizes, _BLOCK) if lanes else []:  # a rare class takes one call
+            for at, sums in zip(batch, _sums([streaks[at] for at in batch], entries), strict=True):
+                so_far = _accumulated(np.add, sums.reshape(-1, 2, weights.shape[1]))
+                areas[lanes[at]] = _area(so_far, steps)
         return ratio(areas, steps.whole)
 
-    def _streaks(self, lane: int, last_hit: int, entries: Weights) -> Weights:
-        """False and true positives so far wherever a streak of hits ends, as precision peaks."""
-        counted = (self._counted[: last_hit + 1] & 1 << lane).nonzero()[0]
-        hit = self._hits[counted] & 1 << lane > 0
-        starts = run_starts(hit).nonzero()[0]
-        # False streaks and streaks of hits take turns. The first false one may be empty.
-        edges = np.concatenate([starts[: int(hit[0])], starts, [len(hit)]])
-        return _accumulated(np.add, _sums(edges, counted, entries).reshape(-1, 2, entries.shape[1]))
+    def _streaks(self, lane: int) -> _Stretches:
+        """False entries and hits in turn, up to the last hit. Precision peaks after each pair."""
+        is_hit = self._hits & 1 << lane > 0
+        counted = (self._counted[: is_hit.nonzero()[0][-1] + 1] & 1 << lane).nonzero()[0]
+        starts = run_starts(hit := is_hit[counted]).nonzero()[0]
+        edges = np.concatenate([starts[: int(hit[0])], starts, [len(hit)]])  # none false at first
+        return _Stretches(counted, edges[1:] - edges[:-1])
 
 
 class _RecallSteps:
@@ -85,7 +98,10 @@ class _RecallSteps:
 
 
 def _area(streaks: Weights, steps: _RecallSteps) -> Floats:
-    """The sum, over the recall steps, of the best precision at each or later."""
+    """The sum, over the recall steps, of the best precision at each or later.
+
+    `streaks` has the false and the true positives so far, at the end of each streak of hits.
+    """
     area, best = np.zeros((2, streaks.shape[2]))
     for start in reversed(range(0, len(streaks), _BLOCK)):
         false, found = streaks[start : start + _BLOCK].transpose(1, 0, 2)
@@ -94,7 +110,8 @@ def _area(streaks: Weights, steps: _RecallSteps) -> Floats:
         best = _accumulated(np.maximum, precision[::-1])[-1]
         gained = steps.reached(found)
         gained[1:] -= gained[:-1]
-        gained[0] -= steps.reached(streaks[start - 1, 1]) if start else 0
+        if start:
+            gained[0] -= steps.reached(streaks[start - 1, 1])
         area += np.einsum("sr,sr->r", precision, gained)
     return np.asarray(area)
 
@@ -111,12 +128,15 @@ def ranked_classes(comparison: DetectionComparison) -> list[RankedClass]:
     ]
 
 
-def _sums(edges: Ints, rows: Ints, weights: Weights) -> Weights:
-    """The weight of each stretch of some `rows` of `weights`, per resample."""
+def _sums(parts: list[_Stretches], weights: Weights) -> list[Weights]:
+    """For each part, the weight of each stretch in each resample."""
     from scipy.sparse import csr_array
 
-    parts = np.ones(len(rows), np.float32), rows, edges
-    return np.asarray(csr_array(parts, (len(edges) - 1, len(weights))) @ weights)
+    rows, lengths = map(np.concatenate, zip(*parts, strict=True))
+    matrix = np.ones(len(rows), np.float32), rows, np.append(0, lengths.cumsum())
+    sums = csr_array(matrix, (len(lengths), len(weights))) @ weights
+    ends = accumulate((len(part.lengths) for part in parts), initial=0)
+    return [sums[start:stop] for start, stop in pairwise(ends)]
 
 
 def _accumulated(operation: np.ufunc, rows: NDArray[Scalar]) -> NDArray[Scalar]:

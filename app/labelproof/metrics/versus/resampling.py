@@ -41,8 +41,19 @@ class _Detection(Resampler):
         self._by_name = comparison.precision.by_name
 
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
-        curves = in_parallel(lambda c: c.precision(weights), self._classes, "", progress)
-        precision = np.array(curves)
+        precision = np.empty(
+            (len(self._classes), self._classes[0].threshold_count, weights.shape[1])
+        )
+
+        def score(label: int) -> None:
+            precision[label] = self._classes[label].precision(weights)
+
+        common = [label for label, own in enumerate(self._classes) if own.is_common]
+        rare = [label for label, own in enumerate(self._classes) if not own.is_common]
+        in_parallel(score, common, "", lambda _, done: progress("", (done or 0) / 2))
+        for done, label in enumerate(rare):  # threads would only fight over the interpreter lock
+            score(label)
+            progress("", (1 + done / len(rare)) / 2)
         per_class, counts = precision.mean(axis=1), self._counts.on(weights)
         figures = self._by_name(precision)
         figures |= {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
@@ -112,5 +123,5 @@ class _PerImage:
 
 def _mean(per_class: Floats) -> Floats:
     """Of the known values, over all axes but the last."""
-    axes = tuple(range(per_class.ndim - 1))
-    return ratio(np.nansum(per_class, axis=axes), (~np.isnan(per_class)).sum(axis=axes))
+    axes, known = tuple(range(per_class.ndim - 1)), ~np.isnan(per_class)
+    return ratio(per_class.sum(axis=axes, where=known), known.sum(axis=axes))
