@@ -104,6 +104,7 @@ def stalls(folder, seed):
             wait(0.3)
 
     def changes():
+        main.page.headline.iou.slider.setValue(51)  # the reports have left the figures at 0.50
         main.page.errors.tabs.setCurrentIndex(main.page.errors.tabs.count() - 1)
         wait(1)
         main.page.errors.tabs.setCurrentIndex(0)

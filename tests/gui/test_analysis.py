@@ -183,7 +183,7 @@ def test_plots_follow_the_theme(analyst):
     plot, was_light = analyst.plot("costs"), theme() is LIGHT
     for colours in (DARK, LIGHT) if was_light else (LIGHT, DARK):
         apply_theme(colours is LIGHT)
-        analyst.user.settle()
+        assert analyst.plot("costs") is plot
         assert plot.grab().toImage().pixelColor(2, 2).name() == colours.panel
 
 

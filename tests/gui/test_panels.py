@@ -1,12 +1,15 @@
+import gc
 import time
+import weakref
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.panels.columns import sorted_order
 from tests.benchmarks.generate import generate
+from tests.map_reviews import random_semantic
 
 CAT = [20, 20, 60, 60]
 PREDICTIONS = [("cat", CAT, 0.9), ("dog", [150, 20, 12, 12], 0.8), ("dog", [99, 99, 70, 70], 0.7)]
@@ -81,3 +84,23 @@ def test_the_page_leaves_the_review_alone_while_a_job_has_it(opened, monkeypatch
     opened.session.job("Working", work)
     opened.settle()
     assert (meanwhile, set(reads)) == ([[]], {"paint", "refresh"})
+
+
+@pytest.mark.parametrize("shown", ["labels", "model", "models", "people", "semantic"])
+def test_a_closed_review_is_freed(user, tmp_path, shown):
+    if shown == "semantic":
+        paths = random_semantic(tmp_path, 2)
+    else:
+        paths = [*generate(tmp_path, 0, images=5), generate(tmp_path / "other", 0, images=5)[1]]
+        paths = paths[: {"labels": 1, "model": 2}.get(shown, 3)]
+    user.open(*paths, people=shown == "people")
+    review = weakref.ref(user.review)
+    user.press("Tab", "F3", "F4", "F5", "F6", "F7")
+    user.window.opening.discard_review()
+
+    def is_freed():
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        return review() is None
+
+    user.qtbot.waitUntil(is_freed)

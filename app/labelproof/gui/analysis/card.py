@@ -53,10 +53,6 @@ class Card(QWidget):
     def show_message(self, text: str) -> None:
         self._show_texts("", "", "", text)
 
-    def follow_theme(self) -> None:
-        if self.plot is not None and self.message.isHidden():
-            self.show_chart(self.plot.chart)
-
     def _show_texts(self, *texts: str) -> None:
         labels = self.explanation, self.note, self.legend, self.message
         for widget, text in zip(labels, texts, strict=True):

@@ -116,8 +116,7 @@ class AnalysisView(QWidget):
     def changeEvent(self, event: QEvent) -> None:
         if theme() is not self._theme:
             self._theme = theme()
-            for card in self.cards.values():
-                card.follow_theme()
+            self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._arrange()
