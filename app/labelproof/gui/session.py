@@ -139,12 +139,19 @@ class Session(QObject):
         if not self.in_gesture:
             self._rest.start(self._rest_delay)
 
-    def show_image(self, image: int, selection: Iterable[ReviewObject] = ()) -> None:
+    def show_image(self, image: int) -> None:
         if image != self.image:
-            self.review.read_maps([image])
-            self.image, self.selection, self.region = image, [*selection], None
+            self.look_at(image, [])
+
+    def look_at(self, image: int, selection: list[ReviewObject], seed: int | None = None) -> None:
+        """With a `seed`, a pixel counted down the columns, mark the wrong region around it."""
+        self.review.read_maps([image])
+        is_new, self.image, self.selection = image != self.image, image, selection
+        height = self.review.images.size(image)[1]
+        self.region = None if seed is None else self._region_at(*divmod(seed, height))
+        if is_new:
             self.image_changed.emit()
-            self.selection_changed.emit()
+        self.selection_changed.emit()
 
     def choose(self, predictions: ObjectSet, truth: ObjectSet | None = None) -> None:
         """Compare other sets."""
@@ -169,10 +176,7 @@ class Session(QObject):
 
     def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
         """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
-        self.show_image(target.image_index, [target])
-        self.select([target])
-        if seed is not None:
-            self.mark_seed(seed)
+        self.look_at(target.image_index, [target], seed)
         self.zoom_to_selection(with_counterparts=True)
 
     def zoom_to_selection(self, with_counterparts: bool = False) -> None:
@@ -180,23 +184,21 @@ class Session(QObject):
         shown = [target.box for target in (*self.selection, *others) if target]
         self.zoom_requested.emit([corners(self.region.pixels.bounds())] if self.region else shown)
 
-    def mark_seed(self, seed: int) -> None:
-        """As `mark_region`, for a pixel that is counted down the columns."""
-        self.mark_region(*divmod(seed, self.review.images.size(self.image)[1]))
-
     def mark_region(self, x: int, y: int) -> None:
         """In the semantic task, narrow the selection to the wrong region around a pixel."""
-        comparison, self.region = self.review.comparison, None
-        if isinstance(comparison, SemanticComparison) and self.scored:
-            if found := comparison.wrong_region_at(self.image, x, y):
-                pixels, truth, predicted = found
-                prediction = (
-                    None if predicted == VOID else ReviewObject(self.review.pair[-1], predicted)
-                )
-                self.region = Region(
-                    pixels, prediction, comparison.describe(truth, predicted, pixels.area)
-                )
+        if (region := self._region_at(x, y)) or self.region:
+            self.region = region
             self.selection_changed.emit()
+
+    def _region_at(self, x: int, y: int) -> Region | None:
+        comparison = self.review.comparison
+        if not isinstance(comparison, SemanticComparison) or not self.scored:
+            return None
+        if (found := comparison.wrong_region_at(self.image, x, y)) is None:
+            return None
+        pixels, truth, predicted = found
+        prediction = None if predicted == VOID else ReviewObject(self.review.pair[-1], predicted)
+        return Region(pixels, prediction, comparison.describe(truth, predicted, pixels.area))
 
     def rows_of_region(self, regions: Errors) -> Ints:
         """Where a list of wrong regions has the marked one."""

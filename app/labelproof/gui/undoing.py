@@ -24,6 +24,8 @@ def redo(session: Session) -> None:
 
 def _step(session: Session, edit: Edit, step: Callable[[], object], doing: str, did: str) -> None:
     size = len(edit.marks) + sum(len(change.rows) for change in edit.changes)
+    if edit.repair:  # however little it changed, the whole set is searched for mismatches again
+        size = len(session.review.pair[-1].annotations.objects)
     if session.edit_many(f"{doing}: {edit.name}", size, lambda _: step()):
         _go_to(session, edit)
         if edit.repair:
@@ -39,8 +41,7 @@ def _go_to(session: Session, edit: Edit) -> None:
     sets = session.review.sets
     touched = [ReviewObject(sets[number], row) for number, row, *_ in subjects or changed]
     reviewed = (mark.key for mark in marks if mark.table == "reviewed")
-    session.show_image(touched[0].image_index if touched else next(reviewed, session.image))
-    here = [t for t in touched if t.image_index == session.image and not t.deleted]
-    session.select([t for t in session.selection if t in here] or here)
-    if subjects and subjects[0].seed != WHOLE:
-        session.mark_seed(subjects[0].seed)
+    image = touched[0].image_index if touched else next(reviewed, session.image)
+    here = dict.fromkeys(t for t in touched if t.image_index == image and not t.deleted)
+    seed = subjects[0].seed if subjects and subjects[0].seed != WHOLE else None
+    session.look_at(image, [t for t in session.selection if t in here] or [*here], seed)
