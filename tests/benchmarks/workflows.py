@@ -1,5 +1,7 @@
 """Reading folders, saving, resuming, and the commands other than `eval`."""
 
+import os
+
 import msgspec
 import numpy as np
 
@@ -7,16 +9,22 @@ import labelproof
 from labelproof.review import ReviewObject
 from tests.benchmarks.detection import random_edit
 from tests.benchmarks.generate import generate
-from tests.benchmarks.timing import Result, command, longest_hold, seconds, whole_process
+from tests.benchmarks.plain_folders import READERS, WRITERS
+from tests.benchmarks.timing import Result, command, longest_hold, race, seconds, whole_process
 
 
 def folders(folder, seed):
     truth, _ = generate(folder, seed, images=20_000, per_image=0)
     for name, format in ("YOLO", "yolo"), ("VOC", "voc"):
-        words = "convert", truth, folder / format, "--to", format
-        yield whole_process(f"`labelproof convert` to 20,000 {name} files", command(*words), runs=1)
-        words = "check", folder / format, "--json"
-        yield whole_process(f"`labelproof check` on 20,000 {name} files", command(*words), runs=1)
+        ours = command("convert", truth, folder / format, "--to", format)
+        peers = {
+            peer: (WRITERS[format], truth, folder / f"{format}-{flush}", flush)
+            for peer, flush in (("a plain script", False), ("the same, flushing each file", True))
+        }
+        yield whole_process(f"`labelproof convert` to 20,000 {name} files", ours, peers, runs=1)
+        ours = command("check", folder / format, "--json")
+        peers = {"a plain script that only reads": (READERS[format], folder / format)}
+        yield whole_process(f"`labelproof check` on 20,000 {name} files", ours, peers)
 
 
 def saving(folder, seed):
@@ -29,16 +37,24 @@ def saving(folder, seed):
     while len(review.history.done) < 1000:
         random_edit(review, review.ground_truth, rng, scored=False)()
     review.journal.close()
-    afresh = {"opening without it": seconds(labelproof.open, *paths)}
-    taken = seconds(lambda: labelproof.open(*paths, **kept).journal.close())
-    yield Result("Reopen a review file with 1,000 edits", taken, afresh)
+    times = race(
+        {
+            "Labelproof": lambda: lambda: labelproof.open(*paths, **kept).journal.close(),
+            "opening without it": lambda: lambda: labelproof.open(*paths),
+        },
+        runs=3,
+    )
+    yield Result("Reopen a review file with 1,000 edits", times.pop("Labelproof"), times)
 
     review = labelproof.open(*paths)
     model = review.predictions
     model.locked = False
     for which in "first", "next":
         review.move(ReviewObject(model, int(rng.integers(len(model)))), 4, 3)
-        yield Result(f"Save one edit among 500k boxes, {which} save", seconds(review.save))
+        taken = seconds(review.save)
+        plain = seconds(_write_and_flush, folder / f"{which}.json", paths[1].read_bytes())
+        peers = {"only writing and flushing the file's bytes": plain}
+        yield Result(f"Save one edit among 500k boxes, {which} save", taken, peers)
     review.add_box(0, review.classes[0], (9, 9, 90, 90), to=model)
     yield Result("Longest hold on other threads while saving them", longest_hold(review.save))
     for work, write in {
@@ -46,6 +62,13 @@ def saving(folder, seed):
         "writing a CSV report": lambda: labelproof.write_report(review, folder / "report.csv"),
     }.items():
         yield Result(f"Longest hold on other threads while {work}", longest_hold(write))
+
+
+def _write_and_flush(path, data):
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def commands(folder, seed):

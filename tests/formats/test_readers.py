@@ -215,3 +215,8 @@ def test_cvat_entities_are_not_resolved(tmp_path):
     doctype = f'<!DOCTYPE annotations [<!ENTITY x SYSTEM "{secret.as_uri()}">]>\n<annotations>'
     text = cases.CVAT.replace("<annotations>", doctype).replace("black &amp; white", "&x;")
     assert "colour" not in opened(write(tmp_path / "a.xml", text)).sides[0].source.object_fields()
+
+
+def test_coco_that_was_made_from_labelme_is_coco(tmp_path):
+    record = result() | {"shape_type": "rectangle"}
+    assert opened(write(tmp_path / "gt.json", dataset([record]))).sides[0].source.format == "coco"

@@ -1,12 +1,16 @@
 import json
 import os
+from contextlib import suppress
+from itertools import count
 
 import pytest
 
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
-from labelproof.formats import write_atomically
+from labelproof.data.progress import quietly
+from labelproof.formats import draft, write_atomically
+from labelproof.formats.writing import write_new_folder
 from tests.formats.samples import (
     annotation,
     dataset,
@@ -140,6 +144,71 @@ def test_a_file_changed_by_another_program_stops_the_whole_save(labels):
     assert snapshot(labels) == before
 
 
+class Stop(Exception):
+    pass
+
+
+def stopping_at(moment):
+    calls = count()
+
+    def progress(step, done):
+        if next(calls) == moment:
+            raise Stop
+
+    return progress
+
+
+def test_a_save_that_is_cancelled_at_any_moment_leaves_no_trace(labels):
+    side, before, listed = opened(labels).sides[0], snapshot(labels), sorted(labels.iterdir())
+    side.objects.flags[:] |= Flag.DELETED
+    for moment in count():
+        with suppress(Stop):
+            side.source.pending(side.objects, ["0"], stopping_at(moment)).write()
+            break
+        assert (snapshot(labels), sorted(labels.iterdir())) == (before, listed)
+    assert moment > 4
+    assert set(snapshot(labels).values()) == {b""}
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_an_export_that_is_cancelled_at_any_moment_leaves_no_trace(labels, tmp_path, replace):
+    side, target = opened(labels).sides[0], tmp_path / "out"
+    if replace:
+        write(target / "a.xml", voc(voc_object("old")))
+    before, listed = snapshot(tmp_path), sorted(tmp_path.rglob("*"))
+    drafted = draft("voc", side.source, side.objects, ["cat"])
+    for moment in count():
+        with suppress(Stop):
+            drafted.write(target, replace, stopping_at(moment))
+            break
+        assert (snapshot(tmp_path), sorted(tmp_path.rglob("*"))) == (before, listed)
+    assert moment > 2
+    assert len(opened(target).sides[0].objects) == 4
+
+
+def test_every_file_of_a_large_new_folder_is_flushed(tmp_path, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    write_new_folder(tmp_path / "out", {f"{n}.txt": b"" for n in range(1100)}, quietly)
+    assert flushed == {path.stat().st_ino for path in (tmp_path / "out").iterdir()}
+
+
+def test_the_order_of_classes_outlasts_a_second_save(tmp_path):
+    write(tmp_path / "gt/a.xml", voc(voc_object("cat"), voc_object("dog")))
+    side = opened(tmp_path / "gt").sides[0]
+    side.objects.flags[0] |= Flag.DELETED
+    for right in 50, 60:
+        set_box(side.objects, 1, (10, 20, right, 60))
+        side.source.save(side.objects, ["cat", "dog"])
+        assert opened(tmp_path / "gt").classes == ["cat", "dog"]
+
+
+def test_a_file_is_known_by_any_of_its_names(labels, tmp_path):
+    """As where names ignore case."""
+    (tmp_path / "other.txt").hardlink_to(labels / "a.txt")
+    assert opened(labels).sides[0].source.owns(tmp_path / "other.txt")
+
+
 def test_a_full_disk_replaces_nothing_and_the_save_can_be_repeated(labels, monkeypatch):
     side, before, calls = opened(labels).sides[0], snapshot(labels), []
     side.objects.flags[:] |= Flag.DELETED
@@ -174,3 +243,12 @@ def test_objects_know_their_place(labels, tmp_path):
     source = opened(path).sides[0].source
     assert source.locate(0) == (str(path), "annotations[1], id 4711")
     assert source.locate(1) == (str(path), "added in this review")
+
+
+def test_line_breaks_in_xml_attributes_outlast_an_edit(tmp_path):
+    box = '<box label="cat" xtl="1" ytl="2" xbr="5" ybr="6" note="one&#10;two&#9;three"/>'
+    text = f'<annotations><image name="a.jpg" width="9" height="9">{box}</image></annotations>'
+    side = opened(path := write(tmp_path / "gt.xml", text)).sides[0]
+    side.objects.xywh[0, 0] = 2
+    side.source.save(side.objects, ["cat"])
+    assert opened(path).sides[0].source.object_fields()["note"] == ["one\ntwo\tthree"]

@@ -109,6 +109,26 @@ def test_loading_can_be_cancelled(user, edited, monkeypatch):
     assert user.review is review
 
 
+def test_saving_can_be_cancelled(user, edited, monkeypatch):
+    before, cancelled = sorted(edited[0].parent.iterdir()), threading.Event()
+
+    def cancel():
+        if dialog := QApplication.activeModalWidget():
+            QTest.mouseClick(dialog.cancel_button, Qt.MouseButton.LeftButton)
+            cancelled.set()
+
+    with monkeypatch.context() as slow_disk:
+        slow_disk.setattr(os, "fsync", lambda _: cancelled.wait(20))
+        timer = QTimer(interval=20, timeout=cancel)
+        timer.start()
+        user.press("Ctrl+S")
+        timer.stop()
+    assert (user.window.isWindowModified(), sorted(edited[0].parent.iterdir())) == (True, before)
+    assert labelproof.open(*edited, as_is=True).metrics["AP"] == 0
+    user.press("Ctrl+S")
+    assert labelproof.open(*edited).metrics["AP"] == 1
+
+
 def test_a_failed_save_says_why_keeps_the_edits_and_offers_a_copy(user, edited, tmp_path):
     edited[0].write_text(theirs := edited[0].read_text() + "\n")
     with user.answering("Cancel") as said:

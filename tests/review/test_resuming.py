@@ -382,3 +382,33 @@ def test_a_file_of_format_version_1_opens_whole(tmp_path):
     )
     assert [entry.copied_from for entry in review.change_log][:4] == [None, None, "pred.json", None]
     assert (review.conf, review.modified, review.journal.notices) == (0.3, True, [])
+
+
+def test_a_review_that_is_only_looked_at_is_not_written_again(tmp_path):
+    review = kept(tmp_path)
+    review.delete(review.ground_truth.objects(0)[0])
+    review = reopened(review)
+    stored = (path := review.journal.path).read_bytes()
+    review = reopened(review)
+    assert path.read_bytes() == stored
+    review.conf = 0.85
+    assert reopened(review).conf == 0.85
+
+
+def test_a_cancelled_save_leaves_the_edits_unsaved(tmp_path):
+    def cancel(step, done):
+        if step == "Writing files":
+            raise TimeoutError
+
+    review = kept(tmp_path)
+    review.delete(review.ground_truth.objects(0)[0])
+    with pytest.raises(TimeoutError):
+        review.save(progress=cancel)
+    assert review.modified
+    review.journal.flush()
+    with sqlite3.connect(review.journal.path) as connection:
+        [(settings,)] = connection.execute("SELECT settings FROM review")
+    connection.close()
+    assert not json.loads(settings)["sets"][0].get("saving")
+    again = reopened(review)
+    assert (again.modified, again.journal.notices, len(again.ground_truth)) == (True, [], 2)

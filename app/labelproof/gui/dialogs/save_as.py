@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from threading import Event
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError
+from labelproof.data.progress import Progress
 from labelproof.formats import EXPORTS
-from labelproof.gui.jobs import Background
+from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 
@@ -19,7 +21,7 @@ class SaveAsDialog(QDialog):
         names: list[str],
         chosen: int,
         format: str,
-        losses: Callable[[int, str], list[str]],
+        losses: Callable[[int, str, Progress], list[str]],
     ) -> None:
         """`losses` takes a place among the `names` of sets, and a format."""
         super().__init__(parent)
@@ -44,6 +46,7 @@ class SaveAsDialog(QDialog):
         self.resize(620, 380)
 
         self._answer: Future[list[str]]
+        self._is_stale = Event()
         self._background = Background(self)
         self._background.finished.connect(self._show_losses)
         for choice in self.sets, self.formats:
@@ -54,13 +57,24 @@ class SaveAsDialog(QDialog):
     def format(self) -> str:
         return str(self.formats.currentData())
 
+    def done(self, result: int) -> None:
+        self._is_stale.set()
+        super().done(result)
+
     def _find_losses(self) -> None:
+        def progress(step: str, done: float | None) -> None:
+            if is_stale.is_set():
+                raise Cancelled
+
+        self._is_stale.set()
+        self._is_stale = is_stale = Event()
         self.continue_button.setEnabled(False)
         self.losses.setPlainText("Looking…")
-        self._answer = self._background.start(self._losses, self.sets.currentIndex(), self.format)
+        asked = self.sets.currentIndex(), self.format, progress
+        self._answer = self._background.start(self._losses, *asked)
 
     def _show_losses(self) -> None:
-        if self._answer.done():
+        if self._answer.done() and not self._is_stale.is_set():
             try:
                 self.losses.setPlainText("\n\n".join(self._answer.result()) or "Nothing.")
                 self.continue_button.setEnabled(True)

@@ -58,7 +58,7 @@ class Exporting(Flow):
             names, richest = ["The consensus"], consensus.richest_format
             self.run(
                 dialog := SaveAsDialog(
-                    self.window, names, 0, richest, lambda _, f: consensus.losses(f)
+                    self.window, names, 0, richest, lambda _, *asked: consensus.losses(*asked)
                 )
             )
             format, suffix = dialog.format, EXPORTS[dialog.format].suffix

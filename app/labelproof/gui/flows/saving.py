@@ -1,12 +1,13 @@
 """Saving and exporting."""
 
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
+from labelproof.formats.exporting.draft import Draft
 from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.recent import Request, remember
@@ -100,24 +101,26 @@ class Saving(Flow):
         return None
 
     def _save_as(self, owner: ObjectSet) -> None:
-        review = self.review
+        review, latest = self.review, dict[tuple[int, str], Draft]()
+
+        def drafted(number: int, format: str, progress: Progress) -> Draft:
+            """The draft whose losses the dialog showed last is the one that is written."""
+            if not (draft := latest.get((number, format))):
+                latest.clear()
+                latest[number, format] = draft = review.draft(review.sets[number], format, progress)
+            draft.progress = progress  # an earlier one may have been cancelled
+            return draft
+
         self.read_maps()
-        drafted = lru_cache(1)(lambda number, format: review.draft(review.sets[number], format))
-        dialog = SaveAsDialog(
-            self.window,
-            review.set_names,
-            owner.number,
-            owner.richest_format,
-            lambda number, format: drafted(number, format).losses,
-        )
-        self.run(dialog)
+        choices = review.set_names, owner.number, owner.richest_format
+        self.run(dialog := SaveAsDialog(self.window, *choices, lambda *at: drafted(*at).losses))
         owner, format = review.sets[dialog.sets.currentIndex()], dialog.format
-        suffix = EXPORTS[format].suffix
-        stem = owner.path.stem.replace(".", "-")
+        suffix, stem = EXPORTS[format].suffix, owner.path.stem.replace(".", "-")
         path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
 
         def write(progress: Progress) -> None:
-            review.save_draft(path, owner, drafted(owner.number, format), bool(suffix), progress)
+            draft = drafted(owner.number, format, progress)
+            review.save_draft(path, owner, draft, bool(suffix), progress)
 
         try:
             self.job(f"Writing {path.name}", write)

@@ -104,9 +104,9 @@ class Consensus:
             "that no quorum drew would be left out."
         )
 
-    def losses(self, format: str | None = None) -> list[str]:
+    def losses(self, format: str | None = None, progress: Progress = quietly) -> list[str]:
         """What writing in a format would lose."""
-        return self._draft(format, quietly)[1]
+        return self._draft(format, progress)[1]
 
     def write(
         self,
