@@ -220,3 +220,9 @@ def test_cvat_entities_are_not_resolved(tmp_path):
 def test_coco_that_was_made_from_labelme_is_coco(tmp_path):
     record = result() | {"shape_type": "rectangle"}
     assert opened(write(tmp_path / "gt.json", dataset([record]))).sides[0].source.format == "coco"
+
+
+def test_open_images_that_went_through_a_spreadsheet_has_no_scores(tmp_path):
+    rows = ["ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax", "a,cat,1.0,.1,.2,.3,.4"]
+    table = write(tmp_path / "boxes.csv", "\n".join([*rows, rows[1], "Total,,2,,,,"]))
+    assert opened(table).sides[0].objects.flags.tolist() == [0, 0]

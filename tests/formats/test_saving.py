@@ -9,7 +9,7 @@ from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
 from labelproof.data.progress import quietly
-from labelproof.formats import draft, write_atomically
+from labelproof.formats import EXPORTS, draft, write_atomically
 from labelproof.formats.writing import write_new_folder
 from tests.formats.samples import (
     annotation,
@@ -19,6 +19,7 @@ from tests.formats.samples import (
     result,
     set_box,
     snapshot,
+    summary,
     voc,
     voc_object,
     with_added,
@@ -252,3 +253,15 @@ def test_line_breaks_in_xml_attributes_outlast_an_edit(tmp_path):
     side.objects.xywh[0, 0] = 2
     side.source.save(side.objects, ["cat"])
     assert opened(path).sides[0].source.object_fields()["note"] == ["one\ntwo\tthree"]
+
+
+@pytest.mark.parametrize("form", ["voc", "yolo", "kitti", "csv", "cvat"])
+@pytest.mark.parametrize("name", ["\u0645\u06cc\u200c\u0632", "\U0001f469\u200d\U0001f527"])
+def test_class_names_with_joiners_are_read_and_saved(tmp_path, form, name):
+    truth = write(tmp_path / "gt.json", dataset([annotation()], categories={1: name}))
+    side, path = opened(truth).sides[0], tmp_path / f"out{EXPORTS[form].suffix}"
+    draft(form, side.source, side.objects, [name]).write(path)
+    project = opened(truth, path)
+    set_box(project.sides[1].objects, 0, (1, 2, 3, 4))
+    project.sides[1].source.save(project.sides[1].objects, project.classes)
+    assert summary(opened(truth, path), 1) == [("a.jpg", name, (1, 2, 2, 2))]

@@ -1,5 +1,6 @@
 """What a format can hold. Saving in place refuses the rest; exporting writes what comes nearest."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -15,6 +16,8 @@ from labelproof.formats.shapes import measured
 
 _FLAG_NAMES = {Flag.CROWD: "crowd", Flag.DIFFICULT: "difficult", Flag.IGNORED: "ignore"}
 ALL_FLAGS = sum(_FLAG_NAMES)
+NOT_TEXT = "[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
+"""Unlike `str.isprintable`, this leaves the joiners and spaces that some scripts need."""
 
 
 class Loss(NamedTuple):
@@ -26,7 +29,7 @@ class Loss(NamedTuple):
 @lru_cache(4096)
 def one_line(name: str) -> str:
     """A class name without control characters or outer spaces."""
-    return "".join(letter if letter.isprintable() else " " for letter in name).strip() or "unnamed"
+    return re.sub(NOT_TEXT, " ", name).strip() or "unnamed"
 
 
 class Capacity(Struct, frozen=True):

@@ -1,12 +1,13 @@
 """What formats with a text file per image and a line per object have in common."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 
 from labelproof.data.progress import Progress
 from labelproof.formats import files
-from labelproof.formats.capacity import Capacity, one_line
+from labelproof.formats.capacity import NOT_TEXT, Capacity, one_line
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
@@ -23,6 +24,7 @@ from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
 
+_NOT_TEXT = re.compile(NOT_TEXT)
 Line = tuple[int, int, list[str]]
 """An image, a line number from 0, and that line's words."""
 
@@ -55,7 +57,7 @@ class LineSource(TextFileSource, RecordSource[int]):
             with self.reading(self.images[image].file or self.path, f"line {line + 1}"):
                 name = self.name_span(words)
                 words[name] = [" ".join(words[name])]
-                if not words[name.start].isprintable():
+                if _NOT_TEXT.search(words[name.start]):
                     raise Invalid("A class name is not UTF-8 text")
                 self.add(image, self.parse(words), line)
 

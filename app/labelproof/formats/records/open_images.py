@@ -15,6 +15,7 @@ from labelproof.formats.records.csv_header import SUFFIXES, header_in
 from labelproof.formats.records.csv_table import TableSource
 from labelproof.formats.single_file import SingleFile
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows
+from labelproof.formats.syntax.text_rows import number
 
 
 class OpenImagesSource(TableSource):
@@ -35,7 +36,8 @@ class OpenImagesSource(TableSource):
         """In a ground truth, "Confidence" says only that a person verified the label."""
         super().survey(rows)
         self.normalised, self.numbers_classes_by = True, "name"
-        verified = all(self.cell(row, "score") in ("", "0", "1") for row in rows)
+        stated = {self.cell(row, "score") for row in rows if self.cell(row, "label")}
+        verified = all(number(cell) in (0, 1) for cell in stated - {""})
         if verified and "Score" not in self.header.headings:
             self.header.columns.pop("score", None)
 
