@@ -193,3 +193,10 @@ def test_a_closed_set_is_freed(tmp_path):
     source = weakref.ref(Opened(panoptic(tmp_path / "gt.json")).source)
     gc.collect()
     assert source() is None
+
+
+@pytest.mark.parametrize("name", ["../a.png", "/x/a.png", "C:\\x\\a.png", ".\0./a.png", "./a.jpg"])
+def test_a_map_is_always_inside_its_folder(name, tmp_path):
+    record = {"image_id": 1, "file_name": name, "segments_info": SEGMENTS}
+    maps = Opened(panoptic(tmp_path / "gt.json", annotations=[record]))
+    assert maps.source.maps == [tmp_path / "gt/a.png"]

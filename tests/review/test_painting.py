@@ -118,6 +118,13 @@ def test_images_can_be_edited_before_the_others_are_read(street):
     assert (street.counts["tp"], street.opening_figures["PQ"]) == (11, 1)
 
 
+@pytest.mark.parametrize("label", ["person", None])
+def test_painting_takes_pixels_from_a_map_that_was_not_read_yet(street, label):
+    area = np.ones((20, 30), bool)
+    street.add_mask(1, label, area) if label else street.paint_ignored(1, area)
+    assert [o.label for o in street.ground_truth.objects(1)] == ([label] if label else [])
+
+
 def test_a_failed_edit_leaves_nothing_behind(street):
     person, *_ = street.ground_truth.objects(0)
     with pytest.raises(ValueError, match="class name"):

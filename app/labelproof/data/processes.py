@@ -13,6 +13,7 @@ from labelproof.data.parallel import Item, Result
 owns_process = ContextVar("owns_process", default=False)
 """Set by the command line, which may be forked or imported again, as `multiprocessing` does."""
 
+_MOST_WORKERS = 16  # one caller could not take in the results of more
 # Seconds of work
 _BATCH = 0.03
 _WORTH_FORKING = 0.1
@@ -30,7 +31,7 @@ def in_processes(
     if len(items) < 2:
         yield from (job_for(item)() for item in items)
         return
-    cores = min(os.cpu_count() or 1, 61)  # the most that Windows can wait for
+    cores = min(os.cpu_count() or 1, _MOST_WORKERS)
     size = max(1, int(len(items) / max(seconds / _BATCH, 4 * cores)))
     running = deque[Future[list[Result]]]()
     with _pool(cores, seconds) as pool:
@@ -51,10 +52,11 @@ def _pool(cores: int, seconds: float) -> Executor:
     worth_starting = _WORTH_FORKING if owns_process.get() else _WORTH_NEW_INTERPRETERS
     if cores == 1 or seconds < worth_starting:
         return ThreadPoolExecutor(cores)
+    workers = min(cores, int(4 * seconds / worth_starting))
     if owns_process.get():
         from concurrent.futures import ProcessPoolExecutor
 
-        return ProcessPoolExecutor(cores, initializer=_serve_command)
+        return ProcessPoolExecutor(workers, initializer=_serve_command)
 
     import multiprocessing
 
@@ -64,7 +66,7 @@ def _pool(cores: int, seconds: float) -> Executor:
         return ThreadPoolExecutor(cores)
     # loky neither forks the window or a user's program, nor runs a user's script again.
     pool: Executor = loky.ProcessPoolExecutor(
-        cores, timeout=10, initializer=_leave_interrupts, env={"OPENBLAS_NUM_THREADS": "1"}
+        workers, timeout=10, initializer=_leave_interrupts, env={"OPENBLAS_NUM_THREADS": "1"}
     )
     return pool
 

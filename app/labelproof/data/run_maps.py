@@ -182,6 +182,9 @@ class Shared(NamedTuple):
         first, second = first._merged(second)
         return Shared(first.values, second.values, first.lengths).summed()
 
+    def where(self, kept: Bools) -> "Shared":
+        return Shared(*(column[kept] for column in self))
+
     def summed(self) -> "Shared":
         """With each pair that has pixels once, in ascending order."""
         span = int(self.second.max(initial=0)) + 2

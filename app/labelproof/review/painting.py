@@ -73,6 +73,7 @@ class Painting(Editing):
         """What a fill at a pixel covers: the connected part of a label map, or a hole in `of`."""
         size = self.images.size(image)
         if owner.annotations.is_map:
+            owner.review.read_maps([image])
             masks = owner.annotations.objects.mask[owner.annotations.rows([image])].tolist()
             return composed(masks, size).region_at(x, y)
         area = composed([of.runs] if of else [], size).region_at(x, y)
@@ -199,6 +200,7 @@ class Painting(Editing):
     def _clear(
         self, owner: ObjectSet, image: int, pixels: Runs, spare: ReviewObject | None = None
     ) -> None:
+        owner.review.read_maps([image])
         objects, rows = owner.annotations.objects, owner.annotations.rows([image])
         bounds, (corner, extent) = objects.xywh[rows], pixels.bounds().reshape(2, 2)
         near = ((bounds[:, :2] < corner + extent) & (bounds[:, :2] + bounds[:, 2:] > corner)).all(

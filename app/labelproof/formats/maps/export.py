@@ -20,10 +20,9 @@ from labelproof.formats.changes import Row
 from labelproof.formats.coco.export import image_record
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.maps import new_files
-from labelproof.formats.maps.new_files import USUAL_IGNORE
 from labelproof.formats.maps.source import MapSource
 from labelproof.formats.maps.table_files import colour_from
-from labelproof.formats.maps.tables import packed
+from labelproof.formats.maps.tables import USUAL_IGNORE, packed
 
 _Result = TypeVar("_Result")
 _PANOPTIC, _MASKS = "panoptic", "masks"

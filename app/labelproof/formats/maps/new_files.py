@@ -13,11 +13,10 @@ from labelproof.data.run_maps import RunMap
 from labelproof.formats.changes import Row
 from labelproof.formats.maps import png
 from labelproof.formats.maps.picture import COLOUR_BITS, Picture
-from labelproof.formats.maps.tables import as_hex
+from labelproof.formats.maps.tables import USUAL_IGNORE, as_hex
 from labelproof.formats.source import Key
 from labelproof.formats.syntax.csv_text import row_text
 
-USUAL_IGNORE = 255
 TABLE_NAME = "classes.csv"
 _SPREAD = 0x3779B1  # odd, so its multiples visit every id, and in colours that are told apart
 

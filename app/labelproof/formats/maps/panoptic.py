@@ -19,7 +19,6 @@ from labelproof.formats.maps import decoding, panoptic_files
 from labelproof.formats.maps.folders import size_of
 from labelproof.formats.maps.journal import JournalledFiles
 from labelproof.formats.maps.panoptic_schema import Annotation, Category, SegmentInfo, segments_of
-from labelproof.formats.maps.panoptic_writer import PanopticWriter
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.scans import Decoder, Scanned
 from labelproof.formats.maps.source import MapSource, Part
@@ -166,6 +165,8 @@ class PanopticSource(MapSource):
         return parts
 
     def contents(self, edited: list[EditedMap], refusals: Refusals) -> dict[Path, bytes]:
+        from labelproof.formats.maps.panoptic_writer import PanopticWriter
+
         writer = PanopticWriter(self)
         maps = refusals.each(edited, writer.rewritten)
         original = self.files.originals[self.path]

@@ -69,9 +69,10 @@ class Header(NamedTuple):
 def decode(data: bytes) -> Picture:
     header, chunks = Header.of(data), list(_chunks(data))
     stream = b"".join(body for name, body in chunks if name == b"IDAT")
+    length = header.inflated_length
     try:
         # The decoders overlook surplus rows, and a wrong checksum of the rows.
-        if len(deflate.zlib_decompress(stream, header.inflated_length)) != header.inflated_length:
+        if len(deflate.zlib_decompress(stream, length)) != length:
             raise ValueError("rows are missing")
         pixels = _pixels(header, stream)
     except MemoryError:

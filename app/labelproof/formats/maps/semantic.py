@@ -17,7 +17,6 @@ from labelproof.formats.maps import arrays, colours, decoding, evidence, layout,
 from labelproof.formats.maps.colours import STRAY
 from labelproof.formats.maps.folders import list_maps
 from labelproof.formats.maps.limits import MAX_CLASSES_IN_MAP, CannotHold, Unreadable
-from labelproof.formats.maps.new_files import USUAL_IGNORE
 from labelproof.formats.maps.picture import Picture
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.scans import Decoder, Scanned
@@ -29,7 +28,7 @@ from labelproof.formats.maps.table_files import (
     read_table,
     standard_table,
 )
-from labelproof.formats.maps.tables import as_hex
+from labelproof.formats.maps.tables import USUAL_IGNORE, as_hex
 from labelproof.formats.source import Key, Source
 
 

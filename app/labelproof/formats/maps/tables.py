@@ -5,6 +5,8 @@ from functools import cached_property
 
 from labelproof.formats.source import Key
 
+USUAL_IGNORE = 255
+
 
 @dataclass
 class ClassTable:

@@ -82,7 +82,7 @@ class PanopticComparison(MapComparison):
 
     def _judge(self, images: Ints, shared: Shared) -> None:
         truth, predicted = (side.objects for side in self.pairing.sides)
-        shared = Shared(*(column[shared.second != VOID] for column in shared))
+        shared = shared.where(shared.second != VOID)
         void, crowd = shared.first == VOID, values_at(truth.has(Flag.CROWD), shared.first, False)
         alike = values_at(truth.label, shared.first, VOID) == predicted.label[shared.second]
         on_void = np.bincount(shared.second, shared.pixels * void, len(predicted))

@@ -103,8 +103,7 @@ class MapPixels:
         return [self._segments(side, image).as_map() for side in sides]
 
     def _segments(self, side: Annotations, image: int) -> _Segments:
-        rows = side.all_rows([image])
-        rows = rows[~side.objects.has(Flag.DELETED, rows)]
+        rows = _segment_rows(side, [image])
         return _Segments(rows.tolist(), tuple(side.objects.mask[rows]), self._images.size(image))
 
     def _table(
@@ -112,8 +111,7 @@ class MapPixels:
     ) -> Pairs:
         used, edited = set[int](), set[int]()
         for side in sides:
-            rows = side.all_rows(images)
-            rows = rows[~side.objects.has(Flag.DELETED, rows)]
+            rows = _segment_rows(side, images)
             for image, mask in zip(
                 side.objects.image[rows].tolist(), side.objects.mask[rows], strict=True
             ):
@@ -131,6 +129,12 @@ class MapPixels:
         for ids, side in zip((table.first, table.second), sides, strict=True):
             ids[values_at(side.objects.has(Flag.DELETED), ids, True)] = VOID
         return table
+
+
+def _segment_rows(side: Annotations, images: Ints | list[int]) -> Ints:
+    """Stuff too, even where the side shows only things."""
+    rows = side.all_rows(images)
+    return rows[~side.objects.has(Flag.DELETED, rows)]
 
 
 def by_id(table: Pairs, first: Sequence[int], second: Sequence[int] = ()) -> Pairs:
@@ -162,8 +166,7 @@ class MapGeometry(Geometry):
 
     def intersections(self, first: Selection, second: Selection) -> Intersections:
         shared = self._pixels.shared(self._sides, np.unique(first.objects.image[first.rows]))
-        met = (shared.first != VOID) & (shared.second != VOID)
-        shared = Shared(*(column[met] for column in shared))
+        shared = shared.where((shared.first != VOID) & (shared.second != VOID))
         a, b = first.places(shared.first), second.places(shared.second)
         kept = ((a >= 0) & (b >= 0) & (first.group[a] == second.group[b])).nonzero()[0]
         kept = kept[stable_order(a[kept])]

@@ -179,8 +179,7 @@ class SemanticComparison(MapComparison):
         )
         self._right[rows[TRUTH]] = self._false[rows[PREDICTIONS]] = 0
         kept = ~np.isin(truth.image[self._labelled.first], images)
-        parts = (self._labelled, kept), (shared, shared.first != VOID)
-        self._labelled = joined([Shared(*(c[chosen] for c in table)) for table, chosen in parts])
+        self._labelled = joined([self._labelled.where(kept), shared.where(shared.first != VOID)])
         actual, said = self._classes(shared.first, shared.second)
         right, false = (
             (actual != VOID) & (actual == said),

@@ -13,7 +13,6 @@ from labelproof.data.label_maps import LabelMap, Segment, positions
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
-from labelproof.data.progress import quietly
 from labelproof.data.run_maps import VOID, RunMap
 
 
@@ -46,7 +45,7 @@ def move_maps(images: Images, affected: Bools, framing: Framing, objects: Object
     def move(rows: list[int]) -> None:
         _move_segments(objects, rows, framing, images.size(objects.image[rows[0]]))
 
-    in_parallel(move, list(rows_of.values()), "Moving label maps", quietly)
+    in_parallel(move, list(rows_of.values()))
     sizes = sizes_of(objects, images)  # painting is done at the image's size
     move_masks(objects, np.array(painted, np.int64), framing(sizes, sizes), images)
 
