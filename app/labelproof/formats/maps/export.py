@@ -12,7 +12,6 @@ from labelproof.data.label_maps import composed
 from labelproof.data.masks import Runs, rectangle
 from labelproof.data.objects import Flag
 from labelproof.data.parallel import in_parallel
-from labelproof.data.progress import quietly
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import counted
 from labelproof.formats.capacity import Capacity
@@ -113,7 +112,7 @@ def _each_image(draft: Draft, work: Callable[[int, list[Row], RunMap], _Result])
             window[patch[: window.shape[0], : window.shape[1]]] = position
         return work(image, rows_on[image], RunMap.of(owners))
 
-    return in_parallel(one, range(len(rows_on)), "", quietly)
+    return in_parallel(one, range(len(rows_on)), "Drawing label maps", draft.progress)
 
 
 def _masks(draft: Draft, rows: list[Row]) -> list[Runs]:
