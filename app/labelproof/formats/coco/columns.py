@@ -1,7 +1,7 @@
 """Turning COCO annotations into columns, a piece of the file at a time."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -26,7 +26,6 @@ _SWITCHES = {"iscrowd": Flag.CROWD, "difficult": Flag.DIFFICULT, "ignore": Flag.
 
 def read_all(document: schema.Document, step: str, progress: Progress) -> Table:
     table = Table()
-    decode: Callable[[bytes], list[Any]]
     decode = schema.decode_annotations if document.annotations else schema.decode_results
     for records, done in document.records.read(decode):
         are_results = bool(records) and isinstance(records[0], BoxResult)

@@ -139,15 +139,16 @@ class Rejected(NamedTuple):
     cause: str
 
 
-def decode_results(array: bytes) -> list[BoxResult] | list[Annotation | Rejected]:
-    """An array's records, as box results if they all are."""
+def decode_results(array: bytes) -> list[Any]:
+    """An array's records: box results if they all are, or else as `decode_annotations`."""
     for kind in (list[BoxResult], list[TaggedResult]):
         with suppress(msgspec.ValidationError):
             return list(_decoder(kind).decode(array))
     return decode_annotations(array)
 
 
-def decode_annotations(array: bytes) -> list[Annotation | Rejected]:
+def decode_annotations(array: bytes) -> list[Any]:
+    """An `Annotation` or a `Rejected` for each record."""
     causes: dict[int, str] = {}
     records = decode(array, Annotation, causes.__setitem__)
     for index, cause in causes.items():
