@@ -12,9 +12,18 @@ from labelproof.data.progress import Progress, quietly
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# glibc hands freed memory back to the system, so each item's scratch arrays would be faulted in
-# anew, which takes longer than the work. It keeps twice the largest block freed so far, to 32 MB.
-np.empty(30 << 20, np.uint8)
+
+def _keep_scratch_memory() -> None:
+    """Faulting scratch arrays in anew for each item would take longer than the work on it.
+
+    glibc keeps twice the largest block freed so far, to 32 MB. The second block then comes from
+    this thread's heap, which NumPy thereby marks for huge pages.
+    """
+    for _ in range(2):
+        np.empty(30 << 20, np.uint8)
+
+
+_keep_scratch_memory()
 
 
 def in_parallel(
@@ -26,7 +35,7 @@ def in_parallel(
     """`work` on each item, in order. If `progress` raises, the items not yet begun are dropped."""
     if len(items) < 2:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(os.cpu_count(), initializer=_keep_scratch_memory)
     results: list[Result] = []
     try:
         for result in pool.map(work, items):
