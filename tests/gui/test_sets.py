@@ -145,7 +145,7 @@ def test_loosely_overlapping_versions_are_settled_together(user, tmp_path):
     half = [(image, "cat", [10, 10, 40, 50]) for image in (1, 2)]
     user.open(*write_team(tmp_path, (1, 2), a=whole, b=half))
     queue = panel(user, "F7")
-    user.press("Tab", "3", "2")
+    user.press("Tab", "Y", "2")
     user.qtbot.waitUntil(lambda: not queue.pending)
     assert user.cells(queue.table, "Chosen") == ["a.json and b.json", "b.json"]
     assert user.review.team.consensus.objects().image.tolist() == [0, 0, 1]

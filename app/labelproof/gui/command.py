@@ -137,6 +137,15 @@ def version_command(number: int) -> Command:
     )
 
 
+KEEP_APART = Command(
+    "keep_apart",
+    "Keep Each as a Separate Object",
+    lambda w: w.page.consensus.keep_apart() if w.page.consensus else None,
+    "Y",
+    enabled=lambda s: not _has_digits(s),
+)
+
+
 def verdict_command(verdict: Verdict | None, text: str, keys: str) -> Command:
     return Command(verdict or "no_verdict", text, lambda w: w.page.triaging.judge(verdict), keys)
 

@@ -2,6 +2,7 @@
 
 from labelproof.gui import edits
 from labelproof.gui.command import (
+    KEEP_APART,
     Command,
     brush_size_command,
     centre_command,
@@ -103,7 +104,7 @@ MENUS: dict[str, list[Command | None]] = {
                 "check-circle-outline",
                 checked=lambda w: w.session.image in w.session.review.triage.reviewed),
     ],
-    "&Triage/&Dispute": [version_command(number) for number in (*range(1, 10), 0)],
+    "&Triage/&Dispute": [*map(version_command, (*range(1, 10), 0)), KEEP_APART],
     "&View": [
         centre_command("image", "&Image", "F2", "image-outline"),
         centre_command("gallery", "Galler&y", "F3", "view-grid-outline"),

@@ -1,5 +1,6 @@
 """A source for a set that has no files yet, so that it can be exported."""
 
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 
@@ -9,11 +10,15 @@ from msgspec.structs import replace
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.formats.faults import Faults
+from labelproof.formats.fields import Fields
 from labelproof.formats.source import Source
 
 
-def stand_in(model: Source, kept: Ints) -> Source:
-    """With the class numbers and image ids of `model`, no records, and only the `kept` images."""
+def stand_in(model: Source, kept: Ints, fields: Sequence[Fields]) -> Source:
+    """With the class numbers and image ids of `model`, and only the `kept` images.
+
+    It has a record for each object, which holds its `fields`.
+    """
     source, binding, images = copy(model), model.binding, model.binding.images
     for name, member in vars(Source).items():
         if isinstance(member, cached_property):
@@ -32,6 +37,7 @@ def stand_in(model: Source, kept: Ints) -> Source:
         image_of=position[binding.image_of],
         image_ids=[binding.image_ids[image] for image in kept],
     )
-    source.records, source.annotation_ids = np.empty(0, np.int64), []
+    source.records, source.annotation_ids = np.arange(len(fields)), []
+    vars(source)["fields_of_record"] = fields.__getitem__
     source.faults, source.left_out = Faults(), 0
     return source

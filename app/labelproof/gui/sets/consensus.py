@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton
 
 from labelproof.data.progress import Progress
@@ -41,23 +41,22 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             votes: f"{votes} of {len(annotators)}" for votes in range(1, len(annotators) + 1)
         }
         self.buttons: dict[int, QPushButton] = {}
-        self._keep_all = len(annotators) + 1
-        for number in *range(1, self._keep_all + 1), 0:
+        for number in *range(1, len(annotators) + 1), 0:
             self.buttons[number] = button("", partial(self.pick, number), "version")
         for number, owner in enumerate(annotators, 1):
             self.buttons[number].setIcon(swatch(look.set_colour(owner.number)))
         self.buttons[0].setText("0   Leave it out")
-        self.buttons[self._keep_all].setText(
-            f"{self._keep_all}   They are separate objects: keep each"
+        self.keep_each = button(
+            "Y   They are separate objects: keep each", self.keep_apart, "version"
         )
-        QShortcut(QKeySequence(str(self._keep_all)), self, partial(self.pick, self._keep_all))
         self._hint = label(role="muted", wrap=True)
         export = button("Export Consensus…", actions["consensus"].trigger, "primary")
         top = row(
             label("Quorum"), self.quorum, self.count, STRETCH, export, margins=(10, 6), spacing=8
         )
         card = framed(
-            column(self._hint, *self.buttons.values(), margins=(10, 8), spacing=4), "card"
+            column(self._hint, *self.buttons.values(), self.keep_each, margins=(10, 8), spacing=4),
+            "card",
         )
         self.setLayout(column(top, self.table, column(card, margins=(8, 8))))
 
@@ -86,20 +85,35 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self._go_to(0 if self._place is None else (self._place + step) % len(self._disputes))
 
     def pick(self, number: int) -> None:
-        """Do what the button with that number says, and go to the next open dispute."""
+        """Take the version with that number, or with 0 none."""
+        if dispute := self._current():
+            version = next((each for each in dispute.versions if each.number == number), None)
+            if version or not number:
+                self.session.edit(lambda _: self._consensus.decide(dispute, version))
+                self._go_on()
+            else:
+                self.session.said.emit(
+                    f"There is no version {number} here. 0 leaves the object out."
+                )
+
+    def keep_apart(self) -> None:
+        if dispute := self._current():
+            if len(dispute.parts) > 1:
+                self.session.edit(lambda _: self._consensus.keep_apart(dispute))
+                self._go_on()
+            else:
+                self.session.said.emit("These versions are of one object, so choose one of them.")
+
+    def _current(self) -> Dispute | None:
         self.refresh()
-        if (place := self._place) is None:
+        if self._place is None:
             self.session.said.emit("Choose a dispute first. Tab goes to the next one.")
-            return
-        dispute = self._disputes[place]
-        version = next((each for each in dispute.versions if each.number == number), None)
-        if number == self._keep_all and len(dispute.parts) > 1:
-            self.session.edit(lambda _: self._consensus.keep_apart(dispute))
-        elif version or not number:
-            self.session.edit(lambda _: self._consensus.decide(dispute, version))
-        else:
-            self.session.said.emit(f"There is no version {number} here. 0 leaves the object out.")
-            return
+            return None
+        return self._disputes[self._place]
+
+    def _go_on(self) -> None:
+        """To the next open dispute."""
+        place = self._place or 0
         for later in *range(place + 1, len(self._disputes)), *range(place):
             if not self._consensus.is_decided(self._disputes[later]):
                 self._go_to(later)
@@ -129,7 +143,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self.buttons[number].setText(f"{number}   {owner.name}{said}".replace("&", "&&"))
             self.buttons[number].setEnabled(number in labels)
         self.buttons[0].setEnabled(bool(versions))
-        self.buttons[self._keep_all].setEnabled(dispute is not None and len(dispute.parts) > 1)
+        self.keep_each.setEnabled(dispute is not None and len(dispute.parts) > 1)
         self._hint.setText(dispute.reason if dispute else "Tab goes to the first dispute.")
 
     def _decision(self, dispute: Dispute) -> str:

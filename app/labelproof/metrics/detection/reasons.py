@@ -63,7 +63,7 @@ def reason(
         sentence = _UNCHECKED
     facts = {
         "label": pairing.classes[own.label.item(row)],
-        "score": against(own.score[row], outcomes.confidence),
+        "score": against(own.score.item(row), outcomes.confidence),
         "iou": against(iou, outcomes.iou),
         "needed": threshold(outcomes.iou),
         "confidence": threshold(outcomes.confidence),
@@ -71,7 +71,8 @@ def reason(
     }
     if other != NOBODY:
         facts["other"] = f"{pairing.classes[others.label.item(other)]} #{other}"
-        facts["other_score"] = against(others.score[other], outcomes.confidence)
+        facts["other_score"] = against(others.score.item(other), outcomes.confidence)
         flags = others.flags.item(other)
-    excuse = next((text for flag, text in _EXCUSES.items() if flags & flag), "")
-    return sentence.format(**facts, excuse=excuse)
+    if kind == Kind.IGNORED:
+        facts["excuse"] = next((text for flag, text in _EXCUSES.items() if flags & flag), "")
+    return sentence.format_map(facts)

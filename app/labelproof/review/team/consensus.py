@@ -193,9 +193,7 @@ class Consensus:
         objects.image = kept.searchsorted(objects.image)
         # Objects may overlap unless all sets are maps, and then a map is no model for them.
         model = min(annotators, key=lambda owner: owner.annotations.is_map)
-        source = stand_in(model.source, kept)
-        source.records = np.arange(len(objects))  # a record for each object, with these fields
-        vars(source)["fields_of_record"] = attributes.fields.__getitem__
+        source = stand_in(model.source, kept, attributes.fields)
         format = format or self.richest_format
         draft = formats.draft(format, source, objects, self._review.classes, progress)
         return draft, draft.losses + attributes.losses
