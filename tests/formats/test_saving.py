@@ -153,7 +153,7 @@ def stopping_at(moment):
     calls = count()
 
     def progress(step, done):
-        if next(calls) == moment:
+        if next(calls) >= moment:
             raise Stop
 
     return progress
@@ -168,7 +168,7 @@ def test_a_save_that_is_cancelled_at_any_moment_leaves_no_trace(labels):
             break
         assert (snapshot(labels), sorted(labels.iterdir())) == (before, listed)
     assert moment > 4
-    assert set(snapshot(labels).values()) == {b""}
+    assert set(snapshot(labels).values()) == {b""}  # since it was then too late to cancel
 
 
 @pytest.mark.parametrize("replace", [False, True])

@@ -5,7 +5,8 @@ import posixpath
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from labelproof.data.problems import SaveError
@@ -25,9 +26,10 @@ def backup_of(path: Path) -> Path:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, following links. It keeps its permissions."""
-    with _staged(path, data, like=path) as temporary:
-        _flush([(path, temporary)])
-        _replace(path, temporary)
+    with closing(_Staging()) as staged:
+        staged.add(path, data, like=path)
+        _flush(list(staged.items()))
+        _replace(path, staged[path])
 
 
 def write_new_folder(path: Path, contents: Mapping[str, bytes], progress: Progress) -> None:
@@ -75,27 +77,28 @@ class FileSet:
         """
         wanted = {path: self.originals.get(path) for path in self.saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}
-        staged, backups = {}, {}
-        with ExitStack() as stack:
+        with closing(_Staging()) as staged, closing(_Staging()) as backups:
             for path, data in tracked(list(due.items()), "Writing files", progress):
                 if data is not None:
                     with explained(path):
                         path.parent.mkdir(parents=True, exist_ok=True)
-                    staged[path] = stack.enter_context(_staged(path, data, like=path))
+                    staged.add(path, data, like=path)
                 if path in self.originals and not os.path.lexists(backup := backup_of(path)):
-                    original = self.originals[path]
-                    backups[backup] = stack.enter_context(_staged(backup, original, like=path))
+                    backups.add(backup, self.originals[path], like=path)
             _flush_all([*staged.items(), *backups.items()], progress)
             for path, data in tracked(list(due.items()), "Checking the files", progress):
                 self._refuse_if_changed(path, data)
-            progress("Putting the files in place", None)
-            for backup, temporary in backups.items():
-                _replace(backup, temporary)
-            self.put_in_place(staged, due)
+            progress("Keeping the originals", None)
+            told = partial(_without_cancelling, progress)
+            for backup in tracked(list(backups), "Keeping the originals", told):
+                _replace(backup, backups[backup])
+            self.put_in_place(staged, due, told)
         return list(due)
 
-    def put_in_place(self, staged: dict[Path, Path], due: dict[Path, bytes | None]) -> None:
-        for path, data in due.items():
+    def put_in_place(
+        self, staged: dict[Path, Path], due: dict[Path, bytes | None], progress: Progress
+    ) -> None:
+        for path, data in tracked(list(due.items()), "Putting the files in place", progress):
             if data is None:
                 with explained(path):
                     path.unlink(missing_ok=True)
@@ -116,6 +119,11 @@ class FileSet:
             )
 
 
+def _without_cancelling(progress: Progress, step: str, done: float | None) -> None:
+    with suppress(Exception):
+        progress(step, done)
+
+
 def _holds(path: Path, data: bytes | None) -> bool:
     if data is None or not path.exists():
         return data is None and not path.exists()
@@ -126,23 +134,25 @@ def _holds(path: Path, data: bytes | None) -> bool:
         return file.tell() == len(data)
 
 
-@contextmanager
-def _staged(path: Path, data: bytes, like: Path) -> Iterator[Path]:
-    """A complete temporary file that, once flushed, can take the place of `path`."""
-    target = _followed(path)
-    temporary = _temporary_beside(target)
-    try:
+class _Staging(dict[Path, Path]):
+    """Complete temporary files that, once flushed, can take the place of their keys."""
+
+    def add(self, path: Path, data: bytes, like: Path) -> None:
+        target = _followed(path)
         with explained(path):
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 raise SaveError(f"Cannot write {path}: it is read-only, or not a file.")
-            with temporary.open("xb") as file:
+            self[path] = _temporary_beside(target)
+            with self[path].open("xb") as file:
                 with suppress(OSError):  # it may be new, and some file systems have no permissions
-                    shutil.copymode(like, temporary)
+                    shutil.copymode(like, self[path])
                 file.write(data)
-        yield temporary
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+
+    def close(self) -> None:
+        """Remove those that were not put in place."""
+        for temporary in self.values():
+            with suppress(OSError):
+                temporary.unlink()
 
 
 def _replace(path: Path, temporary: Path) -> None:

@@ -28,7 +28,9 @@ class JournalledFiles(FileSet):
         self.finish()
         return super().save(edited, progress)
 
-    def put_in_place(self, staged: dict[Path, Path], due: dict[Path, bytes | None]) -> None:
+    def put_in_place(
+        self, staged: dict[Path, Path], due: dict[Path, bytes | None], progress: Progress
+    ) -> None:
         if not staged:
             return
         for path, temporary in staged.items():
