@@ -136,12 +136,7 @@ class MainWindow(QMainWindow):
         page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
         session.repair_requested.connect(self.repairing.preview)
         session.said.connect(self.say)
-        for signal in (
-            session.changed,
-            session.refreshed,
-            session.selection_changed,
-            session.view_changed,
-        ):
+        for signal in session.changed, session.selection_changed, session.view_changed:
             signal.connect(self._follow)
         self.progress.follow(session, page.errors.table)
         page.canvas.setFocus()
