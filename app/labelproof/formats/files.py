@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, AnyStr, TypeVar
+from typing import AnyStr, TypeVar
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
@@ -106,10 +106,9 @@ def tracked(items: Sequence[_Item], step: str, progress: Progress) -> Iterator[_
 
 def spliced(text: AnyStr, edits: list[tuple[int, int, AnyStr]]) -> AnyStr:
     """`text` with spans, given by start and end, replaced. The spans must not overlap."""
-    whole: Any = memoryview(text) if isinstance(text, bytes) else text  # spares a copy
     pieces, position = list[AnyStr](), 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += whole[position:start], replacement
+        pieces += text[position:start], replacement
         position = end
-    pieces.append(whole[position:])
-    return text[:0].join(pieces)
+    pieces.append(text[position:])
+    return text[:0].join(pieces)  # joining views would spare a copy, but hold other threads
