@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +31,7 @@ class Sample:
         return bounds, areas
 
 
-@dataclass(frozen=True)
-class ObjectCheck:
+class ObjectCheck(NamedTuple):
     code: str
     severity: Severity
     message: str

@@ -1,12 +1,11 @@
 """What a federated dataset such as LVIS says about the classes that each image was checked for."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from labelproof.data.arrays import Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Federation:
+class Federation(NamedTuple):
     """Pairs are rows of image and label, in the project's terms."""
 
     negative: Ints

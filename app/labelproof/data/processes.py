@@ -5,10 +5,11 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
 
 from labelproof.data.parallel import Item, Result
+from labelproof.data.problems import InputError
 
 owns_process = ContextVar("owns_process", default=False)
 """Set by the command line, which may be forked or imported again, as `multiprocessing` does."""
@@ -34,13 +35,16 @@ def in_processes(
     cores = min(os.cpu_count() or 1, _MOST_WORKERS)
     size = max(1, int(len(items) / max(seconds / _BATCH, 4 * cores)))
     running = deque[Future[list[Result]]]()
-    with _pool(cores, seconds) as pool:
-        for first in range(0, len(items), size):
-            running.append(pool.submit(_results, [*map(job_for, items[first : first + size])]))
-            if len(running) > 4 * cores:
+    try:
+        with _pool(cores, seconds) as pool:
+            for first in range(0, len(items), size):
+                running.append(pool.submit(_results, [*map(job_for, items[first : first + size])]))
+                if len(running) > 4 * cores:
+                    yield from running.popleft().result()
+            while running:
                 yield from running.popleft().result()
-        while running:
-            yield from running.popleft().result()
+    except BrokenExecutor as error:
+        raise InputError("A worker process was killed, most likely for lack of memory.") from error
 
 
 def _results(jobs: list[Callable[[], Result]]) -> list[Result]:

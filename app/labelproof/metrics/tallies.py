@@ -1,14 +1,13 @@
 """Counts of outcomes per class, size or image, and the rates that follow from them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, ratio
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """Parallel columns, one entry per group. Rates are NaN where there is nothing to divide by."""
 
     tp: Ints

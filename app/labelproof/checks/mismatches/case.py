@@ -1,7 +1,7 @@
 """The sets under diagnosis, seen through samples to which the repairs so far are applied."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _FEWEST_IMAGES = 4
 _SPARE_PREDICTIONS = 3  # per image, beyond two per object
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """The objects of some images and the most confident predictions on them."""
 
     images: Images

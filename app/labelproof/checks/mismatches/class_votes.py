@@ -1,6 +1,7 @@
 """Which class of the ground truth the predictions of each class lie on."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +28,7 @@ class ClassSuggestion:
     """Its boxes on any object. Only the most confident box on each object counts."""
 
 
-@dataclass(frozen=True)
-class Votes:
+class Votes(NamedTuple):
     """One per matched object: its image, its class, and the most confident class predicted."""
 
     image: Ints

@@ -114,7 +114,7 @@ class Fit:
         shown, place = np.unique(own.image, return_inverse=True)
         astray = replace(own, image=np.roll(shown, -1)[place])
         corners = self.corners * sizes_of(astray, images) / sizes_of(own, images)
-        return Fit(replace(self.sample, predictions=astray), corners)
+        return Fit(self.sample._replace(predictions=astray), corners)
 
     @property
     def _most_matches(self) -> int:

@@ -133,7 +133,7 @@ TURN_NAMES = {
 
 def oriented(image: Floats, orientation: Ints | int) -> Frame:
     """Flipped or rotated, as an EXIF orientation from 1 to 8 asks."""
-    steps = _ORIENTATIONS[:, np.broadcast_to(orientation, image.shape[1]) - 1]
+    steps = np.broadcast_to(_ORIENTATIONS[:, orientation - 1].reshape(3, -1), (3, image.shape[1]))
     turned, mirrored = steps[0], steps[1:]
     size = np.where(turned, image[::-1], image)
     return Frame(1.0 - 2 * mirrored, size * mirrored, size, turned)

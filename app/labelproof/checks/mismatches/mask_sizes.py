@@ -1,6 +1,7 @@
 """Run-length masks that are not the size of their image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +32,7 @@ _REPAIRS: dict[str, frames.Framing] = {
 }
 
 
-@dataclass(frozen=True)
-class _Refit:
+class _Refit(NamedTuple):
     images: Images
     repair: str
     boxes_follow: bool = False

@@ -1,7 +1,7 @@
 """What may have happened to the images that the boxes were made on. One entry per cause."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ _STRIDE = 32
 _LONG_SIDE_LIMIT = 1333
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     codes: tuple[str, ...]
     name: str
     """What there is to undo. The fitted values fill its braces."""
@@ -49,7 +48,7 @@ def _normalised(placement: Placement) -> Placement:
         inner = placement.frame(image, values)
         return inner.then(stretched(inner.size, image))
 
-    return replace(placement, frame=frame)
+    return placement._replace(frame=frame)
 
 
 def _both(first: Placement, second: Placement) -> Placement:
@@ -60,7 +59,7 @@ def _both(first: Placement, second: Placement) -> Placement:
         return inner.then(second.frame(inner.size, values))
 
     codes, name = first.codes + second.codes, f"{first.name} and {second.name}"
-    return replace(second, codes=codes, name=name, frame=frame)
+    return second._replace(codes=codes, name=name, frame=frame)
 
 
 UNMOVED = Placement((), "", lambda image, _: moved(image))

@@ -1,6 +1,5 @@
 """The ways to read the four numbers of a box: their order, their meaning and their unit."""
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
@@ -57,8 +56,7 @@ class Units(Enum):
 _UNIT_NAMES = {Units.FRACTIONS: "fractions of the image", Units.PIXELS: "pixels"}
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     taken_for: Convention
     meant: Convention
     y_first: bool

@@ -1,7 +1,7 @@
 """Choosing the order of classes that the votes speak for, if they do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _NEARLY_ALL = 0.8
 _MOST_CONTRADICTED = 0.05
 
 
-@dataclass(frozen=True)
-class Renumbering:
+class Renumbering(NamedTuple):
     target: Ints
     """The label that each predicted label becomes, or NO_CLASS."""
     condition: str
@@ -28,8 +27,7 @@ class Renumbering:
     caveat: str = ""
 
 
-@dataclass(frozen=True)
-class Ballot:
+class Ballot(NamedTuple):
     votes: Votes
     classes: list[str]
     in_truth: Bools

@@ -13,6 +13,7 @@ from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import SideOutcomes
 from labelproof.metrics.maps.pixels import MapPixels
 from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.staleness import StaleImages
 
 
 class MapComparison(Comparison):
@@ -20,15 +21,15 @@ class MapComparison(Comparison):
         super().__init__(pairing, iou, confidence)
         self.pixels = pixels
         self._outcomes = SideOutcomes(), SideOutcomes()
-        self._stale = set(range(len(pairing.images)))
+        self._stale = StaleImages(range(len(pairing.images)))
 
     def touch(self, objects: Objects) -> None:
-        self._stale.update(objects.image.tolist())
+        self._stale.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
         if not self._stale:
             return
-        images = np.array(sorted(self._stale))
+        images = self._stale.ascending()
         shared = self.pixels.shared(self.pairing.sides, images, progress)
         for side, outcomes in zip(self.pairing.sides, self._outcomes, strict=True):
             outcomes.grow(len(side.objects))

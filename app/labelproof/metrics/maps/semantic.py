@@ -17,6 +17,7 @@ from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, MapPixels, joined, values_at
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.staleness import StaleImages
 from labelproof.metrics.tallies import Tally
 
 
@@ -47,11 +48,11 @@ class SemanticComparison(MapComparison):
         self._labelled = Shared(*np.empty((3, 0), np.int64))
         """What is predicted on each labelled segment."""
         self._wrong = NO_PATCHES
-        self._wrong_is_stale = set(self._stale)
+        self._wrong_is_stale = StaleImages(self._stale)
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
-        self._wrong_is_stale.update(objects.image.tolist())
+        self._wrong_is_stale.touch(objects)
 
     def figures(self) -> Figures:
         return self.figures_of(self.by_class())

@@ -15,6 +15,7 @@ from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
 from labelproof.metrics.links import Links, SideOutcomes
 from labelproof.metrics.overlaps import Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, TRUTH, Pairing
+from labelproof.metrics.staleness import StaleImages
 from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
 
@@ -25,16 +26,16 @@ class Outcomes:
     def __init__(self, pairing: Pairing) -> None:
         self.sides = SideOutcomes(), SideOutcomes()
         self.attributes = Attributes(pairing)
-        self.stale = set(range(len(pairing.images)))
+        self.stale = StaleImages(range(len(pairing.images)))
         self._pairing = pairing
         self._differs: Bools = np.empty(0, bool)
         self._twins = Links.empty()
-        self._differs_stale, self._twins_stale = set[int](), set[int]()
+        self._differs_stale, self._twins_stale = StaleImages(), StaleImages()
 
     def refresh(self, iou: float, progress: Progress) -> None:
         if not self.stale:
             return
-        images = np.array(sorted(self.stale))
+        images = self.stale.ascending()
         for side, outcomes in zip(self._pairing.sides, self.sides, strict=True):
             outcomes.grow(len(side.objects))
         work = batches(self._pairing.truth.counts[images] + 1, BATCH // 4)
