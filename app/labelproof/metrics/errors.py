@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, joined
 from labelproof.metrics.protocols import size_classes
 
 Id = TypeVar("Id", int, Ints)
@@ -65,4 +65,4 @@ class Errors:
         return fits.nonzero()[0]
 
     def __add__(self, other: "Errors") -> "Errors":
-        return Errors(*map(np.concatenate, zip(self.columns, other.columns, strict=True)))
+        return Errors(*joined([self.columns, other.columns]))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QIcon
 from PySide6.QtWidgets import QFrame, QWidget
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
 from labelproof.gui.icons import object_swatch, swatch
@@ -92,7 +92,7 @@ class ObjectList(QFrame):
             iou = np.where(outcomes.links.other[rows] == NOBODY, np.nan, outcomes.links.iou[rows])
             side = np.full(len(rows), owner.side)
             parts.append((side, rows, objects.label[rows], outcomes.kind[rows], score, iou))
-        columns = map(np.concatenate, zip(*parts, strict=True))
+        columns = joined(parts)
         self._side, self._id, self._label, self._kind, self._score, self._iou = columns
         self.table.show_rows(np.arange(len(self._id)))
         nouns = "label", "prediction"

@@ -2,8 +2,6 @@
 
 from abc import abstractmethod
 
-import numpy as np
-
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly

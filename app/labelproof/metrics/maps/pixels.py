@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from labelproof.data import arrays
 from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Floats, Ints, Scalar, stable_order
 from labelproof.data.box_pairs import Intersections
@@ -145,7 +146,7 @@ def by_id(table: Pairs, first: Sequence[int], second: Sequence[int] = ()) -> Pai
 
 
 def joined(tables: Sequence[Pairs]) -> Pairs:
-    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
+    return type(tables[0])(*arrays.joined(tables))
 
 
 def values_at(column: NDArray[Scalar], ids: Ints, of_void: int) -> NDArray[Scalar]:

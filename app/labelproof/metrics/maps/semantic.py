@@ -211,7 +211,7 @@ class SemanticComparison(MapComparison):
             )
 
     def _find_wrong_patches(self) -> None:
-        stale = np.array(sorted(self._wrong_is_stale), np.int64)
+        stale = self._wrong_is_stale.ascending()
         found = self.pixels.patches(self.pairing.sides, stale)
         actual, said = self._classes(found.first, found.second)
         kept = ~np.isin(self.pairing.truth.objects.image[self._wrong.first], stale)

@@ -15,9 +15,9 @@ from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
 from labelproof.metrics.links import Links, SideOutcomes
 from labelproof.metrics.overlaps import Overlaps, Selection
 from labelproof.metrics.pairing import BATCH, TRUTH, Pairing
-from labelproof.metrics.staleness import StaleImages
 from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
+from labelproof.metrics.staleness import StaleImages
 
 _ALONE = Kind.MISSING, Kind.EXTRA  # by side
 
@@ -50,7 +50,7 @@ class Outcomes:
         """Per object of the first side, whether its match has other attributes."""
         truth, outcomes = self._pairing.truth, self.sides[TRUTH]
         self._differs = grown(self._differs, len(truth.objects), False)
-        rows = truth.all_rows(sorted(self._differs_stale))
+        rows = truth.all_rows(self._differs_stale.ascending())
         self._differs[rows] = False
         rows = rows[outcomes.kind[rows] == Kind.MATCH.value]
         found = map(self.attributes.differences, rows.tolist(), outcomes.links.other[rows].tolist())

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Floats, Ints, ratio
+from labelproof.data.arrays import Bools, Floats, Ints, joined, ratio
 
 NOTHING, NOT_ASKED = -1, -2
 
@@ -27,7 +27,7 @@ class Ratings(NamedTuple):
 
     @staticmethod
     def joined(parts: list["Ratings"]) -> "Ratings":
-        return Ratings(*map(np.concatenate, zip(*parts, strict=True)))
+        return Ratings(*joined(parts))
 
     def where(self, kept: Bools | Ints) -> "Ratings":
         columns: list[Any] = [column[kept] for column in self]

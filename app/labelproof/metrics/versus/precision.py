@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Floats, Ints, Scalar, batches, ratio, run_starts
+from labelproof.data.arrays import Floats, Ints, Scalar, batches, joined, ratio, run_starts
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 
@@ -132,7 +132,7 @@ def _sums(parts: list[_Stretches], weights: Weights) -> list[Weights]:
     """For each part, the weight of each stretch in each resample."""
     from scipy.sparse import csr_array
 
-    rows, lengths = map(np.concatenate, zip(*parts, strict=True))
+    rows, lengths = joined(parts)
     matrix = np.ones(len(rows), np.float32), rows, np.append(0, lengths.cumsum())
     sums = csr_array(matrix, (len(lengths), len(weights))) @ weights
     ends = accumulate((len(part.lengths) for part in parts), initial=0)

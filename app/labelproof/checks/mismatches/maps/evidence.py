@@ -1,16 +1,15 @@
 """How well predicted maps line up with the ground truth, whatever their classes are called."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelproof.checks.mismatches.class_votes import Votes
 from labelproof.checks.mismatches.evidence import best_of_each, is_significant
 from labelproof.checks.mismatches.frames import Framing, stretched
 from labelproof.checks.mismatches.maps.case import MapCase
 from labelproof.checks.mismatches.maps.moving import values_under
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
@@ -38,7 +37,7 @@ class MapFit(NamedTuple):
         nothing = np.empty(0, np.int64)
         fits = [MapFit(nothing, nothing, nothing, nothing, np.empty(0))]
         fits += [_on_image(case, image, framing) for image in shown]
-        columns: list[NDArray[Any]] = list(map(np.concatenate, zip(*fits, strict=True)))
+        columns = joined(fits)
         return MapFit(*columns)
 
     @property
