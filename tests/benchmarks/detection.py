@@ -31,7 +31,7 @@ def masks(folder, seed):
     yield from measure("Masks", generate(folder, seed, per_image=20, masks=True), "segm", seed)
 
 
-def measure(name, paths, iou_type, seed, runs=3):
+def measure(name, paths, iou_type, seed, runs=5):
     in_memory = score(name, paths, iou_type, runs)
     yield in_memory
     yield from edit(name, paths, iou_type, seed, in_memory.peers)
@@ -77,7 +77,7 @@ def edit(name, paths, iou_type, seed, peers, count=300):
         )
 
 
-def evaluate(name, paths, iou_type, runs=3):
+def evaluate(name, paths, iou_type, runs=5):
     ours = command("eval", *paths, "--task", TASKS[iou_type], "--json")
     peers = {"hotcoco": (HOTCOCO_DIAGNOSIS, *paths, iou_type)}
     return whole_process(f"{name}: `labelproof eval`, whole process", ours, peers, runs)

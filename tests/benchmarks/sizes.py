@@ -1,5 +1,6 @@
 """Boxes and masks in sets that are small, very large, or extreme in one respect."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -26,7 +27,27 @@ def real(folder, seed):
     for name, (*files, iou_type) in REAL.items():
         paths = [Path(data, f"{file}.json") for file in files]
         yield detection.score(name, paths, iou_type, runs=5)
-        yield detection.evaluate(name, paths, iou_type, runs=5)
+        yield detection.evaluate(name, paths, iou_type, runs=7)
+        name, paths = f"{name}, 50 times over", _repeated(folder, paths, 50)
+        yield detection.score(name, paths, iou_type)
+        yield detection.evaluate(name, paths, iou_type)
+
+
+def _repeated(folder, paths, copies):
+    """Real records at the size of COCO val2017."""
+    dataset, results = (json.loads(path.read_bytes()) for path in paths)
+
+    def repeated(records, *ids):
+        return [
+            record | {key: record[key] * copies + copy for key in ids}
+            for copy in range(copies)
+            for record in records
+        ]
+
+    images = [i | {"file_name": f"{i['id']}.jpg"} for i in repeated(dataset["images"], "id")]
+    labels = repeated(dataset["annotations"], "id", "image_id")
+    dataset |= {"images": images, "annotations": labels}
+    return write(folder, dataset, repeated(results, "image_id"))
 
 
 def tenfold(folder, seed):

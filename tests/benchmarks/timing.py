@@ -53,6 +53,11 @@ _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+_IMPORT_ALL = """
+import importlib, pkgutil, labelproof, rich.table, scipy.optimize, scipy.sparse.csgraph
+for module in pkgutil.walk_packages(labelproof.__path__, "labelproof."):
+    importlib.import_module(module.name)
+"""
 _BYTECODE = TemporaryDirectory()
 
 
@@ -85,7 +90,7 @@ def _compile_imports(code):
     """Everyone gets bytecode, as after an ordinary installation."""
     _launch("\n".join(re.findall(r"^import [\w., ]+", code, re.MULTILINE)))
     if "labelproof" in code:
-        _launch("import labelproof.cli; labelproof.cli.main(['--help'])")
+        _launch(_IMPORT_ALL)
 
 
 def _launch(code, *arguments):
