@@ -1,5 +1,6 @@
 """Many masks at once. Their pixels are worked out only where they are asked for."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from numpy.typing import NDArray
 
 from labelproof.data import extents, rle
 from labelproof.data.arrays import Floats, Ints, batches, stable_order
-from labelproof.data.extents import AREA, CORNERS, SIZE, UNCOUNTED
-from labelproof.data.masks import Polygons, Runs, rectangle
+from labelproof.data.extents import AREA, CORNERS, KIND, SIZE, UNCOUNTED
+from labelproof.data.masks import Runs, look_at, rectangle, remember
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.rings import Rings
 from labelproof.data.spans import BATCH, Spans
@@ -25,14 +26,23 @@ class MaskColumns:
             self._masks[place] = rectangle(objects.xywh[rows[place]])
         order = stable_order(rows)  # masks lie in memory by row, and are read quickest that way
         self._table = table = np.empty((len(rows), extents.COLUMNS), np.int64)
-        table[order] = extents.table(
-            [getattr(mask, "extent", extents.UNKNOWN) for mask in self._masks[order].tolist()]
-        )
-        self.corners, self.sizes, self.areas = table[:, CORNERS], table[:, SIZE], table[:, AREA]
+        table[order] = extents.table(self._masks[order].tolist())
+        self.sizes, self.areas = table[:, SIZE], table[:, AREA]
         sizes = image_sizes.take(objects.image[rows], axis=0)
-        unsure = (self.sizes[:, 0] != sizes[:, 0]) | (self.sizes[:, 1] != sizes[:, 1])
-        if unsure.any():
-            self._look_at(unsure.nonzero()[0], sizes)
+        if len(places := (table[:, KIND] == extents.OTHER).nonzero()[0]):
+            self._masks[places] = _encoded(self._masks[places], sizes[places])
+            table[places] = extents.table(self._masks[places])
+        if len(places := (table[:, KIND] == extents.UNSEEN).nonzero()[0]):
+            look_at(self._masks[places].tolist(), seen := table[places])
+            table[places] = seen
+        self._is_polygon = table[:, KIND] == extents.POLYGONS
+        differs = (self.sizes[:, 0] != sizes[:, 0]) | (self.sizes[:, 1] != sizes[:, 1])
+        places = (self._is_polygon & differs).nonzero()[0]
+        self.sizes[places], self.areas[places] = sizes[places], UNCOUNTED
+
+    @cached_property
+    def corners(self) -> Ints:
+        return np.minimum(self._table[:, CORNERS], np.tile(self.sizes, 2))
 
     @property
     def bounds(self) -> Floats:
@@ -58,42 +68,20 @@ class MaskColumns:
 
     def spans(self, places: Ints) -> Spans:
         """The pixels of some masks. Their areas are known afterwards."""
-        masks, sizes = self._masks[places], self.sizes[places]
-        in_bulk = _polygons_if_many(masks)
-        if in_bulk.all():
-            spans = Rings.of([mask.rings for mask in masks]).filled(sizes)
-        elif in_bulk.any():
-            order = (~in_bulk).argsort(kind="stable").argsort()
-            return self.spans(places[in_bulk]).followed_by(self.spans(places[~in_bulk]), order)
+        masks, sizes, is_polygon = self._masks[places], self.sizes[places], self._is_polygon[places]
+        if np.count_nonzero(is_polygon) < _FEW:
+            masks[is_polygon] = _encoded(masks[is_polygon], sizes[is_polygon])
+            spans = rle.spans([runs.counts for runs in masks.tolist()], sizes)
+        elif is_polygon.all():
+            spans = Rings.of([mask.rings for mask in masks.tolist()]).filled(sizes)
         else:
-            spans = rle.spans([runs.counts for runs in _encoded(masks, sizes)], sizes)
+            polygons, runs = self.spans(places[is_polygon]), self.spans(places[~is_polygon])
+            return polygons.followed_by(runs, (~is_polygon).argsort(kind="stable").argsort())
         uncounted = (self.areas[places] == UNCOUNTED).nonzero()[0]
-        if len(uncounted):
-            self.areas[places[uncounted]] = spans.areas()[uncounted]
-            self._remember(places[uncounted])
+        if len(places := places[uncounted]):
+            self.areas[places] = spans.areas()[uncounted]
+            remember(self._masks[places].tolist(), self._table[places])
         return spans
-
-    def _look_at(self, places: Ints, image_sizes: Ints) -> None:
-        """Find the extents of masks that know none for their image's size."""
-        in_bulk = _polygons_if_many(self._masks[places])
-        singly, places = places[~in_bulk], places[in_bulk]
-        self._masks[singly] = _encoded(self._masks[singly], image_sizes[singly])
-        self._table[singly] = extents.table([runs.extent for runs in self._masks[singly]])
-        if len(places):
-            corners = Rings.of([mask.rings for mask in self._masks[places]]).pixel_corners()
-            self.sizes[places], self.areas[places] = image_sizes[places], UNCOUNTED
-            self.corners[places] = corners.clip(0, np.tile(image_sizes[places], 2))
-            self._remember(places)
-
-    def _remember(self, places: Ints) -> None:
-        records = extents.packed(self._table[places])
-        for polygons, record in zip(self._masks[places].tolist(), records, strict=True):
-            polygons.extent = record
-
-
-def _polygons_if_many(masks: NDArray[Any]) -> NDArray[np.bool_]:
-    is_polygon = np.array([type(mask) is Polygons for mask in masks.tolist()], np.bool_)
-    return is_polygon & (np.count_nonzero(is_polygon) >= _FEW)
 
 
 def _encoded(masks: NDArray[Any], sizes: Ints) -> list[Runs]:

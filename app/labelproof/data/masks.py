@@ -35,7 +35,7 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             box = coco_mask.toBbox(self.as_coco()).tolist() if self.area else (0, 0, 0, 0)
             left, top, width, height = map(int, box)
             extent = extents.RECORD.pack(
-                left, top, left + width, top + height, *self.size, self.area
+                left, top, left + width, top + height, *self.size, self.area, extents.RUNS
             )
             msgspec.structs.force_setattr(self, "extent", extent)
 
@@ -50,7 +50,9 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
 
         def measured(batch: Ints) -> Ints:
             corners, areas = rle.measure(strings[batch[0] : batch[-1] + 1], frames[batch])
-            return np.column_stack([corners, frames[batch], areas])
+            return np.column_stack(
+                [corners, frames[batch], areas, np.full_like(areas, extents.RUNS)]
+            )
 
         work = batches(np.fromiter(map(len, strings), np.int64), _CHECKED_AT_ONCE)
         tables = in_parallel(measured, work, "Checking masks", progress)
@@ -154,8 +156,8 @@ class Polygons:
     def __init__(self, parts: list[list[float]]) -> None:
         self.rings = tuple([struct.pack(f"{len(part)}d", *part) for part in parts])
         """The parts as packed doubles: a quarter of the memory of lists, and quick to join."""
-        self.extent = extents.UNKNOWN
-        """A record of `extents`, which `MaskColumns` keeps here once it has looked."""
+        self.extent = extents.OF_NEW_POLYGONS
+        """A record of `extents`, filled in by whoever measures many masks."""
         self._filled: Runs | None = None
 
     def __eq__(self, other: object) -> bool:
@@ -180,7 +182,7 @@ class Polygons:
         return self._filled
 
     def bounds(self) -> Floats:
-        return boxes.from_corners(Rings.of([self.rings]).corners()[0])
+        return boxes.from_corners(Rings.of([self.rings]).corners[0])
 
     def moved(self, dx: float, dy: float) -> "Polygons":
         rings = [np.round(np.add(ring, (dx, dy)), boxes.DECIMALS) for ring in self.outlines()]
@@ -205,17 +207,30 @@ class Mask(Protocol):
     def moved(self, dx: float, dy: float) -> "Mask": ...
 
 
-def measure(masks: Sequence[Mask]) -> tuple[Floats, Floats]:
+def measure(masks: Sequence[Any]) -> tuple[Floats, Floats]:
     """The bounds and areas of many masks at once. NaN for segments of label maps."""
-    table = extents.table([m.extent if type(m) is Runs else extents.UNKNOWN for m in masks])
+    table = extents.table(masks)
     bounds, areas = (table[:, part].astype(np.float64) for part in (extents.CORNERS, extents.AREA))
-    others = (table[:, extents.SIZE][:, 0] == 0).nonzero()[0].tolist()
     bounds[:, 2:] -= bounds[:, :2]
-    bounds[others] = areas[others] = np.nan
-    if polygons := {row: m.rings for row in others if isinstance(m := masks[row], Polygons)}:
-        rings, rows = Rings.of(list(polygons.values())), list(polygons)
-        bounds[rows], areas[rows] = boxes.from_corners(rings.corners()), rings.areas()
+    kind = table[:, extents.KIND]
+    bounds[kind == extents.OTHER] = areas[kind == extents.OTHER] = np.nan
+    if len(rows := (kind >= extents.UNSEEN).nonzero()[0]):
+        rings = look_at([masks[row] for row in rows.tolist()], table[rows])
+        bounds[rows], areas[rows] = boxes.from_corners(rings.corners), rings.areas()
     return bounds, areas
+
+
+def look_at(polygons: Sequence[Polygons], table: Ints) -> Rings:
+    """Put their corners into their `table` of extents, and have them remember it."""
+    rings = Rings.of([mask.rings for mask in polygons])
+    table[:, extents.CORNERS], table[:, extents.KIND] = rings.pixel_corners(), extents.POLYGONS
+    remember(polygons, table)
+    return rings
+
+
+def remember(polygons: Sequence[Polygons], table: Ints) -> None:
+    for mask, record in zip(polygons, extents.packed(table), strict=True):
+        mask.extent = record
 
 
 def rectangle(xywh: Floats) -> Polygons:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Self
 
@@ -37,6 +38,7 @@ class Rings:
             np.fromiter(map(len, masks), np.int64, len(masks)),
         )
 
+    @cached_property
     def corners(self) -> Floats:
         """Left, top, right and bottom of each mask's points."""
         first = _firsts(self.point_counts)[_firsts(self.ring_counts)]
@@ -50,7 +52,8 @@ class Rings:
 
     def pixel_corners(self) -> Ints:
         """Corners that hold every pixel that `filled` can give."""
-        return (_on_fine_grid(self.corners()).astype(np.int64) + _MIDDLE) // _FINE
+        corners = (_on_fine_grid(self.corners).astype(np.int64) + _MIDDLE) // _FINE
+        return corners.clip(0, np.iinfo(np.int32).max)
 
     def areas(self) -> Floats:
         """The area that each mask's rings enclose, by the shoelace formula."""

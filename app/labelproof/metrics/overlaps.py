@@ -155,7 +155,7 @@ class BoxGeometry(Geometry):
 class MaskGeometry(Geometry):
     """Bounds and areas rule out most pairs, so that few masks have to be decoded or filled."""
 
-    effort = 4
+    effort = 6
 
     def __init__(self, images: Images) -> None:
         self._sizes = images.sizes

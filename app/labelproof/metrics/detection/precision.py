@@ -175,7 +175,11 @@ class AveragePrecision:
         sides, overlaps = self._pairing.sides, self._known(None)
         rows = [side.rows() for side in sides]
         row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
-        weights = np.bincount(row_labels[1], minlength=len(self._precision))[labels]
+        weights = np.add(*(np.bincount(of, minlength=len(self._recall)) for of in row_labels))[
+            labels
+        ]
+        if overlaps is None:
+            weights *= self._pairing.geometry.effort
 
         def score(batch: Ints) -> None:
             chosen = np.zeros(len(self._precision), bool)
