@@ -16,7 +16,6 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 _FEW = 512  # below this, one plain call beats several fast ones
 _SPARE_ROWS = 1024
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _latest_in_room: WeakValueDictionary[int, NDArray[Any]] = WeakValueDictionary()
 """By the id of an array with spare rows, the only view of it that may grow into them."""
 
@@ -51,11 +50,6 @@ def descending_order(values: Floats) -> Ints:
     packed.sort()
     packed &= low_bits
     return packed[keys[packed].argsort(kind="stable")]
-
-
-def scattered(count: int) -> Ints:
-    """All positions, in a fixed order of which any start is an even sample."""
-    return (np.arange(count) * _GOLDEN_RATIO % 1).argsort()
 
 
 def run_starts(values: NDArray[Any]) -> Bools:

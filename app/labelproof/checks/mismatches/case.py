@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.checks.mismatches.mismatch import Mismatch
-from labelproof.data.arrays import Bools, Ints, place_in_run, scattered
+from labelproof.data.arrays import Bools, Ints, place_in_run
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs
 from labelproof.data.objects import Flag, Objects
@@ -40,8 +40,8 @@ class Case:
     def __init__(self, images: Images, classes: list[str], sides: Sequence[Side]) -> None:
         self.images, self.classes, self.sides = images, classes, sides
         self.found: list[Mismatch] = []
-        self.image_order = scattered(len(images))
-        """The order in which images enter a sample."""
+        self.image_order = np.random.default_rng(0).permutation(len(images))
+        """The order in which images enter a sample. Stored repairs are found again by it."""
         self._usual_sample: Sample | None = None
 
     @property

@@ -19,7 +19,6 @@ from labelproof.formats.maps import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 FIRST_LOOK, CLOSER_LOOK = 4, 24  # images
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # orders images so that any first few are from all over the set
 
 
 class Repair(NamedTuple):
@@ -48,7 +47,7 @@ class MapCase:
 
     def sample(self, count: int, among: Bools | bool = True) -> list[int]:
         """Images that every map set covers. Those with one segment show little, and come last."""
-        order = np.argsort(np.arange(1, len(self.images) + 1) * _GOLDEN_RATIO % 1)
+        order = np.random.default_rng(0).permutation(len(self.images))
         for side in self.sources:
             covered = np.bincount(self.sides[side].objects.image, minlength=len(self.images)) > 0
             order = order[(covered & among)[order]]
