@@ -12,6 +12,7 @@ from PIL import Image
 import labelproof
 from labelproof import Verdict
 from labelproof.cli import main
+from labelproof.formats.writing import backup_of
 from labelproof.review.triage import Subject
 from tests.benchmarks.generate import generate
 from tests.map_reviews import NAMES, random_panoptic, random_semantic, write_semantic
@@ -151,6 +152,33 @@ def test_close_calls_between_repairs_go_as_in_the_first_release(
         )
     results.write_text(json.dumps(records))
     assert [e.name for e in labelproof.open(truth, results, fix=True).repairs.applied] == [repair]
+
+
+@pytest.mark.parametrize("backup", ["kept", "gone", "foreign"])
+def test_undoing_a_deletion_of_an_earlier_run_brings_back_the_whole_record(tmp_path, backup):
+    twins = [("cat", [10, 10, 50, 50], {"keypoints": [20, 20, 2], "note": n}) for n in "ab"]
+    paths = write_pair(tmp_path, twins, PREDICTIONS)
+    kept, deleted = json.loads(paths[0].read_text())["annotations"]
+    review = labelproof.open(*paths, review_file=tmp_path / "work.labelproof")
+    review.move(label := review.ground_truth.objects(0)[1], 5, 0)
+    review.delete(label)
+    review.save()
+    review.journal.close()
+    if backup != "kept":
+        backup_of(paths[0]).unlink()
+    if backup == "foreign":
+        backup_of(paths[0]).write_text("not JSON")
+
+    review = labelproof.open(tmp_path / "work.labelproof")
+    review.undo()
+    review.add_box(0, "dog", (1, 1, 9, 9))
+    review.save()
+    review.journal.close()
+    first, back, added = json.loads(paths[0].read_text())["annotations"]
+    assert (first, back["bbox"]) == (kept, [15, 10, 50, 50])
+    assert len({first["id"], back["id"], added["id"]}) == 3
+    if backup == "kept":
+        assert back == deleted | {"bbox": [15, 10, 50, 50], "keypoints": [25, 20, 2]}
 
 
 def test_discarding_edits_keeps_verdicts_and_repairs(tmp_path):

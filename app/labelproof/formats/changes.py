@@ -36,6 +36,8 @@ class Row(NamedTuple):
     flags: int
     mask: Mask | None
     signature: Signature | None = None
+    former: "Row | None" = None
+    """Of an added object: how the files had it, before a save in an earlier run deleted it."""
 
     @classmethod
     def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":

@@ -105,6 +105,8 @@ class Source(ABC):
         """Image files that are labels, and must not be taken for photos."""
         self.annotation_ids: list[object] = []
         """By record, in formats that give objects ids."""
+        self.deleted_earlier: dict[int, Row] = {}
+        """By id, the objects that a resumed review's saves have taken out of the files."""
 
     @abstractmethod
     def place(self, record: int) -> Place: ...
@@ -241,7 +243,11 @@ class Source(ABC):
             else:
                 changes.edited[int(self.records[row])] = before, after
         added = Row.each(objects, np.arange(count, len(objects)), classes)
-        changes.added = [row for row in added if not row.has(Flag.DELETED)]
+        changes.added = [
+            row._replace(former=self.deleted_earlier.get(row.id))
+            for row in added
+            if not row.has(Flag.DELETED)
+        ]
         return changes
 
 

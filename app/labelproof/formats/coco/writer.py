@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,6 +13,7 @@ from labelproof.data.arrays import Floats
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.formats.changes import Changes, Row
+from labelproof.formats.coco.backup import DeletedRecords
 from labelproof.formats.coco.segmentations import polygon_parts
 from labelproof.formats.source import Key, canonical
 from labelproof.formats.syntax.json_text import JsonEditor, plain
@@ -27,8 +29,12 @@ class _Ids:
         ids = [key for key in map(_id_of, entries) if key is not None]
         self.in_use = bool(ids)
         self.quoted = _all_text(ids)
-        keys = [canonical(key) for key in (*ids, *reserved) if key is not None]
-        self._last = max([0, *(key for key in keys if isinstance(key, int))])
+        self._last = 0
+        self.reserve([*ids, *reserved])
+
+    def reserve(self, ids: Iterable[Key | None]) -> None:
+        keys = (canonical(key) for key in ids if key is not None)
+        self._last = max([self._last, *(key for key in keys if isinstance(key, int))])
 
     def new(self) -> Key:
         self._last += 1
@@ -76,7 +82,9 @@ class CocoWriter:
             fields = self._changed_fields(json.loads(bytes(self._records[record])), before, after)
             self._editor.update(self._records[record], fields)
         ids = _Ids(self._records.copies() if changes.added and self._source.annotation_ids else ())
-        added = [self._new_record(row, ids) for row in changes.added]
+        restored = {row.id: found for row in changes.added if (found := self._restored(row))}
+        ids.reserve(found.get("id") for found in restored.values())
+        added = [restored.get(row.id) or self._new_record(row, ids) for row in changes.added]
         self._resize(self._document.annotations, self._records, changes.deleted, added)
         self._resize("images", self._document.items("images"), (), self._new_images)
         new_categories = list(self._new_categories.values())
@@ -116,6 +124,17 @@ class CocoWriter:
                 fields["segmentation"]["counts"] = rle.decode([after.mask.counts])[0].tolist()
         return fields
 
+    @cached_property
+    def _deleted_records(self) -> DeletedRecords:
+        return DeletedRecords(self._source.path, self._source.annotation_ids)
+
+    def _restored(self, row: Row) -> dict[str, Any] | None:
+        if not row.former or row.former.name not in self._key_of:
+            return None
+        ids = self._image_id_for(row), self._key_of[row.former.name]
+        record = self._deleted_records.take(*ids, record_fields(row.former))
+        return record and record | self._changed_fields(record, row.former, row)
+
     def _new_record(self, row: Row, ids: _Ids) -> dict[str, Any]:
         fields = record_fields(row)
         if not self._is_dataset:  # results say no more than they must; datasets need every field
@@ -124,13 +143,14 @@ class CocoWriter:
             usual = {"area": _implied_area(row), "iscrowd": 0, "segmentation": []}
             fields = {name: value for name, value in fields.items() if usual.get(name) != value}
         own_id = {"id": ids.new()} if self._is_dataset or ids.in_use else {}
-        if row.signature:
-            image_id = self._source.images[row.signature.own_image].id
-            fields |= row.signature.fields
-        else:
-            image_id = self._image_id(row.image)
-        category_id = self._category_id(row.name)
+        image_id, category_id = self._image_id_for(row), self._category_id(row.name)
+        fields |= row.signature.fields if row.signature else {}
         return {**own_id, "image_id": image_id, "category_id": category_id, **fields}
+
+    def _image_id_for(self, row: Row) -> Any:
+        if row.signature:
+            return self._source.images[row.signature.own_image].id
+        return self._image_id(row.image)
 
     def _image_id(self, image: int) -> Key | None:
         if image not in self._image_ids:

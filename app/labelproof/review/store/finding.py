@@ -8,6 +8,7 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag, Objects
+from labelproof.formats.changes import Row
 from labelproof.formats.names import match_names
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import anchors, records
@@ -34,6 +35,7 @@ class Search:
         self._owner, self._state = owner, contents.settings.sets[number]
         self._by_image: dict[int, Stored] = defaultdict(dict)
         self._states: dict[int, list[records.State]] = defaultdict(list)
+        self._first_states: dict[int, records.State] = {}
         for (set_, id_), tracked in contents.objects.items():
             if set_ == number and tracked.image in images:
                 self._by_image[images[tracked.image]][id_] = tracked
@@ -41,6 +43,7 @@ class Search:
         for change in (c for edit in contents.edits for c in edit.changes if c.set == number):
             for id_, *states in change.objects:
                 self._states[id_] += states
+                self._first_states.setdefault(id_, states[0])
         owner.review.read_maps(self._by_image)
         self._checksums = owner.review.journal.checksums_of(owner)
         self.found: dict[int, Found] = {}
@@ -79,7 +82,16 @@ class Search:
             ids, images = zip(*sorted(absent), strict=True)
             blanks = Objects.of_boxes(images, np.zeros(len(ids)), np.zeros((len(ids), 4)))
             rows = self._owner.annotations.reserve(blanks).tolist()
-            self.found |= {id_: Found(row, True) for id_, row in zip(ids, rows, strict=True)}
+            for id_, image, row in zip(ids, images, rows, strict=True):
+                self.found[id_] = Found(row, True)
+                self._note_if_deleted(id_, image, row)
+
+    def _note_if_deleted(self, id_: int, image: int, row: int) -> None:
+        """An object that the files lack was either added, or in them at first."""
+        review, first = self._owner.review, self._first_states.get(id_)
+        if first and not first.flags & Flag.DELETED:
+            former = Row.of(objects_of(review, [image], [first]), 0, review.classes)
+            self._owner.source.deleted_earlier[row] = former
 
     def _fit_frame(self, image: int, stored: Stored) -> bool:
         """Normalised labels have other pixels once their photo is found, or lost."""
