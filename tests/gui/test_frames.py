@@ -12,6 +12,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from labelproof.data.label_maps import LabelMap, Segment
+from labelproof.data.run_maps import RunMap
 from labelproof.gui.canvas import still, viewport
 from labelproof.gui.canvas.picture import Picture
 from labelproof.report import look
@@ -180,6 +182,18 @@ def test_strokes_on_a_label_map_leave_no_trace(user, tmp_path, monkeypatch, task
     user.drag((60, 60), (70, 75), button=MIDDLE)
     rest(user)
     assert share_wrong(user) == 0
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_segment_keeps_its_outline_when_it_becomes_a_mask(seed):
+    def edges(mask):
+        return sorted(sorted(np.hstack([ring[:-1], ring[1:]]).tolist()) for ring in mask.outlines())
+
+    rng = np.random.default_rng(seed)
+    runs = RunMap.of(rng.integers(0, 3, rng.integers(1, 12, 2)))
+    for count in range(4):
+        segment = Segment(LabelMap(lambda: runs), tuple(range(count)), runs.size, 0)
+        assert edges(segment) == edges(segment.runs(runs.size))
 
 
 def test_the_same_holds_on_a_dense_screen():

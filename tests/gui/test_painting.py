@@ -84,6 +84,15 @@ def test_a_wrong_region_is_named_on_hover_and_adopted_with_one_key(user, semanti
     assert (user.figure("mIoU")[0], user.tab_titles()[1]) == ("1.000", "Misses  0")
 
 
+def test_a_wrong_region_alone_is_outlined(user, semantic):
+    user.press("Tab")
+    x, y, width, height = user.session.region.pixels.bounds().tolist()
+    assert "#ffffff" in user.colours_at(x + width, y + height / 2)
+    assert "#ffffff" not in user.colours_at(x + width / 2, y + height / 2)
+    user.press("Esc")
+    assert "#ffffff" not in user.colours_at(x + width, y + height / 2)
+
+
 def test_each_view_shows_its_own_colours(user, semantic):
     seen = {}
     for key in "5678":

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.masks import Runs, Size
 from labelproof.data.run_maps import VOID, RunMap
 
@@ -24,7 +24,7 @@ class LabelMap:
         return _decoded(self)
 
 
-class Segment(msgspec.Struct, frozen=True):
+class Segment(msgspec.Struct, frozen=True, gc=False):
     """The pixels of a label map that have one of some values."""
 
     map: LabelMap
@@ -39,10 +39,14 @@ class Segment(msgspec.Struct, frozen=True):
         return _encoded(self).bounds()
 
     def outlines(self) -> list[Floats]:
-        return _encoded(self).outlines()
+        return self.map.runs.outlines(self.among_runs())
 
     def moved(self, dx: float, dy: float) -> Runs:
         return _encoded(self).moved(dx, dy)
+
+    def among_runs(self) -> Bools:
+        """Which of the map's runs it has."""
+        return np.isin(self.map.runs.values, self.values, kind="sort")
 
 
 def untouched_map(masks: Sequence[object]) -> LabelMap | None:
@@ -78,5 +82,4 @@ def _decoded(source: LabelMap) -> RunMap:
 
 @lru_cache(maxsize=1024)
 def _encoded(segment: Segment) -> Runs:
-    runs = segment.map.runs
-    return runs.mask(np.isin(runs.values, segment.values, kind="sort"))
+    return segment.map.runs.mask(segment.among_runs())

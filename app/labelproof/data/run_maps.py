@@ -113,6 +113,29 @@ class RunMap(NamedTuple):
         flips = self.starts[np.diff(chosen, prepend=False)]
         return Runs.from_lengths(np.diff(flips, prepend=0, append=np.prod(self.size)), self.size)
 
+    def outlines(self, chosen: Bools) -> list[Floats]:
+        """Closed rings around some runs, through the middle of each pixel's edge."""
+        height, runs = self.size[1], chosen.nonzero()[0]
+        begins, ends = self.starts[runs], (self.starts + self.lengths)[runs]
+        is_top = (begins != np.roll(ends, 1)) | (begins % height == 0)
+        x, top = np.divmod(begins[is_top], height)
+        bottom = ends[np.roll(is_top, -1)] - x * height
+        # Rings go left along bottoms and right along tops. Between two columns, the nth edge to
+        # arrive leads up or down to the nth that leaves.
+        y, left, right = np.append(bottom, top), x * (height + 1), (x + 1) * (height + 1)
+        following = np.empty(len(y), np.int64)
+        following[stable_order(np.append(left, right) + y)] = stable_order(
+            np.append(right, left) + y
+        )
+        edges, firsts = _cycles(following)
+        rise, line = (y[following] - y)[edges], np.append(x, x + 1)[edges]
+        counts = abs(rise) + 1
+        heads = counts.cumsum() - counts
+        along = np.sign(rise).repeat(counts) * (ranges(np.zeros_like(counts), counts) - 0.5)
+        points = np.column_stack([line.repeat(counts), y[edges].repeat(counts) + along])
+        points[heads, 0], points[heads, 1] = np.append(x, x)[edges] + 0.5, y[edges]
+        return [np.vstack([ring, ring[:1]]) for ring in np.split(points, heads[firsts])[1:]]
+
     def numbered(self) -> tuple[Ints, "RunMap"]:
         """The values in use, ascending, and the map with their positions in that list."""
         if self.values.min() >= 0 and self.values.max() < len(self.values):
@@ -199,6 +222,19 @@ class Shared(NamedTuple):
         filled = pixels.nonzero()[0]
         first, second = np.divmod(pairs[filled], span)
         return Shared(first - 1, second - 1, pixels[filled])
+
+
+def _cycles(following: Ints) -> tuple[Ints, list[int]]:
+    """A permutation's members, cycle after cycle, and where each cycle begins among them."""
+    unvisited, members, firsts = dict(enumerate(following.tolist())), list[int](), []
+    while unvisited:
+        first, member = unvisited.popitem()
+        firsts.append(len(members))
+        members.append(first)
+        while member != first:
+            members.append(member)
+            member = unvisited.pop(member)
+    return np.array(members, np.int64), firsts
 
 
 def _changes(first: Bytes, second: Bytes, pixel_bytes: int) -> Ints:

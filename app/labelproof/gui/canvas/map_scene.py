@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from labelproof.data.arrays import Floats, Ints
+from labelproof.data.masks import Runs
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.gui.canvas.map_shapes import MapShapes
 from labelproof.gui.canvas.scene import Scene
@@ -18,6 +19,7 @@ from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
 
 Colours = NDArray[np.uint32]
+Borders = tuple[Ints, Ints]
 
 _DASH = 6  # of the device's pixels
 
@@ -28,7 +30,7 @@ class MapScene(Scene):
     shapes: MapShapes
 
     def setting(self) -> tuple[object, ...]:
-        return *super().setting(), self.session.region is None
+        return *super().setting(), self.session.region
 
     def looks(self) -> Ints:
         shapes = self.shapes
@@ -58,7 +60,10 @@ class MapScene(Scene):
         places = [self._places(side, ids) for side, ids in enumerate(segments)]
         pixels = self._fills(segments, places).take(pair)
         phase = left + top - round(frame.left() * ratio) - round(frame.top() * ratio)
-        self._outline(pixels.ravel(), pair.ravel(), places, width, phase)
+        borders = _borders(pair.ravel(), width)
+        self._outline(pixels.ravel(), pair.ravel(), borders, places, width, phase)
+        if region := self.session.region:
+            _mark(pixels.ravel(), borders, region.pixels, xs, ys)
         picture = QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied)
         picture.setDevicePixelRatio(ratio)
         painter.setOpacity(self.session.view.opacity)
@@ -117,7 +122,13 @@ class MapScene(Scene):
         return np.where(shown, fills, 0).astype(np.uint32)
 
     def _outline(
-        self, pixels: Colours, pair: NDArray[np.integer], places: list[Ints], width: int, phase: int
+        self,
+        pixels: Colours,
+        pair: NDArray[np.integer],
+        borders: Borders,
+        places: list[Ints],
+        width: int,
+        phase: int,
     ) -> None:
         """Colour the pixels at which a segment ends. The selection is drawn last, and wider."""
         shapes, outlined = self.shapes, self.shapes.sides
@@ -132,7 +143,7 @@ class MapScene(Scene):
         needed = (
             (shapes.kind != Kind.MATCH) | (shapes.side == TRUTH) | (shapes.mode != "difference")
         )
-        here, there = _borders(pair, width)
+        here, there = borders
         pair_here, pair_there, selection = pair[here], pair[there], []
         for side in shapes.sides:
             own = places[side].take(pair_here)
@@ -172,12 +183,25 @@ def _pairs(truth: RunMap, predicted: RunMap) -> tuple[list[Ints], NDArray[np.int
     return [ids + VOID for ids in divmod(keys, span)], pair
 
 
-def _borders(pair: NDArray[np.integer], width: int) -> tuple[Ints, Ints]:
+def _borders(pair: NDArray[np.integer], width: int) -> Borders:
     """All neighbouring pixels that differ, both ways round."""
     left, above = (np.flatnonzero(pair[:-offset] != pair[offset:]) for offset in (1, width))
     left = left[(left + 1) % width > 0]
     right, below = left + 1, above + width
     return np.concatenate([left, right, above, below]), np.concatenate([right, left, below, above])
+
+
+def _mark(pixels: Colours, borders: Borders, region: Runs, xs: Floats, ys: Floats) -> None:
+    """Draw the borders of one region as white lines with a dark edge."""
+    here, there = borders
+    runs = RunMap.of_masks([region], region.size).sampled(xs, ys)
+    inside = runs.dense(np.int8).T.flat[here] != VOID
+    here, there = here[inside], there[inside]
+    beyond = 2 * there - here
+    in_picture = (beyond >= 0) & (beyond < len(pixels))
+    in_picture &= abs(beyond % len(xs) - there % len(xs)) <= 1
+    pixels[beyond[in_picture]] = _colour(look.INK, 0.8)
+    pixels[here] = pixels[there] = _colour("white", 1)
 
 
 def _differing_columns(now: RunMap, before: RunMap) -> Floats:

@@ -1,17 +1,14 @@
 """The widget that paints the image with some sets on it, and keeps up with the session."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from labelproof.gui.canvas.figures import path_of
 from labelproof.gui.canvas.map_scene import MapScene
 from labelproof.gui.canvas.map_shapes import MapShapes
 from labelproof.gui.canvas.outline_scene import OutlineScene
-from labelproof.gui.canvas.painting import in_white
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.still import Still
@@ -23,8 +20,6 @@ from labelproof.gui.session import Session
 from labelproof.review import ObjectSet
 
 _SCORING_DELAY = 16  # ms by which colours may trail a drag
-
-_region_outline = lru_cache(maxsize=1)(path_of)
 
 
 class Picture(QWidget):
@@ -76,9 +71,6 @@ class Picture(QWidget):
         with QPainter(self) as painter:
             self._still.draw(painter, scene, viewport.motion)
             scene.draw_focus(painter)
-            if session.region:
-                outline = viewport.transform.map(_region_outline(session.region.pixels))
-                in_white(painter, lambda: painter.drawPath(outline))
             if not (viewport.motion and scene.crowded):
                 draw_tags(painter, scene)
             if titles:
