@@ -107,8 +107,8 @@ class BarsPlot(Plot[Bars]):
                 own = [colour(chart.tones[bar]) for bar in bars] if chart.tones else None
                 brush, pen = colour(series.tone), pg.mkPen(None)
                 self._add(pg.BarGraphItem(**edges, brush=brush, brushes=own, pen=pen))
-        self._axes.invertY(not chart.upright)
-        self._axes.getAxis("bottom" if chart.upright else "left").setTicks([[]])
+        self._view.invertY(not chart.upright)
+        self._axes["bottom" if chart.upright else "left"].setTicks([[]])
 
     def _fit(self) -> None:
         chart, line = self.chart, self.fontMetrics().height()
@@ -118,7 +118,7 @@ class BarsPlot(Plot[Bars]):
             self._rows = count
             self._margins(3 * line, 14, line + _GAP)
             self._scale("left", chart.unit, 0, top, self._frame.height())
-            self._axes.setXRange(0, count, padding=0)
+            self._view.setXRange(0, count, padding=0)
         else:
             names = min(self._widest([*chart.names]), self.width() * 0.55) + _GAP
             self._margins(names, self._widest([written(top, chart.unit)]) + 3 * _GAP, line + _GAP)
@@ -136,7 +136,7 @@ class BarsPlot(Plot[Bars]):
     def _scroll(self) -> None:
         if not self.chart.upright:
             first = self.scroll_bar.value()
-            self._axes.setYRange(first, first + self._rows, padding=0)
+            self._view.setYRange(first, first + self._rows, padding=0)
         self._sheet.update()
 
     def _annotate(self, painter: QPainter) -> None:

@@ -47,9 +47,9 @@ class MatrixPlot(Plot[Matrix]):
         pixels = (blank + (full - blank) * strength).astype(np.uint8)
         if pixels.size:
             self._add(pg.ImageItem(pixels, axisOrder="row-major", levels=(0, 255)))
-        self._axes.invertY(True)
+        self._view.invertY(True)
         for side in "left", "bottom":
-            self._axes.getAxis(side).setTicks([[]])
+            self._axes[side].setTicks([[]])
 
     @property
     def _name_width(self) -> float:
@@ -59,7 +59,7 @@ class MatrixPlot(Plot[Matrix]):
         rows, columns = self._shape()
         slanted = self._name_width * math.sin(math.radians(_SLANT)) + self.fontMetrics().height()
         self._margins(self._name_width + 2 * _GAP, 8, slanted)
-        self._axes.setRange(xRange=(0, columns), yRange=(0, max(rows, 1)), padding=0)
+        self._view.setRange(xRange=(0, columns), yRange=(0, max(rows, 1)), padding=0)
 
     def _annotate(self, painter: QPainter) -> None:
         chart, frame, width = self.chart, self._frame, self._name_width

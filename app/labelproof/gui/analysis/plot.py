@@ -76,13 +76,18 @@ class Plot(QWidget, Generic[Drawn]):
         super().__init__()
         self.chart = chart
         self.pointer: Item | None = None
-        self._graphics = pg.PlotWidget(self, enableMenu=False)
+        # A `PlotWidget` would bring dozens of hidden widgets, which each theme has to style.
+        self._graphics = pg.GraphicsLayoutWidget(self)
         self._graphics.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._axes = self._graphics.getPlotItem()
-        self._axes.hideButtons()
-        self._axes.disableAutoRange()
+        self._view = self._graphics.addViewBox(0, 1, enableMenu=False)
+        self._view.disableAutoRange()
+        self._axes = {side: pg.AxisItem(side, linkView=self._view) for side in ("bottom", "left")}
+        self._graphics.addItem(self._axes["left"], 0, 0)
+        self._graphics.addItem(self._axes["bottom"], 1, 1)
+        self._grid = self._graphics.ci.layout
+        self._grid.setSpacing(0)
         # An axis that draws its own grid leaves out the numbers at its ends.
-        self._rules = {side: pg.PlotCurveItem(connect="pairs") for side in ("bottom", "left")}
+        self._rules = {side: pg.PlotCurveItem(connect="pairs") for side in self._axes}
         self._sheet = _Sheet(self, self._paint)
         for layer in self._graphics, self._sheet:
             layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -127,10 +132,10 @@ class Plot(QWidget, Generic[Drawn]):
     def show_chart(self, chart: Drawn) -> None:
         self.chart, colours = chart, theme()
         self.setAccessibleName(chart.title)
-        self._axes.clear()
+        self._view.clear()
         self._graphics.setBackground(colours.panel)
         for side, caption in ("bottom", chart.x_caption), ("left", chart.y_caption):
-            axis = self._axes.getAxis(side)
+            axis = self._axes[side]
             axis.enableAutoSIPrefix(False)
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)
@@ -149,33 +154,32 @@ class Plot(QWidget, Generic[Drawn]):
         powers = range(0 if unit == "count" else -4, 13)
         step = next(s for p in powers for f in (1, 2, 5) if (s := f * 10.0**p) >= least)
         ticks = [n * step for n in range(int(low / step), int(high / step + 1e-9) + 1)]
-        axis = self._axes.getAxis(side)
+        axis = self._axes[side]
         axis.setTicks([[(t, short(t) if unit == "count" else f"{t:g}") for t in ticks]])
         along, across = [t for t in ticks for _ in "ab"], [-_FAR, _FAR] * len(ticks)
         self._rules[side].setData(*((along, across) if side == "bottom" else (across, along)))
-        (self._axes.setXRange if side == "bottom" else self._axes.setYRange)(low, high, padding=0)
+        (self._view.setXRange if side == "bottom" else self._view.setYRange)(low, high, padding=0)
 
     def _margins(self, left: float, right: float, bottom: float) -> None:
         """The room around the data, for ticks and names. Captions get theirs on top of it."""
         line = self.fontMetrics().height() + 4
-        self._axes.getAxis("left").setWidth(left + line * bool(self.chart.y_caption))
-        self._axes.getAxis("bottom").setHeight(bottom + line * bool(self.chart.x_caption))
-        self._axes.layout.setContentsMargins(4, 9, right, 4)
-        self._axes.layout.activate()
+        self._axes["left"].setWidth(left + line * bool(self.chart.y_caption))
+        self._axes["bottom"].setHeight(bottom + line * bool(self.chart.x_caption))
+        self._grid.setContentsMargins(4, 9, right, 4)
+        self._grid.activate()
 
     @property
     def _frame(self) -> QRectF:
-        box = self._axes.getViewBox()
-        return QRectF(box.mapRectToScene(box.rect()))
+        return QRectF(self._view.mapRectToScene(self._view.rect()))
 
     def _pixel(self, x: float, y: float) -> QPointF:
-        return QPointF(self._axes.getViewBox().mapViewToScene(QPointF(x, y)))
+        return QPointF(self._view.mapViewToScene(QPointF(x, y)))
 
     def _value(self, place: QPointF) -> QPointF:
-        return QPointF(self._axes.getViewBox().mapSceneToView(place))
+        return QPointF(self._view.mapSceneToView(place))
 
     def _add(self, item: Any) -> None:
-        self._axes.addItem(item, ignoreBounds=True)
+        self._view.addItem(item)
 
     def _write(self, painter: QPainter, box: QRectF, text: str, align: Align) -> None:
         fitting = painter.fontMetrics().elidedText(
