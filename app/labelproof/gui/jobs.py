@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 _UNNOTICED = 0.03  # seconds; work that ends sooner shows no dialog
 _POLL = 20  # ms
+_YOUNG_OBJECTS, _NEVER = 5000, 2**31 - 1
 _workers = ThreadPoolExecutor(3, "labelproof")
 
 
@@ -27,6 +28,8 @@ class Cancelled(Exception):
 def favour_the_window() -> None:
     """Call once the window exists."""
     gc.freeze()  # or each full collection walks all of Qt's and NumPy's objects
+    # A full collection stops every thread. The window makes one only to be rid of a closed review.
+    gc.set_threshold(_YOUNG_OBJECTS, 10, _NEVER)
     sys.setswitchinterval(0.001)  # the window waits this long for a worker, at every call into Qt
 
 

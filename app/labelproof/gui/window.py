@@ -1,5 +1,7 @@
 """The main window. It only assembles the parts."""
 
+import gc
+
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
@@ -21,6 +23,7 @@ from labelproof.gui.theme import apply_theme, system_is_light
 from labelproof.gui.widgets import ShortLabel, label
 from labelproof.review import Review
 
+_LET_GO = 200  # ms after which no job of a closed page is likely to have its review
 _GALLERY_HINT = "Shift or Ctrl chooses several. Q, W and U give a verdict. Enter opens the image."
 
 
@@ -65,6 +68,8 @@ class MainWindow(QMainWindow):
 
     def show_review(self, review: Review | None, title: str) -> None:
         earlier = self.open_session
+        if earlier and earlier.review is not review:  # a review refers to itself
+            self.page.destroyed.connect(lambda: QTimer.singleShot(_LET_GO, gc.collect))
         self._close_page()
         self.title = title
         self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")

@@ -164,8 +164,10 @@ class Triage:
         return column
 
     def _amend(self, name: str, subjects: Iterable[Subject], **parts: Any) -> None:
-        notes = {subject: self.notes.get(subject, Note())._replace(**parts) for subject in subjects}
-        self._enter(name, "notes", {s: note if any(note) else None for s, note in notes.items()})
+        before = {subject: self.notes.get(subject) for subject in subjects}
+        amended = {note: (note or Note())._replace(**parts) for note in set(before.values())}
+        after = {note: new if any(new) else None for note, new in amended.items()}
+        self._enter(name, "notes", {subject: after[note] for subject, note in before.items()})
 
     def _enter(self, name: str, table: str, entries: dict[Any, Any]) -> None:
         old = getattr(self, table)

@@ -163,6 +163,7 @@ class _Resumption:
 
     def _marks(self, stored: list[records.Mark]) -> Iterator[Mark]:
         triage = self._review.triage
+        notes: dict[object, Note] = {}  # many errors that were judged at once share one
         for mark in stored:
             if isinstance(mark, records.DecisionMark):
                 keys: dict[ObjectKey | None, ObjectKey] = {
@@ -183,5 +184,5 @@ class _Resumption:
                     self._lost.add((mark.set, mark.id))
                     continue
                 subject = Subject(pair[0], row, pair[1], mark.seed)
-                note = Note(mark.verdict, mark.comment)
+                note = notes.setdefault(said := (mark.verdict, mark.comment), Note(*said))
                 yield Mark("notes", subject, triage.notes.get(subject), note if any(note) else None)
