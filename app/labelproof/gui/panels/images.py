@@ -35,7 +35,8 @@ class ImageList(QFrame):
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.classes = ClassFilter(session)
         self.order = Segmented(["Worst first", "By name"])
-        self._shown = label(role="muted")
+        self._shown = label(f"{len(names):,}", "muted")
+        self._shown.setMinimumWidth(self._shown.sizeHint().width())  # or the panel's would vary
         title = row(label("Images", "title"), self._shown, STRETCH, self.order)
         top = column(title, row(self.search, self.classes), margins=(10, 8), spacing=6)
         self.setLayout(column(top, self.table))
