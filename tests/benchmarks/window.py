@@ -1,6 +1,7 @@
 """The window at the size of COCO val2017."""
 
 import mmap
+import os
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from labelproof import write_report
 from labelproof.gui.recent import Request
 from tests.benchmarks.generate import generate
-from tests.benchmarks.maps import write_panoptic
+from tests.benchmarks.maps import copy_real, write_panoptic, write_semantic
 from tests.benchmarks.timing import Result
 from tests.benchmarks.window_driver import (
     add_photos,
@@ -118,11 +119,18 @@ def stalls(folder, seed):
         main.repairing.suppress(0.5)
         press("undo")
 
+    def reopen_judged():
+        press("redo", "close")
+        opening(*paths)
+        assert len(main.session.review.triage.notes) > 50_000
+
     second = shutil.copy(paths[1], folder / "second.json")
     masks = generate(folder / "masks", seed, per_image=20, masks=True)
     (folder / "maps").mkdir()
     maps = write_panoptic(folder / "maps", seed)
-    for name, work in {
+    large_maps = write_semantic(folder / "maps", seed)
+    discard = main.opening.discard_review
+    cases = {
         "opening": lambda: opening(*paths),
         "saving": save,
         "exporting HTML": lambda: export("report.html"),
@@ -138,14 +146,23 @@ def stalls(folder, seed):
         "judging 55k errors at once, and undoing that": lambda: press(
             "show_gallery", "select_all", "model_wrong", "undo"
         ),
-        "closing and reopening": lambda: (press("close"), opening(*paths)),
+        "closing and reopening, with those verdicts": reopen_judged,
         "adding a second model": lambda: (opening(*paths, Path(second)), press("show_models")),
         "choosing it": lambda: main.session.choose(main.session.review.sets[2]),
         "opening 100k masks": lambda: opening(*masks),
         "switching them to boxes": lambda: main.opening.switch_task("boxes"),
         "opening 1,000 panoptic maps": lambda: opening(*maps),
+        "switching them to masks": lambda: main.opening.switch_task("masks"),
         "switching them to semantic": lambda: main.opening.switch_task("semantic"),
-    }.items():
+        "opening 200 semantic maps of 2048×1024": lambda: opening(*large_maps),
+        "stepping to their wrong regions": lambda: press(*["next_error"] * 5),
+        "judging those": lambda: press(*["label_wrong"] * 5),
+    }
+    if data := os.environ.get("LABELPROOF_TEST_DATA"):
+        real = copy_real(folder / "real", data, copies=50)
+        cases["scoring 5,000 real panoptic maps"] = lambda: (discard(), opening(*real))
+        cases["closing them"] = discard
+    for name, work in cases.items():
         yield Result(f"Window: longest stall while {name}", longest_stall(work))
     close_window(main)
 
