@@ -1,4 +1,3 @@
-import gc
 import time
 import weakref
 
@@ -63,7 +62,7 @@ def test_long_lists_out_of_sight_are_counted_after_a_change(user, tmp_path):
 
 def test_the_page_leaves_the_review_alone_while_a_job_has_it(opened, monkeypatch):
     reads, meanwhile = [], []
-    monkeypatch.setattr(opened.table.listing, "reason", lambda *_: reads.append("paint") or "")
+    monkeypatch.setattr(opened.table.listing, "caption", lambda *_: reads.append("paint") or "")
     opened.session.refreshed.connect(lambda: reads.append("refresh"))
 
     def disturb():
@@ -86,6 +85,24 @@ def test_the_page_leaves_the_review_alone_while_a_job_has_it(opened, monkeypatch
     assert (meanwhile, set(reads)) == ([[]], {"paint", "refresh"})
 
 
+def test_painting_a_list_does_not_score_an_edit(opened, monkeypatch):
+    reasons, asked = opened.cells(opened.table, "Reason"), []
+    opened.session.edit(lambda review: review.add_box(0, "dog", (99, 99, 169, 169)))
+    with monkeypatch.context() as patch:
+        patch.setattr(opened.table.listing, "reason", lambda *_: asked.append(1) or "")
+        opened.table.viewport().repaint()
+        assert (opened.cells(opened.table, "Reason"), asked) == (reasons, [])
+    opened.settle()
+    assert opened.cells(opened.table, "Reason") == reasons[:1] != [""]
+
+
+def test_a_class_filter_leaves_the_canvas_its_width(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", CAT)], PREDICTIONS, images=100)
+    width = user.page.canvas.width()
+    user.choose(user.page.images.classes, "cat")
+    assert (len(user.page.images.table.order), user.page.canvas.width()) == (1, width)
+
+
 @pytest.mark.parametrize("shown", ["labels", "model", "models", "people", "semantic"])
 def test_a_closed_review_is_freed(user, tmp_path, shown):
     if shown == "semantic":
@@ -100,7 +117,6 @@ def test_a_closed_review_is_freed(user, tmp_path, shown):
 
     def is_freed():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        gc.collect()
         return review() is None
 
     user.qtbot.waitUntil(is_freed)

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QApplication
 import labelproof
 from labelproof.gui.dialogs.failure import FailureDialog
 from labelproof.report import look
+from labelproof.review import suspects
+from labelproof.review.versus import Versus
 from tests.people.teams import write_team
 from tests.reviews import write_pair
 
@@ -65,6 +67,38 @@ def test_the_figures_follow_the_chosen_model(user, models):
     assert user.figure("AP")[0] == "0.500"
     user.choose(user.page.headline.sets.other, "new.json")
     assert (user.figure("AP")[0], user.tab_titles()[1]) == ("1.000", "Misses  0")
+
+
+def test_choosing_a_set_can_be_cancelled(user, annotators):
+    chooser, before = user.page.headline.sets.truth, (user.review.pair, user.tab_titles())
+    with user.cancelling(user.review, "set_task"):
+        QTest.keyClick(chooser, Qt.Key.Key_End)
+    assert (user.review.pair, user.tab_titles()) == before
+    assert chooser.currentText() == "a.json"
+    QTest.keyClick(chooser, Qt.Key.Key_End)
+    assert user.review.ground_truth.name == "c.json"
+
+
+@pytest.mark.parametrize("tab", ["Suspects", "Changes"])
+def test_a_slow_tab_can_be_cancelled_and_opened_again(user, models, tab):
+    errors = user.page.errors
+    slow, table = {
+        "Suspects": ((suspects, "Witness"), errors.tables["suspects"]),
+        "Changes": ((user.review, "figures_on_original_labels"), errors.changes.figures),
+    }[tab]
+    user.session.edit(lambda review: review.delete(review.ground_truth.objects(0)[0]))
+    with user.cancelling(*slow):
+        user.click_tab(tab)
+    assert (errors.tabs.currentIndex(), len(table.order)) == (0, 0)
+    user.click_tab(tab)
+    user.qtbot.waitUntil(lambda: len(table.order) > 0)
+
+
+def test_comparing_models_can_be_cancelled(user, models):
+    with user.cancelling(Versus, "split"):
+        user.press("F5")
+    assert user.session.view.side_panel == "objects"
+    assert panel(user, "F5").buttons["fixed"].text() == "Fixed  24"
 
 
 def test_two_models_are_compared_drawn_and_follow_edits(user, models):

@@ -1,7 +1,9 @@
 """Drives the window with the events that a mouse and a keyboard send."""
 
+import threading
 from contextlib import contextmanager
 from itertools import pairwise
+from unittest import mock
 
 from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
@@ -158,6 +160,33 @@ class User:
         try:
             yield texts
             self.qtbot.waitUntil(lambda: not pending and not QApplication.activeModalWidget())
+        finally:
+            timer.stop()
+        self.settle()
+
+    @contextmanager
+    def cancelling(self, owner, name):
+        """Hold up a function of a job until Cancel is pressed in the job's dialog."""
+        pressed, work = threading.Event(), getattr(owner, name)
+
+        def held_up(*arguments):
+            assert pressed.wait(20)
+            return work(*arguments)
+
+        def cancel():
+            dialog = QApplication.activeModalWidget()
+            if isinstance(dialog, ProgressDialog) and dialog.cancel_button.isVisible():
+                QTest.mouseClick(dialog.cancel_button, LEFT)
+                pressed.set()
+
+        timer = QTimer(interval=10, timeout=cancel)
+        timer.start()
+        try:
+            with mock.patch.object(owner, name, held_up):
+                yield
+                self.qtbot.waitUntil(
+                    lambda: pressed.is_set() and not QApplication.activeModalWidget()
+                )
         finally:
             timer.stop()
         self.settle()

@@ -16,7 +16,7 @@ from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID
 from labelproof.gui.flows.loading import prepare
-from labelproof.gui.jobs import Later, Result, run_job
+from labelproof.gui.jobs import Cancelled, Later, Result, run_job
 from labelproof.gui.panels.columns import alphabetical
 from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.errors import Errors
@@ -127,9 +127,11 @@ class Session(QObject):
         self._store.stop()
         self._rest.call_now()
 
-    def job(self, title: str, work: Callable[[Progress], Result]) -> Result:
-        """Lend the review to `work`, which cannot be cancelled."""
-        return run_job(cast(QWidget, self.parent()), title, work, can_cancel=False)
+    def job(
+        self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
+    ) -> Result:
+        """Lend the review to `work`."""
+        return run_job(cast(QWidget, self.parent()), title, work, can_cancel)
 
     def _refresh_panels(self) -> None:
         start = time.perf_counter()
@@ -153,21 +155,26 @@ class Session(QObject):
             self.image_changed.emit()
         self.selection_changed.emit()
 
-    def choose(self, predictions: ObjectSet, truth: ObjectSet | None = None) -> None:
-        """Compare other sets."""
+    def choose(self, predictions: ObjectSet, truth: ObjectSet | None = None) -> bool:
+        """Compare other sets. Returns False if the user cancelled that."""
         review, before = self.review, self.review.pair
         if before == (before[0] if truth is None else truth, predictions) or not self.scored:
-            return
+            return True
 
         def choose_and_score(progress: Progress) -> None:
             review.choose(predictions, truth)
             prepare(review, review.task, progress)
 
-        self.job("Comparing the sets", choose_and_score)
+        try:
+            self.job("Comparing the sets", choose_and_score)
+        except Cancelled:
+            review.choose(*reversed(before))
+            return False
         self.selection, self.region = [], None
         self.pair_changed.emit()
         self.note_rescored()
         self.refresh_now()  # no panel may paint the rows of the earlier pair
+        return True
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
         if (selection := list(dict.fromkeys(objects))) != self.selection:
@@ -261,7 +268,11 @@ class Session(QObject):
             change(self.review)
             prepare(self.review, self.review.task, progress)
 
-        return self.edit(change if count <= _MANY else lambda _: self.job(title, change_and_score))
+        return self.edit(
+            change
+            if count <= _MANY
+            else lambda _: self.job(title, change_and_score, can_cancel=False)
+        )
 
     def begin_gesture(self) -> None:
         self.in_gesture = True

@@ -22,7 +22,7 @@ class SidePanel(NamedTuple):
 
 def _analysis(page: "ReviewPage") -> QWidget:
     module = "labelproof.gui.analysis.view"  # pyqtgraph takes long enough to import to need a job
-    page.session.job("Preparing the charts", lambda _: import_module(module))
+    page.session.job("Preparing the charts", lambda _: import_module(module), can_cancel=False)
     from labelproof.gui.analysis.view import AnalysisView
 
     view = AnalysisView(page.session)

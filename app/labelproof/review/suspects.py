@@ -7,6 +7,7 @@ import numpy as np
 
 from labelproof.data.parallel import in_parallel
 from labelproof.data.problems import InputError
+from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import MapGeometry
@@ -45,16 +46,13 @@ class Suspects:
             )
         return None if self.models else "Finding likely label errors needs a model's predictions."
 
-    def ranked(self) -> SuspectList:
+    def ranked(self, progress: Progress = quietly) -> SuspectList:
         """Most likely first. The same list is returned until something changes."""
         if obstacle := self.obstacle:
             raise InputError(obstacle)
         edited = self._watch.edited_images()
-        if edited is None:
-            pairings = {model.number: self._pairing(model) for model in self.models}
-            heard = in_parallel(lambda number: Witness(pairings[number], number), [*pairings])
-            self._witnesses = dict(zip(pairings, heard, strict=True))
-            self._ranked = suspects([*self._witnesses.values()], None)
+        if edited is None or not self._witnesses:
+            self._rank_anew(progress)
         elif len(edited):
             kept = self._ranked[~np.isin(self._ranked.image, edited)]
             fresh = suspects([*self._witnesses.values()], edited)
@@ -96,6 +94,19 @@ class Suspects:
                 return review.adopt(prediction)[0]
             review.delete(label or [])
         return None
+
+    def _rank_anew(self, progress: Progress) -> None:
+        """If this is cancelled, there are no witnesses."""
+        self._witnesses = {}
+        pairings = {model.number: self._pairing(model) for model in self.models}
+
+        def hear(number: int) -> Witness:
+            return Witness(pairings[number], number)
+
+        heard = in_parallel(hear, [*pairings])
+        progress("Ranking the suspects", None)
+        self._ranked = suspects(heard, None)
+        self._witnesses = dict(zip(pairings, heard, strict=True))
 
     def _pairing(self, model: ObjectSet) -> Pairing:
         comparison = self._review.comparison_with(model)

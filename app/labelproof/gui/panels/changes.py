@@ -1,12 +1,13 @@
 """The change log, beside the figures on the original and on the corrected ground truth."""
 
 import numpy as np
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
-from labelproof.gui.jobs import Later
+from labelproof.gui.jobs import Cancelled, Later
 from labelproof.gui.panels.columns import Column, change, number
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
@@ -20,6 +21,9 @@ _RETRY = 100  # ms
 
 
 class Changes(QFrame):
+    cancelled = Signal()
+    """The user would not wait, so what it shows is out of date."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -62,7 +66,11 @@ class Changes(QFrame):
         if QApplication.mouseButtons():  # a dialog would take a slider out of the user's hand
             self._due.start(_RETRY)
             return
-        self._log, original = session.job("Scoring the original labels", self._work_out)
+        try:
+            self._log, original = session.job("Scoring the original labels", self._work_out)
+        except Cancelled:
+            self.cancelled.emit()
+            return
         self.log.show_rows(np.arange(len(self._log)))
         copied = sum(entry.copied_from is not None for entry in self._log)
         self.caution.setText(

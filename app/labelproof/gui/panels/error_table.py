@@ -39,11 +39,15 @@ class ErrorTable(Table):
         self._cursor = 0
         self._visited = NOBODY
         """The key of the error last gone to."""
+        self._reasons: dict[int, str] = {}
+        self._is_outdated = False
+        """Until the rows follow a change, asking for a new reason would score that change."""
         columns = [each for each in self._columns() if each.title not in self._hidden()]
         titles: list[str | None] = [each.title for each in columns]
         super().__init__(columns, titles.index(listing.sort) if listing.sort in titles else None)
         self.row_picked.connect(self.reveal)
         self.resorted.connect(self.follow_selection)
+        session.changed.connect(self._outdate)
 
     @property
     def kind_captions(self) -> dict[int, str]:
@@ -66,6 +70,9 @@ class ErrorTable(Table):
             self.show_rows(rows)
         self.viewport().update()
         self.follow_selection(scroll=False)
+        self._is_outdated = False
+        in_view = self.order[[*self.places_in(self.viewport().rect())]].tolist()
+        self._reasons = {index: self.listing.reason(errors, index) for index in in_view}
 
     def step(self, step: int) -> None:
         """Go to the next or previous row. A row that was mended has made way for the next."""
@@ -108,7 +115,8 @@ class ErrorTable(Table):
     def reveal(self, index: int) -> None:
         errors, session = self.errors, self._session
         self._visited, self._cursor = int(errors.keys[index]), self.places_of([index]).item()
-        session.choose(self.listing.model_of(errors, index))
+        if not session.choose(self.listing.model_of(errors, index)):
+            return
         target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
         session.reveal(target, errors.seed.item(index) if isinstance(errors, Regions) else None)
         self.visited.emit()
@@ -116,8 +124,13 @@ class ErrorTable(Table):
     def reason(self, index: int) -> str:
         """After the user's comment, if there is one."""
         comment = self.listing.note(self.errors, index).comment
-        reason = self.listing.reason(self.errors, index)
+        if index not in self._reasons and not self._is_outdated:
+            self._reasons[index] = self.listing.reason(self.errors, index)
+        reason = self._reasons.get(index, "")
         return f"“{comment}”  {reason}" if comment else reason
+
+    def _outdate(self) -> None:
+        self._is_outdated = True
 
     def _rows_of(self, key: int) -> Ints:
         return np.flatnonzero(self.errors.keys == key)

@@ -5,6 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from labelproof.data.arrays import Ints
+from labelproof.gui.jobs import Cancelled
 from labelproof.gui.panels.changes import Changes
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.filters import COMMENTED, ErrorFilters
@@ -50,6 +51,7 @@ class ErrorPanels(QFrame):
         for panel in self.findings, self.changes:
             self._add(panel, panel)
 
+        self.changes.cancelled.connect(self._leave_tab)
         self.filters.kinds.activated.connect(self._choose_kind)
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         for signal in self.filters.changed, self.tabs.currentChanged, session.filter_changed:
@@ -136,6 +138,11 @@ class ErrorPanels(QFrame):
         self._stack.addWidget(page)
         self.tabs.addTab("")
 
+    def _leave_tab(self) -> None:
+        """For the first that shows without a job."""
+        cheap = (table for table in self.tables.values() if not table.listing.prepare)
+        self.tabs.setCurrentIndex(self._panels.index(next(cheap, self.findings)))
+
     def _follow_image(self) -> None:
         if self.filters.image is not None:
             self.refresh_all()
@@ -156,16 +163,20 @@ class ErrorPanels(QFrame):
             self._listed.clear()
 
     def _is_at_hand(self, table: ErrorTable) -> bool:
-        return table in self._listed or not table.listing.is_costly
+        return table in self._listed or not table.listing.prepare
 
     def _finish_refreshing(self) -> None:
         """What `refresh` leaves out."""
         session, front, image = self._session, self.table, self.filters.image
         if session.in_gesture:
             return
-        if front and not self._is_at_hand(front):
-            title = f"Working out: {front.listing.title}"
-            self._listed[front] = session.job(title, lambda _: front.listing.errors(image))
+        if front and front not in self._listed and (prepare := front.listing.prepare):
+            try:
+                session.job(f"Working out: {front.listing.title}", prepare)
+            except Cancelled:
+                self._leave_tab()
+                return
+            self._listed[front] = front.listing.errors(image)
             self.refresh()
         for table in self.tables.values():
             if not self._is_at_hand(table):

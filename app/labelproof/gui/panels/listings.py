@@ -7,6 +7,7 @@ from textwrap import shorten
 import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
+from labelproof.data.progress import Progress
 from labelproof.gui.view import MAP_TASKS
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.errors import Errors
@@ -33,8 +34,8 @@ class Listing:
     sort: str | None = None
     """The column to sort by at first. None keeps the list's own order."""
     hidden: set[str] = field(default_factory=set)
-    is_costly: bool = False
-    """Whether it is worked out only while it is shown."""
+    prepare: Callable[[Progress], object] | None = None
+    """The slow part of a costly list, which is worked out only while it is shown."""
 
     def errors(self, image: int | None) -> Errors:
         return self.read(self.review.comparison, image)
@@ -178,7 +179,7 @@ def listings_of(review: Review) -> list[Listing]:
                 lambda _, image: on_image(review.suspects.ranked(), image),
                 sort="Strength",
                 hidden={"Conf.", "IoU"},
-                is_costly=True,
+                prepare=review.suspects.ranked,
             )
         )
     return listings

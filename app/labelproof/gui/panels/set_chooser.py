@@ -33,6 +33,7 @@ class SetChooser(QWidget):
         review = self._session.review
         other, truth = (review.sets[each.currentData()] for each in (self.other, self.truth))
         self._session.choose(*(review.pair if other is truth else (other, truth)))
+        self._show_pair()
 
     def _show_pair(self) -> None:
         pair = self._session.review.pair

@@ -112,6 +112,12 @@ class Table(QTableView):
             return np.flatnonzero(self.order == rows[0])
         return np.isin(self.order, rows).nonzero()[0] if len(rows) else np.empty(0, np.int64)
 
+    def places_in(self, area: QRect) -> range:
+        """Those that a part of the viewport shows."""
+        first = self.rowAt(area.top())
+        count = area.height() // self.verticalHeader().defaultSectionSize() + 2
+        return range(first, min(first + count, len(self.order)) if first >= 0 else first)
+
     def show_rows(self, rows: Ints) -> None:
         """Show these rows: in the order of the sorted column, and else as given."""
         self._rows = rows
@@ -176,9 +182,7 @@ class Table(QTableView):
     def paintEvent(self, event: QPaintEvent) -> None:
         """Qt's own painting asks Python seven questions per cell, and takes five times as long."""
         area, height = event.rect(), self.verticalHeader().defaultSectionSize()
-        first = self.rowAt(area.top())
-        last = min(first + area.height() // height + 2, len(self.order)) if first >= 0 else first
-        tops = {place: self.rowViewportPosition(place) for place in range(first, last)}
+        tops = {place: self.rowViewportPosition(place) for place in self.places_in(area)}
         with QPainter(self.viewport()) as painter:
             for place in filter(self.selectionModel().isRowSelected, tops):
                 painter.fillRect(0, tops[place], self.width(), height, QColor(theme().selection))

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from labelproof.data.progress import Progress
-from labelproof.gui.jobs import run_job
+from labelproof.gui.jobs import Cancelled
 from labelproof.gui.session import Session
 
 Facts = TypeVar("Facts")
@@ -41,7 +41,10 @@ class LivePanel(QFrame, Generic[Facts]):
             self._timer.start()
         elif self.isVisible() and not self.session.in_gesture:
             self.session.finish_refreshing()
-            self.present(run_job(self, "Comparing the sets", self.work_out, can_cancel=False))
+            try:
+                self.present(self.session.job("Comparing the sets", self.work_out))
+            except Cancelled:  # what the panel shows is out of date
+                self.session.show_side_panel("objects")
 
     def showEvent(self, event: QShowEvent) -> None:
         self._timer.start()

@@ -32,7 +32,8 @@ class VersusListing(Listing):
     def __init__(self, versus: Versus, name: str) -> None:
         self._versus, self._list, rules = versus, name, versus.comparisons[0]
         kinds = sorted({*rules.false_positive_kinds, *rules.miss_kinds})
-        super().__init__(versus.review, "versus", _LISTS[name], self._read, kinds, is_costly=True)
+        title = _LISTS[name]
+        super().__init__(versus.review, "versus", title, self._read, kinds, prepare=versus.split)
 
     def reason(self, errors: Errors, index: int) -> str:
         assert isinstance(errors, SetErrors)
@@ -124,12 +125,12 @@ class ModelsPanel(LivePanel[Bootstrap]):
         first, second = (self.review.sets[c.currentIndex() + 1] for c in (self.first, self.second))
         if first is second:
             first, second = self.versus.second, self.versus.first
-        self.versus = Versus(self.review, first, second)
-        self.first.setCurrentIndex(first.number - 1)
-        self.second.setCurrentIndex(second.number - 1)
-        self.session.choose(second)
-        self.session.set_view(beside=(first.number, second.number))
-        self.refresh()
+        if self.session.choose(second):
+            self.versus = Versus(self.review, first, second)
+            self.session.set_view(beside=(first.number, second.number))
+            self.refresh()
+        self.first.setCurrentIndex(self.versus.first.number - 1)
+        self.second.setCurrentIndex(self.versus.second.number - 1)
 
     def _list(self, name: str) -> None:
         self._errors.show_extra(VersusListing(self.versus, name))
