@@ -20,7 +20,7 @@ _OF_TRUTH = {
     Kind.IGNORED: "Not counted: it is a crowd.",
     Kind.WRONG_CLASS: "Taken for another class: prediction {other} has IoU {iou} with it.",
     Kind.MERGED: "Prediction {other} merges it with a neighbour of its class (IoU {iou}).",
-    Kind.SPLIT: "Predicted in several pieces; the largest, {other}, has IoU {iou}.",
+    Kind.SPLIT: "Predicted in several pieces; the largest, prediction {other}, has IoU {iou}.",
     Kind.POOR_BOUNDARY: "IoU {iou} with prediction {other}; a match needs more than {needed}.",
     Kind.NOT_FOUND: "The closest prediction is {other}, with IoU {iou}.",
 }
