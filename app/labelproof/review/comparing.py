@@ -143,7 +143,7 @@ class Comparing:
             self._opening_figures[key] = comparison.figures() | summaries.overall(comparison)
         return self._opening_figures[key]
 
-    def figures_on_original_labels(self) -> Figures:
+    def figures_on_original_labels(self, progress: Progress = quietly) -> Figures:
         """`metrics` and `overall` as they would be without the corrections to the ground truth."""
         edits = [self.history.changes(owner.number) for owner in self.pair[1:]]
         unread = len(self.scanner.pending)
@@ -151,6 +151,7 @@ class Comparing:
         if self._on_original[0] != state:
             sides = [self.baseline(self.ground_truth), *(o.annotations for o in self.pair[1:])]
             comparison = self._compare(self._task, self.pair, sides, self._thresholds)
+            comparison.prepare(progress)
             self._on_original = state, comparison.figures() | summaries.overall(comparison)
         return self._on_original[1]
 

@@ -101,7 +101,7 @@ class Suspects:
         pairings = {model.number: self._pairing(model) for model in self.models}
 
         def hear(number: int) -> Witness:
-            return Witness(pairings[number], number)
+            return Witness(pairings[number], number, progress)
 
         heard = in_parallel(hear, [*pairings])
         progress("Ranking the suspects", None)

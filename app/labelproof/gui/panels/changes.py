@@ -94,9 +94,9 @@ class Changes(QFrame):
             self._reveal(place := (self.log.currentIndex().row() + step) % len(self._log))
             self.log.highlight([place])
 
-    def _work_out(self, _: Progress) -> tuple[list[LogEntry], Figures]:
+    def _work_out(self, progress: Progress) -> tuple[list[LogEntry], Figures]:
         review = self._session.review
-        figures = review.figures_on_original_labels() if self._session.scored else {}
+        figures = review.figures_on_original_labels(progress) if self._session.scored else {}
         return review.change_log[::-1], figures
 
     def _reveal(self, index: int) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Floats
+from labelproof.data.progress import Progress
 from labelproof.metrics.suspects.association import Association, associate
 from labelproof.metrics.suspects.confusions import Confusions
 from labelproof.metrics.suspects.placement import densities
@@ -59,7 +60,7 @@ class Reliability:
     class_count: int
 
     @staticmethod
-    def learned_from(scene: Scene) -> "Reliability":
+    def learned_from(scene: Scene, progress: Progress) -> "Reliability":
         """By expectation maximisation, so that the label errors do not count against the model."""
         reliability = Reliability(
             real=Regression.expecting(PREDICTION_TRAITS, confidence=1, repeats=-4, contradicts=-2),
@@ -70,7 +71,8 @@ class Reliability:
             confusions=Confusions.of(*scene.hesitations),
             class_count=max(len(np.unique(scene.label_traits.label)), 2),
         )
-        for _ in range(_ROUNDS):
+        for done in range(_ROUNDS):
+            progress("Measuring how far to trust the model", done / _ROUNDS)
             reliability = reliability._refined(scene)
         return reliability
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
+from labelproof.data.progress import Progress
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
@@ -20,13 +21,13 @@ _LOOKS_LIKE = Kind.BACKGROUND, Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.NOT_FOU
 class Witness:
     """Its reliability is measured once, so that an edit leaves other images' suspects alone."""
 
-    def __init__(self, pairing: Pairing, number: int) -> None:
+    def __init__(self, pairing: Pairing, number: int, progress: Progress) -> None:
         self.pairing, self.number = pairing, number
         self.is_silent = not len(pairing.predictions.existing_rows())
         """A model without predictions is no evidence against any label."""
         self._scale = Scale.of(pairing)
         self._whole: Scene | None = Scene(pairing, self._scale)
-        self._reliability = Reliability.learned_from(self._whole)
+        self._reliability = Reliability.learned_from(self._whole, progress)
 
     def testimony(self, images: Ints | None) -> SuspectList:
         """Every suspicion on ascending `images` (None: all), rival explanations included."""
