@@ -69,6 +69,35 @@ def test_drags_and_nudges_stop_at_the_edge(user, tmp_path):
     assert box_of(user, 0) == (10, 21, 70, 81)
 
 
+def test_alt_and_the_arrows_resize(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    user.click(50, 50)
+    user.press("Alt+Right", "Alt+Right", "Alt+Up")
+    assert box_of(user, 0) == (20, 20, 82, 79)
+
+
+def test_undo_brings_its_object_into_view(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", [2, 2, 8, 8]), ("dog", [200, 180, 8, 8])], [])
+    user.click(6, 6)
+    user.press("Right")
+    canvas = user.page.canvas
+    canvas.zoom_to([box_of(user, 1)])
+    assert not canvas.panes[0].rect().contains(user.at(6, 6))
+    user.press("Ctrl+Z")
+    assert canvas.panes[0].rect().contains(user.at(6, 6))
+
+
+def test_the_highlighted_class_stays_so_when_an_edit_moves_its_row(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    classes = user.page.breakdown.classes
+    user.click_row(classes, 0)
+    assert user.cells(classes, "Class") == ["cat", "dog"]
+    user.drag((50, 50), (130, 50))
+    user.drag((175, 145), (60, 145))
+    assert user.cells(classes, "Class") == ["dog", "cat"]
+    assert [index.row() for index in classes.selectionModel().selectedRows()] == [1]
+
+
 def test_a_small_object_under_a_large_one_can_be_picked(user, tmp_path):
     labels = [("cat", [90, 90, 12, 12]), ("dog", [10, 10, 200, 180])]
     user.open_pair(tmp_path, labels, [])

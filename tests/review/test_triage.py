@@ -3,6 +3,8 @@ import pytest
 
 import labelproof
 from labelproof import Verdict
+from labelproof.review.history import Edit, Mark
+from labelproof.review.triage import Note
 from tests.map_reviews import random_panoptic, random_semantic
 from tests.reviews import open_pair
 
@@ -74,3 +76,17 @@ def test_correcting_any_one_error_of_label_maps_removes_it(tmp_path, make, seed)
         elif is_thing and errors.kind[index] != labelproof.Kind.SPLIT:  # that takes several
             assert errors.keys[index] not in review.comparison.all_errors().keys
         review.undo()
+
+
+def test_two_verdicts_on_one_pixel_both_count_and_undo_uncovers_the_first(tmp_path):
+    review = labelproof.open(*random_semantic(tmp_path, 0))
+    region = review.comparison.false_positives()[np.arange(1)]
+    review.triage.judge(region, Verdict.MODEL_WRONG)
+    (subject,) = review.triage.subjects(region)
+    neighbour = next(o for o in review.ground_truth.objects(region.image[0]) if o.id != subject.id)
+    mark = Mark("notes", subject._replace(id=neighbour.id), None, Note(Verdict.UNSURE))
+    review.history.do(Edit("As after painting", marks=[mark]))
+    assert sum(review.triage.counts().values()) == 2
+    assert review.triage.notes_for(region) == [Note(Verdict.UNSURE)]
+    review.undo()
+    assert review.triage.notes_for(region) == [Note(Verdict.MODEL_WRONG)]

@@ -171,3 +171,14 @@ def nudge_command(direction: str, dx: int, dy: int, pixels: int) -> Command:
         enabled=is_editable,
         on_canvas=True,
     )
+
+
+def stretch_command(direction: str, dx: int, dy: int) -> Command:
+    return Command(
+        f"stretch_{direction.lower()}",
+        {"Left": "Narrower", "Right": "Wider", "Up": "Shorter", "Down": "Taller"}[direction],
+        lambda w: w.page.canvas.stretch(dx, dy),
+        f"Alt+{direction}",
+        enabled=is_editable,
+        on_canvas=True,
+    )

@@ -14,6 +14,7 @@ from labelproof.gui.command import (
     map_mode_command,
     nudge_command,
     side_command,
+    stretch_command,
     tool_command,
     verdict_command,
     version_command,
@@ -87,6 +88,7 @@ MENUS: dict[str, list[Command | None]] = {
                 checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
     ],
     "&Edit/&Nudge": [nudge_command(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
+    "&Edit/Resi&ze": [stretch_command(*arrow) for arrow in _ARROWS],
     "&Edit/Drawin&g": [
         brush_size_command("larger_brush", "&Larger Brush", "]", 1.25),
         brush_size_command("smaller_brush", "&Smaller Brush", "[", 0.8),

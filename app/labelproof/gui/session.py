@@ -50,6 +50,8 @@ class Session(QObject):
     selection_changed = Signal()
     view_changed = Signal()
     filter_changed = Signal()
+    sight_requested = Signal(tuple)
+    """A box that must not be out of view."""
     zoom_requested = Signal(list)
     class_requested = Signal(str, object, object)
     """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""

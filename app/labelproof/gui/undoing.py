@@ -45,3 +45,5 @@ def _go_to(session: Session, edit: Edit) -> None:
     here = dict.fromkeys(t for t in touched if t.image_index == image and not t.deleted)
     seed = subjects[0].seed if subjects and subjects[0].seed != WHOLE else None
     session.look_at(image, [t for t in session.selection if t in here] or [*here], seed)
+    if touched and seed is None:
+        session.sight_requested.emit(touched[0].box)

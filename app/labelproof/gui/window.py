@@ -160,6 +160,8 @@ class MainWindow(QMainWindow):
             images = session.review.images
             if session.view.gallery:
                 self._hint.setText(_GALLERY_HINT)
+            elif self._hint.text() == _GALLERY_HINT:
+                self._hint.setText("")
             self.progress.setVisible(session.view.side_panel != "consensus")
             size = "{} × {}".format(*images.size(session.image))
             known = images.size_known[session.image]

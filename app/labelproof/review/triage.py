@@ -64,6 +64,8 @@ class Triage:
         """For the versions of each disputed object of a consensus, the one that was chosen."""
         self._index: defaultdict[tuple[int, int, bool], dict[int, Note]] = defaultdict(dict)
         """The notes by `subject_keys`, for each pair of sets, of its objects and of its regions."""
+        self._on_region: defaultdict[object, dict[Subject, Note]] = defaultdict(dict)
+        """A pixel can have several notes, if painting has given it to another segment."""
 
     def judge(self, errors: Errors, verdict: Verdict | None) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
@@ -122,29 +124,30 @@ class Triage:
 
     def counts(self) -> dict[Verdict, int]:
         """The verdicts on the sets now compared, those on errors since mended included."""
-        verdicts = [n.verdict for regions in (False, True) for n in self._by_key(regions).values()]
+        verdicts = [note.verdict for note in self._by_key(regions=False).values()]
+        numbers = {owner.number for owner in self._review.pair}
+        for subjects in self._on_region.values():
+            verdicts += [n.verdict for s, n in subjects.items() if {s.set, s.against} == numbers]
         return {verdict: verdicts.count(verdict) for verdict in Verdict}
 
     def apply(self, mark: Mark) -> None:
-        entries: list[tuple[dict[Any, Any], Any]] = [(getattr(self, mark.table), mark.key)]
+        _put(getattr(self, mark.table), mark.key, mark.after)
         if mark.table == "notes":
-            entries += self._index_entries(mark.key)
-        for table, key in entries:
-            if mark.after is None:
-                table.pop(key, None)
-            else:
-                table[key] = mark.after
+            self._index_note(mark.key, mark.after)
 
-    def _index_entries(self, subject: Subject) -> list[tuple[dict[int, Note], int]]:
-        """Where the index has a subject. Either of its two sets may be taken as the truth."""
+    def _index_note(self, subject: Subject, note: Note | None) -> None:
+        """Either of a subject's two sets may be taken as the truth."""
         own, row, against, seed = subject
-        if seed != WHOLE:
-            image = self._review.sets[own].annotations.objects.image.item(row)
-            key = region_key(image, seed)
-            return [(self._index[own, against, True], key), (self._index[against, own, True], key)]
-        as_truth = self._index[own, against, False], error_key(TRUTH, row)
-        as_prediction = self._index[against, own, False], error_key(PREDICTIONS, row)
-        return [as_truth] if own == against else [as_truth, as_prediction]
+        if seed == WHOLE:
+            _put(self._index[own, against, False], error_key(TRUTH, row), note)
+            if own != against:
+                _put(self._index[against, own, False], error_key(PREDICTIONS, row), note)
+            return
+        key = region_key(self._review.sets[own].annotations.objects.image.item(row), seed)
+        _put(subjects := self._on_region[frozenset((own, against)), key], subject, note)
+        latest = next(reversed(subjects.values()), None)
+        for pair in (own, against), (against, own):
+            _put(self._index[*pair, True], key, latest)
 
     def _by_key(self, regions: bool) -> dict[int, Note]:
         pair = self._review.pair
@@ -173,3 +176,10 @@ class Triage:
         old = getattr(self, table)
         marks = [Mark(table, key, old.get(key), value) for key, value in entries.items()]
         self._review.history.do(Edit(name, marks=[m for m in marks if m.before != m.after]))
+
+
+def _put(table: dict[Any, Any], key: object, value: object) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

@@ -20,6 +20,7 @@ from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.dialogs.class_picker import ClassPicker
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, label, row
+from labelproof.review import Review
 
 TOOLS: dict[str, type[Tool]] = {
     "select": SelectTool,
@@ -69,6 +70,7 @@ class Canvas(QWidget):
         session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
         session.zoom_requested.connect(self.zoom_to)
+        session.sight_requested.connect(self.keep_in_sight)
         session.class_requested.connect(self._pick_class)
         self._arrange()
 
@@ -95,6 +97,21 @@ class Canvas(QWidget):
         selection = self._session.selection
         self._session.edit(lambda review: move_within_image(review, selection, dx, dy))
 
+    def stretch(self, dx: int, dy: int) -> None:
+        """Move the right and bottom edges of the selected boxes."""
+
+        def resize(review: Review) -> None:
+            with review.history.step("Resize"):
+                for target in self._session.selection:
+                    left, top, right, bottom = target.box
+                    far = (
+                        max(right + dx, min(right, left + 1)),
+                        max(bottom + dy, min(bottom, top + 1)),
+                    )
+                    review.set_box(target, (left, top, *far))
+
+        self._session.edit(resize)
+
     def select_all(self) -> None:
         shapes = self.panes[0].shapes
         shown = map(shapes.__getitem__, range(len(shapes)))
@@ -104,6 +121,11 @@ class Canvas(QWidget):
         corners = np.array(boxes).reshape(-1, 2)
         low, high = corners.min(axis=0), corners.max(axis=0)
         self.viewport.frame(QRectF(*low.tolist(), *(high - low).tolist()))
+
+    def keep_in_sight(self, box: Box) -> None:
+        left, top, right, bottom = self.viewport.to_pane(np.array(box))
+        if right < 0 or bottom < 0 or left > self.panes[0].width() or top > self.panes[0].height():
+            self.zoom_to([box])
 
     def picture(self) -> QPixmap:
         """What the panes and the legend show."""

@@ -18,7 +18,7 @@ from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review.store import places
 
 _ROLES: dict[str, dict[str, bool]] = {
-    "Told from the data": {},
+    "Whatever the data suggests": {},
     "Labels and predictions": {"people": False},
     "Annotators": {"people": True},
     "A gold set and annotators": {"people": True, "gold": True},

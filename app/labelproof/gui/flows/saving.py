@@ -14,6 +14,7 @@ from labelproof.gui.recent import Request, remember
 from labelproof.review import ObjectSet
 from labelproof.review.store import places
 
+_NO_UNDO = "Undo cannot go back past a written repair. The original is kept as a backup."
 _COPY, _STORE = "Save As…", "Save Review As…"
 _FAILED = "Saving failed. Your edits are still open."
 
@@ -89,7 +90,7 @@ class Saving(Flow):
         if owner.repaired and not owner.copy:
             headline = f"Write these repairs into {name}?"
             repairs = "\n".join(edit.name for edit in self.review.repairs.applied)
-            if self.ask(headline, repairs, _COPY, "Write repairs") == _COPY:
+            if self.ask(headline, f"{repairs}\n\n{_NO_UNDO}", _COPY, "Write repairs") == _COPY:
                 return None
         try:
             return self.job(f"Saving {name}", partial(self.review.save, True, owner))

@@ -76,6 +76,13 @@ class ClassTable(Table):
         self._values = values = self._session.review.comparison.class_table(image)
         self.show_rows(np.flatnonzero(values["tp"] + values["fp"] + values["fn"]))
 
+    def show_rows(self, rows: Ints) -> None:
+        """The highlight follows its class to its new place."""
+        chosen = [int(self.order[index.row()]) for index in self.selectionModel().selectedRows()]
+        super().show_rows(rows)
+        if chosen:
+            self.highlight(chosen, scroll=False)
+
     def _eye(self, label: int) -> QIcon:
         session = self._session
         if label in session.view.hidden_classes:
