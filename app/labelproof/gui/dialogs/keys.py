@@ -14,8 +14,10 @@ _MOUSE = {
     "Add to the selection": "Shift+click",
     "Select an area": "Shift+drag",
     "Take a disputed version": "1 to 9, 0",
+    "Keep each version": "Y",
     "Nudge by 1 pixel": "Arrows",
     "Nudge by 10 pixels": "Shift+arrows",
+    "Resize by 1 pixel": "Alt+arrows",
 }
 
 
@@ -34,7 +36,7 @@ def _menu(title: str) -> QLayout:
     keys = {
         plain_text(command): QKeySequence.listFromString(command.keys)[0].toString(native)
         for path in MENUS
-        if path.startswith(title) and not path.endswith(("Nudge", "Dispute"))
+        if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "Dispute"))
         for command in MENUS[path]
         if command and command.keys
     }
