@@ -24,12 +24,13 @@ def open_demo() -> None:
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    from labelproof.gui.canvas import pane
+    from labelproof.gui.canvas import scene
 
     def on_first_photo(*_: object) -> None:
         QTimer.singleShot(0, QApplication.closeAllWindows)
 
-    pane.draw_photo = on_first_photo
+    assert scene.draw_photo  # or the window would never close
+    scene.draw_photo = on_first_photo
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     assert main(["demo"]) == 0
 
