@@ -108,13 +108,12 @@ class CocoSource(Source):
             self.faults.invalid(cause, self.place(number))
 
         objects, ids = whole.objects, whole.categories.values
-        objects.image[:] = np.array([*map(self._image_for, whole.images.values)], int)[
-            objects.image
-        ]
+        own_images = np.array([*map(self._image_for, whole.images.values)], int)
+        objects.image[:] = own_images[objects.image]
         self.class_keys = list(map(canonical, ids))
         self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
         self.as_written = objects
-        self.records = np.delete(np.arange(whole.count), list(whole.rejected))
+        self.records = whole.valid
         if whole.ids:
             self._report_quirks(whole)
 

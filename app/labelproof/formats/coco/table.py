@@ -66,12 +66,15 @@ class Table:
         """The first cause stays."""
         self.rejected.setdefault(number, cause)
 
+    @property
+    def valid(self) -> Ints:
+        """The numbers of the records that were not rejected."""
+        return np.delete(np.arange(self.count), [*self.rejected])
+
     def drop_rejected(self) -> None:
         """Ids that only those records have are forgotten too."""
         if self.rejected:
-            self.objects = objects = self.objects[
-                np.delete(np.arange(self.count), [*self.rejected])
-            ]
+            self.objects = objects = self.objects[self.valid]
             objects.image, self.images = _renumbered(objects.image, self.images)
             objects.label, self.categories = _renumbered(objects.label, self.categories)
 

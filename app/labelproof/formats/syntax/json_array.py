@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -81,8 +82,8 @@ class JsonArray(Sequence[Raw]):
 
     @cached_property
     def _firsts(self) -> list[int]:
-        for _ in () if self._pieces else self.read(_split):
-            pass
+        if not self._pieces:
+            deque(self.read(_split), maxlen=0)  # reading to the end notes the pieces
         return [0, *accumulate(piece.length for piece in self._pieces)]
 
     def _piece(self, start: int, stop: int) -> bytes:

@@ -175,9 +175,8 @@ class AveragePrecision:
         sides, overlaps = self._pairing.sides, self._known(None)
         rows = [side.rows() for side in sides]
         row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
-        weights = np.add(*(np.bincount(of, minlength=len(self._recall)) for of in row_labels))[
-            labels
-        ]
+        all_labels = np.concatenate(row_labels)
+        weights = np.bincount(all_labels, minlength=len(self._precision))[labels]
         if overlaps is None:
             weights *= self._pairing.geometry.effort
 
