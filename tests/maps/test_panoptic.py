@@ -124,7 +124,8 @@ def test_random_edits_read_back_and_undo(seed, tmp_path):
     split_stuff = [SEGMENTS[0] | {"category_id": 5}, *SEGMENTS[1:]]
     path = panoptic(tmp_path / "gt.json", split_stuff if seed % 2 else SEGMENTS)
     if seed % 3 == 0:
-        Image.fromarray(id_colours(IDS)).quantize().save(tmp_path / "gt/a.png")
+        exact = Image.Quantize.MEDIANCUT  # Pillow's default merges colours that lie close
+        Image.fromarray(id_colours(IDS)).quantize(method=exact).save(tmp_path / "gt/a.png")
     files, maps, rng = snapshot(tmp_path), Opened(path), np.random.default_rng(seed)
     first = maps.objects.copy()
     for _ in range(8):
