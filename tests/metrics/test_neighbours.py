@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+import labelproof
 from labelproof.metrics.detection.neighbours import Neighbours
+from labelproof.metrics.kinds import Kind
 from labelproof.metrics.overlaps import BoxGeometry
 from tests.random_edits import edit_at_random
-from tests.reviews import CLASSES, open_pair
+from tests.reviews import CLASSES, open_pair, write_pair
 
 
 def facts(neighbours, pairing):
@@ -56,3 +58,19 @@ def test_an_edit_measures_only_what_is_near(tmp_path, monkeypatch):
     review.comparison.prepare()
     assert review.comparison.misses().id.tolist() == [50]
     assert 0 < sum(pairs) < 5
+
+
+@pytest.mark.parametrize("task", ["boxes", "masks"])
+def test_a_faint_overlap_with_another_class_counts_at_a_fainter_threshold(tmp_path, task):
+    def record(name, width, height, **more):
+        outline = [0, 0, width, 0, width, height, 0, height]
+        return name, [0, 0, width, height], {"segmentation": [outline], **more}
+
+    paths = write_pair(tmp_path, [record("cat", 100, 100)], [record("dog", 20, 15, score=0.9)])
+    review = labelproof.open(*paths, task=task)
+    (dog,) = review.predictions.objects(0)
+    assert dog.kind == Kind.BACKGROUND
+    review.iou = 0.02
+    assert (dog.kind, dog.iou) == (Kind.WRONG_CLASS, pytest.approx(0.03))
+    review.iou = 0.5
+    assert (dog.kind, dog.iou) == (Kind.BACKGROUND, 0)

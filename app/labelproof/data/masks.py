@@ -1,7 +1,8 @@
 """Instance masks, as polygons or as run lengths. A mask never changes; edits make a new one."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Protocol, Self
 
@@ -154,7 +155,7 @@ class Polygons:
     __slots__ = ("_filled", "extent", "rings")
 
     def __init__(self, parts: list[list[float]]) -> None:
-        self.rings = tuple([struct.pack(f"{len(part)}d", *part) for part in parts])
+        self.rings = tuple([_packer(len(part))(*part) for part in parts])
         """The parts as packed doubles: a quarter of the memory of lists, and quick to join."""
         self.extent = extents.OF_NEW_POLYGONS
         """A record of `extents`, filled in by whoever measures many masks."""
@@ -190,6 +191,11 @@ class Polygons:
 
     def outlines(self) -> list[Floats]:
         return [np.frombuffer(ring).reshape(-1, 2).copy() for ring in self.rings]
+
+
+@lru_cache(maxsize=2048)
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}d").pack
 
 
 class Mask(Protocol):

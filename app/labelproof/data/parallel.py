@@ -35,12 +35,15 @@ def in_parallel(
     """`work` on each item, in order. If `progress` raises, the items not yet begun are dropped."""
     if len(items) < 2:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(os.cpu_count(), initializer=_keep_scratch_memory)
-    results: list[Result] = []
+    # The caller works too, which spares one thread's scratch memory.
+    helpers = max((os.cpu_count() or 1) - 1, 1)
+    pool = ThreadPoolExecutor(helpers, initializer=_keep_scratch_memory)
     try:
-        for result in pool.map(work, items):
-            results.append(result)
-            progress(step, len(results) / len(items))
+        futures, own = [pool.submit(work, item) for item in items], dict[int, Result]()
+        for place, future in enumerate(futures):
+            if future.cancel():  # no helper has begun it
+                own[place] = work(items[place])
+            progress(step, (place + 1) / len(items))
+        return [own[at] if at in own else future.result() for at, future in enumerate(futures)]
     finally:
         pool.shutdown(cancel_futures=True)
-    return results

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints, place_in_run
+from labelproof.data.arrays import Bools, Ints, counts_before
 from labelproof.data.spans import Spans
 
 _LONGEST_NUMBER = 7  # five-bit groups; enough for any 32-bit run
@@ -70,19 +70,22 @@ def _paired(strings: Sequence[bytes]) -> _Paired:
     spare = (np.fromiter(map(len, strings), np.int64, len(strings)) + 1).cumsum() - 1
     is_top = codes < 32
     malformed = ~is_top[spare - 1]
+    malformed[spare.searchsorted((codes > 63).nonzero()[0])] = True
     is_top[spare - 1] = True
-    lower = (~is_top).nonzero()[0]
-    lower_counts = np.diff(lower.searchsorted(spare), prepend=0)
-    counts = np.diff(spare, prepend=-1) - 1 - lower_counts
+    counts = np.diff(counts_before(is_top, spare)[0], prepend=-1) - 1
     is_top[spare] = is_padded = counts & 1 > 0
-    numbers = ((codes[is_top] ^ 16).view(np.int8) - 16).astype(np.int64)  # the top has the sign
+    numbers = (codes.compress(is_top) ^ 16).view(np.int8) - 16  # the top has the sign
+    numbers = numbers.astype(np.int64)
 
-    owner = np.arange(len(strings)).repeat(lower_counts)
-    number = lower - np.arange(len(lower)) - ((~is_padded).cumsum() - ~is_padded)[owner]
-    place, groups = place_in_run(number), codes[lower]
-    malformed[owner[(groups > 63) | (place >= _LONGEST_NUMBER - 1)]] = True
-    numbers[number] <<= 5 * (place + 1)  # of several shifts for one number, the last stays
-    np.add.at(numbers, number, (groups & 31).astype(np.int64) << 5 * place)
+    others = (~is_top).nonzero()[0]
+    below_top = ((codes.take(others) >= 32) & is_top.take(others + 1, mode="clip")).nonzero()[0]
+    at = others[below_top]
+    longer = at - below_top
+    for _ in range(_LONGEST_NUMBER - 1):
+        numbers[longer] = numbers[longer] << 5 | codes.take(at) & 31
+        going_on = (codes.take(at - 1) >= 32).nonzero()[0]
+        longer, at = longer[going_on], at[going_on] - 1
+    malformed[spare.searchsorted(at)] = True
 
     stop = (counts + is_padded).cumsum() >> 1
     first = np.concatenate([[0], stop[:-1]])

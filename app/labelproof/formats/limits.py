@@ -54,8 +54,11 @@ def _check_polygons(source: Source, rows: Ints) -> None:
     if not (polygons := {row: mask.rings for row, mask in masks if type(mask) is Polygons}):
         return
     rings = Rings.of(list(polygons.values()))
+    vertices = rings.vertex_counts()
+    if vertices.max() <= min(MAX_VERTICES, MAX_OUTLINE / max(np.ptp(rings.points), 1)):
+        return  # even if every side were as long as can be
     for amounts, limit, unit in (
-        (rings.vertex_counts(), MAX_VERTICES, "vertices"),
+        (vertices, MAX_VERTICES, "vertices"),
         (rings.outline_lengths(), MAX_OUTLINE, "pixels of outline"),
     ):
         if amounts.max() > limit:

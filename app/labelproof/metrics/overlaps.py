@@ -85,6 +85,7 @@ class Wanted(NamedTuple):
 
     least_iou: float = 0
     later_first: bool = False
+    least_across: float = 0
 
     def among(self, pairs: Overlaps) -> Bools:
         reached = pairs.iou >= self.least_iou
@@ -104,12 +105,15 @@ class Geometry(ABC):
     def predicted_areas(self, objects: Objects, rows: Ints) -> Floats:
         """The areas that sort predictions into small, medium and large."""
 
-    def overlaps(self, truth: Selection, predictions: Selection, least: float = 0) -> Overlaps:
+    def overlaps(
+        self, truth: Selection, predictions: Selection, least: float = 0, least_across: float = 0
+    ) -> Overlaps:
         """Every pair that shares area with an IoU of at least `least`, as positions in selections.
 
-        Against a crowd, the IoU is the share of the prediction that lies on it.
+        Against a crowd, the IoU is the share of the prediction that lies on it. Pairs of two
+        classes may be missing if their IoU is under `least_across`.
         """
-        return self._overlaps(truth, predictions, Wanted(least, later_first=False))
+        return self._overlaps(truth, predictions, Wanted(least, least_across=least_across))
 
     def overlaps_within(self, selection: Selection, least: float = 0) -> Overlaps:
         """The same for one selection with itself: each pair once, the later position first."""
@@ -121,7 +125,8 @@ class Geometry(ABC):
         a, b, shared, truth_area, own_area = self._intersections_for(first, second, wanted)
         crowd = first.objects.has(Flag.CROWD, first.rows)[a]
         found = Overlaps(a, b, _iou(shared, truth_area, own_area, crowd))
-        return found.where(wanted.among(found).nonzero()[0]) if any(wanted) else found
+        is_choosy = wanted.least_iou or wanted.later_first
+        return found.where(wanted.among(found).nonzero()[0]) if is_choosy else found
 
     def _intersections_for(
         self, first: Selection, second: Selection, wanted: Wanted
@@ -176,13 +181,15 @@ class MaskGeometry(Geometry):
             masks2 = MaskColumns(second.objects, second.rows, self._sizes)
         a, b, most, _, _ = box_intersections(masks.bounds, first.group, masks2.bounds, second.group)
         crowd = first.objects.has(Flag.CROWD, first.rows)[a]
+        across: Bools = first.objects.label[first.rows[a]] != second.objects.label[second.rows[b]]
 
         def matter(pairs: Ints) -> Bools:
             if not any(wanted):
                 return np.ones(len(pairs), np.bool_)
             own, theirs = a[pairs], b[pairs]
             iou = _highest_iou(most[pairs], masks.areas[own], masks2.areas[theirs], crowd[pairs])
-            return wanted.among(Overlaps(own, theirs, iou))
+            is_faint = across[pairs] & (iou < wanted.least_across)
+            return wanted.among(Overlaps(own, theirs, iou)) & ~is_faint
 
         shared = shared_pixels(masks, a, masks2, b, first.group[a], matter)
         met = shared.nonzero()[0]

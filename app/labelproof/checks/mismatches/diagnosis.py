@@ -6,8 +6,6 @@ from labelproof.checks.mismatches.case import Case
 from labelproof.checks.mismatches.class_mapping import mismapped_classes, suggested_classes
 from labelproof.checks.mismatches.class_votes import ClassSuggestion
 from labelproof.checks.mismatches.evidence import Fit
-from labelproof.checks.mismatches.maps import class_mapping as map_classes
-from labelproof.checks.mismatches.maps.diagnosis import with_maps_repaired
 from labelproof.checks.mismatches.mask_sizes import misfit_masks
 from labelproof.checks.mismatches.mismatch import Mismatch
 from labelproof.checks.mismatches.misplaced import misplaced_boxes
@@ -24,16 +22,16 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
 
     Label maps must all have been scanned.
     """
-    maps = with_maps_repaired(images, classes, sides)
-    if maps.is_pair and not any("mask-values" in mismatch.codes for mismatch in maps.found):
-        map_classes.find_class_mapping(maps)
+    are_maps, of_maps = [isinstance(side.source, MapSource) for side in sides], list[Mismatch]()
+    if any(are_maps):
+        from labelproof.checks.mismatches.maps.diagnosis import diagnose_maps
+
+        of_maps = diagnose_maps(images, classes, sides)
     # Two maps leave only the photos to check; boxes cannot be compared with a faulty map.
-    case = _with_shapes_repaired(
-        images, classes, sides[:1] if maps.is_pair or maps.found else sides
-    )
+    case = _with_shapes_repaired(images, classes, sides[:1] if all(are_maps) or of_maps else sides)
     if case.is_pair and (mismatch := mismapped_classes(case)):
         case.add(mismatch)
-    return maps.found + case.found
+    return of_maps + case.found
 
 
 def suggest_class_map(
@@ -43,9 +41,9 @@ def suggest_class_map(
     if len(sides) <= PREDICTIONS:
         return []
     if all(isinstance(side.source, MapSource) for side in sides):
-        rows = map_classes.suggested_classes(with_maps_repaired(images, classes, sides))
-        # A repair that is not applied yet may bring a class that the project lacks.
-        return [row for row in rows if (row.suggested or 0) < len(classes)]
+        from labelproof.checks.mismatches.maps.diagnosis import suggest_map_classes
+
+        return suggest_map_classes(images, classes, sides)
     return suggested_classes(_with_shapes_repaired(images, classes, sides))
 
 

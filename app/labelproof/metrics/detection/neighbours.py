@@ -13,6 +13,7 @@ from labelproof.metrics.pairing import BATCH, Pairing
 from labelproof.metrics.staleness import StaleImages
 
 TWIN_IOU = 0.9
+_FAINT_IOU = 0.05  # with another class, less explains no error at the thresholds that people use
 _FEW = 64  # with more objects touched than this, their images are measured whole
 
 
@@ -27,6 +28,7 @@ class Neighbours:
         self.same_class = Links.empty()
         """Per prediction, the closest scored ground truth of its class."""
         self.other_class = Links.empty()
+        self._least_across = _FAINT_IOU
         self.twin = Links.empty()
         """Per ground truth object, an earlier one that nearly coincides with it."""
 
@@ -37,6 +39,12 @@ class Neighbours:
             self._touched_lefts += objects.xywh[:, 0].tolist()
         else:
             self._touched_lefts = None
+
+    def reach_down_to(self, iou: float) -> None:
+        """From the next refresh on, `other_class` has every link of this IoU or more."""
+        if iou < self._least_across:
+            self._least_across, self._touched_lefts = 0, None
+            self._stale.update(range(len(self._candidates)))
 
     def candidates(self, images: Ints | None) -> Overlaps:
         """The overlapping pairs of the same class on some images, or on all."""
@@ -113,13 +121,14 @@ class Neighbours:
 
     def _link(self, truth: Selection, predictions: Selection) -> Overlaps:
         """Link each prediction to the closest ground truth, and return their candidates."""
-        found = self._pairing.geometry.overlaps(truth, predictions)
+        found = self._pairing.geometry.overlaps(truth, predictions, least_across=self._least_across)
         pairs = Overlaps(truth.rows[found.truth], predictions.rows[found.prediction], found.iou)
         same = truth.objects.label[pairs.truth] == predictions.objects.label[pairs.prediction]
         ignored = truth.objects.has(self._pairing.protocol.ignored, truth.rows)
         scored = ~ignored[found.truth]
-        for links, kept in (self.same_class, same & scored), (self.other_class, ~same & scored):
-            near = pairs.where(kept.nonzero()[0])
+        across = ~same & (pairs.iou >= self._least_across)
+        for links, kept in (self.same_class, same), (self.other_class, across):
+            near = pairs.where((kept & scored).nonzero()[0])
             links.clear(predictions.rows)
             links.set_closest(near.prediction, near.truth, near.iou)
         return pairs.where(same.nonzero()[0])

@@ -42,6 +42,7 @@ class Outcomes:
         if not self._stale and (iou, confidence) == (self.iou, self.confidence):
             return
         self._grow()
+        self.neighbours.reach_down_to(iou)
         self.neighbours.refresh(progress)
         changed = self._changed_images(iou)
         shown = changed if confidence == self.confidence else None
