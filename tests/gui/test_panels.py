@@ -1,3 +1,4 @@
+import gc
 import time
 import weakref
 
@@ -7,8 +8,10 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.panels.columns import sorted_order
+from labelproof.review import Review
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_semantic
+from tests.reviews import write_corner_results
 
 CAT = [20, 20, 60, 60]
 PREDICTIONS = [("cat", CAT, 0.9), ("dog", [150, 20, 12, 12], 0.8), ("dog", [99, 99, 70, 70], 0.7)]
@@ -104,19 +107,37 @@ def test_a_class_filter_leaves_the_canvas_its_width(user, tmp_path):
 
 
 @pytest.mark.parametrize("shown", ["labels", "model", "models", "people", "semantic"])
-def test_a_closed_review_is_freed(user, tmp_path, shown):
+def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, monkeypatch, shown):
+    monkeypatch.setattr(gc, "collect", lambda: 0)
     if shown == "semantic":
         paths = random_semantic(tmp_path, 2)
     else:
         paths = [*generate(tmp_path, 0, images=5), generate(tmp_path / "other", 0, images=5)[1]]
         paths = paths[: {"labels": 1, "model": 2}.get(shown, 3)]
     user.open(*paths, people=shown == "people")
-    review = weakref.ref(user.review)
+    held = user.review, user.review.comparison, user.review.ground_truth.annotations.objects.xywh
+    held = [*map(weakref.ref, held)]
     user.press("Tab", "F3", "F4", "F5", "F6", "F7")
     user.window.opening.discard_review()
 
     def is_freed():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        return review() is None
+        return all(each() is None for each in held)
 
+    user.qtbot.waitUntil(is_freed)
+
+
+def test_a_review_that_was_only_previewed_goes_with_the_next_closing(user, tmp_path):
+    user.open(*write_corner_results(tmp_path))
+    before = Review.alive.copy()
+    with user.answering(lambda dialog: dialog.reject()):
+        user.click_on(user.page.banner.preview)
+    trials = Review.alive - before
+    user.window.opening.discard_review()
+
+    def is_freed():
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        return not trials
+
+    assert trials
     user.qtbot.waitUntil(is_freed)

@@ -1,9 +1,10 @@
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 import labelproof
+from labelproof.review.store.database import Database
 from tests.gui.user import LEFT
 from tests.reviews import write_corner_results
 
@@ -38,6 +39,20 @@ def test_a_mismatch_is_previewed_repaired_and_undone(user, tmp_path):
     assert labelproof.open(*paths).metrics["AP"] == 1
 
 
+def test_a_failure_to_store_is_shown_after_a_preview_too(user, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise labelproof.SaveError("The disk is full.")
+
+    user.open(*write_corner_results(tmp_path))
+    with user.answering(lambda dialog: dialog.reject()):
+        user.click_on(user.page.banner.preview)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    monkeypatch.setattr(Database, "write", refuse)
+    user.press("Tab", "Q")
+    assert user.page.banner.text.text().endswith("is not being stored. The disk is full.")
+    assert len(user.review.triage.notes) == 1
+
+
 def test_a_person_maps_classes_in_a_table(user, tmp_path):
     user.open_pair(tmp_path, [("cat", [0, 0, 50, 50])], [("dog", [0, 0, 50, 50], 0.9)])
 
@@ -61,6 +76,10 @@ def test_suppression_is_previewed_in_the_duplicates_panel(user, tmp_path):
     user.click_on(bar.preview)
     assert bar.result.text().startswith("Removes 1 prediction: 1 fewer false positives, 0 fewer")
     assert ("inflates" in bar.result.text(), user.tab_titles()[2]) == (True, "Duplicates  1")
+    with user.cancelling(user.review, "set_task"):
+        user.click_on(bar.apply)
+    assert (user.tab_titles()[2], user.review.repairs.applied) == ("Duplicates  1", [])
+    user.click_on(bar.preview)
     user.click_on(bar.apply)
     assert user.tab_titles()[2] == "Duplicates  0"
 

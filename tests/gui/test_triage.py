@@ -84,6 +84,23 @@ def test_hundreds_of_errors_are_judged_at_once_and_taken_back(user, tmp_path):
     assert user.tab_titles()[0] == "False positives  299"
 
 
+@pytest.mark.parametrize("step", ["adopt", "set_task"], ids=["correcting", "scoring"])
+@pytest.mark.parametrize("tab", ["False positives", "Suspects"])
+def test_cancelling_a_large_verdict_takes_all_of_it_back(user, tmp_path, tab, step):
+    spots = [[11 * (n % 20), 11 * (n // 20), 9, 9] for n in range(360)]
+    labels = [("cat", box) for box in spots[:250]]
+    paths = user.open_pair(tmp_path, labels, [("cat", box, 0.9) for box in spots])
+    user.click_tab(tab)
+    user.press("F3", "Ctrl+A")
+    titles = user.tab_titles()
+    with user.cancelling(user.review, step):
+        user.press("W")
+    assert (len(user.review.ground_truth), user.review.triage.notes) == (250, {})
+    assert (user.review.modified, user.tab_titles()) == (False, titles)
+    stored = labelproof.open(*paths, review_file=user.review.journal.path, read_only=True)
+    assert len(stored.ground_truth) == 250
+
+
 def test_corrected_and_original_figures_stand_side_by_side(user, paths):
     user.press("Tab", "W")
     user.click_tab("Changes")

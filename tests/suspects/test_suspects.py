@@ -4,6 +4,7 @@ import pytest
 import labelproof
 from labelproof.cli import main
 from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.suspects import scene
 from labelproof.metrics.suspects.association import associate
 from labelproof.metrics.suspects.listing import Suspicion
 from labelproof.metrics.suspects.pooling import suspects as from_scratch
@@ -48,6 +49,17 @@ def flawed_maps(folder):
     truth[2][18:48, 18:48], truth[3][50:78, 60:100] = 101, 102
     sides = ("gt.json", truth), ("a.json", [said] * 30)
     return [write_panoptic(folder / name, maps) for name, maps in sides]
+
+
+@pytest.mark.parametrize("task", ["boxes", "masks", "panoptic"])
+def test_batches_of_images_give_the_list_of_all_at_once(tmp_path, monkeypatch, task):
+    paths = (
+        flawed_maps(tmp_path) if task == "panoptic" else write(tmp_path, task, flawed_images(task))
+    )
+    review = labelproof.open(*paths, task=task)
+    at_once = Suspects(review).ranked()
+    monkeypatch.setattr(scene, "BATCH", 7)
+    np.testing.assert_equal(Suspects(review).ranked().columns, at_once.columns)
 
 
 @pytest.mark.parametrize("task", ["boxes", "masks", "panoptic"])

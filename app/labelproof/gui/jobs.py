@@ -28,9 +28,9 @@ class Cancelled(Exception):
 def favour_the_window() -> None:
     """Call once the window exists."""
     gc.freeze()  # or each full collection walks all of Qt's and NumPy's objects
-    # A full collection stops every thread. The window makes one only to be rid of a closed review.
+    # A full collection stops every thread, so only `let_go` makes one.
     gc.set_threshold(_YOUNG_OBJECTS, 10, _NEVER)
-    sys.setswitchinterval(0.001)  # the window waits this long for a worker, at every call into Qt
+    sys.setswitchinterval(0.0002)  # the window waits this long for a worker, at every call into Qt
 
 
 def breathe() -> None:

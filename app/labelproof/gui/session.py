@@ -13,7 +13,7 @@ from labelproof.data.arrays import Floats, Ints
 from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
-from labelproof.data.progress import Progress
+from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID
 from labelproof.gui.flows.loading import prepare
 from labelproof.gui.jobs import Cancelled, Later, Result, run_job
@@ -85,7 +85,6 @@ class Session(QObject):
         self._rest, self._rest_delay = Later(self, self.rested.emit), min(objects // 2000, 250)
         self._store = Later(self, review.journal.flush)
         self.rescored.connect(lambda: self._store.start(_STORE_DELAY))
-        review.journal.on_problem = lambda _: self.store_failed.emit()
 
     @property
     def scored(self) -> bool:
@@ -263,18 +262,40 @@ class Session(QObject):
             self.note_change()
         return True
 
-    def edit_many(self, title: str, count: int, change: Callable[[Review], object]) -> bool:
-        """As `edit`, of `count` objects. A large one is made and scored in a job."""
+    def edit_many(
+        self, title: str, count: int, change: Callable[[Progress], object], can_cancel: bool = True
+    ) -> bool:
+        """As `edit`, of `count` objects. A large one is made in a job."""
+        if count <= _MANY:
+            return self.edit(lambda _: change(quietly))
+        try:
+            return self.edit(lambda _: self.edit_in_job(title, change, can_cancel))
+        except Cancelled:
+            return False
+
+    def edit_in_job(
+        self, title: str, change: Callable[[Progress], object], can_cancel: bool = True
+    ) -> None:
+        """Make a large edit and score it. If this raises `Cancelled`, the edit was taken back."""
+        review, history = self.review, self.review.history
+        steps = len(history.done)
 
         def change_and_score(progress: Progress) -> None:
-            change(self.review)
-            prepare(self.review, self.review.task, progress)
+            try:
+                change(progress)
+                prepare(review, review.task, progress)
+                progress("Finishing", None)
+            except Cancelled:
+                while len(history.done) > steps:
+                    history.undo()
+                prepare(review, review.task, quietly)
+                raise
 
-        return self.edit(
-            change
-            if count <= _MANY
-            else lambda _: self.job(title, change_and_score, can_cancel=False)
-        )
+        try:
+            self.job(title, change_and_score, can_cancel)
+        except Cancelled:
+            if len(history.done) == steps:  # or else it came too late
+                raise
 
     def begin_gesture(self) -> None:
         self.in_gesture = True

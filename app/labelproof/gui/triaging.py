@@ -1,10 +1,12 @@
 """Giving verdicts: on which errors, and where to go next."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.progress import Progress
 from labelproof.gui.gallery.gallery import Gallery
 from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.listings import Listing
@@ -25,8 +27,8 @@ class Targets(NamedTuple):
     def keys(self) -> Ints:
         return self.among.keys[self.rows]
 
-    def judge(self, verdict: Verdict | None) -> None:
-        self.listing.judge(self.among[self.rows], verdict)
+    def judge(self, verdict: Verdict | None, progress: Progress) -> None:
+        self.listing.judge(self.among[self.rows], verdict, progress)
 
     def comment(self, text: str) -> None:
         review, errors = self.listing.review, self.among[self.rows]
@@ -60,7 +62,7 @@ class Triaging:
         following = None
         if table and verdict and targets.listing is table.listing:
             following = table.keys_after(targets.rows)
-        if session.edit_many("Judging", len(targets.rows), lambda _: targets.judge(verdict)):
+        if session.edit_many("Judging", len(targets.rows), partial(targets.judge, verdict)):
             self._panels.catch_up()
             if table and following is not None and not table.go_to_first_of(following):
                 session.said.emit("That was the last one in this list.")

@@ -26,7 +26,7 @@ def _step(session: Session, edit: Edit, step: Callable[[], object], doing: str, 
     size = len(edit.marks) + sum(len(change.rows) for change in edit.changes)
     if edit.repair:  # however little it changed, the whole set is searched for mismatches again
         size = len(session.review.pair[-1].annotations.objects)
-    if session.edit_many(f"{doing}: {edit.name}", size, lambda _: step()):
+    if session.edit_many(f"{doing}: {edit.name}", size, lambda _: step(), can_cancel=False):
         _go_to(session, edit)
         if edit.repair:
             session.note_rescored()

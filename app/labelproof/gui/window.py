@@ -1,7 +1,5 @@
 """The main window. It only assembles the parts."""
 
-import gc
-
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
@@ -14,6 +12,7 @@ from labelproof.gui.flows.exporting import Exporting
 from labelproof.gui.flows.opening import Opening
 from labelproof.gui.flows.repairing import Repairing
 from labelproof.gui.flows.saving import Saving
+from labelproof.gui.letting_go import let_go
 from labelproof.gui.panels.progress import TriageProgress
 from labelproof.gui.recent import remember_view, remembered_view, settings
 from labelproof.gui.review_page import ReviewPage
@@ -23,7 +22,6 @@ from labelproof.gui.theme import apply_theme, system_is_light
 from labelproof.gui.widgets import ShortLabel, label
 from labelproof.review import Review
 
-_LET_GO = 200  # ms after which no job of a closed page is likely to have its review
 _GALLERY_HINT = "Shift or Ctrl chooses several. Q, W and U give a verdict. Enter opens the image."
 
 
@@ -68,9 +66,7 @@ class MainWindow(QMainWindow):
 
     def show_review(self, review: Review | None, title: str) -> None:
         earlier = self.open_session
-        if earlier and earlier.review is not review:  # a review refers to itself
-            self.page.destroyed.connect(lambda: QTimer.singleShot(_LET_GO, gc.collect))
-        self._close_page()
+        self._close_page(keep=review)
         self.title = title
         self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")
         self.statusBar().setVisible(review is not None)
@@ -117,14 +113,15 @@ class MainWindow(QMainWindow):
         paths = dropped_paths(event)
         QTimer.singleShot(0, lambda: self.opening.ask_and_open(paths))  # let the drag's source go
 
-    def _close_page(self) -> None:
+    def _close_page(self, keep: Review | None) -> None:
         if page := self._page:
             self._page = None
             remember_view(page.session.view)
             page.session.blockSignals(True)
             page.session.finish_refreshing()
+            review = page.session.review
+            let_go(page, None if review is keep else review, lambda: self._page is not None)
             Shiboken.delete(page.map_reader)  # the next page may have the same review to read
-            page.deleteLater()
             self._hint.clear()
 
     def _open_page(self, review: Review, earlier: Session | None) -> None:
@@ -141,6 +138,7 @@ class MainWindow(QMainWindow):
         page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
         session.repair_requested.connect(self.repairing.preview)
         session.said.connect(self.say)
+        review.journal.on_problem = lambda _: session.store_failed.emit()
         for signal in session.changed, session.selection_changed, session.view_changed:
             signal.connect(self._follow)
         self.progress.follow(session, page.errors.table)

@@ -66,7 +66,7 @@ class Selection(NamedTuple):
     def by_image(objects: Objects, rows: Ints) -> "Selection":
         return Selection(objects, rows, objects.image[rows])
 
-    def where(self, kept: Bools | Ints) -> "Selection":
+    def where(self, kept: Bools | Ints | slice) -> "Selection":
         return Selection(self.objects, self.rows[kept], self.group[kept])
 
     def places(self, ids: Ints) -> Ints:

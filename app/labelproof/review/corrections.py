@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from labelproof.data.progress import Progress
 from labelproof.metrics.errors import Errors
 from labelproof.metrics.kinds import Kind
 from labelproof.metrics.links import NOBODY
@@ -24,13 +25,15 @@ class Correction(NamedTuple):
     """What it changes or copies. Two errors may call for the same correction."""
 
 
-def correct(review: "Review", errors: Errors) -> None:
+def correct(review: "Review", errors: Errors, progress: Progress) -> None:
     """All corrections are chosen before the first is made, and each object gets only one."""
     chosen: dict[object, Correction] = {}
     for index in range(len(errors)):
+        progress("Choosing corrections", index / len(errors))
         found = correction_for(review, errors, index)
         chosen.setdefault(found.subject, found)
-    for each in chosen.values():
+    for done, each in enumerate(chosen.values()):
+        progress("Correcting labels", done / len(chosen))
         if not (isinstance(each.subject, ReviewObject) and each.subject.deleted):
             each.apply()
 

@@ -120,10 +120,14 @@ class Repairs:
 
     def preview_suppression(self, iou: float, progress: Progress = quietly) -> Suppression:
         review, trial = self._review, self._review.copy()
-        trial.repairs.suppress(iou, progress)
-        self._note_tuning(iou)
-        before, after = (each.metrics | each.overall for each in (review, trial))
-        return Suppression(iou, len(review.pair[-1]) - len(trial.pair[-1]), before, after)
+        try:
+            trial.repairs.suppress(iou, progress)
+            trial.comparison.prepare(progress)
+            self._note_tuning(iou)
+            before, after = (each.metrics | each.overall for each in (review, trial))
+            return Suppression(iou, len(review.pair[-1]) - len(trial.pair[-1]), before, after)
+        finally:
+            vars(trial).clear()  # it refers to itself, and would wait for a full collection
 
     def suppress(self, iou: float, progress: Progress = quietly) -> None:
         """Leave out the predictions that non-maximum suppression at `iou` removes."""

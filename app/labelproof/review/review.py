@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 from msgspec.structs import replace
@@ -42,6 +43,8 @@ _WELL_COVERED = 0.3
 class Review(Comparing, Painting, Saving):
     """Sets of objects on the same images. Every figure is exact after every edit."""
 
+    alive: ClassVar[WeakSet["Review"]] = WeakSet()
+
     def __init__(
         self,
         project: formats.Project,
@@ -72,6 +75,7 @@ class Review(Comparing, Painting, Saving):
         self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
         self._findings: dict[tuple[str, Pair], list[Finding]] = {}
         self._inspectors: dict[Pair, Inspector] = {}
+        self.alive.add(self)
         super().__init__(task, iou, conf)
 
     def image_index(self, image: str | int) -> int:
@@ -198,6 +202,13 @@ class Review(Comparing, Painting, Saving):
         if self.predictions is not None:
             copy.choose(copy.sets[self.predictions.number], copy.sets[self.ground_truth.number])
         return copy
+
+    @property
+    def parts(self) -> list[object]:
+        """Emptying these, one attribute at a time, frees the review and spoils its copies."""
+        own = [self.history, self.triage, self.scanner, *self._comparisons.values()]
+        own += [self.team] if "team" in vars(self) else []
+        return [self, *own, *self.sets, *(owner.source for owner in self.sets)]
 
     def _apply(self, change: Change) -> None:
         owner = self.sets[change.set]

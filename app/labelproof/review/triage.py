@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
+from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.errors import Errors, error_key, region_key
 from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
@@ -67,13 +68,13 @@ class Triage:
         self._on_region: defaultdict[object, dict[Subject, Note]] = defaultdict(dict)
         """A pixel can have several notes, if painting has given it to another segment."""
 
-    def judge(self, errors: Errors, verdict: Verdict | None) -> None:
+    def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress = quietly) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
         review, verdict = self._review, verdict and Verdict(verdict)
         with review.history.step(verdict.caption if verdict else "Clear the verdict"):
             self.record(self.subjects(errors), verdict)
             if verdict == Verdict.LABEL_WRONG:
-                correct(review, errors)
+                correct(review, errors, progress)
 
     def record(self, subjects: Iterable[Subject], verdict: Verdict | None) -> None:
         """As `judge`, without any correction."""

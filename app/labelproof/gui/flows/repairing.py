@@ -56,16 +56,12 @@ class Repairing(Flow):
         )
 
     def _change(self, title: str, change: Callable[[Review, Progress], None]) -> None:
-        review, steps = self.review, len(self.review.history.done)
-
-        def change_and_score(progress: Progress) -> None:
-            change(review, progress)
-            prepare(review, review.task, progress)
-
+        session, review, steps = self.window.session, self.review, len(self.review.history.done)
         with self.reporting(f"{title} failed."):
-            self.job(title, change_and_score, can_cancel=False)
+            session.finish_refreshing()
+            session.edit_in_job(title, partial(change, review))
             if len(review.history.done) > steps:
                 self.window.say(
                     "Done, in this review only: the files are as they were. Ctrl+Z undoes it."
                 )
-        self.window.session.note_rescored()
+        session.note_rescored()

@@ -66,10 +66,10 @@ class Listing:
         with self.review.choosing(self.model_of(errors, index)):
             return correction_for(self.review, errors, index).caption
 
-    def judge(self, errors: Errors, verdict: Verdict | None) -> None:
+    def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
         with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
             for rows in self.by_model(errors):
-                self.review.triage.judge(errors[rows], verdict)
+                self.review.triage.judge(errors[rows], verdict, progress)
 
     def verdicts(self, errors: Errors) -> Bytes:
         return self._from_triage(errors, self.review.triage.verdicts_for)
@@ -124,12 +124,13 @@ class SuspectListing(Listing):
     def correction(self, errors: Errors, index: int) -> str:
         return Suspicion(self.kinds_of(errors)[index]).correction
 
-    def judge(self, errors: Errors, verdict: Verdict | None) -> None:
+    def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
         triage, suspects = self.review.triage, self.review.suspects
         with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
             for rows in self.by_model(errors):
                 triage.record(triage.subjects(errors[rows]), verdict)
             for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
+                progress("Correcting labels", index / len(errors))
                 if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
                     suspects.correct(_suspects(errors), index)
 

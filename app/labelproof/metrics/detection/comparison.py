@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bytes, mean_of_known, ratio
+from labelproof.data.arrays import Bytes, Ints, mean_of_known, ratio
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison, Figures, Table
@@ -31,14 +31,16 @@ class DetectionComparison(Comparison):
         super().__init__(pairing, iou, confidence)
         self._outcomes = Outcomes(pairing)
         self.precision = AveragePrecision(pairing, iou, self._outcomes.neighbours.known)
+        self._all_counted: tuple[Ints, Ints, Ints] | None = None
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
-        before = self.iou
+        before, self._all_counted = self.iou, None
         super().set_thresholds(iou, confidence)
         if iou != before and self.pairing.protocol.thresholds is None:
             self.precision = AveragePrecision(self.pairing, iou, self._outcomes.neighbours.known)
 
     def touch(self, objects: Objects) -> None:
+        self._all_counted = None
         self.precision.touch(objects)
         self._outcomes.touch(objects)
 
@@ -85,6 +87,13 @@ class DetectionComparison(Comparison):
     def reason_for(self, errors: Errors, index: int) -> str:
         side, row, kind = (column.item(index) for column in (errors.side, errors.id, errors.kind))
         return reason(self.pairing, self._settled(), side, row, kind == Kind.DUPLICATE_LABEL)
+
+    def _counted(self, image: int | None) -> tuple[Ints, Ints, Ints]:
+        """Every tally of the dataset asks for the same rows."""
+        if image is not None:
+            return super()._counted(image)
+        self._all_counted = self._all_counted or super()._counted(None)
+        return self._all_counted
 
     def _settled(self, progress: Progress = quietly) -> Outcomes:
         self._outcomes.refresh(self.iou, self.confidence, progress)

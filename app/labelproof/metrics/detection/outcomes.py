@@ -1,5 +1,7 @@
 """What became of each object at the review's IoU and confidence thresholds."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints, distinct, grown
@@ -15,6 +17,16 @@ from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.staleness import StaleImages
 
 Rows = Ints | slice
+
+
+class _Part(NamedTuple):
+    """Some images, or all, with their rows of both sides, deleted ones included."""
+
+    images: Ints | None
+    truth_rows: Ints
+    rows: Rows
+    """A slice spares copying all predictions."""
+    candidates: Overlaps
 
 
 class Outcomes:
@@ -44,10 +56,10 @@ class Outcomes:
         self._grow()
         self.neighbours.reach_down_to(iou)
         self.neighbours.refresh(progress)
-        changed = self._changed_images(iou)
-        shown = changed if confidence == self.confidence else None
+        changed = self._part(self._changed_images(iou))
+        shown = changed if confidence == self.confidence else self._part(None)
         self.iou, self.confidence = iou, confidence
-        if changed is None or len(changed):
+        if changed.images is None or len(changed.images):
             self._match(changed)
         self._show(shown)
         self._stale.clear()
@@ -72,14 +84,13 @@ class Outcomes:
             images = distinct(np.append(images, crossed))
         return None if 2 * len(images) > len(self._pairing.images) else images
 
-    def _rows(self, images: Ints | None) -> tuple[Ints, Rows]:
-        """The rows of both sides, deleted ones included. A slice spares copying all predictions."""
+    def _part(self, images: Ints | None) -> _Part:
         truth, predictions = self._pairing.sides
         rows = slice(None) if images is None else predictions.all_rows(images)
-        return truth.all_rows(images), rows
+        return _Part(images, truth.all_rows(images), rows, self.neighbours.candidates(images))
 
-    def _match(self, images: Ints | None) -> None:
-        truth_rows, rows = self._rows(images)
+    def _match(self, part: _Part) -> None:
+        images, truth_rows, rows, pairs = part
         pairing, threshold = self._pairing, min(self.iou, HIGHEST_THRESHOLD)
         self._sort_errors(rows, threshold)
         if pairing.federation:
@@ -88,7 +99,6 @@ class Outcomes:
             self._kind_if_shown[unchecked] = Kind.IGNORED
             self.predictions.links.clear(unchecked)
 
-        pairs = self.neighbours.candidates(images)
         pairs = pairs.where((pairs.iou >= threshold).nonzero()[0])
         ignored = pairing.truth.objects.has(pairing.protocol.ignored, pairs.truth)
         matches = match_by_score(
@@ -125,9 +135,9 @@ class Outcomes:
         links.other[rows] = np.where(crosses, other.other[rows], same.other[rows])
         links.iou[rows] = np.where(crosses, other_iou, same_iou)
 
-    def _show(self, images: Ints | None) -> None:
+    def _show(self, part: _Part) -> None:
         """Hide predictions under the confidence threshold, and explain the ground truth."""
-        truth_rows, rows = self._rows(images)
+        _, truth_rows, rows, pairs = part
         truth, objects = (side.objects for side in self._pairing.sides)
         absent = self._pairing.truth.absent
         kinds, links = self.predictions.kind, self.predictions.links
@@ -135,7 +145,6 @@ class Outcomes:
         kinds[rows] = self._kind_if_shown[rows] * visible
 
         # Each explanation overrides the weaker ones before it.
-        pairs = self.neighbours.candidates(images)
         self.truth.links.clear(truth_rows)
         self.truth.kind[truth_rows] = Kind.NOT_FOUND
         self.truth.links.set_closest(*pairs.where(kinds[pairs.prediction].nonzero()[0]))

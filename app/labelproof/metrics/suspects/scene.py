@@ -1,16 +1,20 @@
 """One model's predictions beside the labels, with the traits that make each easy or hard."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, distinct
 from labelproof.data.objects import Flag
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.kinds import BACKGROUND_IOU
 from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
-from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.pairing import BATCH, Pairing
 from labelproof.metrics.suspects.placement import edge_offsets
 from labelproof.metrics.suspects.regression import Traits, logit
 
@@ -54,13 +58,21 @@ class Scale:
 class Scene:
     """Some images. Pairs name their label and their prediction by position."""
 
-    def __init__(self, pairing: Pairing, scale: Scale, images: Ints | None = None) -> None:
-        self._pairing = pairing
+    def __init__(
+        self,
+        pairing: Pairing,
+        scale: Scale,
+        images: Ints | None = None,
+        progress: Progress = quietly,
+    ) -> None:
+        self._pairing, self._progress = pairing, progress
         all_labels, rows = (side.rows(images) for side in pairing.sides)
         self._take_predictions(rows, scale)
         truth, (predicted, rows, _) = pairing.truth.objects, self.predictions
         everything = Selection.by_image(truth, all_labels)
-        pairs = pairing.geometry.overlaps(everything, self.predictions, BACKGROUND_IOU)
+        pairs = self._in_batches(
+            partial(pairing.geometry.overlaps, least=BACKGROUND_IOU), everything, self.predictions
+        )
         alike = truth.label[all_labels[pairs.truth]] == predicted.label[rows[pairs.prediction]]
 
         single = ~truth.has(Flag.CROWD, all_labels)
@@ -94,7 +106,9 @@ class Scene:
         confidence = ((objects.score[rows] - scale.low) / scale.span).clip(0, 1)
         confidence[~objects.has(Flag.SCORED, rows)] = _UNSCORED
         heard = Selection.by_image(objects, rows)
-        later, earlier, iou = BoxGeometry().overlaps_within(heard)
+        later, earlier, iou = self._in_batches(
+            lambda own, _: BoxGeometry().overlaps_within(own), heard, heard
+        )
         swap = confidence[later] > confidence[earlier]
         weak, strong = np.where(swap, earlier, later), np.where(swap, later, earlier)
         label, area = objects.label[rows], boxes.areas(objects.xywh.take(rows, axis=0))
@@ -117,6 +131,21 @@ class Scene:
         torn = ~alike & (iou >= _HESITATION_IOU)
         self.hesitations = label[weak[torn]], label[strong[torn]]
         """The two classes of each object that is predicted as both."""
+
+    def _in_batches(
+        self, find: Callable[[Selection, Selection], Overlaps], first: Selection, second: Selection
+    ) -> Overlaps:
+        """`find`, on some images at a time. The selections must come by image."""
+        cuts = distinct(second.group[BATCH::BATCH])
+        edges = [[0, *s.group.searchsorted(cuts).tolist(), len(s.rows)] for s in (first, second)]
+
+        def found(batch: int) -> Overlaps:
+            a, b = (slice(*own[batch : batch + 2]) for own in edges)
+            pairs = find(first.where(a), second.where(b))
+            return Overlaps(pairs.truth + a.start, pairs.prediction + b.start, pairs.iou)
+
+        work = range(len(cuts) + 1)
+        return Overlaps.joined(in_parallel(found, work, "Comparing objects", self._progress))
 
     def _company(self, chosen: Selection, weight: Floats) -> Floats:
         keys = chosen.group * len(self._pairing.classes) + chosen.objects.label[chosen.rows]

@@ -26,7 +26,7 @@ class Witness:
         self.is_silent = not len(pairing.predictions.existing_rows())
         """A model without predictions is no evidence against any label."""
         self._scale = Scale.of(pairing)
-        self._whole: Scene | None = Scene(pairing, self._scale)
+        self._whole: Scene | None = Scene(pairing, self._scale, progress=progress)
         self._reliability = Reliability.learned_from(self._whole, progress)
 
     def testimony(self, images: Ints | None) -> SuspectList:

@@ -35,11 +35,13 @@ def settings(review: "Review", review_file: Path) -> records.Settings:
 
 def objects(review: "Review", keys: Iterable[ObjectKey]) -> dict[ObjectKey, records.Tracked]:
     by_set = defaultdict(list)
-    for number, row in sorted(keys):
+    for number, row in keys:
         by_set[number].append(row)
+    for ids in by_set.values():
+        ids.sort()  # sorting all keys at once would hold up other threads
     return {
         (number, row): tracked
-        for number, ids in by_set.items()
+        for number, ids in sorted(by_set.items())
         for row, tracked in zip(ids, _tracked(review.sets[number], ids), strict=True)
     }
 
