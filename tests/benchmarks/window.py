@@ -160,7 +160,7 @@ def stalls(folder, seed):
     }
     if data := os.environ.get("LABELPROOF_TEST_DATA"):
         real = copy_real(folder / "real", data, copies=50)
-        cases["scoring 5,000 real panoptic maps"] = lambda: (discard(), opening(*real))
+        cases["scoring 5,000 real panoptic maps"] = lambda: (discard(), wait(1), opening(*real))
         cases["closing them"] = discard
     for name, work in cases.items():
         yield Result(f"Window: longest stall while {name}", longest_stall(work))

@@ -123,6 +123,22 @@ def test_a_drawn_box_takes_the_class_of_the_prediction_under_it(user, tmp_path):
     assert (len(user.review.ground_truth), len(user.review.history.done)) == (1, 1)
 
 
+def test_a_box_is_drawn_with_the_keys_alone(user, tmp_path):
+    user.open_pair(tmp_path, [], [])
+    user.press("R", "Shift+J", *["Ctrl+Right"] * 8, *["Ctrl+Down"] * 5, "Ctrl+Shift+Down", "J")
+    user.type("dog")
+    user.press("Return")
+    (drawn,), scale = user.review.ground_truth.objects(0), user.page.canvas.viewport.scale
+    assert drawn.label == "dog"
+    assert drawn.box == pytest.approx((120, 100, 120 + 80 / scale, 100 + 51 / scale), abs=1)
+
+    user.press("Shift+J", *["Ctrl+Left", "Ctrl+Up"] * 3, "Esc")
+    assert (len(user.review.ground_truth), len(user.review.history.done)) == (1, 1)
+    assert user.page.canvas.key_pointer.isVisible()
+    user.hover(30, 30)
+    assert not user.page.canvas.key_pointer.isVisible()
+
+
 def test_several_objects_are_relabelled_flagged_and_deleted_at_once(user, tmp_path):
     user.open_pair(tmp_path, LABELS, [])
     user.drag((5, 5), (230, 190), modifiers=SHIFT)

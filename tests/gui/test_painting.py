@@ -136,6 +136,17 @@ def test_polygon_split_merge_and_relabel(user, panoptic):
     assert labels(user) == [("person", 400), ("road", 14000), ("sky", 4800)]
 
 
+def test_polygon_and_brush_work_with_the_keys_alone(user, panoptic):
+    user.press("P", "J", *["Ctrl+Right"] * 6, "J", *["Ctrl+Down"] * 6, "J", "Return")
+    user.type("car")
+    user.press("Return")
+    side = 60 / user.page.canvas.viewport.scale
+    assert labels(user)[0] == ("car", pytest.approx(side**2 / 2, abs=2 * side))
+    before = labels(user)[0][1]
+    user.press("B", "Shift+J", *["Ctrl+Right"] * 3, "J")
+    assert (labels(user)[0][1] > before, len(user.review.history.done)) == (True, 2)
+
+
 def test_panoptic_data_is_viewed_as_the_other_tasks(user, panoptic):
     for index, figure in enumerate(["AP", "AP", "mIoU", "PQ"]):
         user.click_on(user.page.headline.tasks.buttons[index])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from labelproof.gui.canvas.key_pointer import KeyPointer
 from labelproof.gui.flows.opening import DEMOS
 from labelproof.gui.session import Session
 from labelproof.gui.side_panels import SIDE_PANELS
@@ -181,4 +182,24 @@ def stretch_command(direction: str, dx: int, dy: int) -> Command:
         f"Alt+{direction}",
         enabled=is_editable,
         on_canvas=True,
+    )
+
+
+def pointer_command(name: str, text: str, keys: str, act: Callable[[KeyPointer], None]) -> Command:
+    return Command(
+        f"pointer_{name}",
+        text,
+        lambda w: act(w.page.canvas.key_pointer),
+        keys,
+        during_drag=True,
+        on_canvas=True,
+    )
+
+
+def pointer_step_command(direction: str, dx: int, dy: int, pixels: int) -> Command:
+    return pointer_command(
+        f"{direction.lower()}_{pixels}",
+        f"{direction} by {pixels}",
+        f"Ctrl+Shift+{direction}" if pixels == 1 else f"Ctrl+{direction}",
+        lambda pointer: pointer.step(dx * pixels, dy * pixels),
     )

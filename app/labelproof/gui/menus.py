@@ -13,6 +13,8 @@ from labelproof.gui.command import (
     is_scored,
     map_mode_command,
     nudge_command,
+    pointer_command,
+    pointer_step_command,
     side_command,
     stretch_command,
     tool_command,
@@ -89,6 +91,12 @@ MENUS: dict[str, list[Command | None]] = {
     ],
     "&Edit/&Nudge": [nudge_command(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
     "&Edit/Resi&ze": [stretch_command(*arrow) for arrow in _ARROWS],
+    "&Edit/P&ointer": [
+        pointer_command("click", "&Click, or Let Go", "J", lambda pointer: pointer.click()),
+        pointer_command("hold", "&Hold, to Drag", "Shift+J", lambda pointer: pointer.hold()),
+        SEPARATOR,
+        *(pointer_step_command(*arrow, pixels) for pixels in (10, 1) for arrow in _ARROWS),
+    ],
     "&Edit/Drawin&g": [
         brush_size_command("larger_brush", "&Larger Brush", "]", 1.25),
         brush_size_command("smaller_brush", "&Smaller Brush", "[", 0.8),

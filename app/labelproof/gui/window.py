@@ -93,6 +93,8 @@ class MainWindow(QMainWindow):
     def toggle_theme(self) -> None:
         self.is_light = not self.is_light
         settings().setValue("light", self.is_light)
+        self.setUpdatesEnabled(False)  # styling and painting each take long, so they take turns
+        QTimer.singleShot(1, self, lambda: self.setUpdatesEnabled(True))
         apply_theme(self.is_light)
         self.commands.paint_icons()
         if session := self.open_session:

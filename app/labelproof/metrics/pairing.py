@@ -54,4 +54,6 @@ class Pairing:
         areas = (
             objects.area[rows] if side == TRUTH else self.geometry.predicted_areas(objects, rows)
         )
+        if self.images.in_pixels.all():
+            return areas
         return np.where(self.images.in_pixels[objects.image[rows]], areas, np.nan)

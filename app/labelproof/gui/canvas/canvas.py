@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from labelproof.data.boxes import Box
 from labelproof.gui.canvas.box_tool import BoxTool
+from labelproof.gui.canvas.key_pointer import KeyPointer
 from labelproof.gui.canvas.legend import Legend
 from labelproof.gui.canvas.mask_tools import Brush, Eraser, Fill, IgnoreBrush, Knife, PolygonTool
 from labelproof.gui.canvas.pane import Pane
@@ -49,6 +50,7 @@ class Canvas(QWidget):
         self.tool_name = "select"
         self.tool = TOOLS[self.tool_name](session, self.viewport)
         self.panes = [Pane(session, self.viewport, self.photos, lambda: self.tool) for _ in "ab"]
+        self._key_pointers = [*map(KeyPointer, self.panes)]
         self._position = label(role="muted")
         self.options = OptionStrip(session, actions)
         self.options.offer(())
@@ -73,6 +75,10 @@ class Canvas(QWidget):
         session.sight_requested.connect(self.keep_in_sight)
         session.class_requested.connect(self._pick_class)
         self._arrange()
+
+    @property
+    def key_pointer(self) -> KeyPointer:
+        return self._key_pointers[self.panes[1].hasFocus()]
 
     def set_tool(self, name: str) -> None:
         self.cancel_drag()

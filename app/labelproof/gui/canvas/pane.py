@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QEnterEvent,
@@ -39,9 +39,20 @@ class Pane(Picture):
         self._dragging = self._space_down = False
         self._pan_from: QPointF | None = None
 
+    @property
+    def is_pressed(self) -> bool:
+        return self._press is not None or self._pan_from is not None
+
+    @property
+    def pointer_place(self) -> QPoint:
+        """The middle of the pane, if the pointer is not in it."""
+        if self.point is None:
+            return self.rect().center()
+        return self._viewport.transform.map(self.point).toPoint()
+
     def drop_drag(self) -> None:
         """Ignore the rest of the present press."""
-        self._press, self._dragging = None, False
+        self._press, self._dragging, self._pan_from = None, False, None
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewport.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())

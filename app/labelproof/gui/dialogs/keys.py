@@ -18,6 +18,10 @@ _MOUSE = {
     "Nudge by 1 pixel": "Arrows",
     "Nudge by 10 pixels": "Shift+arrows",
     "Resize by 1 pixel": "Alt+arrows",
+    "Move the pointer": "Ctrl+arrows",
+    "Move it by 1 pixel": "Ctrl+Shift+arrows",
+    "Click, or let go": "J",
+    "Hold, to drag": "Shift+J",
 }
 
 
@@ -36,7 +40,7 @@ def _menu(title: str) -> QLayout:
     keys = {
         plain_text(command): QKeySequence.listFromString(command.keys)[0].toString(native)
         for path in MENUS
-        if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "Dispute"))
+        if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "P&ointer", "Dispute"))
         for command in MENUS[path]
         if command and command.keys
     }
