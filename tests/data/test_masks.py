@@ -1,7 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
+from labelproof.data import rle
 from labelproof.data.masks import Polygons, Runs
 
 
@@ -26,6 +29,23 @@ def test_areas_of_many_strings_equal_their_bitmaps():
 def test_a_broken_string_is_marked_and_leaves_its_neighbours_alone(broken):
     checked = Runs.checked([b"64", broken, b"1234"], [(2, 5), (2, 5), (3, 4)])
     assert [runs and runs.area for runs in checked] == [4, None, 8]
+
+
+def test_a_few_very_long_runs_are_encoded_within_pycocotools_buffer(monkeypatch):
+    encode = coco_mask.frPyObjects
+
+    def watched(mask, *size):
+        encoded = encode(mask, *size)
+        assert len(encoded["counts"]) < 6 * len(mask["counts"])
+        return encoded
+
+    monkeypatch.setattr(coco_mask, "frPyObjects", watched)
+    rng = np.random.default_rng(0)
+    for side, count in product((10_000, 46_000), [*range(9)] * 30):
+        lengths = np.diff(np.sort(rng.integers(side**2, size=count)), prepend=0, append=side**2)
+        runs = Runs.from_lengths(lengths, (side, side))
+        assert rle.decode([runs.counts])[0].tolist() == lengths.tolist()
+        assert runs.area == lengths[1::2].sum()
 
 
 def test_patches_round_trip_and_move_like_bitmaps():

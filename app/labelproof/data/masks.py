@@ -65,9 +65,13 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def from_lengths(cls, lengths: Sequence[int] | Ints, size: Size) -> Self:
         """From run lengths that fill the frame column by column, background first."""
+        # pycocotools keeps six characters a run, and overruns that on very long runs.
+        # Two more runs that are each written as "0" give it room.
+        runs, count = np.append(lengths, (0, 0)), len(lengths)
+        runs[max(count, 3) :] = runs[max(count, 3) - 2 : count]
         width, height = size
-        encoded = coco_mask.frPyObjects({"counts": lengths, "size": [height, width]}, height, width)
-        return cls(encoded["counts"], size, int(np.sum(lengths[1::2])))
+        encoded = coco_mask.frPyObjects({"counts": runs, "size": [height, width]}, height, width)
+        return cls(encoded["counts"][:-2], size, int(runs[1:count:2].sum()))
 
     @classmethod
     def from_patch(cls, patch: Bools, left: int, top: int, size: Size) -> Self:

@@ -77,6 +77,7 @@ def _paired(strings: Sequence[bytes]) -> _Paired:
     numbers = (codes.compress(is_top) ^ 16).view(np.int8) - 16  # the top has the sign
     numbers = numbers.astype(np.int64)
 
+    # Each round adds one lower group to the numbers that have another.
     others = (~is_top).nonzero()[0]
     below_top = ((codes.take(others) >= 32) & is_top.take(others + 1, mode="clip")).nonzero()[0]
     at = others[below_top]
