@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 _NO_MEMORY = "There is not enough memory for these files."
-_OBJECTS_PER_COLLECTION = 100_000  # importing and reading make many objects, and little garbage
+_OBJECTS_PER_COLLECTION = 1_000_000  # importing and reading make many objects, and little garbage
 
 
 def main(argv: Sequence[str] | None = None) -> int:
