@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from labelproof.data import rle
+from labelproof.data import masks, rle
 from labelproof.data.masks import Polygons, Runs
 
 
@@ -46,6 +46,25 @@ def test_a_few_very_long_runs_are_encoded_within_pycocotools_buffer(monkeypatch)
         runs = Runs.from_lengths(lengths, (side, side))
         assert rle.decode([runs.counts])[0].tolist() == lengths.tolist()
         assert runs.area == lengths[1::2].sum()
+
+
+def test_huge_frames_are_merged_and_filled_as_pycocotools_does(monkeypatch):
+    rng = np.random.default_rng(0)
+
+    def results(parts, other):
+        a, b = (Polygons(own).runs((40, 30)) for own in (parts, other))
+        return [a, b, a | b, a & b, a - b, b.inverse() & a.inverse()]
+
+    def polygons():
+        grid = rng.choice([0.1, 30])  # the coarse one gives full columns, and empty masks
+        parts = (rng.uniform(-20, 60, 2 * rng.integers(3, 7)) for _ in range(rng.integers(1, 4)))
+        return [(np.round(part / grid) * grid).tolist() for part in parts]
+
+    cases = [(polygons(), polygons()) for _ in range(300)]
+    usual = [results(*case) for case in cases]
+    monkeypatch.setattr(masks, "_HUGE_FRAME", 0)
+    monkeypatch.delattr(coco_mask, "merge")
+    assert [results(*case) for case in cases] == usual
 
 
 def test_patches_round_trip_and_move_like_bitmaps():

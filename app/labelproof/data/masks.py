@@ -20,6 +20,7 @@ Size = tuple[int, int]
 """Width and height in pixels."""
 
 _CHECKED_AT_ONCE = 2**18  # characters
+_HUGE_FRAME = 2**26  # pixels; from here on, pycocotools may overrun its buffer to merge or fill
 
 
 class Runs(msgspec.Struct, frozen=True, gc=False):
@@ -79,11 +80,14 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
         width, height = size
         patch = patch[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
         columns, rows = np.nonzero(np.diff(patch.T, prepend=False, append=False))
-        flips, times = np.unique(
-            (columns + max(left, 0)) * height + rows + max(top, 0), return_counts=True
-        )
-        flips = flips[(times == 1) & (flips < width * height)]  # a run may go on in the next column
-        return cls.from_lengths(np.diff(flips, prepend=0, append=width * height), size)
+        return cls.from_flips((columns + max(left, 0)) * height + rows + max(top, 0), size)
+
+    @classmethod
+    def from_flips(cls, flips: Ints, size: Size) -> Self:
+        """From the places, column by column, where the mask begins or ends. Two at one cancel."""
+        flips, times = np.unique(flips, return_counts=True)
+        flips = flips[(times % 2 == 1) & (flips < size[0] * size[1])]
+        return cls.from_lengths(np.diff(flips, prepend=0, append=size[0] * size[1]), size)
 
     def as_coco(self) -> dict[str, Any]:
         return {"size": [self.size[1], self.size[0]], "counts": self.counts}
@@ -131,6 +135,11 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
     def _merged(self, other: "Runs", intersect: bool) -> "Runs":
         if other.size != self.size:
             raise ValueError("The mask is not the size of its image, so it cannot be edited.")
+        if self.size[0] * self.size[1] >= _HUGE_FRAME:
+            flips = [rle.decode([mask.counts])[0].cumsum() for mask in (self, other)]
+            places = np.union1d(*flips)
+            inside = sum(own.searchsorted(places, "right") % 2 for own in flips) > intersect
+            return Runs.from_flips(places[np.diff(inside, prepend=False)], self.size)
         merged = coco_mask.merge([self.as_coco(), other.as_coco()], intersect=intersect)
         return Runs(merged["counts"], self.size, int(coco_mask.area(merged)))
 
@@ -181,7 +190,12 @@ class Polygons:
 
     def runs(self, size: Size) -> Runs:
         """The pixels that COCO fills for these polygons."""
-        if self._filled is None or self._filled.size != size:
+        if self._filled is not None and self._filled.size == size:
+            return self._filled
+        if size[0] * size[1] >= _HUGE_FRAME:
+            edges = Rings.of([self.rings]).filled(np.array([size])).edges
+            self._filled = Runs.from_flips(edges, size)
+        else:
             filled = coco_mask.merge(coco_mask.frPyObjects(self.parts, size[1], size[0]))
             self._filled = Runs(filled["counts"], size, int(coco_mask.area(filled)))
         return self._filled
