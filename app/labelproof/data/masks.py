@@ -20,7 +20,7 @@ Size = tuple[int, int]
 """Width and height in pixels."""
 
 _CHECKED_AT_ONCE = 2**18  # characters
-_HUGE_FRAME = 2**26  # pixels; from here on, pycocotools may overrun its buffer to merge or fill
+_HUGE_FRAME = 2**24  # pixels; a run of so many may make pycocotools overrun a buffer
 
 
 class Runs(msgspec.Struct, frozen=True, gc=False):
