@@ -11,7 +11,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from labelproof.data import boxes, extents, rle
-from labelproof.data.arrays import Bools, Floats, Ints, batches
+from labelproof.data.arrays import Bools, Floats, Ints, batches, distinct
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.rings import Rings
@@ -137,7 +137,7 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             raise ValueError("The mask is not the size of its image, so it cannot be edited.")
         if self.size[0] * self.size[1] >= _HUGE_FRAME:
             flips = [rle.decode([mask.counts])[0].cumsum() for mask in (self, other)]
-            places = np.union1d(*flips)
+            places = distinct(np.concatenate(flips))
             inside = sum(own.searchsorted(places, "right") % 2 for own in flips) > intersect
             return Runs.from_flips(places[np.diff(inside, prepend=False)], self.size)
         merged = coco_mask.merge([self.as_coco(), other.as_coco()], intersect=intersect)

@@ -110,8 +110,7 @@ class RunMap(NamedTuple):
 
     def mask(self, chosen: Bools) -> Runs:
         """The mask of some runs."""
-        flips = self.starts[np.diff(chosen, prepend=False)]
-        return Runs.from_lengths(np.diff(flips, prepend=0, append=np.prod(self.size)), self.size)
+        return Runs.from_flips(self.starts[np.diff(chosen, prepend=False)], self.size)
 
     def outlines(self, chosen: Bools) -> list[Floats]:
         """Closed rings around some runs, through the middle of each pixel's edge."""

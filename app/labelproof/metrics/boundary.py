@@ -17,7 +17,7 @@ def boundary_iou(first: Runs, second: Runs) -> float:
 
 def _eroded(mask: Runs, depth: int) -> Runs:
     """The pixels whose square of that reach lies in the mask. The image's edge is outside."""
-    width, height = mask.size
+    height = mask.size[1]
     runs = RunMap.of_masks([mask], mask.size)
     begins, lengths = runs.starts[runs.values == 0], runs.lengths[runs.values == 0]
     begins, ends = (
@@ -31,5 +31,4 @@ def _eroded(mask: Runs, depth: int) -> Runs:
         overlapping = begins[1:] < ends[:-1]
         begins, ends = begins[1:][overlapping], ends[:-1][overlapping]
         columns += step
-    flips = np.column_stack([begins, ends]).ravel() + depth * height
-    return Runs.from_lengths(np.diff(flips, prepend=0, append=width * height), mask.size)
+    return Runs.from_flips(np.append(begins, ends) + depth * height, mask.size)
