@@ -18,6 +18,7 @@ from tests.formats.samples import (
     summary,
     write,
 )
+from tests.sources import save_source
 
 CAT = ("a.jpg", "cat", (10, 20, 30, 40))
 RUNS = Runs.from_lengths([44 + 32 * 12, 44, 19528], (200, 100))
@@ -166,7 +167,7 @@ def test_keypoints_follow_a_move_but_not_a_resize(truth, corners, saved):
     side = project.sides[0]
     set_box(side.objects, 0, corners)
     for _ in range(2):
-        side.source.save(side.objects, project.classes)
+        save_source(side.source, side.objects, project.classes)
         assert json.loads(side.source.path.read_text())["annotations"][0]["keypoints"] == saved
 
 

@@ -11,6 +11,7 @@ from labelproof.data.problems import InputError
 from labelproof.formats import EXPORTS, draft, files, load
 from tests.formats.samples import dataset, opened, snapshot, with_added, write
 from tests.formats.test_round_trip import CASES
+from tests.sources import losses_of, save_source
 
 TOKENS = [b"", b"null", b"-1", b"1e999", b"NaN", b"[]", b"{}", b'""', b"9" * 40, b"\xff", b"\n"]
 
@@ -44,9 +45,9 @@ def test_damaged_files(case, tmp_path):
             objects.label[: len(side.objects) : 2] = len(project.classes)
             objects.xywh[:, 0] += 1
             objects.flags[0] |= Flag.DELETED
-            if not side.source.losses(objects, [*project.classes, "new"]):
-                side.source.save(objects, [*project.classes, "new"])
-                side.source.save(side.objects, project.classes)
+            if not losses_of(side.source, objects, [*project.classes, "new"]):
+                save_source(side.source, objects, [*project.classes, "new"])
+                save_source(side.source, side.objects, project.classes)
         path.write_bytes(originals[path])
 
 

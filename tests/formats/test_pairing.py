@@ -20,6 +20,7 @@ from tests.formats.samples import (
     with_added,
     write,
 )
+from tests.sources import save_source
 
 ROW = "0 .5 .5 .2 .4"
 
@@ -109,7 +110,7 @@ def test_yolo_without_photos_counts_the_images_of_either_side(tmp_path):
     assert not project.images.in_pixels.any()
     assert [f.severity for f in findings(project, "image-size")] == ["note"]
     truth = project.sides[0]
-    assert truth.source.save(with_added(truth.objects, 0), ["0"]) == [tmp_path / "gt/a.txt"]
+    assert save_source(truth.source, with_added(truth.objects, 0), ["0"]) == [tmp_path / "gt/a.txt"]
 
     photo(tmp_path / "images/b.jpg")
     project = opened(tmp_path / "gt", tmp_path / "pred")
@@ -134,7 +135,7 @@ def test_objects_added_where_equal_stems_meet_keep_their_image(tmp_path):
     paths = write(tmp_path / "gt.json", dataset(images=images)), tmp_path / "pred"
     write(tmp_path / "pred/2.txt", ROW)
     side = opened(*paths).sides[1]
-    side.source.save(with_added(with_added(side.objects, 0), 1), ["cat"])
+    save_source(side.source, with_added(with_added(side.objects, 0), 1), ["cat"])
     assert sorted(row[0] for row in summary(opened(*paths), 1)) == sorted(images.values())
 
 
@@ -167,5 +168,5 @@ def test_an_edit_does_not_shift_the_classes_of_nameless_predictions(new_name, tm
     write(tmp_path / "pred/a.txt", "1 .5 .5 .2 .2 .9")
     side, classes = opened(tmp_path / "gt").sides[0], ["cat", "dog", "ant"]
     side.objects.label[0] = classes.index(new_name)
-    side.source.save(side.objects, classes)
+    save_source(side.source, side.objects, classes)
     assert summary(opened(tmp_path / "gt", tmp_path / "pred"), 1)[0][1] == "dog"

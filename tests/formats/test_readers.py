@@ -10,6 +10,7 @@ from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.formats import Input, load
 from tests.formats import cases
 from tests.formats.samples import dataset, findings, opened, result, set_box, summary, write
+from tests.sources import save_source
 
 CAT = ("cat", (10, 20, 30, 40))
 
@@ -77,7 +78,7 @@ def test_a_moved_shape_stays_what_it_was(case, row, kept, tmp_path):
     objects = project.sides[0].objects
     mask = objects.mask[row] = objects.mask[row].moved(1.2345678, 2)
     objects.xywh[row] = mask.bounds()
-    (written,) = project.sides[0].source.save(objects, project.classes)
+    (written,) = save_source(project.sides[0].source, objects, project.classes)
     assert kept in written.read_text()
     assert opened(written).sides[0].objects.mask[row] == mask
 
@@ -97,14 +98,14 @@ def test_an_edit_leaves_the_rest(case, kept, tmp_path):
     project = load(case(tmp_path))
     side = project.sides[0]
     set_box(side.objects, 0, (11.5, 20, 40, 60))
-    (written,) = side.source.save(side.objects, project.classes)
+    (written,) = save_source(side.source, side.objects, project.classes)
     assert [text for text in kept if text.encode() not in written.read_bytes()] == []
 
 
 def test_a_relation_goes_with_its_region(tmp_path):
     project = load(cases.label_studio(tmp_path))
     project.sides[0].objects.flags[0] |= Flag.DELETED
-    project.sides[0].source.save(project.sides[0].objects, project.classes)
+    save_source(project.sides[0].source, project.sides[0].objects, project.classes)
     results = json.loads((tmp_path / "gt.json").read_text())[0]["annotations"][1]["result"]
     assert [result.get("id") for result in results] == list("bcdeef")
 

@@ -23,6 +23,7 @@ from tests.formats.samples import (
     with_added,
     write,
 )
+from tests.sources import losses_of, save_source
 
 SIZE = (200, 100)
 IMAGES = {7: "a.jpg", 3: "b.jpg", 5: "c.jpg"}
@@ -184,12 +185,12 @@ def test_saved_files_read_back_exactly(case, seed, tmp_path):
     for _ in range(8):
         for _ in range(rng.integers(1, 6)):
             objects = edited(project, history[-1], classes, rng)
-            if not side.source.losses(objects, classes):
+            if not losses_of(side.source, objects, classes):
                 history.append(objects)
         if rng.random() < 0.3 and len(history) > 1:
             del history[rng.integers(1, len(history)) :]
         before = snapshot(tmp_path)
-        written = side.source.save(history[-1], classes)
+        written = save_source(side.source, history[-1], classes)
         after = snapshot(tmp_path)
         assert set(written) == {p for p in before | after if before.get(p) != after.get(p)}
 
@@ -198,7 +199,7 @@ def test_saved_files_read_back_exactly(case, seed, tmp_path):
         assert found == live_rows(project, history[-1], classes)
         assert again.sides[-1].left_out == side.left_out
 
-    side.source.save(history[0], classes)
+    save_source(side.source, history[0], classes)
     assert snapshot(tmp_path) == originals
     for backup in tmp_path.rglob("*.bak"):
         assert backup.read_bytes() == originals[backup.with_suffix("").with_suffix("")]
@@ -210,7 +211,7 @@ def test_a_set_reopens_without_any_valid_record(case, tmp_path):
     project = load(inputs)
     side = project.sides[-1]
     side.objects.set_flag(Flag.DELETED, True)
-    side.source.save(side.objects, project.classes)
+    save_source(side.source, side.objects, project.classes)
     again = load([Input(inputs[0].path)] if len(inputs) == 1 else inputs)
     assert (len(again.sides[-1].objects), again.images.names) == (0, project.images.names)
 

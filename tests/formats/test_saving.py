@@ -25,6 +25,7 @@ from tests.formats.samples import (
     with_added,
     write,
 )
+from tests.sources import losses_of, save_source
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def test_coco_edits_follow_the_layout_of_the_file(tmp_path, style):
     set_box(side.objects, 0, (1, 2, 4.5, 6))
     side.objects.flags[0] |= Flag.DIFFICULT
     side.objects.flags[1] |= Flag.DELETED
-    side.source.save(with_added(side.objects, 1, 2), ["cat", "dog", "owl"])
+    save_source(side.source, with_added(side.objects, 1, 2), ["cat", "dog", "owl"])
 
     records[0] |= {"bbox": [1, 2, 3.5, 4], "area": 14, "difficult": 1}
     new = {"id": 51} | annotation(2, 3, bbox=[1, 2, 2, 2], area=4, iscrowd=0, segmentation=[])
@@ -57,7 +58,7 @@ def test_a_moved_mask_keeps_its_short_parts(tmp_path):
     path = write(tmp_path / "gt.json", dataset([annotation(segmentation=shape)]))
     side = opened(path).sides[0]
     side.objects.mask[0] = side.objects.mask[0].moved(1, 0)
-    side.source.save(side.objects, ["cat"])
+    save_source(side.source, side.objects, ["cat"])
     saved = json.loads(path.read_text())["annotations"][0]["segmentation"]
     assert saved == [[1, 0, 10, 0, 1, 9], [1, 2]]
 
@@ -65,17 +66,19 @@ def test_a_moved_mask_keeps_its_short_parts(tmp_path):
 def test_a_mask_added_to_a_dataset_gets_a_box(tmp_path):
     path = write(tmp_path / "gt.json", dataset())
     side = opened(path).sides[0]
-    side.source.save(with_added(side.objects, 0, mask=Polygons([[1, 2, 9, 2, 1, 8]])), ["cat"])
+    save_source(
+        side.source, with_added(side.objects, 0, mask=Polygons([[1, 2, 9, 2, 1, 8]])), ["cat"]
+    )
     assert json.loads(path.read_text())["annotations"][0]["bbox"] == [1, 2, 8, 6]
 
 
 def test_yolo_rewrites_only_the_changed_fields(labels):
     side = opened(labels).sides[0]
     set_box(side.objects, 0, (0, 0, 100, 50))
-    assert side.source.save(side.objects, ["0"]) == [labels / "a.txt"]
+    assert save_source(side.source, side.objects, ["0"]) == [labels / "a.txt"]
     expected = b"0  0.250000 0.250000 0.500000 0.500000\r\n0 .1 .1 .5 .1 .3 .6\r\n"
     assert (labels / "a.txt").read_bytes() == expected
-    assert side.source.save(side.objects, ["0"]) == []
+    assert save_source(side.source, side.objects, ["0"]) == []
 
 
 def test_voc_rewrites_only_the_changed_fields(tmp_path):
@@ -84,7 +87,7 @@ def test_voc_rewrites_only_the_changed_fields(tmp_path):
     side = opened(path.parent).sides[0]
     set_box(side.objects, 0, (10, 20, 45.5, 60))
     side.objects.flags[1] |= Flag.DELETED
-    side.source.save(side.objects, ["cat", "dog"])
+    save_source(side.source, side.objects, ["cat", "dog"])
     assert path.read_text() == voc(voc_object(corners=("10.0", 20, 45.5, 60)))
 
 
@@ -95,7 +98,7 @@ def test_a_darknet_set_learns_a_new_class(tmp_path):
     project = opened(config)
     side = project.sides[0]
     side.objects.label[0] = 2
-    side.source.save(side.objects, [*project.classes, "owl"])
+    save_source(side.source, side.objects, [*project.classes, "owl"])
     assert names.read_text() == "cat\n1\n2\nowl\n"
     assert config.read_text().startswith("classes = 4\n")
 
@@ -108,11 +111,11 @@ def test_losses_are_named_and_nothing_is_written(labels):
     side.objects.label[2] = 1
     objects = with_added(side.objects, 0, mask=Runs.from_lengths([5, 5, 19990], (200, 100)))
     objects = with_added(objects, 0, mask=Polygons([[0, 0, 5, 0, 0, 5]] * 2))
-    losses = side.source.losses(objects, ["0", "owl"])
+    losses = losses_of(side.source, objects, ["0", "owl"])
     for loss, word in zip(losses, ["crowd", "bounds", "owl", "run-length", "several"], strict=True):
         assert word in loss
     with pytest.raises(LossySave, match="crowd"):
-        side.source.save(objects, ["0", "owl"])
+        save_source(side.source, objects, ["0", "owl"])
     assert snapshot(labels) == before
 
 
@@ -120,7 +123,7 @@ def test_results_cannot_name_a_new_class(tmp_path):
     project = opened(write(tmp_path / "gt.json", dataset()), write(tmp_path / "p.json", [result()]))
     side = project.sides[1]
     side.objects.label[0] = 2
-    assert "owl" in side.source.losses(side.objects, ["cat", "dog", "owl"])[0]
+    assert "owl" in losses_of(side.source, side.objects, ["cat", "dog", "owl"])[0]
 
 
 def test_a_backup_is_never_overwritten(labels):
@@ -128,7 +131,7 @@ def test_a_backup_is_never_overwritten(labels):
     for right in (50, 60):
         side = opened(labels).sides[0]
         set_box(side.objects, 0, (0, 0, right, 50))
-        side.source.save(side.objects, ["0"])
+        save_source(side.source, side.objects, ["0"])
     assert (labels / "a.txt.labelproof.bak").read_bytes() == original
     assert side.source.owns(labels / "../labels/a.txt")
     assert side.source.owns(labels / "a.txt.labelproof.bak")
@@ -141,7 +144,7 @@ def test_a_file_changed_by_another_program_stops_the_whole_save(labels):
     write(labels / "b.txt", "0 .1 .1 .1 .1\n")
     before = snapshot(labels)
     with pytest.raises(SaveError, match=r"b\.txt was changed by another program"):
-        side.source.save(side.objects, ["0"])
+        save_source(side.source, side.objects, ["0"])
     assert snapshot(labels) == before
 
 
@@ -200,7 +203,7 @@ def test_the_order_of_classes_outlasts_a_second_save(tmp_path):
     side.objects.flags[0] |= Flag.DELETED
     for right in 50, 60:
         set_box(side.objects, 1, (10, 20, right, 60))
-        side.source.save(side.objects, ["cat", "dog"])
+        save_source(side.source, side.objects, ["cat", "dog"])
         assert opened(tmp_path / "gt").classes == ["cat", "dog"]
 
 
@@ -221,9 +224,9 @@ def test_a_full_disk_replaces_nothing_and_the_save_can_be_repeated(labels, monke
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(SaveError, match="No space"):
-        side.source.save(side.objects, ["0"])
+        save_source(side.source, side.objects, ["0"])
     assert snapshot(labels) == before
-    assert len(side.source.save(side.objects, ["0"])) == 2
+    assert len(save_source(side.source, side.objects, ["0"])) == 2
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and permissions")
@@ -251,7 +254,7 @@ def test_line_breaks_in_xml_attributes_outlast_an_edit(tmp_path):
     text = f'<annotations><image name="a.jpg" width="9" height="9">{box}</image></annotations>'
     side = opened(path := write(tmp_path / "gt.xml", text)).sides[0]
     side.objects.xywh[0, 0] = 2
-    side.source.save(side.objects, ["cat"])
+    save_source(side.source, side.objects, ["cat"])
     assert opened(path).sides[0].source.object_fields()["note"] == ["one\ntwo\tthree"]
 
 
@@ -263,5 +266,5 @@ def test_class_names_with_joiners_are_read_and_saved(tmp_path, form, name):
     draft(form, side.source, side.objects, [name]).write(path)
     project = opened(truth, path)
     set_box(project.sides[1].objects, 0, (1, 2, 3, 4))
-    project.sides[1].source.save(project.sides[1].objects, project.classes)
+    save_source(project.sides[1].source, project.sides[1].objects, project.classes)
     assert summary(opened(truth, path), 1) == [("a.jpg", name, (1, 2, 2, 2))]

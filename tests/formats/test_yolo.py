@@ -4,6 +4,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.formats import Input, Recognised, recognise
 from tests.formats.samples import findings, opened, photo, summary, write
+from tests.sources import save_source
 
 ROW, BOX = "1 0.5 0.5 0.2 0.4", (80, 30, 40, 40)
 
@@ -115,7 +116,7 @@ def test_a_set_opens_again_after_its_last_object_is_deleted(labels):
     folder = labels(ROW)
     side = opened(folder).sides[0]
     side.objects.flags[0] |= Flag.DELETED
-    side.source.save(side.objects, ["cat", "dog"])
+    save_source(side.source, side.objects, ["cat", "dog"])
     assert summary(opened(folder)) == []
 
 

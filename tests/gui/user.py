@@ -44,7 +44,9 @@ class User:
         """Let the panels catch up."""
         QApplication.processEvents()
         if self.window.open_session:
-            self.qtbot.waitUntil(lambda: not self.session.refresh_pending)
+            self.qtbot.waitUntil(
+                lambda: not (self.session._refresh.isActive() or self.session._rest.isActive())
+            )
         QApplication.processEvents()
 
     def figure(self, name):

@@ -10,6 +10,7 @@ from labelproof.data.label_maps import composed
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats import Input, load
+from tests.sources import losses_of, save_source
 
 LABELS = np.array([[0, 0, 1, 1, 1], [0, 2, 2, 1, 1], [0, 2, 2, 0, 0], [1, 1, 0, 0, 0]], np.uint8)
 IDS = np.array([[7, 7, 70000, 70000, 0], [7, 300, 300, 70000, 0], [9, 9, 9, 9, 9]])
@@ -134,7 +135,7 @@ class Opened:
                 self.objects.mask[other] = mask | dot if other == row else mask - dot
 
     def losses(self):
-        return " ".join(self.source.losses(self.objects, self.classes))
+        return " ".join(losses_of(self.source, self.objects, self.classes))
 
     def save(self):
-        return self.source.save(self.objects, self.classes)
+        return save_source(self.source, self.objects, self.classes)

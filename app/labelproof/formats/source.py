@@ -213,12 +213,6 @@ class Source(ABC):
         changes.progress = progress
         return PendingSave(self._losses(changes), partial(self._write, changes))
 
-    def losses(self, objects: Objects, classes: list[str]) -> list[str]:
-        return self.pending(objects, classes).losses
-
-    def save(self, objects: Objects, classes: list[str]) -> list[Path]:
-        return self.pending(objects, classes).checked(self.path).write()
-
     def _write(self, changes: Changes) -> list[Path]:
         return self.files.save(self.render(changes) if changes else {}, changes.progress)
 

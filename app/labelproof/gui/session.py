@@ -115,10 +115,6 @@ class Session(QObject):
     def paint_class(self) -> str:
         return self.selection[0].label if self.selection else self.last_class
 
-    @property
-    def refresh_pending(self) -> bool:
-        return self._refresh.isActive() or self._rest.isActive()
-
     def refresh_now(self) -> None:
         self._refresh.call_now()
 
