@@ -22,3 +22,12 @@ def shared_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("LABELPROOF_TEST_DATA does not name a folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def readers():
+    """The Python of an environment with other tools' own readers, from `tests/readers.txt`."""
+    python = os.environ.get("LABELPROOF_READERS")
+    if not python or not Path(python).is_file():
+        pytest.skip("LABELPROOF_READERS does not name a Python")
+    return python

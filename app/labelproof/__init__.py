@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         SaveError,
         UnsavedRepair,
     )
-    from labelproof.metrics.kinds import Kind
+    from labelproof.metrics.outcomes import Kind
     from labelproof.report.writing import write_report
     from labelproof.review import ObjectSet, Review, ReviewObject
     from labelproof.review import open_review as open

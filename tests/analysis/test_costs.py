@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.report.analysis import Analysis
 from labelproof.report.analysis_json import analysis_json
 from tests.benchmarks.generate import generate

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import labelproof
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from tests.suspects.planting import Finding, our_findings, plant, quality
 
 DETR = "coco-val2017-100/derived/"

@@ -38,7 +38,7 @@ scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])
 print(next(scans).image, flush=True)
 """
 KILLED_COMMAND = """
-from labelproof.data.processes import owns_process
+from labelproof.data.parallel import owns_process
 if __name__ == "__main__":
     owns_process.set(True)
     scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from labelproof.data import box_pairs
+from labelproof.data import boxes
 from labelproof.data.arrays import counts_before, descending_order, grown
 
 
@@ -21,10 +21,10 @@ def test_counts_before_equal_a_running_sum(length):
 
 
 def test_batches_of_box_pairs_hold_every_pair_once(monkeypatch):
-    monkeypatch.setattr(box_pairs, "_BATCH", 50)
+    monkeypatch.setattr(boxes, "_BATCH", 50)
     first, second = np.random.default_rng(0).uniform(1, 60, (2, 80, 4))
     group = np.arange(80) // 40
-    found = box_pairs.box_intersections(first, group, second, group)
+    found = boxes.box_intersections(first, group, second, group)
     a, b = first[:, None], second[None]
     apart = (a[..., :2] >= b[..., :2] + b[..., 2:]) | (b[..., :2] >= a[..., :2] + a[..., 2:])
     expected = np.argwhere(~apart.any(axis=2) & (group[:, None] == group))

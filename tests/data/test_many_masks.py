@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from labelproof.data import mask_pairs, spans
+from labelproof.data import mask_columns, spans
 from labelproof.data.images import Images
 from labelproof.data.masks import Polygons, Runs, measure, rectangle
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.rings import Rings
-from labelproof.metrics.overlaps import MaskGeometry, Selection
+from labelproof.metrics.similarity import MaskGeometry, Selection
 
 SIZES = np.array([[40, 30], [7, 53], [1, 9], [9, 1], [64, 64]])
 
@@ -97,7 +97,7 @@ def encoded(objects):
 @pytest.mark.parametrize("batch", [200, spans.BATCH])
 def test_overlaps_are_the_same_to_the_bit(count, least, batch, monkeypatch):
     monkeypatch.setattr(spans, "BATCH", batch)
-    monkeypatch.setattr(mask_pairs, "BATCH", batch)
+    monkeypatch.setattr(mask_columns, "BATCH", batch)
     rng = np.random.default_rng(count)
     truth, predictions = mixed_objects(rng, count), mixed_objects(rng, count)
     known = np.ones(len(SIZES), bool)

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from labelproof import InputError
-from labelproof.data.processes import in_processes
+from labelproof.data.parallel import in_processes
 
 
 def test_a_worker_that_dies_gives_a_message(monkeypatch):

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 
 from labelproof.gui.analysis.view import AnalysisView
 from labelproof.gui.theme import DARK, LIGHT, apply_theme, theme
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from tests.benchmarks.generate import generate
 from tests.gui.user import LEFT, PLAIN
 from tests.map_reviews import random_panoptic, random_semantic

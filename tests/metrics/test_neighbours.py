@@ -5,8 +5,8 @@ import pytest
 
 import labelproof
 from labelproof.metrics.detection.neighbours import Neighbours
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.overlaps import BoxGeometry
+from labelproof.metrics.outcomes import Kind
+from labelproof.metrics.similarity import BoxGeometry
 from tests.random_edits import edit_at_random
 from tests.reviews import CLASSES, open_pair, write_pair
 

@@ -3,7 +3,7 @@ import pytest
 
 import labelproof
 from labelproof.cli import main
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.similarity import Overlaps
 from labelproof.metrics.suspects import scene
 from labelproof.metrics.suspects.association import associate
 from labelproof.metrics.suspects.listing import Suspicion

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelproof.checks.objects import OBJECT_CHECKS, Sample
-from labelproof.checks.sets import SET_CHECKS, Fault
+from labelproof.checks.sets import Fault, SetCheck
 from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
@@ -20,30 +20,32 @@ _BATCH = 8192
 
 
 class Inspector:
-    def __init__(self, sides: Sequence[Side], images: Images, people: bool) -> None:
+    def __init__(self, sides: Sequence[Side], images: Images) -> None:
         self._sides = sides
         self._images = images
-        self._people = people
         self._failed = [np.zeros((0, len(OBJECT_CHECKS)), bool) for _ in sides]
         self._stale: list[list[Ints]] = [[] for _ in sides]
 
     def touch(self, side: int, rows: Ints) -> None:
         self._stale[side].append(rows)
 
-    def findings(self, comparison: Comparison, task: str) -> list[Finding]:
+    def findings(
+        self, comparison: Comparison, checks: Sequence[SetCheck], of_pixels: bool
+    ) -> list[Finding]:
         """What the readers found and what the checks find now."""
-        faults = [*self._object_faults(task)]
-        for check in SET_CHECKS:
-            if task in (check.for_people if self._people else check.for_models):
-                faults += check.faults(comparison)
+        faults = [*self._object_faults(of_pixels)]
+        for check in checks:
+            faults += check(comparison)
         findings = self._of_readers()
         findings += [self._placed(fault) for fault in faults if len(fault.rows)]
         return findings
 
-    def blocking(self, task: str) -> list[Finding]:
+    def blocking(self, of_pixels: bool) -> list[Finding]:
         """The findings that would make a score meaningless. These need no comparison."""
         findings = self._of_readers()
-        findings += [self._placed(fault) for fault in self._object_faults(task) if len(fault.rows)]
+        findings += [
+            self._placed(fault) for fault in self._object_faults(of_pixels) if len(fault.rows)
+        ]
         return [finding for finding in findings if finding.blocking]
 
     def _of_readers(self) -> list[Finding]:
@@ -56,11 +58,11 @@ class Inspector:
             )
         ]
 
-    def _object_faults(self, task: str) -> Iterator[Fault]:
+    def _object_faults(self, of_pixels: bool) -> Iterator[Fault]:
         for side in range(len(self._sides)):
             self._recheck(side)
             for check, failed in zip(OBJECT_CHECKS, self._failed[side].T, strict=True):
-                blocking = task in check.blocks and len(self._sides) > 1
+                blocking = of_pixels and check.blocks_pixels and len(self._sides) > 1
                 rows = failed.nonzero()[0]
                 yield Fault(check.code, check.severity, check.message, side, rows, blocking)
 

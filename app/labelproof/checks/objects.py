@@ -37,8 +37,8 @@ class ObjectCheck(NamedTuple):
     message: str
     fails: Callable[[Sample], Bools]
     truth_only: bool = False
-    blocks: tuple[str, ...] = ()
-    """The tasks whose score it makes meaningless."""
+    blocks_pixels: bool = False
+    """Whether it makes a score of masks or label maps meaningless."""
 
 
 def _has_no_area(sample: Sample) -> Bools:
@@ -122,6 +122,6 @@ OBJECT_CHECKS = (
         "error",
         "The mask is not the size of its image, so it cannot be compared with other masks.",
         _mask_has_another_size,
-        blocks=("masks", "semantic", "panoptic"),
+        blocks_pixels=True,
     ),
 )

@@ -9,8 +9,8 @@ from labelproof.data.arrays import Ints, distinct, place_in_run
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.overlaps import MaskGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.similarity import MaskGeometry
 
 
 class Fault(NamedTuple):
@@ -22,6 +22,9 @@ class Fault(NamedTuple):
     side: int
     rows: Ints
     blocking: bool = False
+
+
+SetCheck = Callable[[Comparison], Iterator[Fault]]
 
 
 def duplicate_labels(comparison: Comparison) -> Iterator[Fault]:
@@ -118,22 +121,3 @@ def boxed_masks(comparison: Comparison) -> Iterator[Fault]:
 def _names(classes: list[str], labels: Ints, most: int = 5) -> str:
     more = f" and {len(labels) - most} more" if len(labels) > most else ""
     return ", ".join(classes[label] for label in labels[:most]) + more
-
-
-class SetCheck(NamedTuple):
-    faults: Callable[[Comparison], Iterator[Fault]]
-    for_models: tuple[str, ...]
-    """The tasks in which it is run."""
-    for_people: tuple[str, ...] = ()
-
-
-_OBJECTS = "boxes", "masks"
-SET_CHECKS = (
-    SetCheck(duplicate_labels, _OBJECTS, for_people=(*_OBJECTS, "panoptic")),
-    SetCheck(one_sided_classes, (*_OBJECTS, "semantic", "panoptic")),
-    SetCheck(crowd_only_classes, _OBJECTS),
-    SetCheck(scores, _OBJECTS),
-    SetCheck(detection_limit, _OBJECTS),
-    SetCheck(missing_masks, ("masks",), for_people=("masks",)),
-    SetCheck(boxed_masks, ("masks",)),
-)

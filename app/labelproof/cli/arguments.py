@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from labelproof.cli.notices import progress_bar, tell
+from labelproof.data.parallel import owns_process
 from labelproof.data.problems import InputError
-from labelproof.data.processes import owns_process
 from labelproof.data.progress import quietly
 from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
-from labelproof.metrics.tasks import TASKS
 from labelproof.review import Review, open_review
 from labelproof.review.store import places
+from labelproof.tasks import TASKS
 
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},

@@ -1,9 +1,10 @@
 """The images of a review, shared by all of its sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from labelproof.data.arrays import Bools, Ints
+from labelproof.data.columns import Cells, Column, Columns
 from labelproof.data.masks import Size
 
 
@@ -19,9 +20,19 @@ class Images:
     size_known: Bools
     in_pixels: Bools
     """False where all sides are normalised and no size is known, so object sizes mean nothing."""
+    extra: Columns = field(default_factory=Columns)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def __getitem__(self, rows: Ints) -> "Images":
+        names, photos = [self.names[row] for row in rows], [self.photos[row] for row in rows]
+        columns = self.sizes[rows], self.size_known[rows], self.in_pixels[rows]
+        return Images(names, photos, *columns, self.extra.take(rows))
+
+    def cells(self, column: Column) -> Cells:
+        """An open column, to read."""
+        return self.extra.cells(column, len(self))
 
     def size(self, image: int) -> Size:
         width, height = self.sizes[image].tolist()

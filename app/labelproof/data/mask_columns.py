@@ -1,5 +1,6 @@
-"""Many masks at once. Their pixels are worked out only where they are asked for."""
+"""Many masks at once, and the pixels that pairs share. Pixels are worked out only when needed."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -7,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data import extents, rle
-from labelproof.data.arrays import Floats, Ints, batches, stable_order
+from labelproof.data.arrays import Bools, Floats, Ints, batches, run_starts, stable_order
 from labelproof.data.extents import AREA, CORNERS, KIND, SIZE, UNCOUNTED
-from labelproof.data.masks import Runs, look_at, rectangle, remember
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.masks import Runs, look_at, remember
+from labelproof.data.objects import Flag, Objects, outline_of
 from labelproof.data.rings import Rings
 from labelproof.data.spans import BATCH, Spans
 
@@ -23,7 +24,7 @@ class MaskColumns:
     def __init__(self, objects: Objects, rows: Ints, image_sizes: Ints) -> None:
         self._masks: NDArray[Any] = objects.mask[rows]
         for place in (~objects.has(Flag.MASKED, rows)).nonzero()[0].tolist():
-            self._masks[place] = rectangle(objects.xywh[rows[place]])
+            self._masks[place] = outline_of(objects, rows[place])
         order = stable_order(rows)  # masks lie in memory by row, and are read quickest that way
         self._table = table = np.empty((len(rows), extents.COLUMNS), np.int64)
         table[order] = extents.table(self._masks[order].tolist())
@@ -87,3 +88,49 @@ class MaskColumns:
 def _encoded(masks: NDArray[Any], sizes: Ints) -> list[Runs]:
     pairs = zip(masks.tolist(), zip(*sizes.T.tolist(), strict=True), strict=True)
     return [mask.runs(size) for mask, size in pairs]
+
+
+def shared_pixels(
+    masks: MaskColumns,
+    a: Ints,
+    masks2: MaskColumns,
+    b: Ints,
+    group: Ints,
+    matter: Callable[[Ints], Bools],
+) -> Floats:
+    """For each pair `a`, `b` whose bounds overlap; 0 for those that do not `matter`.
+
+    `matter` is given positions of pairs, and is asked again as areas become known.
+    Masks with frames of different sizes share nothing.
+    """
+    shared = np.zeros(len(a))
+
+    def count(pairs: Ints) -> None:
+        places, own = np.unique(a[pairs], return_inverse=True)
+        spans = masks.spans(places)
+        kept = matter(pairs)
+        if kept.any():
+            pairs = pairs[kept]
+            places, theirs = np.unique(b[pairs], return_inverse=True)
+            spans2 = masks2.spans(places)
+            shared[pairs] = spans.shared(own[kept], spans2, theirs, left[pairs], right[pairs])
+
+    pairs = (masks.frames[a] == masks2.frames[b]).nonzero()[0]
+    pairs = pairs[matter(pairs)]
+    if len(pairs):
+        left = np.maximum(masks.corners[:, 0][a], masks2.corners[:, 0][b])
+        right = np.minimum(masks.corners[:, 2][a], masks2.corners[:, 2][b])
+        # Callers spread their batches over the cores; more threads here would only wait.
+        for batch in _whole_groups(pairs, group[pairs], (right - left)[pairs]):
+            count(batch)
+    return shared
+
+
+def _whole_groups(pairs: Ints, group: Ints, weights: Ints) -> list[Ints]:
+    """Batches that split no group, so that each mask is worked out only once."""
+    if weights.sum() <= BATCH:
+        return [pairs]
+    order = stable_order(group)
+    starts = run_starts(group[order]).nonzero()[0]
+    parts = batches(np.add.reduceat(weights[order], starts), BATCH)
+    return np.split(pairs[order], [starts[part[0]] for part in parts[1:]])

@@ -1,13 +1,18 @@
-"""Objects as parallel columns."""
+"""Objects as parallel columns, and a whole set of them indexed by image."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined, ranges, stable_order
+from labelproof.data.columns import CORNERS, Cells, Column, Columns, Rows
+from labelproof.data.masks import Mask, Polygons, rectangle
 
 
 class Flag:
@@ -35,6 +40,7 @@ class Objects:
     """As the file states it; failing that the mask's area; failing that the box's."""
     flags: Bytes
     mask: NDArray[np.object_]
+    extra: Columns = field(default_factory=Columns)
 
     @classmethod
     def of_boxes(cls, image: ArrayLike, label: ArrayLike, xywh: ArrayLike) -> Self:
@@ -51,12 +57,14 @@ class Objects:
             mask=np.empty(count, object),
         )
 
-    @classmethod
-    def joined(cls, *parts: "Objects") -> Self:
-        return cls(*joined(part.columns for part in parts))
+    @staticmethod
+    def joined(*parts: "Objects") -> "Objects":
+        extra = Columns.joined((part.extra, len(part)) for part in parts)
+        return _with(joined(part.columns for part in parts), extra)
 
     @property
     def columns(self) -> tuple[NDArray[Any], ...]:
+        """Those that all objects have."""
         return self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask
 
     def __len__(self) -> int:
@@ -64,23 +72,44 @@ class Objects:
 
     def __getitem__(self, rows: Ints) -> "Objects":
         """A copy of some rows."""
-        return Objects(*(column.take(rows, axis=0) for column in self.columns))
+        return _with((column.take(rows, axis=0) for column in self.columns), self.extra.take(rows))
 
     def view(self, rows: slice) -> "Objects":
-        return Objects(*(column[rows] for column in self.columns))
+        return _with((column[rows] for column in self.columns), self.extra.take(rows))
 
     def __setitem__(self, rows: Ints, other: "Objects") -> None:
         for column, values in zip(self.columns, other.columns, strict=True):
             column[rows] = values
+        for extra in self.extra | other.extra:
+            self.put(extra, other.cells(extra), rows)
 
     def append(self, other: "Objects", spare: int = 0) -> None:
+        self.extra.append(len(self), other.extra, len(other), spare)
         length, pairs = len(self) + len(other), zip(self.columns, other.columns, strict=True)
         longer = [grown(column, length, added, spare) for column, added in pairs]
         self.image, self.label, self.xywh, self.score, self.area, self.flags, self.mask = longer
 
     def copy(self) -> "Objects":
         """It has room for added objects."""
-        return Objects(*(grown(column[:0], len(column), column) for column in self.columns))
+        extra = Columns((column, _roomy(cells)) for column, cells in self.extra.items())
+        return _with(map(_roomy, self.columns), extra)
+
+    def cells(self, column: Column) -> Cells:
+        """An open column, to read."""
+        return self.extra.cells(column, len(self))
+
+    def put(self, column: Column, cells: Cells, rows: Rows = slice(None)) -> None:
+        self.extra.put(column, rows, cells, len(self))
+
+    def have(self, column: Column) -> Bools:
+        return column.is_set(self.cells(column))
+
+    def set_corners(self, points: Floats, rows: Rows = slice(None)) -> None:
+        """Make rotated boxes, from four x, y points each. Box and area follow them."""
+        self.put(CORNERS, points := points.round(boxes.DECIMALS), rows)
+        x, y = (points - points[:, :1]).T
+        self.area[rows] = abs(x[2] * (y[3] - y[1]) - y[2] * (x[3] - x[1])) / 2
+        self.xywh[rows] = boxes.from_corners(np.hstack([points.min(axis=1), points.max(axis=1)]))
 
     def has(self, flag: int, rows: Ints | slice = slice(None)) -> Bools:
         """Which rows have any bit of `flag`."""
@@ -91,8 +120,117 @@ class Objects:
 
     def differs(self, other: "Objects") -> Bools:
         """Which rows differ from the same row of `other`."""
-        differs = np.zeros(len(self), np.bool_)
+        differs = self.extra.differs(other.extra, len(self))
         for own, theirs in zip(self.columns, other.columns, strict=True):
             for a, b in zip(np.atleast_2d(own.T), np.atleast_2d(theirs.T), strict=True):
                 differs |= a != b
         return differs
+
+
+def _with(columns: Iterable[Any], extra: Columns) -> Objects:
+    objects = Objects(*columns)
+    objects.extra = extra
+    return objects
+
+
+def _roomy(cells: Cells) -> Cells:
+    return grown(cells[:0], len(cells), cells)
+
+
+def outline_of(objects: Objects, row: int) -> Mask:
+    """An object's mask, or else its rotated box, or else its box."""
+    mask: Mask | None = objects.mask[row]
+    if not mask and (corners := objects.extra.value(CORNERS, row)):
+        return Polygons([np.ravel(corners).tolist()])
+    return mask or rectangle(objects.xywh[row])
+
+
+class _ImageIndex:
+    """Rows by image. A few added rows are listed beside the sorted ones."""
+
+    def __init__(self, images: Ints, image_count: int) -> None:
+        self.counts = np.zeros(image_count, np.int64)
+        self.rebuild(images)
+
+    def rebuild(self, images: Ints) -> None:
+        self.sorted = stable_order(images)
+        self.counts = np.bincount(images, minlength=len(self.counts))
+        self.starts = np.cumsum(self.counts) - self.counts
+        self.added: defaultdict[int, list[int]] = defaultdict(list)
+
+
+class Annotations:
+    """One side's objects. Rows are only ever appended, and never change image."""
+
+    def __init__(
+        self,
+        objects: Objects,
+        image_count: int,
+        is_map: bool = False,
+        has_instances: bool = True,
+        cite: Callable[[int], str] = str,
+    ) -> None:
+        self.objects = objects
+        self.is_map = is_map
+        """Whether the objects are segments of label maps, so that no two share a pixel."""
+        self.has_instances = has_instances
+        """False for semantic maps, which do not tell the objects of a class apart."""
+        self.cite = cite
+        """What users know an object by: its id in its file, or else its row there."""
+        self.absent: int = Flag.DELETED
+        """Flags of rows that are treated as not there."""
+        self._index = _ImageIndex(objects.image, image_count)
+
+    def holding(self, objects: Objects) -> "Annotations":
+        """A set of the same kind, with other objects."""
+        return Annotations(objects, len(self.counts), self.is_map, self.has_instances, self.cite)
+
+    def things(self) -> "Annotations":
+        """A live view of the same set without its stuff."""
+        view = copy(self)
+        view.absent |= Flag.STUFF
+        return view
+
+    @property
+    def counts(self) -> Ints:
+        """About how many objects each image has."""
+        return self._index.counts
+
+    def rows(self, images: Ints | list[int] | None = None, label: int | None = None) -> Ints:
+        """The objects that exist on ascending `images` (default: all), by image and then by id."""
+        rows = self.all_rows(images)
+        if label is not None:
+            rows = rows[self.objects.label[rows] == label]
+        return rows[~self.objects.has(self.absent, rows)]
+
+    def all_rows(self, images: Ints | list[int] | None) -> Ints:
+        """As `rows`, with the absent objects too."""
+        index = self._index
+        rows, with_added = index.sorted, set(index.added)
+        if images is not None:
+            chosen = np.asarray(images, np.int64)
+            rows = rows[ranges(index.starts[chosen], index.counts[chosen])]
+            with_added.intersection_update(chosen.tolist())
+        if with_added:
+            rows = np.concatenate([rows, *(index.added[image] for image in with_added)])
+            rows = rows[stable_order(self.objects.image[rows])]
+        return rows
+
+    def existing_rows(self, label: int | None = None) -> Ints:
+        """The objects that exist, of one class or of all, by id."""
+        exists = ~self.objects.has(self.absent)
+        return (exists if label is None else exists & (self.objects.label == label)).nonzero()[0]
+
+    def extend(self, objects: Objects) -> None:
+        """Take in more objects from the files."""
+        self.objects.append(objects)
+        self._index.rebuild(self.objects.image)
+
+    def reserve(self, objects: Objects) -> Ints:
+        """Give ids to new objects. They count as deleted until they are written."""
+        rows = np.arange(len(self.objects), len(self.objects) + len(objects))
+        self.objects.append(objects)
+        self.objects.flags[rows] |= Flag.DELETED
+        for row, image in zip(rows.tolist(), objects.image.tolist(), strict=True):
+            self._index.added[image].append(row)
+        return rows

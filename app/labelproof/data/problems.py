@@ -43,11 +43,21 @@ class InputError(LabelproofError):
     """The input cannot be read, or cannot be scored. The message names the file and the place."""
 
 
-class AmbiguousFormat(InputError):
-    """The input has several valid readings. `choices` maps their format names to descriptions."""
+class AmbiguousInput(InputError):
+    """The input has several valid readings, and nothing in it settles which is meant."""
+
+    def __init__(self, message: str, answers: dict[str, dict[str, object]]) -> None:
+        super().__init__(message)
+        self.answers = answers
+        """For each reading, in words, the options of `labelproof.open` that choose it."""
+
+
+class AmbiguousFormat(AmbiguousInput):
+    """The readings are formats. `choices` maps their names to descriptions."""
 
     def __init__(self, message: str, side: int, choices: dict[str, str]) -> None:
-        super().__init__(message)
+        option = "pred_format" if side else "gt_format"
+        super().__init__(message, {text: {option: name} for name, text in choices.items()})
         self.side = side
         self.choices = choices
 

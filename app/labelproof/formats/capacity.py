@@ -12,7 +12,7 @@ from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
-from labelproof.formats.shapes import measured
+from labelproof.formats.geometry import measured
 
 _FLAG_NAMES = {Flag.CROWD: "crowd", Flag.DIFFICULT: "difficult", Flag.IGNORED: "ignore"}
 ALL_FLAGS = sum(_FLAG_NAMES)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelproof.data import box_pairs
+from labelproof.data import boxes
 from labelproof.data.arrays import Ints
 from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag
@@ -44,7 +44,7 @@ def _check_overlaps(truth: Source, source: Source, image: int) -> None:
     first, second = (s.as_written.xywh[s.as_written.image == image] for s in (truth, source))
     group, group2 = (np.zeros(len(boxes), np.int64) for boxes in (first, second))
     count = 0
-    for pairs in box_pairs.in_batches(first, group, second, group2):
+    for pairs in boxes.in_batches(first, group, second, group2):
         if (count := count + len(pairs.first)) > MAX_OVERLAPS_ON_IMAGE:
             raise _beyond(source, image, f"{MAX_OVERLAPS_ON_IMAGE:,} overlaps with labels")
 

@@ -10,8 +10,8 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import limits
 from labelproof.formats.format import Input
+from labelproof.formats.image_pairing import pair_images
 from labelproof.formats.maps import MapSource
-from labelproof.formats.pairing import pair_images
 from labelproof.formats.project import Project, project_of
 from labelproof.formats.source import Source
 from labelproof.formats.splits import report_splits, touched_splits

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from labelproof.data.arrays import Bools
-from labelproof.data.federation import Federation
+from labelproof.data.declarations import Federation
 from labelproof.data.images import Images
 from labelproof.data.objects import Objects
 from labelproof.data.problems import Finding
@@ -13,7 +13,7 @@ from labelproof.data.progress import Progress
 from labelproof.formats import limits
 from labelproof.formats.classes import join_classes
 from labelproof.formats.coco.lvis import federation_of
-from labelproof.formats.pairing import Pairing
+from labelproof.formats.image_pairing import ImagePairing
 from labelproof.formats.sizes import sized_images
 from labelproof.formats.source import Binding, Source
 
@@ -44,7 +44,7 @@ class Project(Struct):
     """Whether the first set is a gold set, which the others are held to."""
 
 
-def project_of(sources: Sequence[Source], pairing: Pairing, progress: Progress) -> Project:
+def project_of(sources: Sequence[Source], pairing: ImagePairing, progress: Progress) -> Project:
     """Settle sizes and classes, and bind each source as one side."""
     images, classes = sized_images(sources, pairing, progress), join_classes(sources)
     sides = []

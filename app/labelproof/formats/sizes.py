@@ -10,8 +10,8 @@ from labelproof.data.images import Images
 from labelproof.data.masks import Runs, Size
 from labelproof.data.progress import Progress
 from labelproof.formats.files import tracked
+from labelproof.formats.image_pairing import ImagePairing, name_of
 from labelproof.formats.names import made_unique
-from labelproof.formats.pairing import Pairing, name_of
 from labelproof.formats.photos import photo_size
 from labelproof.formats.source import Source
 
@@ -26,7 +26,7 @@ def plausible_size(width: float | None, height: float | None) -> Size | None:
     return None
 
 
-def sized_images(sources: Sequence[Source], pairing: Pairing, progress: Progress) -> Images:
+def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Progress) -> Images:
     sizes = np.zeros((len(pairing.entries), 2), np.int64)
     sides = list(zip(sources, pairing.image_of, strict=True))
     for source, image_of in reversed(sides):  # the ground truth has the last word

@@ -79,6 +79,8 @@ class Source(ABC):
     """One set's files. A reader fills the attributes in the files' own terms; `load` binds them."""
 
     holds_masks = False
+    is_map = False
+    """Whether its objects are the segments of label maps."""
     normalised = False
     """Whether coordinates are fractions of the image's size."""
     lists_every_image = True
@@ -200,6 +202,15 @@ class Source(ABC):
         if object_id < len(self._latest):
             return str(self.file_for(int(self._latest.image[object_id]))), "added in this review"
         return str(self.path), "added in this review"
+
+    def cite(self, object_id: int) -> str:
+        """What users know an object by."""
+        return str(object_id)
+
+    @property
+    def has_instances(self) -> bool:
+        """Whether it tells the objects of a class apart."""
+        return True
 
     def owns(self, path: Path) -> bool:
         return self.files.owns(path)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from labelproof.formats.pairing import pair
+from labelproof.formats.image_pairing import pair
 from labelproof.formats.source import Source
 
 

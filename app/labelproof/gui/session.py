@@ -19,8 +19,8 @@ from labelproof.gui.flows.loading import prepare
 from labelproof.gui.jobs import Cancelled, Later, Result, run_job
 from labelproof.gui.panels.columns import alphabetical
 from labelproof.gui.view import MAP_TASKS, View
-from labelproof.metrics.errors import Errors
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.outcomes import Errors
 from labelproof.review import ObjectSet, Review, ReviewObject
 
 _PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often

@@ -11,8 +11,7 @@ from labelproof.gui.gallery.gallery import Gallery
 from labelproof.gui.panels.errors import ErrorPanels
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR
+from labelproof.metrics.outcomes import FIRST_ERROR, Errors
 from labelproof.review.triage import Verdict
 
 

@@ -11,9 +11,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import Shared
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
-from labelproof.metrics.links import NOBODY, Links, SideOutcomes
+from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Errors, Kind, Links, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.metrics.tallies import Tally, tally

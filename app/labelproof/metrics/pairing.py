@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.federation import Federation
+from labelproof.data.declarations import Federation
 from labelproof.data.images import Images
-from labelproof.metrics.overlaps import Geometry
+from labelproof.data.objects import Annotations, Objects
 from labelproof.metrics.protocols import Protocol
+from labelproof.metrics.similarity import Geometry
 
 TRUTH, PREDICTIONS = 0, 1
 BATCH = 40_000  # predictions scored together: few calls, and scratch arrays that stay in cache
@@ -57,3 +57,13 @@ class Pairing:
         if self.images.in_pixels.all():
             return areas
         return np.where(self.images.in_pixels[objects.image[rows]], areas, np.nan)
+
+
+class StaleImages(set[int]):
+    """Clear it only once the work is done, so that cancelled work is done again."""
+
+    def touch(self, objects: Objects) -> None:
+        self.update(objects.image.tolist())
+
+    def ascending(self) -> Ints:
+        return np.array(sorted(self), np.int64)

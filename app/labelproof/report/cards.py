@@ -10,7 +10,7 @@ import numpy as np
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run, stable_order
 from labelproof.data.parallel import in_parallel
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.report import look
 from labelproof.report.contents import Contents
 from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, render_crop

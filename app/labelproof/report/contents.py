@@ -9,7 +9,7 @@ import numpy as np
 
 from labelproof.data.arrays import Bits, Ints
 from labelproof.data.progress import Progress
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.report.earlier import read_earlier
 from labelproof.report.ids import as_ids, error_numbers
 from labelproof.report.rows import (

@@ -12,10 +12,8 @@ from PIL import Image
 from labelproof.data import boxes
 from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.run_maps import RunMap
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
 from labelproof.report.crop_drawing import Sheet, Window

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.report.analysis_json import analysis_json
 from labelproof.report.summary import error_counts, findings, tuning
 from labelproof.review import Review

@@ -10,8 +10,7 @@ from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import write_atomically
 from labelproof.formats.names import made_unique
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import json_report, overview
 from labelproof.report.agreement import scorecard

@@ -13,7 +13,7 @@ import numpy as np
 from labelproof.data.resources import resource
 from labelproof.data.words import counted
 from labelproof.formats import MapSource
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.report import look, overview
 from labelproof.report.analysis import TONES, charts

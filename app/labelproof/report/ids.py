@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 
 from labelproof.data.arrays import Bits, Floats, Ints, place_in_run, run_starts, stable_order
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.report.rows import corners_of, types_of
 from labelproof.review import Review
 

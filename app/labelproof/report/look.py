@@ -3,7 +3,7 @@
 import colorsys
 from functools import cache
 
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import TRUTH
 
 # Blue, pink and yellow stay apart under every common kind of colour blindness.

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import Review

@@ -8,8 +8,8 @@ from labelproof.data import boxes
 from labelproof.data.arrays import Bits, Bools, Floats, Ints, distinct
 from labelproof.data.objects import Objects
 from labelproof.data.words import counted
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.overlaps import Selection
+from labelproof.metrics.outcomes import Errors
+from labelproof.metrics.similarity import Selection
 from labelproof.metrics.versus.errors import same_errors
 from labelproof.report.earlier import UNKNOWN, Earlier
 from labelproof.report.ids import bits_of, equals_before, hashed

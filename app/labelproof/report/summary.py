@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelproof.data.problems import Finding
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.review import Review
 from labelproof.review.repairs import TUNING_WARNING
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.report.rows import ErrorType
 from labelproof.review import Review
 from labelproof.review.summaries import caption

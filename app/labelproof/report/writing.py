@@ -9,7 +9,7 @@ from pathlib import Path
 from labelproof.data.problems import InputError, SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import recognise, write_atomically
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.report.contents import Contents, gather
 from labelproof.report.csv_report import is_csv_report
 from labelproof.report.earlier import is_json_report

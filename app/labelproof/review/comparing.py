@@ -7,22 +7,20 @@ from itertools import product
 import numpy as np
 
 from labelproof import formats
-from labelproof.data.annotations import Annotations
 from labelproof.data.images import Images
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Annotations, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
-from labelproof.metrics.overlaps import BoxGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Author, Pairing
 from labelproof.metrics.protocols import Protocol
-from labelproof.metrics.tasks import TASKS, compare
+from labelproof.metrics.similarity import BoxGeometry
 from labelproof.review import summaries
 from labelproof.review.history import History
 from labelproof.review.repairs import Repairs
 from labelproof.review.scanning import Scanner
 from labelproof.review.sets import ObjectSet
+from labelproof.tasks import TASKS, Roles, Task
 
 Pair = tuple[ObjectSet, ...]
 
@@ -35,7 +33,7 @@ class Comparing:
     sets: list[ObjectSet]
     ground_truth: ObjectSet
     predictions: ObjectSet | None
-    people: bool
+    roles: Roles
     protocol: Protocol
     history: History
     repairs: Repairs
@@ -91,20 +89,17 @@ class Comparing:
     @property
     def tasks(self) -> list[str]:
         """The tasks that the data allows."""
-        maps = [owner.source for owner in self.sets if isinstance(owner.source, MapSource)]
-        panoptic, all_maps = all(source.is_panoptic for source in maps), len(maps) == len(self.sets)
-        masked = any(owner.annotations.objects.has(Flag.MASKED).any() for owner in self.sets)
-        allowed = {
-            "boxes": panoptic,
-            "masks": panoptic and (masked or bool(maps)),
-            "semantic": all_maps,
-            "panoptic": all_maps and panoptic,
-        }
-        return [task for task in TASKS if allowed[task]]
+        sets = [owner.annotations for owner in self.sets]
+        return [name for name, task in TASKS.items() if task.fits(sets)]
 
     @property
     def task(self) -> str:
         return self._task
+
+    @property
+    def task_spec(self) -> Task:
+        """All that the present task declares."""
+        return TASKS[self._task]
 
     def set_task(self, task: str, progress: Progress = quietly) -> None:
         self._comparison(self._offered(task), self.pair).prepare(progress)
@@ -158,7 +153,7 @@ class Comparing:
     def baseline(self, owner: ObjectSet) -> Annotations:
         """A set as it was opened, or as its last repair left it."""
         objects = self.history.as_opened(owner.number, owner.annotations.objects)
-        return Annotations(objects, len(self.images), owner.annotations.is_map)
+        return owner.annotations.holding(objects)
 
     def _touch(self, owner: ObjectSet, states: Iterable[Objects]) -> None:
         for ((_, pair), comparison), objects in product(self._comparisons.items(), states):
@@ -193,16 +188,14 @@ class Comparing:
             given=np.logical_and.reduce(given) if given else None,
             authors=tuple(Author(owner.name, owner.source.attributes) for owner in pair),
         )
-        return compare(task, self.people, pairing, self.scanner.pixels(pair), *thresholds)
+        pixels = self.scanner.pixels(pair)
+        return TASKS[task].compare(self.roles.matcher, pairing, pixels, *thresholds)
 
     def _default_task(self) -> str:
-        """The richest task, but masks only if most objects of every set have one."""
-        if not (tasks := self.tasks):
+        sets = [owner.annotations for owner in self.sets]
+        if not (suited := [name for name in self.tasks if TASKS[name].suits(sets)]):
             raise InputError("Semantic label maps can only be compared with other label maps.")
-        masked = [
-            s.annotations.objects.has(Flag.MASKED) for s in self.sets if not s.annotations.is_map
-        ]
-        return tasks[-1] if all(2 * m.sum() > len(m) for m in masked) else "boxes"
+        return suited[-1]
 
     def _offered(self, task: str) -> str:
         if task not in self.tasks:

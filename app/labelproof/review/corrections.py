@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from labelproof.data.progress import Progress
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.sets import ReviewObject
 

@@ -12,7 +12,7 @@ from labelproof.data.arrays import Bools
 from labelproof.data.label_maps import composed
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag, Objects
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.review import edits
 from labelproof.review.editing import Editing, Targets, listed, require_unlocked
 from labelproof.review.sets import ObjectSet, ReviewObject

@@ -17,9 +17,9 @@ from labelproof.data.problems import SEVERITIES, Finding, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.maps.scans import ImageScan
 from labelproof.metrics.comparison import Figures
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.overlaps import BoxGeometry, Selection
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.protocols import Protocol
+from labelproof.metrics.similarity import BoxGeometry, Selection
 from labelproof.review import summaries
 from labelproof.review.change_log import LogEntry, change_log
 from labelproof.review.comparing import Comparing, Pair
@@ -31,6 +31,7 @@ from labelproof.review.scanning import Scanner
 from labelproof.review.sets import ObjectSet, set_names
 from labelproof.review.summaries import Row
 from labelproof.review.triage import Triage
+from labelproof.tasks import MODEL, PEOPLE
 
 if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
     from labelproof.review.suspects import Suspects
@@ -62,6 +63,7 @@ class Review(Comparing, Painting, Saving):
         self._project, self.protocol = project, protocol
         self.people = project.people
         """Whether the sets are annotators' labels, which are matched by optimal assignment."""
+        self.roles = PEOPLE if project.people else MODEL
         self.set_names = set_names(project.sides)
         self.sets = [ObjectSet(self, number, read) for number, read in enumerate(project.sides)]
         self.ground_truth = self.sets[0]
@@ -152,7 +154,10 @@ class Review(Comparing, Painting, Saving):
     @property
     def findings(self) -> list[Finding]:
         if (key := (self._task, self.pair)) not in self._findings:
-            found = self._inspector.findings(self.comparison, self._task)
+            checks = self.task_spec.checks[self.roles.matcher]
+            found = self._inspector.findings(
+                self.comparison, checks, self.task_spec.compares_pixels
+            )
             self._findings[key] = self._with_mismatches(found)
         return self._findings[key]
 
@@ -160,7 +165,9 @@ class Review(Comparing, Painting, Saving):
     def blocking(self) -> list[Finding]:
         """The findings that make the score meaningless. Finding them takes no scoring."""
         return [
-            f for f in self._with_mismatches(self._inspector.blocking(self._task)) if f.blocking
+            f
+            for f in self._with_mismatches(self._inspector.blocking(self.task_spec.compares_pixels))
+            if f.blocking
         ]
 
     def _with_mismatches(self, findings: list[Finding]) -> list[Finding]:
@@ -228,5 +235,5 @@ class Review(Comparing, Painting, Saving):
     @property
     def _inspector(self) -> Inspector:
         if self.pair not in self._inspectors:
-            self._inspectors[self.pair] = Inspector(self.sides, self.images, self.people)
+            self._inspectors[self.pair] = Inspector(self.sides, self.images)
         return self._inspectors[self.pair]

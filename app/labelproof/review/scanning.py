@@ -9,7 +9,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap
 from labelproof.data.objects import Objects
-from labelproof.data.processes import in_processes
+from labelproof.data.parallel import in_processes
 from labelproof.data.run_maps import VOID
 from labelproof.formats.maps import MapSource
 from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image

@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.run_maps import RunMap
 from labelproof.formats import Side, Source
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.boundary import boundary_iou
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY, SideOutcomes
+from labelproof.metrics.outcomes import NOBODY, Kind, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.review.copies import Copy
 from labelproof.review.history import Change, shared_start
@@ -48,7 +46,11 @@ class ObjectSet:
         self.read = read
         self.source: Source = read.source
         self.annotations = Annotations(
-            read.objects, len(review.images), isinstance(read.source, MapSource)
+            read.objects,
+            len(review.images),
+            self.source.is_map,
+            self.source.has_instances,
+            self.source.cite,
         )
         self.left_out = read.left_out
         self.locked = number > 0

@@ -12,10 +12,9 @@ from labelproof.metrics.analysis import scope_of
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import ScoredScope
 from labelproof.metrics.comparison import Figures
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.panoptic import PanopticComparison
 from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.tallies import Tally
 from labelproof.review.summaries import Row, plain

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labelproof.metrics.comparison import Comparison, Figures, Table
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.metrics.protocols import SIZE_NAMES
 

@@ -8,9 +8,9 @@ import numpy as np
 from labelproof.data.parallel import in_parallel
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import MapGeometry
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.pairing import TRUTH, Pairing
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.metrics.suspects.pooling import suspects

@@ -9,8 +9,8 @@ import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.errors import Errors, error_key, region_key
 from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.outcomes import Errors, error_key, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.review.corrections import correct
 from labelproof.review.history import Edit, Mark

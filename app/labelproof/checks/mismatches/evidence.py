@@ -9,7 +9,7 @@ from labelproof.checks.mismatches.case import Sample
 from labelproof.checks.mismatches.frames import corners_of, sizes_of, stored
 from labelproof.data.arrays import Bools, Floats, Ints, run_starts
 from labelproof.data.objects import Objects
-from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
 
 MATCH_IOU = 0.5
 SIGMAS = 4.0

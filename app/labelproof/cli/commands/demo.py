@@ -5,7 +5,7 @@ from pathlib import Path
 
 from labelproof.cli.gates import DONE
 from labelproof.data.problems import SaveError
-from labelproof.metrics.tasks import TASKS
+from labelproof.tasks import TASKS
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelproof.data.arrays import Ints
-from labelproof.data.federation import Federation
+from labelproof.data.declarations import Federation
 from labelproof.formats.source import Source, canonical
 
 NEGATIVE, NOT_EXHAUSTIVE = "neg_category_ids", "not_exhaustive_category_ids"

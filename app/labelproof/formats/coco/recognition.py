@@ -6,8 +6,7 @@ from pathlib import Path
 from labelproof.data.problems import InputError
 from labelproof.formats import files
 from labelproof.formats.coco.lvis import NEGATIVE
-from labelproof.formats.format import Recognised
-from labelproof.formats.single_file import SingleFile
+from labelproof.formats.format import Recognised, SingleFile
 from labelproof.formats.writing import backup_of
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from labelproof.data import boxes
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
+from labelproof.formats.geometry import measured
 from labelproof.formats.names import number_in, stem_of
-from labelproof.formats.shapes import measured
 
 if TYPE_CHECKING:
     from labelproof.formats.exporting.draft import Draft

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from labelproof.data.problems import InputError
 from labelproof.formats import files
-from labelproof.formats.format import Recognised
-from labelproof.formats.single_file import SingleFile
+from labelproof.formats.format import Recognised, SingleFile
 
 _FILES_SOUGHT = 20
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Size
-from labelproof.data.patches import Patches
 from labelproof.data.problems import InputError
-from labelproof.data.run_maps import RunMap, Shared
+from labelproof.data.run_maps import Patches, RunMap, Shared
 from labelproof.formats import files
 from labelproof.formats.maps.limits import MAX_RUNS, Unreadable
 

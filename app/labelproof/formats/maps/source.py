@@ -71,6 +71,7 @@ class MapSource(Source):
     """A set whose objects are segments of label maps. `as_written` stays empty."""
 
     holds_masks = True
+    is_map = True
     is_panoptic: bool
     most_values = MAX_SEGMENTS_IN_MAP
 
@@ -153,6 +154,10 @@ class MapSource(Source):
         objects.mask[:] = np.fromiter(masks, object)
         self._batches.append((first_id, objects.copy()))
         return objects
+
+    @property
+    def has_instances(self) -> bool:
+        return self.is_panoptic
 
     def is_stuff(self, class_name: str) -> bool:
         return not self.is_panoptic or self.key_of(class_name) in self.table.stuff

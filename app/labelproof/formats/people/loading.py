@@ -7,7 +7,7 @@ import numpy as np
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.formats.pairing import examples
+from labelproof.formats.image_pairing import examples
 from labelproof.formats.people.authorship import Authorship, authorships
 from labelproof.formats.people.shares import shares_of
 from labelproof.formats.people.uniting import unite_images

@@ -8,9 +8,8 @@ import numpy as np
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.formats.names import is_photo
-from labelproof.formats.pairing import (
-    Pairing,
+from labelproof.formats.image_pairing import (
+    ImagePairing,
     add_unlabelled_photos,
     find_photos,
     id_for,
@@ -19,6 +18,7 @@ from labelproof.formats.pairing import (
     pair,
     report_leftovers,
 )
+from labelproof.formats.names import is_photo
 from labelproof.formats.source import ImageEntry, Source
 
 
@@ -28,7 +28,7 @@ def unite_images(
     progress: Progress,
     gold: bool,
     repeating: Container[Source],
-) -> Pairing:
+) -> ImagePairing:
     """In `repeating` sources, entries of the same name are one image, listed once per person."""
     entries: list[ImageEntry] = []
     photos: list[Path | None] = []
@@ -65,7 +65,7 @@ def unite_images(
     order = sorted(range(len(entries)), key=lambda index: name_of(entries[index]))
     rank = np.append(np.argsort(order), -1)  # so that -1 stays -1
     entries, everything = [entries[index] for index in order], np.arange(len(order))
-    pairing = Pairing(
+    pairing = ImagePairing(
         entries,
         [photos[index] for index in order],
         [rank[found] for found in image_of],

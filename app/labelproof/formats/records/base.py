@@ -19,9 +19,9 @@ from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.format import Input
+from labelproof.formats.geometry import set_masks, set_outlines
 from labelproof.formats.records.class_order import ClassOrder
 from labelproof.formats.records.values import Invalid, Shape, Unscored
-from labelproof.formats.shapes import set_masks, set_outlines
 from labelproof.formats.source import Key, Numbering, Source
 
 Handle = TypeVar("Handle")

@@ -19,7 +19,8 @@ from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
-from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.format import Format, Input, Recognised, SingleFile
+from labelproof.formats.geometry import MAX_FRACTION
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.csv_cells import (
     SWITCHES,
@@ -37,8 +38,6 @@ from labelproof.formats.records.values import (
     score_of,
     size_of,
 )
-from labelproof.formats.shapes import MAX_FRACTION
-from labelproof.formats.single_file import SingleFile
 from labelproof.formats.source import ImageEntry, canonical
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows, row_text
 from labelproof.formats.syntax.text_rows import is_on, number

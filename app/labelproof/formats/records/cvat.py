@@ -14,7 +14,7 @@ from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
-from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.records import cvat_shapes, groups
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.cvat_shapes import attributes_of, group_of
@@ -25,7 +25,6 @@ from labelproof.formats.records.values import (
     label_of,
     size_of,
 )
-from labelproof.formats.single_file import SingleFile
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import xml_text
 from labelproof.formats.syntax.xml_text import Element, XmlEditor, markup, text_of

@@ -20,7 +20,8 @@ from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
-from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.format import Format, Input, Recognised, SingleFile
+from labelproof.formats.geometry import set_masks
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import label_studio_regions as regions
 from labelproof.formats.records.base import RecordSource
@@ -28,8 +29,6 @@ from labelproof.formats.records.values import (
     Invalid,
     size_of,
 )
-from labelproof.formats.shapes import set_masks
-from labelproof.formats.single_file import SingleFile
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import (
     JsonEditor,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from labelproof.data.masks import Polygons, Size
 from labelproof.formats import geometry
 from labelproof.formats.changes import Row
+from labelproof.formats.geometry import MAX_FRACTION
 from labelproof.formats.records.values import (
     Invalid,
     Shape,
@@ -17,7 +18,6 @@ from labelproof.formats.records.values import (
     points_of,
     score_of,
 )
-from labelproof.formats.shapes import MAX_FRACTION
 from labelproof.formats.syntax.json_text import as_dict
 
 Result = dict[str, Any]

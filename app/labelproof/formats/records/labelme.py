@@ -22,8 +22,14 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
-from labelproof.formats.per_image import files_of, named_entry, named_files, recognised, sample
-from labelproof.formats.per_image_source import PerImageSource
+from labelproof.formats.per_image import (
+    PerImageSource,
+    files_of,
+    named_entry,
+    named_files,
+    recognised,
+    sample,
+)
 from labelproof.formats.records import groups
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.groups import Group, GroupIds

@@ -12,8 +12,7 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
 from labelproof.formats.format import Input, Recognised
-from labelproof.formats.per_image import image_names, recognised, sample_rows
-from labelproof.formats.per_image_source import TextFileSource
+from labelproof.formats.per_image import TextFileSource, image_names, recognised, sample_rows
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.csv_header import header_in
 from labelproof.formats.records.values import (

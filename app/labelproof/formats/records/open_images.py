@@ -8,12 +8,11 @@ from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Row
 from labelproof.formats.exporting.draft import Draft, Export
-from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.names import without_extension
 from labelproof.formats.records.csv_cells import render_table
 from labelproof.formats.records.csv_header import SUFFIXES, header_in
 from labelproof.formats.records.csv_table import TableSource
-from labelproof.formats.single_file import SingleFile
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows
 from labelproof.formats.syntax.text_rows import number
 

@@ -23,10 +23,9 @@ from labelproof.formats.class_lists import (
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
+from labelproof.formats.geometry import MAX_FRACTION, set_outlines
 from labelproof.formats.names import is_photo, telling_folders
-from labelproof.formats.per_image import image_names, recognised, sample_rows
-from labelproof.formats.per_image_source import TextFileSource
-from labelproof.formats.shapes import MAX_FRACTION, set_outlines
+from labelproof.formats.per_image import TextFileSource, image_names, recognised, sample_rows
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.writing import BACKUP_SUFFIX

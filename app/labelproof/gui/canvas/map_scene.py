@@ -13,8 +13,8 @@ from labelproof.data.run_maps import VOID, RunMap
 from labelproof.gui.canvas.map_shapes import MapShapes
 from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.view import class_colour
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
 

@@ -12,8 +12,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.gui.canvas.figures import Figures
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ObjectSet, ReviewObject

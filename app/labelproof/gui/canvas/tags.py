@@ -10,7 +10,7 @@ from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.pens import translucent
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import ReviewObject

@@ -14,9 +14,9 @@ from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.flows.loading import field_of_people, load, prepare, try_each
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
-from labelproof.metrics.tasks import TASKS
 from labelproof.review import Review
 from labelproof.review.store import places
+from labelproof.tasks import TASKS
 
 DEMOS = {
     "boxes": "Detector",

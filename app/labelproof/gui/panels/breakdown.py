@@ -17,7 +17,7 @@ from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics import comparison
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review import Review
 from labelproof.review.summaries import caption

@@ -10,9 +10,8 @@ from labelproof.gui.panels.listings import Listing
 from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.verdicts import comment_icon, verdict_caption, verdict_icon
-from labelproof.metrics.errors import Errors, error_key
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.outcomes import NOBODY, Errors, error_key
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import ReviewObject
 from labelproof.review.triage import VERDICTS

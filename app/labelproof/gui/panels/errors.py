@@ -14,7 +14,7 @@ from labelproof.gui.panels.listings import Listing, listings_of, picked_listing
 from labelproof.gui.panels.suppression import SuppressionBar
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, framed, row
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.review.watching import Watch
 
 Panel = ErrorTable | FindingTable | Changes

@@ -10,10 +10,8 @@ from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.progress import Progress
 from labelproof.gui.view import MAP_TASKS
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.semantic import Regions
+from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion

@@ -16,9 +16,7 @@ from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
-from labelproof.metrics.errors import error_key
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind, error_key
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ReviewObject
 

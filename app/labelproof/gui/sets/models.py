@@ -15,7 +15,7 @@ from labelproof.gui.sets.live import LivePanel
 from labelproof.gui.sets.row_table import RowTable
 from labelproof.gui.widgets import Choice, button, column, framed, label, row, tooltip
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
 from labelproof.metrics.versus.errors import SetErrors
 from labelproof.report.comparison import verdict

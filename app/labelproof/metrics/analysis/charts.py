@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from labelproof.data.arrays import Floats, Ints
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 
 Tone = Literal["match", "false", "miss", "neutral", "violet", "green", "orange"]
 """Which colour a series takes. `report.analysis.TONES` has their values."""

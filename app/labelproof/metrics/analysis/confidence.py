@@ -7,8 +7,7 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, ratio
 from labelproof.metrics.analysis.scored import ScoredScope
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.outcomes import FIRST_ERROR, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.tallies import Tally
 

@@ -5,8 +5,7 @@ import numpy as np
 from labelproof.data.arrays import Bools, Ints, descending_order, ratio
 from labelproof.metrics.analysis.charts import Bars, Matrix, Series
 from labelproof.metrics.analysis.scope import Scope
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY, Errors
 
 MATRIX_CLASSES = 20
 

@@ -7,7 +7,7 @@ from labelproof.data.words import counted
 from labelproof.metrics.analysis.charts import Bars, Series, Tone, written
 from labelproof.metrics.analysis.costs import Cost, Costs, mean_or_nan
 from labelproof.metrics.analysis.scope import Scope
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _TONES: dict[str, Tone] = {

@@ -16,9 +16,8 @@ from labelproof.data.arrays import (
 )
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import ScoredScope
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
 from labelproof.metrics.maps.panoptic import PanopticComparison, qualities
+from labelproof.metrics.outcomes import FIRST_ERROR, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 

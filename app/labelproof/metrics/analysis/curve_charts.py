@@ -10,8 +10,7 @@ from labelproof.metrics.analysis.charts import Line, Lines, Marker, written
 from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
 from labelproof.metrics.analysis.costs import mean_or_nan
 from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR
+from labelproof.metrics.outcomes import FIRST_ERROR, Errors
 
 
 def precision_recall(scope: ScoredScope, sweep: Sweep) -> Lines:

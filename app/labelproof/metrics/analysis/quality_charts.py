@@ -8,7 +8,7 @@ from labelproof.data.arrays import Floats
 from labelproof.metrics.analysis.charts import Bars, Series, written
 from labelproof.metrics.analysis.costs import mean_or_nan
 from labelproof.metrics.analysis.scope import IOU_EDGES, Scope
-from labelproof.metrics.errors import Errors
+from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.metrics.tallies import Tally

@@ -9,11 +9,9 @@ import numpy as np
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.run_maps import Shared
 from labelproof.metrics.comparison import Comparison, confusion_cells
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.protocols import size_classes
 from labelproof.metrics.tallies import Tally, tally

@@ -19,8 +19,7 @@ from labelproof.data.arrays import (
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.curves import areas_under, envelope
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import FIRST_ERROR, Kind
+from labelproof.metrics.outcomes import FIRST_ERROR, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.protocols import COCO
 

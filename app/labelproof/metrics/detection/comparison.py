@@ -9,9 +9,7 @@ from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.detection.outcomes import Outcomes
 from labelproof.metrics.detection.precision import AveragePrecision
 from labelproof.metrics.detection.reasons import reason
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import SideOutcomes
+from labelproof.metrics.outcomes import Errors, Kind, SideOutcomes
 from labelproof.metrics.pairing import Pairing
 
 

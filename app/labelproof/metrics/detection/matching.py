@@ -16,7 +16,7 @@ from labelproof.data.arrays import (
     run_starts,
     stable_order,
 )
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.similarity import Overlaps
 
 HIGHEST_THRESHOLD = 1 - 1e-10  # lets identical boxes match at "1" despite rounding
 

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Ints, batches, distinct, stable_order
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.links import NOBODY, Links
-from labelproof.metrics.overlaps import NO_OVERLAPS, Geometry, Overlaps, Selection
-from labelproof.metrics.pairing import BATCH, Pairing
-from labelproof.metrics.staleness import StaleImages
+from labelproof.metrics.outcomes import NOBODY, Links
+from labelproof.metrics.pairing import BATCH, Pairing, StaleImages
+from labelproof.metrics.similarity import NO_OVERLAPS, Geometry, Overlaps, Selection
 
 TWIN_IOU = 0.9
 _FAINT_IOU = 0.05  # with another class, less explains no error at the thresholds that people use

@@ -10,11 +10,9 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
 from labelproof.metrics.detection.neighbours import Neighbours
-from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
-from labelproof.metrics.links import NOBODY, Links, SideOutcomes
-from labelproof.metrics.overlaps import Overlaps
-from labelproof.metrics.pairing import Pairing
-from labelproof.metrics.staleness import StaleImages
+from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind, Links, SideOutcomes
+from labelproof.metrics.pairing import Pairing, StaleImages
+from labelproof.metrics.similarity import Overlaps
 
 Rows = Ints | slice
 

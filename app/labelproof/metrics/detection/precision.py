@@ -21,9 +21,9 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.curves import average_precision
 from labelproof.metrics.detection.federated import over_image_limit
 from labelproof.metrics.detection.ranking import RANGES, Ranking, counted_ranges, rank
-from labelproof.metrics.links import NOBODY
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.pairing import BATCH, Pairing
+from labelproof.metrics.similarity import Overlaps
 
 KnownOverlaps = Callable[[Ints | None], Overlaps | None]
 """Gives the overlapping pairs of one class on some images or all, by id, if they are at hand."""

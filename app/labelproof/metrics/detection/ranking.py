@@ -20,9 +20,9 @@ from labelproof.data.arrays import (
 )
 from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD, match_by_score
-from labelproof.metrics.overlaps import Overlaps, Selection
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import SIZE_EDGES
+from labelproof.metrics.similarity import Overlaps, Selection
 
 RANGES = 4  # all sizes, small, medium, large
 RANGE_BITS = 16  # each range owns this many lanes, one per threshold

@@ -1,11 +1,10 @@
 """One sentence, with its numbers, for what became of an object."""
 
 from labelproof.data.objects import Flag
+from labelproof.data.words import against, threshold
 from labelproof.metrics.detection.outcomes import Outcomes
-from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind
 from labelproof.metrics.pairing import TRUTH, Pairing
-from labelproof.metrics.phrases import against, threshold
 
 _OF_PREDICTION = {
     Kind.ABSENT: "Confidence {score} is under the threshold of {confidence}.",

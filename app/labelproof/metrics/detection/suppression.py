@@ -5,8 +5,8 @@ import numpy as np
 from labelproof.data.arrays import Ints, batches, descending_order
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress
-from labelproof.metrics.overlaps import Selection
 from labelproof.metrics.pairing import BATCH, Pairing
+from labelproof.metrics.similarity import Selection
 
 
 def suppressed(pairing: Pairing, iou: float, progress: Progress) -> Ints:

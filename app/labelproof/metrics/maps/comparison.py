@@ -7,11 +7,9 @@ from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import Shared
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import SideOutcomes
 from labelproof.metrics.maps.pixels import MapPixels
-from labelproof.metrics.pairing import Pairing
-from labelproof.metrics.staleness import StaleImages
+from labelproof.metrics.outcomes import Kind, SideOutcomes
+from labelproof.metrics.pairing import Pairing, StaleImages
 
 
 class MapComparison(Comparison):

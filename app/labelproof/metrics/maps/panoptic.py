@@ -5,14 +5,13 @@ import numpy as np
 from labelproof.data.arrays import Bools, Floats, Ints, mean_of_known, ratio
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, Shared
+from labelproof.data.words import against, threshold
 from labelproof.metrics.comparison import Figures, Table
-from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
-from labelproof.metrics.links import NOBODY
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import values_at
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.phrases import against, threshold
+from labelproof.metrics.similarity import Overlaps
 from labelproof.metrics.tallies import Tally
 
 _OF_TRUTH = {

@@ -11,18 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data import arrays
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Floats, Ints, Scalar, stable_order
-from labelproof.data.box_pairs import Intersections
+from labelproof.data.boxes import Intersections
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, composed
 from labelproof.data.masks import Size
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.parallel import in_parallel
-from labelproof.data.patches import Patches
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.run_maps import VOID, RunMap, Shared
-from labelproof.metrics.overlaps import Geometry, Selection
+from labelproof.data.run_maps import VOID, Patches, RunMap, Shared
+from labelproof.metrics.similarity import Geometry, Selection
 
 Sides = Sequence[Annotations]
 

@@ -12,12 +12,10 @@ from labelproof.data.masks import Runs
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.comparison import Figures, Table
-from labelproof.metrics.errors import Errors, region_key
-from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, MapPixels, joined, values_at
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
-from labelproof.metrics.staleness import StaleImages
+from labelproof.metrics.outcomes import Errors, Kind, region_key
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages
 from labelproof.metrics.tallies import Tally
 
 

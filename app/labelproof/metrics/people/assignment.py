@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, run_starts, stable_order
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.similarity import Overlaps
 
 SortKey = Callable[[int, int], Any]
 """From a side and a row, a value that depends only on what the object is like."""

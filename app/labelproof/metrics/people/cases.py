@@ -7,8 +7,8 @@ import numpy as np
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.run_maps import VOID
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.people.intervals import Share
 from labelproof.metrics.people.maps import PeoplePixels
 

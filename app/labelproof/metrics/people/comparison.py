@@ -6,9 +6,7 @@ from labelproof.data.arrays import Ints, mean_of_known
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison, Figures, Table
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.kinds import TIGHT_IOU, Kind
-from labelproof.metrics.links import SideOutcomes
+from labelproof.metrics.outcomes import TIGHT_IOU, Errors, Kind, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.people.attributes import Attributes
 from labelproof.metrics.people.outcomes import Outcomes

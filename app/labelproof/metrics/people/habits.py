@@ -12,11 +12,11 @@ from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.overlaps import BoxGeometry
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+from labelproof.metrics.similarity import BoxGeometry
 
 FALSE_ALARMS = 0.05
 """At most this chance that any habit is claimed for someone who has none."""

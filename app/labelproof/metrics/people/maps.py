@@ -8,10 +8,10 @@ import numpy as np
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
-from labelproof.metrics.kinds import Kind
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import MapGeometry, MapPixels, values_at
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.people.reasons import not_given

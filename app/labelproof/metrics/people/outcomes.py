@@ -11,13 +11,11 @@ from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD
 from labelproof.metrics.detection.neighbours import find_twins
-from labelproof.metrics.kinds import BACKGROUND_IOU, Kind
-from labelproof.metrics.links import Links, SideOutcomes
-from labelproof.metrics.overlaps import Overlaps, Selection
-from labelproof.metrics.pairing import BATCH, TRUTH, Pairing
+from labelproof.metrics.outcomes import BACKGROUND_IOU, Kind, Links, SideOutcomes
+from labelproof.metrics.pairing import BATCH, TRUTH, Pairing, StaleImages
 from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
-from labelproof.metrics.staleness import StaleImages
+from labelproof.metrics.similarity import Overlaps, Selection
 
 _ALONE = Kind.MISSING, Kind.EXTRA  # by side
 

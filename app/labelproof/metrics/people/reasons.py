@@ -1,11 +1,10 @@
 """One sentence, naming both people, for what became of an object."""
 
 from labelproof.data.objects import Flag
-from labelproof.metrics.kinds import TIGHT_IOU, Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.data.words import against, threshold
+from labelproof.metrics.outcomes import NOBODY, TIGHT_IOU, Kind
 from labelproof.metrics.pairing import TRUTH, Pairing
 from labelproof.metrics.people.outcomes import Outcomes
-from labelproof.metrics.phrases import against, threshold
 
 
 def not_given(pairing: Pairing, side: int, row: int) -> str | None:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.annotations import Annotations
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import composed
+from labelproof.data.objects import Annotations
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.kinds import Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.people.ratings import NOT_ASKED, NOTHING, Ratings
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
-from labelproof.metrics.overlaps import Overlaps
+from labelproof.metrics.similarity import Overlaps
 
 _ROUNDS = 12
 

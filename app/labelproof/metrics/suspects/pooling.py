@@ -7,9 +7,9 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Objects
-from labelproof.metrics.links import NOBODY
-from labelproof.metrics.overlaps import BoxGeometry, Selection
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.similarity import BoxGeometry, Selection
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.metrics.suspects.regression import logit, sigmoid
 from labelproof.metrics.suspects.reliability import ERROR_RATE

@@ -2,7 +2,7 @@
 
 import math
 
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 

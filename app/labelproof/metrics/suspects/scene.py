@@ -12,9 +12,9 @@ from labelproof.data.objects import Flag
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.detection.federated import can_be_false
-from labelproof.metrics.kinds import BACKGROUND_IOU
-from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+from labelproof.metrics.outcomes import BACKGROUND_IOU
 from labelproof.metrics.pairing import BATCH, Pairing
+from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
 from labelproof.metrics.suspects.placement import edge_offsets
 from labelproof.metrics.suspects.regression import Traits, logit
 

@@ -5,8 +5,7 @@ import numpy as np
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
-from labelproof.metrics.kinds import Kind
-from labelproof.metrics.links import NOBODY
+from labelproof.metrics.outcomes import NOBODY, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.metrics.suspects.reliability import ERROR_RATE, Reliability

@@ -7,8 +7,8 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.errors import Errors
-from labelproof.metrics.overlaps import BoxGeometry, Selection
+from labelproof.metrics.outcomes import Errors
+from labelproof.metrics.similarity import BoxGeometry, Selection
 
 _SAME_ERROR_IOU = 0.5
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from labelproof.data.arrays import Ints, descending_order
 from labelproof.data.parallel import in_parallel
-from labelproof.data.patches import Patches
 from labelproof.data.progress import Progress
-from labelproof.data.run_maps import VOID
-from labelproof.metrics.kinds import Kind
+from labelproof.data.run_maps import VOID, Patches
 from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.versus.errors import SetErrors, Split
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order
 from labelproof.data.objects import Objects
-from labelproof.metrics.kinds import BACKGROUND_IOU
-from labelproof.metrics.overlaps import BoxGeometry, Overlaps, Selection
+from labelproof.metrics.outcomes import BACKGROUND_IOU
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import joined
+from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.triage import ObjectKey
 

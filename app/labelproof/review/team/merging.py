@@ -10,7 +10,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.formats.files import tracked
-from labelproof.formats.shapes import set_masks
+from labelproof.formats.geometry import set_masks
 
 _VOTED_FLAGS = Flag.CROWD, Flag.DIFFICULT, Flag.IGNORED, Flag.STUFF
 

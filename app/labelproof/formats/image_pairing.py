@@ -22,7 +22,7 @@ from labelproof.formats.writing import backup_of
 _Found = TypeVar("_Found")
 
 
-class Pairing(Struct):
+class ImagePairing(Struct):
     entries: list[ImageEntry]
     """The images that count, in the order that breaks ties in score."""
     photos: list[Path | None]
@@ -34,7 +34,7 @@ class Pairing(Struct):
     """Between people, per side: which of `entries` it was asked to label."""
 
 
-def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progress) -> Pairing:
+def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progress) -> ImagePairing:
     truth = sources[0]
     listed = [index for index, entry in enumerate(truth.images) if entry.listed]
     entries = [truth.images[index] for index in listed]
@@ -68,7 +68,7 @@ def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progre
     rank = np.append(np.argsort(order), -1)  # so that -1 stays -1
     entries, photos = [entries[index] for index in order], [photos[index] for index in order]
     ids = [[id_for(entry, used_ids) for entry in entries] for used_ids in by_id]
-    pairing = Pairing(entries, photos, [rank[found] for found in image_of], ids)
+    pairing = ImagePairing(entries, photos, [rank[found] for found in image_of], ids)
     report_leftovers(sources, pairing, folder)
     return pairing
 
@@ -190,7 +190,7 @@ def _place(source: Source, image: ImageEntry) -> Place:
     return str(image.file or source.path), _describe(image)
 
 
-def report_leftovers(sources: Sequence[Source], pairing: Pairing, folder: Path | None) -> None:
+def report_leftovers(sources: Sequence[Source], pairing: ImagePairing, folder: Path | None) -> None:
     for side, (source, image_of) in enumerate(zip(sources, pairing.image_of, strict=True)):
         strays = np.flatnonzero(image_of[source.as_written.image] < 0)
         if len(strays):

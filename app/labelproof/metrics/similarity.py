@@ -8,11 +8,10 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints, descending_order, joined
-from labelproof.data.box_pairs import Intersections, box_intersections
+from labelproof.data.boxes import Intersections, box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
-from labelproof.data.mask_columns import MaskColumns
-from labelproof.data.mask_pairs import shared_pixels
+from labelproof.data.mask_columns import MaskColumns, shared_pixels
 from labelproof.data.objects import Flag, Objects
 
 

@@ -1,0 +1,163 @@
+"""What became of each object, the other object that explains it, and lists of errors."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined
+from labelproof.metrics.protocols import size_classes
+
+
+class Kind(IntEnum):
+    """From DUPLICATE on, a prediction is a false positive and ground truth is a miss."""
+
+    ABSENT = 0  # deleted, or under the confidence threshold
+    MATCH = 1
+    IGNORED = 2  # a crowd or a difficult object, or a prediction that one excuses
+    DUPLICATE = 3
+    WRONG_CLASS = 4
+    LOCALISATION = 5
+    BOTH = 6
+    BACKGROUND = 7
+    LOW_CONFIDENCE = 8
+    MERGED = 9
+    SPLIT = 10
+    POOR_BOUNDARY = 11
+    SPURIOUS = 12
+    NOT_FOUND = 13
+    DUPLICATE_LABEL = 14  # only in lists: ground truth that nearly coincides with an earlier object
+    MISSING = 15  # between people: only the first set has it
+    EXTRA = 16  # between people: only the second set has it
+    LOOSE_FIT = 17  # only in lists: a match between people with an IoU under TIGHT_IOU
+    ATTRIBUTES = 18  # only in lists: a match between people whose attributes differ
+
+    @property
+    def key(self) -> str:
+        """The name in JSON and CSV."""
+        return self.name.lower()
+
+    @property
+    def caption(self) -> str:
+        return _CAPTIONS.get(self) or self.name.replace("_", " ").capitalize()
+
+
+_CAPTIONS = {
+    Kind.LOCALISATION: "Poor localisation",
+    Kind.BOTH: "Class and location",
+    Kind.ATTRIBUTES: "Differing attributes",
+}
+
+FIRST_ERROR = Kind.DUPLICATE.value
+BACKGROUND_IOU = 0.1
+"""Objects that overlap less than this have nothing to do with each other."""
+TIGHT_IOU = 0.8
+"""A match between people that overlaps less than this is a loose fit."""
+
+
+NOBODY = -1
+
+
+@dataclass(eq=False)
+class Links:
+    """For each object of a set, one related object and the IoU with it."""
+
+    other: Ints
+    iou: Floats
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0))
+
+    def grow(self, length: int) -> None:
+        self.other, self.iou = grown(self.other, length, NOBODY), grown(self.iou, length, 0)
+
+    def clear(self, rows: Ints | slice) -> None:
+        self.other[rows], self.iou[rows] = NOBODY, 0
+
+    def set(self, rows: Ints, other: Ints, iou: Floats) -> None:
+        self.other[rows], self.iou[rows] = other, iou
+
+    def set_closest(self, rows: Ints, other: Ints, iou: Floats) -> None:
+        """Link each row to the candidate it overlaps most, or of equals, to the latest."""
+        self.clear(rows)
+        np.maximum.at(self.iou, rows, iou)
+        best = (iou == self.iou[rows]).nonzero()[0]
+        np.maximum.at(self.other, rows[best], other[best])
+
+
+class SideOutcomes:
+    """Per object: its kind, and the object of the other side that it matches or is explained by."""
+
+    def __init__(self) -> None:
+        self.kind: Bytes = np.empty(0, np.uint8)
+        self.links = Links.empty()
+
+    def grow(self, length: int) -> None:
+        self.kind = grown(self.kind, length, Kind.ABSENT)
+        self.links.grow(length)
+
+    def mark(self, kind: Kind, rows: Ints, other: Ints, iou: Floats) -> None:
+        self.kind[rows] = kind
+        self.links.set_closest(rows, other, iou)
+
+
+Id = TypeVar("Id", int, Ints)
+
+
+def error_key(side: Id, object_id: Id) -> Id:
+    return object_id * 2 + side
+
+
+def region_key(image: Id, seed: Id) -> Id:
+    return image << 32 | seed
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    side: Ints
+    id: Ints
+    image: Ints
+    label: Ints
+    kind: Bytes
+    score: Floats
+    """NaN for ground truth."""
+    other: Ints
+    """The object that explains the error."""
+    iou: Floats
+    area: Floats
+
+    @property
+    def columns(self) -> list[NDArray[Any]]:
+        return [getattr(self, column.name) for column in fields(self)]
+
+    @cached_property
+    def subject_keys(self) -> Ints:
+        """What each error is about, within one pair of sets."""
+        return error_key(self.side, self.id)
+
+    @property
+    def keys(self) -> Ints:
+        """What tells each error from the others, also after the list has changed."""
+        return self.subject_keys
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self, rows: Ints | Bools) -> Self:
+        return type(self)(*(column[rows] for column in self.columns))
+
+    def matching(self, label: int | None, size: int | None) -> Ints:
+        """The rows that fit a filter. None lets everything through."""
+        fits = np.ones(len(self), bool)
+        if label is not None:
+            fits &= self.label == label
+        if size is not None:
+            fits &= size_classes(self.area) == size
+        return fits.nonzero()[0]
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(*joined([self.columns, other.columns]))

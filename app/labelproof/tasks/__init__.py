@@ -1,0 +1,18 @@
+"""The tasks that a review can score. A new one is a module here and a line in `TASKS`."""
+
+from labelproof.tasks import boxes, masks, panoptic, semantic
+from labelproof.tasks.roles import MODEL, PEOPLE, Roles
+from labelproof.tasks.task import Task
+
+__all__ = ["MODEL", "PEOPLE", "TASKS", "Roles", "Task"]
+
+TASKS = {
+    task.name: task
+    for task in (
+        boxes.TASK,
+        masks.TASK,
+        semantic.TASK,
+        panoptic.TASK,
+    )
+}
+"""From the plainest to the richest. The default is the last that suits the sets."""

@@ -1,0 +1,30 @@
+"""Upright boxes."""
+
+from labelproof.checks import sets as checks
+from labelproof.data.words import tr_later
+from labelproof.metrics.similarity import BoxGeometry
+from labelproof.tasks.task import Task
+
+TASK = Task(
+    name="boxes",
+    title=tr_later("Boxes"),
+    fits=lambda sets: all(each.has_instances for each in sets),
+    similarity=lambda pairing, _: BoxGeometry(pairing.protocol.box_padding),
+    comparisons={
+        "score": "detection.comparison:DetectionComparison",
+        "assignment": "people.comparison:PeopleComparison",
+    },
+    checks={
+        "score": (
+            checks.duplicate_labels,
+            checks.one_sided_classes,
+            checks.crowd_only_classes,
+            checks.scores,
+            checks.detection_limit,
+        ),
+        "assignment": (checks.duplicate_labels,),
+    },
+    outline=lambda objects, row: None,
+    drawing="boxes",
+    tools=("select", "box"),
+)

@@ -1,0 +1,53 @@
+"""Instance masks."""
+
+from dataclasses import replace
+
+from labelproof.checks import sets as checks
+from labelproof.data.columns import CORNERS
+from labelproof.data.objects import Flag, outline_of
+from labelproof.data.words import tr_later
+from labelproof.metrics.maps.pixels import MapGeometry, MapPixels
+from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.similarity import Geometry, MaskGeometry
+from labelproof.tasks import boxes
+from labelproof.tasks.task import Sets
+
+PAINTING_TOOLS = "polygon", "brush", "eraser", "fill", "knife", "ignore"
+
+
+def _fits(sets: Sets) -> bool:
+    shaped = (
+        s.is_map or (s.objects.has(Flag.MASKED) | s.objects.have(CORNERS)).any() for s in sets
+    )
+    return boxes.TASK.fits(sets) and any(shaped)
+
+
+def _mostly_masked(sets: Sets) -> bool:
+    masked = (each.objects.has(Flag.MASKED) for each in sets if not each.is_map)
+    return all(2 * own.sum() > len(own) for own in masked)
+
+
+def _similarity(pairing: Pairing, pixels: MapPixels) -> Geometry:
+    if all(side.is_map for side in pairing.sides):
+        return MapGeometry(pixels, pairing.sides)
+    return MaskGeometry(pairing.images)
+
+
+TASK = replace(
+    boxes.TASK,
+    name="masks",
+    title=tr_later("Instance masks"),
+    fits=_fits,
+    suits=_mostly_masked,
+    similarity=_similarity,
+    checks={
+        "score": (*boxes.TASK.checks["score"], checks.missing_masks, checks.boxed_masks),
+        "assignment": (*boxes.TASK.checks["assignment"], checks.missing_masks),
+    },
+    compares_pixels=True,
+    outline=lambda objects, row: (
+        outline_of(objects, row) if objects.extra.value(CORNERS, row) else objects.mask[row]
+    ),
+    drawing="masks",
+    tools=(*boxes.TASK.tools, *PAINTING_TOOLS),
+)

@@ -1,0 +1,21 @@
+"""Panoptic segmentation: a class for each pixel, and an instance for those of things."""
+
+from dataclasses import replace
+
+from labelproof.checks import sets as checks
+from labelproof.data.words import tr_later
+from labelproof.tasks import semantic
+
+TASK = replace(
+    semantic.TASK,
+    name="panoptic",
+    title=tr_later("Panoptic segmentation"),
+    fits=lambda sets: all(each.is_map and each.has_instances for each in sets),
+    comparisons={
+        "score": "maps.panoptic:PanopticComparison",
+        "assignment": "people.maps:PeopleSegments",
+    },
+    checks={"score": (checks.one_sided_classes,), "assignment": (checks.duplicate_labels,)},
+    counts_pixels=False,
+    drawing="panoptic",
+)
