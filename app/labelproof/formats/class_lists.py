@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ from msgspec import Struct
 
 from labelproof.data.problems import InputError
 from labelproof.formats import files
+from labelproof.formats.names import MAP_FOLDER
 from labelproof.formats.source import Key, canonical
 from labelproof.formats.writing import FileSet
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LIST_NAME = re.compile(r"(classes|class_names|labels)\.txt|.*\.(names|labels)", re.I)
-_LEVELS_UP = 3
+_MAY_NAME_CLASSES = re.compile(r"(?i)\.(ya?ml|names|labels)$|class|label|categor|objectinfo")
+_USUAL = re.compile(r"data(set)?\.")
+SPLIT_FOLDER = re.compile(r"(train|val|valid|validation|test)[-_]?\d*", re.I)
 ORDER_SUFFIX = ".labelproof.classes"
 
 
@@ -51,8 +54,8 @@ def is_class_list(path: Path) -> bool:
     return names_classes(path) if is_yaml(path) else bool(_LIST_NAME.fullmatch(path.name))
 
 
-def is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in YAML_SUFFIXES
+def is_yaml(path: Path | str) -> bool:
+    return str(path).lower().endswith(YAML_SUFFIXES)
 
 
 def read_yaml(data: bytes, path: Path) -> dict[str, Any]:
@@ -87,18 +90,31 @@ def read_class_list(path: Path, into: FileSet) -> ClassList:
     return ClassList(path, data, names, content.get("kpt_shape"))
 
 
-def find_class_list(folder: Path) -> Path | None:
-    """The nearest class list in or above a folder, or beside or above a file."""
-    folder = Path(os.path.normpath((folder.parent if folder.is_file() else folder).absolute()))
-    for above in [folder, *folder.parents][: _LEVELS_UP + 1]:
-        names = files.list_folder(above)[0]
-        configs = [above / name for name in names if name.lower().endswith(YAML_SUFFIXES)]
-        found = [path for path in configs if names_classes(path)]
-        found.sort(key=lambda path: path.stem not in ("data", "dataset"))
-        found += [above / name for name in names if _LIST_NAME.fullmatch(name)]
-        if found:
-            return found[0]
-    return None
+def find_class_list(path: Path) -> Path | None:
+    return find_class_file(path, is_class_list)
+
+
+def find_class_file(path: Path, fits: Callable[[Path], bool]) -> Path | None:
+    """The nearest file that `fits` in the own folders of the set at `path`."""
+    return next((file for file in class_files_in(own_folders(path)) if fits(file)), None)
+
+
+def own_folders(path: Path) -> list[Path]:
+    """A set's folder, the one above, and those above folders that are named as parts of a set."""
+    folders = [Path(os.path.normpath((path.parent if path.is_file() else path).absolute()))]
+    for above in folders[0].parents:
+        folders.append(above)
+        if not (MAP_FOLDER.fullmatch(above.name) or SPLIT_FOLDER.fullmatch(above.name)):
+            break
+    return folders
+
+
+def class_files_in(folders: Iterable[Path]) -> Iterator[Path]:
+    """Files that may name classes. In each folder, `data.yaml` comes first and then other YAML."""
+    for folder in folders:
+        names = filter(_MAY_NAME_CLASSES.search, files.list_folder(folder)[0])
+        for name in sorted(names, key=lambda name: (not is_yaml(name), not _USUAL.match(name))):
+            yield folder / name
 
 
 def names_classes(config: Path) -> bool:
