@@ -41,6 +41,13 @@ class Capacity(Struct, frozen=True):
     """Whether an object with a mask has a box and an area of its own."""
     spelling: Callable[[str], str] = one_line
     """The nearest class name that the format can write."""
+    corners: bool = False
+    """Whether it has rotated rectangles. With masks of "four corners", any four points will do."""
+    keypoints: bool = False
+    attributes: bool | tuple[str, ...] = False
+    """Whether it holds them, or the only ones that it holds."""
+    tracks: bool = False
+    layers: bool = False
 
     def obstacles(self, row: Row) -> Iterator[str]:
         return (loss.reason for loss in self.losses(row))

@@ -2,19 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from labelproof.data.arrays import Floats, Ints
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, LAYER, TRACK
+from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.fields import Fields
 from labelproof.formats.files import tracked
 
+Key = int | str
+"""What a file calls an image or a class: an id, an index or a name."""
+
 _ROWS_AT_ONCE = 4096
+_OPEN_COLUMNS = CORNERS, KEYPOINTS, ATTRIBUTES, TRACK, LAYER
 
 
 class Signature(NamedTuple):
@@ -35,7 +42,16 @@ class Row(NamedTuple):
     area: float
     flags: int
     mask: Mask | None
+    corners: list[list[float]] | None = None
+    """Of a rotated box: four x, y points."""
+    keypoints: list[list[float]] | None = None
+    """x, y and visibility for each point."""
+    attributes: dict[str, AttributeValue] | None = None
+    track: Key | None = None
+    layer: int | None = None
     signature: Signature | None = None
+    record: str | None = None
+    """Of a `former` row: its whole record, as `Source.record_text` gave it."""
     former: "Row | None" = None
     """Of an added object: how the files had it, before a save in an earlier run deleted it."""
 
@@ -50,13 +66,18 @@ class Row(NamedTuple):
             names = map(classes.__getitem__, part.label.tolist())
             scores = np.where(part.has(Flag.SCORED), part.score, np.array(None))
             rest = (column.tolist() for column in (scores, part.area, part.flags, part.mask))
-            yield from map(cls, ids.tolist(), part.image.tolist(), names, part.xywh, *rest)
+            extra = (
+                map(column.value, part.extra[column]) if column in part.extra else repeat(None)
+                for column in _OPEN_COLUMNS
+            )
+            yield from map(cls, ids.tolist(), part.image.tolist(), names, part.xywh, *rest, *extra)
 
     def has(self, flag: int) -> bool:
         return bool(self.flags & flag)
 
     def has_shape_of(self, other: "Row") -> bool:
-        return self.mask == other.mask and self.xywh.tolist() == other.xywh.tolist()
+        same_outline = self.mask == other.mask and self.corners == other.corners
+        return same_outline and self.xywh.tolist() == other.xywh.tolist()
 
 
 class Changes(Struct):
@@ -68,16 +89,18 @@ class Changes(Struct):
     added: list[Row]
     progress: Progress = quietly
     """Of the save that writes them."""
+    renamed: dict[Key, str] = {}
+    """New names, by class key. Where records name their class, they are among `edited` too."""
 
     def __bool__(self) -> bool:
-        return bool(self.edited or self.deleted or self.added)
+        return bool(self.edited or self.deleted or self.added or self.renamed)
 
     @property
     def written(self) -> list[Row]:
         return [after for _, after in self.edited.values()] + self.added
 
     def by_image(self) -> Iterator[tuple[int, "Changes"]]:
-        split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, []))
+        split: dict[int, Changes] = defaultdict(lambda: Changes({}, {}, [], quietly, self.renamed))
         for record, edit in self.edited.items():
             split[edit[0].image].edited[record] = edit
         for record, row in self.deleted.items():

@@ -18,7 +18,15 @@ class Input(Struct, frozen=True):
     classes: Path | None = None
     """A list of class names, for files that have only numbers."""
     splits: frozenset[str] | None = None
-    """The only splits to read, as `ImageEntry.split` names them."""
+    """The splits that are wanted. A reader may skip the others, and then fills `Source.splits`."""
+    encoding: str | None = None
+    """Of text files that are not Unicode."""
+    ignore: tuple[int, ...] = ()
+    """The values of label maps to leave out. Empty for the format's own."""
+    task: str | None = None
+    """As it was asked for."""
+    data: object = None
+    """Labels in memory. `path` is then only their name."""
 
 
 class Recognised(Struct, frozen=True):

@@ -11,11 +11,10 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.formats import limits
 from labelproof.formats.format import Input
 from labelproof.formats.image_pairing import pair_images
-from labelproof.formats.maps import MapSource
-from labelproof.formats.project import Project, project_of
+from labelproof.formats.project import Opened, Project, Summary, project_of
 from labelproof.formats.source import Source
 from labelproof.formats.splits import report_splits, touched_splits
-from labelproof.formats.table import read
+from labelproof.formats.table import FORMATS, read
 
 _FEWEST_INVALID_TO_BLOCK = 10
 _TRUTH_FIRST = "Give the ground truth first, then the predictions."
@@ -33,13 +32,17 @@ def load(
     people: bool | None = False,
     by: str | None = None,
     gold: bool = False,
+    split: str | Sequence[str] | None = None,
 ) -> Project:
     """Read the ground truth and any further sets, and pair their images and classes.
 
     `by` splits files into one set per value of a field, and `gold` says that the first is a gold
     set. Either makes the sets people's labels, as does `people`, which None leaves to the data.
     """
+    if chosen := frozenset([split] if isinstance(split, str) else split or ()):
+        inputs = [replace(inputs[0], splits=chosen), *inputs[1:]]
     sources = [read(inputs[0], 0, progress)]
+    offered = sources[0].splits or sorted({entry.split for entry in sources[0].images} - {""})
     sources += [read(given, side, progress, sources[0]) for side, given in enumerate(inputs[1:], 1)]
     limits.check_classes(sources)
     if gold and len(sources) < 2:
@@ -50,15 +53,25 @@ def load(
     if people:
         from labelproof.formats.people.loading import project_of_people
 
-        return project_of_people(sources, photos, progress, by, gold)
+        return _described(project_of_people(sources, photos, progress, by, gold), offered)
     if splits := touched_splits(whole := sources[0], sources[1:]):
         sources[0] = read(replace(inputs[0], format=whole.format, splits=splits), 0, progress)
         report_splits(sources[0], whole, splits)
     pairing = pair_images(sources, photos, progress)
     for source in sources[1:]:
-        if not len(source.as_written) and not isinstance(source, MapSource):
+        if not len(source.as_written) and not source.is_map:
             source.faults.block_on_invalid(_FEWEST_INVALID_TO_BLOCK)
-    return project_of(sources, pairing, progress)
+    return _described(project_of(sources, pairing, progress), offered)
+
+
+def _described(project: Project, splits: list[str]) -> Project:
+    sources = [side.source for side in project.sides]
+    sets = [
+        Opened(str(s.path), s.format, FORMATS[s.format].load().description, len(s.own_images))
+        for s in sources
+    ]
+    project.splits, project.summary = splits, Summary(sets)
+    return project
 
 
 def _look_like_people(sources: list[Source]) -> bool:

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from labelproof.data.masks import Size
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
@@ -105,6 +107,16 @@ class PerImageSource(Source):
                 yield f"{self.path.name} was opened alone, and holds one image only"
             elif self.file_for(row.image) in self.files.originals:
                 yield "The file for an image is unreadable, or belongs to another image"
+
+    def row_in_file(self, record: int) -> int:
+        images = self.as_written.image
+        row = int(self.records.searchsorted(record))
+        return row - int(self._first_rows[images[row]]) + 1
+
+    @cached_property
+    def _first_rows(self) -> dict[int, int]:
+        images, rows = np.unique(self.as_written.image, return_index=True)
+        return dict(zip(images.tolist(), rows.tolist(), strict=True))
 
     def file_for(self, image: int) -> Path:
         if image in self._own_files:

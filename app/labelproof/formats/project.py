@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from labelproof.data.arrays import Bools
 from labelproof.data.declarations import Federation
@@ -10,6 +11,7 @@ from labelproof.data.images import Images
 from labelproof.data.objects import Objects
 from labelproof.data.problems import Finding
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr_count
 from labelproof.formats import limits
 from labelproof.formats.classes import join_classes
 from labelproof.formats.coco.lvis import federation_of
@@ -31,6 +33,41 @@ class Side(Struct):
     """Between people: the images that this one was asked to label."""
 
 
+class Opened(Struct, frozen=True, omit_defaults=True):
+    """What was read of one set."""
+
+    path: str
+    format: str
+    description: str
+    images: int
+    splits: list[str] = []
+    class_list: str | None = None
+    ignored_share: float | None = None
+    """Of the pixels of label maps."""
+    left_aside: list[str] = []
+    """Annotation files in the same folder that were not read."""
+
+    @property
+    def line(self) -> str:
+        images = tr_count("{count:,} image", "{count:,} images", self.images)
+        return ", ".join([self.description, *self.splits, images])
+
+
+class Summary(Struct, frozen=True):
+    """What was opened."""
+
+    sets: list[Opened] = []
+
+    @property
+    def line(self) -> str:
+        return "; ".join(opened.line for opened in self.sets)
+
+    @property
+    def data(self) -> list[dict[str, object]]:
+        """For JSON."""
+        return list(map(asdict, self.sets))
+
+
 class Project(Struct):
     images: Images
     classes: list[str]
@@ -42,16 +79,19 @@ class Project(Struct):
     """Whether the sets are people's labels, rather than labels and predictions."""
     gold: bool = False
     """Whether the first set is a gold set, which the others are held to."""
+    splits: list[str] = []
+    """All that the ground truth has, whichever were opened."""
+    summary: Summary = Summary()
 
 
 def project_of(sources: Sequence[Source], pairing: ImagePairing, progress: Progress) -> Project:
     """Settle sizes and classes, and bind each source as one side."""
     images, classes = sized_images(sources, pairing, progress), join_classes(sources)
-    sides = []
+    sides, label_of = [], {name: label for label, name in enumerate(classes.names)}
     for side, source in enumerate(sources):
-        own_images = pairing.image_of[side], pairing.image_ids[side]
-        own_classes = classes.label_of[side], classes.key_of[side]
-        objects = source.bind(Binding(images, *own_images, *own_classes))
+        keys = {label_of[name]: key for name, key in classes.key_of[side].items()}
+        own = pairing.image_of[side], pairing.image_ids[side], classes.label_of[side]
+        objects = source.bind(Binding(images, *own, keys, classes.names, classes.names.copy()))
         findings = source.faults.findings(side, source.records)
         given = pairing.given[side] if pairing.given else None
         sides.append(Side(source, objects, findings, source.left_out, given=given))

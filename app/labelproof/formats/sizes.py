@@ -6,6 +6,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Ints
+from labelproof.data.columns import SPLIT
 from labelproof.data.images import Images
 from labelproof.data.masks import Runs, Size
 from labelproof.data.progress import Progress
@@ -47,7 +48,10 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
         known = _fill_in(sizes, sides)
         _report(sides, names, known)
     in_pixels = known | any(not source.normalised for source in sources)
-    return Images(names, pairing.photos, sizes, known, in_pixels)
+    images = Images(names, pairing.photos, sizes, known, in_pixels)
+    if any(splits := [entry.split or None for entry in pairing.entries]):
+        images.extra[SPLIT] = SPLIT.of(splits)
+    return images
 
 
 def _fill_in(sizes: Ints, sides: list[tuple[Source, Ints]]) -> Bools:

@@ -1,7 +1,7 @@
 """What a format provides: a `Source`, which reads its files in their own terms and edits them."""
 
 import re
-from abc import ABC, abstractmethod
+import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,23 +11,23 @@ import numpy as np
 from msgspec import Struct
 
 from labelproof.data.arrays import Ints
+from labelproof.data.columns import ATTRIBUTES
+from labelproof.data.declarations import Attribute, Skeleton
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.problems import LossySave
+from labelproof.data.problems import Finding, LossySave
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted
+from labelproof.data.words import counted, tr
 from labelproof.formats.changes import Changes, Row
+from labelproof.formats.changes import Key as Key
 from labelproof.formats.faults import Faults, Place
-from labelproof.formats.fields import Fields, as_columns, describes, scalars
+from labelproof.formats.fields import Fields, as_columns, attributes_in_use, describes, scalars
 from labelproof.formats.files import tracked
 from labelproof.formats.writing import FileSet
 
 Numbering = Literal["id", "position", "name"]
 """How records refer to classes."""
-
-Key = int | str
-"""What a file calls an image or a class: an id, an index or a name."""
 
 
 class ImageEntry(NamedTuple):
@@ -45,9 +45,11 @@ class ImageEntry(NamedTuple):
     """False for an id that only annotations mention."""
     split: str = ""
     """The part of a dataset, such as `val`, in formats that open several at once."""
+    photo: Path | None = None
+    """Where the files declare it to be."""
 
 
-class Binding(Struct, frozen=True):
+class Binding(Struct):
     """How a source's images and classes relate to the project's."""
 
     images: Images
@@ -57,8 +59,21 @@ class Binding(Struct, frozen=True):
     """For each image of the project, the id that would pair with it."""
     label_of: Ints
     """The project's class for each of the source's `class_keys`."""
-    key_of: dict[str, Key]
-    """What the source's files call each class that they can name as they are."""
+    keys: dict[int, Key]
+    """By label, what the source's files call each class that they can name as they are."""
+    classes: list[str]
+    """The project's own list, so it shows the names that classes have now."""
+    first_names: list[str]
+    """`classes`, as first read."""
+    _known: tuple[list[str], dict[str, Key]] = ([], {})
+
+    @property
+    def key_of(self) -> dict[str, Key]:
+        """`keys`, by the present names of the classes."""
+        if self._known[0] != self.classes:
+            by_name = {self.classes[label]: key for label, key in self.keys.items()}
+            self._known = self.classes.copy(), by_name
+        return self._known[1]
 
 
 class PendingSave(Struct, frozen=True):
@@ -75,10 +90,15 @@ class PendingSave(Struct, frozen=True):
         return self
 
 
-class Source(ABC):
-    """One set's files. A reader fills the attributes in the files' own terms; `load` binds them."""
+class Source:
+    """A set as it was read. A reader fills the attributes in its own terms; `load` binds them.
+
+    Writing back is optional: a source that can do it has `render`.
+    """
 
     holds_masks = False
+    labels_images = False
+    """Whether each object is a class of its whole image."""
     is_map = False
     """Whether its objects are the segments of label maps."""
     normalised = False
@@ -95,6 +115,10 @@ class Source(ABC):
         self.files = FileSet()
         self.faults = Faults()
         self.images: list[ImageEntry] = []
+        self.splits: list[str] = []
+        """All that are on offer, from a reader that reads only those of `Input.splits`."""
+        self.class_file: Path | None = None
+        """The file that names the classes, if that is not the annotation file."""
         self.class_names: dict[Key, str] = {}
         """The classes that the files declare."""
         self.class_keys: list[Key] = []
@@ -109,28 +133,84 @@ class Source(ABC):
         """By record, in formats that give objects ids."""
         self.deleted_earlier: dict[int, Row] = {}
         """By id, the objects that a resumed review's saves have taken out of the files."""
+        self.writable = type(self).render is not Source.render
+        """False for data in memory and for archives. Such a set is saved by exporting it."""
 
-    @abstractmethod
-    def place(self, record: int) -> Place: ...
+    def place(self, record: int) -> Place:
+        return str(self.path), tr("object {number}", number=self.row_in_file(record))
 
-    @abstractmethod
+    def row_in_file(self, record: int) -> int:
+        """Counted from 1."""
+        return record + 1
+
     def cannot_hold(self, row: Row) -> Iterator[str]:
         """Why an edited or added object cannot be written, if there is a reason."""
+        return iter(())
 
-    def follow(self, truth: "Source | None") -> None:  # noqa: B027
+    def cannot_rename(self, key: Key, name: str) -> Iterator[str]:
+        """Why a class's new name cannot be written, if there is a reason. As whole sentences."""
+        return iter(())
+
+    def follow(self, truth: "Source | None") -> None:
         """Finish reading, with the ground truth to go by. It is None for the ground truth."""
 
     def cannot_place(self, row: Row) -> Iterator[str]:
         """Why there is no file for an object's image, if there is a reason."""
         return iter(())
 
-    @abstractmethod
     def render(self, changes: Changes) -> dict[Path, bytes]:
         """The new content of each file that the changes touch."""
+        raise NotImplementedError
 
     def in_pixels(self, sizes: Ints) -> Objects:
         """`as_written`, given the size of each of `images`."""
         return self.as_written
+
+    def attributes_of(self, class_name: str) -> list[Attribute]:
+        """Those that the files declare for a class, or else those that its objects have."""
+        objects, classes = self.as_written, self.binding.classes
+        if ATTRIBUTES not in objects.extra or class_name not in classes:
+            return []
+        cells = objects.cells(ATTRIBUTES)
+        own = cells[objects.label == classes.index(class_name)]
+        return attributes_in_use(filter(None, own if len(own) else cells))
+
+    def skeleton_of(self, class_name: str) -> Skeleton | None:
+        return None
+
+    def colour(self, class_name: str) -> str | None:
+        """As `#rrggbb`, if the files give the class one."""
+        return None
+
+    def is_stuff(self, class_name: str) -> bool:
+        """Whether all pixels of that class on an image are one segment."""
+        return False
+
+    @property
+    def ignored_values(self) -> tuple[int, ...]:
+        """The values of label maps that are left out of the scores."""
+        return ()
+
+    @property
+    def richest_format(self) -> str:
+        """The format that holds whatever the set may contain."""
+        return "coco"
+
+    def findings(self, side: int) -> list[Finding]:
+        """What reading has found so far."""
+        return self.faults.findings(side, self.records)
+
+    def checksum(self) -> int:
+        """Of the files as they were last read or written."""
+        paths = set(map(self.file_for, range(len(self.binding.images))))
+        return sum(map(self.checksum_of, paths))
+
+    def checksum_of(self, path: Path) -> int:
+        return zlib.crc32(self.files.saved.get(path, self.files.originals.get(path)) or b"")
+
+    def record_text(self, object_id: int) -> str | None:
+        """An object's whole record as first read, from which a writer can restore it."""
+        return None
 
     def fields_of_record(self, record: int) -> Fields:
         return {}
@@ -204,8 +284,12 @@ class Source(ABC):
         return str(self.path), "added in this review"
 
     def cite(self, object_id: int) -> str:
-        """What users know an object by."""
-        return str(object_id)
+        """What users know an object by: its id in its file, or else its row there."""
+        if object_id >= len(self.records):
+            return f"new-{object_id - len(self.records) + 1}"
+        record = int(self.records[object_id])
+        own_id = self.annotation_ids[record] if self.annotation_ids else None
+        return str(own_id if isinstance(own_id, int | str) else self.row_in_file(record))
 
     @property
     def has_instances(self) -> bool:
@@ -219,10 +303,23 @@ class Source(ABC):
         self, objects: Objects, classes: list[str], progress: Progress = quietly
     ) -> PendingSave:
         """The differences from the set as first read, which are yet to be written."""
+        if not self.writable:
+            return PendingSave([tr("This set has no files that can be changed in place.")], list)
         progress("Finding the edits", None)
         changes = self._changes(objects, classes)
-        changes.progress = progress
-        return PendingSave(self._losses(changes), partial(self._write, changes))
+        changes.progress, changes.renamed = progress, self._renamed(classes)
+        names = [why for new in changes.renamed.items() for why in self.cannot_rename(*new)]
+        return PendingSave(names + self._losses(changes), partial(self._write, changes))
+
+    def _renamed(self, classes: list[str]) -> dict[Key, str]:
+        """Names that were only borrowed from another set are not this set's to write."""
+        first = self.binding.first_names
+        return {
+            key: classes[label]
+            for label, key in self.binding.keys.items()
+            if classes[label] != first[label]
+            and (key in self.class_names or first[label] == str(key))
+        }
 
     def _write(self, changes: Changes) -> list[Path]:
         return self.files.save(self.render(changes) if changes else {}, changes.progress)
@@ -240,8 +337,13 @@ class Source(ABC):
     def _changes(self, objects: Objects, classes: list[str]) -> Changes:
         first, count = self.as_written, len(self.as_written)
         changes = Changes({}, {}, [])
-        rows = np.flatnonzero(first.differs(objects.view(slice(count))))
-        states = Row.each(first, rows, classes), Row.each(objects, rows, classes)
+        differs, names = first.differs(objects.view(slice(count))), classes
+        if self.numbers_classes_by == "name":
+            names = self.binding.first_names
+            renamed = [label for label, name in enumerate(names) if name != classes[label]]
+            differs |= np.isin(first.label, renamed)
+        rows = np.flatnonzero(differs)
+        states = Row.each(first, rows, names), Row.each(objects, rows, classes)
         for row, before, after in zip(rows.tolist(), *states, strict=True):
             if after.has(Flag.DELETED):
                 changes.deleted[int(self.records[row])] = before

@@ -34,18 +34,10 @@ def project_of_people(
 
 
 def _shares(whole: Source, authorship: Authorship, first_side: int) -> list[Side]:
-    """A finding goes to those whose objects it is about, or else to the first."""
-    of_nobody = [not len(f.objects) for f in whole.faults.findings(first_side, whole.records)]
-    sides = []
-    for side, share in enumerate(shares_of(whole, authorship), first_side):
-        found = zip(whole.faults.findings(side, share.records), of_nobody, strict=True)
-        findings = [
-            finding if general else replace(finding, count=len(finding.objects))
-            for finding, general in found
-            if (side == first_side if general else len(finding.objects))
-        ]
-        sides.append(Side(share, share.objects, findings, 0, share.author, share.given))
-    return sides
+    return [
+        Side(share, share.objects, share.findings(side), 0, share.author, share.given)
+        for side, share in enumerate(shares_of(whole, authorship), first_side)
+    ]
 
 
 def _refuse_disjoint(sides: list[Side], gold: bool) -> None:

@@ -1,5 +1,6 @@
 """One person's part of a file that holds the labels of several."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data.objects import Objects
+from labelproof.data.problems import Finding
 from labelproof.formats.changes import Changes, Row, Signature
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
@@ -29,6 +31,7 @@ class Share(Source):
         super().__init__(whole.format, whole.path)
         self.author, self._whole, self._saved = author, whole, saved
         self._signature, self._hidden = authorship.signatures.get(author, {}), authorship.fields
+        self._is_first, self.writable = author == next(iter(authorship.records)), whole.writable
         self.files, self.images = whole.files, whole.images
         self.annotation_ids = whole.annotation_ids
         self.class_names, self.class_keys = whole.class_names, whole.class_keys
@@ -45,6 +48,18 @@ class Share(Source):
 
     def place(self, record: int) -> Place:
         return self._whole.place(record)
+
+    def row_in_file(self, record: int) -> int:
+        return self._whole.row_in_file(record)
+
+    def findings(self, side: int) -> list[Finding]:
+        """A finding goes to those whose objects it is about, or else to the first."""
+        found = self._whole.faults.findings(side, self.records)
+        return [
+            dataclasses.replace(own, count=len(own.objects)) if len(whole.objects) else own
+            for own, whole in zip(found, self._whole.findings(side), strict=True)
+            if len(own.objects) or (self._is_first and not len(whole.objects))
+        ]
 
     def file_for(self, image: int) -> Path:
         return self._whole.file_for(image)
@@ -75,7 +90,7 @@ class Share(Source):
         return self._whole.cannot_hold(row)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
-        merged = Changes({}, {}, [], changes.progress)
+        merged = Changes({}, {}, [], changes.progress, changes.renamed)
         for _, own in sorted((self._saved | {self.author: changes}).items()):
             merged.edited |= own.edited
             merged.deleted |= own.deleted
