@@ -1,16 +1,19 @@
 """What every task's comparison offers: figures, tables and errors that are always up to date."""
 
+import math
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bytes, Floats, Ints, joined
+from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import Shared
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Errors, Kind, Links, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
@@ -19,6 +22,14 @@ from labelproof.metrics.tallies import Tally, tally
 Figures = dict[str, float | None]
 Table = dict[str, Ints | Floats]
 """Named columns, with one entry per class, size or image."""
+
+
+TUNING_WARNING = tr_later("Tuning on a test set inflates the score.")
+
+
+def plain(value: float) -> float | None:
+    """For JSON, and for Python's users: None in place of NaN."""
+    return None if math.isnan(value) else value
 
 
 def check_thresholds(iou: float, confidence: float) -> None:
@@ -33,6 +44,14 @@ def confusion_cells(entries: list[tuple[Ints, Ints, Ints]]) -> Shared:
     return Shared(actual, said, np.ones(len(said), np.int64)).summed()
 
 
+class WrongRegion(NamedTuple):
+    pixels: Runs
+    truth: int
+    prediction: int
+    """The segments that it lies in. NOBODY where nothing is predicted."""
+    description: str
+
+
 class Comparison(ABC):
     """Edits and sliders only mark what they touch. Each read redoes the part it needs."""
 
@@ -42,17 +61,41 @@ class Comparison(ABC):
     """Which of "conf" and "iou" have an effect."""
     false_positive_kinds: ClassVar[tuple[Kind, ...]]
     miss_kinds: ClassVar[tuple[Kind, ...]]
+    lists: ClassVar[tuple[str, ...]] = "false_positives", "misses"
+    """The methods whose errors are worth a list of their own."""
+    class_figure: ClassVar[str] = "f1"
+    """The column of the class table that says most."""
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         self.pairing, self.iou, self.confidence = pairing, iou, confidence
+        self.revisions = np.zeros(len(pairing.images), np.int64)
+        """Per image, a number that grows whenever its objects or its matches may have changed."""
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how the figures come about, where the protocol's name does not say it."""
+        return []
+
+    @property
+    def can_suppress(self) -> bool:
+        return False
+
+    def suppressed(self, iou: float, progress: Progress) -> Ints:
+        """The predictions that overlap a better, surviving one of their class by over `iou`."""
+        raise InputError(tr("These predictions do not overlap, so there is nothing to suppress."))
+
+    def region_at(self, image: int, x: int, y: int) -> WrongRegion | None:
+        """Where errors are regions, the one around a pixel."""
+        return None
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         check_thresholds(iou, confidence)
+        self.revisions += iou != self.iou and "iou" in self.thresholds
         self.iou, self.confidence = iou, confidence
 
-    @abstractmethod
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
+        self.revisions[objects.image] += 1
 
     @abstractmethod
     def prepare(self, progress: Progress = quietly) -> None:
@@ -64,6 +107,10 @@ class Comparison(ABC):
 
     @abstractmethod
     def figures(self) -> Figures: ...
+
+    def figures_of(self, by_class: Tally) -> Figures:
+        """Those of `figures` that follow from counts by class alone, for any part of the data."""
+        return {}
 
     @abstractmethod
     def class_table(self, image: int | None = None) -> Table: ...
@@ -115,7 +162,13 @@ class Comparison(ABC):
         return self._list(PREDICTIONS, *repeated) + self.duplicate_labels(image)
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
-        return self._list(TRUTH, np.empty(0, np.int64), np.empty(0, np.uint8))
+        return self.listed(TRUTH, np.empty(0, np.int64))
+
+    def loose_fits(self, image: int | None = None) -> Errors:
+        return self.listed(PREDICTIONS, np.empty(0, np.int64))
+
+    def attribute_differences(self, image: int | None = None) -> Errors:
+        return self.listed(TRUTH, np.empty(0, np.int64))
 
     def listed(self, side: int, rows: Ints) -> Errors:
         """Any objects of one side in the form of errors, matches included."""

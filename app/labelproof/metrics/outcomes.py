@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,6 +129,22 @@ class Errors:
     """The object that explains the error."""
     iou: Floats
     area: Floats
+
+    are_regions: ClassVar[bool] = False
+    """Whether these are connected areas of wrong pixels, and not objects."""
+
+    @property
+    def seeds(self) -> Ints | None:
+        """For regions, the first pixel of each, counted down the columns of its image."""
+        return None
+
+    @property
+    def models(self) -> Ints | None:
+        """In a list that mixes several models, the number of the set that each row is about."""
+        return None
+
+    def seed_of(self, index: int) -> int | None:
+        return None if self.seeds is None else self.seeds.item(index)
 
     @property
     def columns(self) -> list[NDArray[Any]]:

@@ -1,17 +1,19 @@
 """Two sets under comparison, and the rules they are compared by."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.declarations import Federation
+from labelproof.data.declarations import Federation, Skeleton
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Objects
-from labelproof.metrics.protocols import Protocol
-from labelproof.metrics.similarity import Geometry
+from labelproof.data.run_maps import RunMap
+from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.protocols import COCO, Protocol
+from labelproof.metrics.similarity import BoxGeometry, Geometry
 
 TRUTH, PREDICTIONS = 0, 1
 BATCH = 40_000  # predictions scored together: few calls, and scratch arrays that stay in cache
@@ -32,18 +34,36 @@ class Pairing:
     """The review's own list, which grows when a class is added."""
     truth: Annotations
     predictions: Annotations
-    geometry: Geometry
-    protocol: Protocol
+    geometry: Geometry = field(default_factory=BoxGeometry)
+    protocol: Protocol = COCO
     federation: Federation | None = None
     """Given exactly when the protocol is federated."""
     given: Bools | None = None
     """Between people: the images that both were given. No others are compared."""
     authors: tuple[Author, ...] = Author("the reference"), Author("the annotator")
     """Between people: one for each side."""
+    names: tuple[str, ...] = ()
+    """Of the two sets."""
+    skeleton_of: Callable[[str], Skeleton | None] = lambda name: None
+    """By the name of a class."""
+    pixels: MapPixels | None = None
 
     @property
     def sides(self) -> tuple[Annotations, Annotations]:
         return self.truth, self.predictions
+
+    def of_things(self) -> "Pairing":
+        """The same without stuff."""
+        return replace(self, truth=self.truth.things(), predictions=self.predictions.things())
+
+    def maps(self, image: int) -> list[RunMap]:
+        """Both sides as label maps that hold ids."""
+        return (self.pixels or MapPixels(self.images, set())).maps(self.sides, image)
+
+    def name_of(self, side: int, row: int) -> str:
+        """An object's class and what its file calls it."""
+        annotations = self.sides[side]
+        return f"{self.classes[annotations.objects.label.item(row)]} #{annotations.cite(row)}"
 
     def compares(self, images: Ints) -> Bools:
         return np.ones(len(images), bool) if self.given is None else self.given[images]

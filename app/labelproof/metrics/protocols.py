@@ -1,11 +1,14 @@
 """Evaluation protocols, as data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.objects import Flag
+from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 
 SIZE_NAMES = ("small", "medium", "large")
 SIZE_EDGES = (32.0**2, 96.0**2)
@@ -35,6 +38,19 @@ class Protocol:
     """Whether a prediction whose best object is taken may match another."""
     federated: bool = False
     """Whether images are checked for some classes only, and `limit` is for all classes together."""
+    limit_is_asked: bool = False
+    """Whether `limit` is the user's, in place of the protocol's own."""
+    sigmas: tuple[float, ...] = ()
+    """The user's, for keypoints."""
+
+    @property
+    def title(self) -> str:
+        """Its name, with whatever makes the figures differ from those that go by it."""
+        if not self.limit_is_asked:
+            return tr("{name} protocol", name=self.name)
+        return tr(
+            "{name} protocol with a limit of {limit} predictions", name=self.name, limit=self.limit
+        )
 
 
 COCO = Protocol(
@@ -61,3 +77,19 @@ VOC07 = replace(VOC, name="voc07", recall_levels=np.arange(11) / 10)
 LVIS = replace(COCO, name="lvis", limit=300, federated=True)
 
 PROTOCOLS = {protocol.name: protocol for protocol in (COCO, VOC, VOC07, LVIS)}
+
+
+def protocol_named(name: str, limit: int | None = None, sigmas: Sequence[float] = ()) -> Protocol:
+    if name not in PROTOCOLS:
+        names = ", ".join(PROTOCOLS)
+        raise InputError(
+            tr("Unknown protocol {name!r}. Choose from {names}.", name=name, names=names)
+        )
+    if not all(0 < sigma < np.inf for sigma in sigmas):
+        raise InputError(tr("Each of the sigmas must be a number above 0."))
+    protocol = replace(PROTOCOLS[name], sigmas=tuple(map(float, sigmas)))
+    if limit is None:
+        return protocol
+    if limit < 1:
+        raise InputError(tr("The detection limit must be at least 1, not {limit}.", limit=limit))
+    return replace(protocol, limit=limit, limit_is_asked=True)

@@ -9,11 +9,17 @@ TASK = Task(
     name="boxes",
     title=tr_later("Boxes"),
     fits=lambda sets: all(each.has_instances for each in sets),
-    similarity=lambda pairing, _: BoxGeometry(pairing.protocol.box_padding),
+    similarity=lambda pairing: BoxGeometry(pairing.protocol.box_padding),
     comparisons={
         "score": "detection.comparison:DetectionComparison",
         "assignment": "people.comparison:PeopleComparison",
     },
+    analyses={
+        "score": "analysis.analyses:DetectionAnalysis",
+        "assignment": "analysis.analyses:Analysis",
+    },
+    resampler="versus.resampling:DetectionResampler",
+    protocols=("coco", "voc", "voc07", "lvis"),
     checks={
         "score": (
             checks.duplicate_labels,
@@ -25,6 +31,5 @@ TASK = Task(
         "assignment": (checks.duplicate_labels,),
     },
     outline=lambda objects, row: None,
-    drawing="boxes",
-    tools=("select", "box"),
+    drawing="box_drawing",
 )

@@ -6,13 +6,11 @@ from labelproof.checks import sets as checks
 from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag, outline_of
 from labelproof.data.words import tr_later
-from labelproof.metrics.maps.pixels import MapGeometry, MapPixels
+from labelproof.metrics.maps.pixels import MapGeometry
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.similarity import Geometry, MaskGeometry
 from labelproof.tasks import boxes
 from labelproof.tasks.task import Sets
-
-PAINTING_TOOLS = "polygon", "brush", "eraser", "fill", "knife", "ignore"
 
 
 def _fits(sets: Sets) -> bool:
@@ -27,9 +25,9 @@ def _mostly_masked(sets: Sets) -> bool:
     return all(2 * own.sum() > len(own) for own in masked)
 
 
-def _similarity(pairing: Pairing, pixels: MapPixels) -> Geometry:
-    if all(side.is_map for side in pairing.sides):
-        return MapGeometry(pixels, pairing.sides)
+def _similarity(pairing: Pairing) -> Geometry:
+    if pairing.pixels and all(side.is_map for side in pairing.sides):
+        return MapGeometry(pairing.pixels, pairing.sides)
     return MaskGeometry(pairing.images)
 
 
@@ -48,6 +46,5 @@ TASK = replace(
     outline=lambda objects, row: (
         outline_of(objects, row) if objects.extra.value(CORNERS, row) else objects.mask[row]
     ),
-    drawing="masks",
-    tools=(*boxes.TASK.tools, *PAINTING_TOOLS),
+    drawing="mask_drawing",
 )

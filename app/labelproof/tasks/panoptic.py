@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from labelproof.checks import sets as checks
 from labelproof.data.words import tr_later
-from labelproof.tasks import semantic
+from labelproof.tasks import boxes, semantic
 
 TASK = replace(
     semantic.TASK,
@@ -15,7 +15,12 @@ TASK = replace(
         "score": "maps.panoptic:PanopticComparison",
         "assignment": "people.maps:PeopleSegments",
     },
+    analyses={**boxes.TASK.analyses, "score": "analysis.analyses:PanopticAnalysis"},
+    resampler="versus.resampling:PanopticResampler",
+    splitter=boxes.TASK.splitter,
+    ratings=boxes.TASK.ratings,
+    no_suspects=None,
     checks={"score": (checks.one_sided_classes,), "assignment": (checks.duplicate_labels,)},
     counts_pixels=False,
-    drawing="panoptic",
+    drawing="map_drawing",
 )

@@ -9,15 +9,23 @@ TASK = Task(
     name="semantic",
     title=tr_later("Semantic segmentation"),
     fits=lambda sets: all(each.is_map for each in sets),
-    similarity=None,
+    similarity=masks.TASK.similarity,
     comparisons={
         "score": "maps.semantic:SemanticComparison",
         "assignment": "people.maps:PeoplePixels",
     },
+    analyses=dict.fromkeys(("score", "assignment"), "analysis.analyses:SemanticAnalysis"),
+    resampler="versus.resampling:SemanticResampler",
+    splitter="versus.regions:RegionSplitter",
+    ratings="people.units:rate_pixels",
+    no_suspects=tr_later(
+        "Likely label errors are found among objects, and the semantic task has none. "
+        "Look at the largest wrong regions instead."
+    ),
     checks={"score": (checks.one_sided_classes,), "assignment": ()},
     compares_pixels=True,
     counts_pixels=True,
+    scores_stuff=True,
     outline=masks.TASK.outline,
-    drawing="semantic",
-    tools=("select", *masks.PAINTING_TOOLS),
+    drawing="map_drawing",
 )

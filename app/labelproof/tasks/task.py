@@ -3,15 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from labelproof.checks.sets import SetCheck
+from labelproof.data.arrays import Ints
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Annotations, Objects
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.maps.pixels import MapPixels
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.similarity import Geometry
-from labelproof.tasks.roles import Matcher
+from labelproof.tasks.roles import Matcher, Roles
+
+if TYPE_CHECKING:
+    from labelproof.metrics.analysis.analyses import Analysis
+    from labelproof.metrics.people.ratings import Ratings
+    from labelproof.metrics.people.units import Person
+    from labelproof.metrics.versus.bootstrap import Bootstrap
+    from labelproof.metrics.versus.errors import Splitter
 
 Sets = Sequence[Annotations]
 
@@ -25,35 +34,80 @@ class Task:
     suits: Callable[[Sets], bool] = lambda sets: True
     """Whether it is a good default for sets that fit."""
 
-    similarity: Callable[[Pairing, MapPixels], Geometry] | None
-    """What objects are compared by. None for whole label maps, whose pixels are counted."""
+    similarity: Callable[[Pairing], Geometry]
+    """What objects are compared by."""
     comparisons: Mapping[Matcher, str]
-    """The figures, as `module:Class` under `metrics`. Only the one in use is imported."""
+    """The figures, as `module:name` under `metrics`, like all that is imported only when used."""
+    analyses: Mapping[Matcher, str]
+    resampler: str
+    splitter: str = "versus.errors:Splitter"
+    ratings: str = "people.units:object_ratings"
     checks: Mapping[Matcher, Sequence[SetCheck]]
+    protocols: tuple[str, ...] = ()
+    """Those that it can follow. Without any it has rules of its own."""
+    no_suspects: str | None = None
+    """Why likely label errors cannot be found, if they cannot."""
+
     compares_pixels: bool = False
     """Whether it needs every mask to have the size of its image."""
     counts_pixels: bool = False
     """Whether counts are of pixels and errors are wrong regions, in place of objects."""
+    scores_stuff: bool = False
+    """Whether it compares whole label maps, and not only the things on them."""
 
     outline: Callable[[Objects, int], Mask | None]
     """The shape of an object that is compared and shown, unless that is its box."""
     drawing: str
     """The module of the window that draws it."""
-    tools: tuple[str, ...]
+    measure: str = "IoU"
+    """What the similarity is called."""
 
     @property
     def follows_protocol(self) -> bool:
-        return self.similarity is not None
+        return bool(self.protocols)
+
+    def scored(self, annotations: Annotations) -> Annotations:
+        """A live view of what it compares of a set."""
+        return annotations if self.scores_stuff else annotations.things()
 
     def compare(
         self, matcher: Matcher, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float
     ) -> Comparison:
-        make: Callable[..., Comparison] = resolve_name(
-            f"labelproof.metrics.{self.comparisons[matcher]}"
-        )
-        if self.similarity is None:
-            return make(pairing, pixels, iou, confidence)
-        truth, predictions = (side.things() for side in pairing.sides)
-        geometry = self.similarity(pairing, pixels)
-        things = replace(pairing, truth=truth, predictions=predictions, geometry=geometry)
-        return make(things, iou, confidence)
+        pairing = replace(pairing, pixels=pixels)
+        truth, predictions = map(self.scored, pairing.sides)
+        geometry = self.similarity(pairing)
+        pairing = replace(pairing, truth=truth, predictions=predictions, geometry=geometry)
+        comparison: Comparison = _named(self.comparisons[matcher])(pairing, iou, confidence)
+        return comparison
+
+    def analyse(
+        self,
+        roles: Roles,
+        comparison: Comparison,
+        label: int | None = None,
+        size: int | None = None,
+    ) -> "Analysis":
+        names = comparison.pairing.names
+        sides = (names[0], names[-1]) if roles.are_peers and names else None
+        analysis: Analysis = _named(self.analyses[roles.matcher])(comparison, label, size, sides)
+        return analysis
+
+    def bootstrap(self, first: Comparison, second: Comparison) -> "Bootstrap":
+        from labelproof.metrics.versus.bootstrap import Bootstrap
+
+        return Bootstrap(first, second, _named(self.resampler))
+
+    def split(self, first: Comparison, second: Comparison, numbers: tuple[int, int]) -> "Splitter":
+        splitter: Splitter = _named(self.splitter)(first, second, numbers)
+        return splitter
+
+    def rate(
+        self, people: Sequence["Person"], pairs: Mapping[tuple[int, int], Comparison], images: Ints
+    ) -> "Ratings":
+        """What each person says about each unit of some images."""
+        ratings: Ratings = _named(self.ratings)(people, pairs, images)
+        return ratings
+
+
+def _named(name: str) -> Any:
+    return resolve_name(f"labelproof.metrics.{name}")

@@ -53,10 +53,10 @@ def has_costs(scope: Scope) -> bool:
 
 
 def costs_of(scope: Scope) -> Costs:
-    return _detection_costs(scope) if isinstance(scope, ScoredScope) else _panoptic_costs(scope)
+    return detection_costs(scope) if isinstance(scope, ScoredScope) else panoptic_costs(scope)
 
 
-def _detection_costs(scope: ScoredScope) -> Costs:
+def detection_costs(scope: ScoredScope) -> Costs:
     before = scope.average_precision(scope.hits, scope.positives)
     claims, unexplained = _claims(scope)
 
@@ -99,7 +99,7 @@ def _detection_costs(scope: ScoredScope) -> Costs:
     return Costs(scope.figure, before, [*map(of_predictions, kinds), missed], add_up=False)
 
 
-def _panoptic_costs(scope: Scope) -> Costs:
+def panoptic_costs(scope: Scope) -> Costs:
     """Each error takes half a point from its class's sum, and each match what its IoU lacks."""
     counts, comparison = scope.by_class, scope.comparison
     points = counts.tp + (counts.fp + counts.fn) / 2

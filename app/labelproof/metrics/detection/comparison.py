@@ -9,6 +9,7 @@ from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.detection.outcomes import Outcomes
 from labelproof.metrics.detection.precision import AveragePrecision
 from labelproof.metrics.detection.reasons import reason
+from labelproof.metrics.detection.suppression import suppressed
 from labelproof.metrics.outcomes import Errors, Kind, SideOutcomes
 from labelproof.metrics.pairing import Pairing
 
@@ -24,6 +25,8 @@ class DetectionComparison(Comparison):
         Kind.BACKGROUND,
     )
     miss_kinds = Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.LOW_CONFIDENCE, Kind.NOT_FOUND
+    lists = *Comparison.lists, "duplicates"
+    class_figure = "AP"
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
@@ -38,6 +41,7 @@ class DetectionComparison(Comparison):
             self.precision = AveragePrecision(self.pairing, iou, self._outcomes.neighbours.known)
 
     def touch(self, objects: Objects) -> None:
+        super().touch(objects)
         self._all_counted = None
         self.precision.touch(objects)
         self._outcomes.touch(objects)
@@ -49,6 +53,15 @@ class DetectionComparison(Comparison):
     @property
     def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:
         return self._settled().sides
+
+    @property
+    def can_suppress(self) -> bool:
+        return not self.pairing.predictions.is_map
+
+    def suppressed(self, iou: float, progress: Progress) -> Ints:
+        if not self.can_suppress:
+            return super().suppressed(iou, progress)
+        return suppressed(self.pairing, iou, progress)
 
     def kinds_at_any_confidence(self) -> Bytes:
         """The kind that each prediction has once the threshold lets it through."""

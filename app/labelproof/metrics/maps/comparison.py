@@ -13,13 +13,14 @@ from labelproof.metrics.pairing import Pairing, StaleImages
 
 
 class MapComparison(Comparison):
-    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
+    def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
-        self.pixels = pixels
+        self.pixels = pairing.pixels or MapPixels(pairing.images, set())
         self._outcomes = SideOutcomes(), SideOutcomes()
         self._stale = StaleImages(range(len(pairing.images)))
 
     def touch(self, objects: Objects) -> None:
+        super().touch(objects)
         self._stale.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:

@@ -38,6 +38,7 @@ _ALONE = "No predicted segment fits its {area} px.", "No labelled segment fits i
 class PanopticComparison(MapComparison):
     headline = "PQ", "SQ", "RQ", "PQ_things", "PQ_stuff"
     thresholds = ("iou",)
+    class_figure = "PQ"
     _FAILURES = Kind.WRONG_CLASS, Kind.MERGED, Kind.SPLIT, Kind.POOR_BOUNDARY
     false_positive_kinds = *_FAILURES, Kind.SPURIOUS
     miss_kinds = *_FAILURES, Kind.NOT_FOUND

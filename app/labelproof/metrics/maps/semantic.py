@@ -11,9 +11,9 @@ from labelproof.data.arrays import Floats, Ints, descending_order, grown, mean_o
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
-from labelproof.metrics.comparison import Figures, Table
+from labelproof.metrics.comparison import Figures, Table, WrongRegion
 from labelproof.metrics.maps.comparison import MapComparison
-from labelproof.metrics.maps.pixels import NO_PATCHES, MapPixels, joined, values_at
+from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
 from labelproof.metrics.outcomes import Errors, Kind, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages
 from labelproof.metrics.tallies import Tally
@@ -26,6 +26,12 @@ class Regions(Errors):
     xywh: Floats
     seed: Ints
 
+    are_regions = True
+
+    @property
+    def seeds(self) -> Ints:
+        return self.seed
+
     @cached_property
     def subject_keys(self) -> Ints:
         return region_key(self.image, self.seed)
@@ -34,11 +40,12 @@ class Regions(Errors):
 class SemanticComparison(MapComparison):
     headline = "mIoU", "fwIoU", "mean_dice", "pixel_accuracy"
     thresholds = ()
+    class_figure = "iou"
     false_positive_kinds = (Kind.WRONG_CLASS,)
     miss_kinds = Kind.WRONG_CLASS, Kind.NOT_FOUND
 
-    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
-        super().__init__(pairing, pixels, iou, confidence)
+    def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
+        super().__init__(pairing, iou, confidence)
         self._right = np.empty(0)
         """Per labelled segment, its pixels that are predicted as its class."""
         self._false = np.empty(0)
@@ -148,6 +155,10 @@ class SemanticComparison(MapComparison):
             if isinstance(errors, Regions)
             else super().corners_of(errors)
         )
+
+    def region_at(self, image: int, x: int, y: int) -> WrongRegion | None:
+        found = self.wrong_region_at(image, x, y)
+        return found and WrongRegion(*found, self.describe(*found[1:], found[0].area))
 
     def wrong_region_at(self, image: int, x: int, y: int) -> tuple[Runs, int, int] | None:
         """The wrong region around a pixel, with its labelled and its predicted segment."""

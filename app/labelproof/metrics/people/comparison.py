@@ -18,11 +18,10 @@ class PeopleComparison(Comparison):
     thresholds = ("iou",)
     false_positive_kinds = Kind.EXTRA, Kind.WRONG_CLASS
     miss_kinds = Kind.MISSING, Kind.WRONG_CLASS
+    lists = *Comparison.lists, "loose_fits", "attribute_differences", "duplicates"
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
-        self.revisions = np.zeros(len(pairing.images), np.int64)
-        """Per image, a number that grows whenever its outcomes may have changed."""
         self._outcomes = Outcomes(pairing)
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
@@ -32,6 +31,7 @@ class PeopleComparison(Comparison):
             self._invalidate(np.arange(len(self.pairing.images)))
 
     def touch(self, objects: Objects) -> None:
+        super().touch(objects)
         self._invalidate(objects.image)
 
     def prepare(self, progress: Progress = quietly) -> None:
@@ -92,5 +92,4 @@ class PeopleComparison(Comparison):
         return self._kinds(PREDICTIONS, image, Kind.MATCH, Kind.MATCH)[0]
 
     def _invalidate(self, images: Ints) -> None:
-        self.revisions[images] += 1
         self._outcomes.stale.update(images.tolist())

@@ -1,18 +1,16 @@
 """Two people's label maps."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from labelproof.data.arrays import Bools, Ints
-from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.metrics.maps.comparison import MapComparison
-from labelproof.metrics.maps.pixels import MapGeometry, MapPixels, values_at
+from labelproof.metrics.maps.pixels import MapPixels, values_at
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.metrics.outcomes import Kind
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.people.reasons import not_given
 from labelproof.metrics.tallies import Tally
@@ -22,23 +20,15 @@ from labelproof.metrics.tallies import Tally
 class PeopleSegments(PeopleComparison):
     """Panoptic segments, things and stuff alike, matched by assignment."""
 
-    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
-        geometry = MapGeometry(pixels, pairing.sides)
-        super().__init__(replace(pairing, geometry=geometry), iou, confidence)
-        self.pixels = pixels
+    lists = "false_positives", "misses", "loose_fits", "attribute_differences"
+
+    @property
+    def pixels(self) -> MapPixels | None:
+        return self.pairing.pixels
 
 
 class PeoplePixels(SemanticComparison):
     """Semantic maps, pixel by pixel, on the images that both were given."""
-
-    def __init__(self, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float) -> None:
-        super().__init__(pairing, pixels, iou, confidence)
-        self.revisions = np.zeros(len(pairing.images), np.int64)
-        """Per image, a number that grows whenever its maps may have changed."""
-
-    def touch(self, objects: Objects) -> None:
-        super().touch(objects)
-        self.revisions[objects.image] += 1
 
     def shared(self) -> Shared:
         """The segments that lie on each other. VOID stands for unlabelled pixels."""

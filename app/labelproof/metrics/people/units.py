@@ -63,6 +63,13 @@ def joined(ids: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     return ids, group
 
 
+def rate_pixels(
+    people: Sequence[Person], pairs: Mapping[tuple[int, int], Comparison], images: Ints
+) -> Ratings:
+    frames = next(iter(pairs.values())).pairing.images
+    return Ratings.joined([pixel_ratings(people, frames, image) for image in images.tolist()])
+
+
 def pixel_ratings(people: Sequence[Person], images: Images, image: int) -> Ratings:
     runs, ids = _overlaid(people, images, image)
     ids, unit = np.unique(ids, axis=0, return_inverse=True)

@@ -1,5 +1,6 @@
 """Paired bootstrap intervals: both models are scored on the same resamples of the images."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.versus.precision import Weights
-from labelproof.metrics.versus.resampling import resampler_for
+from labelproof.metrics.versus.resampling import Resampler, resampler_for
 
 LEVEL = 0.95
 RESAMPLES = 1000
@@ -42,8 +43,13 @@ class Intervals(NamedTuple):
 class Bootstrap:
     """A snapshot of two comparisons. `run` changes nothing, so it may run on any thread."""
 
-    def __init__(self, first: Comparison, second: Comparison) -> None:
-        self._resamplers = resampler_for(first), resampler_for(second)
+    def __init__(
+        self,
+        first: Comparison,
+        second: Comparison,
+        resampler: Callable[[Comparison], Resampler] = resampler_for,
+    ) -> None:
+        self._resamplers = resampler(first), resampler(second)
         pairing = first.pairing
         self._classes, self._image_count = [*pairing.classes], len(pairing.images)
         truth, rows = pairing.truth.objects, pairing.truth.existing_rows()

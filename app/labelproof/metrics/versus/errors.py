@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.progress import Progress
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.similarity import BoxGeometry, Selection
@@ -21,6 +22,10 @@ class SetErrors(Errors):
     """The place in `Review.sets` of the model that makes the error; if both do, of the second."""
 
     @property
+    def models(self) -> Ints:
+        return self.set
+
+    @property
     def keys(self) -> Ints:
         return (self.set * self.side) << 40 | super().keys
 
@@ -34,6 +39,19 @@ class Split(NamedTuple):
     fixed: SetErrors
     regressed: SetErrors
     wrong_in_both: SetErrors
+
+
+class Splitter:
+    """`numbers` are those of the two models' sets."""
+
+    def __init__(self, first: Comparison, second: Comparison, numbers: tuple[int, int]) -> None:
+        self._comparisons, self._numbers = (first, second), numbers
+
+    def forget(self, images: Ints) -> None:
+        """Note that these images were edited."""
+
+    def split(self, progress: Progress) -> Split:
+        return split_objects(*map(Contender, self._comparisons, self._numbers))
 
 
 def split_objects(first: Contender, second: Contender) -> Split:

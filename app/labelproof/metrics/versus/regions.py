@@ -8,11 +8,12 @@ from labelproof.data.arrays import Ints, descending_order
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, Patches
+from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
-from labelproof.metrics.maps.semantic import Regions, SemanticComparison
+from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.versus.errors import SetErrors, Split
+from labelproof.metrics.versus.errors import SetErrors, Split, Splitter
 
 _FIRST, _SECOND, _BOTH = 1, 2, 3  # who is wrong, as bits
 
@@ -22,11 +23,9 @@ class SetRegions(Regions, SetErrors):
     """Connected areas of one label on which the same models are wrong in the same way."""
 
 
-class RegionSplitter:
-    def __init__(
-        self, first: SemanticComparison, second: SemanticComparison, numbers: tuple[int, int]
-    ) -> None:
-        self._comparisons, self._numbers = (first, second), numbers
+class RegionSplitter(Splitter):
+    def __init__(self, first: Comparison, second: Comparison, numbers: tuple[int, int]) -> None:
+        super().__init__(first, second, numbers)
         self._patches: dict[int, Patches] = {}
         """By image. `second` packs the predicted segment and who is wrong."""
 
@@ -44,9 +43,7 @@ class RegionSplitter:
         return Split(*(self._regions(patches, wrong) for wrong in (_FIRST, _SECOND, _BOTH)))
 
     def _wrong_patches(self, image: int) -> Patches:
-        (truth, first), (_, second) = (
-            c.pixels.maps(c.pairing.sides, image) for c in self._comparisons
-        )
+        (truth, first), (_, second) = (c.pairing.maps(image) for c in self._comparisons)
         truth, second = truth.aligned(first)[0].aligned(second)
         first = truth.aligned(first)[1]
         actual = values_at(self._comparisons[0].pairing.truth.objects.label, truth.values, VOID)

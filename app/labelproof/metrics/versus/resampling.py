@@ -34,7 +34,7 @@ class Resampler(ABC):
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled: ...
 
 
-class _Detection(Resampler):
+class DetectionResampler(Resampler):
     def __init__(self, comparison: DetectionComparison) -> None:
         self._classes = ranked_classes(comparison)
         self._counts = _PerImage([comparison.by_image()])
@@ -70,7 +70,7 @@ class _Maps(Resampler):
             self._stuff[side.objects.label[rows]] = side.objects.has(Flag.STUFF, rows)
 
 
-class _Semantic(_Maps):
+class SemanticResampler(_Maps):
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
         counts = self._counts.on(weights)
         labelled = counts.tp + counts.fn
@@ -83,7 +83,7 @@ class _Semantic(_Maps):
         return Resampled(figures, counts.iou)
 
 
-class _Panoptic(_Maps):
+class PanopticResampler(_Maps):
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
         counts = self._counts.on(weights)
         table = qualities(counts)
@@ -94,8 +94,10 @@ class _Panoptic(_Maps):
 
 def resampler_for(comparison: Comparison) -> Resampler:
     if isinstance(comparison, DetectionComparison):
-        return _Detection(comparison)
-    return (_Semantic if isinstance(comparison, SemanticComparison) else _Panoptic)(comparison)
+        return DetectionResampler(comparison)
+    return (SemanticResampler if isinstance(comparison, SemanticComparison) else PanopticResampler)(
+        comparison
+    )
 
 
 def class_figure(comparison: Comparison) -> str:
