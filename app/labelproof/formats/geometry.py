@@ -13,6 +13,7 @@ from labelproof.data.objects import Flag, Objects
 
 _ELLIPSE_POINTS = 48
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
+_OFF_SQUARE = 0.02  # pixels by which rounding may move a rectangle's corner
 _MOST_COMPARED = 500  # points per ring, in the search for a short seam
 
 
@@ -24,10 +25,30 @@ def corner_points(xywh: Floats) -> Floats:
     return rounded(xywh[:2] + _UNIT_SQUARE * xywh[2:])
 
 
-def rotated_box(xywh: Floats, degrees: float, pivot: float) -> Polygons:
-    """Turned clockwise about its top left (`pivot` 0) or its centre (0.5)."""
+def rotated_corners(xywh: Floats, degrees: float, pivot: float) -> Floats:
+    """Of a box that is turned clockwise about its top left (`pivot` 0) or its centre (0.5)."""
     offsets = ((_UNIT_SQUARE - pivot) * xywh[2:]) @ _rotation(degrees) + pivot * xywh[2:]
-    return _placed(xywh[:2], offsets)
+    return rounded(rounded(xywh[:2]) + rounded(offsets))
+
+
+def as_rotated_box(corners: ArrayLike, pivot: float) -> tuple[Floats, float] | None:
+    """The inverse of `rotated_corners`, with degrees from 0 to 360. None unless a rectangle."""
+    points = np.asarray(corners, np.float64)
+    if not _is_clockwise(points):
+        points = points[[0, 3, 2, 1]]
+    across = (points[1] - points[0] + points[2] - points[3]) / 2
+    down = (points[3] - points[0] + points[2] - points[1]) / 2
+    size = np.hypot(*np.transpose([across, down]))
+    x, y = across if size[0] >= size[1] else (down[1], -down[0])  # the longer side is the surer
+    degrees = round(float(np.degrees(np.arctan2(y, x))), boxes.DECIMALS) % 360
+    anchor = points.mean(axis=0) + ((pivot - 0.5) * size) @ _rotation(degrees)
+    xywh = rounded([*(anchor - pivot * size), *size])
+    fits = abs(rotated_corners(xywh, degrees, pivot) - points).max() <= _OFF_SQUARE
+    return (xywh, degrees) if fits else None
+
+
+def rotated_box(xywh: Floats, degrees: float, pivot: float) -> Polygons:
+    return Polygons([rotated_corners(xywh, degrees, pivot).ravel().tolist()])
 
 
 def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Polygons:
