@@ -1,7 +1,9 @@
 import json
 import os
-from contextlib import suppress
+import time
+from contextlib import nullcontext, suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +12,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
 from labelproof.data.progress import quietly
 from labelproof.formats import EXPORTS, draft, write_atomically
-from labelproof.formats.writing import write_new_folder
+from labelproof.formats.writing import FileSet, backup_of, write_new_folder
 from tests.formats.samples import (
     annotation,
     dataset,
@@ -26,6 +28,8 @@ from tests.formats.samples import (
     write,
 )
 from tests.sources import losses_of, save_source
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX links, folders and modes")
 
 
 @pytest.fixture
@@ -58,7 +62,7 @@ def test_a_moved_mask_keeps_its_short_parts(tmp_path):
     path = write(tmp_path / "gt.json", dataset([annotation(segmentation=shape)]))
     side = opened(path).sides[0]
     side.objects.mask[0] = side.objects.mask[0].moved(1, 0)
-    save_source(side.source, side.objects, ["cat"])
+    save_source(side.source, side.objects, ["cat", "dog"])
     saved = json.loads(path.read_text())["annotations"][0]["segmentation"]
     assert saved == [[1, 0, 10, 0, 1, 9], [1, 2]]
 
@@ -67,7 +71,9 @@ def test_a_mask_added_to_a_dataset_gets_a_box(tmp_path):
     path = write(tmp_path / "gt.json", dataset())
     side = opened(path).sides[0]
     save_source(
-        side.source, with_added(side.objects, 0, mask=Polygons([[1, 2, 9, 2, 1, 8]])), ["cat"]
+        side.source,
+        with_added(side.objects, 0, mask=Polygons([[1, 2, 9, 2, 1, 8]])),
+        ["cat", "dog"],
     )
     assert json.loads(path.read_text())["annotations"][0]["bbox"] == [1, 2, 8, 6]
 
@@ -194,7 +200,92 @@ def test_every_file_of_a_large_new_folder_is_flushed(tmp_path, monkeypatch):
     flushed = set()
     monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
     write_new_folder(tmp_path / "out", {f"{n}.txt": b"" for n in range(1100)}, quietly)
-    assert flushed == {path.stat().st_ino for path in (tmp_path / "out").iterdir()}
+    files = {path.stat().st_ino for path in (tmp_path / "out").iterdir()}
+    folders = {path.stat().st_ino for path in (tmp_path, tmp_path / "out") if os.name == "posix"}
+    assert flushed == files | folders
+
+
+@posix_only
+def test_a_save_flushes_the_folder_after_the_backups_and_after_the_files(labels, monkeypatch):
+    side, seen = opened(labels).sides[0], []
+
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_ino == labels.stat().st_ino:
+            seen.append((backup_of(labels / "a.txt").exists(), (labels / "a.txt").stat().st_size))
+
+    size = (labels / "a.txt").stat().st_size
+    monkeypatch.setattr(os, "fsync", fsync)
+    side.objects.flags[:] |= Flag.DELETED
+    save_source(side.source, side.objects, ["0"])
+    assert seen == [(True, size), (True, 0)]
+
+
+@pytest.mark.parametrize("refusals", [3, 99])
+def test_a_replace_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypatch, refusals):
+    path, attempts, replace = write(tmp_path / "a", "old"), count(), Path.replace
+
+    def busy(*paths):
+        if next(attempts) < refusals:
+            raise PermissionError(13, "The file is being used by another process")
+        return replace(*paths)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with pytest.raises(SaveError, match="another process") if refusals > 3 else nullcontext():
+        write_atomically(path, b"new")
+    assert snapshot(tmp_path) == {path: b"old" if refusals > 3 else b"new"}
+
+
+@posix_only
+@pytest.mark.parametrize("target", ["shared.txt", "labels/a.txt"])
+@pytest.mark.parametrize("edited", ["a", "ab", "bc"])
+def test_files_that_are_links_to_one_file_each_keep_their_own(tmp_path, target, edited):
+    row = "0 0.5 0.5 0.2 0.2\n"
+    write(tmp_path / target, row)
+    (tmp_path / "labels").mkdir(exist_ok=True)
+    paths = {stem: tmp_path / f"labels/{stem}.txt" for stem in "abc"}
+    for stem, path in paths.items():
+        photo(tmp_path / f"images/{stem}.jpg")
+        if not path.exists():
+            path.symlink_to(tmp_path / target)
+    files = opened(tmp_path / "labels").sides[0].source.files
+    files.save({paths[stem]: stem.encode() for stem in edited})
+    assert [path.read_text() for path in paths.values()] == [
+        stem if stem in edited else row for stem in paths
+    ]
+    files.save({paths["c"]: b"last"})
+    assert [path.read_text() for path in paths.values()] == [row, row, "last"]
+    assert (tmp_path / target).read_text() == row
+
+
+@posix_only
+def test_a_link_of_its_own_is_followed_and_a_linked_folder_is_not_written_twice(tmp_path):
+    target, files = write(tmp_path / "store/a.txt", "old"), FileSet()
+    (link := tmp_path / "a.txt").symlink_to(target)
+    files.read(link)
+    files.save({link: b"new"})
+    assert (link.is_symlink(), target.read_text()) == (True, "new")
+
+    (tmp_path / "other").symlink_to(target.parent)
+    files, twin = FileSet(), tmp_path / "other/a.txt"
+    files.read(target), files.read(twin)
+    with pytest.raises(SaveError, match="are one file"):
+        files.save({target: b"1", twin: b"2"})
+    assert target.read_text() == "new"
+
+
+def test_the_temporary_files_of_a_save_in_progress_are_left_alone(labels):
+    side = opened(labels).sides[0]
+    side.objects.flags[:] |= Flag.DELETED
+    write(labels / f".labelproof-{'0' * 32}.tmp", "of an earlier release")
+    elsewhere = write(labels / ".labelproof-1-1-0a.tmp", "of another computer")
+    os.utime(write(labels / ".labelproof-1-1-0b.tmp", "of another computer, long ago"), (0, 0))
+
+    def meanwhile(step, done):
+        write_atomically(labels / "report.csv", b"")
+
+    assert len(side.source.pending(side.objects, ["0"], meanwhile).write()) == 2
+    assert list(labels.glob(".*")) == [elsewhere]
 
 
 def test_the_order_of_classes_outlasts_a_second_save(tmp_path):
@@ -229,7 +320,7 @@ def test_a_full_disk_replaces_nothing_and_the_save_can_be_repeated(labels, monke
     assert len(save_source(side.source, side.objects, ["0"])) == 2
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and permissions")
+@posix_only
 def test_atomic_writes_keep_links_and_permissions(tmp_path):
     target, link = write(tmp_path / "target", "old"), tmp_path / "link"
     target.chmod(0o640)

@@ -82,3 +82,4 @@ def test_a_kill_while_saving_leaves_whole_files_and_every_edit_once(tmp_path, fo
     assert (labels_of(review), review.journal.notices) == ([new] * 3, [])
     review.save()
     assert labels_of(labelproof.open(*paths[:2])) == [new] * 3
+    assert not list(tmp_path.rglob("*.tmp"))

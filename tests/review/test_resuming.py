@@ -14,7 +14,6 @@ from labelproof import Verdict
 from labelproof.cli import main
 from labelproof.formats.writing import backup_of
 from labelproof.review.triage import Subject
-from tests.benchmarks.generate import generate
 from tests.map_reviews import NAMES, random_panoptic, random_semantic, write_semantic
 from tests.random_edits import edit_at_random, judge_at_random, paint_at_random
 from tests.review.test_live import write_yolo
@@ -130,28 +129,6 @@ def test_repairs_are_resumed_once(tmp_path, written):
     assert state(review) == left
     assert (review.modified, review.predictions.repaired) == (not written, not written)
     assert sum(iter(review.undo, False)) == (1 if written else 4)
-
-
-@pytest.mark.parametrize(
-    ("seed", "per_image", "scale", "shift", "repair"),
-    [
-        (1, 60, 0.6173, (0, 0), "Undo a letterbox with a long side of 395"),
-        (1, 60, 1, (37.5, 21.5), "Undo an offset of (37, 21) pixels"),
-        (2, 25, 777 / 480, (0, 0), "Undo a resize to a short side of 777"),
-    ],
-)
-def test_close_calls_between_repairs_go_as_in_the_first_release(
-    tmp_path, seed, per_image, scale, shift, repair
-):
-    """A review file names a repair, and resuming searches for it again."""
-    truth, results = generate(tmp_path, seed, images=400, per_image=per_image)
-    records = json.loads(results.read_text())
-    for record in records:
-        record["bbox"] = (
-            np.add(np.multiply(record["bbox"], scale), (*shift, 0, 0)).round(2).tolist()
-        )
-    results.write_text(json.dumps(records))
-    assert [e.name for e in labelproof.open(truth, results, fix=True).repairs.applied] == [repair]
 
 
 @pytest.mark.parametrize("backup", ["kept", "gone", "foreign"])

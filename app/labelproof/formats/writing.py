@@ -2,21 +2,29 @@
 
 import os
 import posixpath
+import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats.files import MAX_SMALL_FILE_BYTES, read_bytes, tracked
 
 BACKUP_SUFFIX = ".labelproof.bak"
 _FLUSHED_TOGETHER = 32  # a disk commits files that wait together in one go
 _MOST_IN_BATCH = 64
 _COMPARED_AT_ONCE = 2**18
+_PAUSES = 0.01, 0.03, 0.1, 0.3, 0.5, 1.0  # seconds between attempts to replace a file
+_TEMPORARY = re.compile(r"\.labelproof-(?:(?P<host>\d+)-(?P<process>\d+)-)?[0-9a-f]+\.tmp")
+_LONGEST_SAVE = 3600  # seconds
 
 
 def backup_of(path: Path) -> Path:
@@ -26,30 +34,54 @@ def backup_of(path: Path) -> Path:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, following links. It keeps its permissions."""
+    target = _followed(path)
+    _clear_leftovers([target.parent])
     with closing(_Staging()) as staged:
-        staged.add(path, data, like=path)
+        staged.add(target, data, like=path)
         _flush(list(staged.items()))
-        _replace(path, staged[path])
+        replace_file(staged[target], target)
+    flush_folders([target.parent])
 
 
 def write_new_folder(path: Path, contents: Mapping[str, bytes], progress: Progress) -> None:
     """Fill a hidden folder and then give it its name, so that it appears complete or not at all."""
     target = Path(os.path.realpath(path))
     temporary = _temporary_beside(target)
+    folders = [temporary / name for name in {"", *map(posixpath.dirname, contents)}]
+    _clear_leftovers([target.parent])
     try:
         with explained(path):
-            for folder in {"", *map(posixpath.dirname, contents)}:
-                (temporary / folder).mkdir(parents=True, exist_ok=True)
+            for folder in folders:
+                folder.mkdir(parents=True, exist_ok=True)
         written = []
         for name in tracked(list(contents), "Writing files", progress):
             written.append((shown := f"{path}{os.sep}{name}", file := temporary / name))
             with explained(shown):
                 file.write_bytes(contents[name])
         _flush_all(written, progress)
-        with explained(path):
-            temporary.rename(target)
+        flush_folders(_with_parents(folders, temporary))
+        replace_file(temporary, target)
+        flush_folders([target.parent])
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def replace_file(new: Path, path: Path) -> None:
+    """Rename `new` to `path`. Windows refuses for a moment while a virus scanner reads either."""
+    with explained(path):
+        for pause in _PAUSES:
+            with suppress(PermissionError):
+                new.replace(path)
+                return
+            time.sleep(pause)
+        new.replace(path)
+
+
+def flush_folders(folders: Iterable[Path]) -> None:
+    """Make new names outlast a power cut. Windows and some network drives offer no way to."""
+    for folder in set(folders):
+        with suppress(OSError):
+            _sync(folder, os.O_RDONLY)
 
 
 class FileSet:
@@ -58,6 +90,7 @@ class FileSet:
     def __init__(self) -> None:
         self.originals: dict[Path, bytes] = {}
         self.saved: dict[Path, bytes | None] = {}  # None: no such file
+        self._shared_links: set[Path] = set()
 
     def read(self, path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
         self.originals[path] = data = read_bytes(path, limit)
@@ -77,22 +110,31 @@ class FileSet:
         """
         wanted = {path: self.originals.get(path) for path in self.saved} | dict(edited)
         due = {path: data for path, data in wanted.items() if data != self._expected(path)}
+        if not due:
+            return []
+        unshared = self._unshared(due)
+        targets = {path: self.target_of(path) for path in unshared | due}
+        _refuse_to_write_twice(targets)
+        folders = {os.path.dirname(path) for path in (*self.originals, *targets.values())}  # noqa: PTH120
+        _clear_leftovers(map(Path, folders))
         with closing(_Staging()) as staged, closing(_Staging()) as backups:
-            for path, data in tracked(list(due.items()), "Writing files", progress):
+            for path, data in tracked([*(unshared | due).items()], "Writing files", progress):
                 if data is not None:
-                    with explained(path):
-                        path.parent.mkdir(parents=True, exist_ok=True)
-                    staged.add(path, data, like=path)
-                if path in self.originals and not os.path.lexists(backup := backup_of(path)):
-                    backups.add(backup, self.originals[path], like=path)
+                    staged.add(targets[path], data, like=path, in_new_folder=True)
+                if path in due and path in self.originals and not os.path.lexists(backup_of(path)):
+                    backups.add(backup_of(path), self.originals[path], like=path)
             _flush_all([*staged.items(), *backups.items()], progress)
-            for path, data in tracked(list(due.items()), "Checking the files", progress):
+            for path, data in tracked([*(unshared | due).items()], "Checking the files", progress):
                 self._refuse_if_changed(path, data)
             progress("Keeping the originals", None)
             told = partial(_without_cancelling, progress)
             for backup in tracked(list(backups), "Keeping the originals", told):
-                _replace(backup, backups[backup])
-            self.put_in_place(staged, due, told)
+                replace_file(backups[backup], backup)
+            flush_folders(backup.parent for backup in backups)
+            for link in unshared.keys() - due.keys():
+                replace_file(staged[link], link)
+            new = {path: staged[targets[path]] for path, data in due.items() if data is not None}
+            self.put_in_place(new, due, told)
         return list(due)
 
     def put_in_place(
@@ -103,8 +145,34 @@ class FileSet:
                 with explained(path):
                     path.unlink(missing_ok=True)
             else:
-                _replace(path, staged[path])
+                replace_file(staged[path], self.target_of(path))
             self.saved[path] = data
+        flush_folders(self.target_of(path).parent for path in due)
+
+    def target_of(self, path: Path) -> Path:
+        """The file that a save replaces: where a link leads, unless others lead there too."""
+        return path if path in self._shared_links else _followed(path)
+
+    def _unshared(self, due: Mapping[Path, bytes | None]) -> dict[Path, bytes | None]:
+        """The links that must become files of their own, with what they hold so far.
+
+        An edit would otherwise show in every file of the set that is the same file.
+        """
+        sharing = defaultdict(list)
+        for link in filter(os.path.islink, self.originals):
+            sharing[_followed(link)].append(link)
+        if not sharing:
+            return {}
+        real = cache(os.path.realpath)
+        own = {Path(real(path.parent), path.name): path for path in self.originals}
+        unshared = {}
+        for target, links in sharing.items():
+            if len(links) > 1 or target in own:
+                self._shared_links.update(links)
+            for link in self._shared_links.intersection(links):
+                if link in due or own.get(target) in due:
+                    unshared[link] = self._expected(link)
+        return unshared
 
     def _expected(self, path: Path) -> bytes | None:
         return self.saved.get(path, self.originals.get(path))
@@ -114,8 +182,26 @@ class FileSet:
             is_known = _holds(path, self._expected(path)) or _holds(path, new)
         if not is_known:
             raise SaveError(
-                f"{path} was changed by another program since it was opened, so nothing was "
-                "saved. Open it again, or save to a new file."
+                tr(
+                    "{path} was changed by another program since it was opened, so nothing was "
+                    "saved. Open it again, or save to a new file.",
+                    path=path,
+                )
+            )
+
+
+def _refuse_to_write_twice(targets: Mapping[Path, Path]) -> None:
+    """Two names are one file where a folder is a link to another."""
+    real, first = cache(os.path.realpath), dict[tuple[str, str], Path]()
+    for path, target in targets.items():
+        if (other := first.setdefault((real(target.parent), target.name), path)) != path:
+            raise SaveError(
+                tr(
+                    "{path} and {other} are one file, through a linked folder, so nothing was "
+                    "saved. Save to a new folder.",
+                    path=path,
+                    other=other,
+                )
             )
 
 
@@ -137,12 +223,15 @@ def _holds(path: Path, data: bytes | None) -> bool:
 class _Staging(dict[Path, Path]):
     """Complete temporary files that, once flushed, can take the place of their keys."""
 
-    def add(self, path: Path, data: bytes, like: Path) -> None:
-        target = _followed(path)
+    def add(self, path: Path, data: bytes, like: Path, in_new_folder: bool = False) -> None:
         with explained(path):
-            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-                raise SaveError(f"Cannot write {path}: it is read-only, or not a file.")
-            self[path] = _temporary_beside(target)
+            if not path.exists():
+                if in_new_folder:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+            elif not (path.is_file() and os.access(path, os.W_OK)):
+                message = tr("Cannot write {path}: it is read-only, or not a file.", path=path)
+                raise SaveError(message)
+            self[path] = _temporary_beside(path)
             with self[path].open("xb") as file:
                 with suppress(OSError):  # it may be new, and some file systems have no permissions
                     shutil.copymode(like, self[path])
@@ -155,17 +244,49 @@ class _Staging(dict[Path, Path]):
                 temporary.unlink()
 
 
-def _replace(path: Path, temporary: Path) -> None:
-    with explained(path):
-        temporary.replace(_followed(path))
-
-
 def _followed(path: Path) -> Path:
     return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
 
 
 def _temporary_beside(target: Path) -> Path:
-    return target.parent / f".labelproof-{os.urandom(16).hex()}.tmp"
+    return target.parent / f".labelproof-{_host()}-{os.getpid()}-{os.urandom(12).hex()}.tmp"
+
+
+@cache
+def _host() -> int:
+    """Tells this computer from others that write to the same network drive."""
+    from platform import node
+
+    return zlib.crc32(os.fsencode(node()))
+
+
+def _clear_leftovers(folders: Iterable[Path]) -> None:
+    """Remove the temporary files of saves that were killed."""
+    for folder in folders:
+        with suppress(OSError):
+            for found in filter(None, map(_TEMPORARY.fullmatch, os.listdir(folder))):  # noqa: PTH208
+                if _may_be_in_use(path := folder / found[0], *found.groups()):
+                    continue
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
+
+
+def _may_be_in_use(temporary: Path, host: str | None, process: str) -> bool:
+    """Where its process cannot be asked after, only its age tells."""
+    if host is None or time.time() - temporary.lstat().st_mtime > _LONGEST_SAVE:
+        return False
+    if os.name == "posix" and int(host) == _host():
+        try:
+            os.kill(int(process), 0)  # sends no signal
+        except (OSError, OverflowError) as error:
+            return isinstance(error, PermissionError)  # it is another user's
+    return True
+
+
+def _with_parents(folders: list[Path], top: Path) -> set[Path]:
+    return {f for folder in folders for f in (folder, *folder.parents) if f.is_relative_to(top)}
 
 
 def _flush_all(files: Sequence[tuple[Path | str, Path]], progress: Progress) -> None:
@@ -183,11 +304,15 @@ def _flush(files: Sequence[tuple[Path | str, Path]]) -> None:
     """Each temporary file comes after the name that the user knows it by."""
     for path, temporary in files:
         with explained(path):
-            descriptor = os.open(temporary, os.O_WRONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            _sync(temporary, os.O_WRONLY)
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -195,4 +320,5 @@ def explained(path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SaveError(f"Cannot write {path}: {error.strerror}.") from error
+        message = tr("Cannot write {path}: {cause}.", path=path, cause=error.strerror)
+        raise SaveError(message) from error

@@ -1,0 +1,32 @@
+<annotation>
+	<filename>1.png</filename>
+	<size>
+		<width>240</width>
+		<height>200</height>
+		<depth>3</depth>
+	</size>
+	<object>
+		<name>cat</name>
+		<pose>Unspecified</pose>
+		<truncated>0</truncated>
+		<difficult>0</difficult>
+		<bndbox>
+			<xmin>70</xmin>
+			<ymin>10</ymin>
+			<xmax>120</xmax>
+			<ymax>60</ymax>
+		</bndbox>
+	</object>
+	<object>
+		<name>cat</name>
+		<pose>Unspecified</pose>
+		<truncated>0</truncated>
+		<difficult>0</difficult>
+		<bndbox>
+			<xmin>130</xmin>
+			<ymin>10</ymin>
+			<xmax>180</xmax>
+			<ymax>60</ymax>
+		</bndbox>
+	</object>
+</annotation>

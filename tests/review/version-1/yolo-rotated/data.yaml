@@ -1,0 +1,3 @@
+names: [cat, dog]
+task: obb
+val: images
