@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import labelproof
 from labelproof.formats.syntax import json_array
 from labelproof.formats.syntax.json_array import JsonArray
-from labelproof.formats.syntax.json_text import address
+from labelproof.formats.syntax.json_text import JsonFile, address
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +62,15 @@ def test_records_keep_their_places_across_pieces_of_different_kinds(tmp_path):
     *kept, added = json.loads(paths[1].read_text())
     assert json.dumps(kept) == json.dumps(results[:3] + results[4:])
     assert added["id"] == 10
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("kept", ["", "a", "b", "c", "ac", "bc", "abcd", "d", "bd"])
+def test_an_object_is_assigned_in_its_own_layout(kept, indent):
+    values = {"a": 1, "b": {"x": '"'}, "c": None, "d": True}
+    old, new = ({name: values[name] for name in names} for names in ("abc", kept))
+    document = JsonFile(json.dumps(old, indent=indent).encode(), Path("a.json"))
+    editor = document.editor()
+    editor.assign(document.root, new)
+    assert json.loads(editor.result()) == new
+    assert kept in ("", "d") or editor.result().decode() == json.dumps(new, indent=indent)

@@ -125,10 +125,14 @@ class JsonEditor:
         self._edits: list[tuple[int, int, bytes]] = []
 
     def update(self, record: msgspec.Raw, fields: dict[str, Any]) -> None:
-        """Set members of an object. New ones go at its end."""
+        """Set members of an object. New ones go at its end, and `UNSET` removes one."""
         members = msgspec.json.decode(record, type=dict[str, msgspec.Raw])
         start, end = self._span(record)
         layout = self._text[start:end]
+        if gone := {name for name, value in fields.items() if value is msgspec.UNSET}:
+            self._remove(start, members, gone)
+            members = {name: value for name, value in members.items() if name not in gone}
+            fields = {name: value for name, value in fields.items() if name not in gone}
         for name in fields.keys() & members.keys():
             at, to = self._span(members[name])
             like = self._text[at:to] if b"," in self._text[at:to] else _on_one_line(layout)
@@ -138,6 +142,16 @@ class JsonEditor:
             inner = _dump(new, layout)[1:-1].rstrip()
             comma = b", " if b'": ' in layout and b"\n" not in layout else b","
             self._edits.append((last, last, (comma if members else b"") + inner))
+
+    def assign(self, record: msgspec.Raw, value: dict[str, Any]) -> None:
+        """Make an object equal to `value`, rewriting only the members that differ."""
+        old, fields = content(record), {}
+        for name in old | value:
+            if isinstance(old.get(name), dict) and isinstance(value.get(name), dict):
+                self.assign(members(record)[name], value[name])
+            elif repr(old.get(name, msgspec.UNSET)) != repr(value.get(name, msgspec.UNSET)):
+                fields[name] = value.get(name, msgspec.UNSET)
+        self.update(record, fields)
 
     def resize(
         self,
@@ -175,6 +189,19 @@ class JsonEditor:
 
     def result(self) -> bytes:
         return files.spliced(self._text, self._edits)
+
+    def _remove(self, start: int, members: dict[str, msgspec.Raw], names: set[str]) -> None:
+        """A member goes with the comma before it, or with that after it if it comes first."""
+        ends, any_kept = sorted((self._span(raw)[1], name) for name, raw in members.items()), False
+        for at, (end, name) in enumerate(ends):
+            if name not in names:
+                any_kept = True
+            elif any_kept:
+                self._edits.append((start, end, b""))
+            else:
+                following = self._text.index(b'"', end) if at + 1 < len(ends) else end
+                self._edits.append((self._text.index(b'"', start), following, b""))
+            start = end
 
     def _span(self, value: msgspec.Raw) -> tuple[int, int]:
         start = address(value) - self._origin
