@@ -90,11 +90,21 @@ class FileSet:
     def __init__(self) -> None:
         self.originals: dict[Path, bytes] = {}
         self.saved: dict[Path, bytes | None] = {}  # None: no such file
+        self.others: Sequence[Path] = ()
+        """Files of the set that are read only when they are needed."""
         self._shared_links: set[Path] = set()
+        self._checksums: dict[Path, tuple[bytes | None, int]] = {}
 
     def read(self, path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
         self.originals[path] = data = read_bytes(path, limit)
         return data
+
+    def checksum(self, path: Path) -> int:
+        """Of a file as it was last read or written."""
+        data, known = self._expected(path), self._checksums.get(path)
+        if known is None or known[0] is not data:
+            known = self._checksums[path] = data, zlib.crc32(data or b"")
+        return known[1]
 
     def owns(self, path: Path) -> bool:
         """Whether it is one of the files or their backups, by whatever name."""
@@ -158,20 +168,22 @@ class FileSet:
 
         An edit would otherwise show in every file of the set that is the same file.
         """
-        sharing = defaultdict(list)
-        for link in filter(os.path.islink, self.originals):
+        paths, sharing = {*self.originals, *self.others}, defaultdict(list)
+        for link in filter(os.path.islink, paths):
             sharing[_followed(link)].append(link)
         if not sharing:
             return {}
         real = cache(os.path.realpath)
-        own = {Path(real(path.parent), path.name): path for path in self.originals}
+        own = {Path(real(path.parent), path.name): path for path in paths}
         unshared = {}
         for target, links in sharing.items():
             if len(links) > 1 or target in own:
                 self._shared_links.update(links)
             for link in self._shared_links.intersection(links):
                 if link in due or own.get(target) in due:
-                    unshared[link] = self._expected(link)
+                    unshared[link] = (
+                        self._expected(link) if link in self.originals else self.read(link)
+                    )
         return unshared
 
     def _expected(self, path: Path) -> bytes | None:
