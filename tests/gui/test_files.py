@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import labelproof
-from labelproof.gui.flows import loading
+from labelproof.gui.flows import open_flow
 from labelproof.gui.recent import Request
 from tests.reviews import write_pair
 
@@ -100,7 +100,7 @@ def test_loading_can_be_cancelled(user, edited, monkeypatch):
         if dialog := QApplication.activeModalWidget():
             QTest.mouseClick(dialog.cancel_button, Qt.MouseButton.LeftButton)
 
-    monkeypatch.setattr(loading, "open_review", endless)
+    monkeypatch.setattr(open_flow, "open_review", endless)
     timer = QTimer(interval=20, timeout=cancel)
     timer.start()
     assert not user.window.opening.open(Request.of(list(edited), {}))

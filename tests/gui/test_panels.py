@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
-from labelproof.gui.panels.columns import sorted_order
+from labelproof.gui.tables import sorted_order
 from labelproof.review import Review
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_semantic

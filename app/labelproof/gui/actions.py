@@ -1,83 +1,224 @@
-"""The commands as Qt actions and menus."""
+"""The commands as Qt actions: their menus, their keys, and the list of keys that F1 shows."""
 
-from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QGridLayout,
+    QLayout,
+    QMainWindow,
+    QMenu,
+    QWidget,
+)
 
-from labelproof.gui.command import Command
+from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.menus import MENUS
-from labelproof.gui.session import Session
+from labelproof.gui.menus import MENUS, Item, Workspace
+from labelproof.gui.widgets import STRETCH, column, label, row
 
-if TYPE_CHECKING:
-    from labelproof.gui.window import MainWindow
-
+_TYPING_PAUSE = 2000  # ms without a key, after which keys are commands again
+_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
+_ARROWS = _Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down
 _LAYERS = {"show_truth": ("Truth", "Solid"), "show_predictions": ("Predictions", "Dashed")}
 
 
-def plain_text(command: Command) -> str:
-    return command.text.replace("&", "").rstrip("…")
+def _keys_of(command: Item) -> list[QKeySequence]:
+    return QKeySequence.listFromString(command.keys) if command.keys else []
 
 
-class Actions(Mapping[str, QAction]):
-    def __init__(self, window: "MainWindow") -> None:
-        self._window = window
+def _is_typing(event: QKeyEvent) -> bool:
+    """Whether the key is one of those that people use in a line of text."""
+    held = event.modifiers() & (_Modifier.ControlModifier | _Modifier.MetaModifier)
+    leaves = event.key() in (_Key.Key_Escape, _Key.Key_Tab, _Key.Key_Backtab)
+    return not (held or leaves or _Key.Key_F1 <= event.key() <= _Key.Key_F35)
+
+
+class TypingGuard(QObject):
+    """After a key that could not act, the next ones are probably text, and must not edit.
+
+    It swallows them until a pause, a click, Esc, Tab or a key with Ctrl.
+    """
+
+    swallowed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
+        self._pause.timeout.connect(self._stop)
+
+    def start(self) -> None:
+        if application := QApplication.instance():
+            application.installEventFilter(self)
+            self._pause.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress):
+            assert isinstance(event, QKeyEvent)
+            if _is_typing(event):
+                event.accept()
+                self._pause.start()
+                self.swallowed.emit()
+                return True
+            self._stop()
+        elif kind == QEvent.Type.MouseButtonPress:
+            self._stop()
+        return False
+
+    def _stop(self) -> None:
+        if application := QApplication.instance():
+            application.removeEventFilter(self)
+
+
+class Actions(QObject):
+    said = Signal(str)
+
+    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._workspace = workspace
         self._commands = [command for menu in MENUS.values() for command in menu if command]
-        self._actions = {command.name: self._make(command) for command in self._commands}
+        self.by_name = {command.name: self._make(command) for command in self._commands}
         menus: dict[str, QMenu] = {}
         for path, commands in MENUS.items():
             above, _, title = path.rpartition("/")
-            menu = menus[path] = (menus[above] if above else window.menuBar()).addMenu(title)
+            menu = menus[path] = (menus[above] if above else window.menuBar()).addMenu(tr(title))
             for command in commands:
-                menu.addAction(self[command.name]) if command else menu.addSeparator()
-
-    def __getitem__(self, name: str) -> QAction:
-        return self._actions[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._actions)
-
-    def __len__(self) -> int:
-        return len(self._actions)
+                menu.addAction(self.by_name[command.name]) if command else menu.addSeparator()
+        self._refusal, self._in_key = "", False
+        self._guard = TypingGuard(self)
+        self._guard.swallowed.connect(self._explain_silence)
+        window.installEventFilter(self)
 
     def attach(self, canvas: QWidget) -> None:
-        canvas.addActions([self[command.name] for command in self._commands if command.on_canvas])
+        canvas.addActions([self.by_name[each.name] for each in self._commands if each.on_canvas])
 
     def paint_icons(self) -> None:
         for command in self._commands:
             if command.icon:
-                self[command.name].setIcon(icon(command.icon))
+                self.by_name[command.name].setIcon(icon(command.icon))
 
-    def update(self, session: Session | None) -> None:
+    def update(self) -> None:
+        session = self._workspace.open_session
         for command in self._commands:
-            action, available = self[command.name], command.enabled is None
-            if session is not None:
-                available = command.enabled is None or bool(command.enabled(session))
-            action.setEnabled(available)
-            if command.name in _LAYERS:  # between people, there is neither truth nor prediction
-                action.setIconText(_LAYERS[command.name][bool(session and session.review.people)])
-            if command.checked and (session is not None or command.enabled is None):
-                action.setChecked(command.checked(self._window))
+            action = self.by_name[command.name]
+            action.setEnabled(command.obstacle(session) is None)
+            if session and command.name in _LAYERS:  # peers are neither truth nor prediction
+                action.setIconText(tr(_LAYERS[command.name][session.review.roles.are_peers]))
+            if command.checked and (session or not command.needs_review):
+                action.setChecked(command.checked(self._workspace))
 
-    def _make(self, command: Command) -> QAction:
-        action = QAction(command.text, self._window, checkable=command.checked is not None)
-        action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
+    def refuse(self, reason: str) -> None:
+        """Say why something cannot be done. If a key asked for it, distrust the next ones."""
+        self._refusal = reason
+        self.said.emit(reason)
+        if self._in_key:
+            self._guard.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The window is asked about each key that no text field wants, before its shortcut."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            self._in_key = bool(event.text().strip()) and _is_typing(event)
+            QTimer.singleShot(0, self, self._leave_key)
+            if reason := self._obstacle_to(event):
+                self.refuse(reason)
+        return False
+
+    def _leave_key(self) -> None:
+        self._in_key = False
+
+    def _obstacle_to(self, event: QKeyEvent) -> str | None:
+        session, text = self._workspace.open_session, event.text()
+        modifiers = event.modifiers() & ~_Modifier.KeypadModifier
+        pressed = [QKeySequence(modifiers.value | event.key())]
+        if not text.isalpha():  # some keyboards need Shift for a sign or a digit
+            pressed.append(QKeySequence((modifiers & ~_Modifier.ShiftModifier).value | event.key()))
+        meant = [each for each in self._commands if any(k in pressed for k in _keys_of(each))]
+        if session is None or (meant and event.key() in _ARROWS):
+            return None
+        if meant:
+            obstacles = [command.obstacle(session) for command in meant]
+            return obstacles[0] if all(obstacles) else None
+        if self._in_key and text.isprintable() and not modifiers & _Modifier.AltModifier:
+            return tr(
+                "{key} does nothing here. T starts a comment, and F1 lists the keys.",
+                key=text.upper(),
+            )
+        return None
+
+    def _explain_silence(self) -> None:
+        advice = tr("Typing is ignored until you pause or press Esc.")
+        self.said.emit(f"{self._refusal}  {advice}")
+
+    def _make(self, command: Item) -> QAction:
+        action = QAction(tr(command.text), self, checkable=command.checked is not None)
+        action.setShortcuts(_keys_of(command))
         keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        action.setToolTip(plain_text(command) + (f" ({keys})" if keys else ""))
-        action.setIconText(command.short or plain_text(command))
+        action.setToolTip(command.plain_text + (f" ({keys})" if keys else ""))
+        action.setIconText(tr(command.short) if command.short else command.plain_text)
         action.setIconVisibleInMenu(False)
         if command.on_canvas:
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         action.triggered.connect(partial(self._run, command))
         return action
 
-    def _run(self, command: Command, _checked: bool = False) -> None:
+    def _run(self, command: Item, _checked: bool = False) -> None:
         """A key pressed in the middle of a drag does nothing, unless it is meant for that."""
-        session = self._window.open_session
+        session = self._workspace.open_session
         if command.during_drag or session is None or not session.in_gesture:
-            command.run(self._window)
-        self.update(self._window.open_session)
+            command.run(self._workspace)
+        self.update()
+
+
+_MOUSE = {
+    "Zoom at the pointer": "Wheel",
+    "Pan": "Middle or Space drag",
+    "Pick what lies below": "Click again",
+    "Add to the selection": "Shift+click",
+    "Select an area": "Shift+drag",
+    "Take a disputed version": "1 to 9, 0",
+    "Keep each version": "Y",
+    "Nudge by 1 pixel": "Arrows",
+    "Nudge by 10 pixels": "Shift+arrows",
+    "Resize by 1 pixel": "Alt+arrows",
+    "Move the pointer": "Ctrl+arrows",
+    "Move it by 1 pixel": "Ctrl+Shift+arrows",
+    "Click, or let go": "J",
+    "Hold, to drag": "Shift+J",
+}
+
+
+class KeysDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys and mouse")
+        titles = "&File", "&Edit", "&Draw", "&Triage", "&View", "&Go"
+        file, edit, draw, triage, view, go = map(_menu, titles)
+        groups = (go, triage, file), (edit, draw), (view,), (_group("Mouse and canvas", _MOUSE),)
+        columns = (column(*group, STRETCH, spacing=18) for group in groups)
+        self.setLayout(row(*columns, margins=(24, 20), spacing=26))
+
+
+def _menu(title: str) -> QLayout:
+    native = QKeySequence.SequenceFormat.NativeText
+    keys = {
+        command.plain_text: _keys_of(command)[0].toString(native)
+        for path in MENUS
+        if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "P&ointer", "Dispute"))
+        for command in MENUS[path]
+        if command and command.keys
+    }
+    return _group(title.replace("&", ""), keys)
+
+
+def _group(title: str, keys: dict[str, str]) -> QLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(16)
+    grid.setVerticalSpacing(3)
+    grid.addWidget(label(title, "title"), 0, 0)
+    for line, (text, key) in enumerate(keys.items(), start=1):
+        grid.addWidget(label(text), line, 0)
+        grid.addLayout(row(STRETCH, label(key, "key")), line, 1)
+    return grid

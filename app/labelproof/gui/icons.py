@@ -1,22 +1,27 @@
-"""Swatches, and Material Design icons drawn from the font that QtAwesome ships.
+"""Icons, swatches, and the words and marks of verdicts."""
 
-QtAwesome itself is not imported: it loads all of Qt and twelve fonts, in a quarter of a second.
-"""
-
+import tomllib
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-import msgspec
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QRawFont
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtSvg import QSvgRenderer
 
+from labelproof.data.resources import resource
+from labelproof.data.words import tr
 from labelproof.gui.pens import pen
 from labelproof.gui.theme import theme
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
+from labelproof.review import Review
+from labelproof.review.triage import Verdict
 
 _SIDE = 64  # pixels, which Qt scales down
+_SVG = (
+    '<svg viewBox="0 0 24 24"><path d="{path}" fill="none" stroke="{ink}" stroke-width="2" '
+    'stroke-linecap="round" stroke-linejoin="round"/></svg>'
+)
 
 
 def icon(name: str, colour: str = "") -> QIcon:
@@ -48,24 +53,41 @@ def object_swatch(side: int, kind: int) -> QIcon:
 
 @cache
 def _icon(name: str, colour: str, disabled: str) -> QIcon:
-    font, codes = _font()
-    glyph = font.pathForGlyph(font.glyphIndexesForString(chr(int(codes[name], 16)))[0])
-    glyph.translate(0, font.ascent())
     made = QIcon()
     for mode, ink in (QIcon.Mode.Normal, colour), (QIcon.Mode.Disabled, disabled):
         pixmap = QPixmap(_SIDE, _SIDE)
         pixmap.fill(Qt.GlobalColor.transparent)
         with QPainter(pixmap) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.fillPath(glyph, QColor(ink))
+            QSvgRenderer(_SVG.format(ink=ink, path=_paths()[name]).encode()).render(painter)
         made.addPixmap(pixmap, mode)
     return made
 
 
 @cache
-def _font() -> tuple[QRawFont, dict[str, str]]:
-    package = find_spec("qtawesome")
-    assert package is not None
-    fonts = Path(str(package.origin)).with_name("fonts")
-    font, codes = (next(fonts.glob(f"materialdesignicons6-*.{kind}")) for kind in ("ttf", "json"))
-    return QRawFont(font.read_bytes(), _SIDE), msgspec.json.decode(codes.read_bytes())
+def _paths() -> dict[str, str]:
+    return tomllib.loads(resource("icons.toml").read_text(encoding="utf-8"))
+
+
+_VERDICT_ICONS = {
+    Verdict.MODEL_WRONG: "cross-circle",
+    Verdict.LABEL_WRONG: "pencil",
+    Verdict.UNSURE: "help-circle",
+}
+
+
+def verdict_caption(verdict: Verdict | None, review: Review) -> str:
+    if verdict is None or verdict == Verdict.UNSURE:
+        return verdict.caption if verdict else ""
+    of_label = verdict == Verdict.LABEL_WRONG
+    if review.roles.are_peers:
+        return tr("{name} wrong", name=Path(review.pair[0 if of_label else -1].name).stem)
+    return tr("Label wrong") if of_label else tr("Model wrong")
+
+
+def verdict_icon(verdict: Verdict) -> QIcon:
+    colours = dict(zip(Verdict, (theme().bad, theme().good, theme().warning), strict=True))
+    return icon(_VERDICT_ICONS[verdict], colours[verdict])
+
+
+def comment_icon() -> QIcon:
+    return icon("comment", theme().accent)

@@ -1,179 +1,362 @@
 """Everything the user can ask for, declared once: menu item, keys, icon and when it applies."""
 
-from labelproof.gui import edits
-from labelproof.gui.command import (
-    KEEP_APART,
-    Command,
-    brush_size_command,
-    centre_command,
-    demo_command,
-    has_labels_only,
-    is_editable,
-    is_repairable,
-    is_scored,
-    map_mode_command,
-    nudge_command,
-    pointer_command,
-    pointer_step_command,
-    side_command,
-    stretch_command,
-    tool_command,
-    verdict_command,
-    version_command,
-    view_command,
-)
-from labelproof.gui.flows.opening import DEMOS
-from labelproof.gui.side_panels import SIDE_PANELS
-from labelproof.gui.undoing import redo, undo
+import math
+import sys
+from collections.abc import Callable
+from typing import Protocol
+
+from labelproof.data.words import tr, tr_later
+from labelproof.gui import selection_edits as edits
+from labelproof.gui.canvas.key_pointer import KeyPointer
+from labelproof.gui.command import EDITABLE, SCORED, SELECTION, Command, Need
+from labelproof.gui.flows.export_flow import ExportFlow
+from labelproof.gui.flows.open_flow import DEMOS, OpenFlow
+from labelproof.gui.flows.repair_flow import RepairFlow
+from labelproof.gui.flows.save_flow import SaveFlow
+from labelproof.gui.review_page import SIDE_PANELS, ReviewPage
+from labelproof.gui.session import Session
 from labelproof.gui.view import MAP_MODES
 from labelproof.review.triage import Verdict
 
-_ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
+
+class Workspace(Protocol):
+    """What the commands of the menus run on."""
+
+    opening: OpenFlow
+    saving: SaveFlow
+    exporting: ExportFlow
+    repairing: RepairFlow
+    is_light: bool
+
+    @property
+    def open_session(self) -> Session | None: ...
+    @property
+    def session(self) -> Session: ...
+    @property
+    def page(self) -> ReviewPage: ...
+    def toggle_theme(self) -> None: ...
+    def show_keys(self) -> None: ...
+    def close(self) -> bool: ...
+
+
+Item = Command[Workspace]
+
 SEPARATOR = None
+_ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
+# On macOS, Qt's Ctrl is Cmd and its Meta is Control. Cmd+Tab belongs to the system.
+_CONTROL = "Meta" if sys.platform == "darwin" else "Ctrl"
+
+_IN_CONSENSUS = Need(
+    lambda s: s.view.side_panel == "consensus", tr_later("That key is for the Consensus panel.")
+)
+_HAS_DIGITS = Need(
+    lambda s: s.view.side_panel != "consensus", tr_later("Here the digits choose a version.")
+)
+_UNSAVED = Need(
+    lambda s: s.review.modified or any(owner.repaired for owner in s.review.sets),
+    tr_later("Everything is saved."),
+)
+_ANNOTATOR = Need(
+    lambda s: s.review.roles.are_peers and s.review.pair[-1] is not s.review.team.reference,
+    tr_later("Choose an annotator first."),
+)
+_UNDOABLE = Need(lambda s: s.review.history.can_undo, tr_later("There is nothing to undo."))
+_REDOABLE = Need(lambda s: s.review.history.undone, tr_later("There is nothing to redo."))
+_ADOPTABLE = Need(edits.can_adopt, tr_later("Only predictions can be adopted."))
+_LABELS = Need(edits.can_be_crowds, tr_later("Only labelled objects can be crowds."))
+_MERGEABLE = Need(
+    lambda s: s.selection[1:] and s.offers_tool("brush"),
+    tr_later("Select two or more masks to merge."),
+)
+_SOME_HIDDEN = Need(lambda s: s.view.hidden_classes, tr_later("No class is hidden."))
+_REPAIRABLE = Need(
+    lambda s: any(mismatch.apply for mismatch in s.review.repairs.mismatches),
+    tr_later("No mismatch has a repair."),
+)
+_ALL_READ = Need(lambda s: not s.review.scanner.pending, tr_later("Maps are still being read."))
+
+
+def _demo(name: str) -> Item:
+    return Command(
+        f"demo_{name}", DEMOS[name], lambda w: w.opening.open_demo(name), needs_review=False
+    )
+
+
+def _offers(tool: str) -> Need:
+    return Need(lambda s: s.offers_tool(tool), tr_later("This task has no such tool."))
+
+
+def _map_mode(mode: str, keys: str) -> Item:
+    maps = Need(lambda s: s.shows_maps, tr_later("That view is for label maps."))
+    return Command(
+        f"mode_{mode}",
+        MAP_MODES[mode],
+        lambda w: w.session.set_view(map_mode=mode),
+        keys,
+        needs=(maps, *SCORED, _HAS_DIGITS),
+        checked=lambda w: w.session.view.map_mode == mode,
+    )
+
+
+def _brush_size(name: str, text: str, keys: str, factor: float) -> Item:
+    def resize(workspace: Workspace) -> None:
+        size = workspace.session.view.brush_size
+        wanted = math.ceil(size * factor) if factor > 1 else math.floor(size * factor)
+        workspace.session.set_view(brush_size=min(max(wanted, 1), 200))
+
+    return Command(name, text, resize, keys, needs=(_offers("brush"),), during_drag=True)
+
+
+def _tool(name: str, text: str, keys: str) -> Item:
+    return Command(
+        f"{name}_tool",
+        text,
+        lambda w: w.page.canvas.set_tool(name),
+        keys,
+        name,
+        needs=(_offers(name),),
+        checked=lambda w: w.page.canvas.tool_name == name,
+    )
+
+
+def _toggle(
+    name: str, option: str, text: str, keys: str, icon: str = "", needs: tuple[Need, ...] = ()
+) -> Item:
+    def is_on(workspace: Workspace) -> bool:
+        return bool(getattr(workspace.session.view, option))
+
+    def toggle(workspace: Workspace) -> None:
+        workspace.session.set_view(**{option: not is_on(workspace)})
+
+    needs += (_HAS_DIGITS,) if keys.isdigit() else ()
+    return Command(name, text, toggle, keys, icon, needs=needs, checked=is_on)
+
+
+def _centre(name: str, text: str, keys: str) -> Item:
+    gallery = name == "gallery"
+    return Command(
+        f"show_{name}",
+        text,
+        lambda w: w.session.set_view(gallery=gallery),
+        keys,
+        name,
+        checked=lambda w: w.session.view.gallery == gallery,
+    )
+
+
+def _side(name: str) -> Item:
+    text, keys, need, _ = SIDE_PANELS[name]
+    return Command(
+        f"show_{name}",
+        text,
+        lambda w: w.session.show_side_panel(name),
+        keys,
+        name,
+        needs=(need,),
+        checked=lambda w: w.session.view.side_panel == name,
+    )
+
+
+def _version(number: int) -> Item:
+    exists = Need(
+        lambda s: number <= len(s.review.team.annotators), tr_later("There is no such version.")
+    )
+    return Command(
+        f"version_{number}",
+        tr("Take Version {number}", number=number) if number else "Leave the Object Out",
+        lambda w: w.page.consensus.pick(number),
+        str(number),
+        needs=(_IN_CONSENSUS, exists),
+    )
+
+
+def _verdict(verdict: Verdict | None, text: str, keys: str) -> Item:
+    return Command(verdict or "no_verdict", text, lambda w: w.page.verdicts.judge(verdict), keys)
+
+
+def _nudge(direction: str, dx: int, dy: int, pixels: int) -> Item:
+    return Command(
+        f"nudge_{direction.lower()}_{pixels}",
+        direction if pixels == 1 else f"{direction} by {pixels}",
+        lambda w: w.page.canvas.nudge(dx * pixels, dy * pixels),
+        direction if pixels == 1 else f"Shift+{direction}",
+        needs=EDITABLE,
+        on_canvas=True,
+    )
+
+
+def _stretch(direction: str, dx: int, dy: int) -> Item:
+    return Command(
+        f"stretch_{direction.lower()}",
+        {"Left": "Narrower", "Right": "Wider", "Up": "Shorter", "Down": "Taller"}[direction],
+        lambda w: w.page.canvas.stretch(dx, dy),
+        f"Alt+{direction}",
+        needs=EDITABLE,
+        on_canvas=True,
+    )
+
+
+def _pointer(name: str, text: str, keys: str, act: Callable[[KeyPointer], None]) -> Item:
+    return Command(
+        f"pointer_{name}",
+        text,
+        lambda w: act(w.page.canvas.key_pointer),
+        keys,
+        during_drag=True,
+        on_canvas=True,
+    )
+
+
+def _pointer_step(direction: str, dx: int, dy: int, pixels: int) -> Item:
+    return _pointer(
+        f"{direction.lower()}_{pixels}",
+        f"{direction} by {pixels}",
+        f"Ctrl+Shift+{direction}" if pixels == 1 else f"Ctrl+{direction}",
+        lambda pointer: pointer.step(dx * pixels, dy * pixels),
+    )
+
 
 # fmt: off
-MENUS: dict[str, list[Command | None]] = {
+MENUS: dict[str, list[Item | None]] = {
     "&File": [
-        Command("open", "&Open…", lambda w: w.opening.ask_and_open(), "Ctrl+O", enabled=None),
+        Command("open", "&Open…", lambda w: w.opening.ask_and_open(), "Ctrl+O", needs_review=False),
         SEPARATOR,
-        Command("save", "&Save", lambda w: w.saving.save(), "Ctrl+S", "content-save-outline",
-                enabled=lambda s: s.review.modified or any(o.repaired for o in s.review.sets)),
+        Command("save", "&Save", lambda w: w.saving.save(), "Ctrl+S", "save", needs=(_UNSAVED,)),
         Command("save_as", "Save &As…", lambda w: w.saving.save_as(), "Ctrl+Shift+S"),
         Command("store_as", "Save Re&view As…", lambda w: w.saving.store_as()),
         SEPARATOR,
-        Command("export", "&Export Report…", lambda w: w.exporting.report(), "Ctrl+R",
-                "file-export-outline", "Report"),
+        Command("export", "&Export Report…", lambda w: w.exporting.report(w.page.errors), "Ctrl+R",
+                "report", "Report"),
         Command("feedback", "Export &Feedback for the Annotator…", lambda w: w.exporting.feedback(),
-                enabled=lambda s: s.review.people and s.review.predictions not in
-                (None, s.review.team.reference)),
+                needs=(*SCORED, _ANNOTATOR)),
         Command("consensus", "Export the Co&nsensus…", lambda w: w.exporting.consensus(),
-                enabled=lambda s: SIDE_PANELS["consensus"].applies(s.review)),
+                needs=(SIDE_PANELS["consensus"].need,)),
         Command("export_picture", "Export the Canvas as a &Picture…",
-                lambda w: w.exporting.picture()),
-        Command("copy_picture", "&Copy the Canvas", lambda w: w.exporting.copy_picture(), "Ctrl+C"),
+                lambda w: w.exporting.picture(w.page.canvas.picture())),
+        Command("copy_picture", "&Copy the Canvas",
+                lambda w: w.exporting.copy_picture(w.page.canvas.picture()), "Ctrl+C"),
         SEPARATOR,
         Command("close", "Close &Review", lambda w: w.opening.close_review(), "Ctrl+W"),
-        Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=None),
+        Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", needs_review=False),
     ],
     "&Edit": [
-        Command("undo", "&Undo", lambda w: undo(w.session), "Ctrl+Z", "undo",
-                enabled=lambda s: s.review.history.can_undo),
-        Command("redo", "&Redo", lambda w: redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
-                enabled=lambda s: s.review.history.undone),
-        SEPARATOR,
-        tool_command("select", "&Select and Move", "V", "cursor-default-outline"),
-        tool_command("box", "Draw a &Box", "R", "vector-rectangle"),
-        tool_command("polygon", "Draw a Pol&ygon", "P", "vector-polygon"),
-        tool_command("brush", "Brus&h", "B", "brush"),
-        tool_command("eraser", "&Eraser", "E", "eraser"),
-        tool_command("fill", "&Fill", "F", "format-color-fill"),
-        tool_command("knife", "Spli&t", "X", "content-cut"),
-        tool_command("ignore", "Paint as &Ignored", "I", "cancel"),
+        Command("undo", "&Undo", lambda w: edits.undo(w.session), "Ctrl+Z", "undo",
+                needs=(_UNDOABLE,)),
+        Command("redo", "&Redo", lambda w: edits.redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
+                needs=(_REDOABLE,)),
         SEPARATOR,
         Command("adopt", "&Adopt Prediction as Label", lambda w: edits.adopt(w.session), "G",
-                "check-bold", "Adopt", edits.adoptable),
-        Command("change_class", "Change &Class…", lambda w: edits.ask_class(w.session), "Ctrl+E",
-                "tag-outline", "Class", is_editable),
-        Command("crowd", "Cro&wd", lambda w: edits.toggle_crowd(w.session), "C",
-                "account-group-outline", "Crowd", has_labels_only,
-                lambda w: edits.all_crowd(w.session)),
-        Command("merge", "&Merge", lambda w: edits.merge(w.session), "M", "set-merge",
-                enabled=lambda s: is_editable(s) and s.selection[1:] and s.offers_tool("brush")),
-        Command("delete", "&Delete", lambda w: edits.delete(w.session), "Del; Backspace",
-                "trash-can-outline", "Delete", is_editable),
+                "adopt", "Adopt", (*SELECTION, _ADOPTABLE)),
+        Command("change_class", "Change &Class…", lambda w: w.session.ask_class(), "Ctrl+E",
+                "tag", "Class", EDITABLE),
+        Command("crowd", "Cro&wd", lambda w: edits.toggle_crowd(w.session), "C", "crowd", "Crowd",
+                (*EDITABLE, _LABELS), lambda w: edits.all_crowd(w.session)),
+        Command("merge", "&Merge", lambda w: edits.merge(w.session), "M", "merge",
+                needs=(*EDITABLE, _MERGEABLE)),
+        Command("delete", "&Delete", lambda w: edits.delete(w.session), "Del; Backspace", "delete",
+                "Delete", EDITABLE),
         SEPARATOR,
         Command("select_all", "Select A&ll", lambda w: w.page.select_all(), "Ctrl+A"),
-        Command("escape", "Cancel or Deselect", lambda w: w.page.escape(), "Esc",
-                during_drag=True),
+        Command("escape", "Cancel or Deselect", lambda w: w.page.escape(), "Esc", during_drag=True),
         Command("unlock", "Unlock All &Sets", lambda w: edits.toggle_lock(w.session), "Ctrl+L",
-                "lock-open-variant-outline", enabled=is_scored,
+                "unlock", needs=SCORED,
                 checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
     ],
-    "&Edit/&Nudge": [nudge_command(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
-    "&Edit/Resi&ze": [stretch_command(*arrow) for arrow in _ARROWS],
+    "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
+    "&Edit/Resi&ze": [_stretch(*arrow) for arrow in _ARROWS],
     "&Edit/P&ointer": [
-        pointer_command("click", "&Click, or Let Go", "J", lambda pointer: pointer.click()),
-        pointer_command("hold", "&Hold, to Drag", "Shift+J", lambda pointer: pointer.hold()),
+        _pointer("click", "&Click, or Let Go", "J", lambda pointer: pointer.click()),
+        _pointer("hold", "&Hold, to Drag", "Shift+J", lambda pointer: pointer.hold()),
         SEPARATOR,
-        *(pointer_step_command(*arrow, pixels) for pixels in (10, 1) for arrow in _ARROWS),
+        *(_pointer_step(*arrow, pixels) for pixels in (10, 1) for arrow in _ARROWS),
     ],
-    "&Edit/Drawin&g": [
-        brush_size_command("larger_brush", "&Larger Brush", "]", 1.25),
-        brush_size_command("smaller_brush", "&Smaller Brush", "[", 0.8),
+    "&Draw": [
+        _tool("select", "&Select and Move", "V"),
+        _tool("box", "Draw a &Box", "R"),
+        _tool("polygon", "Draw a Pol&ygon", "P"),
+        _tool("brush", "Brus&h", "B"),
+        _tool("eraser", "&Eraser", "E"),
+        _tool("fill", "&Fill", "F"),
+        _tool("knife", "Spli&t", "X"),
+        _tool("ignore", "Paint as &Ignored", "I"),
+        _brush_size("larger_brush", "&Larger Brush", "]", 1.25),
+        _brush_size("smaller_brush", "&Smaller Brush", "[", 0.8),
         Command("finish", "&Close the Polygon", lambda w: w.page.canvas.finish(), "Return; Enter",
-                enabled=lambda s: s.offers_tool("polygon"), on_canvas=True),
+                needs=(_offers("polygon"),), on_canvas=True),
+        *map(_map_mode, MAP_MODES, "5678"),
     ],
     "&Triage": [
-        verdict_command(Verdict.MODEL_WRONG, "The &Model Is Wrong", "Q"),
-        verdict_command(Verdict.LABEL_WRONG, "The &Label Is Wrong: Correct It", "W"),
-        verdict_command(Verdict.UNSURE, "&Unsure", "U"),
-        verdict_command(None, "&No Verdict", "Shift+U"),
-        Command("comment", "&Comment", lambda w: w.page.comment(), "T"),
+        _verdict(Verdict.MODEL_WRONG, "The &Model Is Wrong", "Q"),
+        _verdict(Verdict.LABEL_WRONG, "The &Label Is Wrong: Correct It", "W"),
+        _verdict(Verdict.UNSURE, "&Unsure", "U"),
+        _verdict(None, "&No Verdict", "Shift+U"),
+        Command("comment", "&Comment", lambda w: w.page.comment(), "T", needs=SELECTION),
         SEPARATOR,
         Command("reviewed", "Image Is &Reviewed", lambda w: edits.toggle_reviewed(w.session), "O",
-                "check-circle-outline",
+                "check-circle",
                 checked=lambda w: w.session.image in w.session.review.triage.reviewed),
     ],
-    "&Triage/&Dispute": [*map(version_command, (*range(1, 10), 0)), KEEP_APART],
+    "&Triage/&Dispute": [
+        *map(_version, (*range(1, 10), 0)),
+        Command("keep_apart", "Keep Each as a Separate Object",
+                lambda w: w.page.consensus.keep_apart(), "Y", needs=(_IN_CONSENSUS,)),
+    ],
     "&View": [
-        centre_command("image", "&Image", "F2", "image-outline"),
-        centre_command("gallery", "Galler&y", "F3", "view-grid-outline"),
-        *map(side_command, SIDE_PANELS),
+        _centre("image", "&Image", "F2; Ctrl+1"),
+        _centre("gallery", "Galler&y", "F3; Ctrl+2"),
+        *map(_side, SIDE_PANELS),
         SEPARATOR,
-        view_command("show_truth", "truth", "&Ground Truth", "1"),
-        view_command("show_predictions", "predictions", "&Predictions", "2", scored=True),
-        view_command("show_matches", "matches", "&Matches", "3", "check-all", scored=True),
-        view_command("show_labels", "labels", "&Name Tags", "4", "label-outline"),
-        view_command("hide", "hidden", "&Hide the Overlay", "H"),
+        _toggle("show_truth", "truth", "&Ground Truth", "1"),
+        _toggle("show_predictions", "predictions", "&Predictions", "2", needs=SCORED),
+        _toggle("show_matches", "matches", "&Matches", "3", "matches", SCORED),
+        _toggle("show_labels", "labels", "&Name Tags", "4", "name-tag"),
+        _toggle("hide", "hidden", "&Hide the Overlay", "H"),
         Command("show_classes", "Show &All Classes",
-                lambda w: w.session.set_view(hidden_classes=frozenset()),
-                enabled=lambda s: s.view.hidden_classes),
+                lambda w: w.session.set_view(hidden_classes=frozenset()), needs=(_SOME_HIDDEN,)),
         SEPARATOR,
-        view_command("side_by_side", "side_by_side", "&Side by Side", "S", "view-split-vertical",
-              scored=True),
-        view_command("all_sets", "all_sets", "&Every Set at Once", "N", "layers-triple-outline",
-              scored=True),
-        view_command("colour_by_class", "colour_by_class", "&Colour by Class", "K",
-              "palette-outline", scored=True),
-        Command("light", "&Light Theme", lambda w: w.toggle_theme(), enabled=None,
-                checked=lambda w: w.is_light),
-        Command("reset_layout", "&Reset the Layout", lambda w: w.reset_layout()),
+        _toggle("side_by_side", "side_by_side", "&Side by Side", "S", "side-by-side", SCORED),
+        _toggle("all_sets", "all_sets", "&Every Set at Once", "N", "layers", SCORED),
+        _toggle("colour_by_class", "colour_by_class", "&Colour by Class", "K", "palette", SCORED),
+        Command("light", "&Light Theme", lambda w: w.toggle_theme(), checked=lambda w: w.is_light,
+                needs_review=False),
+        Command("reset_layout", "&Reset the Layout", lambda w: w.page.reset_layout()),
         SEPARATOR,
         Command("zoom_in", "Zoom &In", lambda w: w.page.canvas.viewport.zoom(1.25),
                 "Ctrl++; Ctrl+="),
         Command("zoom_out", "Zoom &Out", lambda w: w.page.canvas.viewport.zoom(0.8), "Ctrl+-"),
-        Command("zoom_selection", "&Zoom to Selection",
-                lambda w: w.session.zoom_to_selection(), "Z",
-                enabled=lambda s: s.selection),
-        Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F",
-                "fit-to-screen-outline"),
+        Command("zoom_selection", "&Zoom to Selection", lambda w: w.session.zoom_to_selection(),
+                "Z",
+                needs=SELECTION),
+        Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F", "fit"),
     ],
-    "&View/Label Ma&ps": [*map(map_mode_command, MAP_MODES, "5678")],
     "&Go": [
         Command("next_image", "&Next Image",
                 lambda w: w.session.show_image(w.page.images.neighbour(1)), "D"),
         Command("previous_image", "&Previous Image",
                 lambda w: w.session.show_image(w.page.images.neighbour(-1)), "A"),
-        Command("search", "&Find Image", lambda w: w.page.images.search.setFocus(), "/"),
+        Command("search", "&Find Image", lambda w: w.page.search(), "/"),
         SEPARATOR,
         Command("next_error", "Next &Error", lambda w: w.page.step(1), "Tab"),
         Command("previous_error", "Previous E&rror", lambda w: w.page.step(-1), "Shift+Tab"),
         Command("next_list", "Next Error &List", lambda w: w.page.errors.next_list(), "L"),
         SEPARATOR,
-        Command("filters", "Fil&ters", lambda w: w.page.errors.filters.take_keyboard(), "F8"),
-        Command("next_control", "Next &Control", lambda w: w.focusNextChild(), "Ctrl+Tab"),
-        Command("previous_control", "Previous C&ontrol", lambda w: w.focusPreviousChild(),
-                "Ctrl+Shift+Tab"),
+        Command("filters", "Fil&ters", lambda w: w.page.errors.filters.take_keyboard(),
+                "F8; Ctrl+7"),
+        Command("next_control", "Next &Control", lambda w: w.page.focusNextChild(),
+                f"{_CONTROL}+Tab"),
+        Command("previous_control", "Previous C&ontrol", lambda w: w.page.focusPreviousChild(),
+                f"{_CONTROL}+Shift+Tab"),
     ],
     "&Repair": [
         Command("preview_repair", "&Preview the Repair…", lambda w: w.repairing.preview(),
-                enabled=is_repairable),
+                needs=(_REPAIRABLE,)),
         Command("repair", "&Repair the Mismatch", lambda w: w.repairing.repair(),
-                enabled=is_repairable),
+                needs=(_REPAIRABLE,)),
         Command("map_classes", "&Map the Predicted Classes…", lambda w: w.repairing.map_classes(),
-                enabled=lambda s: s.scored and not s.review.scanner.pending),
+                needs=(*SCORED, _ALL_READ)),
     ],
-    "&Help": [Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", enabled=None)],
-    "&Help/&Demo": [demo_command(task) for task in DEMOS],
+    "&Help": [Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1",
+                needs_review=False)],
+    "&Help/&Demo": [*map(_demo, DEMOS)],
 }
 # fmt: on

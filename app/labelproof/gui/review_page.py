@@ -1,31 +1,197 @@
-"""The page that shows an open review. It only assembles the parts."""
+"""The page that shows an open review: its parts, and where they go."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeVar, cast
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from importlib import import_module
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QToolButton,
+    QWidget,
+)
 
+from labelproof.data.words import tr_later
+from labelproof.formats.maps.scans import ImageScan
 from labelproof.gui.canvas.canvas import Canvas
+from labelproof.gui.command import SCORED, Need
 from labelproof.gui.gallery.gallery import Gallery
-from labelproof.gui.jobs import Page, breathe
-from labelproof.gui.map_reader import MapReader
-from labelproof.gui.page_layout import PageLayout
-from labelproof.gui.panels.banner import Banner
+from labelproof.gui.jobs import Background, Page, breathe
 from labelproof.gui.panels.breakdown import Breakdown
-from labelproof.gui.panels.errors import ErrorPanels
-from labelproof.gui.panels.headline import Headline
-from labelproof.gui.panels.images import ImageList
-from labelproof.gui.panels.objects import ObjectList
-from labelproof.gui.panels.rail import rail
+from labelproof.gui.panels.error_panels import ErrorPanels
+from labelproof.gui.panels.image_list import ImageList
+from labelproof.gui.panels.object_list import ObjectList
+from labelproof.gui.panels.top_bar import Banner, Headline
 from labelproof.gui.panels.verdict_bar import VerdictBar
+from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
-from labelproof.gui.side_panels import SIDE_PANELS
-from labelproof.gui.triaging import Triaging
-from labelproof.gui.widgets import column, row
+from labelproof.gui.widgets import STRETCH, column, framed, row, tool_button
 
 if TYPE_CHECKING:
     from labelproof.gui.sets.consensus import ConsensusPanel
+
+_BATCH = 48  # images; taking this many in holds the window for a few milliseconds only
+
+
+class MapReader(Background):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self._scans = session.review.scanner.scan([*session.review.scanner.pending])
+        self._batch: Future[list[ImageScan]] | None = None
+        self.finished.connect(self._take_in)
+        self._read_on()
+
+    def _read_on(self) -> None:
+        if self._session.review.scanner.pending:
+            self._batch = self.start(list, islice(self._scans, _BATCH))
+        else:
+            self._batch = None
+            self.start(self._scans.close)
+
+    def _take_in(self) -> None:
+        if QApplication.activeModalWidget():  # a job behind a dialog may be using the review
+            QTimer.singleShot(100, self, self._take_in)
+        elif self._batch:
+            self._session.review.absorb(self._batch.result())
+            self._read_on()
+            if self._batch:
+                self._session.note_change()
+            else:
+                self._session.note_rescored()
+
+
+def _rail(session: Session, actions: Mapping[str, QAction]) -> QFrame:
+    def button(name: str) -> QToolButton:
+        made = tool_button(actions[name])
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        made.setIconSize(QSize(20, 20))
+        made.setSizePolicy(QSizePolicy.Policy.Minimum, QSizePolicy.Policy.Fixed)
+        return made
+
+    centres = button("show_image"), button("show_gallery")
+    sides = [button(f"show_{name}") for name, p in SIDE_PANELS.items() if p.need.holds(session)]
+    layout = column(*centres, 14, *sides, STRETCH, button("export"), margins=(3, 6), spacing=2)
+    return framed(layout, "rail")
+
+
+class SidePanel(NamedTuple):
+    text: str
+    keys: str
+    need: Need
+    make: Callable[["ReviewPage"], QWidget]
+
+
+def _analysis(page: "ReviewPage") -> QWidget:
+    module = "labelproof.gui.analysis.view"  # pyqtgraph takes long enough to import to need a job
+    page.session.job("Preparing the charts", lambda _: import_module(module), can_cancel=False)
+    from labelproof.gui.analysis.view import AnalysisView
+
+    view = AnalysisView(page.session)
+    view.objects_chosen.connect(page.errors.show_picked)
+    view.objects_chosen.connect(lambda: page.session.set_view(gallery=True))
+    return view
+
+
+def _models(page: "ReviewPage") -> QWidget:
+    from labelproof.gui.sets.models import ModelsPanel
+
+    return ModelsPanel(page.session, page.errors)
+
+
+def _team(page: "ReviewPage") -> QWidget:
+    from labelproof.gui.sets.team import TeamPanel
+
+    return TeamPanel(page.session, page.commands)
+
+
+def _consensus(page: "ReviewPage") -> QWidget:
+    from labelproof.gui.sets.consensus import ConsensusPanel
+
+    return ConsensusPanel(page.session, page.commands)
+
+
+_ANY = Need(lambda session: True, "")
+_MODELS = Need(
+    lambda s: len(s.review.sets) > 2 and not s.review.roles.are_peers,
+    tr_later("That needs the predictions of several models."),
+)
+_PEERS = Need(lambda s: s.scored and s.review.roles.are_peers, tr_later("That needs annotators."))
+_TEAM = Need(
+    lambda s: s.review.roles.are_peers and len(s.review.team.annotators) > 1,
+    tr_later("That needs several annotators."),
+)
+
+SIDE_PANELS = {
+    "objects": SidePanel("Objects", "", _ANY, lambda page: page.parts.details),
+    "analysis": SidePanel("Analysis", "F4; Ctrl+3", SCORED[0], _analysis),
+    "models": SidePanel("Models", "F5; Ctrl+4", _MODELS, _models),
+    "team": SidePanel("Team", "F6; Ctrl+5", _PEERS, _team),
+    "consensus": SidePanel("Consensus", "F7; Ctrl+6", _TEAM, _consensus),
+}
+"""What can take the right of the window. Each is loaded when first asked for."""
+
+
+_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_WIDE_SHARES = 57, 39  # per cent of the width, beside and for a wide side panel
+
+
+class PageLayout(QSplitter):
+    """Each part is a stack, which is empty at first and shows what is put into it."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(_ACROSS, parent)
+        # From the outside in, since Qt styles a widget anew whenever an ancestor gets a parent.
+        main, self.side = QSplitter(_DOWN, self), QStackedWidget(self)
+        top, self.bottom = QSplitter(_ACROSS, main), QStackedWidget(main)
+        self.left, self.centre = QStackedWidget(top), QStackedWidget(top)
+        self.details = QSplitter(_DOWN, self.side)
+        self.objects, self.breakdown = QStackedWidget(self.details), QStackedWidget(self.details)
+        self.side.addWidget(self.details)
+        self.side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._splitters = {"top": top, "main": main, "details": self.details, "body": self}
+        self._narrow: QByteArray | None = None
+        """While the side panel is wide, the state to go back to."""
+        for splitter in self._splitters.values():
+            splitter.setHandleWidth(1)
+            splitter.setChildrenCollapsible(False)
+            splitter.setStretchFactor(int(splitter is top), 1)
+            splitter.splitterMoved.connect(self._remember)
+        self.reset()
+        for name, splitter in self._splitters.items():
+            if isinstance(state := settings().value(f"layout/{name}"), QByteArray):
+                splitter.restoreState(state)
+
+    def reset(self) -> None:
+        """A size of 1 stands for the rest."""
+        digit, size = self.fontMetrics().horizontalAdvance("0"), self.window().size()
+        right, height = (58 if size.width() > 200 * digit else 50) * digit, size.height()
+        all_sizes = [31 * digit, 1], [1, height * 2 // 7], [1, height * 3 // 10], [1, right]
+        for splitter, sizes in zip(self._splitters.values(), all_sizes, strict=True):
+            rest = max(sum(splitter.sizes()) * self.isVisible() - max(sizes), 1)
+            splitter.setSizes([rest if part == 1 else part for part in sizes])
+
+    def widen_side(self, wide: bool) -> None:
+        self.setStretchFactor(1, wide)
+        if wide and self._narrow is None:
+            self._narrow = self.saveState()
+            self.setSizes([self.window().width() * share // 100 for share in _WIDE_SHARES])
+        elif not wide and self._narrow is not None:
+            self.restoreState(self._narrow)
+            self._narrow = None
+
+    def _remember(self) -> None:
+        if self._narrow is None:
+            for name, splitter in self._splitters.items():
+                settings().setValue(f"layout/{name}", splitter.saveState())
+
 
 Part = TypeVar("Part", bound=QWidget)
 
@@ -45,7 +211,7 @@ class ReviewPage(Page):
         self.headline, self.banner = Headline(session), Banner(session, actions)
         self.parts: PageLayout = PageLayout(self)
         parts = self.parts
-        middle = row(rail(session, actions), parts, spacing=0)
+        middle = row(_rail(session, actions), parts, spacing=0)
         self.setLayout(layout := column(self.headline, self.banner, middle))
         layout.setStretchFactor(middle, 1)
         self.banner.refresh()
@@ -61,35 +227,54 @@ class ReviewPage(Page):
         self.errors: ErrorPanels = _shown(parts.bottom, ErrorPanels(session))
         self.errors.refresh_all()
         self.gallery = _shown(parts.centre, Gallery(session, self.errors))
-        self.triaging = Triaging(session, self.errors, self.gallery)
-        self.verdicts = VerdictBar(session, self.triaging, actions)
+        self.verdicts = VerdictBar(session, self.errors, actions)
         self.objects = _shown(parts.objects, ObjectList(session, actions, self.verdicts))
         self.breakdown = _shown(parts.breakdown, Breakdown(session))
         self.side_panels: dict[str, QWidget] = {}
 
         session.image_changed.connect(self._load_photos)
         session.view_changed.connect(self._arrange)
-        for signal in self.gallery.selection_changed, self.errors.visited, self.errors.listed:
-            signal.connect(self.verdicts.refresh)
+        self.gallery.selection_changed.connect(self._take_gallery_choice)
         self._arrange()
         self._load_photos()
         self.map_reader = MapReader(session)
 
     def select_all(self) -> None:
-        (self.gallery.choose_all if self.session.view.gallery else self.canvas.select_all)()
+        """All rows of the list in front if that, or its gallery, has the keyboard."""
+        table = self.errors.table
+        if table and (self.session.view.gallery or table.hasFocus()):
+            self.gallery.choose_all()
+            table.choose(table.order)
+        else:
+            self.canvas.select_all()
+
+    def _take_gallery_choice(self) -> None:
+        if (table := self.errors.table) and len(rows := self.gallery.rows) > 1:
+            self.gallery.blockSignals(True)
+            table.choose(rows)
+            self.gallery.blockSignals(False)
 
     def step(self, step: int) -> None:
         """Go to the next or previous error or, in the consensus panel, dispute."""
-        (self.consensus or self.errors).step(step)
+        (self.consensus if self.session.view.side_panel == "consensus" else self.errors).step(step)
 
     @property
-    def consensus(self) -> "ConsensusPanel | None":
-        shown = self.session.view.side_panel == "consensus"
-        return cast("ConsensusPanel", self.side_panels["consensus"]) if shown else None
+    def consensus(self) -> "ConsensusPanel":
+        """Once it has been shown."""
+        return cast("ConsensusPanel", self.side_panels["consensus"])
 
     def comment(self) -> None:
         self.session.set_view(side_panel="objects")
-        self.verdicts.comment.setFocus()
+        self.verdicts.start_comment()
+
+    def search(self) -> None:
+        self.session.set_view(gallery=False, side_panel="objects")
+        self.images.search.setFocus()
+
+    def reset_layout(self) -> None:
+        settings().remove("layout")
+        self.session.set_view(gallery=False, side_panel="objects")
+        self.parts.reset()
 
     def escape(self) -> None:
         self.gallery.choose_all(False)

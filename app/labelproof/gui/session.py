@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QWidget
 
 from labelproof.data.arrays import Floats, Ints
@@ -15,23 +15,40 @@ from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID
-from labelproof.gui.flows.loading import prepare
+from labelproof.data.words import tr, tr_later
 from labelproof.gui.jobs import Cancelled, Later, Result, run_job
-from labelproof.gui.panels.columns import alphabetical
+from labelproof.gui.tables import alphabetical
 from labelproof.gui.view import MAP_TASKS, View
 from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.review import ObjectSet, Review, ReviewObject
+
+LOCKED = tr_later("That set is locked. Edit > Unlock All Sets allows editing it.")
 
 _PANEL_DELAY = 30  # ms: the canvas follows every step of a drag, and panels at most this often
 _STORE_DELAY = 1000  # ms after which new thresholds go into the review file
 _MANY = 100  # objects; an edit of more than this may take long enough to be noticed
 
 
+def prepare(review: Review, task: str, progress: Progress) -> None:
+    """Do in a job what the window would otherwise wait for."""
+    review.set_task(task, progress)
+    for other in review.sets[1:]:  # the canvas can show them all
+        if other is not review.ground_truth:
+            review.comparison_with(other).prepare(progress)
+    _ = review.findings, review.opening_figures, review.suspects
+    for owner in review.pair:
+        owner.in_source()  # the copy that the first edit needs
+    if review.task_spec.counts_pixels:
+        review.comparison.misses()  # finds the wrong regions
+
+
 class Region(NamedTuple):
     """A connected area that is predicted as another class than it is labelled."""
 
     pixels: Runs
+    segment: ReviewObject
+    """The selected object that it is part of."""
     prediction: ReviewObject | None
     reason: str
 
@@ -59,6 +76,8 @@ class Session(QObject):
     stepped = Signal(object)
     """This edit was undone or redone."""
     said = Signal(str)
+    refused = Signal(str)
+    """Why something cannot be done."""
     store_failed = Signal()
     """The review file could not be written. This may come from any thread."""
 
@@ -69,8 +88,13 @@ class Session(QObject):
         self.image = 0
         self.image_order = alphabetical(review.images.names)
         self.selection: list[ReviewObject] = []
+        """Chosen in a list or the gallery, it may reach beyond the image."""
+        self.selected_sets: set[ObjectSet] = set()
         self.view = View(colour_by_class=not self.scored)
         self.region: Region | None = None
+        """The wrong region that the selection is narrowed to."""
+        self._regions: Regions | None = None
+        """Or else several, as rows of a list."""
         self.class_filter: int | None = None
         self.size_filter: int | None = None
         self.last_class = review.classes[0] if review.classes else "object"
@@ -145,9 +169,10 @@ class Session(QObject):
     def look_at(self, image: int, selection: list[ReviewObject], seed: int | None = None) -> None:
         """With a `seed`, a pixel counted down the columns, mark the wrong region around it."""
         self.review.read_maps([image])
-        is_new, self.image, self.selection = image != self.image, image, selection
-        height = self.review.images.size(image)[1]
-        self.region = None if seed is None else self._region_at(*divmod(seed, height))
+        is_new, self.image = image != self.image, image
+        self._set_selection(selection)
+        if seed is not None and selection:
+            self.region = self._seeded_region(selection[0], seed)
         if is_new:
             self.image_changed.emit()
         self.selection_changed.emit()
@@ -167,7 +192,7 @@ class Session(QObject):
         except Cancelled:
             review.choose(*reversed(before))
             return False
-        self.selection, self.region = [], None
+        self._set_selection([])
         self.pair_changed.emit()
         self.note_rescored()
         self.refresh_now()  # no panel may paint the rows of the earlier pair
@@ -175,8 +200,35 @@ class Session(QObject):
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
         if (selection := list(dict.fromkeys(objects))) != self.selection:
-            self.selection, self.region = selection, None
+            self._set_selection(selection)
             self.selection_changed.emit()
+
+    def select_rows(self, errors: Errors, objects: Iterable[ReviewObject]) -> None:
+        """Select some rows of a list, which are about these objects."""
+        self._set_selection(list(dict.fromkeys(objects)))
+        self._regions = errors if isinstance(errors, Regions) and len(errors) else None
+        self.selection_changed.emit()
+
+    def _set_selection(self, selection: list[ReviewObject]) -> None:
+        self.selection, self.selected_sets = selection, {target.owner for target in selection}
+        self.region = self._regions = None
+
+    @property
+    def has_regions(self) -> bool:
+        """Whether commands act on wrong regions, in place of whole objects."""
+        return bool(self.region or self._regions)
+
+    @property
+    def selection_size(self) -> int:
+        return len(self._regions or self.selection)
+
+    def regions(self) -> list[Region]:
+        if (rows := self._regions) is None:
+            return [self.region] if self.region else []
+        pair = self.review.pair
+        seeds = zip(rows.side.tolist(), rows.id.tolist(), rows.seed.tolist(), strict=True)
+        found = (self._seeded_region(ReviewObject(pair[s], id_), seed) for s, id_, seed in seeds)
+        return [*filter(None, found)]
 
     def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
         """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
@@ -184,28 +236,38 @@ class Session(QObject):
         self.zoom_to_selection(with_counterparts=True)
 
     def zoom_to_selection(self, with_counterparts: bool = False) -> None:
-        others = [o.counterpart for o in self.selection if with_counterparts]
-        shown = [target.box for target in (*self.selection, *others) if target]
-        self.zoom_requested.emit([corners(self.region.pixels.bounds())] if self.region else shown)
+        here = [target for target in self.selection if target.image_index == self.image]
+        others = [target.counterpart for target in here if with_counterparts]
+        shown = [target.box for target in (*here, *others) if target]
+        if shown := [corners(self.region.pixels.bounds())] if self.region else shown:
+            self.zoom_requested.emit(shown)
 
     def mark_region(self, x: int, y: int) -> None:
         """In the semantic task, narrow the selection to the wrong region around a pixel."""
-        if (region := self._region_at(x, y)) or self.region:
+        region = self._region_at(self.selection[0], x, y) if self.selection else None
+        if region or self.region:
             self.region = region
             self.selection_changed.emit()
 
-    def _region_at(self, x: int, y: int) -> Region | None:
+    def _seeded_region(self, segment: ReviewObject, seed: int) -> Region | None:
+        height = self.review.images.size(segment.image_index)[1]
+        return self._region_at(segment, *divmod(seed, height))
+
+    def _region_at(self, segment: ReviewObject, x: int, y: int) -> Region | None:
         comparison = self.review.comparison
         if not isinstance(comparison, SemanticComparison) or not self.scored:
             return None
-        if (found := comparison.wrong_region_at(self.image, x, y)) is None:
+        if (found := comparison.wrong_region_at(segment.image_index, x, y)) is None:
             return None
         pixels, truth, predicted = found
         prediction = None if predicted == VOID else ReviewObject(self.review.pair[-1], predicted)
-        return Region(pixels, prediction, comparison.describe(truth, predicted, pixels.area))
+        reason = comparison.describe(truth, predicted, pixels.area)
+        return Region(pixels, segment, prediction, reason)
 
     def rows_of_region(self, regions: Errors) -> Ints:
-        """Where a list of wrong regions has the marked one."""
+        """Where a list of wrong regions has the selected ones."""
+        if self._regions:
+            return np.isin(regions.keys, self._regions.keys).nonzero()[0]
         if not self.region or not isinstance(regions, Regions):
             return np.empty(0, np.int64)
         pixels = self.region.pixels
@@ -243,20 +305,50 @@ class Session(QObject):
         self.rescored.emit()
         self.note_change()
 
+    def refuse(self, reason: str) -> None:
+        self.refused.emit(reason)
+
+    def ask_class(self, at: QPoint | None = None) -> None:
+        """Let the user name the selection. Declining also takes back a box just drawn."""
+        targets, regions = self.selection, self.regions()
+        painted: list[ReviewObject] = []
+
+        def relabel(review: Review, name: str) -> None:
+            for pixels, segment, *_ in regions:
+                painted.append(review.add_mask(segment.image_index, name, pixels, segment.owner))
+            if not regions:
+                review.set_label(targets, name)
+
+        def answer(name: str | None) -> None:
+            done = name and self.edit_selection(tr("Change class"), lambda r: relabel(r, name))
+            self.select(painted or self.selection)
+            self.end_gesture(keep=bool(done))
+
+        self.class_requested.emit(targets[0].label, at, answer)
+
     def edit(self, change: Callable[[Review], object]) -> bool:
         """Make an edit, or say why it cannot be made."""
         try:
             change(self.review)
-            self.region = None
+            self.region = self._regions = None
         except LockedError:
-            self.said.emit("That set is locked. Edit > Unlock All Sets allows editing it.")
+            self.refuse(tr(LOCKED))
             return False
         except (LabelproofError, ValueError) as error:
-            self.said.emit(str(error))
+            self.refuse(str(error))
             return False
         finally:
             self.note_change()
         return True
+
+    def edit_selection(self, name: str, change: Callable[[Review], object]) -> bool:
+        """As `edit`, of however much is selected, in one undo step."""
+
+        def in_one_step(_: Progress) -> None:
+            with self.review.history.step(name):
+                change(self.review)
+
+        return self.edit_many(name, self.selection_size, in_one_step)
 
     def edit_many(
         self, title: str, count: int, change: Callable[[Progress], object], can_cancel: bool = True
@@ -305,7 +397,8 @@ class Session(QObject):
         self.note_change()
 
     def note_change(self) -> None:
-        self.select(target for target in self.selection if not target.deleted)
+        if any(target.deleted for target in self.selection):
+            self.select(target for target in self.selection if not target.deleted)
         self.changed.emit()
         self._rest.stop()
         if not self._refresh.isActive():

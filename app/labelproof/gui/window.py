@@ -1,26 +1,129 @@
-"""The main window. It only assembles the parts."""
+"""The main window, with its start page and status bar."""
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QIcon,
+    QShortcut,
+    QShowEvent,
+)
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QMainWindow,
+    QProgressBar,
+    QStackedWidget,
+    QWidget,
+)
 from shiboken6 import Shiboken
 
-from labelproof.gui.actions import Actions
-from labelproof.gui.dialogs.keys import KeysDialog
-from labelproof.gui.dialogs.open import dropped_paths
-from labelproof.gui.flows.exporting import Exporting
-from labelproof.gui.flows.opening import Opening
-from labelproof.gui.flows.repairing import Repairing
-from labelproof.gui.flows.saving import Saving
+from labelproof.data.resources import resource
+from labelproof.gui.actions import Actions, KeysDialog
+from labelproof.gui.flows.export_flow import ExportFlow
+from labelproof.gui.flows.open_dialog import dropped_paths
+from labelproof.gui.flows.open_flow import DEMOS, OpenFlow
+from labelproof.gui.flows.repair_flow import RepairFlow
+from labelproof.gui.flows.save_flow import SaveFlow
 from labelproof.gui.letting_go import let_go
-from labelproof.gui.panels.progress import TriageProgress
-from labelproof.gui.recent import remember_view, remembered_view, settings
+from labelproof.gui.panels.error_table import ErrorTable
+from labelproof.gui.recent import Request, recent_requests, remember_view, remembered_view, settings
 from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
-from labelproof.gui.start_page import StartPage
 from labelproof.gui.theme import apply_theme, system_is_light
-from labelproof.gui.widgets import ShortLabel, label
+from labelproof.gui.widgets import (
+    STRETCH,
+    ShortLabel,
+    button,
+    column,
+    framed,
+    label,
+    row,
+    set_role,
+    show_progress,
+    tooltip,
+)
 from labelproof.review import Review
+
+
+class TriageProgress(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar, self.text = QProgressBar(textVisible=False), label(role="muted")
+        self._bar.setFixedWidth(70)
+        self.setLayout(row(self._bar, self.text, spacing=0))
+
+    def follow(self, session: Session, table: ErrorTable | None) -> None:
+        review = session.review
+        counts = review.triage.counts()
+        judged = sum(counts.values())
+        left = table.unjudged if table else 0
+        show_progress(self._bar, judged, judged + left)
+        to_go = f", {left:,} to go in this list" if table else ""
+        images = f"{len(review.triage.reviewed):,} of {len(review.images):,} images reviewed"
+        self.text.setText(f"{judged:,} judged{to_go}  ·  {images}")
+        self.setToolTip(tooltip("\n".join(f"{v.caption}: {n:,}" for v, n in counts.items())))
+
+
+class StartPage(QFrame):
+    def __init__(self, opening: OpenFlow) -> None:
+        super().__init__()
+        self._requests: list[Request] = []
+        logo = label()
+        logo.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(56))
+        pitch = label(
+            "See where a model and its labels disagree, and correct it with live metrics.", "muted"
+        )
+        title = row(logo, column(label("Labelproof", "brand"), pitch), STRETCH, spacing=16)
+
+        self.open_button = button("Open…", opening.ask_and_open, "primary")
+        self.demo_buttons = {
+            task: button(text, partial(opening.open_demo, task)) for task, text in DEMOS.items()
+        }
+        demos = row(label("Try the demo", "title"), STRETCH, *self.demo_buttons.values(), spacing=8)
+        invitation = label("Drop ground truth, predictions and photos here", "heading")
+        formats = label(
+            "COCO, YOLO, VOC, CVAT, LabelMe, label maps and more, as files or folders", "muted"
+        )
+        lines = (row(STRETCH, part, STRETCH) for part in (invitation, formats))
+        buttons = row(STRETCH, self.open_button, STRETCH, spacing=10)
+        self._drop_zone = framed(column(*lines, 14, buttons, margins=(24, 40), spacing=6), "drop")
+
+        self._recent_title = label("Recent reviews", "title")
+        self.recent = QListWidget()
+        self.recent.setObjectName("recent")
+        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.recent.clicked.connect(lambda index: opening.open(self._requests[index.row()]))
+        enter = QShortcut(Qt.Key.Key_Return, self.recent, context=Qt.ShortcutContext.WidgetShortcut)
+        enter.activated.connect(lambda: opening.open(self._requests[self.recent.currentRow()]))
+
+        parts = title, 24, self._drop_zone, 18, demos, 18, self._recent_title, 6, self.recent
+        content = framed(column(*parts), "")
+        content.setFixedWidth(640)
+        self.setLayout(row(STRETCH, column(STRETCH, content, STRETCH, margins=(0, 16)), STRETCH))
+
+    def show_drag(self, over: bool) -> None:
+        set_role(self._drop_zone, "drop-active" if over else "drop")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._requests = recent_requests()
+        self.recent.clear()
+        for request in self._requests:
+            item = QListWidgetItem(f"{request.title}   —   {Path(request.paths[0]).parent}")
+            item.setToolTip(tooltip("\n".join(request.paths)))
+            self.recent.addItem(item)
+        self.recent.setFixedHeight(self.recent.count() * max(self.recent.sizeHintForRow(0), 0) + 4)
+        self.recent.setVisible(bool(self._requests))
+        self._recent_title.setVisible(bool(self._requests))
+
 
 _GALLERY_HINT = "Shift or Ctrl chooses several. Q, W and U give a verdict. Enter opens the image."
 
@@ -31,12 +134,13 @@ class MainWindow(QMainWindow):
         self.is_light: bool = bool(settings().value("light", system_is_light(), bool))
         apply_theme(self.is_light)
         self._page: ReviewPage | None = None
-        self.opening: Opening = Opening(self)
-        self.saving: Saving = Saving(self)
-        self.exporting: Exporting = Exporting(self)
-        self.repairing: Repairing = Repairing(self)
-        self.commands = Actions(self)
-        self.commands.paint_icons()
+        self.saving: SaveFlow = SaveFlow(self)
+        self.opening: OpenFlow = OpenFlow(self, self.saving)
+        self.exporting: ExportFlow = ExportFlow(self)
+        self.repairing: RepairFlow = RepairFlow(self)
+        self._actions = Actions(self, self)
+        self._actions.said.connect(self.say)
+        self.commands = self._actions.by_name
         self.start_page = StartPage(self.opening)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start_page)
@@ -67,7 +171,6 @@ class MainWindow(QMainWindow):
     def show_review(self, review: Review | None, title: str) -> None:
         earlier = self.open_session
         self._close_page(keep=review)
-        self.title = title
         self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")
         self.statusBar().setVisible(review is not None)
         if review is None:
@@ -85,18 +188,13 @@ class MainWindow(QMainWindow):
         dialog.exec()
         dialog.deleteLater()
 
-    def reset_layout(self) -> None:
-        settings().remove("layout")
-        self.session.set_view(gallery=False, side_panel="objects")
-        self.page.parts.reset()
-
     def toggle_theme(self) -> None:
         self.is_light = not self.is_light
         settings().setValue("light", self.is_light)
         self.setUpdatesEnabled(False)  # styling and painting each take long, so they take turns
         QTimer.singleShot(1, self, lambda: self.setUpdatesEnabled(True))
         apply_theme(self.is_light)
-        self.commands.paint_icons()
+        self._actions.paint_icons()
         if session := self.open_session:
             session.view_changed.emit()
 
@@ -127,19 +225,22 @@ class MainWindow(QMainWindow):
             self._hint.clear()
 
     def _open_page(self, review: Review, earlier: Session | None) -> None:
+        self._actions.paint_icons()
         session = Session(review, earlier)
         if earlier is None:
             session.set_view(**remembered_view())
         self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
-        self.commands.attach(page.canvas)
+        self._actions.attach(page.canvas)
         page.headline.task_chosen.connect(self.opening.switch_task)
         page.canvas.described.connect(self._describe)
         page.canvas.tool_changed.connect(self._follow)
-        page.errors.suppression.preview_requested.connect(self.repairing.preview_suppression)
-        page.errors.suppression.apply_requested.connect(self.repairing.suppress)
+        bar = page.errors.suppression
+        bar.preview_requested.connect(partial(self.repairing.preview_suppression, bar))
+        bar.apply_requested.connect(self.repairing.suppress)
         page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
         session.repair_requested.connect(self.repairing.preview)
         session.said.connect(self.say)
+        session.refused.connect(self._actions.refuse)
         review.journal.on_problem = lambda _: session.store_failed.emit()
         for signal in session.changed, session.selection_changed, session.view_changed:
             signal.connect(self._follow)
@@ -154,7 +255,7 @@ class MainWindow(QMainWindow):
         session = self.open_session
         if session and session.in_gesture:
             return  # no command applies before it ends
-        self.commands.update(session)
+        self._actions.update()
         self.setWindowModified(session is not None and session.review.modified)
         if session:
             images = session.review.images

@@ -1,1 +1,1 @@
-"""Dialogs and pop-ups."""
+

@@ -3,31 +3,46 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import Cancelled, Result, breathe, run_job
+from labelproof.gui.session import Session
 from labelproof.gui.widgets import message_box
 from labelproof.review import Review
-
-if TYPE_CHECKING:
-    from labelproof.gui.window import MainWindow
 
 
 def unsaved_files(review: Review) -> str:
     return " and ".join(dict.fromkeys(owner.path.name for owner in review.sets if owner.modified))
 
 
+class Host(Protocol):
+    """What a flow needs of the window."""
+
+    @property
+    def open_session(self) -> Session | None: ...
+    @property
+    def session(self) -> Session: ...
+    def window(self) -> QWidget: ...
+    def say(self, message: str) -> None: ...
+    def show_review(self, review: Review | None, title: str) -> None: ...
+
+
 class Flow:
-    def __init__(self, window: "MainWindow") -> None:
-        self.window = window
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    @property
+    def window(self) -> QWidget:
+        """The parent of its dialogs."""
+        return self.host.window()
 
     @property
     def review(self) -> Review:
-        return self.window.session.review
+        return self.host.session.review
 
     @contextmanager
     def reporting(self, headline: str) -> Iterator[None]:
@@ -42,7 +57,7 @@ class Flow:
     def job(
         self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
     ) -> Result:
-        if session := self.window.open_session:
+        if session := self.host.open_session:
             breathe()
             session.finish_refreshing()
         return run_job(self.window, title, work, can_cancel)

@@ -9,10 +9,9 @@ from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.columns import Column, alphabetical, change, number, number_column
 from labelproof.gui.panels.explanations import EXPLANATIONS, heading
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
+from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
 from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
@@ -86,7 +85,7 @@ class ClassTable(Table):
     def _eye(self, label: int) -> QIcon:
         session = self._session
         if label in session.view.hidden_classes:
-            return icon("eye-off-outline", theme().faint)
+            return icon("eye-off", theme().faint)
         if session.view.colour_by_class or session.shows_maps:
             return icon("eye", class_colour(session.review, session.review.classes[label]))
         return icon("eye", theme().muted)

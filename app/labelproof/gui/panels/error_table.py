@@ -4,14 +4,13 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from labelproof.data.arrays import Bytes, Ints
-from labelproof.gui.icons import object_swatch
-from labelproof.gui.panels.columns import NOTHING, Column, alphabetical, number_column
+from labelproof.gui.icons import comment_icon, object_swatch, verdict_caption, verdict_icon
 from labelproof.gui.panels.listings import Listing
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.verdicts import comment_icon, verdict_caption, verdict_icon
+from labelproof.gui.tables import NOTHING, Column, Table, alphabetical, number_column
 from labelproof.metrics.maps.semantic import Regions
-from labelproof.metrics.outcomes import NOBODY, Errors, error_key
+from labelproof.metrics.outcomes import NOBODY, Errors
+from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import ReviewObject
 from labelproof.review.triage import VERDICTS
@@ -43,8 +42,10 @@ class ErrorTable(Table):
         """Until the rows follow a change, asking for a new reason would score that change."""
         columns = [each for each in self._columns() if each.title not in self._hidden()]
         titles: list[str | None] = [each.title for each in columns]
-        super().__init__(columns, titles.index(listing.sort) if listing.sort in titles else None)
-        self.row_picked.connect(self.reveal)
+        super().__init__(
+            columns, titles.index(listing.sort) if listing.sort in titles else None, multi=True
+        )
+        self.picked.connect(self.choose)
         self.resorted.connect(self.follow_selection)
         session.changed.connect(self._outdate)
 
@@ -78,7 +79,11 @@ class ErrorTable(Table):
         if len(self.order):
             here = self.selected()
             places = self.places_of(here if len(here) else self._rows_of(self._visited))
-            place = int(places[0]) + step if len(places) else self._cursor + min(step, 0)
+            place = (
+                int(places[-1 if step > 0 else 0]) + step
+                if len(places)
+                else self._cursor + min(step, 0)
+            )
             self.reveal(int(self.order[place % len(self.order)]))
 
     def keys_after(self, rows: Ints) -> Ints:
@@ -98,18 +103,34 @@ class ErrorTable(Table):
         self.highlight(self.selected(), scroll)
 
     def selected(self) -> Ints:
-        """The row of the selected object or region, if it has one."""
-        session = self._session
-        if isinstance(self.errors, Regions):
-            return session.rows_of_region(self.errors)
-        chosen = [target for target in session.selection if target.owner in session.review.pair]
-        if len(chosen) != 1:
-            return np.empty(0, np.int64)
-        key = error_key(chosen[0].owner.side, chosen[0].id)
-        rows = np.flatnonzero(self.errors.subject_keys == key)
-        if (models := self.listing.models_of(self.errors)) is not None:
-            rows = rows[models[rows] == session.review.pair[-1].number]
-        return rows[:1]
+        """The rows of the selected objects or regions."""
+        session, errors = self._session, self.errors
+        if isinstance(errors, Regions):
+            return session.rows_of_region(errors)
+        models, chosen = self.listing.models_of(errors), np.zeros(len(errors), bool)
+        for owner in session.selected_sets:
+            ids = [target.id for target in session.selection if target.owner is owner]
+            own = errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids)
+            if models is None:
+                chosen |= own & (errors.side == owner.side) & (owner in session.review.pair)
+            elif owner.side != TRUTH:
+                chosen |= own & (errors.side == owner.side) & (models == owner.number)
+            else:  # a label may be listed for several models, and one alone is the chosen one's
+                in_pair = (models == session.review.pair[-1].number) | (len(session.selection) > 1)
+                chosen |= own & (errors.side == TRUTH) & in_pair
+        return chosen.nonzero()[0][: 1 if len(session.selection) == 1 else None]
+
+    def choose(self, rows: Ints | list[int]) -> None:
+        """Select the objects or regions of these rows. A single one is gone to."""
+        if len(rows) == 1:
+            self.reveal(int(rows[0]))
+            return
+        errors, review = self.errors[np.array(rows, np.int64)], self._session.review
+        models = self.listing.models_of(errors)
+        others = review.pair[-1].number if models is None else models
+        numbers = np.where(errors.side == TRUTH, review.ground_truth.number, others).tolist()
+        owners = map(review.sets.__getitem__, numbers)
+        self._session.select_rows(errors, map(ReviewObject, owners, errors.id.tolist()))
 
     def reveal(self, index: int) -> None:
         errors, session = self.errors, self._session
@@ -141,7 +162,7 @@ class ErrorTable(Table):
             by_task.get(review.task, {"Pixels"})
             | self.listing.hidden
             | ({"Strength"} - {self.listing.sort})
-            | ({"Conf."} if review.people else set())
+            | ({"Conf."} if review.roles.are_peers else set())
         )
 
     def _columns(self) -> list[Column]:
@@ -201,6 +222,6 @@ class ErrorTable(Table):
                 "Reason",
                 self.reason,
                 icon=lambda i: comment_icon() if listing.note(self.errors, i).comment else None,
-                tip="" if review.people else _NUMBERS,
+                tip="" if review.roles.are_peers else _NUMBERS,
             ),
         ]

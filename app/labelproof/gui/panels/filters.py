@@ -3,9 +3,8 @@
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QFrame, QToolButton
 
-from labelproof.gui.icons import icon
+from labelproof.gui.icons import icon, verdict_caption
 from labelproof.gui.session import Session
-from labelproof.gui.verdicts import verdict_caption
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, framed, row, set_role, tooltip
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review.triage import VERDICTS
@@ -106,5 +105,5 @@ class ErrorFilters(QFrame):
         short = self.fontMetrics().elidedText(summary, Qt.TextElideMode.ElideRight, 110)
         self.button.setText(short.replace("&", "&&") or "Filter")
         self.button.setToolTip(tooltip(summary or "By class, size, kind, verdict or image"))
-        self.button.setIcon(icon("filter-variant"))
+        self.button.setIcon(icon("filter"))
         set_role(self.button, "filtering" if summary else "")

@@ -4,22 +4,79 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QWidget,
+)
 
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS, write_atomically
-from labelproof.gui.dialogs.report import ReportDialog
-from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow
+from labelproof.gui.flows.save_flow import SaveAsDialog
+from labelproof.gui.panels.error_panels import ErrorPanels
+from labelproof.gui.widgets import STRETCH, button, column, label, row
+
+_KINDS = {
+    ".html": "HTML: one page with crops, to mail or print",
+    ".csv": "CSV: one row per error, for spreadsheets",
+    ".json": "JSON: everything, for programs and later comparisons",
+}
 
 
-class Exporting(Flow):
+class ReportDialog(QDialog):
+    def __init__(self, parent: QWidget, current_list: str | None, only: str | None) -> None:
+        """`only` is the title of a report whose kind and errors are not to be chosen."""
+        super().__init__(parent)
+        self.setWindowTitle("Export a report")
+        self.kinds, self.scope = QComboBox(), QComboBox()
+        for suffix, text in _KINDS.items():
+            self.kinds.addItem(text, suffix)
+        self.scope.addItem("Every error")
+        if current_list:
+            self.scope.addItem(f"The list as it is filtered now ({current_list})")
+        self.earlier = QLineEdit(placeholderText="Optional: an earlier JSON report")
+        self.earlier.setToolTip("Errors are then marked as fixed, still open or new.")
+        self.continue_button = button("Export…", self.accept, "primary")
+        self.continue_button.setDefault(True)
+        form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
+        if not only:
+            form.addRow("Format", self.kinds)
+            form.addRow("Errors", self.scope)
+        form.addRow("Compare with", row(self.earlier, button("File…", self._pick_earlier)))
+        footer = row(STRETCH, button("Cancel", self.reject), self.continue_button, spacing=8)
+        self.setLayout(
+            column(
+                label(only or "Export a report", "heading"),
+                form,
+                footer,
+                margins=(22, 20),
+                spacing=16,
+            )
+        )
+        self.setMinimumWidth(560)
+
+    @property
+    def since(self) -> Path | None:
+        return Path(text) if (text := self.earlier.text().strip()) else None
+
+    def _pick_earlier(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "An earlier report", "", "*.json")[0]:
+            self.earlier.setText(path)
+
+
+class ExportFlow(Flow):
     """The writers are imported when needed, which keeps the start short."""
 
-    def report(self) -> None:
+    def report(self, panels: ErrorPanels) -> None:
         from labelproof.report.writing import write_report
 
-        review, panels = self.review, self.window.page.errors
+        review = self.review
         panels.catch_up()
         table, last = panels.table, review.pair[-1].path
         mixed = table and len(review.sets) > 2 and table.listing.models_of(table.errors) is not None
@@ -33,7 +90,7 @@ class Exporting(Flow):
             if warnings := self.job(f"Writing {path.name}", work):
                 headline = "The two reports were not made alike."
                 self.ask(headline, "\n".join(warnings), "OK", can_cancel=False)
-            self.window.say(f"Wrote {path}")
+            self.host.say(f"Wrote {path}")
 
     def feedback(self) -> None:
         from labelproof.report.feedback import feedback_names, write_feedback
@@ -47,7 +104,7 @@ class Exporting(Flow):
             self.job(
                 f"Writing {path.name}", partial(write_feedback, review, annotator, path, since)
             )
-            self.window.say(f"Wrote {path}")
+            self.host.say(f"Wrote {path}")
 
     def consensus(self) -> None:
         consensus = self.review.team.consensus
@@ -67,18 +124,18 @@ class Exporting(Flow):
             count = self.job(
                 f"Writing {path.name}", partial(consensus.write, path, format, bool(suffix))
             )
-            self.window.say(f"Wrote {counted(count, 'object')} to {path}")
+            self.host.say(f"Wrote {counted(count, 'object')} to {path}")
 
-    def picture(self) -> None:
+    def picture(self, picture: QPixmap) -> None:
         review, png = self.review, QBuffer()
-        self.window.page.canvas.picture().save(png, "PNG")
-        name = f"{Path(review.images.names[self.window.session.image]).stem}-overlay.png"
+        picture.save(png, "PNG")
+        name = f"{Path(review.images.names[self.host.session.image]).stem}-overlay.png"
         with self.reporting("The picture could not be written."):
             path = self.ask_path("Export the canvas", review.pair[-1].path.with_name(name))
             review.refuse_to_overwrite(path)
             write_atomically(path, bytes(png.data().data()))
-            self.window.say(f"Wrote {path}")
+            self.host.say(f"Wrote {path}")
 
-    def copy_picture(self) -> None:
-        QApplication.clipboard().setPixmap(self.window.page.canvas.picture())
-        self.window.say("The canvas is on the clipboard.")
+    def copy_picture(self, picture: QPixmap) -> None:
+        QApplication.clipboard().setPixmap(picture)
+        self.host.say("The canvas is on the clipboard.")

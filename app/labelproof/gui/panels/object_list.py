@@ -11,9 +11,8 @@ from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted
 from labelproof.gui.icons import object_swatch, swatch
-from labelproof.gui.panels.columns import Column, alphabetical, number_column
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
+from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
 from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind, error_key

@@ -1,39 +1,115 @@
-"""Saving and exporting."""
+"""Saving the sets of a review, and the review itself."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from threading import Event
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.formats import EXPORTS
 from labelproof.formats.exporting.draft import Draft
-from labelproof.gui.dialogs.save_as import SaveAsDialog
 from labelproof.gui.flows.flow import Flow, unsaved_files
+from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.recent import Request, remember
+from labelproof.gui.widgets import STRETCH, button, column, label, row
 from labelproof.review import ObjectSet
 from labelproof.review.store import places
+
+
+class SaveAsDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        names: list[str],
+        chosen: int,
+        format: str,
+        losses: Callable[[int, str, Progress], list[str]],
+    ) -> None:
+        """`losses` takes a place among the `names` of sets, and a format."""
+        super().__init__(parent)
+        self.setWindowTitle("Save as")
+        self._losses = losses
+        self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
+        self.sets.addItems(names)
+        self.sets.setCurrentIndex(chosen)
+        for name, export in EXPORTS.items():
+            self.formats.addItem(export.description, name)
+        self.formats.setCurrentIndex(self.formats.findData(format))
+        self.losses = QPlainTextEdit(readOnly=True)
+        self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.continue_button = button("Continue…", self.accept, "primary")
+        self.continue_button.setDefault(True)
+        form = QFormLayout()
+        form.addRow("Set", self.sets)
+        form.addRow("Format", self.formats)
+        footer = row(STRETCH, button("Cancel", self.reject), self.continue_button)
+        parts = form, label("What the new files would lose", "strong"), self.losses, footer
+        self.setLayout(column(*parts, margins=(20, 18), spacing=10))
+        self.resize(620, 380)
+
+        self._answer: Future[list[str]]
+        self._is_stale = Event()
+        self._background = Background(self)
+        self._background.finished.connect(self._show_losses)
+        for choice in self.sets, self.formats:
+            choice.currentIndexChanged.connect(self._find_losses)
+        self._find_losses()
+
+    @property
+    def format(self) -> str:
+        return str(self.formats.currentData())
+
+    def done(self, result: int) -> None:
+        self._is_stale.set()
+        super().done(result)
+
+    def _find_losses(self) -> None:
+        def progress(step: str, done: float | None) -> None:
+            if is_stale.is_set():
+                raise Cancelled
+
+        self._is_stale.set()
+        self._is_stale = is_stale = Event()
+        self.continue_button.setEnabled(False)
+        self.losses.setPlainText("Looking…")
+        asked = self.sets.currentIndex(), self.format, progress
+        self._answer = self._background.start(self._losses, *asked)
+
+    def _show_losses(self) -> None:
+        if self._answer.done() and not self._is_stale.is_set():
+            try:
+                self.losses.setPlainText("\n\n".join(self._answer.result()) or "Nothing.")
+                self.continue_button.setEnabled(True)
+            except LabelproofError as error:
+                self.losses.setPlainText(str(error))
+
 
 _NO_UNDO = "Undo cannot go back past a written repair. The original is kept as a backup."
 _COPY, _STORE = "Save As…", "Save Review As…"
 _FAILED = "Saving failed. Your edits are still open."
 
 
-class Saving(Flow):
-    def settle_edits(self) -> bool:
+class SaveFlow(Flow):
+    def settle_edits(self, is_temporary: bool) -> bool:
         """Ask about unsaved work before the review goes. Raises `Cancelled` to keep it open.
 
         Returns whether its edits are to be discarded when it does go.
         """
-        if not self.window.open_session:
+        if not self.host.open_session:
             return False
         review, journal, answer = self.review, self.review.journal, ""
         self.window.setFocus()  # which stores a comment that is being typed
-        self.window.session.end_gesture()
+        self.host.session.end_gesture()
         journal.flush()
         if review.modified:
             names = unsaved_files(review)
-            lasts = not journal.problem and not self.window.opening.shows_demo
+            lasts = not journal.problem and not is_temporary
             fate = (
                 "Kept for later, they come back with this review."
                 if lasts
@@ -66,12 +142,12 @@ class Saving(Flow):
         path = self.ask_path("Save the review as", first.with_name(first.stem + places.SUFFIX))
         self.job(f"Writing {path.name}", lambda _: journal.store_as(path, replace=True), False)
         remember(Request.of([path], {}))
-        self.window.session.note_change()
-        self.window.say(f"The review now lives in {path}. Move it together with the data.")
+        self.host.session.note_change()
+        self.host.say(f"The review now lives in {path}. Move it together with the data.")
 
     def _save(self) -> None:
         review, written = self.review, []
-        self.window.session.end_gesture()
+        self.host.session.end_gesture()
         edited = [owner for owner in review.sets if owner.modified]
         for owner in edited or [owner for owner in review.sets if owner.repaired]:
             try:
@@ -79,10 +155,10 @@ class Saving(Flow):
                     self._save_as(owner)
                 written += in_place or []
             finally:  # a save that is cancelled too late goes through
-                self.window.session.note_change()
+                self.host.session.note_change()
         if written:
             saved = written[0].name if len(written) == 1 else counted(len(written), "file")
-            self.window.say(f"Saved {saved}. Originals are kept as .labelproof.bak files.")
+            self.host.say(f"Saved {saved}. Originals are kept as .labelproof.bak files.")
 
     def _save_in_place(self, owner: ObjectSet) -> list[Path] | None:
         """Returns the files that changed, or None if the user wants a copy instead."""
@@ -126,5 +202,5 @@ class Saving(Flow):
         try:
             self.job(f"Writing {path.name}", write)
         finally:
-            self.window.session.note_change()
-        self.window.say(f"Wrote {path}")
+            self.host.session.note_change()
+        self.host.say(f"Wrote {path}")

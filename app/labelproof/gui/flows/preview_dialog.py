@@ -9,8 +9,8 @@ from labelproof.gui.canvas.pane import Pane
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.tool import Tool
 from labelproof.gui.canvas.viewport import Viewport
-from labelproof.gui.panels.columns import number
 from labelproof.gui.session import Session
+from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 from labelproof.review import Review
 

@@ -8,9 +8,8 @@ from PySide6.QtWidgets import QApplication, QFrame
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.gui.jobs import Cancelled, Later
-from labelproof.gui.panels.columns import Column, change, number
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
+from labelproof.gui.tables import Column, Table, change, number
 from labelproof.gui.widgets import column, divider, label, row
 from labelproof.metrics.comparison import Figures
 from labelproof.review import ReviewObject

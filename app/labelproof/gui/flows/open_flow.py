@@ -1,22 +1,73 @@
 """Opening and closing reviews."""
 
+import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from labelproof.data.problems import AmbiguousFormat, SaveError
+from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
-from labelproof.gui.dialogs.open import OpenDialog
-from labelproof.gui.dialogs.preview import PreviewDialog
-from labelproof.gui.flows.flow import Flow, unsaved_files
-from labelproof.gui.flows.loading import field_of_people, load, prepare, try_each
+from labelproof.gui.flows.flow import Flow, Host, unsaved_files
+from labelproof.gui.flows.open_dialog import OpenDialog
+from labelproof.gui.flows.preview_dialog import PreviewDialog
+from labelproof.gui.flows.save_flow import SaveFlow
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember
-from labelproof.review import Review
+from labelproof.gui.session import prepare
+from labelproof.review import Review, open_review
 from labelproof.review.store import places
 from labelproof.tasks import TASKS
+
+_PEOPLE = r"(rater|annotator|labell?er|worker)(_?(id|name))?"
+_HEAD_START = 1.0  # seconds of reading label maps, so that a small set opens on its worst image
+
+
+def field_of_people(review: Review) -> str | None:
+    source = review.ground_truth.source
+    fields: dict[str, Sequence[object]] = {**source.object_fields(), **source.image_fields()}
+    for name, values in fields.items():
+        if re.fullmatch(_PEOPLE, name, re.I) and len({str(v) for v in values if v is not None}) > 1:
+            return name
+    return None
+
+
+def _review_file(request: Request) -> Path:
+    paths = [Path(path) for path in request.paths]
+    return (
+        paths[0] if places.is_review_file(paths[0]) else places.usual_place(paths, request.options)
+    )
+
+
+def load(request: Request, progress: Progress, stored: bool = False) -> Review:
+    """The window shows mismatches instead of refusing them, and reads label maps as it goes."""
+    options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
+    review = open_review(
+        *request.paths, review_file=_review_file(request) if stored else None, **options
+    )
+    review.scanner.with_patches = any(TASKS[name].counts_pixels for name in review.tasks)
+    deadline = time.monotonic() + _HEAD_START
+    while review.scanner.pending and time.monotonic() < deadline:
+        review.read_maps([*islice(review.scanner.pending, 16)], progress)
+    prepare(review, review.task, progress)
+    return review
+
+
+def try_each(choices: dict[str, Request], side: int, progress: Progress) -> dict[str, Review]:
+    """The readings that work. If the predictions are unclear too, the labels are shown alone."""
+    readings = {}
+    for text, request in choices.items():
+        for paths in request.paths, request.paths[: side + 1]:
+            with suppress(InputError):
+                readings[text] = load(Request(paths, request.options), progress)
+                break
+    return readings
+
 
 DEMOS = {
     "boxes": "Detector",
@@ -27,13 +78,13 @@ DEMOS = {
 }
 
 
-class Opening(Flow):
-    _request: Request | None = None
-    _demo_folder: TemporaryDirectory[str] | None = None
-
-    @property
-    def shows_demo(self) -> bool:
-        return self._demo_folder is not None
+class OpenFlow(Flow):
+    def __init__(self, host: Host, saving: SaveFlow) -> None:
+        super().__init__(host)
+        self._saving = saving
+        self._request: Request | None = None
+        self._demo_folder: TemporaryDirectory[str] | None = None
+        self._title = ""
 
     def ask_and_open(self, dropped: Sequence[Path] = ()) -> None:
         if len(dropped) == 1 and places.is_review_file(dropped[0]):
@@ -47,13 +98,13 @@ class Opening(Flow):
 
     def open(self, request: Request) -> bool:
         with self.reporting("The files could not be opened."):
-            discard = self.window.saving.settle_edits()
+            discard = self._settle_edits()
             request, review = self._read(request)
             if field := self._annotator_field(request, review):
                 request, review = self._read(
                     Request(request.paths, request.options | {"by": field})
                 )
-            if self.window.open_session and self.review.journal.path == review.journal.path:
+            if self.host.open_session and self.review.journal.path == review.journal.path:
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
                     review.discard_edits()
@@ -81,10 +132,10 @@ class Opening(Flow):
             return load(Request.of(paths, options), progress)
 
         with self.reporting("The demo could not be opened."):
-            discard = self.window.saving.settle_edits()
+            discard = self._settle_edits()
             self._show(self.job("Opening the demo", write_and_load), None, "Demo", discard)
             self._demo_folder = folder
-            self.window.say(
+            self.host.say(
                 "This demo is generated and temporary. Press Tab to go through its errors."
             )
             return
@@ -92,7 +143,7 @@ class Opening(Flow):
 
     def close_review(self) -> bool:
         with self.reporting("The review could not be closed."):
-            self._show(None, None, "", self.window.saving.settle_edits())
+            self._show(None, None, "", self._settle_edits())
             return True
         return False
 
@@ -102,7 +153,10 @@ class Opening(Flow):
     def switch_task(self, task: str) -> None:
         with self.reporting(f"The files could not be scored as {task}."):
             self.job(f"Scoring {task}", partial(prepare, self.review, task))
-        self.window.show_review(self.review, self.window.title)
+        self.host.show_review(self.review, self._title)
+
+    def _settle_edits(self) -> bool:
+        return self._saving.settle_edits(is_temporary=self._demo_folder is not None)
 
     def _read(self, request: Request) -> tuple[Request, Review]:
         """The review, and the request with the formats that the user had to choose."""
@@ -176,12 +230,12 @@ class Opening(Flow):
     def _show(
         self, review: Review | None, request: Request | None, title: str, discard: bool = False
     ) -> None:
-        if self.window.open_session:
+        if self.host.open_session:
             if discard:
                 self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
             self.review.journal.release()
-        self._request = request
-        self.window.show_review(review, title)
+        self._request, self._title = request, title
+        self.host.show_review(review, title)
         if self._demo_folder:
             self._demo_folder.cleanup()
             self._demo_folder = None

@@ -1,16 +1,22 @@
-"""The top bar: the main figures with their change since opening, the task, and the thresholds."""
+"""Across the top: the main figures, the task, the thresholds, and warnings about them."""
+
+from collections.abc import Mapping
+from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
+from labelproof.data.objects import Flag
 from labelproof.data.words import counted
-from labelproof.gui.panels.columns import change, number
 from labelproof.gui.panels.explanations import EXPLANATIONS
-from labelproof.gui.panels.set_chooser import SetChooser
 from labelproof.gui.session import Session
+from labelproof.gui.tables import change, number
 from labelproof.gui.widgets import (
     STRETCH,
+    Choice,
     Segmented,
+    button,
     column,
     framed,
     label,
@@ -21,6 +27,41 @@ from labelproof.gui.widgets import (
     tooltip,
 )
 from labelproof.review.summaries import caption
+
+
+class SetChooser(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, review = session, session.review
+        self.other, self.truth = Choice(14), Choice(14)
+        self.other.setToolTip("The set that is scored. Its lines are dashed.")
+        self.truth.setToolTip("The set that it is held against. Its lines are solid.")
+        against = label("against", "muted")
+        self.setLayout(row(self.other, against, self.truth))
+        for choice, sets in (
+            (self.other, review.sets[not review.people :]),
+            (self.truth, review.sets),
+        ):
+            for owner in sets:
+                choice.addItem(owner.name, owner.number)
+            choice.view().setMinimumWidth(choice.view().sizeHintForColumn(0) + 30)
+            choice.activated.connect(self._choose)
+        for part in against, self.truth:
+            part.setVisible(review.people)
+        session.pair_changed.connect(self._show_pair)
+        self._show_pair()
+
+    def _choose(self) -> None:
+        """Choosing the set that is on the other side swaps the two."""
+        review = self._session.review
+        other, truth = (review.sets[each.currentData()] for each in (self.other, self.truth))
+        self._session.choose(*(review.pair if other is truth else (other, truth)))
+        self._show_pair()
+
+    def _show_pair(self) -> None:
+        pair = self._session.review.pair
+        for choice, owner in (self.truth, pair[0]), (self.other, pair[-1]):
+            choice.setCurrentIndex(choice.findData(owner.number))
 
 
 class Figure(QWidget):
@@ -109,3 +150,48 @@ class Headline(QFrame):
             labels, images = len(review.ground_truth), len(review.images)
             contents = f"{counted(labels, 'label')} on {counted(images, 'image')}"
             self._contents.setText(f"{contents}. File > Open adds predictions.")
+
+
+class Banner(QFrame):
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self._session = session
+        self.text = label(wrap=True)
+        self.preview = button("Preview…", actions["preview_repair"].trigger)
+        self.repair = button("Repair", actions["repair"].trigger, "primary")
+        self.map_classes = button("Map classes…", actions["map_classes"].trigger)
+        self.store = button("Save Review As…", actions["store_as"].trigger, "primary")
+        buttons = self.map_classes, self.preview, self.repair, self.store
+        layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
+        layout.setStretchFactor(self.text, 1)
+        self.setLayout(layout)
+        session.rested.connect(self.refresh)
+        session.store_failed.connect(self.refresh_store)
+
+    def refresh_store(self) -> None:
+        """The review may be in use by a job, so this looks at nothing else."""
+        if problem := self._session.review.journal.problem:
+            self.text.setText(f"Your work is open, but is not being stored. {problem}")
+            self._offer(self.store)
+            self.show()
+
+    def refresh(self) -> None:
+        review = self._session.review
+        if self._session.in_gesture:
+            return
+        blocking = [finding for finding in review.findings if finding.blocking]
+        causes = dict.fromkeys(f"{Path(each.file).name}: {each.message}" for each in blocking)
+        for owner in review.pair if review.task == "masks" else ():
+            if len(owner) and not owner.annotations.objects.has(Flag.MASKED).any():
+                causes[f"{owner.name} has no masks, so its boxes are scored as masks."] = None
+        self.text.setText(" ".join(["These figures are not meaningful.", *causes]))
+        offers = [self.preview, self.repair] if any(each.repair for each in blocking) else []
+        if any(each.code == "class-mapping" for each in blocking):
+            offers.append(self.map_classes)
+        self._offer(*offers)
+        self.setVisible(bool(causes or review.journal.problem))
+        self.refresh_store()
+
+    def _offer(self, *offered: QPushButton) -> None:
+        for each in self.findChildren(QPushButton):
+            each.setVisible(each in offered)

@@ -9,9 +9,8 @@ from PySide6.QtGui import QIcon
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import SEVERITIES, Finding
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.columns import Column, alphabetical, number_column
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
+from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.theme import theme
 from labelproof.metrics.protocols import size_classes
 from labelproof.review import ReviewObject
@@ -115,6 +114,6 @@ class FindingTable(Table):
         name, colour = {
             "error": ("alert-circle", theme().bad),
             "warning": ("alert", theme().warning),
-            "note": ("information-outline", theme().muted),
+            "note": ("info", theme().muted),
         }[self._findings[index].severity]
         return icon(name, colour)

@@ -7,11 +7,10 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.columns import Column, number_column
 from labelproof.gui.panels.explanations import EXPLANATIONS, heading
 from labelproof.gui.panels.filters import ClassFilter
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
+from labelproof.gui.tables import Column, Table, number_column
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally

@@ -1,0 +1,78 @@
+"""A pop-up for choosing a class by typing."""
+
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QWidget
+
+from labelproof.gui.widgets import column
+
+
+class ClassPicker(QFrame):
+    answered = Signal(object)
+    """The chosen name, or None."""
+
+    def __init__(
+        self, parent: QWidget, classes: list[str], current: str, may_add: bool = True
+    ) -> None:
+        super().__init__(parent, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._classes = sorted(classes, key=lambda name: (name != current, name.casefold()))
+        self._offered: list[str] = []
+        self._answer: str | None = None
+        self.search = QLineEdit(
+            placeholderText="Find or add a class" if may_add else "Find a class"
+        )
+        self._may_add = may_add
+        self._list = QListWidget()
+        self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLayout(column(self.search, self._list, margins=(6, 6), spacing=6))
+        self.resize(230, 260)
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._accept)
+        self._list.clicked.connect(self._accept)
+        self._filter("")
+
+    def pop_up(self, at: QPoint) -> None:
+        screen = (QApplication.screenAt(at) or self.screen()).availableGeometry()
+        x, y = screen.right() - self.width(), screen.bottom() - self.height()
+        self.move(min(at.x() + 8, x), min(at.y() + 8, y))
+        self.show()
+        self.search.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        """Enter and the arrows are shortcuts of the canvas, which would otherwise get them."""
+        if event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            step = 1 if event.key() == Qt.Key.Key_Down else -1
+            self._list.setCurrentRow((self._list.currentRow() + step) % max(self._list.count(), 1))
+        else:
+            super().keyPressEvent(event)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.answered.emit(self._answer)
+
+    def _filter(self, text: str) -> None:
+        typed = text.strip().casefold()
+        found = [name for name in self._classes if typed in name.casefold()]
+        if typed:
+            found.sort(key=lambda name: (name.casefold().index(typed), len(name)))
+        new = (
+            [text.strip()]
+            if self._may_add and typed and typed not in map(str.casefold, found)
+            else []
+        )
+        self._offered = found + new
+        self._list.clear()
+        self._list.addItems(found + [f"Add class “{name}”" for name in new])
+        self._list.setCurrentRow(0)
+
+    def _accept(self) -> None:
+        if self._offered:
+            self._answer = self._offered[self._list.currentRow()]
+            self.close()

@@ -1,0 +1,121 @@
+"""What the commands of the Edit menu do to the selection."""
+
+from collections.abc import Callable
+
+from labelproof.data.words import tr
+from labelproof.gui.session import Session
+from labelproof.review import Review, ReviewObject
+from labelproof.review.history import Edit
+from labelproof.review.triage import WHOLE
+
+
+def toggle_lock(session: Session) -> None:
+    for owner in session.review.sets[1:]:
+        owner.locked = not owner.locked
+        session.said.emit(f"{owner.name} is {'locked' if owner.locked else 'unlocked'}.")
+    session.note_change()
+
+
+def can_adopt(session: Session) -> bool:
+    """A wrong region is adopted from its prediction, whichever side is selected."""
+    return session.has_regions or session.review.ground_truth not in session.selected_sets
+
+
+def can_be_crowds(session: Session) -> bool:
+    labels_only = session.selected_sets == {session.review.ground_truth}
+    return labels_only and not any(target.stuff for target in session.selection)
+
+
+def adopt(session: Session) -> None:
+    def adopt_all(review: Review) -> None:
+        if session.has_regions:
+            regions = [(r.prediction, r.pixels) for r in session.regions() if r.prediction]
+            adopted.extend(new for each, pixels in regions for new in review.adopt(each, pixels))
+        else:
+            adopted.extend(review.adopt(session.selection))
+
+    adopted: list[ReviewObject] = []
+    if session.edit_selection(tr("Adopt"), adopt_all):
+        session.select(adopted)
+
+
+def merge(session: Session) -> None:
+    count, name = len(session.selection), session.selection[0].label
+    if session.edit_selection(tr("Merge"), lambda review: review.merge(session.selection)):
+        session.said.emit(tr("Merged {count:,} objects as {name}.", count=count, name=name))
+
+
+def delete(session: Session) -> None:
+    def delete_all(review: Review) -> None:
+        if session.has_regions:
+            for region in session.regions():
+                review.erase(region.segment, region.pixels)
+        else:
+            review.delete(session.selection)
+
+    count = session.selection_size
+    if session.edit_selection(tr("Delete"), delete_all) and count > 1:
+        session.said.emit(tr("Deleted all {count:,}. Undo brings them back.", count=count))
+
+
+def all_crowd(session: Session) -> bool:
+    return bool(session.selection) and all(target.crowd for target in session.selection)
+
+
+def toggle_crowd(session: Session) -> None:
+    crowd = not all_crowd(session)
+    session.edit_selection(tr("Crowd flag"), lambda r: r.set_crowd(session.selection, crowd))
+
+
+def toggle_reviewed(session: Session) -> None:
+    """The image in view and, if the selection reaches further, all of its images."""
+    images = {session.image, *(target.image_index for target in session.selection)}
+    done = images <= session.review.triage.reviewed.keys()
+
+    def mark(review: Review) -> None:
+        for image in images:
+            review.triage.mark_reviewed(image, not done)
+
+    session.edit_selection(tr("Mark as reviewed"), mark)
+
+
+_SHOWN = 5000  # objects of one edit, among which those to select are looked for
+
+
+def undo(session: Session) -> None:
+    history = session.review.history
+    if history.can_undo:
+        _step(session, history.done[-1], history.undo, "Undoing", "Undid")
+
+
+def redo(session: Session) -> None:
+    history = session.review.history
+    if history.undone:
+        _step(session, history.undone[-1], history.redo, "Redoing", "Redid")
+
+
+def _step(session: Session, edit: Edit, step: Callable[[], object], doing: str, did: str) -> None:
+    size = len(edit.marks) + sum(len(change.rows) for change in edit.changes)
+    if edit.repair:  # however little it changed, the whole set is searched for mismatches again
+        size = len(session.review.pair[-1].annotations.objects)
+    if session.edit_many(f"{doing}: {edit.name}", size, lambda _: step(), can_cancel=False):
+        _go_to(session, edit)
+        if edit.repair:
+            session.note_rescored()
+        session.stepped.emit(edit)
+        session.said.emit(f"{did}: {edit.name}")
+
+
+def _go_to(session: Session, edit: Edit) -> None:
+    marks, changes = edit.marks[:_SHOWN], [c for c in edit.changes if not c.is_repair]
+    subjects = [mark.key for mark in marks if mark.table == "notes"]
+    changed = [(change.set, row) for change in changes for row in change.rows[:_SHOWN].tolist()]
+    sets = session.review.sets
+    touched = [ReviewObject(sets[number], row) for number, row, *_ in subjects or changed]
+    reviewed = (mark.key for mark in marks if mark.table == "reviewed")
+    image = touched[0].image_index if touched else next(reviewed, session.image)
+    here = dict.fromkeys(t for t in touched if t.image_index == image and not t.deleted)
+    seed = subjects[0].seed if subjects and subjects[0].seed != WHOLE else None
+    session.look_at(image, [t for t in session.selection if t in here] or [*here], seed)
+    if touched and seed is None:
+        session.sight_requested.emit(touched[0].box)
