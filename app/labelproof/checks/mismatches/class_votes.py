@@ -1,16 +1,33 @@
-"""Which class of the ground truth the predictions of each class lie on."""
+"""Which class of the ground truth each predicted class lies on, and the order that this shows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.checks.mismatches.case import Sample
-from labelproof.checks.mismatches.evidence import MATCH_IOU, Fit, best_of_each
-from labelproof.data.arrays import Ints
+from labelproof.checks.mismatches.box_fit import (
+    MATCH_IOU,
+    SIGMAS,
+    Fit,
+    best_of_each,
+    is_significant,
+)
+from labelproof.checks.mismatches.search import Sample
+from labelproof.data.arrays import Bools, Ints
 
+NewNames = dict[str, str | None]
+"""What each predicted class becomes. None where the order has no class of its number."""
+Order = tuple[str, int]
+"""A known way to number classes, and by how much the numbers are too high."""
+
+NO_CLASS = -1
 _FEWEST_IMAGES = 3
 _CLEAR_MAJORITY = 0.6
+_FAR_BETTER = 5  # times as many right, among the objects whose class changes
+_LEAST_KAPPA = 0.3
+_NEARLY_ALL = 0.8
+_MOST_CONTRADICTED = 0.05
 
 
 @dataclass(frozen=True)
@@ -71,3 +88,68 @@ class Votes(NamedTuple):
             if row.suggested is not None and is_clear and len(set(backing)) >= _FEWEST_IMAGES:
                 claims.setdefault(row.suggested, row.label)
         return {label: suggested for suggested, label in claims.items()}
+
+
+class Renumbering(NamedTuple):
+    target: Ints
+    """The label that each predicted label becomes, or NO_CLASS."""
+    order: Order | None
+    """None for an order that only the votes give."""
+    unsettled: int = 0
+    """How many classes a person must settle."""
+
+
+class Ballot(NamedTuple):
+    votes: Votes
+    classes: list[str]
+    in_truth: Bools
+    in_use: Bools
+    """Which classes the predictions have."""
+    sigmas: float = SIGMAS
+
+    def winner(self, orders: Iterable[tuple[Order, NewNames]]) -> Renumbering | None:
+        """The best of the known orders or, failing that, whatever order the votes settle."""
+        settled = self.votes.settled()
+        label_of = {None: NO_CLASS} | {name: label for label, name in enumerate(self.classes)}
+        targets = (
+            (order, self._target({label_of[old]: label_of[new] for old, new in names.items()}))
+            for order, names in orders
+        )
+        order, target = max(targets, key=lambda entry: self.are_right(entry[1]).sum())
+        contradicted = [label for label, meant in settled.items() if target[label] != meant]
+        is_consistent = np.isin(self.votes.predicted, contradicted).mean() <= _MOST_CONTRADICTED
+        if is_consistent and self._explains(target):
+            return Renumbering(target, order)
+        return self._as_settled(settled)
+
+    def are_right(self, target: Ints) -> Bools:
+        return np.asarray(target[self.votes.predicted] == self.votes.truth)
+
+    def _target(self, changes: dict[int, int]) -> Ints:
+        target = np.arange(len(self.classes))
+        target[list(changes)] = list(changes.values())
+        return target
+
+    def _as_settled(self, settled: dict[int, int]) -> Renumbering | None:
+        target = self._target(settled)
+        moved = sorted(label for label, meant in settled.items() if label != meant)
+        is_one_confusion = len(moved) == 1 and self.in_truth[moved[0]]
+        if is_one_confusion or not self._explains(target):
+            return None
+        unsettled = set(self.in_use.nonzero()[0].tolist()) - settled.keys()
+        return Renumbering(target, None, len(unsettled))
+
+    def _explains(self, target: Ints) -> bool:
+        """Whether the objects that get another class fare far better, and better than by luck."""
+        truth, predicted = self.votes.truth, self.votes.predicted
+        changed = target[predicted] != predicted
+        before, after = (predicted == truth)[changed], self.are_right(target)[changed]
+        far_better = after.sum() >= _FAR_BETTER * before.sum()
+        if not (far_better and is_significant(after * 1 - before, self.sigmas)):
+            return False
+        if after.mean() >= _NEARLY_ALL and not self.in_truth[predicted[changed]].any():
+            return True  # as written they cannot match at all; with one class, a guess is right
+        shares = np.bincount(truth, minlength=len(target) + 1) / len(truth)
+        guessed = float(shares[target[predicted[changed]]].mean())  # the spare is NO_CLASS's
+        noise = np.sqrt(guessed * (1 - guessed) / len(after))
+        return bool(after.mean() - guessed > max(_LEAST_KAPPA * (1 - guessed), self.sigmas * noise))

@@ -1,20 +1,42 @@
 """Runs the searches in order, each on the sets as the repairs before it leave them."""
 
 from collections.abc import Iterator, Sequence
+from pkgutil import resolve_name
 
-from labelproof.checks.mismatches.case import Case
-from labelproof.checks.mismatches.class_mapping import mismapped_classes, suggested_classes
+import msgspec
+
+from labelproof.checks.mismatches.box_fit import Fit
+from labelproof.checks.mismatches.box_search import (
+    inside_out_boxes,
+    misplaced_boxes,
+    recorded_repair,
+    unsound_boxes,
+)
+from labelproof.checks.mismatches.class_search import mismapped_classes, suggested_classes
 from labelproof.checks.mismatches.class_votes import ClassSuggestion
-from labelproof.checks.mismatches.evidence import Fit
-from labelproof.checks.mismatches.mask_sizes import misfit_masks
-from labelproof.checks.mismatches.mismatch import Mismatch
-from labelproof.checks.mismatches.misplaced import misplaced_boxes
-from labelproof.checks.mismatches.photo_sizes import misdeclared_photos
-from labelproof.checks.mismatches.unsound import unsound_boxes
+from labelproof.checks.mismatches.search import (
+    Mismatch,
+    Repair,
+    RepairData,
+    RepairValues,
+    Search,
+    Sets,
+)
+from labelproof.checks.mismatches.size_search import misdeclared_photos, misfit_masks
 from labelproof.data.images import Images
+from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats import Side
-from labelproof.formats.maps import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+
+# By kind, as `module:Class`. Most sets need none of them, so each is imported on first use.
+_REPAIRS = {
+    "boxes": "box_repairs:BoxRepair",
+    "masks": "size_search:MaskRepair",
+    "photos": "size_search:PhotoRepair",
+    "classes": "class_search:ClassRepair",
+    "maps": "map_search:MapRepair",
+}
 
 
 def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[Mismatch]:
@@ -22,16 +44,17 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
 
     Label maps must all have been scanned.
     """
-    are_maps, of_maps = [isinstance(side.source, MapSource) for side in sides], list[Mismatch]()
+    are_maps, of_maps = [side.source.is_map for side in sides], list[Mismatch]()
     if any(are_maps):
-        from labelproof.checks.mismatches.maps.diagnosis import diagnose_maps
+        from labelproof.checks.mismatches.map_search import diagnose_maps
 
-        of_maps = diagnose_maps(images, classes, sides)
+        of_maps = diagnose_maps(Sets(images, classes, sides))
     # Two maps leave only the photos to check; boxes cannot be compared with a faulty map.
-    case = _with_shapes_repaired(images, classes, sides[:1] if all(are_maps) or of_maps else sides)
-    if case.is_pair and (mismatch := mismapped_classes(case)):
-        case.add(mismatch)
-    return of_maps + case.found
+    sides = sides[:1] if all(are_maps) or of_maps else sides
+    search = _with_shapes_repaired(Sets(images, classes, sides))
+    if search.is_pair and (mismatch := mismapped_classes(search)):
+        search.add(mismatch)
+    return of_maps + search.found
 
 
 def suggest_class_map(
@@ -40,29 +63,73 @@ def suggest_class_map(
     """For each predicted class in use, the class that it lies on once the shapes are in place."""
     if len(sides) <= PREDICTIONS:
         return []
-    if all(isinstance(side.source, MapSource) for side in sides):
-        from labelproof.checks.mismatches.maps.diagnosis import suggest_map_classes
+    if all(side.source.is_map for side in sides):
+        from labelproof.checks.mismatches.map_search import suggest_map_classes
 
-        return suggest_map_classes(images, classes, sides)
-    return suggested_classes(_with_shapes_repaired(images, classes, sides))
+        return suggest_map_classes(Sets(images, classes, sides))
+    return suggested_classes(_with_shapes_repaired(Sets(images, classes, sides)))
 
 
-def _with_shapes_repaired(images: Images, classes: list[str], sides: Sequence[Side]) -> Case:
-    case = Case(images, classes, sides)
-    for mismatch in filter(None, _shape_searches(case)):
-        case.add(mismatch)
+def repair_from(
+    values: RepairValues, images: Images, classes: list[str], sides: Sequence[Side]
+) -> Repair:
+    """The repair that `Mismatch.values` describes. Nothing is searched for."""
+    return _stored(values).ready_for(Sets(images, classes, sides))
+
+
+def repair_name(values: RepairValues) -> str:
+    return _stored(values).name
+
+
+def _stored(values: RepairValues) -> RepairData:
+    try:
+        kind: type[RepairData] = resolve_name(f"{__package__}.{_REPAIRS[values['kind']]}")
+        data = kind.of_values(values)
+        _ = data.name  # which looks up every key
+    except (KeyError, msgspec.ValidationError) as error:
+        raise InputError(tr("A stored repair cannot be read: {why}.", why=error)) from error
+    return data
+
+
+def recover_repair(
+    sentence: str,
+    codes: tuple[str, ...],
+    side: int,
+    images: Images,
+    classes: list[str],
+    sides: Sequence[Side],
+) -> RepairValues | None:
+    """The values of a repair that a review file of version 1 has only the sentence of.
+
+    What the sentence recorded is kept, and the rest is searched for. None if nothing is found.
+    """
+    found = (m for m in diagnose(images, classes, sides) if m.values and m.side == side)
+    alike = next((mismatch for mismatch in found if mismatch.codes == tuple(codes)), None)
+    if not (alike and alike.repair == sentence) and (
+        recorded := recorded_repair(sentence, side, Search(Sets(images, classes, sides)))
+    ):
+        return recorded.as_values()
+    return alike.values if alike else None
+
+
+def _with_shapes_repaired(sets: Sets) -> Search:
+    search = Search(sets)
+    for mismatch in filter(None, _shape_searches(search)):
+        search.add(mismatch)
         if mismatch.blocking and not mismatch.apply:  # what follows would rest on it
             break
-    return case
+    return search
 
 
-def _shape_searches(case: Case) -> Iterator[Mismatch | None]:
+def _shape_searches(search: Search) -> Iterator[Mismatch | None]:
     """The boxes of a label map come from its pixels, so they are neither doubted nor moved."""
-    if case.holds_objects(TRUTH):
-        yield misfit_masks(case, TRUTH)
-        yield unsound_boxes(case, TRUTH)
-    if case.holds_objects(PREDICTIONS):
-        yield misfit_masks(case, PREDICTIONS)
-    yield misdeclared_photos(case)
-    if case.holds_objects(PREDICTIONS) and not Fit.as_written(case.usual_sample).is_sound:
-        yield misplaced_boxes(case) or unsound_boxes(case, PREDICTIONS)
+    if search.holds_objects(TRUTH):
+        yield misfit_masks(search, TRUTH)
+        yield unsound_boxes(search, TRUTH) or inside_out_boxes(search, TRUTH)
+    if search.holds_objects(PREDICTIONS):
+        yield misfit_masks(search, PREDICTIONS)
+    yield misdeclared_photos(search)
+    if search.holds_objects(PREDICTIONS):
+        if not Fit.as_written(search.usual_sample).is_sound:
+            yield misplaced_boxes(search) or unsound_boxes(search, PREDICTIONS)
+        yield inside_out_boxes(search, PREDICTIONS)

@@ -1,4 +1,4 @@
-"""The frames that coordinates may refer to, and the way from an image into each.
+"""The frames that coordinates may refer to, and moving objects from a frame into their image.
 
 Arrays here have the objects on their last axis: sizes are (axis, object), and points are
 (point, axis, object). A box is its two corners.
@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data import boxes
+from labelproof.data import boxes, masks
 from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.columns import CORNERS
 from labelproof.data.images import Images
-from labelproof.data.objects import Objects
+from labelproof.data.masks import Mask, Polygons, Runs, Size
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.words import tr, tr_later
 
 
 def corners_of(xywh: Floats) -> Floats:
@@ -28,6 +31,17 @@ def stored(corners: Floats) -> Floats:
 def sizes_of(objects: Objects, images: Images) -> Floats:
     """The size of each object's image."""
     return np.ascontiguousarray(images.sizes[objects.image].T, np.float64)
+
+
+def size_name(size: Floats | Ints) -> str:
+    return "{:.0f}×{:.0f}".format(*size)
+
+
+def both(names: list[str]) -> str:
+    """Up to two causes as one phrase."""
+    if len(names) < 2:
+        return "".join(names)
+    return tr("{first} and {second}", first=names[0], second=names[1])
 
 
 def paired_iou(first: Floats, second: Floats) -> Floats:
@@ -56,6 +70,10 @@ class Frame(NamedTuple):
 
     def points_to_image(self, points: Floats) -> Floats:
         return self._turn((points - self.shift) / self.scale)
+
+    def motion(self, points: Floats) -> Floats:
+        """`points_to_image`, for points as open columns hold them."""
+        return self.points_to_image(points.transpose(1, 2, 0)).transpose(2, 0, 1)
 
     def then(self, other: "Frame") -> "Frame":
         """`other`, made from this frame in place of the image."""
@@ -121,13 +139,13 @@ UPRIGHT, MIRRORED, HALF_TURN, UPSIDE_DOWN, TRANSPOSED, CLOCKWISE, TRANSVERSE, AN
     1, 9
 )
 TURN_NAMES = {
-    MIRRORED: "a left-right flip",
-    HALF_TURN: "a rotation by 180°",
-    UPSIDE_DOWN: "a top-bottom flip",
-    TRANSPOSED: "a transposition",
-    CLOCKWISE: "a clockwise rotation by 90°",
-    TRANSVERSE: "a transposition about the other diagonal",
-    ANTICLOCKWISE: "an anticlockwise rotation by 90°",
+    MIRRORED: tr_later("a left-right flip"),
+    HALF_TURN: tr_later("a rotation by 180°"),
+    UPSIDE_DOWN: tr_later("a top-bottom flip"),
+    TRANSPOSED: tr_later("a transposition"),
+    CLOCKWISE: tr_later("a clockwise rotation by 90°"),
+    TRANSVERSE: tr_later("a transposition about the other diagonal"),
+    ANTICLOCKWISE: tr_later("an anticlockwise rotation by 90°"),
 }
 
 
@@ -147,3 +165,69 @@ def after_turn(orientation: int, framing: Framing = stretched) -> Framing:
         return inner.then(framing(inner.size, size))
 
     return frame
+
+
+def set_boxes(objects: Objects, corners: Floats) -> None:
+    """The area of an object without a mask follows its box."""
+    xywh = stored(corners)
+    changed = (xywh != stored(corners_of(objects.xywh))).any(axis=1)
+    objects.xywh[changed] = xywh[changed]
+    changed &= ~objects.has(Flag.MASKED)
+    objects.area[changed] = boxes.areas(xywh[changed])
+
+
+def move_points(objects: Objects, frame: Frame, rotated: Frame | None = None) -> None:
+    """Move keypoints and corners. Those of rotated boxes may have a frame of their own."""
+    rows = objects.have(CORNERS).nonzero()[0]
+    corners = (rotated or frame).motion(objects.cells(CORNERS))[rows]
+    objects.extra.move(frame.motion)
+    if len(rows):
+        objects.set_corners(corners, rows)
+
+
+def move_masks(objects: Objects, rows: Ints, frame: Frame, images: Images) -> None:
+    """Areas follow, and so do the boxes that were taken from the masks."""
+    for row in rows.tolist():
+        mask, size = objects.mask[row], images.size(objects.image[row])
+        if isinstance(mask, Runs) and not mask.counts:  # emptied for a sample
+            objects.mask[row] = Runs(b"", size, 0)
+        elif mask is not None:
+            mask = objects.mask[row] = _in_image(mask, frame.of_row(row), size)
+            objects.area[row] = mask.area
+            if objects.flags[row] & Flag.BOX_FROM_MASK:
+                objects.xywh[row] = mask.bounds()
+
+
+def mask_corners(objects: Objects) -> Floats:
+    """The bounds of each mask, or the box where there is none."""
+    xywh, masked = objects.xywh.copy(), objects.has(Flag.MASKED)
+    xywh[masked] = masks.measure(objects.mask[masked].tolist())[0]
+    return corners_of(xywh)
+
+
+def agreement(first: Floats, second: Floats) -> float:
+    """How well two lists of boxes agree, from 0 to 1."""
+    return float(paired_iou(first, second).mean())
+
+
+def _in_image(mask: Mask, frame: Frame, size: Size) -> Mask:
+    if isinstance(mask, Runs):
+        return _resampled(mask, frame, size)
+    rings = (frame.points_to_image(ring[..., None]) for ring in mask.outlines())
+    return Polygons([ring.round(boxes.DECIMALS).ravel().tolist() for ring in rings])
+
+
+def _resampled(mask: Runs, frame: Frame, size: Size) -> Runs:
+    """Nearest neighbour: each pixel of the image takes the frame's pixel under its centre."""
+    patch, *origin = mask.patch()
+    turned = bool(frame.turned[0])
+    starts, picks = [], []
+    for axis, length in enumerate(size[::-1] if turned else size):
+        centres = (np.arange(length) + 0.5) * frame.scale[axis] + frame.shift[axis]
+        source = np.floor(centres).astype(np.int64) - origin[axis]
+        covered = (source >= 0) & (source < patch.shape[1 - axis])
+        starts.append(int(covered.argmax()))
+        picks.append(source[covered])
+    patch = patch[picks[1]][:, picks[0]]
+    left, top = starts[::-1] if turned else starts
+    return Runs.from_patch(patch.T if turned else patch, left, top, size)

@@ -1,22 +1,97 @@
-"""The sets under diagnosis, seen through samples to which the repairs so far are applied."""
+"""What all searches share: the sets, samples of them, and the mismatches and repairs found."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
-from labelproof.checks.mismatches.mismatch import Mismatch
 from labelproof.data.arrays import Bools, Ints, place_in_run
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.words import tr
 from labelproof.formats import Side
-from labelproof.formats.maps import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+
+RepairValues = dict[str, Any]
+"""A repair with its fitted values, as JSON holds it."""
 
 _SAMPLE_OBJECTS = 750
 _FEWEST_IMAGES = 4
 _SPARE_PREDICTIONS = 3  # per image, beyond two per object
+
+
+class Sets(NamedTuple):
+    """One side or two, with the images and classes that they share."""
+
+    images: Images
+    classes: list[str]
+    sides: Sequence[Side]
+
+
+class Repair(NamedTuple):
+    """A repair that is ready for its sets."""
+
+    name: str
+    apply: Callable[[Objects], None]
+    """Repairs a copy of any rows of `side`, in place.
+
+    For label maps it needs the deleted rows too, and it may add to the project's classes.
+    """
+    side: int
+
+
+class RepairData(msgspec.Struct, frozen=True, tag_field="kind"):
+    """All that a repair needs, so that making it again takes no search.
+
+    Review files store these. Tags, fields and the keys in them must keep their meaning.
+    """
+
+    side: int
+
+    @property
+    def name(self) -> str:
+        """What it does, as an imperative."""
+        raise NotImplementedError
+
+    def apply(self, sets: Sets, objects: Objects) -> None:
+        raise NotImplementedError
+
+    def as_values(self) -> RepairValues:
+        return dict(msgspec.json.decode(msgspec.json.encode(self)))
+
+    @classmethod
+    def of_values(cls, values: RepairValues) -> "RepairData":
+        return msgspec.convert(values, cls, str_keys=True)
+
+    def ready_for(self, sets: Sets) -> Repair:
+        return Repair(self.name, partial(self.apply, sets), self.side)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A cause, the evidence for it, and its repair."""
+
+    codes: tuple[str, ...]
+    """Several when causes come together."""
+    message: str
+    side: int
+    """The set to repair: the predictions, unless the ground truth is at fault by itself."""
+    example_image: int
+    """An image that shows the difference well."""
+    blocking: bool = True
+    values: RepairValues | None = None
+    """None when a person must decide. So are `repair` and `apply` then."""
+    repair: str | None = None
+    apply: Callable[[Objects], None] | None = None
+
+    def repaired_by(self, data: RepairData, sets: Sets) -> "Mismatch":
+        """The repair is made from its values, exactly as when a review is resumed."""
+        repair = data.of_values(values := data.as_values()).ready_for(sets)
+        return replace(self, values=values, repair=repair.name, apply=repair.apply)
 
 
 class Sample(NamedTuple):
@@ -29,19 +104,27 @@ class Sample(NamedTuple):
     partial: bool
     """Whether images were left out for speed."""
 
-    @property
-    def scope(self) -> str:
-        """The end of a sentence that quotes counts."""
-        count = len(np.unique(self.truth.image))
-        return f" in a sample of {count:,} images" if self.partial else ""
+    def matches(self, after: int, before: int) -> str:
+        """The evidence for a repair, as a clause."""
+        if not self.partial:
+            return tr("{after:,} objects match instead of {before:,}", after=after, before=before)
+        return tr(
+            "{after:,} objects match instead of {before:,} in a sample of {images:,} images",
+            after=after,
+            before=before,
+            images=len(np.unique(self.truth.image)),
+        )
 
 
-class Case:
-    def __init__(self, images: Images, classes: list[str], sides: Sequence[Side]) -> None:
-        self.images, self.classes, self.sides = images, classes, sides
+class Search:
+    """Sets of objects, seen through samples to which the repairs so far are applied."""
+
+    def __init__(self, sets: Sets) -> None:
+        self.sets = sets
+        self.images, self.classes, self.sides = sets
         self.found: list[Mismatch] = []
-        self.image_order = np.random.default_rng(0).permutation(len(images))
-        """The order in which images enter a sample. Stored repairs are found again by it."""
+        self.image_order = np.random.default_rng(0).permutation(len(self.images))
+        """The order in which images enter a sample."""
         self._usual_sample: Sample | None = None
 
     @property
@@ -50,7 +133,7 @@ class Case:
 
     def holds_objects(self, side: int) -> bool:
         """Whether there is such a side, and it is not a set of label maps."""
-        return side < len(self.sides) and not isinstance(self.sides[side].source, MapSource)
+        return side < len(self.sides) and not self.sides[side].source.is_map
 
     def add(self, mismatch: Mismatch) -> None:
         self.found.append(mismatch)

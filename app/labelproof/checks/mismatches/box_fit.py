@@ -1,18 +1,30 @@
-"""Finding the unknown values of a placement, such as the size of a resized frame.
+"""How well predicted boxes fit a sample, and the values of a placement that make them fit best.
 
 Which prediction belongs to which object is not known, so every likely pair votes for the values
 that would make it coincide. The values with the most votes are then refined on the matches.
 """
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.checks.mismatches.case import Sample
-from labelproof.checks.mismatches.evidence import Fit
-from labelproof.checks.mismatches.frames import corners_of, paired_iou, sizes_of
-from labelproof.checks.mismatches.placements import Placement
-from labelproof.data.arrays import Floats, Ints, median, place_in_run, ranges
+from labelproof.checks.mismatches.box_repairs import Placement
+from labelproof.checks.mismatches.frames import corners_of, paired_iou, sizes_of, stored
+from labelproof.checks.mismatches.search import Sample
+from labelproof.data.arrays import Bools, Floats, Ints, median, place_in_run, ranges, run_starts
+from labelproof.data.objects import Objects
+from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
+
+MATCH_IOU = 0.5
+SIGMAS = 4.0
+"""How far a gain must lie beyond chance. It takes at least its square in objects."""
+_SOUND_GRADE = 0.35  # per object; a sample that reaches it is not searched
+_FAR_BETTER = 2.0  # times the grade
+_MORE_MATCHES = 1.2
+_LEAST_MATCHED = 0.1  # of the objects that could match
+
 
 _MOST_PAIRS = 3000
 _HOPEFUL_IOU, _VOTER_IOU = 0.1, 0.7  # after one step towards its values, and after two
@@ -21,6 +33,112 @@ _VOTE_STEPS, _VOTE_SHARE = 4, 0.015  # votes agree within some steps plus a shar
 _ROUND_STEPS = (32, 100)  # sizes are usually multiples of these
 _ROUND_SHARE = 0.004
 _EDGE_NOISE = 0.02  # of a box's size, plus a pixel
+
+
+def is_significant(gains: Floats | Ints, sigmas: float = SIGMAS) -> bool:
+    """A paired test: are these changes, one per object, too one-sided to be chance?"""
+    return bool(gains.any() and gains.sum() >= sigmas * np.sqrt(np.square(gains).sum()))
+
+
+def best_of_each(keys: Ints, merit: Floats) -> Ints:
+    """For each distinct key, the position with the highest merit."""
+    order = np.lexsort((-merit, keys))
+    return order[run_starts(keys[order])]
+
+
+def busiest_image(image: Ints, gains: Floats | Ints | Bools) -> int:
+    """The image whose objects gain most."""
+    return int(np.bincount(image, gains).argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A sample, with other boxes in place of the predicted ones."""
+
+    sample: Sample
+    corners: Floats
+
+    @classmethod
+    def as_written(cls, sample: Sample) -> "Fit":
+        return cls(sample, corners_of(sample.predictions.xywh))
+
+    def overlaps(self, least_iou: float) -> Overlaps:
+        """Each prediction with the object that it covers best, whatever their classes."""
+        predictions = replace(self.sample.predictions, xywh=stored(self.corners))
+        table = BoxGeometry().overlaps(_whole(self.sample.truth), _whole(predictions))
+        table = table.where(table.iou >= least_iou)
+        return table.where(best_of_each(table.prediction, table.iou))
+
+    def pairs(self, least_iou: float) -> Overlaps:
+        """`overlaps`, with only the closest prediction of each object."""
+        table = self.overlaps(least_iou)
+        return table.where(best_of_each(table.truth, table.iou))
+
+    @cached_property
+    def matches(self) -> Overlaps:
+        return self.pairs(MATCH_IOU)
+
+    @property
+    def count(self) -> int:
+        return len(self.matches.iou)
+
+    @cached_property
+    def grades(self) -> Floats:
+        """Per object: 0 up to the IoU of a match, rising to 1. Large boxes match too easily."""
+        grades = np.zeros(len(self.sample.truth))
+        grades[self.matches.truth] = (self.matches.iou - MATCH_IOU) / (1 - MATCH_IOU)
+        return grades
+
+    @property
+    def grade(self) -> float:
+        return float(self.grades.sum())
+
+    @property
+    def is_sound(self) -> bool:
+        return self.grade >= _SOUND_GRADE * self._most_matches
+
+    def explains(self, written: "Fit") -> bool:
+        """Whether this is far better than the boxes as written, and than luck."""
+        least = max(_MORE_MATCHES * written.count, _LEAST_MATCHED * self._most_matches)
+        return self.count >= least and self._beats(written) and self._beats(self._by_chance())
+
+    def example_image(self, written: "Fit") -> int:
+        return busiest_image(self.sample.truth.image, self.grades - written.grades)
+
+    def compared_with(self, written: "Fit") -> str:
+        return self.sample.matches(self.count, written.count)
+
+    def without_bias(self) -> "Fit":
+        """With the error removed that a model makes in proportion to the size of each box."""
+        fit, truth = self, corners_of(self.sample.truth.xywh)
+        for least_iou in 0.05, 0.3, MATCH_IOU:
+            pairs, size = fit.pairs(least_iou), fit.corners[1] - fit.corners[0]
+            if len(pairs.iou):
+                errors = truth[..., pairs.truth] - fit.corners[..., pairs.prediction]
+                bias = np.median(errors / size[:, pairs.prediction], axis=-1, keepdims=True)
+                fit = Fit(self.sample, fit.corners + bias * size)
+        return fit
+
+    def _beats(self, other: "Fit") -> bool:
+        far_better = self.grade >= _FAR_BETTER * other.grade
+        return far_better and is_significant(self.grades - other.grades)
+
+    def _by_chance(self) -> "Fit":
+        """The same boxes, each image's on the next image."""
+        own, images = self.sample.predictions, self.sample.images
+        shown, place = np.unique(own.image, return_inverse=True)
+        astray = replace(own, image=np.roll(shown, -1)[place])
+        corners = self.corners * sizes_of(astray, images) / sizes_of(own, images)
+        return Fit(self.sample._replace(predictions=astray), corners)
+
+    @property
+    def _most_matches(self) -> int:
+        sides, length = (self.sample.truth, self.sample.predictions), len(self.sample.images)
+        return int(np.minimum(*(np.bincount(s.image, minlength=length) for s in sides)).sum())
+
+
+def _whole(objects: Objects) -> Selection:
+    return Selection(objects, np.arange(len(objects)), objects.image)
 
 
 class Pairs(NamedTuple):
@@ -50,7 +168,9 @@ def likely_pairs(sample: Sample, corners: Floats) -> Pairs:
 
 def elected(placement: Placement, pairs: Pairs) -> Floats | None:
     """The values that most pairs agree on, if enough do."""
-    votes = np.array(placement.start, np.float64)[:, None].repeat(pairs.sizes.shape[1], axis=1)
+    votes = np.array([*placement.start.values()], float)[:, None].repeat(
+        pairs.sizes.shape[1], axis=1
+    )
     if not placement.start:
         return votes[:, :1]
     for least_iou, most in (_HOPEFUL_IOU, None), (_VOTER_IOU, _MOST_VOTES):
@@ -119,7 +239,7 @@ def _least_squares(slopes: Floats, errors: Floats) -> Floats:
 
 def _kept_sane(placement: Placement, values: Floats) -> Floats:
     """Values that start positive are sizes or factors, and stay positive."""
-    return np.maximum(values, placement.step) if min(placement.start) > 0 else values
+    return np.maximum(values, placement.step) if min(placement.start.values()) > 0 else values
 
 
 def _rounded(steps: Floats) -> Floats:

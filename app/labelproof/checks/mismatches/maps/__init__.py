@@ -1,1 +1,0 @@
-"""The same diagnosis for semantic and panoptic label maps."""
