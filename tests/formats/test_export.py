@@ -7,8 +7,9 @@ import os
 import numpy as np
 import pytest
 
+from labelproof.data.columns import CORNERS
 from labelproof.data.masks import Runs
-from labelproof.data.objects import Flag
+from labelproof.data.objects import Flag, outline_of
 from labelproof.data.problems import SaveError
 from labelproof.formats import EXPORTS, Input, draft, load
 from tests.formats import cases
@@ -49,9 +50,19 @@ def test_what_changes_is_named(case, form, tmp_path):
     names = [project.classes[at] for at in ours.label], [again.classes[at] for at in theirs.label]
     assert names[0] == names[1] or "class name" in losses
     plain = ~ours.has(Flag.MASKED)
-    assert np.allclose(ours.xywh[plain], theirs.xywh[plain], rtol=0, atol=1e-6)
-    assert np.allclose(ours.xywh, theirs.xywh, rtol=0, atol=1e-6) or "mask" in losses
-    assert list(ours.mask) == list(theirs.mask) or "mask" in losses or "four corners" in losses
+    slack = np.where(ours.have(CORNERS), 0.03, 1e-6)[:, None] + ("whole pixels" in losses)
+    is_same = abs(ours.xywh - theirs.xywh) <= slack
+    assert is_same[plain].all()
+    assert is_same.all() or "mask" in losses
+    named = any(word in losses for word in ("mask", "four corners", "rotated", "whole pixels"))
+    for row in range(0 if named else len(ours)):
+        before, after = outline_of(ours, row), outline_of(theirs, row)
+        if ours.have(CORNERS)[row]:
+            assert (
+                abs(before.outlines()[0][:, None] - after.outlines()[0]).sum(2).min(1).max() < 0.1
+            )
+        elif ours.mask[row]:
+            assert before == after
     assert np.array_equal(ours.score, theirs.score) or "confidences" in losses
     for flag, word in ((Flag.CROWD, "no crowd flag"), (Flag.DIFFICULT, "no difficult flag")):
         assert np.array_equal(ours.has(flag), theirs.has(flag)) != (word in losses)

@@ -53,7 +53,7 @@ class Row(NamedTuple):
     record: str | None = None
     """Of a `former` row: its whole record, as `Source.record_text` gave it."""
     former: "Row | None" = None
-    """Of an added object: how the files had it, before a save in an earlier run deleted it."""
+    """How the files first had it, before a save in an earlier run changed or deleted it."""
 
     @classmethod
     def of(cls, objects: Objects, row: int, classes: list[str]) -> "Row":

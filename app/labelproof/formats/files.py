@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import AnyStr, TypeVar
 
-from labelproof.data.problems import InputError
+from labelproof.data.problems import InputError, SaveError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_SMALL_FILE_BYTES = 64 * 2**20  # one image's annotations, or a class list
@@ -39,19 +40,39 @@ def peek(path: Path, tail: bool = False) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def decode(data: bytes, path: Path, errors: str = "strict") -> str:
+def decode(data: bytes, path: Path, errors: str = "strict", encoding: str | None = None) -> str:
     try:
-        return data.decode(json.detect_encoding(data), errors)
+        return data.decode(encoding or json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+        raise not_text(path, data.count(b"\n", 0, error.start) + 1, encoding) from error
 
 
-def encode_like(original: bytes, text: str, errors: str = "strict") -> bytes:
+def not_text(path: Path, line: int, encoding: str | None) -> InputError:
+    message = tr(
+        "{path}, line {line}: not {encoding} text. Name its encoding with --encoding, such as "
+        "gbk or cp1252, or save it as UTF-8.",
+        path=path,
+        line=line,
+        encoding=encoding or "UTF-8",
+    )
+    return InputError(message)
+
+
+def encode_like(
+    original: bytes, text: str, errors: str = "strict", encoding: str | None = None
+) -> bytes:
     """The inverse of `decode`."""
     if original.startswith(codecs.BOM_UTF16_BE):  # Python's "utf-16" writes the other order
         return codecs.BOM_UTF16_BE + text.encode("utf-16-be")
-    return text.encode(json.detect_encoding(original), errors)
+    try:
+        return text.encode(encoding or json.detect_encoding(original), errors)
+    except UnicodeEncodeError as error:
+        message = tr(
+            "Nothing was saved, since {text!r} cannot be written in {encoding}.",
+            text=text[error.start : error.end],
+            encoding=encoding or "UTF-8",
+        )
+        raise SaveError(message) from error
 
 
 def newline_of(text: str) -> str:

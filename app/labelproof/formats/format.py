@@ -25,6 +25,8 @@ class Input(Struct, frozen=True):
     """The values of label maps to leave out. Empty for the format's own."""
     task: str | None = None
     """As it was asked for."""
+    by: str | None = None
+    """The field that tells the annotators of one file apart."""
     data: object = None
     """Labels in memory. `path` is then only their name."""
 

@@ -22,7 +22,7 @@ def rounded(coordinates: ArrayLike) -> Floats:
 
 
 def corner_points(xywh: Floats) -> Floats:
-    return rounded(xywh[:2] + _UNIT_SQUARE * xywh[2:])
+    return rounded(xywh[..., :2] + _UNIT_SQUARE * xywh[..., 2:])
 
 
 def rotated_corners(xywh: Floats, degrees: float, pivot: float) -> Floats:

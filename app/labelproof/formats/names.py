@@ -1,14 +1,16 @@
 """Telling which image names mean the same image."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 PHOTO_SUFFIXES = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm"}
-    | {"avif", "jp2", "mpo"}
+    | {"avif", "jp2", "mpo", "heic", "heif"}
 )
 LABEL_FOLDERS = ("labels", "annotations", "labeltxt")
 PHOTO_FOLDERS = ("images", "jpegimages")
@@ -18,12 +20,31 @@ MAP_FOLDER = re.compile(
     re.I,
 )
 _PHOTO_SUFFIX = re.compile(r"(?<=.)((_gtfine)?_leftimg8bit|[_-](image|img|rgb|photo|sat))$", re.I)
+_UPLOAD_PREFIX = re.compile(r"^(?![0-9]{8})[0-9a-f]{8}(-|__)(?=.)")  # Label Studio's, and no date
 _DEEPEST = 4
+_STRAY_BYTES = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
 def is_photo(name: str) -> bool:
     stem, _, suffix = name.rpartition(".")
     return bool(stem) and suffix.lower() in PHOTO_SUFFIXES
+
+
+def readable(name: str) -> str:
+    """A file name that can be stored and shown. Bytes that are not text count as Latin-1."""
+    return name if name.isascii() else name.translate(_STRAY_BYTES)
+
+
+def _normal(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", readable(name))
+
+
+def as_on_disk(name: str, photo: Path | None) -> str:
+    """An image's name with the very bytes of its photo's, which a label file has to share."""
+    folder, slash, file = name.rpartition("/")
+    if photo and not name.isascii() and _normal(stem_of(file)) == _normal(photo.stem):
+        return folder + slash + photo.name
+    return name
 
 
 def without_extension(name: str) -> str:
@@ -71,6 +92,7 @@ class _Parts(NamedTuple):
 
     @classmethod
     def of(cls, name: str) -> "_Parts":
+        name = _normal(name)
         folders = tuple(telling_folders(name.casefold()))
         return cls(folders, name.rpartition("/")[2], stem_of(name))
 
@@ -84,7 +106,7 @@ def _by_stem(depth: int, parts: _Parts) -> Hashable:
 
 
 def _loosely(depth: int, parts: _Parts) -> Hashable:
-    stem = without_photo_suffix(parts.stem).casefold()
+    stem = without_photo_suffix(_UPLOAD_PREFIX.sub("", parts.stem)).casefold()
     return parts.folders[::-1][:depth], stem.lstrip("0") if stem.isdigit() else stem
 
 

@@ -15,7 +15,7 @@ from labelproof.data.words import counted
 from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.format import Recognised
-from labelproof.formats.names import stem_of, telling_folders
+from labelproof.formats.names import as_on_disk, stem_of, telling_folders
 from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.writing import backup_of
@@ -121,7 +121,8 @@ class PerImageSource(Source):
     def file_for(self, image: int) -> Path:
         if image in self._own_files:
             return self._own_files[image]
-        name = self.binding.images.names[image]
+        images = self.binding.images
+        name = as_on_disk(images.names[image], images.photos[image])
         subfolder, file = posixpath.dirname(name), stem_of(name) + self.suffix
         if subfolder in self._folders and self._stem_is_free(image):
             return self._folders[subfolder] / file
@@ -159,7 +160,9 @@ class TextFileSource(PerImageSource):
     def read_files(self, paths: list[Path], progress: Progress) -> Iterator[list[str]]:
         """The lines of each."""
         for path in files.tracked(paths, f"Reading {self.path.name}", progress):
-            yield files.decode(self.files.read(path), path, _PASSED_THROUGH).splitlines()
+            yield files.decode(
+                self.files.read(path), path, _PASSED_THROUGH, self.encoding
+            ).splitlines()
 
     def with_lines(
         self,
@@ -173,7 +176,7 @@ class TextFileSource(PerImageSource):
         for image, own in changes.by_image():
             path = self.file_for(image)
             data = self.files.originals.get(path, b"")
-            original = files.decode(data, path, _PASSED_THROUGH)
+            original = files.decode(data, path, _PASSED_THROUGH, self.encoding)
             lines = original.splitlines(keepends=True)
             for record, edit in own.edited.items():
                 lines[line_of(record)] = edited(lines[line_of(record)], *edit)
@@ -181,5 +184,5 @@ class TextFileSource(PerImageSource):
                 lines[line_of(record)] = ""
             added = list(map(new, own.added))
             text = files.with_lines("".join(lines), added, files.newline_of(original))
-            written[path] = files.encode_like(data, text, _PASSED_THROUGH)
+            written[path] = files.encode_like(data, text, _PASSED_THROUGH, self.encoding)
         return written

@@ -12,7 +12,7 @@ from labelproof.data.masks import Runs, Size
 from labelproof.data.progress import Progress
 from labelproof.formats.files import tracked
 from labelproof.formats.image_pairing import ImagePairing, name_of
-from labelproof.formats.names import made_unique
+from labelproof.formats.names import made_unique, readable
 from labelproof.formats.photos import photo_size
 from labelproof.formats.source import Source
 
@@ -41,7 +41,7 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
         sizes[image] = photo_size(photo) or 0
 
     known = sizes[:, 0] > 0
-    names = list(map(name_of, pairing.entries))
+    names = [readable(name_of(entry)) for entry in pairing.entries]
     tags = [index if e.id is None else f"id {e.id}" for index, e in enumerate(pairing.entries)]
     names = made_unique(names, tags)
     if not known.all():

@@ -1,7 +1,6 @@
 """What a format provides: a `Source`, which reads its files in their own terms and edits them."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,7 +17,8 @@ from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, LossySave
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted, tr
+from labelproof.data.words import tr
+from labelproof.formats.capacity import object_count
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.changes import Key as Key
 from labelproof.formats.faults import Faults, Place
@@ -84,8 +84,12 @@ class PendingSave(Struct, frozen=True):
 
     def checked(self, path: Path) -> "PendingSave":
         if self.losses:
-            advice = "Undo those edits, or write another format with save_as."
-            message = " ".join([f"Nothing was saved to {path}.", *self.losses, advice])
+            message = tr(
+                "Nothing was saved to {path}. {losses} Undo those edits, or write another format "
+                "with save_as.",
+                path=path,
+                losses=" ".join(self.losses),
+            )
             raise LossySave(message, self.losses)
         return self
 
@@ -106,6 +110,14 @@ class Source:
     lists_every_image = True
     """False if an image without objects need not appear in the files."""
     numbers_classes_by: Numbering = "id"
+    classless = False
+    """Whether its files name no class, so that all its objects are of one."""
+    encoding: str | None = None
+    """Of its text, as the user named it."""
+    states_areas = False
+    """Whether records give areas of their own, which OKS is scaled by."""
+    is_unpacked = False
+    """Whether its files are temporary ones, taken out of an archive."""
     writes_signatures = False
     """Whether `render` heeds `Row.signature`, and copes with an image that is listed repeatedly."""
 
@@ -132,7 +144,9 @@ class Source:
         self.annotation_ids: list[object] = []
         """By record, in formats that give objects ids."""
         self.deleted_earlier: dict[int, Row] = {}
-        """By id, the objects that a resumed review's saves have taken out of the files."""
+        """By id, how the files first had the objects that a resumed review's saves have changed."""
+        self.left_out = 0
+        """Valid objects that are on no image of the project."""
         self.writable = type(self).render is not Source.render
         """False for data in memory and for archives. Such a set is saved by exporting it."""
 
@@ -206,7 +220,7 @@ class Source:
         return sum(map(self.checksum_of, paths))
 
     def checksum_of(self, path: Path) -> int:
-        return zlib.crc32(self.files.saved.get(path, self.files.originals.get(path)) or b"")
+        return self.files.checksum(path)
 
     def record_text(self, object_id: int) -> str | None:
         """An object's whole record as first read, from which a writer can restore it."""
@@ -305,11 +319,23 @@ class Source:
         """The differences from the set as first read, which are yet to be written."""
         if not self.writable:
             return PendingSave([tr("This set has no files that can be changed in place.")], list)
-        progress("Finding the edits", None)
+        progress(tr("Finding the edits"), None)
         changes = self._changes(objects, classes)
         changes.progress, changes.renamed = progress, self._renamed(classes)
         names = [why for new in changes.renamed.items() for why in self.cannot_rename(*new)]
         return PendingSave(names + self._losses(changes), partial(self._write, changes))
+
+    def edited_file(self, objects: Objects, classes: list[str]) -> bytes | None:
+        """With the edits, if the set is the whole of one file and that can hold them all."""
+        is_whole = len(self.own_images) == len(self.images) == len(self.binding.images)
+        if not is_whole or len(self.files.originals) != 1:
+            return None
+        changes = self._changes(objects, classes)
+        changes.renamed = self._renamed(classes)
+        if self._losses(changes):
+            return None
+        ((path, original),) = self.files.originals.items()
+        return self.render(changes).get(path, original) if changes else original
 
     def _renamed(self, classes: list[str]) -> dict[Key, str]:
         """Names that were only borrowed from another set are not this set's to write."""
@@ -326,11 +352,16 @@ class Source:
 
     def _losses(self, changes: Changes) -> list[str]:
         images: dict[str, list[int]] = {}
-        for row in tracked(changes.written, "Checking the edits", changes.progress):
+        for row in tracked(changes.written, tr("Checking the edits"), changes.progress):
             for reason in (*self.cannot_place(row), *self.cannot_hold(row)):
                 images.setdefault(reason, []).append(row.image)
         return [
-            f"{reason} ({counted(len(on), 'object')}, first on {self.binding.images.names[on[0]]})."
+            tr(
+                "{reason} ({objects}, first on {image}).",
+                reason=reason,
+                objects=object_count(len(on)),
+                image=self.binding.images.names[on[0]],
+            )
             for reason, on in images.items()
         ]
 
@@ -348,7 +379,8 @@ class Source:
             if after.has(Flag.DELETED):
                 changes.deleted[int(self.records[row])] = before
             else:
-                changes.edited[int(self.records[row])] = before, after
+                former = self.deleted_earlier.get(row)
+                changes.edited[int(self.records[row])] = before, after._replace(former=former)
         added = Row.each(objects, np.arange(count, len(objects)), classes)
         changes.added = [
             row._replace(former=self.deleted_earlier.get(row.id))

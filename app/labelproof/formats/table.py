@@ -1,6 +1,6 @@
 """The table of formats, and choosing among them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -11,14 +11,15 @@ from msgspec.structs import replace
 from labelproof.data.objects import Objects
 from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted
+from labelproof.data.words import counted, tr
 from labelproof.formats.files import walk
 from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.names import is_photo
 from labelproof.formats.source import Source
 
 if TYPE_CHECKING:
-    from labelproof.formats.exporting.draft import Draft, Export
+    from labelproof.formats.exporting.conversion import Conversion
+    from labelproof.formats.exporting.draft import Export
 
 
 class Entry(Struct, frozen=True):
@@ -91,12 +92,20 @@ EXPORTS = _Exports()
 
 
 def draft(
-    format: str, source: Source, objects: Objects, classes: list[str], progress: Progress = quietly
-) -> "Draft":
-    """A set made ready to be written afresh, which tells what that would lose."""
+    format: str,
+    source: Source,
+    objects: Objects,
+    classes: list[str],
+    progress: Progress = quietly,
+    shapes: Sequence[str] | None = None,
+) -> "Conversion":
+    """A set made ready to be written afresh, with only some of its `shapes` if they are given."""
+    from labelproof.formats.exporting.conversion import Conversion
+
     if format not in EXPORTS:
-        raise SaveError(f"Cannot write {format!r}. Choose from {', '.join(EXPORTS)}.")
-    return EXPORTS[format].draft(source, objects, classes, progress)
+        known = ", ".join(EXPORTS)
+        raise SaveError(tr("Cannot write {name!r}. Choose from {known}.", name=format, known=known))
+    return Conversion(EXPORTS[format], source, objects, classes, progress, shapes)
 
 
 def recognise(path: Path) -> Recognised:

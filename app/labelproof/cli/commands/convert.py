@@ -4,17 +4,25 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from labelproof import formats
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import DONE
 from labelproof.cli.notices import progress_bar, tell
-from labelproof.formats import EXPORTS
+from labelproof.data.words import tr
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "SRC")
     parser.add_argument("target", metavar="DST", type=Path, help="a new file or folder")
     parser.add_argument(
-        "--to", choices=list(EXPORTS), required=True, metavar="FORMAT", help="one of: %(choices)s"
+        "--to",
+        choices=list(formats.EXPORTS),
+        required=True,
+        metavar="FORMAT",
+        help="one of: %(choices)s",
+    )
+    parser.add_argument(
+        "--photos", choices=["copy", "link"], help="bring the photos to where the format has them"
     )
     add_open_options(parser)
     add_json(parser)
@@ -23,13 +31,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     review = open_given(arguments)
     review.refuse_to_overwrite(arguments.target)
-    draft = review.draft(review.ground_truth, arguments.to)
-    tell(*(f"not kept: {loss}" for loss in draft.losses))
+    review.read_maps()
+    truth, shapes = review.ground_truth, review.task_spec.shapes if arguments.task else None
+    draft = formats.draft(
+        arguments.to, truth.source, truth.annotations.objects, review.classes, shapes=shapes
+    )
+    losses = draft.losses + (draft.missing_photos() if arguments.photos else [])
+    tell(*(tr("not kept: {loss}", loss=loss) for loss in losses))
     with progress_bar() as progress:
-        draft.write(arguments.target, progress=progress)
+        draft.write(arguments.target, progress=progress, photos=arguments.photos)
     if arguments.json:
-        written = {"output": str(arguments.target), "format": arguments.to, "losses": draft.losses}
+        written = {"output": str(arguments.target), "format": arguments.to, "losses": losses}
         print(json.dumps(written | {"counts": review.counts}))
     else:
-        print(f"Wrote {arguments.target}")
+        print(tr("Wrote {path}", path=arguments.target))
     return DONE

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from labelproof.data.columns import ATTRIBUTES
+from labelproof.data.declarations import Attribute
 from labelproof.data.objects import Objects
 from labelproof.data.problems import Finding
+from labelproof.data.words import tr
 from labelproof.formats.changes import Changes, Row, Signature
-from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
+from labelproof.formats.parts import Part
 from labelproof.formats.people.authorship import Authorship
-from labelproof.formats.source import Key, Source
+from labelproof.formats.source import Source
 
 
 def shares_of(whole: Source, authorship: Authorship) -> list["Share"]:
@@ -22,60 +25,51 @@ def shares_of(whole: Source, authorship: Authorship) -> list["Share"]:
     return [Share(whole, authorship, author, saved) for author in authorship.records]
 
 
-class Share(Source):
+class Share(Part):
     """A save writes this person's edits together with those that the others last saved."""
 
     def __init__(
         self, whole: Source, authorship: Authorship, author: str, saved: dict[str, Changes]
     ) -> None:
-        super().__init__(whole.format, whole.path)
-        self.author, self._whole, self._saved = author, whole, saved
+        self._rows = np.isin(whole.records, authorship.records[author]).nonzero()[0]
+        super().__init__(whole, rows=self._rows)
+        self.author, self._saved, self.writable = author, saved, whole.writable
         self._signature, self._hidden = authorship.signatures.get(author, {}), authorship.fields
-        self._is_first, self.writable = author == next(iter(authorship.records)), whole.writable
-        self.files, self.images = whole.files, whole.images
-        self.annotation_ids = whole.annotation_ids
-        self.class_names, self.class_keys = whole.class_names, whole.class_keys
-        self.holds_masks, self.normalised = whole.holds_masks, whole.normalised
-        self.numbers_classes_by, self.left_out = whole.numbers_classes_by, 0
-
-        rows = np.isin(whole.records, authorship.records[author]).nonzero()[0]
-        self.as_written, self.records = whole.as_written[rows], whole.records[rows]
+        self._is_first = author == next(iter(authorship.records))
+        if ATTRIBUTES in self.as_written.extra:
+            cells = map(self._shown, self.as_written.cells(ATTRIBUTES))
+            self.as_written.put(ATTRIBUTES, ATTRIBUTES.of([own or None for own in cells]))
         self.objects = self._latest = self.as_written.copy()
         image_of = whole.binding.image_of
         own = np.isin(np.arange(len(image_of)), list(authorship.images[author]))
         self.binding = replace(whole.binding, image_of=np.where(own, image_of, -1))
         self.given = np.isin(np.arange(len(self.binding.images)), self.binding.image_of)
 
-    def place(self, record: int) -> Place:
-        return self._whole.place(record)
+    def _shown(self, fields: Fields | None) -> Fields:
+        """Without those that say whose they are."""
+        return {name: value for name, value in (fields or {}).items() if name not in self._hidden}
 
-    def row_in_file(self, record: int) -> int:
-        return self._whole.row_in_file(record)
+    def attributes_of(self, class_name: str) -> list[Attribute]:
+        return [a for a in self.model.attributes_of(class_name) if a.name not in self._hidden]
+
+    def record_text(self, object_id: int) -> str | None:
+        is_read = object_id < len(self._rows)
+        return self.model.record_text(int(self._rows[object_id])) if is_read else None
 
     def findings(self, side: int) -> list[Finding]:
         """A finding goes to those whose objects it is about, or else to the first."""
-        found = self._whole.faults.findings(side, self.records)
+        found = self.model.faults.findings(side, self.records)
         return [
             dataclasses.replace(own, count=len(own.objects)) if len(whole.objects) else own
-            for own, whole in zip(found, self._whole.findings(side), strict=True)
+            for own, whole in zip(found, self.model.findings(side), strict=True)
             if len(own.objects) or (self._is_first and not len(whole.objects))
         ]
 
     def file_for(self, image: int) -> Path:
-        return self._whole.file_for(image)
-
-    def fields_of_record(self, record: int) -> Fields:
-        return self._whole.fields_of_record(record)
+        return self.model.file_for(image)
 
     def fields_of_image(self, own_image: int) -> Fields:
-        fields = self._whole.fields_of_image(own_image)
-        return {name: value for name, value in fields.items() if name not in self._hidden}
-
-    def fields_of_class(self, key: Key) -> Fields:
-        return self._whole.fields_of_class(key)
-
-    def other_fields(self) -> list[str]:
-        return self._whole.other_fields()
+        return self._shown(self.model.fields_of_image(own_image))
 
     def attributes(self) -> dict[str, list[str | None]]:
         found = super().attributes()
@@ -83,11 +77,11 @@ class Share(Source):
 
     def cannot_place(self, row: Row) -> Iterator[str]:
         if row.image not in self.own_images:
-            yield f"The file does not give the image to {self.author}"
-        yield from self._whole.cannot_place(row)
+            yield tr("The file does not give the image to {author}", author=self.author)
+        yield from self.model.cannot_place(row)
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
-        return self._whole.cannot_hold(row)
+        return self.model.cannot_hold(row)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
         merged = Changes({}, {}, [], changes.progress, changes.renamed)
@@ -95,7 +89,8 @@ class Share(Source):
             merged.edited |= own.edited
             merged.deleted |= own.deleted
             merged.added += own.added
-        return self._whole.render(merged) if merged else {}
+            merged.renamed = own.renamed | merged.renamed
+        return self.model.render(merged) if merged else {}
 
     def _write(self, changes: Changes) -> list[Path]:
         written = self.files.save(self.render(changes), changes.progress)
@@ -111,11 +106,18 @@ class Share(Source):
         return changes
 
     def _losses(self, changes: Changes) -> list[str]:
-        losses, whole = super()._losses(changes), self._whole
+        losses, whole = super()._losses(changes), self.model
         if whole.writes_signatures:
             return losses
         if changes.added and self._signature:
-            losses.append(f'Only in COCO files can a new object be given its "{self._hidden[0]}".')
+            losses.append(
+                tr(
+                    'Only in COCO files can a new object be given its "{field}".',
+                    field=self._hidden[0],
+                )
+            )
         if changes and len(whole.own_images) < np.count_nonzero(whole.binding.image_of >= 0):
-            losses.append("Only COCO files can be edited while they list an image once per person.")
+            losses.append(
+                tr("Only COCO files can be edited while they list an image once per person.")
+            )
         return losses
