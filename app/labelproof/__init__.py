@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from labelproof.data.problems import (
         AmbiguousFormat,
+        AmbiguousInput,
         Finding,
         InputError,
         LabelproofError,
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
     from labelproof.report.writing import write_report
     from labelproof.review import ObjectSet, Review, ReviewObject
     from labelproof.review import open_review as open
-    from labelproof.review.triage import Verdict
+    from labelproof.review.notes import Verdict
 
 __all__ = [
     "AmbiguousFormat",
+    "AmbiguousInput",
     "Finding",
     "InputError",
     "Kind",
@@ -39,16 +41,18 @@ __all__ = [
     "UnsavedRepair",
     "Verdict",
     "open",
+    "show",
     "write_report",
 ]
 
 _HOMES = {
-    "Kind": "metrics.kinds",
+    "Kind": "metrics.outcomes",
     "ObjectSet": "review",
     "Review": "review",
     "ReviewObject": "review",
-    "Verdict": "review.triage",
+    "Verdict": "review.notes",
     "open": "review",
+    "show": "gui",
     "write_report": "report.writing",
 }
 

@@ -6,7 +6,6 @@ import pytest
 import labelproof
 from labelproof.metrics.people.ratings import NOT_ASKED, Ratings
 from labelproof.metrics.people.units import joined
-from labelproof.review.team import Team
 from tests.map_reviews import write_panoptic, write_semantic
 from tests.people.teams import crowded_labels, dataset, open_team, write, write_team
 from tests.random_edits import edit_at_random
@@ -28,7 +27,7 @@ def test_alpha_of_krippendorffs_own_example_with_missing_data():
 )
 def test_alpha_is_the_one_that_kalphacv_publishes(shared_data, name, published):
     path = shared_data / "kalphacv-3raters" / f"{name}.json"
-    team = Team(labelproof.open(path, by="annotator", task="boxes"))
+    team = labelproof.open(path, by="annotator", task="boxes").team
     assert round(team.alpha, 4) == published
 
 
@@ -40,7 +39,7 @@ def test_pairs_classes_and_images(tmp_path):
         b=[(1, "cat", BOX), (2, "dog", BOX)],
         c=[(1, "cat", BOX), (2, "cat", BOX)],
     )
-    team = Team(review)
+    team = review.team
     assert team.pairs[0] == ("a.json", "b.json", 1, 1, 1, 0, 0.4, 1)
     expected = [[np.nan, 0.4, 0.8], [0.4, np.nan, 0.5], [0.8, 0.5, np.nan]]
     np.testing.assert_allclose(team.matrix, expected)
@@ -58,9 +57,9 @@ def test_pairs_classes_and_images(tmp_path):
 def test_an_image_that_someone_was_not_given_is_missing_data(tmp_path):
     both = [(1, "cat", BOX), (2, "dog", BOX)]
     paths = write_team(tmp_path, (1, 2), a=both, b=both)
-    assert Team(labelproof.open(*paths, write(tmp_path, "c", dataset(both[:1])))).alpha == 1
+    assert labelproof.open(*paths, write(tmp_path, "c", dataset(both[:1]))).team.alpha == 1
     looked = write(tmp_path, "d", dataset(both[:1], (1, 2)))
-    assert Team(labelproof.open(*paths, looked)).alpha < 1
+    assert labelproof.open(*paths, looked).team.alpha < 1
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -70,9 +69,7 @@ def test_the_order_of_annotators_and_rows_changes_nothing(tmp_path, seed):
     for order in permutations("abc"):
         for own in labels.values():
             rng.shuffle(own)
-        team = Team(
-            open_team(tmp_path, (1, 2, 3), {"as_is": True}, **{n: labels[n] for n in order})
-        )
+        team = open_team(tmp_path, (1, 2, 3), {"as_is": True}, **{n: labels[n] for n in order}).team
         merged = team.consensus.objects()
         shapes = np.column_stack([merged.image, merged.label, merged.xywh]).tolist()
         results.append((round(team.alpha, 12), len(team.consensus.disputes), sorted(shapes)))
@@ -90,10 +87,10 @@ def test_the_team_follows_edits(tmp_path, seed, gold):
     rng = np.random.default_rng(seed)
     labels = {name: crowded_labels(rng, count=15) for name in "abc"}
     review = open_team(tmp_path, (1, 2, 3), {"as_is": True, "gold": gold}, **labels)
-    team = Team(review)
+    team = review.team
     for _ in range(20):
         edit_at_random(review, rng)
-        assert everything(team) == everything(Team(review.copy()))
+        assert everything(team) == everything(review.copy().team)
 
 
 def stripes(*values):
@@ -109,7 +106,7 @@ def test_semantic_maps_agree_by_pixels_on_the_images_both_have(tmp_path):
     assert review.metrics["pixel_accuracy"] == 0.5
     assert set(review.comparison.misses().image) == {0}
     assert review.comparison.confusion()[2].sum() == 128
-    team = Team(review)
+    team = review.team
     assert team.pairs[0][2:] == (64, 32, 32, 0, 4 / 7, None)
     assert team.alpha == pytest.approx(1 - 64 * 191 / (2 * 96 * 96))
     assert team.scorecard(review.sets[1]).accuracy == 0.5
@@ -119,13 +116,13 @@ def test_panoptic_segments_are_matched_by_assignment(tmp_path):
     a = write_panoptic(tmp_path / "a.json", [stripes(101, 102, 300, 400)])
     b = write_panoptic(tmp_path / "b.json", [stripes(105, 201, 300, 300)])
     review = labelproof.open(a, b, people=True)
-    assert (review.task, Team(review).pairs[0][2:]) == ("panoptic", (2, 1, 1, 0, 4 / 7, 0.75))
+    assert (review.task, review.team.pairs[0][2:]) == ("panoptic", (2, 1, 1, 0, 4 / 7, 0.75))
 
 
 def test_a_model_is_not_a_team(tmp_path):
     review = labelproof.open(*write_team(tmp_path, a=[(1, "cat", BOX)], b=[]))
     with pytest.raises(labelproof.InputError, match="model's output"):
-        Team(review).pairs  # noqa: B018
+        review.team.pairs  # noqa: B018
 
 
 @pytest.mark.parametrize("seed", range(20))

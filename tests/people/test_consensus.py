@@ -6,7 +6,6 @@ from PIL import Image
 
 import labelproof
 from labelproof.formats import EXPORTS
-from labelproof.review.team import Team
 from tests.map_reviews import write_panoptic, write_semantic
 from tests.people.teams import dataset, open_team, write, write_team
 from tests.people.test_agreement import stripes
@@ -31,7 +30,7 @@ def written(consensus, path, **options):
 
 def test_class_by_vote_box_by_median_and_the_rest_by_decision(review, tmp_path):
     sources = {owner.path: owner.path.read_bytes() for owner in review.sets}
-    consensus, target = Team(review).consensus, tmp_path / "merged.json"
+    consensus, target = review.team.consensus, tmp_path / "merged.json"
     agreed = ("cat", (12, 9, 62, 60))
     split, lone = consensus.disputes
     assert split.reason == "a.json has cat, b.json has dog; the other has nothing that matches."
@@ -49,7 +48,7 @@ def test_class_by_vote_box_by_median_and_the_rest_by_decision(review, tmp_path):
 
 
 def test_a_decision_outlasts_edits_and_an_edit_can_end_a_dispute(review):
-    consensus = Team(review).consensus
+    consensus = review.team.consensus
     split, lone = consensus.disputes
     consensus.decide(lone, lone.versions[0])
     review.move([lone.versions[0].object], 3, 0)
@@ -58,7 +57,7 @@ def test_a_decision_outlasts_edits_and_an_edit_can_end_a_dispute(review):
 
 
 def test_the_quorum(review):
-    consensus = Team(review).consensus
+    consensus = review.team.consensus
     for consensus.quorum, objects, disputes in (1, 3, 1), (2, 2, 2), (3, 1, 3):
         assert (len(consensus.objects()), len(consensus.disputes)) == (objects, disputes)
     with pytest.raises(labelproof.InputError, match="from 1 to 3"):
@@ -67,13 +66,13 @@ def test_the_quorum(review):
 
 def test_a_source_is_never_the_target(review):
     with pytest.raises(labelproof.SaveError, match="under review"):
-        Team(review).consensus.write(review.sets[2].path, replace=True)
+        review.team.consensus.write(review.sets[2].path, replace=True)
 
 
 @pytest.mark.parametrize("format", list(EXPORTS))
 def test_every_format_can_take_a_consensus(review, tmp_path, format):
     target = tmp_path / f"merged{EXPORTS[format].suffix}"
-    Team(review).consensus.write(target, format)
+    review.team.consensus.write(target, format)
     path = target / "panoptic.json" if format == "coco-panoptic" else target
     read = labelproof.open(path, gt_format=format)
     assert {found.label for found in read.ground_truth.objects(0)} == {"cat"}
@@ -83,7 +82,7 @@ def test_images_that_only_the_gold_set_has_are_not_written_as_empty(tmp_path):
     gold = write(tmp_path, "gold", dataset([(1, "cat", LONE)], (1, 2)))
     own = [(3, "dog", LONE)]
     review = labelproof.open(gold, *write_team(tmp_path, (2, 3), a=own, b=own), gold=True)
-    Team(review).consensus.write(tmp_path / "merged.json")
+    review.team.consensus.write(tmp_path / "merged.json")
     merged = labelproof.open(tmp_path / "merged.json")
     assert merged.images.names == ["2.jpg", "3.jpg"]
     assert [found.label for found in merged.ground_truth.objects("3.jpg")] == ["dog"]
@@ -95,7 +94,7 @@ def test_masks_by_pixel_vote(tmp_path):
         return [(1, "cat", [x, y, 40, 40], {"segmentation": [outline]})]
 
     review = open_team(tmp_path, a=square(0, 0), b=square(6, 0), c=square(3, 5))
-    Team(review).consensus.write(tmp_path / "merged.json")
+    review.team.consensus.write(tmp_path / "merged.json")
     (merged,) = labelproof.open(tmp_path / "merged.json").ground_truth.objects(0)
     votes = sum(owner.objects(0)[0].mask.astype(int) for owner in review.sets)
     assert np.array_equal(merged.mask, votes >= 2)
@@ -104,7 +103,7 @@ def test_masks_by_pixel_vote(tmp_path):
 def test_label_maps_by_pixel_vote(tmp_path):
     maps = stripes(0, 1, 1, 3), stripes(0, 1, 2, 255), stripes(0, 2, 3, 255)
     paths = [write_semantic(tmp_path / str(n), [values]) for n, values in enumerate(maps)]
-    Team(labelproof.open(*paths, people=True, as_is=True)).consensus.write(tmp_path / "merged")
+    labelproof.open(*paths, people=True, as_is=True).team.consensus.write(tmp_path / "merged")
     with Image.open(tmp_path / "merged" / "masks" / "1.png") as picture:
         assert np.array_equal(picture, stripes(0, 1, 255, 255))
 
@@ -112,7 +111,7 @@ def test_label_maps_by_pixel_vote(tmp_path):
 def test_a_panoptic_consensus_gives_each_pixel_one_owner(tmp_path):
     maps = stripes(101, 300, 300, 300), stripes(300, 300, 300, 300)
     paths = [write_panoptic(tmp_path / f"{n}.json", [ids]) for n, ids in enumerate(maps)]
-    consensus = Team(labelproof.open(*paths, people=True)).consensus
+    consensus = labelproof.open(*paths, people=True).team.consensus
     (person,) = consensus.disputes
     consensus.decide(person, person.versions[0])
     consensus.write(tmp_path / "merged")

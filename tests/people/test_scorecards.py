@@ -3,7 +3,7 @@ import pytest
 
 import labelproof
 from labelproof.metrics.people.intervals import Share
-from labelproof.review.team import Decision, Team
+from labelproof.review.team import Decision
 from tests.map_reviews import write_semantic
 from tests.people.teams import jittered, open_team, spread_labels
 
@@ -13,7 +13,7 @@ def team_of(folder, change, seed=0, images=60):
     rng, numbers = np.random.default_rng(seed), range(1, images + 1)
     gold = spread_labels(rng, numbers)
     copied = jittered(rng, [new for label in gold for new in change(rng, *label)])
-    return Team(open_team(folder, numbers, gold=gold, ann=copied))
+    return open_team(folder, numbers, gold=gold, ann=copied).team
 
 
 def faithful(rng, *label):
@@ -66,7 +66,7 @@ def test_a_decision_that_no_more_images_would_settle(tmp_path):
     team = team_of(tmp_path, missing(0.1))
     team.pass_mark = team.scorecards[0].accuracy
     assert team.scorecards[0].advice == "too close to call"
-    assert Team(open_team(tmp_path, gold=[], ann=[])).scorecards[0].advice == "nothing to judge by"
+    assert open_team(tmp_path, gold=[], ann=[]).team.scorecards[0].advice == "nothing to judge by"
     with pytest.raises(labelproof.InputError, match="between 0 and 1"):
         team.pass_mark = 90
 
@@ -137,7 +137,7 @@ def test_habits_in_label_maps(tmp_path):
         return [np.tile(np.arange(200) >= edge, (8, 1)) + 2 for edge in edges]
 
     gold, own = (write_semantic(tmp_path / str(spill), maps(spill)) for spill in (0, 4))
-    (habit,) = habits(Team(labelproof.open(gold, own, gold=True)))
+    (habit,) = habits(labelproof.open(gold, own, gold=True).team)
     assert habit.text == "regions of road are 16% too large"
 
 

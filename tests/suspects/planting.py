@@ -9,7 +9,6 @@ from pycocotools import mask as coco_mask
 
 import labelproof
 from labelproof.metrics.suspects.listing import Suspicion
-from labelproof.review.suspects import Suspects
 
 
 class Finding(NamedTuple):
@@ -66,7 +65,7 @@ def plant(source, target, seed, each=30, shift=0.25, scale=1, spurious=0, simila
 
 def our_findings(*paths):
     review = labelproof.open(*paths, task="boxes", as_is=True)
-    found = Suspects(review).ranked()
+    found = review.copy().suspects.ranked()
     return [
         Finding(review.images.names[image], xywh.tolist(), Suspicion(suspicion).key)
         for image, xywh, suspicion in zip(found.image, found.xywh, found.suspicion, strict=True)

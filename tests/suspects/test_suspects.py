@@ -8,7 +8,6 @@ from labelproof.metrics.suspects import scene
 from labelproof.metrics.suspects.association import associate
 from labelproof.metrics.suspects.listing import Suspicion
 from labelproof.metrics.suspects.pooling import suspects as from_scratch
-from labelproof.review.suspects import Suspects
 from tests.map_reviews import random_semantic, write_panoptic
 from tests.random_edits import edit_at_random
 from tests.reviews import CLASSES, random_pair, write_pair
@@ -57,9 +56,9 @@ def test_batches_of_images_give_the_list_of_all_at_once(tmp_path, monkeypatch, t
         flawed_maps(tmp_path) if task == "panoptic" else write(tmp_path, task, flawed_images(task))
     )
     review = labelproof.open(*paths, task=task)
-    at_once = Suspects(review).ranked()
+    at_once = review.copy().suspects.ranked()
     monkeypatch.setattr(scene, "BATCH", 7)
-    np.testing.assert_equal(Suspects(review).ranked().columns, at_once.columns)
+    np.testing.assert_equal(review.copy().suspects.ranked().columns, at_once.columns)
 
 
 @pytest.mark.parametrize("task", ["boxes", "masks", "panoptic"])
@@ -68,7 +67,7 @@ def test_each_error_is_listed_once_and_its_correction_mends_it(tmp_path, task):
         flawed_maps(tmp_path) if task == "panoptic" else write(tmp_path, task, flawed_images(task))
     )
     review = labelproof.open(*paths, task=task)
-    suspects = Suspects(review)
+    suspects = review.suspects
     found = suspects.ranked()
     names = [review.images.names[image] for image in found.image]
     assert sorted(zip(names, found.suspicion, strict=True)) == [
@@ -89,7 +88,7 @@ def test_each_error_is_listed_once_and_its_correction_mends_it(tmp_path, task):
 
 def test_agreement_strengthens_and_disagreement_weakens(tmp_path):
     def strengths(*paths):
-        found = Suspects(labelproof.open(*paths)).ranked()
+        found = labelproof.open(*paths).suspects.ranked()
         return np.bincount(found.suspicion, found.strength, len(Suspicion))
 
     truth, first, second = write(tmp_path / "agree", "boxes", flawed_images())
@@ -101,7 +100,7 @@ def test_agreement_strengthens_and_disagreement_weakens(tmp_path):
 
 def test_a_model_that_often_errs_this_way_is_not_believed(tmp_path):
     def missing(images, folder):
-        found = Suspects(labelproof.open(*write(folder, "boxes", images)[:2])).ranked()
+        found = labelproof.open(*write(folder, "boxes", images)[:2]).suspects.ranked()
         return found.strength[(found.image == 0) & (found.suspicion == 0)].sum()
 
     ghost = "cat", [130, 100, 60, 60], {"score": 0.97}
@@ -112,33 +111,33 @@ def test_a_model_that_often_errs_this_way_is_not_believed(tmp_path):
 def test_objects_in_a_crowd_need_no_label(tmp_path):
     images = flawed_images()
     images[0][0].append(("cat", [0, 0, 100, 100], {"iscrowd": 1}))
-    found = Suspects(labelproof.open(*write(tmp_path, "boxes", images))).ranked()
+    found = labelproof.open(*write(tmp_path, "boxes", images)).suspects.ranked()
     assert sorted(found.image) == [1, 2, 3]
 
 
 def test_a_repeated_label_is_listed_once(tmp_path):
     images = flawed_images()[4:]
     images[0][0].append(("cat", [11, 11, 60, 60], {}))
-    found = Suspects(labelproof.open(*write(tmp_path, "boxes", images))).ranked()
+    found = labelproof.open(*write(tmp_path, "boxes", images)).suspects.ranked()
     assert found.suspicion.tolist() == [Suspicion.SPURIOUS_LABEL]
 
 
 def test_labels_are_not_suspected_by_a_copy_of_themselves(shared_data):
     path = shared_data / "coco-val2017-100/derived/instances.json"
-    assert len(Suspects(labelproof.open(path, path, people=False)).ranked()) == 0
+    assert len(labelproof.open(path, path, people=False).suspects.ranked()) == 0
 
 
 def test_sliders_change_nothing(tmp_path):
     paths = write(tmp_path, "boxes", flawed_images())
     usual, strict = (labelproof.open(*paths, **o) for o in ({}, {"conf": 0.99, "iou": 0.9}))
-    np.testing.assert_equal(Suspects(usual).ranked().columns, Suspects(strict).ranked().columns)
+    np.testing.assert_equal(usual.suspects.ranked().columns, strict.suspects.ranked().columns)
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_the_list_follows_any_edit(tmp_path, seed):
     review = labelproof.open(*random_pair(tmp_path, seed, masks=seed % 3 == 0), as_is=True)
     review.predictions.locked = False
-    suspects, rng = Suspects(review), np.random.default_rng(seed)
+    suspects, rng = review.suspects, np.random.default_rng(seed)
     for _ in range(10):
         live = suspects.ranked()
         fresh = from_scratch([*suspects._witnesses.values()], None)
@@ -196,7 +195,7 @@ def test_the_command_explains_what_it_cannot_do(tmp_path, capsys):
 
 
 def reasons(*paths):
-    suspects = Suspects(labelproof.open(*paths))
+    suspects = labelproof.open(*paths).suspects
     found = suspects.ranked()
     return [suspects.reason(found, index) for index in range(len(found))]
 
@@ -216,11 +215,11 @@ def test_a_model_is_named_only_among_others(tmp_path):
 def test_a_model_without_predictions_is_not_heard(tmp_path, capsys):
     truth, first, empty = write(tmp_path, "boxes", [(gt, a, []) for gt, a, _ in flawed_images()])
     alone, both = (
-        Suspects(labelproof.open(truth, *models, as_is=True)).ranked()
+        labelproof.open(truth, *models, as_is=True).suspects.ranked()
         for models in ([first], [first, empty])
     )
     np.testing.assert_equal(both.strength, alone.strength)
     few = write_pair(tmp_path, [("cat", PLACES[0])], [])
-    assert len(Suspects(labelproof.open(*few, as_is=True)).ranked()) == 0
+    assert len(labelproof.open(*few, as_is=True).suspects.ranked()) == 0
     assert main(["suspects", *map(str, few), "--as-is"]) == 0
     assert "no predictions" in capsys.readouterr().out

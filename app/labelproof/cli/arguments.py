@@ -17,10 +17,24 @@ from labelproof.tasks import TASKS
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},
     "task": {"choices": list(TASKS), "help": "what to compare (default: from the data)"},
-    "protocol": {"choices": list(PROTOCOLS), "help": "how to score (default: coco)"},
+    "protocol": {
+        "choices": list(PROTOCOLS),
+        "help": "how to score (default: coco, or lvis for LVIS)",
+    },
     "iou": {"type": float, "help": "overlap that a match needs (default: 0.5)"},
     "conf": {"type": float, "help": "confidence from which predictions count (default: 0.25)"},
-    "ignore": {"type": int, "metavar": "VALUE", "help": "unscored in label maps (default: 255)"},
+    "ignore": {
+        "type": int,
+        "action": "append",
+        "metavar": "VALUE",
+        "help": "unscored in label maps (default: 255); may be repeated",
+    },
+    "split": {
+        "action": "append",
+        "metavar": "NAME",
+        "help": "a part of the dataset; may be repeated",
+    },
+    "encoding": {"metavar": "NAME", "help": "of text files that are not Unicode, such as gbk"},
     "max_dets": {"type": int, "metavar": "N", "help": "predictions per image and class in AP"},
     "gt_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "one of: %(choices)s"},
     "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},

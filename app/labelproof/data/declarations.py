@@ -1,10 +1,14 @@
 """What files declare about their labels: attributes, skeletons, and the classes checked for."""
 
+import re
 from typing import Literal, NamedTuple
 
 from labelproof.data.arrays import Ints
+from labelproof.data.words import tr
 
 AttributeValue = str | bool | int | float
+
+_SIDE = re.compile(r"(?i:left|right|(?<![a-z])[lr](?![a-z]))|^[LR](?=[A-Z][a-z])")
 
 
 class Attribute(NamedTuple):
@@ -17,6 +21,17 @@ class Attribute(NamedTuple):
     default: AttributeValue | None = None
     """What a new object gets."""
 
+    def checked(self, value: AttributeValue) -> AttributeValue:
+        """`value` as the file spells it, if the file allows it."""
+        if self.kind != "choice":
+            return value
+        spelled = {str(choice).casefold(): choice for choice in self.choices}
+        if value not in self.choices and str(value).casefold() not in spelled:
+            message = "{name} is one of {choices}, not {value!r}."
+            choices = ", ".join(map(str, self.choices))
+            raise ValueError(tr(message, name=self.name, choices=choices, value=value))
+        return value if value in self.choices else spelled[str(value).casefold()]
+
 
 class Skeleton(NamedTuple):
     """The keypoints of a class."""
@@ -28,6 +43,23 @@ class Skeleton(NamedTuple):
     """Empty unless the file gives them."""
     mirrored: tuple[int, ...] = ()
     """For each point, the one on the other side of the body. Empty unless the file gives them."""
+
+    def sides(self) -> list[str]:
+        """By its name, "l" for each left point, "r" for each right one, and "" for the rest."""
+        return [_side_word(name)[:1] for name in self.names]
+
+    def mirror(self) -> list[int]:
+        """`mirrored`, or else as the names tell. A point in the middle is its own mirror."""
+        parts = [_SIDE.sub("", name).casefold() for name in self.names]
+        place = {key: at for at, key in enumerate(zip(parts, self.sides(), strict=True))}
+        others = zip(parts, ({"l": "r", "r": "l"}.get(side) for side in self.sides()), strict=True)
+        return [*self.mirrored] or [
+            place.get((p, s or "?"), at) for at, (p, s) in enumerate(others)
+        ]
+
+
+def _side_word(name: str) -> str:
+    return found[0].lower() if (found := _SIDE.search(name)) else ""
 
 
 class Federation(NamedTuple):

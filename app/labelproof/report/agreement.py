@@ -4,12 +4,11 @@ from dataclasses import asdict
 from typing import Any
 
 from labelproof.report.summary import findings
-from labelproof.review import ObjectSet
-from labelproof.review.team import Team
+from labelproof.review import ObjectSet, Review
 
 
-def agreement(team: Team) -> dict[str, Any]:
-    review, gold = team.review, team.review.gold
+def agreement(review: Review) -> dict[str, Any]:
+    team, gold = review.team, review.gold
     return {
         "task": review.task,
         "iou": review.iou,
@@ -18,19 +17,19 @@ def agreement(team: Team) -> dict[str, Any]:
         "annotators": [owner.name for owner in team.annotators],
         "alpha": team.alpha,
         "pairs": [pair._asdict() for pair in team.pairs],
-        "scorecards": [] if gold is None else [scorecard(team, own) for own in team.annotators],
+        "scorecards": [] if gold is None else [scorecard(review, own) for own in team.annotators],
         "per_class": team.per_class,
         "per_image": team.per_image,
         "findings": findings(team.findings),
     }
 
 
-def scorecard(team: Team, annotator: ObjectSet) -> dict[str, Any]:
-    card, habits = team.scorecard(annotator), team.habits(annotator)
+def scorecard(review: Review, annotator: ObjectSet) -> dict[str, Any]:
+    card, habits = review.team.scorecard(annotator), review.team.habits(annotator)
     decided = {"advice": card.advice}
     undecided = dict.fromkeys(["decision", "advice", "more_images"])  # a peer is no yardstick
     return (
         asdict(card)
-        | (decided if team.review.gold else undecided)
+        | (decided if review.gold else undecided)
         | {"habits": [habit._asdict() for habit in habits]}
     )

@@ -13,13 +13,13 @@ from labelproof.review.versus import Difference, Versus
 
 
 def comparison(versus: Versus, intervals: Intervals) -> dict[str, Any]:
-    review = versus.review
+    work, scoring = versus.workspace, versus.workspace.scoring
     return {
-        "task": review.task,
-        "protocol": review.protocol.name,
-        "iou": review.iou,
-        "conf": review.conf,
-        "images": len(review.images),
+        "task": scoring.task.name,
+        "protocol": scoring.protocol.name,
+        "iou": scoring.iou,
+        "conf": scoring.conf,
+        "images": len(work.images),
         "a": versus.first.name,
         "b": versus.second.name,
         "metrics": {
@@ -55,7 +55,7 @@ def verdict(versus: Versus, intervals: Intervals) -> str:
     span = f"{LEVEL:.0%} interval {low + 0.0:.3f} to {high + 0.0:.3f}"
     if low > 0:
         return f"{lead}, which is beyond noise ({span})."
-    images = counted(len(versus.review.images), "image")
+    images = counted(len(versus.workspace.images), "image")
     return f"{lead}, which is within noise ({span}): these {images} do not show which is better."
 
 

@@ -42,7 +42,7 @@ def write_feedback(
         review.refuse_to_overwrite(target)
     if beside.exists() and not is_json_report(beside):  # nobody named it or agreed to lose it
         raise SaveError(f"The feedback would replace {beside}. Choose another name for {page}.")
-    card = scorecard(review.team, annotator)
+    card = scorecard(review, annotator)
     with review.team.choosing(annotator):
         contents = _contents(review, None if since is None else Path(since), progress)
         html = b"".join(html_report.render(contents, card))

@@ -1,13 +1,11 @@
 """What was done to the sets, in order. It comes from the list that undo walks."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from labelproof.data.objects import Flag
 from labelproof.review.history import Change, Edit
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
+from labelproof.review.workspace import Workspace
 
 
 class LogEntry(NamedTuple):
@@ -23,22 +21,22 @@ class LogEntry(NamedTuple):
     """On the error that it corrected, which no list of errors has any more."""
 
 
-def change_log(review: "Review") -> list[LogEntry]:
+def change_log(workspace: Workspace) -> list[LogEntry]:
     return [
         entry
-        for edit in review.history.done
+        for edit in workspace.history.done
         for change in edit.changes
-        for entry in _entries(review, edit, change)
+        for entry in _entries(workspace, edit, change)
     ]
 
 
-def _entries(review: "Review", edit: Edit, change: Change) -> list[LogEntry]:
+def _entries(workspace: Workspace, edit: Edit, change: Change) -> list[LogEntry]:
     """One for each image that the change touched."""
-    name = review.set_names[change.set]
+    name = workspace.dataset.names[change.set]
     if change.is_repair:
         return [LogEntry(edit.name, name, "", "", [], None)]
-    origin = None if edit.copied_from is None else review.set_names[edit.copied_from]
-    notes = (review.triage.notes.get(mark.key) for mark in edit.marks if mark.table == "notes")
+    origin = None if edit.copied_from is None else workspace.dataset.names[edit.copied_from]
+    notes = (workspace.notebook.notes.get(mark.key) for mark in edit.marks if mark.table == "notes")
     comment = "; ".join(dict.fromkeys(note.comment for note in notes if note and note.comment))
     by_image = defaultdict(list)
     for place, image in enumerate(change.after.image.tolist()):
@@ -55,7 +53,7 @@ def _entries(review: "Review", edit: Edit, change: Change) -> list[LogEntry]:
                 action += ": add"
             else:
                 action += ": delete" if all(went[n] for n in here) else ": refit"
-        labels = ", ".join(dict.fromkeys(review.classes[new[n]] for n in here))
-        where = name, review.images.names[image], labels
+        labels = ", ".join(dict.fromkeys(workspace.classes[new[n]] for n in here))
+        where = name, workspace.images.names[image], labels
         entries.append(LogEntry(action, *where, [rows[n] for n in here], origin, comment))
     return entries

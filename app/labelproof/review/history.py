@@ -1,7 +1,7 @@
 """Edits as small reversible values, and the list of them that undo walks."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -11,6 +11,42 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Objects
+from labelproof.data.words import tr, tr_later
+
+STEPS = {
+    "add_box": tr_later("Add box"),
+    "add_mask": tr_later("Add mask"),
+    "add_pose": tr_later("Add pose"),
+    "adopt": tr_later("Adopt"),
+    "attribute": tr_later("Change attribute"),
+    "change_class": tr_later("Change class"),
+    "clear_verdict": tr_later("Clear the verdict"),
+    "comment": tr_later("Comment"),
+    "crowd": tr_later("Crowd flag"),
+    "delete": tr_later("Delete"),
+    "edit_polygon": tr_later("Edit polygon"),
+    "erase": tr_later("Erase"),
+    "keypoints": tr_later("Edit keypoints"),
+    "label_wrong": tr_later("Label is wrong"),
+    "merge": tr_later("Merge"),
+    "merge_classes": tr_later("Merge classes"),
+    "model_wrong": tr_later("Model is wrong"),
+    "move": tr_later("Move"),
+    "paint": tr_later("Paint"),
+    "paint_ignored": tr_later("Paint as ignored"),
+    "refit": tr_later("Refit"),
+    "rename_class": tr_later("Rename class"),
+    "resize": tr_later("Resize"),
+    "return_to_saved": tr_later("Return to the saved state"),
+    "reviewed": tr_later("Mark as reviewed"),
+    "rotate": tr_later("Rotate"),
+    "settle": tr_later("Settle a dispute"),
+    "split": tr_later("Split"),
+    "swap_sides": tr_later("Swap left and right"),
+    "unsure": tr_later("Unsure"),
+    "verdict": tr_later("Verdict"),
+}
+"""What each undo step is called, by the code that the review file keeps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +65,7 @@ class Change:
 
 
 class Mark(NamedTuple):
-    """One entry of a table of `Triage`, before and after. None stands for no entry."""
+    """One entry of a table, such as the notes, before and after. None stands for no entry."""
 
     table: str
     key: Any
@@ -51,17 +87,25 @@ class Recipe(NamedTuple):
 class Edit:
     """One undo step."""
 
-    name: str
+    code: str
+    """A key of `STEPS`. A repair has the sentence that describes it."""
     changes: Sequence[Change] = ()
     marks: Sequence[Mark] = ()
     copied_from: int | None = None
     """The set that it took a shape or a class from."""
     repair: Recipe | None = None
 
+    @property
+    def name(self) -> str:
+        return tr(STEPS[self.code]) if self.code in STEPS else self.code
+
 
 class History:
-    def __init__(self, apply: Callable[[Change], None], mark: Callable[[Mark], None]) -> None:
-        self._apply, self._mark = apply, mark
+    def __init__(
+        self, apply: Callable[[Change], None], setters: Mapping[str, Callable[[Any, Any], None]]
+    ) -> None:
+        """`setters` give a key its value, for each table that marks are made in."""
+        self._apply, self._setters = apply, setters
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
         self.floor = 0
@@ -73,6 +117,10 @@ class History:
     @property
     def can_undo(self) -> bool:
         return len(self.done) > self.floor
+
+    @property
+    def repairs(self) -> list[Edit]:
+        return [edit for edit in self.done if edit.repair]
 
     def do(self, edit: Edit) -> None:
         if not edit.changes and not edit.marks:
@@ -104,7 +152,7 @@ class History:
         return edit
 
     @contextmanager
-    def step(self, name: str, copied_from: int | None = None) -> Iterator[None]:
+    def step(self, code: str, copied_from: int | None = None) -> Iterator[None]:
         """Edits made inside are one undo step, and none of them stays if one fails."""
         outermost = self._gesture is None
         if self._gesture is None:
@@ -117,7 +165,7 @@ class History:
                 self._revert(edits.pop())
             raise
         finally:
-            edits[start:] = [replace(edit, name=name) for edit in edits[start:]]
+            edits[start:] = [replace(edit, code=code) for edit in edits[start:]]
             if copied_from is not None:
                 edits[start:] = [replace(edit, copied_from=copied_from) for edit in edits[start:]]
             if outermost:
@@ -152,7 +200,7 @@ class History:
             changes = _merged([change for edit in edits for change in edit.changes])
             marks = [mark for edit in edits for mark in edit.marks]
             origins = (edit.copied_from for edit in edits if edit.copied_from is not None)
-            self._record(Edit(edits[0].name, changes, marks, next(origins, None)))
+            self._record(Edit(edits[0].code, changes, marks, next(origins, None)))
 
     def changes(self, number: int) -> list[Change]:
         """The changes in force on a set, oldest first. They identify its state."""
@@ -170,13 +218,13 @@ class History:
         for change in edit.changes:
             self._apply(change)
         for mark in edit.marks:
-            self._mark(mark)
+            self._setters[mark.table](mark.key, mark.after)
 
     def _revert(self, edit: Edit) -> None:
         for change in reversed(edit.changes):
             self._apply(change.reversed())
         for mark in reversed(edit.marks):
-            self._mark(mark._replace(before=mark.after, after=mark.before))
+            self._setters[mark.table](mark.key, mark.before)
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
@@ -189,6 +237,9 @@ def _merged(changes: list[Change]) -> list[Change]:
     merged = []
     for number in sorted({change.set for change in changes}):
         own = [change for change in changes if change.set == number]
+        if len(own) == 1:
+            merged += own
+            continue
         touched = np.concatenate([change.rows for change in own])
         rows, first = np.unique(touched, return_index=True)
         last = len(touched) - 1 - np.unique(touched[::-1], return_index=True)[1]

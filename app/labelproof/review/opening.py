@@ -1,19 +1,26 @@
 """From paths and options to a review."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+import numpy as np
+
 from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import PROTOCOLS, Protocol
+from labelproof.review.dataset import Dataset
 from labelproof.review.review import Review
 from labelproof.review.saving import Origin
+from labelproof.review.scoring import Settings
 from labelproof.review.store import places
+from labelproof.review.workspace import Workspace
 
 AnyPath = str | PathLike[str]
 
@@ -26,7 +33,9 @@ class Options(TypedDict, total=False):
     protocol: str | None
     iou: float | None
     conf: float | None
-    ignore: int | None
+    ignore: int | Sequence[int] | None
+    split: str | Sequence[str] | None
+    encoding: str | None
     max_dets: int | None
     gt_format: str | None
     pred_format: str | None
@@ -35,14 +44,17 @@ class Options(TypedDict, total=False):
     people: bool | None
     by: str | None
     gold: bool | None
+    moved: Mapping[str, AnyPath | None] | None
+    """By the old path of each source of a review file, where it is now."""
 
 
 _PATH_OPTIONS = "images", "gt_classes", "pred_classes"
+_NAMES = "labels", "predictions"
 
 
 def open_review(
-    ground_truth: AnyPath,
-    *predictions: AnyPath | None,
+    ground_truth: object,
+    *predictions: object,
     fix: bool = False,
     as_is: bool = False,
     review_file: AnyPath | None = None,
@@ -51,14 +63,20 @@ def open_review(
     progress: Progress = quietly,
     **options: Unpack[Options],
 ) -> Review:
-    """Open annotation files, or a review file in place of them.
+    """Open annotation files, labels in memory, or a review file in place of them.
 
     Work is written to `review_file` as it is done, and resumed from it, but with `read_only` only
     resumed. With `lazy`, label maps are left to `Review.read_maps`. Raises `InputError` if the
     files cannot be read or, unless `fix` or `as_is` settles it, if a mismatch between them would
     make the score meaningless.
     """
-    paths = [Path(path) for path in (ground_truth, *predictions) if path is not None]
+    sets = [each for each in (ground_truth, *predictions) if each is not None]
+    in_memory = {n: each for n, each in enumerate(sets) if not isinstance(each, str | PathLike)}
+    paths = [_path_of(each, number, len(sets)) for number, each in enumerate(sets)]
+    if in_memory and review_file is not None:
+        raise InputError(
+            tr("A review file needs annotation files. Write them first, with save_as.")
+        )
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     given |= {name: Path(given[name]) for name in _PATH_OPTIONS if name in given}
     reopening = None
@@ -69,7 +87,8 @@ def open_review(
         paths, given = reopening.paths, reopening.options
 
     # Saving must not depend on the working directory, which a notebook may change meanwhile.
-    review = _read(paths if read_only else [path.absolute() for path in paths], progress, **given)
+    fixed = [p if read_only or n in in_memory else p.absolute() for n, p in enumerate(paths)]
+    review = _read(fixed, in_memory, progress, **given)
     review.origin = Origin.of(paths, given)
     if reopening:
         reopening.resume(review, progress)
@@ -84,16 +103,26 @@ def open_review(
     return review
 
 
+def _path_of(given: object, number: int, count: int) -> Path:
+    """Labels in memory only get a name."""
+    if isinstance(given, str | PathLike):
+        return Path(given)
+    return Path(f"predictions-{number}" if number and count > 2 else _NAMES[number > 0])
+
+
 def _read(
     paths: list[Path],
+    in_memory: dict[int, object],
     progress: Progress,
     *,
     images: Path | None = None,
     task: str | None = None,
-    protocol: str = "coco",
+    protocol: str | None = None,
     iou: float = 0.5,
     conf: float = 0.25,
-    ignore: int | None = None,
+    ignore: int | Sequence[int] = (),
+    split: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     max_dets: int | None = None,
     gt_format: str | None = None,
     pred_format: str | None = None,
@@ -103,15 +132,26 @@ def _read(
     by: str | None = None,
     gold: bool = False,
 ) -> Review:
-    rules = _protocol(protocol, max_dets)
+    _protocol(protocol or "coco", max_dets)  # a bad option fails before the work, not after
     check_thresholds(iou, conf)
-    inputs = [formats.Input(paths[0], gt_format, gt_classes)]
-    inputs += [formats.Input(path, pred_format, pred_classes) for path in paths[1:]]
-    project = formats.load(inputs, images, progress, people, by, gold)
+    ignored = tuple(np.ravel(ignore).tolist())
+    inputs = [
+        formats.Input(
+            path,
+            *((pred_format, pred_classes) if number else (gt_format, gt_classes)),
+            encoding=encoding,
+            ignore=ignored,
+            task=task,
+            data=in_memory.get(number),
+        )
+        for number, path in enumerate(paths)
+    ]
+    project = formats.load(inputs, images, progress, people, by, gold, split=split)
     for side in project.sides:
-        if ignore is not None and isinstance(side.source, MapSource):
-            side.source.ignore = ignore
-    return Review(project, task, rules, iou, conf)
+        if ignored and isinstance(side.source, MapSource) and hasattr(side.source, "ignore"):
+            side.source.ignore = ignored[-1]
+    rules = _protocol(protocol or ("lvis" if project.federation else "coco"), max_dets)
+    return Review(Workspace(Dataset(project), Settings(task, rules, iou, conf)))
 
 
 def _settle_mismatches(review: Review, fix: bool, as_is: bool) -> None:

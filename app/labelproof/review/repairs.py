@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +10,13 @@ from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.formats import Side
 from labelproof.metrics.comparison import Figures
-from labelproof.metrics.detection.comparison import DetectionComparison
-from labelproof.metrics.detection.suppression import suppressed
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.review.history import Change, Edit, Recipe
 from labelproof.review.sets import ObjectSet
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
+from labelproof.review.summaries import all_figures
+from labelproof.review.workspace import Workspace
 
 TUNING_WARNING = "Tuning on a test set inflates the score."
 
@@ -37,29 +34,29 @@ class Suppression:
 class Repairs:
     """A repair changes the review, and reaches a source file only through `save(repairs=True)`."""
 
-    def __init__(self, review: "Review") -> None:
-        self._review = review
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._found: dict[tuple[ObjectSet, ...], tuple[list[Edit], list[Mismatch]]] = {}
         self.tuning: list[str] = []
         """The thresholds that were tried against these labels, for reports to record."""
 
     @property
     def applied(self) -> list[Edit]:
-        return [edit for edit in self._review.history.done if edit.repair]
+        return self._workspace.history.repairs
 
     @property
     def mismatches(self) -> list[Mismatch]:
         """Those that are left. Ordinary edits cause none, so only a repair brings a new search."""
-        review = self._review
-        if review.scanner.pending:
+        work = self._workspace
+        if work.dataset.scanner.pending:
             return []
-        if review.pair not in self._found or self._found[review.pair][0] != self.applied:
-            found = diagnose(review.images, review.classes, review.sides)
-            self._found[review.pair] = self.applied, found
-        return self._found[review.pair][1]
+        if work.pair not in self._found or self._found[work.pair][0] != self.applied:
+            found = diagnose(work.images, work.classes, self._sides)
+            self._found[work.pair] = self.applied, found
+        return self._found[work.pair][1]
 
     def findings(self) -> list[Finding]:
-        sets, pair = self._review.sets, self._review.pair
+        sets, pair = self._workspace.sets, self._workspace.pair
         left = [
             Finding(
                 code,
@@ -98,17 +95,17 @@ class Repairs:
                 self.apply(mismatch)
 
     def suggest_classes(self) -> list[ClassSuggestion]:
-        return suggest_class_map(self._review.images, self._review.classes, self._review.sides)
+        return suggest_class_map(self._workspace.images, self._workspace.classes, self._sides)
 
     def map_classes(self, mapping: Mapping[str, str | None]) -> None:
         """Rename predicted classes, all at once. None leaves a class's predictions out."""
-        review = self._review
-        if unknown := {*mapping, *filter(None, mapping.values())} - set(review.classes):
+        work = self._workspace
+        if unknown := {*mapping, *filter(None, mapping.values())} - set(work.classes):
             raise InputError(f"There is no class called {min(unknown)!r}.")
-        targets = [mapping.get(name, name) for name in review.classes]
+        targets = [mapping.get(name, name) for name in work.classes]
         left_out = np.array([target is None for target in targets])
         labels = np.array(
-            [review.classes.index(t or n) for t, n in zip(targets, review.classes, strict=True)]
+            [work.classes.index(t or n) for t, n in zip(targets, work.classes, strict=True)]
         )
 
         def rename(objects: Objects) -> None:
@@ -118,25 +115,26 @@ class Repairs:
         recipe = self._recipe("class-map", dict(mapping), ("class-mapping",))
         self._change("Map the predicted classes", recipe, PREDICTIONS, rename)
 
+    def merge_classes(self, old: str, new: str) -> None:
+        """Let the locked sets follow a merge of two classes."""
+        work = self._workspace
+        name = work.classes[work.dataset.label_number(old)]
+        for owner in work.sets:
+            if owner.locked and owner is not work.ground_truth:
+                with work.choosing(owner):
+                    self.map_classes({name: new})
+
     def preview_suppression(self, iou: float, progress: Progress = quietly) -> Suppression:
-        review, trial = self._review, self._review.copy()
-        try:
-            trial.repairs.suppress(iou, progress)
-            trial.comparison.prepare(progress)
-            self._note_tuning(iou)
-            before, after = (each.metrics | each.overall for each in (review, trial))
-            return Suppression(iou, len(review.pair[-1]) - len(trial.pair[-1]), before, after)
-        finally:
-            vars(trial).clear()  # it refers to itself, and would wait for a full collection
+        trial = self._workspace.copy()
+        Repairs(trial).suppress(iou, progress)
+        trial.comparison.prepare(progress)
+        self._note_tuning(iou)
+        before, after = (all_figures(each.comparison) for each in (self._workspace, trial))
+        return Suppression(iou, len(self._workspace.pair[-1]) - len(trial.pair[-1]), before, after)
 
     def suppress(self, iou: float, progress: Progress = quietly) -> None:
         """Leave out the predictions that non-maximum suppression at `iou` removes."""
-        comparison = self._review.comparison
-        if not isinstance(comparison, DetectionComparison) or comparison.pairing.predictions.is_map:
-            raise InputError(
-                "Segments of a label map do not overlap, so there is nothing to suppress."
-            )
-        rows = suppressed(comparison.pairing, iou, progress)
+        rows = self._workspace.comparison.suppressed(iou, progress)
         self._note_tuning(iou)
         name = f"Suppress predictions that overlap by more than IoU {iou:g}"
         recipe = self._recipe("suppression", float(iou), ("suppression",))
@@ -144,19 +142,23 @@ class Repairs:
 
     def repeat(self, recipe: Recipe) -> None:
         """Make a repair again. That of a mismatch is made only if the mismatch is still there."""
-        review, pair = self._review, self._review.pair
-        review.read_maps()
-        review.choose(*(review.sets[number] for number in reversed(recipe.pair)))
+        work, pair = self._workspace, self._workspace.pair
+        work.dataset.read_maps()
+        work.choose(*(work.sets[number] for number in reversed(recipe.pair)))
         if recipe.method == "class-map":
             self.map_classes(recipe.argument)
         elif recipe.method == "suppression":
             self.suppress(recipe.argument)
         elif found := [m for m in self.mismatches if m.apply and m.codes == recipe.codes]:
             self.apply(found[0])
-        review.choose(*reversed(pair))
+        work.choose(*reversed(pair))
+
+    @property
+    def _sides(self) -> list[Side]:
+        return [owner.read for owner in self._workspace.pair]
 
     def _recipe(self, method: str, argument: object, codes: tuple[str, ...]) -> Recipe:
-        return Recipe(method, argument, codes, tuple(o.number for o in self._review.pair))
+        return Recipe(method, argument, codes, tuple(o.number for o in self._workspace.pair))
 
     def _note_tuning(self, iou: float) -> None:
         if (tried := f"NMS at IoU {iou:g}") not in self.tuning:
@@ -170,7 +172,7 @@ class Repairs:
         alter: Callable[[Objects], None],
         rows: Ints | None = None,
     ) -> None:
-        owner = self._review.pair[side]
+        owner = self._workspace.pair[side]
         annotations = owner.annotations
         if rows is None:  # a map's ignored values are deleted rows, which a repair may bring back
             rows = (
@@ -184,4 +186,4 @@ class Repairs:
             change = Change(
                 owner.number, rows[changed], before[changed], after[changed], is_repair=True
             )
-            self._review.history.do(Edit(name, [change], repair=recipe))
+            self._workspace.history.do(Edit(name, [change], repair=recipe))

@@ -1,130 +1,141 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
-from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakSet
 
-import numpy as np
-from msgspec.structs import replace
-
-from labelproof import formats
-from labelproof.checks import Inspector
-from labelproof.data.arrays import Floats, Ints
-from labelproof.data.objects import Objects
-from labelproof.data.problems import SEVERITIES, Finding, InputError
-from labelproof.data.progress import Progress, quietly
-from labelproof.formats.maps.scans import ImageScan
-from labelproof.metrics.comparison import Figures
-from labelproof.metrics.outcomes import Kind
-from labelproof.metrics.protocols import Protocol
-from labelproof.metrics.similarity import BoxGeometry, Selection
+from labelproof.data.problems import Finding
+from labelproof.metrics.comparison import Comparison, Figures
 from labelproof.review import summaries
 from labelproof.review.change_log import LogEntry, change_log
-from labelproof.review.comparing import Comparing, Pair
-from labelproof.review.history import Change, History
-from labelproof.review.painting import Painting
+from labelproof.review.editor import Editor
+from labelproof.review.findings import Findings
 from labelproof.review.repairs import Repairs
-from labelproof.review.saving import Saving
-from labelproof.review.scanning import Scanner
-from labelproof.review.sets import ObjectSet, set_names
+from labelproof.review.saving import Origin, Saver
+from labelproof.review.sets import ObjectSet
 from labelproof.review.summaries import Row
 from labelproof.review.triage import Triage
-from labelproof.tasks import MODEL, PEOPLE
+from labelproof.review.workspace import Workspace
+from labelproof.tasks import Task
 
 if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
+    from labelproof.review.store.journal import Journal
     from labelproof.review.suspects import Suspects
-    from labelproof.review.team.team import Team
+    from labelproof.review.team import Team
     from labelproof.review.versus import Versus
 
-_WELL_COVERED = 0.3
 
+class Review:
+    """Sets of objects on the same images. Every figure is exact after every edit.
 
-class Review(Comparing, Painting, Saving):
-    """Sets of objects on the same images. Every figure is exact after every edit."""
+    It only gathers its parts under one name. None of them knows of it.
+    """
 
     alive: ClassVar[WeakSet["Review"]] = WeakSet()
+    origin: Origin
 
-    def __init__(
-        self,
-        project: formats.Project,
-        task: str | None,
-        protocol: Protocol,
-        iou: float,
-        conf: float,
-        scanner: Scanner | None = None,
-    ) -> None:
-        self.images, self.classes = project.images, project.classes
-        if protocol.federated and project.federation is None:
-            raise InputError(
-                f"The {protocol.name} protocol needs LVIS ground truth, with neg_category_ids."
-            )
-        self._project, self.protocol = project, protocol
-        self.people = project.people
-        """Whether the sets are annotators' labels, which are matched by optimal assignment."""
-        self.roles = PEOPLE if project.people else MODEL
-        self.set_names = set_names(project.sides)
-        self.sets = [ObjectSet(self, number, read) for number, read in enumerate(project.sides)]
-        self.ground_truth = self.sets[0]
-        self.predictions = self.sets[1] if len(self.sets) > 1 else None
-        self.gold = self.sets[0] if project.gold else None
-        """Between people: the set that the others are judged against, if there is one."""
-        self.triage = Triage(self)
-        self.history = History(self._apply, self.triage.apply)
-        self.repairs = Repairs(self)
-        self.scanner = scanner or Scanner(self.sets, self.images)
-        self._image_numbers = {name: index for index, name in enumerate(self.images.names)}
-        self._findings: dict[tuple[str, Pair], list[Finding]] = {}
-        self._inspectors: dict[Pair, Inspector] = {}
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, dataset, scoring = workspace, workspace.dataset, workspace.scoring
+        self.images, self.classes, self.history = dataset.images, dataset.classes, workspace.history
+        self.sets, self.gold = workspace.sets, workspace.gold
+        self.protocol, self.roles = scoring.protocol, scoring.roles
+        self.splits, self.summary = dataset.project.splits, dataset.project.summary
+        self.editor = editor = Editor(workspace)
+        self.repairs = Repairs(workspace)
+        self.triage = Triage(workspace, editor)
+        self.saver = saver = Saver(workspace, self.repairs)
+        self._findings = Findings(workspace, self.repairs)
+
+        self.choose, self.choosing = workspace.choose, workspace.choosing
+        self.comparison_with, self.read_maps = workspace.comparison_with, dataset.read_maps
+        self.set_task = scoring.set_task
+        self.figures_on_original_labels = scoring.figures_on_original_labels
+
+        self.move, self.set_box, self.add_box = editor.move, editor.set_box, editor.add_box
+        self.set_label, self.set_crowd = editor.set_label, editor.set_crowd
+        self.set_attribute, self.delete = editor.set_attribute, editor.delete
+        self.set_corners, self.rotate = editor.set_corners, editor.rotate
+        self.set_keypoints, self.add_pose = editor.set_keypoints, editor.add_pose
+        self.swap_sides, self.adopt, self.refit = editor.swap_sides, editor.adopt, editor.refit
+        self.paint, self.erase, self.add_mask = editor.paint, editor.erase, editor.add_mask
+        self.add_polygon, self.set_polygons = editor.add_polygon, editor.set_polygons
+        self.merge, self.split, self.paint_ignored = (
+            editor.merge,
+            editor.split,
+            editor.paint_ignored,
+        )
+
+        self.save, self.save_as, self.losses = saver.save, saver.save_as, saver.losses
+        self.discard_edits = saver.discard_edits
+
+        # To go
         self.alive.add(self)
-        super().__init__(task, iou, conf)
+        self.people, self.set_names = dataset.project.people, dataset.names
+        self.scanner, self.absorb = dataset.scanner, dataset.absorb
+        self.image_index, self.label_number = dataset.image_index, dataset.label_number
+        self.area_at, self.class_at = editor.area_at, editor.class_at
+        self.draft, self.save_draft = saver.draft, saver.save_draft
+        self.refuse_to_overwrite = saver.refuse_to_overwrite
+        self.sides = [owner.read for owner in self.pair]
+        self.parts: list[object] = []
+        for owner in self.sets:
+            owner.review = self
 
-    def image_index(self, image: str | int) -> int:
-        """An image's number, from its name or, if that is unique, its file name or stem."""
-        if not isinstance(image, str):
-            return range(len(self.images))[image]
-        if image in self._image_numbers:
-            return self._image_numbers[image]
-        paths = map(PurePosixPath, self.images.names)
-        found = [index for index, path in enumerate(paths) if image in (path.name, path.stem)]
-        if len(found) != 1:
-            raise KeyError(f"{len(found) or 'No'} images are called {image!r}.")
-        return found[0]
+    def copy(self) -> "Review":
+        """The sets as they are now, to try something on. It is not meant to be saved."""
+        return Review(self.workspace.copy())
 
-    def class_at(self, side: int, image: int, xywh: Floats) -> str | None:
-        """The class of the object of a set that a box covers best, if it covers one well."""
-        pairing = self.comparison.pairing
-        rows = pairing.sides[side].rows([image])
-        rows = rows[self.comparison.outcomes[side].kind[rows] != Kind.ABSENT.value]
-        own = Selection(Objects.of_boxes([image], [0], xywh), np.zeros(1, int), np.zeros(1, int))
-        others = Selection(pairing.sides[side].objects, rows, np.zeros(len(rows), int))
-        _, found, iou = BoxGeometry().overlaps(own, others)
-        if iou.max(initial=0) < _WELL_COVERED:
-            return None
-        return self.classes[int(others.objects.label[rows[found[iou.argmax()]]])]
+    # Sets and settings
 
-    # Label maps are read image by image
+    @property
+    def ground_truth(self) -> ObjectSet:
+        return self.workspace.ground_truth
 
-    def read_maps(self, images: Iterable[int] | None = None, progress: Progress = quietly) -> None:
-        """Read the maps of some images (default: all), unless that is done."""
-        pending = self.scanner.pending
-        wanted = [image for image in (pending if images is None else images) if image in pending]
-        scans: list[ImageScan] = []
-        for done, scan in enumerate(self.scanner.scan(wanted), 1):
-            scans.append(scan)
-            if done == len(wanted) or len(scans) > max(32, len(wanted) // 32):
-                self.absorb(scans)  # while the next ones are being decoded
-                scans.clear()
-            if len(wanted) > 1:
-                progress("Scoring label maps", done / len(wanted))
+    @property
+    def predictions(self) -> ObjectSet | None:
+        return self.workspace.predictions
 
-    def absorb(self, scans: Sequence[ImageScan]) -> None:
-        """Take in maps that `scanner.scan` has decoded, perhaps on another thread."""
-        for owner, rows in self.scanner.absorb(scans, self.classes).items():
-            self._note(owner, rows, owner.annotations.objects[rows])
+    @property
+    def pair(self) -> tuple[ObjectSet, ...]:
+        return self.workspace.pair
+
+    @property
+    def task(self) -> str:
+        return self.task_spec.name
+
+    @property
+    def task_spec(self) -> Task:
+        """All that the present task declares."""
+        return self.workspace.scoring.task
+
+    @property
+    def tasks(self) -> list[str]:
+        """The tasks that the data allows."""
+        return [task.name for task in self.workspace.scoring.tasks]
+
+    @property
+    def iou(self) -> float:
+        """The overlap that a match needs."""
+        return self.workspace.scoring.iou
+
+    @iou.setter
+    def iou(self, value: float) -> None:
+        self.workspace.scoring.set_thresholds(value, self.conf)
+
+    @property
+    def conf(self) -> float:
+        """The confidence from which predictions are counted and listed. AP uses them all."""
+        return self.workspace.scoring.conf
+
+    @conf.setter
+    def conf(self, value: float) -> None:
+        self.workspace.scoring.set_thresholds(self.iou, value)
 
     # Figures
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.workspace.comparison
 
     @property
     def metrics(self) -> Figures:
@@ -132,12 +143,22 @@ class Review(Comparing, Painting, Saving):
 
     @property
     def counts(self) -> dict[str, int]:
-        return summaries.counts(self)
+        sizes = [len(owner) + owner.read.left_out for owner in self.pair]
+        found = {
+            "images": len(self.images),
+            "ground_truth": sizes[0],
+            "predictions": sum(sizes[1:]),
+        }
+        return found if self.predictions is None else found | summaries.counts(self.comparison)
 
     @property
     def overall(self) -> Figures:
         """TP, FP, FN, precision, recall, F1 and mean IoU at the present thresholds."""
         return summaries.overall(self.comparison)
+
+    @property
+    def opening_figures(self) -> Figures:
+        return self.workspace.scoring.opening_figures
 
     @property
     def per_class(self) -> list[Row]:
@@ -153,87 +174,55 @@ class Review(Comparing, Painting, Saving):
 
     @property
     def findings(self) -> list[Finding]:
-        if (key := (self._task, self.pair)) not in self._findings:
-            checks = self.task_spec.checks[self.roles.matcher]
-            found = self._inspector.findings(
-                self.comparison, checks, self.task_spec.compares_pixels
-            )
-            self._findings[key] = self._with_mismatches(found)
-        return self._findings[key]
+        return self._findings.all()
 
     @property
     def blocking(self) -> list[Finding]:
-        """The findings that make the score meaningless. Finding them takes no scoring."""
-        return [
-            f
-            for f in self._with_mismatches(self._inspector.blocking(self.task_spec.compares_pixels))
-            if f.blocking
-        ]
-
-    def _with_mismatches(self, findings: list[Finding]) -> list[Finding]:
-        """Gravest first. A diagnosis stands in for the blocking symptoms of its own kind."""
-        diagnosed = self.repairs.findings()
-        codes = {finding.code for finding in diagnosed if finding.blocking}
-        findings = diagnosed + [f for f in findings if not (f.blocking and f.code in codes)]
-        return sorted(findings, key=lambda f: (not f.blocking, SEVERITIES.index(f.severity)))
+        return self._findings.blocking()
 
     @cached_property
     def team(self) -> "Team":
         """Scorecards, habits, agreement and consensus, if the sets are people's."""
-        from labelproof.review.team.team import Team
+        from labelproof.review.team import Team
 
-        return Team(self)
+        return Team(self.workspace, self._findings, self.triage, self.saver)
 
     def versus(self, first: ObjectSet, second: ObjectSet) -> "Versus":
         """Two models side by side."""
         from labelproof.review.versus import Versus
 
-        return Versus(self, first, second)
+        return Versus(self.workspace, first, second)
 
     @cached_property
     def suspects(self) -> "Suspects":
         from labelproof.review.suspects import Suspects
 
-        return Suspects(self)
+        return Suspects(self.workspace, self.editor)
+
+    # Edits
+
+    def rename_class(self, old: str, new: str) -> None:
+        """Onto the name of another class, this merges the two. Locked sets follow in memory."""
+        merged_into = self.editor.rename_class(old, new)
+        if merged_into is not None:
+            self.repairs.merge_classes(old, merged_into)
+
+    def undo(self) -> bool:
+        """Take back the last edit. False if there is none."""
+        return self.history.undo() is not None
+
+    def redo(self) -> bool:
+        return self.history.redo() is not None
 
     @property
     def change_log(self) -> list[LogEntry]:
-        return change_log(self)
-
-    def copy(self) -> "Review":
-        """The sets as they are now, to try something on. It is not meant to be saved."""
-        self.read_maps()
-        sides = [replace(side, objects=side.objects.copy()) for side in self._project.sides]
-        project = replace(self._project, classes=[*self.classes], sides=sides)
-        copy = Review(project, self._task, self.protocol, self.iou, self.conf, self.scanner)
-        if self.predictions is not None:
-            copy.choose(copy.sets[self.predictions.number], copy.sets[self.ground_truth.number])
-        return copy
+        return change_log(self.workspace)
 
     @property
-    def parts(self) -> list[object]:
-        """Emptying these, one attribute at a time, frees the review and spoils its copies."""
-        own = [self.history, self.triage, self.scanner, *self._comparisons.values()]
-        own += [self.team] if "team" in vars(self) else []
-        return [self, *own, *self.sets, *(owner.source for owner in self.sets)]
-
-    def _apply(self, change: Change) -> None:
-        owner = self.sets[change.set]
-        owner.in_source()
-        owner.annotations.objects[change.rows] = change.after
-        if change.is_repair:
-            self._opening_figures.clear()
-        self._note(owner, change.rows, change.before, change.after)
-
-    def _note(self, owner: ObjectSet, rows: Ints, *states: Objects) -> None:
-        self._touch(owner, states)
-        for pair, inspector in self._inspectors.items():
-            if owner in pair:
-                inspector.touch(pair.index(owner), rows)
-        self._findings.clear()
+    def modified(self) -> bool:
+        return any(owner.modified for owner in self.sets)
 
     @property
-    def _inspector(self) -> Inspector:
-        if self.pair not in self._inspectors:
-            self._inspectors[self.pair] = Inspector(self.sides, self.images)
-        return self._inspectors[self.pair]
+    def journal(self) -> "Journal":
+        """Keeps the review file, if there is one."""
+        return self.saver.journal

@@ -1,11 +1,10 @@
 """Writing sets back to their files, or to new ones."""
 
-from abc import ABC, abstractmethod
 from dataclasses import replace as changed
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -14,13 +13,13 @@ from labelproof.data.problems import SaveError, UnsavedRepair
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats.source import PendingSave
 from labelproof.review.copies import Copy, checksum_at
-from labelproof.review.history import Edit, History
+from labelproof.review.history import Edit
 from labelproof.review.repairs import Repairs
 from labelproof.review.sets import ObjectSet
+from labelproof.review.workspace import Workspace
 
 if TYPE_CHECKING:
     from labelproof.formats.exporting.draft import Draft
-    from labelproof.review.review import Review
     from labelproof.review.store.journal import Journal
 
 
@@ -36,26 +35,17 @@ class Origin(Struct, frozen=True):
         return cls([path.absolute() for path in paths], options | places)
 
 
-class Saving(ABC):
-    classes: list[str]
-    sets: list[ObjectSet]
-    history: History
-    repairs: Repairs
-    origin: Origin
-
-    @abstractmethod
-    def read_maps(self) -> None: ...
+class Saver:
+    def __init__(self, workspace: Workspace, repairs: Repairs) -> None:
+        self.classes, self.sets, self.history = workspace.classes, workspace.sets, workspace.history
+        self.repairs, self.read_maps = repairs, workspace.dataset.read_maps
 
     @cached_property
     def journal(self) -> "Journal":
         """Keeps the review file, if there is one."""
         from labelproof.review.store.journal import Journal
 
-        return Journal(cast("Review", self))
-
-    @property
-    def modified(self) -> bool:
-        return any(owner.modified for owner in self.sets)
+        return Journal(self.sets[0].review)
 
     def losses(
         self, owner: ObjectSet, format: str | None = None, progress: Progress = quietly
@@ -155,7 +145,7 @@ class Saving(ABC):
             while any(unsaved.intersection(edit.changes) for edit in self.history.done):
                 later.insert(0, self.history.done[-1])
                 self.history.undo()
-            self.history.do(Edit("Return to the saved state", taken_back))
+            self.history.do(Edit("return_to_saved", taken_back))
             for edit in later:
                 if edit.repair and not any(edit.changes[0] in o.saved for o in self.sets):
                     self.repairs.repeat(edit.repair)

@@ -8,32 +8,34 @@ import numpy as np
 from labelproof.data.arrays import Ints
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Annotations, Objects
 from labelproof.data.parallel import in_processes
 from labelproof.data.run_maps import VOID
+from labelproof.formats import Side
 from labelproof.formats.maps import MapSource
 from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image
 from labelproof.metrics.maps.pixels import MapPixels, by_id
-from labelproof.review.sets import ObjectSet
 
 _PIXELS_PER_SECOND = 300e6  # roughly, on one core
 
 
 class Scanner:
-    def __init__(self, sets: list[ObjectSet], images: Images) -> None:
-        self._images = images
-        self._sources = {s: s.source for s in sets if isinstance(s.source, MapSource)}
+    def __init__(self, sides: list[Side], sets: list[Annotations], images: Images) -> None:
+        self._sets, self._images = sets, images
+        self._sources = {
+            n: s.source for n, s in enumerate(sides) if isinstance(s.source, MapSource)
+        }
         self._maps: set[LabelMap] = set()
         self._pixels: dict[tuple[int, ...], MapPixels] = {}
-        first, *others = [*self._sources] or sets[:1]
+        first, *others = [*self._sources] or [0]
         self._pairs = [[first, other] for other in others] or [[first]]
         self.with_patches = False
         """Whether to find wrong regions in the same pass, for a caller that will list them."""
         self.pending = dict.fromkeys(range(len(images)) if self._sources else ())
         """The images whose maps are not read yet, in order."""
 
-    def pixels(self, pair: Sequence[ObjectSet]) -> MapPixels:
-        numbers = tuple(owner.number for owner in pair)
+    def pixels(self, pair: Sequence[int]) -> MapPixels:
+        numbers = tuple(pair)
         if numbers not in self._pixels:
             self._pixels[numbers] = MapPixels(self._images, self._maps)
         return self._pixels[numbers]
@@ -43,22 +45,22 @@ class Scanner:
         pixels = self._images.sizes[images].prod(axis=1).sum() * len(self._sources)
         return in_processes(self._job_for, images, pixels / _PIXELS_PER_SECOND)
 
-    def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[ObjectSet, Ints]:
+    def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[int, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""
         scans = [scan for scan in scans if scan.image in self.pending]
         added, ids = {}, {}
-        for place, (owner, source) in enumerate(self._sources.items()):
-            first_id = len(owner.annotations.objects)
+        for place, (number, source) in enumerate(self._sources.items()):
+            first_id = len(self._sets[number].objects)
             summaries = [scan.summaries[place] for scan in scans]
             segments = source.segments(summaries, classes, first_id)
-            owner.annotations.extend(segments)
+            self._sets[number].extend(segments)
             self._maps.update(mask.map for mask in segments.mask)
-            added[owner] = first_id + np.arange(len(segments))
-            ids[owner] = _ids_of_values(summaries, segments, first_id)
+            added[number] = first_id + np.arange(len(segments))
+            ids[number] = _ids_of_values(summaries, segments, first_id)
         for image, _, tables in scans:
             del self.pending[image]
             for pair, (shared, patches) in zip(self._pairs, tables, strict=True):
-                own = [ids[owner][image] for owner in pair]
+                own = [ids[number][image] for number in pair]
                 self.pixels(pair).remember(
                     image, by_id(shared, *own), patches and by_id(patches, *own)
                 )

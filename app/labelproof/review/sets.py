@@ -1,90 +1,87 @@
 """The named sets of a review, and live handles on their objects."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats
-from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
-from labelproof.data.objects import Annotations, Flag, Objects
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
+from labelproof.data.declarations import Attribute, AttributeValue, Skeleton
+from labelproof.data.masks import Polygons, Runs
+from labelproof.data.objects import Flag, Objects, outline_of
 from labelproof.data.run_maps import RunMap
-from labelproof.formats import Side, Source
-from labelproof.formats.maps import MapSource
+from labelproof.formats import Source
 from labelproof.metrics.boundary import boundary_iou
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import NOBODY, Kind, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.review.copies import Copy
-from labelproof.review.history import Change, shared_start
+from labelproof.review.dataset import Dataset
+from labelproof.review.history import Change, History, shared_start
+from labelproof.review.scoring import Scoring
 
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
+
+class _Shared(NamedTuple):
+    dataset: Dataset
+    history: History
+    scoring: Scoring
+    sets: "WeakValueDictionary[int, ObjectSet]"
+    """Weak, so that the sets do not keep each other alive. A handle may outlive its review."""
 
 
-def set_names(sides: Sequence[Side]) -> list[str]:
-    """File names, with as many of their folders as it takes to tell them apart."""
-    parts = [side.source.path.absolute().parts for side in sides]
-    for depth in range(1, max(map(len, parts)) + 1):
-        names = [side.name or "/".join(p[-depth:]) for side, p in zip(sides, parts, strict=True)]
-        if len(set(names)) == len(names):
-            return names
-    return [f"{s.name or s.source.path.name} ({n})" for n, s in enumerate(sides, 1)]
+def object_sets(dataset: Dataset, history: History, scoring: Scoring) -> list["ObjectSet"]:
+    shared = _Shared(dataset, history, scoring, WeakValueDictionary())
+    return [ObjectSet(number, shared) for number in range(len(dataset.annotations))]
 
 
 class ObjectSet:
     """The ground truth, one model's predictions, or one annotator's labels."""
 
-    def __init__(self, review: "Review", number: int, read: Side) -> None:
-        self.review = review
+    review: Any
+
+    def __init__(self, number: int, shared: "_Shared") -> None:
+        self._shared, shared.sets[number] = shared, self
+        self.images, self.classes = shared.dataset.images, shared.dataset.classes
         self.number = number
         """Its place in `Review.sets`."""
-        self.read = read
-        self.source: Source = read.source
-        self.annotations = Annotations(
-            read.objects,
-            len(review.images),
-            self.source.is_map,
-            self.source.has_instances,
-            self.source.cite,
-        )
-        self.left_out = read.left_out
+        self.name = shared.dataset.names[number]
+        """Short, and unlike that of any other set of the review."""
+        self.read = shared.dataset.project.sides[number]
+        self.source: Source = self.read.source
+        self.annotations = shared.dataset.annotations[number]
         self.locked = number > 0
         """All sets but the first refuse edits until this is set to False."""
         self.copy: Copy | None = None
         self.saved: list[Change] = []
         """The changes that its files, or their copy, hold."""
-        self._in_source = Objects.of_boxes([], [], [])
-
-    @property
-    def name(self) -> str:
-        """Short, and unlike that of any other set of the review."""
-        return self.review.set_names[self.number]
+        self.saved_names: dict[int, str] = {}
+        """By label, the new names of classes that they hold."""
 
     @property
     def side(self) -> int:
         """Its role in the comparisons that are in force."""
-        return TRUTH if self is self.review.ground_truth else PREDICTIONS
+        return TRUTH if self.number == self._shared.scoring.pair[0] else PREDICTIONS
 
     @property
     def is_model(self) -> bool:
-        return self.number > 0 and not self.review.people
+        return self.number > 0 and self._shared.scoring.roles.has_confidence
 
     @property
     def opposite(self) -> "ObjectSet | None":
         """The set that it is compared with."""
-        review = self.review
-        return review.predictions if self is review.ground_truth else review.ground_truth
+        for number in self._shared.scoring.pair[1 - self.side :][:1]:
+            return self._shared.sets.get(number) or ObjectSet(number, self._shared)
+        return None
 
     @property
     def comparison(self) -> Comparison:
         """With `opposite`."""
-        review = self.review
-        return review.comparison if self is review.ground_truth else review.comparison_with(self)
+        scoring = self._shared.scoring
+        return scoring.comparison(*(() if self.side == TRUTH else (scoring.pair[0], self.number)))
 
     @property
     def path(self) -> Path:
@@ -93,15 +90,14 @@ class ObjectSet:
     @property
     def richest_format(self) -> str:
         """The format that holds whatever the set may contain."""
-        if not isinstance(self.source, MapSource):
-            return "coco"
-        return "coco-panoptic" if self.source.is_panoptic else "maps"
+        return self.source.richest_format
 
     @property
     def modified(self) -> bool:
         """Whether it has edits that are not saved. Repairs do not count."""
         taken_back, made = self.since_saving()
-        return bool(taken_back) or not all(change.is_repair for change in made)
+        is_edited = bool(taken_back) or not all(change.is_repair for change in made)
+        return is_edited or self.new_names() != self.saved_names
 
     @property
     def repaired(self) -> bool:
@@ -109,20 +105,25 @@ class ObjectSet:
         return any(change.is_repair for change in self.since_saving()[1])
 
     def note_saved(self) -> None:
-        self.saved = self.review.history.changes(self.number)
+        self.saved, self.saved_names = self._shared.history.changes(self.number), self.new_names()
         if not self.copy:
-            self._in_source = Objects.of_boxes([], [], [])
+            self._shared.dataset.note_written(self.number)
 
     def in_source(self) -> Objects:
-        """The objects as its source files hold them. Call this before each change, too."""
-        objects, known = self.annotations.objects, len(self._in_source)
-        if known < len(objects):  # rows that are new here have not been changed yet
-            self._in_source.append(objects.view(slice(known, None)))
-        return self._in_source
+        """The objects as its source files hold them."""
+        return self._shared.dataset.in_source(self.number)
+
+    def new_names(self) -> dict[int, str]:
+        """By label, the classes that were renamed. A locked set keeps its own names."""
+        old: dict[int, str] = {}
+        for edit in self._shared.history.done if self.number == 0 or not self.locked else ():
+            if edit.code == "rename_class":
+                old.setdefault(edit.marks[0].key, edit.marks[0].before)
+        return {at: self.classes[at] for at, name in old.items() if self.classes[at] != name}
 
     def since_saving(self) -> tuple[list[Change], list[Change]]:
         """The saved changes that were taken back, and the changes that were made."""
-        present = self.review.history.changes(self.number)
+        present = self._shared.history.changes(self.number)
         shared = shared_start(self.saved, present)
         return self.saved[shared:], present[shared:]
 
@@ -134,24 +135,20 @@ class ObjectSet:
 
     def objects(self, image: str | int) -> list["ReviewObject"]:
         """The objects on an image, in file order."""
-        self.review.read_maps([index := self.review.image_index(image)])
+        dataset = self._shared.dataset
+        dataset.read_maps([index := dataset.image_index(image)])
         return [ReviewObject(self, row) for row in self.annotations.rows([index]).tolist()]
 
     def is_stuff(self, label: str) -> bool:
         """Whether all pixels of that class on an image are one segment."""
-        return isinstance(self.source, MapSource) and self.source.is_stuff(label)
+        return self.source.is_stuff(label)
 
-    def stored(self, mask: Mask, size: Size) -> Mask:
-        """A mask as this set keeps it. A set of polygons stays one wherever pixels allow it."""
-        if isinstance(mask, Polygons) and not self.annotations.is_map:
-            return mask
-        runs = mask.runs(size)
-        return (self._mostly_polygons and runs.as_polygons()) or runs
+    def attributes_of(self, label: str) -> list[Attribute]:
+        """Those that its files declare for a class, or else those in use."""
+        return self.source.attributes_of(label)
 
-    @cached_property
-    def _mostly_polygons(self) -> bool:
-        masks = self.source.as_written.mask[self.source.as_written.has(Flag.MASKED)][:1000]
-        return 2 * sum(isinstance(mask, Polygons) for mask in masks) > len(masks)
+    def skeleton_of(self, label: str) -> Skeleton | None:
+        return self.source.skeleton_of(label)
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,7 +159,22 @@ class ReviewObject:
     id: int
 
     def __repr__(self) -> str:
-        return f"<{self.label} #{self.id} on {self.image} at {self.box}>"
+        return f"<{self.label} #{self.cited} on {self.image} at {self.box}>"
+
+    @property
+    def cited(self) -> str:
+        """Its id in its file, or else its row there."""
+        return self.owner.annotations.cite(self.id)
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it was added since its files were read."""
+        return self.id >= len(self.owner.source.records)
+
+    @property
+    def state(self) -> Objects:
+        """A copy of its row."""
+        return self.owner.annotations.objects[np.array([self.id])]
 
     @property
     def image_index(self) -> int:
@@ -170,11 +182,11 @@ class ReviewObject:
 
     @property
     def image(self) -> str:
-        return self.owner.review.images.names[self.image_index]
+        return self.owner.images.names[self.image_index]
 
     @property
     def label(self) -> str:
-        return self.owner.review.classes[int(self.owner.annotations.objects.label[self.id])]
+        return self.owner.classes[int(self.owner.annotations.objects.label[self.id])]
 
     @property
     def box(self) -> boxes.Box:
@@ -185,6 +197,21 @@ class ReviewObject:
     def score(self) -> float | None:
         objects = self.owner.annotations.objects
         return float(objects.score[self.id]) if self._has(Flag.SCORED) else None
+
+    @property
+    def attributes(self) -> dict[str, AttributeValue]:
+        """A copy: `Review.set_attribute` changes them."""
+        return dict(self.owner.annotations.objects.extra.value(ATTRIBUTES, self.id) or {})
+
+    @property
+    def corners(self) -> Floats | None:
+        """Of a rotated box: four rows of x and y."""
+        return self._points(CORNERS)
+
+    @property
+    def keypoints(self) -> Floats | None:
+        """A row of x, y and visibility for each. A point that is not labelled is 0, 0, 0."""
+        return self._points(KEYPOINTS)
 
     @property
     def crowd(self) -> bool:
@@ -201,9 +228,9 @@ class ReviewObject:
     @property
     def runs(self) -> Runs:
         """Its pixels: those of its mask or, without one, of its box."""
-        objects = self.owner.annotations.objects
-        mask: Mask = objects.mask[self.id] or rectangle(objects.xywh[self.id])
-        return mask.runs(self.owner.review.images.size(self.image_index))
+        return outline_of(self.owner.annotations.objects, self.id).runs(
+            self.owner.images.size(self.image_index)
+        )
 
     @property
     def mask(self) -> Bools:
@@ -212,7 +239,9 @@ class ReviewObject:
 
     @property
     def polygons(self) -> list[Floats]:
-        """The x, y points of each part, if its mask is polygons."""
+        """The x, y points of each part, if it is polygons or a rotated box."""
+        if (corners := self.corners) is not None:
+            return [corners]
         mask = self.owner.annotations.objects.mask[self.id]
         return mask.outlines() if isinstance(mask, Polygons) else []
 
@@ -256,6 +285,10 @@ class ReviewObject:
     @property
     def _outcomes(self) -> SideOutcomes:
         return self.owner.comparison.outcomes[self.owner.side]
+
+    def _points(self, column: Column) -> Floats | None:
+        points = self.owner.annotations.objects.extra.value(column, self.id)
+        return None if points is None else np.array(points)
 
     def _has(self, flag: int) -> bool:
         return bool(self.owner.annotations.objects.flags[self.id] & flag)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.metrics.protocols import SIZE_NAMES
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
 
 Row = dict[str, Any]
 
@@ -39,19 +36,18 @@ def caption(name: str) -> str:
     return _CAPTIONS.get(name, name)
 
 
-def counts(review: "Review") -> dict[str, int]:
-    sizes = [len(owner) + owner.left_out for owner in review.pair]
-    found = {"images": len(review.images), "ground_truth": sizes[0], "predictions": sum(sizes[1:])}
-    if review.predictions is None:
-        return found
-    total = review.comparison.by_class().total()
-    kinds = review.comparison.outcomes[PREDICTIONS].kind
-    return found | {
+def counts(comparison: Comparison) -> dict[str, int]:
+    total, kinds = comparison.by_class().total(), comparison.outcomes[PREDICTIONS].kind
+    return {
         "tp": int(total.tp[0]),
         "fp": int(total.fp[0]),
         "fn": int(total.fn[0]),
         "duplicates": int(np.count_nonzero(kinds == Kind.DUPLICATE.value)),
     }
+
+
+def all_figures(comparison: Comparison) -> Figures:
+    return comparison.figures() | overall(comparison)
 
 
 def overall(comparison: Comparison) -> Figures:

@@ -1,22 +1,16 @@
 """Two models of a review, side by side. Everything but a `Bootstrap` follows edits."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.versus.bootstrap import Bootstrap
-from labelproof.metrics.versus.errors import Contender, SetErrors, Split, split_objects
-from labelproof.metrics.versus.regions import RegionSplitter
-from labelproof.metrics.versus.resampling import class_figure
+from labelproof.metrics.versus.errors import SetErrors, Split, Splitter
 from labelproof.review import summaries
 from labelproof.review.sets import ObjectSet, ReviewObject
-from labelproof.review.watching import Watch
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
+from labelproof.review.workspace import Watch, Workspace
 
 
 class Difference(NamedTuple):
@@ -33,18 +27,22 @@ class Difference(NamedTuple):
 class Versus:
     """`first` is the baseline: a positive change, and a fixed error, favour `second`."""
 
-    def __init__(self, review: "Review", first: ObjectSet, second: ObjectSet) -> None:
-        models = [s for s in review.sets if s.is_model and s is not review.ground_truth]
+    def __init__(self, workspace: Any, first: ObjectSet, second: ObjectSet) -> None:
+        self.review = first.review
+        self.workspace: Workspace
+        workspace = getattr(workspace, "workspace", workspace)
+        models = workspace.models
         if first is second or first not in models or second not in models:
             raise InputError("Comparing models needs two different sets of predictions.")
-        self.review, self.first, self.second = review, first, second
-        self._watch = Watch(review)
-        self._regions: RegionSplitter | None = None
+        self.workspace, self.first, self.second = workspace, first, second
+        self._watch = Watch(workspace)
+        self._splitter: Splitter
         self._split: Split | None = None
 
     @property
     def comparisons(self) -> tuple[Comparison, Comparison]:
-        return self.review.comparison_with(self.first), self.review.comparison_with(self.second)
+        first, second = map(self.workspace.comparison_with, (self.first, self.second))
+        return first, second
 
     # Figures
 
@@ -57,11 +55,11 @@ class Versus:
     @property
     def class_figure(self) -> str:
         """What `per_class` compares."""
-        return class_figure(self.comparisons[0])
+        return self.comparisons[0].class_figure
 
     def figures(self) -> dict[str, Difference]:
         """`metrics` and `overall`."""
-        first, second = (c.figures() | summaries.overall(c) for c in self.comparisons)
+        first, second = (summaries.all_figures(c) for c in self.comparisons)
         return {name: Difference(first[name], second[name]) for name in first}
 
     def per_class(self) -> dict[str, Difference]:
@@ -69,14 +67,14 @@ class Versus:
         columns = (c.class_table()[self.class_figure].tolist() for c in self.comparisons)
         return {
             name: difference
-            for name, *values in zip(self.review.classes, *columns, strict=True)
+            for name, *values in zip(self.workspace.classes, *columns, strict=True)
             if (difference := Difference(*map(summaries.plain, values))) != (None, None)
         }
 
     def bootstrap(self) -> Bootstrap:
         """A snapshot of the present state, whose `run` gives the intervals."""
-        self.review.read_maps()
-        return Bootstrap(*self.comparisons)
+        self.workspace.dataset.read_maps()
+        return self.workspace.scoring.task.bootstrap(*self.comparisons)
 
     # Errors
 
@@ -91,30 +89,26 @@ class Versus:
 
     def split(self, progress: Progress = quietly) -> Split:
         """All three lists. The same ones are returned until something changes."""
-        (first, second), numbers = self.comparisons, (self.first.number, self.second.number)
-        edited = self._watch.edited_images([getattr(self.review, t) for t in first.thresholds])
+        (first, second), scoring = self.comparisons, self.workspace.scoring
+        edited = self._watch.edited_images([getattr(scoring, name) for name in first.thresholds])
         if edited is None:
-            self._regions = self._split = None
+            numbers = self.first.number, self.second.number
+            self._splitter, self._split = scoring.task.split(first, second, numbers), None
         elif len(edited):
+            self._splitter.forget(edited)
             self._split = None
-            if self._regions:
-                self._regions.forget(edited)
-        if self._split is not None:
-            return self._split
-        if isinstance(first, SemanticComparison) and isinstance(second, SemanticComparison):
-            self._regions = self._regions or RegionSplitter(first, second, numbers)
-            self._split = self._regions.split(progress)
-        else:
-            self._split = split_objects(*map(Contender, (first, second), numbers))
+        if self._split is None:
+            self._split = self._splitter.split(progress)
         return self._split
 
     def reason(self, errors: SetErrors, index: int) -> str:
         """Why it is an error, and whose. One that both models make is told of the second."""
-        culprit = self.review.sets[errors.set[index]]
-        return f"{self.review.comparison_with(culprit).reason_for(errors, index)} ({culprit.name})"
+        culprit = self.workspace.sets[errors.set[index]]
+        reason = self.workspace.comparison_with(culprit).reason_for(errors, index)
+        return f"{reason} ({culprit.name})"
 
     def target(self, errors: SetErrors, index: int) -> ReviewObject:
         """The missed label, or the false prediction."""
-        review, missed = self.review, errors.side[index] == TRUTH
-        owner = review.ground_truth if missed else review.sets[errors.set[index]]
+        work, missed = self.workspace, errors.side[index] == TRUTH
+        owner = work.ground_truth if missed else work.sets[errors.set[index]]
         return ReviewObject(owner, errors.id.item(index))

@@ -13,6 +13,7 @@ from labelproof.formats import EXPORTS
 from labelproof.formats.writing import explained
 from labelproof.report.agreement import agreement
 from labelproof.report.feedback import feedback_names, write_feedback
+from labelproof.review import Review
 from labelproof.review.team import PASS_MARK, Decision, Team
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -42,13 +43,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    team = _open(arguments)
-    result = agreement(team)
+    review = _open(arguments)
+    team = review.team
+    result = agreement(review)
     earlier = _earlier(team, arguments.since)
     if arguments.consensus:
-        result["consensus"] = _write_consensus(team, arguments.consensus, arguments.to)
+        result["consensus"] = _write_consensus(review, arguments.consensus, arguments.to)
     if arguments.feedback:
-        result["feedback"] = _write_feedback(team, arguments.feedback, earlier)
+        result["feedback"] = _write_feedback(review, arguments.feedback, earlier)
     if arguments.json:
         print(json.dumps(result))
     else:
@@ -65,7 +67,7 @@ def run(arguments: Namespace) -> int:
     )
 
 
-def _open(arguments: Namespace) -> Team:
+def _open(arguments: Namespace) -> Review:
     for option, needed in _NEEDS.items():
         if getattr(arguments, option) is not None and getattr(arguments, needed) is None:
             raise InputError(f"--{option} has an effect only together with --{needed}.")
@@ -81,7 +83,7 @@ def _open(arguments: Namespace) -> Team:
     if arguments.pass_mark is not None:
         team.pass_mark = arguments.pass_mark
     team.consensus.quorum = arguments.quorum
-    return team
+    return review
 
 
 def _earlier(team: Team, since: Path | None) -> list[Path | None]:
@@ -98,12 +100,12 @@ def _earlier(team: Team, since: Path | None) -> list[Path | None]:
     return found
 
 
-def _write_consensus(team: Team, path: Path, format: str | None) -> dict[str, Any]:
-    consensus = team.consensus
+def _write_consensus(review: Review, path: Path, format: str | None) -> dict[str, Any]:
+    consensus = review.team.consensus
     format = format or _format_named_by(path, consensus.richest_format)
     objects, losses = consensus.export(path, format)
     tell(*(f"not kept: {loss}" for loss in losses))
-    names = team.review.images.names
+    names = review.images.names
     disputes = [
         {"image": names[d.image], "box": d.versions[0].object.box, "reason": d.reason}
         for d in consensus.undecided
@@ -124,15 +126,17 @@ def _format_named_by(path: Path, richest: str) -> str | None:
     return None
 
 
-def _write_feedback(team: Team, folder: Path, earlier: list[Path | None]) -> list[dict[str, Any]]:
+def _write_feedback(
+    review: Review, folder: Path, earlier: list[Path | None]
+) -> list[dict[str, Any]]:
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    pages = [folder / f"{name}.html" for name in feedback_names(team.annotators)]
+    pages = [folder / f"{name}.html" for name in feedback_names(review.team.annotators)]
     return [
         {
             "annotator": owner.name,
             "output": str(page),
-            "since": write_feedback(team.review, owner, page, old),
+            "since": write_feedback(review, owner, page, old),
         }
-        for owner, page, old in zip(team.annotators, pages, earlier, strict=True)
+        for owner, page, old in zip(review.team.annotators, pages, earlier, strict=True)
     ]

@@ -14,7 +14,6 @@ from labelproof.data.problems import InputError
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
 from labelproof.report.comparison import comparison
 from labelproof.review.summaries import caption
-from labelproof.review.versus import Versus
 
 _CLASSES_SHOWN = 15
 
@@ -39,7 +38,7 @@ def run(arguments: Namespace) -> int:
     review = open_scored(arguments, least=3)
     if len(review.sets) > 3:
         raise InputError(f"Give two sets of predictions to compare, not {len(review.sets) - 1}.")
-    versus = Versus(review, *review.sets[1:])
+    versus = review.versus(*review.sets[1:])
     review.choose(versus.second)
     failed = failed_gates(review, arguments)
     with progress_bar() as progress:

@@ -3,7 +3,6 @@
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,20 +16,21 @@ from labelproof.formats.exporting.draft import Draft
 from labelproof.formats.people.stand_in import stand_in
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import voted_map
+from labelproof.review.notes import LEFT_OUT
+from labelproof.review.saving import Saver
 from labelproof.review.team import merging
 from labelproof.review.team.attributes import VotedAttributes
 from labelproof.review.team.disputes import Dispute, Version, find_disputes, versions_in
-from labelproof.review.triage import LEFT_OUT
-
-if TYPE_CHECKING:
-    from labelproof.review.team.team import Team
+from labelproof.review.team.raters import Raters
+from labelproof.review.triage import Triage
+from labelproof.review.workspace import Workspace
 
 
 class Consensus:
     """It reads the sets, and never changes them."""
 
-    def __init__(self, team: "Team") -> None:
-        self._team, self._review = team, team.review
+    def __init__(self, workspace: Workspace, raters: Raters, triage: Triage, saver: Saver) -> None:
+        self._work, self._raters, self._triage, self._saver = workspace, raters, triage, saver
         self._quorum: int | None = None
         self._disputes: tuple[Ratings | None, int | None, list[Dispute]] = None, None, []
 
@@ -41,7 +41,7 @@ class Consensus:
 
     @quorum.setter
     def quorum(self, votes: int | None) -> None:
-        most = len(self._team.annotators)
+        most = len(self._raters.annotators)
         if votes is not None and not 1 <= votes <= most:
             raise InputError(f"The quorum must be from 1 to {most}, the number of annotators.")
         self._quorum = votes
@@ -49,11 +49,11 @@ class Consensus:
     @property
     def disputes(self) -> list[Dispute]:
         """By image, decided ones included. Semantic maps have none: each pixel is voted on."""
-        if self._review.task == "semantic":
+        if self._work.scoring.task.counts_pixels:
             return []
-        ratings = self._team.ratings
+        ratings = self._raters.ratings
         if self._disputes[0] is not ratings or self._disputes[1] != self._quorum:
-            found = find_disputes(ratings, self._team.annotators, self._needed(ratings.asked))
+            found = find_disputes(ratings, self._raters.annotators, self._needed(ratings.asked))
             self._disputes = ratings, self._quorum, found
         return [*self._disputes[2]]
 
@@ -72,10 +72,10 @@ class Consensus:
         self._settle(dispute, [part.versions[0] for part in dispute.parts])
 
     def is_decided(self, dispute: Dispute) -> bool:
-        return all(part.key in self._review.triage.decisions for part in dispute.parts)
+        return all(part.key in self._triage.decisions for part in dispute.parts)
 
     def taken(self, dispute: Dispute) -> list[Version]:
-        decisions = {self._review.triage.decisions.get(part.key) for part in dispute.parts}
+        decisions = {self._triage.decisions.get(part.key) for part in dispute.parts}
         return [version for version in dispute.versions if version.key in decisions]
 
     def chosen(self, dispute: Dispute) -> Version | None:
@@ -88,7 +88,7 @@ class Consensus:
 
     @property
     def richest_format(self) -> str:
-        if self._review.task == "semantic":
+        if self._work.scoring.task.counts_pixels:
             return "maps"
         return "coco-panoptic" if self._is_map else "coco"
 
@@ -122,23 +122,23 @@ class Consensus:
         self, path: Path, format: str | None, replace: bool = False, progress: Progress = quietly
     ) -> tuple[int, list[str]]:
         """`write` and `losses` together, which merges only once."""
-        self._review.refuse_to_overwrite(path)
+        self._saver.refuse_to_overwrite(path)
         draft, losses = self._draft(format, progress)
         draft.write(path, replace, progress)
         return len(draft.ids), losses
 
     def _settle(self, dispute: Dispute, taken: list[Version]) -> None:
-        with self._review.history.step("Settle a dispute"):
+        with self._work.history.step("settle"):
             for part in dispute.parts:
                 choice = next((each.key for each in part.versions if each in taken), LEFT_OUT)
-                self._review.triage.decide(part.key, choice)
+                self._triage.decide(part.key, choice)
 
     def _needed(self, asked: Ints) -> Ints:
         return asked // 2 + 1 if self._quorum is None else np.minimum(asked, self._quorum)
 
     def _members(self) -> Ints:
         """By unit and annotator, the versions that go into the merged set."""
-        ratings, decisions = self._team.ratings, self._review.triage.decisions
+        ratings, decisions = self._raters.ratings, self._triage.decisions
         drawn = (ratings.ids >= 0).sum(axis=1) >= self._needed(ratings.asked)
         ids = np.where(drawn[:, None], ratings.ids, NOTHING)
         for part in (part for dispute in self.disputes for part in dispute.parts):
@@ -149,51 +149,51 @@ class Consensus:
 
     def _merged(self, progress: Progress) -> tuple[Objects, Ints]:
         """The objects and, by object and annotator, the versions that each is made of."""
-        review, annotators = self._review, self._team.annotators
+        work, annotators = self._work, self._raters.annotators
         if len(annotators) < 2:
             raise InputError("A consensus needs at least two annotators.")
-        if review.task == "semantic":
+        if self._work.scoring.task.counts_pixels:
             objects = self._voted_maps(progress)
             return objects, np.full((len(objects), len(annotators)), NOTHING)
         ids = self._members()
         ids = ids[(ids >= 0).any(axis=1)]
         versions, unit = versions_in(ids, annotators)
-        objects = merging.merged(versions, unit, review.classes)
-        if review.task != "boxes":
-            merging.merge_masks(objects, versions, unit, review.images, progress)
+        objects = merging.merged(versions, unit, work.classes)
+        if self._work.scoring.task.compares_pixels:
+            merging.merge_masks(objects, versions, unit, work.images, progress)
         order = np.lexsort((*objects.xywh.T[::-1], objects.image))
         objects, ids = objects[order], ids[order]
         if self._is_map:
             for start, stop in pairwise([*run_starts(objects.image).nonzero()[0], len(objects)]):
-                size = review.images.size(objects.image[start])
+                size = work.images.size(objects.image[start])
                 merging.remove_overlaps(objects.view(slice(start, stop)), size)
         kept = (~objects.has(Flag.DELETED)).nonzero()[0]
         return objects[kept], ids[kept]
 
     def _voted_maps(self, progress: Progress) -> Objects:
-        self._review.read_maps()
-        people, given = self._team.people, self._team.annotators_per_image
+        self._work.dataset.read_maps()
+        people, given = self._raters.people, self._raters.per_image
         parts, needed = [Objects.of_boxes([], [], [])], self._needed(given)
         for image in given.nonzero()[0].tolist():
             progress("Merging", image / len(given))
-            voted = voted_map(people, self._review.images, image, int(needed[image]))
+            voted = voted_map(people, self._work.images, image, int(needed[image]))
             parts.append(merging.segments(voted, image))
         return Objects.joined(*parts)
 
     @property
     def _is_map(self) -> bool:
-        of_maps = all(owner.annotations.is_map for owner in self._team.annotators)
-        return of_maps and self._review.task != "boxes"
+        of_maps = all(owner.annotations.is_map for owner in self._raters.annotators)
+        return of_maps and self._work.scoring.task.compares_pixels
 
     def _draft(self, format: str | None, progress: Progress) -> tuple[Draft, list[str]]:
         """Ready to be written, and what that would lose."""
-        (objects, ids), annotators = self._merged(progress), self._team.annotators
+        (objects, ids), annotators = self._merged(progress), self._raters.annotators
         attributes = VotedAttributes([owner.source for owner in annotators], ids)
-        kept = self._team.annotators_per_image.nonzero()[0]
+        kept = self._raters.per_image.nonzero()[0]
         objects.image = kept.searchsorted(objects.image)
         # Objects may overlap unless all sets are maps, and then a map is no model for them.
         model = min(annotators, key=lambda owner: owner.annotations.is_map)
         source = stand_in(model.source, kept, attributes.fields)
         format = format or self.richest_format
-        draft = formats.draft(format, source, objects, self._review.classes, progress)
+        draft = formats.draft(format, source, objects, self._work.classes, progress)
         return draft, draft.losses + attributes.losses

@@ -1,0 +1,97 @@
+"""What the reviewer has said: verdicts and comments, reviewed images, and settled disputes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from functools import partial
+from typing import Any, NamedTuple
+
+from labelproof.data.objects import Annotations
+from labelproof.data.words import tr, tr_later
+from labelproof.metrics.outcomes import error_key, region_key
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+
+ObjectKey = tuple[int, int]
+"""A set's number and an object's id."""
+WHOLE = -1
+LEFT_OUT: ObjectKey = -1, -1
+"""The decision that no version of a disputed object is right."""
+
+
+class Verdict(StrEnum):
+    MODEL_WRONG = "model_wrong"
+    LABEL_WRONG = "label_wrong"
+    UNSURE = "unsure"
+
+    @property
+    def caption(self) -> str:
+        return tr(_CAPTIONS[self])
+
+
+_CAPTIONS = {
+    Verdict.MODEL_WRONG: tr_later("Model is wrong"),
+    Verdict.LABEL_WRONG: tr_later("Label is wrong"),
+    Verdict.UNSURE: tr_later("Unsure"),
+}
+VERDICTS = None, *Verdict
+
+
+class Note(NamedTuple):
+    verdict: Verdict | None = None
+    comment: str = ""
+
+
+class Subject(NamedTuple):
+    """What a note is about: an object, as compared with one other set."""
+
+    set: int
+    id: int
+    against: int
+    seed: int = WHOLE
+    """For a wrong region, one of its pixels. The object is then the labelled segment."""
+
+
+class Notebook:
+    """Only the history writes to it, through `setters`."""
+
+    def __init__(self, sets: Sequence[Annotations]) -> None:
+        self._sets = sets
+        self.notes: dict[Subject, Note] = {}
+        self.reviewed: dict[int, bool] = {}
+        """Its keys are the images that are marked as reviewed."""
+        self.decisions: dict[tuple[ObjectKey, ...], ObjectKey] = {}
+        """For the versions of each disputed object of a consensus, the one that was chosen."""
+        self.index: defaultdict[tuple[int, int, bool], dict[int, Note]] = defaultdict(dict)
+        """The notes by `subject_keys`, for each pair of sets, of its objects and of its regions."""
+        self.on_region: defaultdict[object, dict[Subject, Note]] = defaultdict(dict)
+        """A pixel can have several notes, if painting has given it to another segment."""
+
+    @property
+    def setters(self) -> dict[str, Callable[[Any, Any], None]]:
+        return {
+            "notes": self._put_note,
+            "reviewed": partial(_put, self.reviewed),
+            "decisions": partial(_put, self.decisions),
+        }
+
+    def _put_note(self, subject: Subject, note: Note | None) -> None:
+        """Either of a subject's two sets may be taken as the truth."""
+        _put(self.notes, subject, note)
+        own, row, against, seed = subject
+        if seed == WHOLE:
+            _put(self.index[own, against, False], error_key(TRUTH, row), note)
+            if own != against:
+                _put(self.index[against, own, False], error_key(PREDICTIONS, row), note)
+            return
+        key = region_key(self._sets[own].objects.image.item(row), seed)
+        _put(subjects := self.on_region[frozenset((own, against)), key], subject, note)
+        latest = next(reversed(subjects.values()), None)
+        for pair in (own, against), (against, own):
+            _put(self.index[*pair, True], key, latest)
+
+
+def _put(table: dict[Any, Any], key: object, value: object) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

@@ -1,0 +1,100 @@
+"""What all parts of a review work on: the sets, their history, the notes and the comparisons."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from labelproof.data.arrays import Ints
+from labelproof.data.words import tr
+from labelproof.metrics.comparison import Comparison
+from labelproof.review.dataset import Dataset
+from labelproof.review.history import Change, History
+from labelproof.review.notes import Notebook
+from labelproof.review.scoring import Scoring, Settings
+from labelproof.review.sets import ObjectSet, object_sets
+
+
+class Workspace:
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        self.dataset, self.images, self.classes = dataset, dataset.images, dataset.classes
+        self.notebook = Notebook(dataset.annotations)
+        setters = self.notebook.setters
+        setters["classes"], setters["images"] = dataset.name_class, dataset.set_image_cell
+        self.history = History(dataset.apply, setters)
+        self.scoring = Scoring(dataset, self.history, settings)
+        self.sets = object_sets(dataset, self.history, self.scoring)
+        self.gold = self.sets[0] if dataset.project.gold else None
+        """Between people: the set that the others are judged against, if there is one."""
+
+    def copy(self) -> "Workspace":
+        """The sets as they are now, to try something on."""
+        copy = Workspace(self.dataset.copy(), self.scoring.settings)
+        copy.scoring.pair = self.scoring.pair
+        return copy
+
+    @property
+    def pair(self) -> tuple[ObjectSet, ...]:
+        """The ground truth and, if there are any, the predictions."""
+        return tuple(self.sets[number] for number in self.scoring.pair)
+
+    @property
+    def ground_truth(self) -> ObjectSet:
+        return self.sets[self.scoring.pair[0]]
+
+    @property
+    def predictions(self) -> ObjectSet | None:
+        return self.ground_truth.opposite
+
+    @property
+    def models(self) -> list[ObjectSet]:
+        return [owner for owner in self.sets if owner.is_model and owner is not self.ground_truth]
+
+    def choose(self, predictions: ObjectSet, ground_truth: ObjectSet | None = None) -> None:
+        """Say which of several sets `metrics` and all other shorthand are about."""
+        truth = self.ground_truth if ground_truth is None else ground_truth
+        if self.sets == [predictions]:
+            return
+        if truth is predictions or not {truth, predictions} <= set(self.sets):
+            raise ValueError(tr("Choose two different sets of this review."))
+        self.scoring.pair = truth.number, predictions.number
+
+    @contextmanager
+    def choosing(
+        self, predictions: ObjectSet, ground_truth: ObjectSet | None = None
+    ) -> Iterator[None]:
+        """`choose`, for a while."""
+        before = self.scoring.pair
+        self.choose(predictions, ground_truth)
+        try:
+            yield
+        finally:
+            self.scoring.pair = before
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.scoring.comparison()
+
+    def comparison_with(self, other: ObjectSet, truth: ObjectSet | None = None) -> Comparison:
+        """Any two sets, under the present task and thresholds. It follows edits too."""
+        return self.scoring.comparison((truth or self.ground_truth).number, other.number)
+
+
+class Watch:
+    """For results that are kept per image: which images have to be looked at again."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._setting: object = None
+        self._changes: set[Change] = set()
+
+    def edited_images(self, *setting: object) -> Ints | None:
+        """Since the last call. None stands for all: the `setting` or the data as a whole is new."""
+        work = self._workspace
+        changes = {change for owner in work.sets for change in work.history.changes(owner.number)}
+        unread = len(work.dataset.scanner.pending)
+        setting += work.scoring.task, work.ground_truth, unread, work.history.repairs
+        same, news = setting == self._setting, changes ^ self._changes
+        self._setting, self._changes = setting, changes
+        images = (change.after.image for change in news)
+        return np.unique(np.concatenate([np.empty(0, np.int64), *images])) if same else None
