@@ -16,7 +16,6 @@ import labelproof
 from labelproof.demo import Demo, write_demo
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.segments import STUFF, THINGS
-from labelproof.review.team import Team
 from tests.maps.sets import Opened
 
 Record = dict[str, Any]
@@ -183,7 +182,7 @@ def test_panopticapi_scores_a_decent_model(demo: Demo) -> None:
 
 @pytest.mark.parametrize("task", ["boxes", "masks"])
 def test_each_annotator_has_a_habit_of_their_own(demo: Demo, task: str) -> None:
-    team = Team(labelproof.open(demo.gold, *demo.annotators, gold=True, task=task))
+    team = labelproof.open(demo.gold, *demo.annotators, gold=True, task=task).team
     kinds = [{habit.kind for habit in team.habits(owner)} for owner in team.annotators]
     assert kinds == [{"width"}, {"missing"}, {"wrong_class", "extra"}]
     assert [card.decision for card in team.scorecards] == ["accept", "check_more", "reject"]

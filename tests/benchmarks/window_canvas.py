@@ -104,7 +104,7 @@ def _crowded(name, folder, paths):
     main = open_window(folder, paths)
     wait(0.5)
     pane, viewport = main.page.canvas.panes[0], main.page.canvas.viewport
-    corners = pane.shapes.figures.bounds[pane.shapes.side == TRUTH]
+    corners = pane.shapes.outlines.bounds[pane.shapes.side == TRUTH]
     middles = (corners[:, :2] + corners[:, 2:]) / 2
     grip = middles[np.hypot(*(middles - np.divide(SIZE, 2)).T).argmin()]
 
@@ -198,7 +198,7 @@ def brush(folder, seed):
         write_semantic(folder / name, [each] * 20) for name, each in zip("ab", maps, strict=True)
     ]
     main = open_window(folder, paths)
-    while main.session.review.scanner.pending:
+    while main.session.review.workspace.dataset.scanner.pending:
         wait(0.05)
     main.commands["brush_tool"].trigger()
     main.session.changed.connect(main.page.headline.refresh)

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QApplication
 
 from labelproof.data.label_maps import LabelMap, Segment
 from labelproof.data.run_maps import RunMap
-from labelproof.gui.canvas import still, viewport
-from labelproof.gui.canvas.picture import Picture
+from labelproof.gui.canvas import scene, viewport
+from labelproof.gui.canvas.pane import Pane
 from labelproof.report import look
 from tests.gui.test_painting import open_maps, street
 from tests.map_reviews import write_panoptic, write_semantic
@@ -39,7 +39,7 @@ def on_screen(user, index=0):
 
 def painted_anew(user, index=0):
     canvas = user.page.canvas
-    twin = Picture(user.session, canvas.viewport, canvas.photos, lambda: canvas.tool)
+    twin = Pane(canvas.toolbox, canvas.photos)
     twin.resize(canvas.panes[index].size())
     twin.resizeEvent = lambda _: None  # it has no say in the viewport's size
     twin.sets = canvas.panes[index].sets
@@ -117,7 +117,7 @@ def test_a_drag_shows_before_it_is_scored(user, tmp_path):
     user.open_pair(tmp_path, [("cat", [20, 20, 60, 60])], [("cat", [100, 20, 60, 60], 0.9)])
     with user.dragging((50, 50), (50, 130)):
         user.hover(130, 50)
-        assert user.page.canvas.panes[0].shapes.figures.bounds[0].tolist() == [100, 20, 160, 80]
+        assert user.page.canvas.panes[0].shapes.outlines.bounds[0].tolist() == [100, 20, 160, 80]
         user.qtbot.waitUntil(lambda: look.MATCH in user.colours_at(100, 35))
 
 
@@ -159,7 +159,7 @@ def blurred_distance(first, second):
 
 @pytest.mark.parametrize("task", ["panoptic", "semantic"])
 def test_strokes_on_a_label_map_leave_no_trace(user, tmp_path, monkeypatch, task):
-    monkeypatch.setattr(still, "_QUICK", 0)
+    monkeypatch.setattr(scene, "_QUICK", 0)
     maps = {"gt": street(10), "pred": street(40)}
     if task == "panoptic":
         open_maps(user, *(write_panoptic(tmp_path / f"{n}.json", [m]) for n, m in maps.items()))

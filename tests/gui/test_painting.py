@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.gui import map_reader
-from labelproof.gui.flows import loading
+from labelproof.gui import review_page
+from labelproof.gui.flows import open_flow
 from labelproof.gui.recent import Request
 from tests.gui.user import SHIFT
 from tests.map_reviews import write_panoptic, write_semantic
@@ -19,7 +19,7 @@ def street(person_width):
 
 def open_maps(user, *paths):
     user.open(*paths)
-    user.qtbot.waitUntil(lambda: not user.review.scanner.pending)
+    user.qtbot.waitUntil(lambda: not user.review.workspace.dataset.scanner.pending)
     user.settle()
     return paths
 
@@ -168,12 +168,12 @@ def test_corners_of_a_polygon_are_moved_added_and_removed(user, tmp_path):
 
 
 def test_the_first_image_is_usable_before_the_rest_are_scored(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(map_reader, "_BATCH", 1)
-    monkeypatch.setattr(loading, "_HEAD_START", 0)
+    monkeypatch.setattr(review_page, "_BATCH", 1)
+    monkeypatch.setattr(open_flow, "_HEAD_START", 0)
     paths = [write_panoptic(tmp_path / f"{name}.json", [street(10)] * 30) for name in "ab"]
     user.window.opening.open(Request.of(paths, {}))
     assert len(user.page.canvas.panes[0].shapes) == 6
-    assert user.review.scanner.pending
+    assert user.review.workspace.dataset.scanner.pending
     assert user.page.headline.progress.isVisible()
     user.qtbot.waitUntil(lambda: not user.page.headline.progress.isVisible())
     assert user.review.counts["tp"] == 90

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import labelproof
-from labelproof.gui.dialogs.failure import FailureDialog
+from labelproof.gui.application import FailureDialog
 from labelproof.report import look
 from labelproof.review import suspects
 from labelproof.review.versus import Versus
@@ -189,7 +189,7 @@ def test_a_file_of_several_annotators_is_offered_split(user, tmp_path):
     labels = [("cat", CAT, {"rater_id": name}) for name in ("r1", "r2")]
     with user.answering("Compare"):
         user.open(write_pair(tmp_path, labels, [])[0])
-    assert (user.review.set_names, user.figure("f1")[0]) == (["r1", "r2"], "1.000")
+    assert (user.review.workspace.dataset.names, user.figure("f1")[0]) == (["r1", "r2"], "1.000")
     assert user.page.verdicts.buttons[labelproof.Verdict.MODEL_WRONG].text() == "r2 wrong  Q"
 
 
@@ -209,7 +209,7 @@ def test_the_annotator_field_is_chosen_from_those_of_the_file(user, tmp_path):
 
     with user.answering(choose_and_open):
         user.press("Ctrl+O")
-    assert (offered, user.review.set_names) == (["None", "hand: a, b"], ["a", "b"])
+    assert (offered, user.review.workspace.dataset.names) == (["None", "hand: a, b"], ["a", "b"])
 
 
 def test_an_unexpected_exception_can_be_copied_and_loses_no_work(user, models, monkeypatch):

@@ -163,7 +163,7 @@ def test_side_by_side_panes_zoom_at_the_pointer_and_pan_together(opened):
 def test_hovering_explains_an_object(opened):
     opened.hover(155, 125)
     texts = [label.text() for label in opened.window.statusBar().findChildren(QLabel)]
-    assert "dog #1: No dog is predicted here at confidence 0.25 or more." in texts
+    assert "dog #2: No dog is predicted here at confidence 0.25 or more." in texts
 
 
 def test_a_finding_leads_to_its_object_and_goes_when_mended(user, tmp_path):

@@ -2,17 +2,11 @@
 
 from dataclasses import dataclass
 
-from labelproof.formats.maps import MapSource
 from labelproof.report import look
-from labelproof.review import ObjectSet, Review
+from labelproof.review import Review
 
 MAP_TASKS = "semantic", "panoptic"
-MAP_MODES = {
-    "difference": "Difference",
-    "truth": "Ground truth",
-    "prediction": "Prediction",
-    "outlines": "Outlines",
-}
+MAP_MODES = {mode: mode.title() for mode in ("difference", "truth", "prediction", "outlines")}
 
 
 @dataclass(frozen=True)
@@ -35,24 +29,7 @@ class View:
     """Whether it takes the place of the canvas."""
     side_panel: str = "objects"
 
-    def pane_sets(self, review: Review) -> list[list[ObjectSet]]:
-        """What each pane shows. Label maps are compared two at a time, so they go side by side."""
-        truth, *chosen = review.pair
-        others = [owner for owner in review.sets if owner not in review.pair]
-        if not (self.all_sets and others):
-            return [[owner] for owner in review.pair] if self.side_by_side else [[*review.pair]]
-        if self.side_by_side or review.task in MAP_TASKS:
-            numbers = [*self.beside]
-            if chosen[0].number not in numbers or truth.number in numbers:
-                numbers = sorted([chosen[0].number, others[0].number])
-            return [[truth, review.sets[number]] for number in numbers]
-        return [[truth, *chosen, *others]]
-
-    def colours_by_set(self, review: Review) -> bool:
-        return self.all_sets and not self.side_by_side and review.task not in MAP_TASKS
-
 
 def class_colour(review: Review, name: str) -> str:
-    source, classes = review.ground_truth.source, review.classes
-    own = source.colour(name) if isinstance(source, MapSource) else None
+    own, classes = review.ground_truth.source.colour(name), review.classes
     return own or look.class_colour(classes.index(name) if name in classes else len(classes))

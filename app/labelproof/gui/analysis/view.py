@@ -210,7 +210,7 @@ class AnalysisView(QWidget):
 
     def _draw_slices(self, card: Card) -> None:
         review = self._session.review
-        if review.ground_truth not in self._fields and not review.scanner.pending:
+        if review.ground_truth not in self._fields and not review.workspace.dataset.scanner.pending:
             self._fields[review.ground_truth] = self._background.start(fields, review)
         search = self._fields.get(review.ground_truth)
         found = search.result() if search and search.done() else None

@@ -8,31 +8,16 @@ from PySide6.QtGui import QAction, QContextMenuEvent, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 
 from labelproof.data.boxes import Box
-from labelproof.gui.canvas.box_tool import BoxTool
-from labelproof.gui.canvas.key_pointer import KeyPointer
-from labelproof.gui.canvas.legend import Legend
-from labelproof.gui.canvas.mask_tools import Brush, Eraser, Fill, IgnoreBrush, Knife, PolygonTool
-from labelproof.gui.canvas.pane import Pane
+from labelproof.gui.canvas.drawing import drawing_of
+from labelproof.gui.canvas.pane import KeyPointer, Pane
 from labelproof.gui.canvas.photos import Photos
-from labelproof.gui.canvas.select_tool import SelectTool, move_within_image
-from labelproof.gui.canvas.tool import Tool
-from labelproof.gui.canvas.toolbars import OptionStrip, tool_column
-from labelproof.gui.canvas.viewport import Viewport
-from labelproof.gui.dialogs.class_picker import ClassPicker
+from labelproof.gui.canvas.select_tool import move_within_image
+from labelproof.gui.canvas.strips import Legend, OptionStrip, tool_column
+from labelproof.gui.canvas.tool import Tool, Toolbox
+from labelproof.gui.class_picker import ClassPicker
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, label, row
 from labelproof.review import Review
-
-TOOLS: dict[str, type[Tool]] = {
-    "select": SelectTool,
-    "box": BoxTool,
-    "polygon": PolygonTool,
-    "brush": Brush,
-    "eraser": Eraser,
-    "fill": Fill,
-    "knife": Knife,
-    "ignore": IgnoreBrush,
-}
 
 _CONTEXT_MENU = "adopt", "change_class", "crowd", "merge", "delete", "zoom_selection", "fit"
 
@@ -45,12 +30,12 @@ class Canvas(QWidget):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._session, self._actions = session, actions
-        self.viewport: Viewport = Viewport(self)
+        self._drawing = drawing_of(session.review)
+        self.toolbox = Toolbox(session, self._drawing.select, self)
+        self.viewport = self.toolbox.viewport
         self.photos = Photos(session.review.images, self)
-        self.tool_name = "select"
-        self.tool = TOOLS[self.tool_name](session, self.viewport)
-        self.panes = [Pane(session, self.viewport, self.photos, lambda: self.tool) for _ in "ab"]
-        self._key_pointers = [*map(KeyPointer, self.panes)]
+        self.panes = [Pane(self.toolbox, self.photos) for _ in "ab"]
+        self._key_pointers = [KeyPointer(self.toolbox, pane) for pane in self.panes]
         self._position = label(role="muted")
         self.options = OptionStrip(session, actions)
         self.options.offer(())
@@ -60,12 +45,13 @@ class Canvas(QWidget):
         footer.setStretchFactor(legend, 1)
         layout = column(self.options, pictures, footer)
         layout.setStretchFactor(pictures, 1)
-        tools = tool_column(actions, [name for name in TOOLS if session.offers_tool(name)])
+        tools = tool_column(actions, self._drawing)
         self.setLayout(row(tools, layout, spacing=0))
         self.setFocusProxy(self.panes[0])
 
         for pane in self.panes:
             pane.pointed.connect(self._repaint)
+        self.toolbox.changed.connect(self._follow_tool)
         session.refreshed.connect(self._repaint)
         self.viewport.changed.connect(self._show_position)
         session.view_changed.connect(self._arrange)
@@ -80,43 +66,38 @@ class Canvas(QWidget):
     def key_pointer(self) -> KeyPointer:
         return self._key_pointers[self.panes[1].hasFocus()]
 
-    def set_tool(self, name: str) -> None:
-        self.cancel_drag()
-        self.tool_name, self.tool = name, TOOLS[name](self._session, self.viewport)
-        self.options.offer(self.tool.options)
-        self.setFocus()
-        self.tool_changed.emit()
-        self._repaint()
+    @property
+    def tool(self) -> Tool:
+        return self.toolbox.tool
 
-    def cancel_drag(self) -> None:
-        self.tool.cancel()
-        for pane in self.panes:
-            pane.drop_drag()
+    tool_name = property(lambda self: self.tool.name)  # SHIM
+
+    def set_tool(self, name: str) -> None:  # SHIM
+        tools = self._drawing.select, *self._drawing.tools
+        self.toolbox.take(next(tool for tool in tools if tool.name == name))
+
+    def finish(self) -> None:  # SHIM
+        self.tool.finish()
 
     def escape(self) -> None:
         """Give up the drag, or else the tool, or else the selection."""
-        if not self.tool.busy and self.tool_name == "select":
+        in_hand, select = type(self.tool), self._drawing.select
+        if not self.tool.busy and in_hand is select:
             self._session.select([])
-        self.set_tool(self.tool_name if self.tool.busy else "select")
+        self.toolbox.take(in_hand if self.tool.busy else select)
 
     def nudge(self, dx: int, dy: int) -> None:
         selection = self._session.selection
-        self._session.edit(lambda review: move_within_image(review, selection, dx, dy))
+        self._session.edit_selection("move", lambda r: move_within_image(r, selection, dx, dy))
 
     def stretch(self, dx: int, dy: int) -> None:
-        """Move the right and bottom edges of the selected boxes."""
+        tool = self._drawing.select(self._session, self.viewport)
 
         def resize(review: Review) -> None:
-            with review.history.step("Resize"):
-                for target in self._session.selection:
-                    left, top, right, bottom = target.box
-                    far = (
-                        max(right + dx, min(right, left + 1)),
-                        max(bottom + dy, min(bottom, top + 1)),
-                    )
-                    review.set_box(target, (left, top, *far))
+            for target in self._session.selection:
+                tool.handles_of(target).stretch(dx, dy)
 
-        self._session.edit(resize)
+        self._session.edit_selection("resize", resize)
 
     def select_all(self) -> None:
         shapes = self.panes[0].shapes
@@ -141,8 +122,11 @@ class Canvas(QWidget):
         self._position.show()
         return picture
 
-    def finish(self) -> None:
-        self.tool.finish()
+    def _follow_tool(self) -> None:
+        self.options.offer(self.tool.options)
+        self.setFocus()
+        self.tool_changed.emit()
+        self._repaint()
 
     def _pick_class(
         self, current: str, at: QPoint | None, answer: Callable[[str | None], None]
@@ -157,18 +141,19 @@ class Canvas(QWidget):
         picker.pop_up(at or pane.mapToGlobal(pane.rect().center()))
 
     def show_image(self) -> None:
-        self.cancel_drag()
+        self.toolbox.cancel()
         self.tool.leave()
         self.viewport.set_image(*self._session.review.images.size(self._session.image))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addActions([self._actions[name] for name in _CONTEXT_MENU])
+        own = [command.name for command in self._drawing.own_commands if command.icon]
+        menu.addActions([self._actions[name] for name in (*own, *_CONTEXT_MENU)])
         menu.popup(event.globalPos())
 
     def _arrange(self) -> None:
-        shown = self._session.view.pane_sets(self._session.review)
+        shown = self._drawing.shapes.sets_by_pane(self._session)
         for pane, sets in zip(self.panes, [*shown, []], strict=False):
             pane.sets = sets
             pane.invalidate()
@@ -187,12 +172,7 @@ class Canvas(QWidget):
             for pane in self.panes
             if pane.point is not None and pane.sets
         ]
-        hovered, session = self.tool.hovered, self._session
-        if hovered and not hovered.deleted and session.scored:
-            said.append(f"{hovered.label} #{hovered.id}: {hovered.reason}")
-        else:
-            said.append(self.tool.hint)
-        self.described.emit(".   ".join(filter(None, said)))
+        self.described.emit(".   ".join(filter(None, [*said, self.tool.describe()])))
 
     def _show_position(self) -> None:
         points = [

@@ -1,12 +1,13 @@
-"""Small pieces of drawing that scenes and tools share."""
+"""Small pieces of drawing and picking that scenes and tools share."""
 
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QByteArray, QDataStream, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
 
 from labelproof.data.arrays import Bools, Floats
+from labelproof.data.masks import Mask, Polygons
 from labelproof.gui.pens import pen, translucent
 from labelproof.report import look
 
@@ -21,6 +22,30 @@ def in_view(corners: Floats, area: QRectF) -> Bools:
     )
 
 
+def distances_to_lines(point: Floats, starts: Floats, ends: Floats) -> Floats:
+    """From a point to the nearest place on each line. x and y are along the last axis."""
+    line, offset = ends - starts, point - starts
+    along = ((offset * line).sum(axis=-1) / np.maximum((line**2).sum(axis=-1), 1e-12)).clip(0, 1)
+    return np.asarray(np.linalg.norm(offset - along[..., None] * line, axis=-1))
+
+
+def polygon_of(points: Floats) -> QPolygonF:
+    stored = QByteArray(len(points).to_bytes(4) + points.astype(">f8").tobytes())
+    QDataStream(stored) >> (polygon := QPolygonF())  # far quicker than point by point
+    return polygon
+
+
+def path_of(mask: Mask) -> QPainterPath:
+    path = QPainterPath()
+    path.setFillRule(
+        Qt.FillRule.WindingFill if isinstance(mask, Polygons) else Qt.FillRule.OddEvenFill
+    )
+    for ring in mask.outlines():
+        path.addPolygon(polygon_of(ring))
+        path.closeSubpath()
+    return path
+
+
 def in_white(painter: QPainter, draw: Callable[[], None]) -> None:
     """A white line with a dark edge shows on anything."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -31,9 +56,10 @@ def in_white(painter: QPainter, draw: Callable[[], None]) -> None:
         draw()
 
 
-def draw_handles(painter: QPainter, points: list[QPointF], radius: float = 3.5) -> None:
+def draw_handles(painter: QPainter, points: Floats, radius: float = 3.5) -> None:
+    """At x, y places in the pane."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(pen(look.INK, 1))
     painter.setBrush(QColor("white"))
-    for point in points:
-        painter.drawEllipse(point, radius, radius)
+    for x, y in points.tolist():
+        painter.drawEllipse(QPointF(x, y), radius, radius)

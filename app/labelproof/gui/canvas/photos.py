@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage, QPainter
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats import read_photo
 from labelproof.gui.jobs import Background
 
@@ -41,9 +42,9 @@ class Photos(Background):
     def get(self, image: int) -> Pyramid | str:
         """The photo, or why there is none to show."""
         if image not in self._loading:
-            return "No photo found. File > Open takes their folder."
+            return tr("No photo found. File > Open takes their folder.")
         try:
-            return self._loading[image].result() if self._loading[image].done() else "Loading…"
+            return self._loading[image].result() if self._loading[image].done() else tr("Loading…")
         except InputError as error:
             return str(error)
 

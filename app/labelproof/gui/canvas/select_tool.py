@@ -1,6 +1,8 @@
-"""Picking, moving and resizing."""
+"""Picking and moving objects, and the handles that reshape them."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -8,65 +10,133 @@ from PySide6.QtGui import QPainter
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
-from labelproof.gui.canvas.painting import draw_handles, in_view
+from labelproof.data.words import tr, tr_later
+from labelproof.gui.canvas.painting import draw_handles
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tool import REACH, Pointer, Tool
-from labelproof.gui.canvas.vertices import Vertex, vertex_at
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.pens import pen, translucent
 from labelproof.gui.session import Session
-from labelproof.review import Review, ReviewObject
+from labelproof.review import ObjectSet, Review, ReviewObject
 
-Handle = tuple[int, int]
-"""Along each axis: 0 for the near edge, 2 for the far one, and 1 for neither."""
+Drag = Callable[[Pointer, Pointer], None]
+"""Makes the whole edit, from where the drag began to where it is now."""
 
-_CURSORS = {
-    (0, 0): Qt.CursorShape.SizeFDiagCursor,
-    (2, 2): Qt.CursorShape.SizeFDiagCursor,
-    (2, 0): Qt.CursorShape.SizeBDiagCursor,
-    (0, 2): Qt.CursorShape.SizeBDiagCursor,
-    (0, 1): Qt.CursorShape.SizeHorCursor,
-    (2, 1): Qt.CursorShape.SizeHorCursor,
-    (1, 0): Qt.CursorShape.SizeVerCursor,
-    (1, 2): Qt.CursorShape.SizeVerCursor,
-}
-_VERTEX_CURSORS = {False: Qt.CursorShape.PointingHandCursor, True: Qt.CursorShape.CrossCursor}
-_ROOMY = 36  # screen pixels that a side needs for a handle in its middle
-_MOST_VERTICES = 500  # more than this in view would be a solid line of dots
+ROOMY = 36  # screen pixels that a side needs for a handle in its middle
+_RESIZE_CURSORS = (
+    Qt.CursorShape.SizeHorCursor,
+    Qt.CursorShape.SizeFDiagCursor,
+    Qt.CursorShape.SizeVerCursor,
+    Qt.CursorShape.SizeBDiagCursor,
+)
 
 
-def _movable(target: ReviewObject) -> bool:
-    return not target.owner.locked and not target.owner.annotations.is_map
+class Handle(NamedTuple):
+    cursor: Qt.CursorShape
+    drag: Drag
+    hint: str = ""
+    remove: Callable[[], None] | None = None
+    """What Shift+click does."""
+
+
+def resize_cursor(dx: float, dy: float) -> Qt.CursorShape:
+    """The arrows that point most nearly in a direction."""
+    return _RESIZE_CURSORS[round(np.arctan2(dy, dx) / (np.pi / 4)) % 4]
+
+
+def nearest_handle(places: Floats, pointer: Pointer) -> int | None:
+    """Which of some x, y places in the pane the pointer is on. NaN is no place."""
+    distances = np.nan_to_num(np.abs(places - pointer.in_pane.toTuple()).sum(axis=1), nan=np.inf)
+    return int(distances.argmin()) if distances.min(initial=np.inf) <= 2 * REACH else None
+
+
+def holds_loose_objects(owner: ObjectSet) -> bool:
+    """Segments that share out the pixels of an image can only be painted."""
+    return not owner.annotations.is_map
+
+
+def is_movable(target: ReviewObject) -> bool:
+    return not target.owner.locked and holds_loose_objects(target.owner)
 
 
 def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: int) -> None:
-    """Move objects, but push none further over the edge of the image."""
+    """Move objects, but push none further over the edge of its image."""
     corners = boxes.corners(np.array([t.owner.annotations.objects.xywh[t.id] for t in targets]))
-    size = review.images.sizes[targets[0].image_index]
+    sizes = review.images.sizes[[target.image_index for target in targets]]
     least = np.minimum(np.ceil(-corners[:, :2].min(axis=0)), 0)
-    most = np.maximum(np.floor(size - corners[:, 2:].max(axis=0)), 0)
+    most = np.maximum(np.floor((sizes - corners[:, 2:]).min(axis=0)), 0)
     review.move(targets, *np.clip((dx, dy), least, most).tolist())
 
 
+class Handles:
+    """What can be grabbed on an object: here, the corners and sides of its box."""
+
+    def __init__(self, tool: Tool, target: ReviewObject) -> None:
+        self.tool, self.target, self.review = tool, target, tool.session.review
+
+    def at(self, pointer: Pointer) -> Handle | None:
+        sides, places = self._places()
+        if (found := nearest_handle(places, pointer)) is None:
+            return None
+        return Handle(resize_cursor(*sides[found]), partial(self._resize, sides[found]))
+
+    def paint(self, painter: QPainter) -> None:
+        draw_handles(painter, self._places()[1])
+
+    def stretch(self, dx: int, dy: int) -> None:
+        """Move the right and bottom edges."""
+        left, top, right, bottom = self.target.box
+        far = max(right + dx, min(right, left + 1)), max(bottom + dy, min(bottom, top + 1))
+        self.review.set_box(self.target, (left, top, *far))
+
+    def _places(self) -> tuple[list[tuple[int, int]], Floats]:
+        """Along each axis, a side is -1 for the near edge, 1 for the far one, 0 for neither."""
+        near, far = self.tool.viewport.to_pane(np.reshape(self.target.box, (2, 2)))
+        xs, ys = ((-1, 0, 1) if length > ROOMY else (-1, 1) for length in far - near)
+        sides = [(x, y) for x in xs for y in ys if x or y]
+        return sides, (near + far + np.array(sides) * (far - near)) / 2
+
+    def _resize(self, sides: tuple[int, int], start: Pointer, pointer: Pointer) -> None:
+        box = list(self.target.box)
+        corner = QPointF(box[2 * (sides[0] > 0)], box[1 + 2 * (sides[1] > 0)])
+        for axis, moved in enumerate(self.tool.on_image(corner + pointer.point - start.point)):
+            if sides[axis]:
+                box[axis + 1 + sides[axis]] = moved
+        (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
+        self.review.set_box(
+            self.target, (left, top, right + (left == right), bottom + (top == bottom))
+        )
+
+
 class SelectTool(Tool):
-    hint = "Click to select, again for what lies below. Shift+drag selects several. Wheel zooms."
-    _POLYGON_HINT = "Drag a corner to move it, or an edge to add one. Shift+click removes a corner."
+    name, keys, icon = "select", "V", "select"
+    title = tr_later("&Select and Move")
+    hint = tr_later(
+        "Click to select, again for what lies below. Shift+drag selects several. Wheel zooms."
+    )
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
-        self._step: Callable[[Review, QPointF, QPointF], None] | None = None
+        self._drag: Drag | None = None
         self._band: QRectF | None = None
         self._last_click: QPointF | None = None
+        self._handle_hint = ""
+
+    def handles_of(self, target: ReviewObject) -> Handles:
+        return Handles(self, target)
+
+    def describe(self) -> str:
+        target = self.hovered
+        if target and not target.deleted and self.session.scored:
+            return f"{target.label} #{target.cited}: {target.reason}"
+        return self._handle_hint or tr(self.hint)
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        handle, vertex = self._handle_at(pointer), self._vertex_at(pointer)
-        under = [] if handle or vertex else pointer.under(self.reach)
-        self.hovered = under[0] if under else None
-        self.hint = self._POLYGON_HINT if vertex else SelectTool.hint
+        handle = self._handle_at(pointer)
+        under = [] if handle else pointer.under(self.reach)
+        self.hovered, self._handle_hint = next(iter(under), None), handle.hint if handle else ""
         if handle:
-            return _CURSORS[handle]
-        if vertex:
-            return _VERTEX_CURSORS[vertex.is_new]
+            return handle.cursor
         movable = self._grabbed(under) in self.session.selection
         return Qt.CursorShape.SizeAllCursor if movable else Qt.CursorShape.ArrowCursor
 
@@ -74,9 +144,9 @@ class SelectTool(Tool):
         under, selection = pointer.under(self.reach), self.session.selection
         last, self._last_click = self._last_click, pointer.point
         again = last is not None and (pointer.point - last).manhattanLength() <= self.reach
-        vertex = self._vertex_at(pointer)
-        if pointer.modified and vertex and not vertex.is_new:
-            self.session.edit(lambda review: vertex.remove(review, selection[0]))
+        handle = self._handle_at(pointer)
+        if pointer.modified and handle and (remove := handle.remove):
+            self.session.edit(lambda _: remove())
         elif pointer.modified:
             toggled = under[:1]
             self.session.select(
@@ -91,20 +161,16 @@ class SelectTool(Tool):
 
     def begin_drag(self, start: Pointer) -> bool:
         session = self.session
-        if start.modified:
+        if handle := self._handle_at(start):
+            self._drag = handle.drag
+        elif start.modified:
             self._band = QRectF(start.point, start.point)
             return True
-        if handle := self._handle_at(start):
-            target = session.selection[0]
-            self._step = lambda review, a, b: self._resize(target, handle, b - a)
-        elif vertex := self._vertex_at(start):
-            target = session.selection[0]
-            self._step = lambda review, a, b: vertex.move(review, target, self.on_image(b))
         elif grabbed := self._grabbed(start.under(self.reach)):
             kept = session.selection if grabbed in session.selection else [grabbed]
-            session.select(target for target in kept if _movable(target))
-            self._step = lambda review, a, b: move_within_image(
-                review, session.selection, *(b - a).toPoint().toTuple()
+            session.select(t for t in kept if is_movable(t) and t.image_index == session.image)
+            self._drag = lambda a, b: move_within_image(
+                session.review, session.selection, *(b.point - a.point).toPoint().toTuple()
             )
         else:
             return False
@@ -115,20 +181,20 @@ class SelectTool(Tool):
     def drag(self, start: Pointer, pointer: Pointer) -> None:
         if self._band is not None:
             self._band = QRectF(start.point, pointer.point).normalized()
-        elif step := self._step:
+        elif drag := self._drag:
             self.session.review.history.rewind_gesture()
-            self.session.edit(lambda review: step(review, start.point, pointer.point))
+            self.session.edit(lambda _: drag(start, pointer))
 
     def end_drag(self, pointer: Pointer) -> None:
         if self._band is not None:
             self.session.select(self.session.selection + pointer.shapes.inside(self._band))
         else:
             self.session.end_gesture()
-        self._band = self._step = None
+        self._band = self._drag = None
 
     def cancel(self) -> None:
         super().cancel()
-        self._band = self._step = None
+        self._band = self._drag = None
 
     def paint(self, painter: QPainter, shapes: Shapes) -> None:
         if self._band is not None:
@@ -136,58 +202,21 @@ class SelectTool(Tool):
             painter.setBrush(translucent("white", 0.12))
             painter.drawRect(self.viewport.transform.mapRect(self._band))
         if handles := self._handles(shapes):
-            draw_handles(painter, list(handles.values()))
-        elif rings := self._rings(shapes):
-            corners = self.viewport.to_pane(np.tile(np.concatenate(rings), 2))
-            corners = corners[in_view(corners, QRectF(painter.window()))]
-            if len(corners) <= _MOST_VERTICES:
-                draw_handles(painter, [*map(QPointF, *corners.T[:2].tolist())], radius=2.5)
+            handles.paint(painter)
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""
         selected = set(self.session.selection)
         chosen = [target for target in under if target in selected]
-        return next((target for target in chosen + under if _movable(target)), None)
+        return next((target for target in chosen + under if is_movable(target)), None)
 
-    def _shapeable(self, shapes: Shapes) -> bool:
+    def _handles(self, shapes: Shapes) -> Handles | None:
+        """Only a lone, editable object has them."""
         selection = self.session.selection
-        return len(selection) == 1 and _movable(selection[0]) and bool(shapes.selected.any())
-
-    def _rings(self, shapes: Shapes) -> list[Floats]:
-        editable = shapes.as_masks and self._shapeable(shapes)
-        return self.session.selection[0].polygons if editable else []
-
-    def _vertex_at(self, pointer: Pointer) -> Vertex | None:
-        return vertex_at(self._rings(pointer.shapes), pointer.point.toTuple(), self.reach)
-
-    def _handles(self, shapes: Shapes) -> dict[Handle, QPointF]:
-        """In pane coordinates. Only a lone, editable box has them."""
-        selection = self.session.selection
-        if not self._shapeable(shapes) or (shapes.as_masks and selection[0].has_mask):
-            return {}
-        left, top, right, bottom = self.viewport.to_pane(np.array(selection[0].box)).tolist()
-        xs, ys = (left, (left + right) / 2, right), (top, (top + bottom) / 2, bottom)
-        return {
-            (i, j): QPointF(xs[i], ys[j])
-            for i, j in _CURSORS
-            if (i != 1 or right - left > _ROOMY) and (j != 1 or bottom - top > _ROOMY)
-        }
+        if len(selection) == 1 and is_movable(selection[0]) and shapes.selected.any():
+            return self.handles_of(selection[0])
+        return None
 
     def _handle_at(self, pointer: Pointer) -> Handle | None:
-        distances = {
-            handle: (point - pointer.in_pane).manhattanLength()
-            for handle, point in self._handles(pointer.shapes).items()
-        }
-        near = [handle for handle, distance in distances.items() if distance <= 2 * REACH]
-        return min(near, key=distances.__getitem__, default=None)
-
-    def _resize(self, target: ReviewObject, handle: Handle, by: QPointF) -> None:
-        box = list(target.box)
-        corner = QPointF(box[handle[0] & 2], box[1 + (handle[1] & 2)])
-        for axis, (edge, moved) in enumerate(zip(handle, self.on_image(corner + by), strict=True)):
-            if edge != 1:
-                box[axis + edge] = moved
-        (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
-        self.session.review.set_box(
-            target, (left, top, right + (left == right), bottom + (top == bottom))
-        )
+        handles = self._handles(pointer.shapes)
+        return handles.at(pointer) if handles else None

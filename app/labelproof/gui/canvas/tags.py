@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QFontMetricsF, QPainter, QPixmap
 
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.objects import Flag
+from labelproof.data.words import tr
 from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.pens import translucent
 from labelproof.metrics.outcomes import FIRST_ERROR, Kind
@@ -17,21 +17,21 @@ from labelproof.review import ReviewObject
 
 _MOST = 60
 _SMALL = 56  # screen pixels: objects under this size are never covered
-_TINY = 14  # and those under this size get a tag only when pointed at
 _GAP = 2
 _SPOTS = 4  # places that a tag can take around its box
 
 
 def draw_tags(painter: QPainter, scene: Scene) -> None:
-    shapes, extent = scene.shapes, np.maximum(*(scene.corners[:, 2:] - scene.corners[:, :2]).T)
+    shapes, extent = scene.shapes, scene.extents
     pointed = (shapes.selected & (np.count_nonzero(shapes.selected) <= 3)) | scene.hovered
-    chosen = _tagged(scene, extent, pointed)
+    chosen = _tagged(scene, pointed)
     if not len(chosen):
         return
     font, ratio = painter.font(), painter.device().devicePixelRatioF()
+    measure = scene.session.review.task_spec.measure
     tags = [
-        _tag(
-            _text(shapes[index], shapes.iou(index) if pointed[index] else None),
+        tag_picture(
+            _text(shapes[index], measure, shapes.iou(index) if pointed[index] else None),
             shapes.palette[shapes.paint[index]],
             bool(shapes.side[index] == TRUTH),
             font,
@@ -40,7 +40,7 @@ def draw_tags(painter: QPainter, scene: Scene) -> None:
         for index in chosen.tolist()
     ]
     sizes = np.array([tag.deviceIndependentSize().toTuple() for tag in tags])
-    spots = _spots(scene.corners[chosen], sizes, scene.pane)
+    spots = _spots(scene.tag_anchors(chosen), sizes, scene.pane)
     small = scene.corners.T.compress(scene.visible & (extent < _SMALL), axis=1).T
     taken, rivals = np.asarray(_overlaps(spots, small).any(axis=1)), _overlaps(spots, spots)
     for number, (tag, insists) in enumerate(zip(tags, pointed[chosen].tolist(), strict=True)):
@@ -52,24 +52,19 @@ def draw_tags(painter: QPainter, scene: Scene) -> None:
     painter.setOpacity(1)
 
 
-def _tagged(scene: Scene, extent: Floats, pointed: Bools) -> Ints:
+def _tagged(scene: Scene, pointed: Bools) -> Ints:
     """The shapes that should have a tag, the most deserving first."""
-    session, shapes = scene.session, scene.shapes
-    wanted = shapes.related.copy()
-    if session.view.labels and not session.shows_maps and not shapes.selected.any():
-        wanted |= extent >= _TINY
+    shapes, wanted = scene.shapes, scene.wants_tags(pointed)
     if TRUTH in shapes.side:  # a match needs only one
-        wanted &= (shapes.kind != Kind.MATCH.value) | (shapes.side == TRUTH)
-    wanted |= pointed
-    if session.shows_maps:  # stuff has no place that a tag could point at
-        wanted &= ~shapes.objects.has(Flag.STUFF) & (session.review.task != "semantic")
+        wanted &= (shapes.kind != Kind.MATCH.value) | (shapes.side == TRUTH) | pointed
     rows = np.flatnonzero(wanted & scene.visible)
-    ranks = -extent[rows], shapes.kind[rows] < FIRST_ERROR, ~shapes.related[rows], ~pointed[rows]
+    is_right = shapes.kind[rows] < FIRST_ERROR
+    ranks = -scene.extents[rows], is_right, ~shapes.related[rows], ~pointed[rows]
     return rows[np.lexsort(ranks)[:_MOST]]
 
 
 @lru_cache(maxsize=1024)
-def _tag(text: str, colour: str, solid: bool, usual: QFont, ratio: float) -> QPixmap:
+def tag_picture(text: str, colour: str, solid: bool, usual: QFont, ratio: float) -> QPixmap:
     """Like their lines, labels' tags are solid and predictions' are hollow."""
     font = QFont(usual)
     font.setPointSizeF(font.pointSizeF() * 0.9)
@@ -103,10 +98,10 @@ def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def _text(target: ReviewObject, iou: float | None) -> str:
+def _text(target: ReviewObject, measure: str, iou: float | None) -> str:
     text = target.label if target.score is None else f"{target.label} {target.score:.2f}"
-    text += " (crowd)" if target.crowd else ""
-    return text if iou is None else f"{text} · IoU {iou:.2f}"
+    text = tr("{name} (crowd)", name=text) if target.crowd else text
+    return text if iou is None else f"{text} · {measure} {iou:.2f}"
 
 
 def _spots(corners: Floats, sizes: Floats, pane: QRectF) -> Floats:

@@ -40,10 +40,11 @@ class Viewport(QObject):
     def to_image(self, position: QPointF) -> QPointF:
         return self._centre + (position - self._pane_centre) / self.scale
 
-    def to_pane(self, corners: Floats) -> Floats:
+    def to_pane(self, points: Floats) -> Floats:
+        """Along the last axis, x and y take turns."""
         transform = self.transform
-        shift: Floats = np.array([transform.dx(), transform.dy()] * 2)
-        return corners * self.scale + shift
+        shift: Floats = np.array([transform.dx(), transform.dy()] * (points.shape[-1] // 2))
+        return points * self.scale + shift
 
     def set_image(self, width: int, height: int) -> None:
         self._image = QSizeF(width, height)

@@ -5,10 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
-from labelproof.gui.canvas.pane import Pane
-from labelproof.gui.canvas.photos import Photos
-from labelproof.gui.canvas.tool import Tool
-from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.canvas.pane import PreviewPane
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, label, row
@@ -79,21 +76,10 @@ class PreviewDialog(QDialog):
         self._image = image
         self._step(0)
 
-    def _pane(self, review: Review) -> Pane:
-        session, viewport, photos = Session(review), Viewport(self), Photos(review.images, self)
+    def _pane(self, review: Review) -> PreviewPane:
+        self._sessions.append(session := Session(review))
         session.setParent(self)
-        pane = Pane(session, viewport, photos, partial(Tool, session, viewport))
-        pane.sets = [*review.pair]
-
-        def show_image() -> None:
-            viewport.set_image(*review.images.size(session.image))
-            photos.prepare(session.image, [])
-            pane.invalidate()
-
-        session.image_changed.connect(show_image)
-        self._sessions.append(session)
-        show_image()
-        return pane
+        return PreviewPane(session)
 
     def _step(self, step: int) -> None:
         self._image += step

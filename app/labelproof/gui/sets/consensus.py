@@ -8,11 +8,11 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPushButton
 
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.gui.icons import swatch
-from labelproof.gui.panels.columns import Column
-from labelproof.gui.panels.table import Table
 from labelproof.gui.session import Session
-from labelproof.gui.sets.live import LivePanel
+from labelproof.gui.sets.live_panel import LivePanel
+from labelproof.gui.tables import Column, Table
 from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row
 from labelproof.report import look
 from labelproof.review.history import Edit
@@ -32,9 +32,9 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
                 Column("Chosen", lambda i: self._decision(self._disputes[i]), width=15),
             ]
         )
-        self.table.empty_text = "No object is disputed."
-        if self.review.task == "semantic":
-            self.table.empty_text = "Semantic maps have no queue: each pixel is voted on."
+        self.table.empty_text = tr("No object is disputed.")
+        if self.review.task_spec.counts_pixels:
+            self.table.empty_text = tr("Semantic maps have no queue: each pixel is voted on.")
         annotators = self.review.team.annotators
         self.quorum, self.count = Choice(10), label(role="muted")
         self._votes = {
@@ -76,7 +76,9 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self.table.show_rows(np.arange(len(facts)))
         self.table.highlight([] if self._place is None else [self._place], scroll=False)
         self.quorum.offer("Majority", self._votes, self._consensus.quorum)
-        self.count.setText(f"{len(self._consensus.undecided):,} of {len(facts):,} open")
+        self.count.setText(
+            tr("{open:,} of {all:,} open", open=len(self._consensus.undecided), all=len(facts))
+        )
         self._show_versions()
 
     def step(self, step: int) -> None:
@@ -92,8 +94,8 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
                 self.session.edit(lambda _: self._consensus.decide(dispute, version))
                 self._go_on()
             else:
-                self.session.said.emit(
-                    f"There is no version {number} here. 0 leaves the object out."
+                self.session.refuse(
+                    tr("There is no version {number} here. 0 leaves the object out.", number=number)
                 )
 
     def keep_apart(self) -> None:
@@ -102,12 +104,12 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
                 self.session.edit(lambda _: self._consensus.keep_apart(dispute))
                 self._go_on()
             else:
-                self.session.said.emit("These versions are of one object, so choose one of them.")
+                self.session.refuse(tr("These versions are of one object, so choose one of them."))
 
     def _current(self) -> Dispute | None:
         self.refresh()
         if self._place is None:
-            self.session.said.emit("Choose a dispute first. Tab goes to the next one.")
+            self.session.refuse(tr("Choose a dispute first. Tab goes to the next one."))
             return None
         return self._disputes[self._place]
 
@@ -118,7 +120,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             if not self._consensus.is_decided(self._disputes[later]):
                 self._go_to(later)
                 return
-        self.session.said.emit("Every dispute is settled.")
+        self.session.said.emit(tr("Every dispute is settled."))
 
     def _go_to(self, place: int) -> None:
         session, dispute, self._place = self.session, self._disputes[place], place

@@ -8,17 +8,17 @@ from shiboken6 import Shiboken
 
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import Background, Cancelled
-from labelproof.gui.panels.errors import ErrorPanels
+from labelproof.gui.panels.error_panels import ErrorPanels
 from labelproof.gui.panels.listings import Listing, on_image
 from labelproof.gui.session import Session
-from labelproof.gui.sets.live import LivePanel
-from labelproof.gui.sets.row_table import RowTable
+from labelproof.gui.sets.live_panel import LivePanel, RowTable
 from labelproof.gui.widgets import Choice, button, column, framed, label, row, tooltip
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
 from labelproof.metrics.versus.errors import SetErrors
 from labelproof.report.comparison import verdict
+from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 from labelproof.review.versus import Difference, Versus
 
@@ -29,11 +29,11 @@ _INTERVAL = "Where B − A lies on resamples of the images. ● marks a differen
 class VersusListing(Listing):
     """One of the three lists of a `Versus`."""
 
-    def __init__(self, versus: Versus, name: str) -> None:
+    def __init__(self, review: Review, versus: Versus, name: str) -> None:
         self._versus, self._list, rules = versus, name, versus.comparisons[0]
         kinds = sorted({*rules.false_positive_kinds, *rules.miss_kinds})
         title = _LISTS[name]
-        super().__init__(versus.review, "versus", title, self._read, kinds, prepare=versus.split)
+        super().__init__(review, "versus", title, self._read, kinds, prepare=versus.split)
 
     def reason(self, errors: Errors, index: int) -> str:
         assert isinstance(errors, SetErrors)
@@ -47,13 +47,13 @@ class ModelsPanel(LivePanel[Bootstrap]):
     def __init__(self, session: Session, errors: ErrorPanels) -> None:
         super().__init__(session)
         self._errors = errors
-        self.versus = Versus(self.review, *self.review.sets[1:3])
+        self.versus = self.review.versus(*self.review.sets[1:3])
         self._intervals: Future[Intervals] | None = None
         self._generation = 0
         self._background = Background(self)
         self.first, self.second = Choice(10), Choice(10)
         for start, choice in enumerate((self.first, self.second)):
-            choice.addItems(self.review.set_names[1:])
+            choice.addItems([owner.name for owner in self.review.sets[1:]])
             choice.setCurrentIndex(start)
             choice.activated.connect(self._choose)
         self.verdict = label(wrap=True)
@@ -126,14 +126,14 @@ class ModelsPanel(LivePanel[Bootstrap]):
         if first is second:
             first, second = self.versus.second, self.versus.first
         if self.session.choose(second):
-            self.versus = Versus(self.review, first, second)
+            self.versus = self.review.versus(first, second)
             self.session.set_view(beside=(first.number, second.number))
             self.refresh()
         self.first.setCurrentIndex(self.versus.first.number - 1)
         self.second.setCurrentIndex(self.versus.second.number - 1)
 
     def _list(self, name: str) -> None:
-        self._errors.show_extra(VersusListing(self.versus, name))
+        self._errors.show_extra(VersusListing(self.review, self.versus, name))
 
 
 def _row(name: str, difference: Difference, interval: Interval | None) -> Row:

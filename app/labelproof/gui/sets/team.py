@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
-from labelproof.gui.panels.columns import number
 from labelproof.gui.session import Session
-from labelproof.gui.sets.live import LivePanel
-from labelproof.gui.sets.row_table import RowTable
+from labelproof.gui.sets.live_panel import LivePanel, RowTable
+from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
 from labelproof.review.summaries import Row
 from labelproof.review.team.scorecards import Scorecard
@@ -74,7 +73,7 @@ class TeamPanel(LivePanel[Facts]):
         alpha = framed(
             row(self.alpha, label(_ALPHA, "muted", wrap=True), margins=(12, 8), spacing=12), "card"
         )
-        names = ((str(n), name[:12], 0) for n, name in enumerate(review.set_names))
+        names = ((str(owner.number), owner.name[:12], 0) for owner in review.sets)
         self.matrix = RowTable(("name", "F1", 0), *names)
         self.matrix.show_at_most(min(len(review.sets), 7))
         agreement = "agreement", "Agreement", 12
@@ -96,7 +95,7 @@ class TeamPanel(LivePanel[Facts]):
             lambda at: self._compare(self.matrix.order[at.row()], at.column() - 1)
         )
         self.classes.on_pick(lambda row: session.filter_class(review.classes.index(row["class"])))
-        self.images.on_pick(lambda row: session.show_image(review.image_index(row["image"])))
+        self.images.on_pick(lambda row: session.show_image(review.images.names.index(row["image"])))
         self.pass_mark.valueChanged.connect(self._set_pass_mark)
 
     def work_out(self, progress: Progress) -> Facts:
@@ -129,7 +128,7 @@ class TeamPanel(LivePanel[Facts]):
             ]
         )
         self.alpha.setText(f"\N{GREEK SMALL LETTER ALPHA} {number(facts.alpha, 3)}")
-        lines = zip(review.set_names, facts.matrix, strict=True)
+        lines = zip((owner.name for owner in review.sets), facts.matrix, strict=True)
         self.matrix.show_table(
             [{"name": name, **{str(n): v for n, v in enumerate(line)}} for name, line in lines]
         )
@@ -156,8 +155,8 @@ class TeamPanel(LivePanel[Facts]):
             self.habits.setText("\n".join(habits) or "The evidence supports no habit.")
 
     def _choose(self, name: str) -> None:
-        review = self.review
-        self.session.choose(review.sets[review.set_names.index(name)], review.team.reference)
+        (chosen,) = (owner for owner in self.review.sets if owner.name == name)
+        self.session.choose(chosen, self.review.team.reference)
 
     def _swap(self) -> None:
         self.session.choose(*self.review.pair)

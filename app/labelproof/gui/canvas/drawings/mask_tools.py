@@ -1,14 +1,21 @@
 """The tools that change pixels."""
 
+import math
+from typing import ClassVar
+
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter, QPolygonF
 
 from labelproof.data import strokes
 from labelproof.data.masks import Runs
+from labelproof.data.words import tr, tr_later
 from labelproof.gui.canvas.painting import draw_handles, in_white
+from labelproof.gui.canvas.select_tool import holds_loose_objects
 from labelproof.gui.canvas.shapes import Shapes
-from labelproof.gui.canvas.tool import Pointer, Tool
+from labelproof.gui.canvas.tool import Pointer, Tool, Toolbox, paint_class, paint_target
 from labelproof.gui.canvas.viewport import Viewport
+from labelproof.gui.command import Command
 from labelproof.gui.pens import translucent
 from labelproof.gui.session import Session
 from labelproof.review import Review
@@ -32,18 +39,23 @@ class MaskTool(Tool):
 
     def add(self, review: Review, pointer: Pointer, area: Runs) -> None:
         """Give pixels to the selection or, without one, to a new object."""
-        if target := self.session.paint_target:
+        if target := paint_target(self.session):
             review.paint(target, area)
         elif area.area:
             target = review.add_mask(
-                self.session.image, self.session.paint_class, area, pointer.owner
+                self.session.image, paint_class(self.session), area, pointer.owner
             )
         self.session.select([target] if target else self.session.selection)
 
 
 class Brush(MaskTool):
-    hint = "Paints the selected object, or a new one. Shift+click picks. [ and ] change the size."
-    options: tuple[str, ...] = "class", "size"
+    name, keys, icon = "brush", "B", "brush"
+    title = tr_later("Brus&h")
+    hint = tr_later(
+        "Paints the selected object, or a new one. Shift+click picks. [ and ] change the size."
+    )
+    options: ClassVar[tuple[str, ...]] = "class", "size"
+    click_edits = True
 
     def use(self, pointer: Pointer) -> None:
         self.begin_drag(pointer)
@@ -71,45 +83,58 @@ class Brush(MaskTool):
 
 
 class Eraser(Brush):
-    hint = "Takes pixels from the selected object. Shift+click picks. [ and ] change the size."
+    name, keys, icon = "eraser", "E", "eraser"
+    title = tr_later("&Eraser")
+    hint = tr_later(
+        "Takes pixels from the selected object. Shift+click picks. [ and ] change the size."
+    )
     options = ("size",)
 
     def begin_drag(self, start: Pointer) -> bool:
-        if not self.session.paint_target:
+        if not paint_target(self.session):
             self.session.select([o for o in start.under(self.reach) if not o.owner.locked][:1])
         return super().begin_drag(start)
 
     def apply(self, review: Review, pointer: Pointer, area: Runs) -> None:
-        if target := self.session.paint_target:
+        if target := paint_target(self.session):
             review.erase(target, area)
 
 
 class IgnoreBrush(Brush):
-    hint = "Paints pixels that are not scored: void in a label map, a crowd among instances."
+    name, keys, icon = "ignore", "I", "ignore"
+    title = tr_later("Paint as &Ignored")
+    hint = tr_later(
+        "Paints pixels that are not scored: void in a label map, a crowd among instances."
+    )
     options = ("size",)
 
     def apply(self, review: Review, pointer: Pointer, area: Runs) -> None:
-        session = self.session
-        if pointer.owner.annotations.is_map:
+        session, target = self.session, paint_target(self.session)
+        if not holds_loose_objects(pointer.owner):
             review.paint_ignored(session.image, area, pointer.owner)
-        elif session.paint_target and session.paint_target.crowd:
-            review.paint(session.paint_target, area)
+        elif target and target.crowd:
+            review.paint(target, area)
         elif area.area:
-            session.select([review.add_mask(session.image, session.paint_class, area)])
+            session.select([review.add_mask(session.image, paint_class(session), area)])
             review.set_crowd(session.selection)
 
 
 class Fill(MaskTool):
-    hint = "Click an area of the label map, or a hole in the selected mask. Shift+click picks."
+    name, keys, icon = "fill", "F", "fill"
+    title = tr_later("&Fill")
+    hint = tr_later(
+        "Click an area of the label map, or a hole in the selected mask. Shift+click picks."
+    )
     options = ("class",)
+    click_edits = True
 
     def use(self, pointer: Pointer) -> None:
         (x, y), (width, height) = _xy(pointer.point), self.image_size
-        target = self.session.paint_target
+        target = paint_target(self.session)
 
         def fill(review: Review) -> None:
             owner = target.owner if target else pointer.owner
-            area = review.area_at(owner, self.session.image, int(x), int(y), target)
+            area = review.editor.area_at(owner, self.session.image, int(x), int(y), target)
             self.add(review, pointer, area)
 
         if 0 <= x < width and 0 <= y < height:
@@ -117,7 +142,9 @@ class Fill(MaskTool):
 
 
 class PolygonTool(MaskTool):
-    hint = "Click the corners, then the first again or Enter. Esc gives up."
+    name, keys, icon = "polygon", "P", "polygon"
+    title = tr_later("Draw a Pol&ygon")
+    hint = tr_later("Click the corners, then the first again or Enter. Esc gives up.")
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
@@ -162,11 +189,13 @@ class PolygonTool(MaskTool):
         painter.setBrush(translucent("white", 0.2))
         painter.drawPolygon(line)
         in_white(painter, lambda: painter.drawPolyline(line))
-        draw_handles(painter, corners)
+        draw_handles(painter, np.array([corner.toTuple() for corner in corners]))
 
 
 class Knife(MaskTool):
-    hint = "Drag a line through an object to split it in two."
+    name, keys, icon = "knife", "X", "knife"
+    title = tr_later("Spli&t")
+    hint = tr_later("Drag a line through an object to split it in two.")
 
     def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__(session, viewport)
@@ -186,8 +215,8 @@ class Knife(MaskTool):
         if line is None:
             return
         crossed = [o for o in pointer.shapes.at(line.center(), self.reach) if not o.owner.locked]
-        if not (target := session.paint_target or next(iter(crossed), None)):
-            session.said.emit("Select the object to split, or draw the line across its middle.")
+        if not (target := paint_target(session) or next(iter(crossed), None)):
+            session.refuse(tr("Select the object to split, or draw the line across its middle."))
             return
         side = strokes.left_of(_xy(line.p1()), _xy(line.p2()), self.image_size)
         piece = min(target.runs & side, target.runs - side, key=lambda part: part.area)
@@ -207,3 +236,26 @@ class Knife(MaskTool):
     def paint(self, painter: QPainter, shapes: Shapes) -> None:
         if (line := self._line) is not None:
             in_white(painter, lambda: painter.drawLine(self.viewport.transform.map(line)))
+
+
+def _brush_size_command(name: str, text: str, keys: str, factor: float) -> Command[Toolbox]:
+    def resize(toolbox: Toolbox) -> None:
+        size = toolbox.session.view.brush_size
+        wanted = math.ceil(size * factor) if factor > 1 else math.floor(size * factor)
+        toolbox.session.set_view(brush_size=min(max(wanted, 1), 200))
+
+    return Command(name, text, resize, keys, during_drag=True)
+
+
+PAINTING_TOOLS = PolygonTool, Brush, Eraser, Fill, Knife, IgnoreBrush
+PAINTING_COMMANDS: tuple[Command[Toolbox], ...] = (
+    _brush_size_command("larger_brush", tr_later("&Larger Brush"), "]", 1.25),
+    _brush_size_command("smaller_brush", tr_later("S&maller Brush"), "[", 0.8),
+    Command(
+        "finish",
+        tr_later("&Close the Polygon"),
+        lambda toolbox: toolbox.tool.finish(),
+        "Return; Enter",
+        on_canvas=True,
+    ),
+)

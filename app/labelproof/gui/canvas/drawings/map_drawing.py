@@ -1,5 +1,6 @@
 """Label maps, sampled at the screen's pixels, nearest-neighbour."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -7,27 +8,115 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.masks import Runs
+from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, RunMap
-from labelproof.gui.canvas.map_shapes import MapShapes
+from labelproof.data.words import tr, tr_later
+from labelproof.gui.canvas.drawing import (
+    FREE_DIGITS,
+    Drawing,
+    LegendEntry,
+    class_legend,
+    line_legend,
+    outcome_legend,
+)
+from labelproof.gui.canvas.drawings.mask_tools import PAINTING_COMMANDS, PAINTING_TOOLS
 from labelproof.gui.canvas.scene import Scene
+from labelproof.gui.canvas.select_tool import SelectTool
+from labelproof.gui.canvas.shapes import Shapes
+from labelproof.gui.canvas.tool import Toolbox
+from labelproof.gui.command import SCORED, Command
+from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
 from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
+from labelproof.review import ObjectSet, ReviewObject
 
+_MODES = {
+    "difference": tr_later("Difference"),
+    "truth": tr_later("Ground truth"),
+    "prediction": tr_later("Prediction"),
+    "outlines": tr_later("Outlines"),
+}
+_PIXEL_OUTCOMES = {
+    tr_later("Right"): look.MATCH,
+    tr_later("False"): look.FALSE_POSITIVE,
+    tr_later("Missed"): look.MISS,
+    tr_later("Ignored"): look.IGNORED,
+}
+_PIXEL_SENTENCES: dict[tuple[bool, ...], str] = {
+    (True,): tr_later("Labelled {labelled}"),
+    (False,): tr_later("Ignored"),
+    (True, True): tr_later("Labelled {labelled}, predicted {predicted}"),
+    (True, False): tr_later("Labelled {labelled}, nothing predicted"),
+    (False, True): tr_later("Ignored, predicted {predicted}"),
+    (False, False): tr_later("Ignored, nothing predicted"),
+}
+"""By which sets have a segment on the pixel."""
 Colours = NDArray[np.uint32]
 Borders = tuple[Ints, Ints]
 
 _DASH = 6  # of the device's pixels
 
 
+class MapShapes(Shapes):
+    has_layers = False
+
+    def __init__(self, session: Session, sets: Sequence[ObjectSet], earlier: Shapes | None) -> None:
+        super().__init__(session, sets, earlier)
+        sides = [owner.side for owner in sets]
+        self._owners = sets if len(sets) == 2 else session.review.pair
+        self.maps = self.comparison.pairing.maps(session.image)
+        """Of both sides, shown or not. They hold ids."""
+        self.mode = session.view.map_mode
+        if len(sides) == 1 and self.mode != "outlines":
+            self.mode = "truth" if sides[0] == TRUTH else "prediction"
+        self.sides = {"truth": [TRUTH], "prediction": [PREDICTIONS]}.get(self.mode, sides)
+        """Those that the mode shows."""
+
+    def follow_selection(self) -> bool:
+        return False
+
+    def describe(self, point: QPointF) -> str:
+        """Names both classes."""
+        names = [segment and segment.label for segment in self._segments_at(point)]
+        if not names:
+            return ""
+        sentence = _PIXEL_SENTENCES[tuple(map(bool, names))]
+        return tr(sentence, labelled=names[0], predicted=names[-1])
+
+    def at(self, point: QPointF, reach: float) -> list[ReviewObject]:
+        found = filter(None, self._segments_at(point))
+        return [one for one in found if one.owner.side in self.sides and self.among([one]).any()]
+
+    def _segments_at(self, point: QPointF) -> list[ReviewObject | None]:
+        """Each set's segment at a point, shown or not. Empty beside the image."""
+        (x, y), (width, height) = point.toTuple(), self.maps[TRUTH].size
+        if not (0 <= x < width and 0 <= y < height):
+            return []
+        ids = (int(each.values[each.run_at(int(x), int(y))]) for each in self.maps)
+        return [
+            None if id_ == VOID else ReviewObject(owner, id_)
+            for owner, id_ in zip(self._owners, ids, strict=False)
+        ]
+
+
 class MapScene(Scene):
     """Pixels with the same two segments look the same, so colours are worked out for each pair."""
 
     shapes: MapShapes
+
+    @property
+    def _has_instances(self) -> bool:
+        return not self.session.review.task_spec.counts_pixels
+
+    def wants_tags(self, pointed: Bools) -> Bools:
+        """Stuff has no place that a tag could point at."""
+        things = ~self.shapes.objects.has(Flag.STUFF) & self._has_instances
+        return super().wants_tags(pointed) & things
 
     def setting(self) -> tuple[object, ...]:
         return *super().setting(), self.session.region
@@ -43,9 +132,9 @@ class MapScene(Scene):
         return np.vstack([super().changes(earlier), *painted])
 
     def draw_focus(self, painter: QPainter) -> None:
-        """The focus is part of the still picture."""
+        """The focus is part of the cached picture."""
 
-    def draw_still(self, painter: QPainter, part: QRectF) -> None:
+    def draw_cached(self, painter: QPainter, part: QRectF) -> None:
         ratio, frame = painter.device().devicePixelRatioF(), self.frame
         area = frame & part
         edges = area.left(), area.top(), area.right(), area.bottom()
@@ -103,7 +192,7 @@ class MapScene(Scene):
         if only is not None:
             false, missed = ~right & (said == only), ~right & (actual == only)
             right &= actual == only
-        elif session.review.task == "semantic":
+        elif not self._has_instances:
             false, missed = ~right & (said != VOID), said == VOID
         else:
             wrong = np.append(self.shapes.kind >= FIRST_ERROR, False)
@@ -132,7 +221,7 @@ class MapScene(Scene):
     ) -> None:
         """Colour the pixels at which a segment ends. The selection is drawn last, and wider."""
         shapes, outlined = self.shapes, self.shapes.sides
-        if shapes.mode in ("difference", "outlines") and self.session.review.task == "panoptic":
+        if shapes.mode in ("difference", "outlines") and self._has_instances:
             colours = _colours(shapes.colour.tolist(), 1)
         elif shapes.mode == "difference":
             colours, outlined = _colours(["white"] * len(shapes), 0.45), [TRUTH]
@@ -219,3 +308,40 @@ def _differing_columns(now: RunMap, before: RunMap) -> Floats:
     after = len(now.starts) - shared + tail.max(initial=-1) + 1
     right = now.starts[after] // height + 1 if after < len(now.starts) else width
     return np.array([[left, 0, right, height]], np.float64)
+
+
+def _legend(session: Session) -> list[LegendEntry]:
+    review, view, mode = session.review, session.view, session.view.map_mode
+    has_instances = not review.task_spec.counts_pixels
+    outlined = mode == "outlines" or (mode == "difference" and has_instances)
+    lines = line_legend(review) if outlined else []
+    if mode == "difference" and session.scored and not view.side_by_side:
+        if has_instances and session.class_filter is None:
+            return lines + outcome_legend(review)
+        return lines + [LegendEntry(tr(name), colour) for name, colour in _PIXEL_OUTCOMES.items()]
+    if mode == "outlines" and has_instances and not view.colour_by_class:
+        return lines + outcome_legend(review)
+    return lines + class_legend(session, review.pair[-1 if mode == "prediction" else 0])
+
+
+def _mode_command(mode: str, keys: str) -> Command[Toolbox]:
+    return Command(
+        f"mode_{mode}",
+        _MODES[mode],
+        lambda toolbox: toolbox.session.set_view(map_mode=mode),
+        keys,
+        needs=(*SCORED, FREE_DIGITS),
+        checked=lambda toolbox: toolbox.session.view.map_mode == mode,
+    )
+
+
+DRAWING = Drawing(
+    shapes=MapShapes,
+    scene=MapScene,
+    legend=_legend,
+    select=SelectTool,
+    tools=PAINTING_TOOLS,
+    own_commands=(*PAINTING_COMMANDS, *map(_mode_command, _MODES, "5678")),
+    modes=_MODES,
+    has_pixels=True,
+)

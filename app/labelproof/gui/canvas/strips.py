@@ -1,0 +1,163 @@
+"""What surrounds the panes: the tools beside them, options above and the legend below."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QLineF, QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+
+from labelproof.data.words import tr
+from labelproof.gui.canvas.drawing import Drawing, LegendEntry, drawing_of
+from labelproof.gui.canvas.tool import paint_class, paint_target
+from labelproof.gui.icons import swatch
+from labelproof.gui.pens import pen
+from labelproof.gui.session import Session
+from labelproof.gui.theme import theme
+from labelproof.gui.view import class_colour
+from labelproof.gui.widgets import (
+    STRETCH,
+    button,
+    column,
+    divider,
+    framed,
+    label,
+    row,
+    slider,
+    tool_button,
+)
+from labelproof.report import look
+
+_LINES = "solid", "dashed"
+
+
+def tool_column(actions: Mapping[str, QAction], drawing: Drawing) -> QFrame:
+    buttons = [
+        tool_button(actions[command.name]) if command else 8
+        for command in drawing.commands
+        if command is None or command.icon
+    ]
+    names = "reviewed", "undo", "redo", "save", "unlock"
+    edits = [tool_button(actions[name]) for name in names]
+    return framed(column(*buttons, STRETCH, *edits, margins=(4, 4), spacing=1), "strip")
+
+
+def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWidget]:
+    def buttons(*names: str, with_text: bool = False) -> list[QWidget]:
+        return [tool_button(actions[name], with_text) for name in names]
+
+    several = len(session.review.sets) > 2 or session.review.roles.are_peers
+    last = ("all_sets", "fit") if several else ("fit",)
+    if not drawing_of(session.review).has_layers:
+        return buttons("side_by_side", *last)
+    return [
+        *buttons("show_truth", "show_predictions", with_text=True),
+        *buttons("show_matches", "show_labels"),
+        divider(),
+        *buttons("side_by_side", "colour_by_class", *last),
+    ]
+
+
+class OptionStrip(QFrame):
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        self._session, modes = session, drawing_of(session.review).modes
+        self._modes = [*modes]
+        self.paint_class = button("", self._choose_class, "compact")
+        self.paint_class.setToolTip(tr("What the tool paints. Click to start on another class."))
+        self.brush_size = slider(1, 200, session.view.brush_size)
+        self.brush_size.setFixedWidth(70)
+        self.brush_size.setToolTip(tr("Size of the brush"))
+        self.brush_size.valueChanged.connect(lambda size: session.set_view(brush_size=size))
+        self._size_text = label(role="muted")
+        self._options: dict[str, list[QWidget]] = {
+            "class": [self.paint_class],
+            "size": [self.brush_size, self._size_text],
+        }
+        self.opacity = slider(10, 100, round(100 * session.view.opacity))
+        self.opacity.setFixedWidth(56)
+        self.opacity.setToolTip(tr("Opacity of the overlay"))
+        self.opacity.valueChanged.connect(lambda value: session.set_view(opacity=value / 100))
+        self.mode = QComboBox(self)
+        self.mode.addItems([*map(tr, modes.values())])
+        self.mode.activated.connect(lambda index: session.set_view(map_mode=[*modes][index]))
+        self.mode.setVisible(bool(modes) and session.scored)
+
+        layers = self.mode, *_view_buttons(session, actions)
+        options = self.paint_class, 4, self.brush_size, self._size_text
+        self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
+        for signal in session.view_changed, session.selection_changed, session.refreshed:
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def offer(self, options: tuple[str, ...]) -> None:
+        for name, widgets in self._options.items():
+            for widget in widgets:
+                widget.setVisible(name in options)
+
+    def _refresh(self) -> None:
+        session, target = self._session, paint_target(self._session)
+        name = paint_class(session)
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 70)
+        if not session.review.ground_truth.is_stuff(name):
+            short = f"{short} #{target.cited}" if target else tr("New {name}", name=short)
+        self.paint_class.setText(short.replace("&", "&&"))
+        self.paint_class.setIcon(swatch(class_colour(session.review, name)))
+        self.brush_size.setValue(session.view.brush_size)
+        self._size_text.setText(f"{session.view.brush_size}")
+        if self._modes:
+            self.mode.setCurrentIndex(self._modes.index(session.view.map_mode))
+
+    def _choose_class(self) -> None:
+        def answer(name: str | None) -> None:
+            if name is not None:
+                self._session.select([])
+                self._refresh()
+
+        below = self.paint_class.mapToGlobal(self.paint_class.rect().bottomLeft())
+        self._session.class_requested.emit(paint_class(self._session), below, answer)
+
+
+class Legend(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        for signal in (
+            session.view_changed,
+            session.image_changed,
+            session.refreshed,
+            session.filter_changed,
+        ):
+            signal.connect(self.update)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(100, self.fontMetrics().height() + 10)
+
+    @property
+    def entries(self) -> list[LegendEntry]:
+        return drawing_of(self._session.review).legend(self._session)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        x = 0.0
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for entry in self.entries:
+                mark = QRectF(x, self.height() // 2 - 5, 16 if entry.mark in _LINES else 10, 10)
+                width = self.fontMetrics().horizontalAdvance(entry.caption)
+                text = QRectF(mark.right() + 5, 0, width + 14, self.height())
+                if text.left() + width > self.width():
+                    break
+                self._draw_mark(painter, entry, mark)
+                painter.setPen(QColor(theme().muted))
+                painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, entry.caption)
+                x = text.right()
+
+    def _draw_mark(self, painter: QPainter, entry: LegendEntry, box: QRectF) -> None:
+        colour, middle = entry.colour or theme().text, box.center().y()
+        width = look.LINE_WIDTH * self.devicePixelRatioF()
+        painter.setPen(pen(colour, width, entry.mark == "dashed"))
+        painter.setBrush(Qt.BrushStyle.NoBrush if entry.mark == "ring" else QColor(colour))
+        if entry.mark in _LINES:
+            painter.drawLine(QLineF(box.left(), middle, box.right(), middle))
+        else:
+            rounding = {"patch": 2, "square": 0}.get(entry.mark, 4)
+            painter.drawRoundedRect(box.adjusted(1, 1, -1, -1), rounding, rounding)
