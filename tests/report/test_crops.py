@@ -5,8 +5,8 @@ from PIL import Image, ImageColor
 import labelproof
 from labelproof.data.masks import Polygons, Runs
 from labelproof.formats import read_photo
-from labelproof.report import crop_photos, look
-from labelproof.report.crop_drawing import Window
+from labelproof.report import crop_drawing, look
+from labelproof.report.crop_drawing import CropWindow
 from labelproof.report.crops import Crop, Shape, plan_crop, render_crop
 from tests.map_reviews import random_semantic
 from tests.reviews import open_pair
@@ -59,7 +59,7 @@ def test_a_repeated_label_is_shown_with_its_twin(tmp_path):
 )
 def test_lines_lie_on_the_shape_and_only_masks_are_filled(mask, dashed, share):
     shape = Shape((20, 20, 80, 80), look.MISS, dashed, mask)
-    pixels = drawn(Crop(None, (100, 100), Window(0, 0, 100), (shape,)))
+    pixels = drawn(Crop(None, (100, 100), CropWindow(0, 0, 100), (shape,)))
     for edge in pixels[40, 45:155], pixels[45:155, 159]:
         assert is_colour(edge, look.MISS).mean() == pytest.approx(share, abs=0.16 * dashed)
     assert is_colour(pixels[10, 10], look.GROUND)
@@ -86,7 +86,7 @@ def test_photos_are_turned_as_on_the_canvas(tmp_path, suffix, orientation, size)
     pixels = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
     Image.fromarray(pixels).save(path, exif=exif)
     expected = Image.fromarray(read_photo(path, size)).resize(size, Image.Resampling.BICUBIC)
-    shown = drawn(Crop(path, size, Window(0, 0, 60), ()), 60)[: size[1], : size[0]]
+    shown = drawn(Crop(path, size, CropWindow(0, 0, 60), ()), 60)[: size[1], : size[0]]
     assert (shown == np.asarray(expected)).all()
 
 
@@ -94,14 +94,14 @@ def test_a_huge_photo_is_kept_reduced_and_still_lines_up(tmp_path):
     photo, path = Image.new("L", (10_000, 10_000)), tmp_path / "huge.jpg"
     photo.paste(255, (9000, 9000, 9050, 9100))
     photo.save(path)
-    pixels = drawn(Crop(path, photo.size, Window(9000, 9000, 100), ()))
+    pixels = drawn(Crop(path, photo.size, CropWindow(9000, 9000, 100), ()))
     assert pixels[10:190, 10:90].min() > 230
     assert pixels[:, 110:].max() < 25
-    assert crop_photos._photo(path, photo.size, scale=2).size == (5000, 5000)
-    assert crop_photos._photo(path, photo.size, scale=0.02).size == (625, 625)
+    assert crop_drawing._photo(path, photo.size, scale=2).size == (5000, 5000)
+    assert crop_drawing._photo(path, photo.size, scale=0.02).size == (625, 625)
 
 
 def test_a_damaged_photo_and_a_wild_shape_leave_a_dark_crop(tmp_path):
     (path := tmp_path / "photo.jpg").write_bytes(b"\xff\xd8\xff\xe0 not a photo")
     wild = Shape((-1e6, -1e6, 1e6, 1e6), look.MISS, True)
-    assert is_colour(drawn(Crop(path, (99, 99), Window(0, 0, 56), (wild,))), look.GROUND).all()
+    assert is_colour(drawn(Crop(path, (99, 99), CropWindow(0, 0, 56), (wild,))), look.GROUND).all()

@@ -1,25 +1,33 @@
-"""Shapes drawn as the canvas draws them, without Qt."""
+"""A part of a photo, with shapes drawn on it as the canvas draws them, but without Qt."""
 
 import math
+import threading
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
-from PIL import Image, ImageColor, ImageDraw
+from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageOps
 
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.boxes import Box
-from labelproof.data.masks import Polygons, Runs
+from labelproof.data.masks import Polygons, Runs, Size
+from labelproof.data.problems import InputError
 from labelproof.data.run_maps import VOID, RunMap
+from labelproof.formats.photos import opened_picture, photo_size, read_photo
 from labelproof.report import look
 
 _PLAIN_SIDE = 240  # larger pictures are for denser screens, and get wider lines
 _EDGE_OPACITY = 0.45
 _STEP = 0.5  # pixels between the points that stand for a line
 _FAR = 20  # windows; points further out are drawn in
+_SMALL = 1_500_000  # pixels; no photo is reduced to less than a quarter of this
+_LARGEST = 32_000_000  # pixels kept of one photo
+_one_at_a_time = threading.Lock()
 
 
-class Window(NamedTuple):
+class CropWindow(NamedTuple):
     """A square, in image pixels."""
 
     left: float
@@ -27,10 +35,10 @@ class Window(NamedTuple):
     side: float
 
 
-class Sheet:
+class CropPainter:
     """A square picture of a window, to draw on in image coordinates."""
 
-    def __init__(self, picture: Image.Image, window: Window) -> None:
+    def __init__(self, picture: Image.Image, window: CropWindow) -> None:
         self.picture, self._window, self._side = picture, window, picture.width
         self._width = round(look.LINE_WIDTH * max(1, self._side / _PLAIN_SIDE))
 
@@ -43,10 +51,10 @@ class Sheet:
         ring = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
         self._stroke([ring], colour, dashed)
 
-    def draw_polygons(self, polygons: Polygons, colour: str, dashed: bool) -> None:
+    def draw_polygons(self, polygons: Polygons, colour: str, dashed: bool, filled: bool) -> None:
         rings = [self._placed(ring) for ring in polygons.outlines()]
         fill = Image.new("L", self.picture.size)
-        for ring in rings:
+        for ring in rings if filled else ():
             ImageDraw.Draw(fill).polygon(ring.ravel().tolist(), round(255 * look.MASK_FILL))
         self.picture.paste(colour, mask=fill)
         self._stroke(rings, colour, dashed)
@@ -113,3 +121,65 @@ def _sampled(pixels: RunMap, xs: Floats, ys: Floats) -> Bools:
     covered: Bools = pixels.sampled(xs, ys).dense(np.int8).T != VOID
     covered[(ys < 0) | (ys >= height)] = covered[:, (xs < 0) | (xs >= width)] = False
     return covered
+
+
+def photo_in(path: Path | None, size: Size, window: CropWindow, side_px: int) -> Image.Image:
+    """As on the canvas, the photo is stretched to the `size` that the annotations give it.
+
+    Memory stays bounded, however large the photos.
+    """
+    picture = Image.new("RGB", (side_px, side_px), look.GROUND)
+    scale, origin = side_px / window.side, window[:2] * 2
+    frame = zip((0, 0, *size), origin, strict=True)
+    target = [min(max(round((edge - start) * scale), 0), side_px) for edge, start in frame]
+    left, top, right, bottom = target
+    if path and left < right and top < bottom and (photo := _photo(path, size, scale)):
+        x1, y1, x2, y2 = (
+            min(max((start + edge / scale) / whole, 0), 1) * stored
+            for edge, start, whole, stored in zip(
+                target, origin, size * 2, photo.size * 2, strict=True
+            )
+        )
+        shown = right - left, bottom - top
+        picture.paste(photo.resize(shown, Image.Resampling.BICUBIC, (x1, y1, x2, y2)), (left, top))
+    return picture
+
+
+def _photo(path: Path, size: Size, scale: float) -> Image.Image | None:
+    """Halved for as long as that loses nothing at this scale."""
+    pixels, reduction = math.prod(size), 1
+    while pixels > _LARGEST or (pixels > _SMALL and 2 * reduction * scale <= 1):
+        pixels, reduction = pixels // 4, reduction * 2
+    if math.prod(size) <= _SMALL:
+        return _small_photos(path, size, reduction)
+    with _one_at_a_time:
+        return (_small_photos if pixels <= _SMALL else _large_photos)(path, size, reduction)
+
+
+def _decoded(path: Path, size: Size, reduction: int) -> Image.Image | None:
+    longest = max(max(size) // reduction, 1)
+    try:
+        with opened_picture(path) as photo:
+            has_exif = "exif" in photo.info or photo.format == "TIFF"
+            turned = has_exif and photo.getexif().get(ExifTags.Base.Orientation, 1) != 1
+            plain = photo.mode in ("RGB", "L") and not photo.has_transparency_data
+            if not plain or (turned and photo.format == "TIFF"):
+                return _reduced(Image.fromarray(read_photo(path, size)), longest)
+            as_stored = not turned or size == photo.size != photo_size(path)
+            width, height = (max(side * longest // max(photo.size), 1) for side in photo.size)
+            photo.draft(None, (width, height))  # a JPEG is then decoded at a fraction of its size
+            if not as_stored:
+                ImageOps.exif_transpose(photo, in_place=True)
+            return _reduced(photo, longest)
+    except InputError:
+        return None
+
+
+def _reduced(photo: Image.Image, longest: int) -> Image.Image:
+    photo.load()
+    factor = max(photo.size) // longest
+    return photo.reduce(factor) if factor > 1 else photo
+
+
+_small_photos = lru_cache(maxsize=24)(_decoded)
+_large_photos = lru_cache(maxsize=2)(_decoded)

@@ -12,12 +12,10 @@ from PIL import Image
 from labelproof.data import boxes
 from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.run_maps import RunMap
-from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
-from labelproof.report.crop_drawing import Sheet, Window
-from labelproof.report.crop_photos import photo_in
+from labelproof.report.crop_drawing import CropPainter, CropWindow, photo_in
 from labelproof.review import Review
 
 _CONTEXT = 1.45  # the window's side over the longer side of what it must show
@@ -28,7 +26,7 @@ _REGION_FILL = 2 * look.MASK_FILL
 
 
 @dataclass(frozen=True)
-class Region:
+class RegionMask:
     """The connected pixels around a seed that lie in all masks of `inside` and none `outside`."""
 
     seed: int
@@ -51,8 +49,10 @@ class Shape:
     box: boxes.Box
     colour: str
     dashed: bool
-    mask: Mask | Region | None = field(default=None, hash=False)
+    mask: Mask | RegionMask | None = field(default=None, hash=False)
     """Drawn instead of the box."""
+    filled: bool = True
+    """False for a rotated box, which is drawn as a box is."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,14 @@ class Crop:
     photo: Path | None
     size: Size
     """Of the image, in the pixels that the annotations count."""
-    window: Window
+    window: CropWindow
     shapes: tuple[Shape, ...]
     """The error is last."""
 
 
 def plan_crop(review: Review, errors: Errors, index: int) -> Crop:
     image, side, other = (c.item(index) for c in (errors.image, errors.side, errors.other))
-    if isinstance(errors, Regions):
+    if errors.are_regions:
         shapes = [_region(review, errors, index)]
     else:
         kind = errors.kind.item(index)
@@ -89,33 +89,36 @@ def crop_around(review: Review, image: int, shapes: list[Shape]) -> Crop:
 
 def render_crop(crop: Crop, side_px: int) -> Image.Image:
     """A square RGB picture. Where there is no photo, or none that can be read, it is dark."""
-    sheet = Sheet(photo_in(crop.photo, crop.size, crop.window, side_px), crop.window)
+    painter = CropPainter(photo_in(crop.photo, crop.size, crop.window, side_px), crop.window)
     for shape in sorted(crop.shapes, key=lambda shape: shape.dashed):  # dashes hide no whole line
         if shape.mask is None:
-            sheet.draw_box(shape.box, shape.colour, shape.dashed)
-        elif isinstance(shape.mask, Region):
-            sheet.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed, _REGION_FILL)
+            painter.draw_box(shape.box, shape.colour, shape.dashed)
+        elif isinstance(shape.mask, RegionMask):
+            painter.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed, _REGION_FILL)
         elif isinstance(shape.mask, Polygons):
-            sheet.draw_polygons(shape.mask, shape.colour, shape.dashed)
+            painter.draw_polygons(shape.mask, shape.colour, shape.dashed, shape.filled)
         else:
-            sheet.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed)
+            painter.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed)
         corners, speck = np.reshape(shape.box, (2, 2)), _SPECK * crop.window.side
         if shape.mask is not None and np.ptp(corners, axis=0).max() < speck:
             middle = corners.mean(axis=0)
-            sheet.draw_box(
+            painter.draw_box(
                 (*(middle - 2 * speck), *(middle + 2 * speck)), shape.colour, shape.dashed
             )
-    return sheet.picture
+    return painter.picture
 
 
 def _object(review: Review, side: int, row: int, kind: int) -> Shape:
     objects = review.comparison.pairing.sides[side].objects
     colour = look.outcome_colour(side, kind)
-    mask = None if review.task == "boxes" else objects.mask[row]
-    return Shape(tuple(boxes.corners(objects.xywh[row]).tolist()), colour, side != TRUTH, mask)
+    box, mask = (
+        tuple(boxes.corners(objects.xywh[row]).tolist()),
+        review.task_spec.outline(objects, row),
+    )
+    return Shape(box, colour, side != TRUTH, mask, filled=mask is objects.mask[row])
 
 
-def _region(review: Review, errors: Regions, index: int) -> Shape:
+def _region(review: Review, errors: Errors, index: int) -> Shape:
     side, other = errors.side.item(index), errors.other.item(index)
     sides = review.comparison.pairing.sides
     inside, outside = [sides[side].objects.mask[errors.id[index]]], []
@@ -125,14 +128,14 @@ def _region(review: Review, errors: Regions, index: int) -> Shape:
     else:
         inside.append(sides[1 - side].objects.mask[other])
     return Shape(
-        tuple(boxes.corners(errors.xywh[index]).tolist()),
+        tuple(review.comparison.corners_of(errors[np.array([index])])[0].tolist()),
         look.outcome_colour(side, errors.kind.item(index)),
         side != TRUTH,
-        Region(errors.seed.item(index), tuple(inside), tuple(outside)),
+        RegionMask(errors.seed_of(index) or 0, tuple(inside), tuple(outside)),
     )
 
 
-def _window(shapes: list[Shape], size: Size) -> Window:
+def _window(shapes: list[Shape], size: Size) -> CropWindow:
     """Around the shapes, and within the image as far as they are."""
     corners = np.nan_to_num([shape.box for shape in shapes]).reshape(-1, 2, 2)
     corners = corners.clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE)
@@ -144,4 +147,4 @@ def _window(shapes: list[Shape], size: Size) -> Window:
     centred = (low + high - side) / 2
     slack = last - first - side
     left, top = np.where(slack >= 0, centred.clip(first, first + slack), first + slack / 2).tolist()
-    return Window(left, top, float(side))
+    return CropWindow(left, top, float(side))

@@ -8,8 +8,6 @@ from labelproof.metrics.pairing import TRUTH
 
 # Blue, pink and yellow stay apart under every common kind of colour blindness.
 MATCH, FALSE_POSITIVE, MISS, IGNORED = "#38b6ff", "#ff4d8d", "#ffc933", "#b4bcc8"
-OUTCOMES = {"Match": MATCH, "False positive": FALSE_POSITIVE, "Miss": MISS, "Not counted": IGNORED}
-PIXEL_OUTCOMES = {"Right": MATCH, "False": FALSE_POSITIVE, "Missed": MISS, "Ignored": IGNORED}
 INK = "#10131a"
 """For text on those colours, and for the dark edge that keeps lines visible on any photo."""
 GROUND = "#1b1f29"

@@ -1,43 +1,123 @@
 """The Analysis view: a topic's charts side by side or, where room is short, one at a time."""
 
+import html
 from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QTabBar, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLabel, QSizePolicy, QTabBar, QWidget
 
-from labelproof.gui.analysis.card import Card
-from labelproof.gui.analysis.plot import ARROWS, PICK_KEYS
+from labelproof.data.words import tr, tr_later
+from labelproof.gui.analysis.chart_plots import BarsPlot, LinesPlot, MatrixPlot
+from labelproof.gui.analysis.plot_base import ARROWS, PICK_KEYS, Plot, colour
 from labelproof.gui.jobs import Background, Later
 from labelproof.gui.panels.filters import ClassFilter, SizeFilter
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
-from labelproof.gui.widgets import STRETCH, Choice, column, row
-from labelproof.metrics.analysis.charts import Chart
+from labelproof.gui.widgets import STRETCH, Choice, column, label, row
+from labelproof.metrics.analysis.charts import Bars, Chart, Lines, Matrix
 from labelproof.report.analysis import Analysis
 from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
 
+_PLOTS: dict[type[Chart], type[Plot[Any]]] = {Bars: BarsPlot, Lines: LinesPlot, Matrix: MatrixPlot}
 TOPICS = {
-    "Errors": {
-        "costs": "Cost of errors",
-        "class_costs": "Costs by class",
-        "kinds": "Disagreements",
+    tr_later("Errors"): {
+        "costs": tr_later("Cost of errors"),
+        "class_costs": tr_later("Costs by class"),
+        "kinds": tr_later("Disagreements"),
     },
-    "Confusion": {"confusion": "Confusion matrix", "confused_pairs": "Confused pairs"},
-    "Curves": {
-        "precision_recall": "Precision and recall",
-        "confidence": "Confidence",
-        "reliability": "Reliability",
+    tr_later("Joints"): {
+        "joints": tr_later("Errors by joint"),
+        "joint_kinds": tr_later("Kinds of point error"),
     },
-    "Quality": {"classes": "Score by class", "iou": "IoU histogram", "sizes": "Object sizes"},
-    "Slices": {"slices": "Slices"},
+    tr_later("Confusion"): {
+        "confusion": tr_later("Confusion matrix"),
+        "confused_pairs": tr_later("Confused pairs"),
+    },
+    tr_later("Curves"): {
+        "precision_recall": tr_later("Precision and recall"),
+        "confidence": tr_later("Confidence"),
+        "reliability": tr_later("Reliability"),
+    },
+    tr_later("Quality"): {
+        "classes": tr_later("Score by class"),
+        "iou": tr_later("IoU histogram"),
+        "sizes": tr_later("Object sizes"),
+    },
+    tr_later("Slices"): {"slices": tr_later("Slices")},
 }
 _WIDE, _TALL = (1000, 520), (700, 760)  # sizes from which a whole topic fits
 _NARROW = 440
 _REST = 80  # ms without a change before charts follow, so that a slider is never held up
 _OWN_KEYS = {*ARROWS, *PICK_KEYS, Qt.Key.Key_Tab, Qt.Key.Key_Backtab}
+
+
+class ChartCard(QWidget):
+    """One chart with its title, explanation and legend."""
+
+    picking = Signal()
+    objects_chosen = Signal(object, str)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.plot: Plot[Any] | None = None
+        self.stale = True
+        self.title = label(role="strong")
+        self.explanation = label(role="muted", wrap=True)
+        self.note = label(wrap=True)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.message = label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.heading = row(self.title, spacing=10)
+        texts = self.explanation, self.note, self.legend
+        self._column = column(self.heading, *texts, margins=(12, 4), spacing=3)
+        self._column.addWidget(self.message, 1)
+        self.setLayout(self._column)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+
+    def show_chart(self, chart: Chart) -> None:
+        if self.plot is None:
+            self.plot = _PLOTS[type(chart)](chart)
+            self.plot.picking.connect(self.picking)
+            self.plot.picked.connect(self._pick)
+            self._column.addWidget(self.plot, 1)
+        self.plot.show_chart(chart)
+        self.title.setText(chart.title)
+        message = tr("Nothing to show here.") if self.plot.is_empty else ""
+        legend = "" if message else _legend(chart)
+        self._show_texts(chart.explanation, chart.note, legend, message)
+
+    def show_message(self, text: str) -> None:
+        self._show_texts("", "", "", text)
+
+    def _show_texts(self, *texts: str) -> None:
+        labels = self.explanation, self.note, self.legend, self.message
+        for widget, text in zip(labels, texts, strict=True):
+            widget.setText(text)
+            widget.setVisible(bool(text))
+        if self.plot is not None:
+            self.plot.setVisible(self.message.isHidden())
+
+    def _pick(self, first: int, second: int) -> None:
+        assert self.plot is not None
+        chart = self.plot.chart
+        title = f"{chart.title}: {self.plot.name((first, second))}"
+        self.objects_chosen.emit(chart.objects(first, second), title)
+
+
+def _legend(chart: Chart) -> str:
+    """As HTML that only wraps between entries."""
+    series = chart.series if isinstance(chart, Bars | Lines) and len(chart.series) > 1 else ()
+    entries = [("■", colour(each.tone).name(), each.name) for each in series]
+    if isinstance(chart, Lines) and (marker := chart.marker):
+        entries.append(("¦" if marker.y is None else "○", theme().text, marker.caption))
+    return "&nbsp;&nbsp; ".join(
+        f'<span style="color: {ink}">{sign}</span>&nbsp;{html.escape(name).replace(" ", "&nbsp;")}'
+        for sign, ink, name in entries
+    )
 
 
 class AnalysisView(QWidget):
@@ -62,9 +142,9 @@ class AnalysisView(QWidget):
         self.chooser, self.field = Choice(12), Choice(14)
         self.classes, self.sizes = ClassFilter(session, 8), SizeFilter(session, 6)
         for name, keys in self._topics.items():
-            self.tabs.addTab(name)
+            self.tabs.addTab(tr(name))
             for key in keys:
-                self.chooser.addItem(TOPICS[name][key], key)
+                self.chooser.addItem(tr(TOPICS[name][key]), key)
         self.chooser.setAccessibleName("Chart")
         self.field.setAccessibleName("Slice by")
         self.chooser.setMaximumWidth(220)
@@ -127,14 +207,14 @@ class AnalysisView(QWidget):
         self._arrange()
         self._timer.start(_REST)
 
-    def _card(self, key: str) -> Card:
-        card = Card(self)
+    def _card(self, key: str) -> ChartCard:
+        card = ChartCard(self)
         card.picking.connect(partial(self._draw, key))
         card.objects_chosen.connect(self.objects_chosen)
         return card
 
     def _show_topic(self) -> None:
-        keys = self._topics[self.tabs.tabText(self.tabs.currentIndex())]
+        keys = [*self._topics.values()][self.tabs.currentIndex()]
         if self.chooser.currentData() not in keys:
             self.show_chart(keys[0])
 
@@ -208,13 +288,13 @@ class AnalysisView(QWidget):
             else:
                 card.show_chart(self._made.pop(key) if key in self._made else self._make(key))
 
-    def _draw_slices(self, card: Card) -> None:
+    def _draw_slices(self, card: ChartCard) -> None:
         review = self._session.review
         if review.ground_truth not in self._fields and not review.workspace.dataset.scanner.pending:
             self._fields[review.ground_truth] = self._background.start(fields, review)
         search = self._fields.get(review.ground_truth)
         found = search.result() if search and search.done() else None
-        captions = [f"By {field.name}" for field in found or ()]
+        captions = [tr("By {field}", field=field.name) for field in found or ()]
         if captions != [*map(self.field.itemText, range(self.field.count()))]:
             self.field.clear()
             self.field.addItems(captions)
@@ -222,6 +302,8 @@ class AnalysisView(QWidget):
         if found:
             card.show_chart(self._present_analysis.sliced(found[self.field.currentIndex()]))
         elif found is None:
-            card.show_message("Looking for fields to slice by…")
+            card.show_message(tr("Looking for fields to slice by…"))
         else:
-            card.show_message("No folder, image field or attribute divides this data into groups.")
+            card.show_message(
+                tr("No folder, image field or attribute divides this data into groups.")
+            )

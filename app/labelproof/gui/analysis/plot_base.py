@@ -1,6 +1,6 @@
 """What all plots share: axes, a pointer that mouse and keys move, and its read-out.
 
-pyqtgraph draws axes and data. Names go on a sheet above it, where they stay plain text.
+pyqtgraph draws axes and data. Names go on an overlay above it, where they stay plain text.
 """
 
 import html
@@ -25,6 +25,7 @@ from PySide6.QtWidgets import QWidget
 from labelproof.gui.theme import LIGHT, theme
 from labelproof.metrics.analysis.charts import Chart, Tone, Unit
 from labelproof.report.analysis import TONES
+from labelproof.report.chart_layout import compact, ticks
 
 Item = tuple[int, int]
 """The arguments of `Chart.objects`."""
@@ -48,15 +49,7 @@ def colour(tone: Tone) -> QColor:
     return QColor(TONES[tone]).darker(112 if theme() is LIGHT else 100)
 
 
-def short(value: float) -> str:
-    """A count in at most four characters or so."""
-    for limit, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
-        if value >= limit * 0.9995:
-            return f"{value / limit:.{2 if value < 99.5 * limit else 3}g}{suffix}"
-    return f"{value:.0f}"
-
-
-class _Sheet(QWidget):
+class _Overlay(QWidget):
     def __init__(self, parent: QWidget, paint: Callable[[QPainter], None]) -> None:
         super().__init__(parent)
         self._paint = paint
@@ -88,8 +81,8 @@ class Plot(QWidget, Generic[Drawn]):
         self._grid.setSpacing(0)
         # An axis that draws its own grid leaves out the numbers at its ends.
         self._rules = {side: pg.PlotCurveItem(connect="pairs") for side in self._axes}
-        self._sheet = _Sheet(self, self._paint)
-        for layer in self._graphics, self._sheet:
+        self._overlay = _Overlay(self, self._paint)
+        for layer in self._graphics, self._overlay:
             layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
@@ -150,13 +143,10 @@ class Plot(QWidget, Generic[Drawn]):
 
     def _scale(self, side: str, unit: Unit, low: float, high: float, pixels: float) -> None:
         """Rule an axis with round numbers, as many as there is room for."""
-        least = (high - low) / max(pixels / (70 if side == "bottom" else 40), 2)
-        powers = range(0 if unit == "count" else -4, 13)
-        step = next(s for p in powers for f in (1, 2, 5) if (s := f * 10.0**p) >= least)
-        ticks = [n * step for n in range(int(low / step), int(high / step + 1e-9) + 1)]
-        axis = self._axes[side]
-        axis.setTicks([[(t, short(t) if unit == "count" else f"{t:g}") for t in ticks]])
-        along, across = [t for t in ticks for _ in "ab"], [-_FAR, _FAR] * len(ticks)
+        most = max(pixels / (70 if side == "bottom" else 40), 2)
+        places = [tick for tick in ticks(low, high, unit, most) if low <= tick <= high + 1e-9]
+        self._axes[side].setTicks([[(tick, compact(tick)) for tick in places]])
+        along, across = [tick for tick in places for _ in "ab"], [-_FAR, _FAR] * len(places)
         self._rules[side].setData(*((along, across) if side == "bottom" else (across, along)))
         (self._view.setXRange if side == "bottom" else self._view.setYRange)(low, high, padding=0)
 
@@ -218,7 +208,7 @@ class Plot(QWidget, Generic[Drawn]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._graphics.resize(self.size())
-        self._sheet.resize(self.size())
+        self._overlay.resize(self.size())
         self._fit()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -240,7 +230,7 @@ class Plot(QWidget, Generic[Drawn]):
         self.pointer = item
         self.setCursor(Qt.CursorShape.PointingHandCursor if item else Qt.CursorShape.ArrowCursor)
         self.setAccessibleDescription(", ".join(self.read_out))
-        self._sheet.update()
+        self._overlay.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if (item := self._item_at(event.position())) != self.pointer:
