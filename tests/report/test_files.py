@@ -79,6 +79,23 @@ def test_a_filter_may_hold_nothing(review, report):
     assert "no errors in the filter" in report(review, "r.html", errors=nothing).text_content()
 
 
+@pytest.mark.parametrize("name", ["r.json", "r.csv", "r.html"])
+def test_no_report_names_a_folder_above_the_dataset(tmp_path, name):
+    (folder := tmp_path / "some user" / "data").mkdir(parents=True)
+    labels = [("cat", [0, 0, 9, 9]), ("cat", [230, 0, 50, 9])]
+    labelproof.write_report(open_pair(folder, labels, [("dog", [50, 0, 9, 9], 2)]), tmp_path / name)
+    text = (tmp_path / name).read_text("utf-8")
+    assert ("gt.json" in text, "some user" in text) == (True, False)
+
+
+def test_objects_are_cited_as_their_files_have_them(tmp_path, report):
+    labels = [("cat", [0, 0, 9, 9], {"id": 648}), ("cat", [50, 0, 9, 9], {"id": "b7"})]
+    rows = report(open_pair(tmp_path, labels, [("dog", [0, 0, 9, 9], 0.9)]), "r.json")["errors"]
+    cited = [(row["cited"], row["other_cited"]) for row in rows]
+    assert cited == [("1", "648"), ("648", "1"), ("b7", None)]
+    assert "#648" in rows[0]["reason"]
+
+
 def test_long_lists_are_complete_and_can_be_cancelled(tmp_path, report):
     boxes = [("cat", [n % 200, n // 200, 5, 5], 0.9) for n in range(9000)]
     review = open_pair(tmp_path, [], boxes, as_is=True)

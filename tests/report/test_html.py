@@ -32,7 +32,7 @@ def test_the_page_needs_no_other_file(review, report):
 def test_text_from_users_stays_text(review, report, tmp_path):
     def built():
         review.classes[:] = [name + tail for name in ("cat", "dog", "bird")]
-        review.images.names[0] = review.set_names[1] = f"1{tail}"
+        review.images.names[0] = review.sets[1].name = f"1{tail}"
         review.triage.comment(review.triage.subjects(review.comparison.all_errors()), f"hm{tail}")
         report(review, "old.json")
         return report(review, "r.html", since=tmp_path / "old.json")

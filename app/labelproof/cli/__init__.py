@@ -26,8 +26,13 @@ def _run(words: list[str], owns_process: bool) -> int:
     from labelproof.cli.gates import UNUSABLE_INPUT
     from labelproof.cli.notices import tell
     from labelproof.cli.parser import parse
-    from labelproof.data.problems import AmbiguousFormat, LabelproofError, MeaninglessScore
-    from labelproof.report import summary
+    from labelproof.data.problems import (
+        AmbiguousFormat,
+        AmbiguousInput,
+        LabelproofError,
+        MeaninglessScore,
+    )
+    from labelproof.report import evaluation
 
     try:
         arguments = parse(words)
@@ -38,9 +43,10 @@ def _run(words: list[str], owns_process: bool) -> int:
         tell(message)
         if "--json" in words:
             findings = error.findings if isinstance(error, MeaninglessScore) else []
-            failure = {"error": message, "findings": summary.findings(findings)}
+            failure = {"error": message, "findings": evaluation.findings(findings)}
             choices = {"formats": list(error.choices)} if isinstance(error, AmbiguousFormat) else {}
-            print(json.dumps(failure | choices))
+            answers = {"answers": error.answers} if isinstance(error, AmbiguousInput) else {}
+            print(json.dumps(failure | choices | answers, default=str))
         return UNUSABLE_INPUT
     except KeyboardInterrupt:
         return 130

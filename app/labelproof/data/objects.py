@@ -221,6 +221,10 @@ class Annotations:
         exists = ~self.objects.has(self.absent)
         return (exists if label is None else exists & (self.objects.label == label)).nonzero()[0]
 
+    def repairable_rows(self) -> Ints:
+        """A map's ignored values are deleted rows, which a repair may bring back."""
+        return np.arange(len(self.objects)) if self.is_map else self.existing_rows()
+
     def extend(self, objects: Objects) -> None:
         """Take in more objects from the files."""
         self.objects.append(objects)

@@ -8,7 +8,6 @@ from labelproof.data.words import counted
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.versus.bootstrap import FEWEST_IMAGES, LEVEL, Interval, Intervals
 from labelproof.metrics.versus.errors import SetErrors
-from labelproof.metrics.versus.regions import SetRegions
 from labelproof.review.versus import Difference, Versus
 
 
@@ -74,7 +73,7 @@ def _row(difference: Difference, interval: Interval | None) -> dict[str, Any]:
 
 
 def _counts(errors: SetErrors) -> dict[str, int]:
-    if isinstance(errors, SetRegions):
+    if errors.are_regions:
         return {"regions": len(errors), "pixels": int(errors.area.sum())}
     sides = np.bincount(errors.side, minlength=2).tolist()
     return {"misses": sides[TRUTH], "false_positives": sides[PREDICTIONS]}

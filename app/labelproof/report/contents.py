@@ -1,27 +1,32 @@
-"""What a report is to hold, whatever its format."""
+"""What a report holds, whatever its format: its errors, and plain values that go with them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from labelproof.data.arrays import Bits, Ints
 from labelproof.data.progress import Progress
 from labelproof.metrics.outcomes import Errors
-from labelproof.report.earlier import read_earlier
-from labelproof.report.ids import as_ids, error_numbers
+from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.report.rows import (
     DUPLICATE_LABEL,
     Columns,
     all_errors,
     as_columns,
+    as_ids,
+    citations,
     error_columns,
+    error_numbers,
     types_of,
 )
-from labelproof.report.since import Since, compare_with
+from labelproof.report.since import Since, compare_with, read_earlier
 from labelproof.review import Review
+from labelproof.review.summaries import Row
 
 _BATCH = 4096
 
@@ -51,6 +56,7 @@ class Contents:
             "verdict": [note and note.verdict and note.verdict.value for note in notes],
             "comment": [note.comment if note else "" for note in notes],
             "status": statuses,
+            **citations(self.review, errors),
         }
 
     def batches(self) -> Iterator[Columns]:
@@ -92,3 +98,66 @@ def gather(
 def _identities(errors: Errors) -> Ints:
     """A label may be both missed and repeated."""
     return np.where(types_of(errors) == DUPLICATE_LABEL, ~errors.keys, errors.keys)
+
+
+def labels_per_class(review: Review) -> list[Row]:
+    """How much ground truth each class in use has."""
+    pairing, count = review.comparison.pairing, len(review.classes)
+    rows = pairing.truth.existing_rows()
+    label, image = pairing.truth.objects.label[rows], pairing.truth.objects.image[rows]
+    sizes = size_classes(pairing.areas(TRUTH, rows))
+    groups = {
+        "labels": label,
+        "images": np.unique(image * count + label) % max(count, 1),
+        **{name: label[sizes == size] for size, name in enumerate(SIZE_NAMES)},
+    }
+    table = {name: np.bincount(group, minlength=count).tolist() for name, group in groups.items()}
+    return [
+        {"class": name, **{key: column[number] for key, column in table.items()}}
+        for number, name in enumerate(review.classes)
+        if table["labels"][number]
+    ]
+
+
+def corrections(review: Review) -> dict[str, Any] | None:
+    """The figures on the original and on the corrected ground truth, if it was edited."""
+    changes = review.history.changes(review.ground_truth.number)
+    if review.predictions is None or all(change.is_repair for change in changes):
+        return None
+    return {
+        "original": review.figures_on_original_labels(),
+        "corrected": review.metrics | review.overall,
+    }
+
+
+def change_log(review: Review) -> list[Row]:
+    sets = {owner.name: owner for owner in review.sets}
+    return [
+        {
+            "action": entry.action,
+            "set": entry.set,
+            "image": entry.image,
+            "class": entry.label,
+            "objects": entry.objects,
+            "cited": [*map(sets[entry.set].annotations.cite, entry.objects)],
+            "copied_from": entry.copied_from,
+            "comment": entry.comment or None,
+        }
+        for entry in review.change_log
+    ]
+
+
+def since_json(contents: Contents) -> dict[str, Any] | None:
+    if not (compared := contents.since):
+        return None
+    still_open = int(np.count_nonzero(compared.still_open))
+    return {
+        "file": compared.earlier.path.name,
+        "created": compared.earlier.document.created,
+        "metrics": compared.earlier.document.metrics,
+        "fixed": len(compared.fixed),
+        "still_open": still_open,
+        "new": len(contents.errors) - still_open,
+        "not_compared": compared.not_compared,
+        "caveats": compared.caveats(contents.review),
+    }

@@ -13,6 +13,7 @@ from labelproof.report.contents import Contents
 from labelproof.report.rows import Columns, ErrorRow
 
 _FIELDS = msgspec.structs.fields(ErrorRow)
+_FIRST_COLUMNS = b"id,image,type,kind,class,object,score,iou,area,size,x1,y1,x2,y2,other_object,"
 _CORNERS = "x1", "y1", "x2", "y2"
 _SIGNS = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # with their full-width forms
 # Where the list separator is a semicolon, Excel begins a new cell after one.
@@ -22,7 +23,7 @@ _SUSPECT = re.compile(rf'[\0;](?:[\t\r\n]|"*{_SIGNS})')
 
 def is_csv_report(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(1024).removeprefix(codecs.BOM_UTF8).startswith(_header().rstrip())
+        return file.read(1024).removeprefix(codecs.BOM_UTF8).startswith(_FIRST_COLUMNS)
     return False
 
 

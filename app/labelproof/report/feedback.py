@@ -1,7 +1,7 @@
-"""What one annotator should fix: the usual report, led by their scorecard and habits."""
+"""Annotators' results: as `agree --json` prints them, and as a page of what each should fix."""
 
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,46 @@ from labelproof.formats import write_atomically
 from labelproof.formats.names import made_unique
 from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
-from labelproof.report import json_report, overview
-from labelproof.report.agreement import scorecard
-from labelproof.report.contents import Contents, gather
-from labelproof.report.earlier import is_json_report
+from labelproof.report import json_report
+from labelproof.report.contents import (
+    Contents,
+    gather,
+    since_json,
+)
+from labelproof.report.evaluation import findings
+from labelproof.report.since import is_json_report
 from labelproof.report.writing import MAX_ERRORS
 from labelproof.review import ObjectSet, Review
+
+
+def agreement(review: Review) -> dict[str, Any]:
+    team, gold = review.team, review.gold
+    return {
+        "task": review.task,
+        "opened": review.summary.data,
+        "iou": review.iou,
+        "images": len(review.images),
+        "gold": None if gold is None else gold.name,
+        "annotators": [owner.name for owner in team.annotators],
+        "alpha": team.alpha,
+        "pairs": [pair._asdict() for pair in team.pairs],
+        "scorecards": [] if gold is None else [scorecard(review, own) for own in team.annotators],
+        "per_class": team.per_class,
+        "per_image": team.per_image,
+        "findings": findings(team.findings),
+    }
+
+
+def scorecard(review: Review, annotator: ObjectSet) -> dict[str, Any]:
+    card, habits = review.team.scorecard(annotator), review.team.habits(annotator)
+    decided = {"advice": card.advice}
+    undecided = dict.fromkeys(["decision", "advice", "more_images"])  # a peer is no yardstick
+    return (
+        asdict(card)
+        | (decided if review.gold else undecided)
+        | {"habits": [habit._asdict() for habit in habits]}
+    )
+
 
 AnyPath = str | PathLike[str]
 
@@ -39,7 +73,7 @@ def write_feedback(
     if page.suffix.lower() != ".html":
         raise SaveError(f"Feedback is written as HTML, so end {page} in .html.")
     for target in page, (beside := page.with_suffix(".json")):
-        review.refuse_to_overwrite(target)
+        review.saver.refuse_to_overwrite(target)
     if beside.exists() and not is_json_report(beside):  # nobody named it or agreed to lose it
         raise SaveError(f"The feedback would replace {beside}. Choose another name for {page}.")
     card = scorecard(review, annotator)
@@ -47,7 +81,7 @@ def write_feedback(
         contents = _contents(review, None if since is None else Path(since), progress)
         html = b"".join(html_report.render(contents, card))
         report = b"".join(json_report.render(contents, card))
-        changes = overview.since(contents)
+        changes = since_json(contents)
     write_atomically(page, html)
     write_atomically(beside, report)
     return changes
@@ -67,7 +101,7 @@ def _contents(review: Review, since: Path | None, progress: Progress) -> Content
 
 def _to_fix(review: Review) -> Errors | None:
     """A wrong class once, not from both sides, and none of the reference's own faults."""
-    if review.task == "semantic":
+    if review.task_spec.counts_pixels:
         return None
     errors = review.comparison.all_errors()
     mirrored = (errors.kind == Kind.WRONG_CLASS.value) & (errors.side == TRUTH)

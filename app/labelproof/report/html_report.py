@@ -2,7 +2,11 @@
 
 import base64
 import hashlib
+import html
+import io
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -10,20 +14,134 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run, stable_order
+from labelproof.data.parallel import in_parallel
 from labelproof.data.resources import resource
-from labelproof.data.words import counted
-from labelproof.formats import MapSource
-from labelproof.metrics.outcomes import Kind
+from labelproof.data.words import counted, tr
+from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.protocols import SIZE_NAMES
-from labelproof.report import look, overview
+from labelproof.report import look
 from labelproof.report.analysis import TONES, charts
-from labelproof.report.cards import Card, make_cards
-from labelproof.report.contents import Contents
+from labelproof.report.contents import (
+    Contents,
+    change_log,
+    corrections,
+    labels_per_class,
+    since_json,
+)
+from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, render_crop
+from labelproof.report.evaluation import tuning
 from labelproof.report.plots import plot
-from labelproof.report.rows import TYPES, ErrorType, types_of
-from labelproof.report.summary import tuning
-from labelproof.report.wording import STATUSES, TASKS, Wording, wording_for
+from labelproof.report.rows import TYPES, ErrorRow, ErrorType, as_rows, shortener, types_of
 from labelproof.review import Review
+from labelproof.review.notes import Verdict
+from labelproof.review.summaries import caption
+
+STATUSES = {"new": "New", "still_open": "Still open", "fixed": "Fixed"}
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    truth: str
+    other: str
+    types: dict[ErrorType, str]
+    verdicts: dict[str, str]
+    figures: dict[str, str]
+    """Where they differ from `summaries.caption`."""
+
+    def figure(self, name: str) -> str:
+        text = self.figures.get(name) or caption(name).replace("_", " ")
+        return text.capitalize() if text.islower() else text
+
+
+def wording_for(review: Review) -> Wording:
+    roles = review.roles
+    captions = {
+        "false_positive": tr("False positive"),
+        "miss": tr("Miss"),
+        "duplicate_label": tr("Duplicate label"),
+        "loose_fit": Kind.LOOSE_FIT.caption,
+        "attributes": Kind.ATTRIBUTES.caption,
+        **{verdict.value: verdict.caption for verdict in Verdict},
+        **{key: tr(caption) for key, caption in roles.captions.items()},
+    }
+    if roles.are_peers:
+        captions[Verdict.MODEL_WRONG] = tr("Annotator is wrong")
+        captions[Verdict.LABEL_WRONG] = tr("Reference is wrong")
+    if review.task_spec.counts_pixels and review.predictions is not None:
+        captions |= {"tp": tr("Right px"), "fp": tr("False px"), "fn": tr("Missed px")}
+        captions["miss"] = tr("Wrong region")
+    return Wording(
+        tr("Label report") if review.predictions is None else tr(roles.report_title),
+        tr(roles.sides[0]),
+        tr(roles.sides[1]),
+        {name: captions[name] for name in TYPES},
+        {verdict.value: captions[verdict] for verdict in Verdict},
+        captions,
+    )
+
+
+_SIDE = 320
+_FIXED_SHARE = 0.2  # of `max_errors`, and on top of it
+
+
+class Card(NamedTuple):
+    row: ErrorRow
+    jpeg: str
+    """In Base64."""
+    has_photo: bool
+
+
+def worst(errors: Errors, noted: Bools, most: int) -> Ints:
+    """Errors with a verdict or comment, then the types in turn: most confident, or else largest."""
+    order = descending_order(np.nan_to_num(errors.area))
+    order = order[descending_order(np.nan_to_num(errors.score[order]))]
+    group = ~noted * len(TYPES) + types_of(errors)
+    order = order[stable_order(group[order])]
+    turn = ~noted[order] * len(order) + place_in_run(group[order])
+    return order[stable_order(turn)[:most]]
+
+
+def make_cards(contents: Contents, noted: Bools) -> list[Card]:
+    review, errors = contents.review, contents.errors
+    places = worst(errors, noted, contents.max_errors)
+    crops = [plan_crop(review, errors, place) for place in places.tolist()]
+    order = np.argsort(_repeats(crops) & ~noted[places], kind="stable")
+    rows, crops = as_rows(contents.columns(places[order])), [crops[n] for n in order]
+    if since := contents.since:
+        areas = boxes.areas(boxes.from_corners(since.earlier.corners[since.fixed]))
+        fixed = since.fixed[
+            descending_order(areas)[: math.ceil(contents.max_errors * _FIXED_SHARE)]
+        ]
+        for row, image in zip(since.fixed_rows(fixed), since.earlier.image[fixed], strict=True):
+            where_it_was = Shape(
+                row.box, look.IGNORED, dashed=row.type in ("false_positive", "loose_fit")
+            )
+            rows.append(row)
+            crops.append(crop_around(review, image, [where_it_was]))
+    by_photo = sorted(range(len(rows)), key=lambda n: rows[n].image)  # each is decoded once
+    drawn = in_parallel(_jpeg, [crops[n] for n in by_photo], "Drawing errors", contents.progress)
+    pictures = dict(zip(by_photo, drawn, strict=True))
+    return [Card(row, pictures[n], crops[n].photo is not None) for n, row in enumerate(rows)]
+
+
+def _repeats(crops: list[Crop]) -> Bools:
+    """Which show the shapes of an earlier one, as a miss does those of its false positive."""
+    first: dict[object, int] = {}
+    shown = ((crop.photo, frozenset(crop.shapes)) for crop in crops)
+    return np.array([first.setdefault(key, n) != n for n, key in enumerate(shown)], bool)
+
+
+def _jpeg(crop: Crop) -> str:
+    encoded = io.BytesIO()
+    picture = render_crop(crop, _SIDE)
+    picture.save(
+        encoded, "JPEG", quality=70, subsampling=0, optimize=True
+    )  # lines need full chroma
+    return base64.b64encode(encoded.getvalue()).decode()
+
 
 _KINDS = {kind.key: kind.caption for kind in Kind}
 
@@ -53,17 +171,17 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
             words=words,
             tones=TONES,
             ground=look.GROUND,
-            task=TASKS[review.task],
+            task=tr(review.task_spec.title),
             version=version("labelproof"),
             figures=figures,
             headline=[name for name in review.comparison.headline if name in figures],
             breakdown=_breakdown(contents),
             verdicts={words.verdicts[v]: n for v, n in review.triage.counts().items() if n},
-            since=overview.since(contents),
-            corrections=overview.corrections(review),
-            change_log=overview.change_log(review),
+            since=since_json(contents),
+            corrections=corrections(review),
+            change_log=change_log(review),
             charts=[(chart, plot(chart)) for chart in charts(review)] if scored else [],
-            classes=review.per_class if scored else overview.labels_per_class(review),
+            classes=review.per_class if scored else labels_per_class(review),
             sizes=review.per_size if scored else [],
             cards=cards,
             filters=_filters(cards, words),
@@ -75,7 +193,7 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    yield page.encode(errors="replace")
+    yield shortener(review, html.escape)(page).encode(errors="replace")
 
 
 def _templates() -> jinja2.Environment:
@@ -138,13 +256,13 @@ def _filters(cards: list[Card], words: Wording) -> dict[str, dict[Any, str]]:
 
 def _settings(review: Review, words: Wording) -> dict[str, str]:
     roles = zip((words.truth, words.other), review.pair, strict=False)
-    settings = {role: owner.name for role, owner in roles} | {"Task": TASKS[review.task]}
+    settings = {role: owner.name for role, owner in roles} | {"Task": tr(review.task_spec.title)}
     if review.predictions is None:
         return settings
     protocol, thresholds = review.protocol, review.comparison.thresholds
-    if review.task in ("boxes", "masks") and review.people:
+    if review.task_spec.follows_protocol and not review.roles.has_confidence:
         settings["Matching"] = "Optimal assignment by IoU"
-    elif review.task in ("boxes", "masks"):
+    elif review.task_spec.follows_protocol:
         settings["Protocol"] = protocol.name.upper()
         if protocol.limit:
             scope = "image" if protocol.federated else "image and class"
@@ -153,7 +271,9 @@ def _settings(review: Review, words: Wording) -> dict[str, str]:
         settings["IoU for a match"] = f"{review.iou:g}"
     if "conf" in thresholds:
         settings["Confidence"] = f"{review.conf:g} or more, for counts and errors; AP uses all"
-    if isinstance(source := review.ground_truth.source, MapSource) and source.ignore is not None:
-        settings["Ignored value"] = str(source.ignore)
+    if ignored := review.ground_truth.source.ignored_values:
+        settings["Ignored value"] = ", ".join(map(str, ignored))
+    if notes := review.comparison.notes:
+        settings[tr("Notes")] = " ".join(notes)
     settings["Repairs"] = "; ".join(edit.name for edit in review.repairs.applied) or "None"
     return settings

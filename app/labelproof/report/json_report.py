@@ -6,10 +6,15 @@ from typing import Any
 
 import msgspec
 
-from labelproof.report import overview
-from labelproof.report.contents import Contents
+from labelproof.report.contents import (
+    Contents,
+    change_log,
+    corrections,
+    labels_per_class,
+    since_json,
+)
 from labelproof.report.evaluation import evaluation
-from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows
+from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows, shortener
 
 
 def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
@@ -22,19 +27,20 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
         "created": contents.created.isoformat(timespec="seconds"),
         "ground_truth": review.ground_truth.name,
         "predictions": None if review.predictions is None else review.predictions.name,
-        "people": review.people,
+        "people": review.roles.are_peers,
         "filtered": contents.filtered,
         "total_errors": contents.total,
         **summary,
-        "labels_per_class": overview.labels_per_class(review),
+        "labels_per_class": labels_per_class(review),
         "verdicts": review.triage.counts(),
         "reviewed_images": [review.images.names[n] for n in sorted(review.triage.reviewed)],
-        "corrections": overview.corrections(review),
-        "change_log": overview.change_log(review),
-        "since": overview.since(contents),
+        "corrections": corrections(review),
+        "change_log": change_log(review),
+        "since": since_json(contents),
         **({"scorecard": scorecard} if scorecard else {}),
     }
-    yield _encoded(head).removesuffix(b"}")
+    shortened = shortener(review, lambda folder: json.dumps(folder, ensure_ascii=False)[1:-1])
+    yield shortened(json.dumps(head, ensure_ascii=False)[:-1]).encode(errors="replace")
     for key, batches in ("errors", contents.batches()), ("fixed", contents.fixed_batches()):
         yield f',\n"{key}": [\n'.encode()
         for number, columns in enumerate(batches):

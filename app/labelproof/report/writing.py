@@ -12,7 +12,7 @@ from labelproof.formats import recognise, write_atomically
 from labelproof.metrics.outcomes import Errors
 from labelproof.report.contents import Contents, gather
 from labelproof.report.csv_report import is_csv_report
-from labelproof.report.earlier import is_json_report
+from labelproof.report.since import is_json_report
 from labelproof.review import Review
 
 REPORTS = {".html": "html_report", ".csv": "csv_report", ".json": "json_report"}
@@ -46,7 +46,7 @@ def write_report(
     render = report_for(target)
     if max_errors < 0:
         raise SaveError(f"The number of errors to show must be 0 or more, not {max_errors}.")
-    review.refuse_to_overwrite(target)
+    review.saver.refuse_to_overwrite(target)
     _refuse_to_replace_annotations(target)
     contents = gather(review, errors, None if since is None else Path(since), max_errors, progress)
     written = io.BytesIO()

@@ -16,6 +16,7 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import loose_name, tr
 from labelproof.formats import Project, Side
 from labelproof.formats.maps.scans import ImageScan
+from labelproof.formats.names import readable
 from labelproof.review.history import Change
 from labelproof.review.scanning import Scanner
 
@@ -43,7 +44,7 @@ class Dataset:
         """An image's number, from its name or, if that is unique, its file name or stem."""
         if not isinstance(image, str):
             return range(len(self.images))[image]
-        if image in self._image_numbers:
+        if (image := readable(image)) in self._image_numbers:
             return self._image_numbers[image]
         paths = map(PurePosixPath, self.images.names)
         found = [index for index, path in enumerate(paths) if image in (path.name, path.stem)]

@@ -20,7 +20,7 @@ class Findings:
 
     def all(self) -> list[Finding]:
         scoring, task = self._scoring, self._scoring.task
-        if (key := (task, scoring.pair)) not in self._found:
+        if (key := (task, scoring.protocol, scoring.pair)) not in self._found:
             checks = task.checks[scoring.roles.matcher]
             found = self._inspector.findings(scoring.comparison(), checks, task.compares_pixels)
             self._found[key] = self._with_mismatches(found)

@@ -78,6 +78,7 @@ class Recipe(NamedTuple):
 
     method: str
     argument: Any
+    """A class map, an IoU, or the fitted values of a mismatch's repair."""
     codes: tuple[str, ...]
     """Of the findings that it repairs."""
     pair: tuple[int, ...]
@@ -152,8 +153,11 @@ class History:
         return edit
 
     @contextmanager
-    def step(self, code: str, copied_from: int | None = None) -> Iterator[None]:
-        """Edits made inside are one undo step, and none of them stays if one fails."""
+    def step(self, code: str = "", copied_from: int | None = None) -> Iterator[None]:
+        """Edits made inside are one undo step, and none of them stays if one fails.
+
+        Without a `code`, it is called after the first of them.
+        """
         outermost = self._gesture is None
         if self._gesture is None:
             self._gesture = []
@@ -165,7 +169,7 @@ class History:
                 self._revert(edits.pop())
             raise
         finally:
-            edits[start:] = [replace(edit, code=code) for edit in edits[start:]]
+            edits[start:] = [replace(edit, code=code or edit.code) for edit in edits[start:]]
             if copied_from is not None:
                 edits[start:] = [replace(edit, copied_from=copied_from) for edit in edits[start:]]
             if outermost:

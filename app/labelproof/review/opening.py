@@ -1,7 +1,6 @@
 """From paths and options to a review."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -14,11 +13,10 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
-from labelproof.metrics.protocols import PROTOCOLS, Protocol
 from labelproof.review.dataset import Dataset
 from labelproof.review.review import Review
 from labelproof.review.saving import Origin
-from labelproof.review.scoring import Settings
+from labelproof.review.scoring import Settings, protocol_named
 from labelproof.review.store import places
 from labelproof.review.workspace import Workspace
 
@@ -132,7 +130,7 @@ def _read(
     by: str | None = None,
     gold: bool = False,
 ) -> Review:
-    _protocol(protocol or "coco", max_dets)  # a bad option fails before the work, not after
+    protocol_named(protocol or "coco", max_dets)  # a bad option fails before the work, not after
     check_thresholds(iou, conf)
     ignored = tuple(np.ravel(ignore).tolist())
     inputs = [
@@ -150,8 +148,7 @@ def _read(
     for side in project.sides:
         if ignored and isinstance(side.source, MapSource) and hasattr(side.source, "ignore"):
             side.source.ignore = ignored[-1]
-    rules = _protocol(protocol or ("lvis" if project.federation else "coco"), max_dets)
-    return Review(Workspace(Dataset(project), Settings(task, rules, iou, conf)))
+    return Review(Workspace(Dataset(project), Settings(task, protocol, max_dets, iou, conf)))
 
 
 def _settle_mismatches(review: Review, fix: bool, as_is: bool) -> None:
@@ -180,11 +177,3 @@ def _refusal(blocking: list[Finding]) -> str:
     return "\n".join(
         [*causes, f"A score would be meaningless. {fix}; --as-is scores the files as they are."]
     )
-
-
-def _protocol(name: str, max_dets: int | None) -> Protocol:
-    if name not in PROTOCOLS:
-        raise InputError(f"Unknown protocol {name!r}. Choose from {', '.join(PROTOCOLS)}.")
-    if max_dets is not None and max_dets < 1:
-        raise InputError(f"The detection limit must be at least 1, not {max_dets}.")
-    return PROTOCOLS[name] if max_dets is None else replace(PROTOCOLS[name], limit=max_dets)

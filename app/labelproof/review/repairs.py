@@ -5,20 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelproof.checks.mismatches import ClassSuggestion, Mismatch, diagnose, suggest_class_map
+from labelproof.checks.mismatches import (
+    ClassSuggestion,
+    Mismatch,
+    diagnose,
+    repair_from,
+    suggest_class_map,
+)
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats import Side
+from labelproof.metrics.comparison import TUNING_WARNING as TUNING_WARNING
 from labelproof.metrics.comparison import Figures
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.review.history import Change, Edit, Recipe
 from labelproof.review.sets import ObjectSet
 from labelproof.review.summaries import all_figures
 from labelproof.review.workspace import Workspace
-
-TUNING_WARNING = "Tuning on a test set inflates the score."
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Repairs:
             Finding(
                 code,
                 "note",
-                f"Repaired: {edit.name}.",
+                tr("Repaired: {repair}.", repair=edit.name),
                 str(sets[edit.changes[0].set].source.path),
                 count=max(len(edit.changes[0].rows), 1),
             )
@@ -85,8 +91,8 @@ class Repairs:
 
     def apply(self, mismatch: Mismatch) -> None:
         if mismatch.apply is None:
-            raise InputError(f"This has no automatic repair: {mismatch.message}")
-        recipe = self._recipe("mismatch", mismatch.repair, mismatch.codes)
+            raise InputError(tr("This has no automatic repair: {cause}", cause=mismatch.message))
+        recipe = self._recipe("mismatch", mismatch.values, mismatch.codes)
         self._change(mismatch.repair or "", recipe, mismatch.side, mismatch.apply)
 
     def apply_all(self) -> None:
@@ -101,7 +107,7 @@ class Repairs:
         """Rename predicted classes, all at once. None leaves a class's predictions out."""
         work = self._workspace
         if unknown := {*mapping, *filter(None, mapping.values())} - set(work.classes):
-            raise InputError(f"There is no class called {min(unknown)!r}.")
+            raise InputError(tr("There is no class called {name!r}.", name=min(unknown)))
         targets = [mapping.get(name, name) for name in work.classes]
         left_out = np.array([target is None for target in targets])
         labels = np.array(
@@ -113,7 +119,7 @@ class Repairs:
             objects.label[:] = labels[objects.label]
 
         recipe = self._recipe("class-map", dict(mapping), ("class-mapping",))
-        self._change("Map the predicted classes", recipe, PREDICTIONS, rename)
+        self._change(tr("Map the predicted classes"), recipe, PREDICTIONS, rename)
 
     def merge_classes(self, old: str, new: str) -> None:
         """Let the locked sets follow a merge of two classes."""
@@ -136,22 +142,22 @@ class Repairs:
         """Leave out the predictions that non-maximum suppression at `iou` removes."""
         rows = self._workspace.comparison.suppressed(iou, progress)
         self._note_tuning(iou)
-        name = f"Suppress predictions that overlap by more than IoU {iou:g}"
+        name = tr("Suppress predictions that overlap by more than IoU {iou:g}", iou=iou)
         recipe = self._recipe("suppression", float(iou), ("suppression",))
         self._change(name, recipe, PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows)
 
-    def repeat(self, recipe: Recipe) -> None:
-        """Make a repair again. That of a mismatch is made only if the mismatch is still there."""
-        work, pair = self._workspace, self._workspace.pair
+    def repeat(self, recipe: Recipe, side: int = PREDICTIONS) -> None:
+        """Make a repair again from its values. `side` is the one whose mismatch it mended."""
+        work = self._workspace
         work.dataset.read_maps()
-        work.choose(*(work.sets[number] for number in reversed(recipe.pair)))
-        if recipe.method == "class-map":
-            self.map_classes(recipe.argument)
-        elif recipe.method == "suppression":
-            self.suppress(recipe.argument)
-        elif found := [m for m in self.mismatches if m.apply and m.codes == recipe.codes]:
-            self.apply(found[0])
-        work.choose(*reversed(pair))
+        with work.choosing(*(work.sets[number] for number in reversed(recipe.pair))):
+            if recipe.method == "class-map":
+                self.map_classes(recipe.argument)
+            elif recipe.method == "suppression":
+                self.suppress(recipe.argument)
+            else:
+                repair = repair_from(recipe.argument, work.images, work.classes, self._sides)
+                self._change(repair.name, recipe, side, repair.apply)
 
     @property
     def _sides(self) -> list[Side]:
@@ -174,12 +180,7 @@ class Repairs:
     ) -> None:
         owner = self._workspace.pair[side]
         annotations = owner.annotations
-        if rows is None:  # a map's ignored values are deleted rows, which a repair may bring back
-            rows = (
-                np.arange(len(annotations.objects))
-                if annotations.is_map
-                else annotations.existing_rows()
-            )
+        rows = annotations.repairable_rows() if rows is None else rows
         before, after = annotations.objects[rows], annotations.objects[rows]
         alter(after)
         if len(changed := before.differs(after).nonzero()[0]):

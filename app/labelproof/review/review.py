@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 from labelproof.data.problems import Finding
 from labelproof.metrics.comparison import Comparison, Figures
+from labelproof.metrics.protocols import Protocol
 from labelproof.review import summaries
 from labelproof.review.change_log import LogEntry, change_log
 from labelproof.review.editor import Editor
@@ -19,6 +20,7 @@ from labelproof.review.workspace import Workspace
 from labelproof.tasks import Task
 
 if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
+    from labelproof.metrics.analysis.analyses import Analysis
     from labelproof.review.store.journal import Journal
     from labelproof.review.suspects import Suspects
     from labelproof.review.team import Team
@@ -38,7 +40,7 @@ class Review:
         self.workspace, dataset, scoring = workspace, workspace.dataset, workspace.scoring
         self.images, self.classes, self.history = dataset.images, dataset.classes, workspace.history
         self.sets, self.gold = workspace.sets, workspace.gold
-        self.protocol, self.roles = scoring.protocol, scoring.roles
+        self.roles = scoring.roles
         self.splits, self.summary = dataset.project.splits, dataset.project.summary
         self.editor = editor = Editor(workspace)
         self.repairs = Repairs(workspace)
@@ -48,7 +50,7 @@ class Review:
 
         self.choose, self.choosing = workspace.choose, workspace.choosing
         self.comparison_with, self.read_maps = workspace.comparison_with, dataset.read_maps
-        self.set_task = scoring.set_task
+        self.set_task, self.set_protocol = scoring.set_task, scoring.set_protocol
         self.figures_on_original_labels = scoring.figures_on_original_labels
 
         self.move, self.set_box, self.add_box = editor.move, editor.set_box, editor.add_box
@@ -112,6 +114,10 @@ class Review:
     def tasks(self) -> list[str]:
         """The tasks that the data allows."""
         return [task.name for task in self.workspace.scoring.tasks]
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.workspace.scoring.protocol
 
     @property
     def iou(self) -> float:
@@ -179,6 +185,10 @@ class Review:
     @property
     def blocking(self) -> list[Finding]:
         return self._findings.blocking()
+
+    def analysis(self, label: int | None = None, size: int | None = None) -> "Analysis":
+        """Of one class and one size, or of all. It is good until the next edit."""
+        return self.task_spec.analyse(self.roles, self.comparison, label, size)
 
     @cached_property
     def team(self) -> "Team":

@@ -1,6 +1,7 @@
 """Which sets are compared, under which task and thresholds, and the comparisons that result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Author, Pairing
-from labelproof.metrics.protocols import COCO, Protocol
+from labelproof.metrics.protocols import PROTOCOLS, Protocol
 from labelproof.review import summaries
 from labelproof.review.dataset import Dataset
 from labelproof.review.history import History
@@ -26,7 +27,9 @@ Pair = tuple[int, ...]
 class Settings(NamedTuple):
     task: str | None = None
     """None for the richest that suits the sets."""
-    protocol: Protocol = COCO
+    protocol: str | None = None
+    """None for the one that the ground truth calls for."""
+    max_dets: int | None = None
     iou: float = 0.5
     conf: float = 0.25
 
@@ -36,10 +39,8 @@ class Scoring:
 
     def __init__(self, dataset: Dataset, history: History, settings: Settings) -> None:
         self._dataset, self._history, self._at_opening = dataset, history, settings
-        self.protocol, self.iou, self.conf = settings.protocol, settings.iou, settings.conf
-        if self.protocol.federated and dataset.project.federation is None:
-            message = "The {name} protocol needs LVIS ground truth, with neg_category_ids."
-            raise InputError(tr(message, name=self.protocol.name))
+        self._protocol_name, self.iou, self.conf = settings.protocol, settings.iou, settings.conf
+        self.protocol = self._protocol_named(settings.protocol)
         self.roles = PEOPLE if dataset.project.people else MODEL
         self.task = self._offered(settings.task) if settings.task else self._default_task()
         self.pair: Pair = tuple(range(len(dataset.annotations))[:2])
@@ -50,12 +51,27 @@ class Scoring:
 
     @property
     def settings(self) -> Settings:
-        return self._at_opening._replace(task=self.task.name, iou=self.iou, conf=self.conf)
+        return self._at_opening._replace(
+            task=self.task.name, protocol=self._protocol_name, iou=self.iou, conf=self.conf
+        )
 
     @property
     def tasks(self) -> list[Task]:
         """Those that the data allows."""
         return [task for task in TASKS.values() if task.fits(self._dataset.annotations)]
+
+    @property
+    def protocols(self) -> list[str]:
+        """Those that the task and the data allow."""
+        is_federated = self._dataset.project.federation is not None
+        return [
+            name for name in self.task.protocols if is_federated or not PROTOCOLS[name].federated
+        ]
+
+    def set_protocol(self, name: str | None, progress: Progress = quietly) -> None:
+        self.protocol, self._protocol_name = self._protocol_named(name), name
+        self._comparisons.clear()
+        self.comparison().prepare(progress)
 
     def set_task(self, name: str, progress: Progress = quietly) -> None:
         self._comparison(task := self._offered(name), self.pair).prepare(progress)
@@ -81,7 +97,9 @@ class Scoring:
         """All figures of the present task, at opening or after the last repair."""
         if self._dataset.scanner.pending:
             return {}
-        if (key := (self.task, self.pair, *self._history.repairs)) not in self._opening_figures:
+        if (
+            key := (self.task, self.protocol, self.pair, *self._history.repairs)
+        ) not in self._opening_figures:
             comparison, thresholds = (
                 self.comparison(),
                 (self._at_opening.iou, self._at_opening.conf),
@@ -136,6 +154,16 @@ class Scoring:
         )
         return task.compare(self.roles.matcher, pairing, dataset.scanner.pixels(pair), iou, conf)
 
+    def _protocol_named(self, name: str | None) -> Protocol:
+        is_federated = self._dataset.project.federation is not None
+        protocol = protocol_named(
+            name or ("lvis" if is_federated else "coco"), self._at_opening.max_dets
+        )
+        if protocol.federated and not is_federated:
+            message = "The {name} protocol needs LVIS ground truth, with neg_category_ids."
+            raise InputError(tr(message, name=name))
+        return protocol
+
     def _default_task(self) -> Task:
         if not (suited := [task for task in self.tasks if task.suits(self._dataset.annotations)]):
             raise InputError(tr("Semantic label maps can only be compared with other label maps."))
@@ -147,3 +175,12 @@ class Scoring:
             message = "These files cannot be scored as {task}, only as {offered}."
             raise InputError(tr(message, task=name, offered=tr(" or ").join(offered)))
         return offered[name]
+
+
+def protocol_named(name: str, max_dets: int | None) -> Protocol:
+    if name not in PROTOCOLS:
+        message = "Unknown protocol {name!r}. Choose from {known}."
+        raise InputError(tr(message, name=name, known=", ".join(PROTOCOLS)))
+    if max_dets is not None and max_dets < 1:
+        raise InputError(tr("The detection limit must be at least 1, not {limit}.", limit=max_dets))
+    return PROTOCOLS[name] if max_dets is None else replace(PROTOCOLS[name], limit=max_dets)

@@ -88,6 +88,11 @@ class ObjectSet:
         return self.copy.path if self.copy else self.source.path
 
     @property
+    def can_save(self) -> bool:
+        """Whether it has files that take its edits. If not, `save_as` gives it some."""
+        return self.copy is not None or self.source.writable
+
+    @property
     def richest_format(self) -> str:
         """The format that holds whatever the set may contain."""
         return self.source.richest_format

@@ -3,24 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labelproof.data.arrays import Ints, grown, mean_of_known
-from labelproof.metrics.analysis import scope_of
-from labelproof.metrics.analysis.scope import Scope
-from labelproof.metrics.analysis.scored import ScoredScope
-from labelproof.metrics.comparison import Figures
-from labelproof.metrics.maps.panoptic import PanopticComparison
-from labelproof.metrics.maps.semantic import SemanticComparison
+from labelproof.data.arrays import Ints, grown
+from labelproof.data.columns import ATTRIBUTES, SPLIT
+from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.tallies import Tally
+from labelproof.review.review import Review
 from labelproof.review.summaries import Row, plain
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
 
 MOST_GROUPS = 30
 NO_VALUE = "(none)"
@@ -33,17 +25,25 @@ class Field:
     """Otherwise it is an attribute of the ground truth's objects."""
     values: list[str]
     groups: Ints
-    """Per image or per object as first read, a position in `values`."""
+    """Per image or per object, a position in `values`."""
 
 
-def fields(review: "Review") -> list[Field]:
+def fields(review: Review) -> list[Field]:
     """Those that make sensible groups: a few values, which mostly occur more than once."""
-    source = review.ground_truth.source
-    folders = [name.rpartition("/")[0] or None for name in review.images.names]
-    found = [_field("folder", True, folders)]
-    found += [_field(name, True, column) for name, column in source.image_fields().items()]
-    if review.task != "semantic":
-        found += [_field(name, False, column) for name, column in source.object_fields().items()]
+    truth, folders = (
+        review.ground_truth,
+        [n.rpartition("/")[0] or None for n in review.images.names],
+    )
+    found = [
+        _field("split", True, review.images.cells(SPLIT).tolist()),
+        _field("folder", True, folders),
+    ]
+    found += [_field(name, True, column) for name, column in truth.source.image_fields().items()]
+    if not review.task_spec.counts_pixels:
+        cells = [own or {} for own in truth.annotations.objects.cells(ATTRIBUTES).tolist()]
+        for name in dict.fromkeys(name for own in cells for name in own):
+            found.append(_field(name, False, [own.get(name) for own in cells]))
+        found += [_field(name, False, own) for name, own in truth.source.object_fields().items()]
     named: dict[str, Field] = {}
     for field in filter(None, found):
         named.setdefault(field.name, field)
@@ -51,22 +51,22 @@ def fields(review: "Review") -> list[Field]:
 
 
 def slices(
-    review: "Review", name: str, label: int | None = None, size: int | None = None
+    review: Review, name: str, label: int | None = None, size: int | None = None
 ) -> list[Row]:
     """One row per value of the field called `name`."""
     review.read_maps()
     offered = {field.name: field for field in fields(review)}
     if name not in offered:
         raise KeyError(f"Cannot slice by {name!r}, only by: {', '.join(offered) or 'nothing'}.")
-    return Slices(scope_of(review.comparison, label, size), offered[name]).rows()
+    return Slices(review.analysis(label, size), offered[name]).rows()
 
 
 class Slices:
     """A false positive has no labelled attribute, so those slices only have recall and IoU."""
 
-    def __init__(self, scope: Scope, field: Field) -> None:
-        self.scope, self.field = scope, field
-        self.counts = scope.tally(len(field.values), self._grouping)
+    def __init__(self, analysis: Analysis, field: Field) -> None:
+        self._analysis, self.scope, self.field = analysis, analysis.scope, field
+        self.counts = self.scope.tally(len(field.values), self._grouping)
 
     def rows(self) -> list[Row]:
         if not self.field.of_images:
@@ -75,7 +75,11 @@ class Slices:
             columns = self.counts.columns("tp", "fp", "fn")
         else:
             columns = self.counts.columns()
-        members = np.bincount(self.field.groups, minlength=len(self.field.values))
+        groups, count = self.field.groups, len(self.field.values)
+        members = np.bincount(groups, minlength=count)
+        scores = (
+            self._analysis.figures_by_group(groups, count) if self.field.of_images else [{}] * count
+        )
         return [
             {
                 "value": value,
@@ -83,9 +87,7 @@ class Slices:
                 **figures,
                 **{name: plain(column[group].item()) for name, column in columns.items()},
             }
-            for group, (value, figures) in enumerate(
-                zip(self.field.values, self._figures(), strict=True)
-            )
+            for group, (value, figures) in enumerate(zip(self.field.values, scores, strict=True))
         ]
 
     def behind(self, figure: str, group: int) -> Errors:
@@ -99,46 +101,21 @@ class Slices:
             return np.full(len(rows), NOBODY)
         return grown(groups, max(len(objects), len(groups)), NOBODY)[rows]
 
-    def _figures(self) -> list[Figures]:
-        scope, comparison, count = self.scope, self.scope.comparison, len(self.field.values)
-        if self.field.of_images and isinstance(scope, ScoredScope):
-            return self._average_precision(scope)
-        if self.field.of_images and isinstance(comparison, PanopticComparison | SemanticComparison):
-            classes = len(scope.classes)
-            both = scope.tally(
-                count * classes,
-                lambda side, rows: self._grouping(side, rows) * classes + scope.labels(side, rows),
-            )
-            columns = (c.reshape(count, classes) for c in (both.tp, both.fp, both.fn, both.iou_sum))
-            return [comparison.figures_of(Tally(*own)) for own in zip(*columns, strict=True)]
-        return [{}] * count
-
-    def _average_precision(self, scope: ScoredScope) -> list[Figures]:
-        size_range = 0 if scope.size is None else scope.size + 1
-        groups, labels, precision = scope.comparison.precision.per_group_and_class(
-            self.field.groups, size_range
-        )
-        chosen = (labels == scope.label) | (scope.label is None)
-        named = scope.comparison.precision.by_name
-        return [
-            {
-                name: mean_of_known(values)
-                for name, values in named(precision[chosen & (groups == group)]).items()
-            }
-            for group in range(len(self.field.values))
-        ]
-
 
 def _field(name: str, of_images: bool, column: Sequence[object]) -> Field | None:
     if any(isinstance(value, list | dict) for value in column):
         return None
-    texts = [NO_VALUE if value is None else str(value) for value in column]
+    texts = [NO_VALUE if value is None else _text(value) for value in column]
     counts = Counter(texts)
     if not 2 <= len(counts) <= min(MOST_GROUPS, (len(texts) + 1) // 2):
         return None
     values = sorted(counts, key=_natural)
     position = {value: index for index, value in enumerate(values)}
     return Field(name, of_images, values, np.array([position[text] for text in texts]))
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _natural(value: str) -> tuple[bool, float, str]:

@@ -1,12 +1,12 @@
 """A comparison's figures as plain Python values, with None where there is nothing to average."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from labelproof.metrics.comparison import Comparison, Figures, Table
+from labelproof.metrics.comparison import plain as plain
 from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.metrics.protocols import SIZE_NAMES
@@ -67,10 +67,6 @@ def per_size(comparison: Comparison) -> list[Row]:
 
 def per_image(comparison: Comparison) -> list[Row]:
     return _rows("image", comparison.pairing.images.names, comparison.image_table())
-
-
-def plain(value: float) -> float | None:
-    return None if math.isnan(value) else value
 
 
 def _rows(key: str, names: Sequence[str], table: Table) -> list[Row]:

@@ -93,7 +93,13 @@ class Watch:
         work = self._workspace
         changes = {change for owner in work.sets for change in work.history.changes(owner.number)}
         unread = len(work.dataset.scanner.pending)
-        setting += work.scoring.task, work.ground_truth, unread, work.history.repairs
+        setting += (
+            work.scoring.task,
+            work.scoring.protocol,
+            work.ground_truth,
+            unread,
+            work.history.repairs,
+        )
         same, news = setting == self._setting, changes ^ self._changes
         self._setting, self._changes = setting, changes
         images = (change.after.image for change in news)

@@ -11,8 +11,7 @@ from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
 from labelproof.formats import EXPORTS
 from labelproof.formats.writing import explained
-from labelproof.report.agreement import agreement
-from labelproof.report.feedback import feedback_names, write_feedback
+from labelproof.report.feedback import agreement, feedback_names, write_feedback
 from labelproof.review import Review
 from labelproof.review.team import PASS_MARK, Decision, Team
 
@@ -54,9 +53,9 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(result))
     else:
-        from labelproof.cli.team_terminal import print_agreement
+        from labelproof.cli.terminal import print_agreement
 
-        print_agreement(team, result)
+        print_agreement(review, result)
     return status(
         [
             f"{card.annotator!r} is rejected: accuracy {card.accuracy:.3f} is clearly under the "

@@ -10,7 +10,7 @@ from labelproof.cli.arguments import (
     open_given,
 )
 from labelproof.cli.gates import DONE, FAILED
-from labelproof.report import summary
+from labelproof.report import evaluation
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,8 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     review = open_given(arguments, as_is=True)
     if arguments.json:
-        findings = summary.findings(review.findings)
-        print(json.dumps({"counts": review.counts, "findings": findings}))
+        findings = evaluation.findings(review.findings)
+        print(
+            json.dumps(
+                {"opened": review.summary.data, "counts": review.counts, "findings": findings}
+            )
+        )
     else:
         from labelproof.cli.terminal import print_check
 

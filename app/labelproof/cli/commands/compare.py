@@ -9,10 +9,11 @@ from rich.table import Table
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import add_gates, failed_gates, status
 from labelproof.cli.notices import progress_bar
-from labelproof.cli.terminal import cell, named_rows, new_console, printable
+from labelproof.cli.terminal import cell, named_rows, new_console, print_opened, printable
 from labelproof.data.problems import InputError
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
 from labelproof.report.comparison import comparison
+from labelproof.review import Review
 from labelproof.review.summaries import caption
 
 _CLASSES_SHOWN = 15
@@ -53,14 +54,15 @@ def run(arguments: Namespace) -> int:
         failed.append(f"{name} of {versus.second.name} is lower, {why}")
     report = comparison(versus, intervals)
     if arguments.json:
-        print(json.dumps(report | {"failed_gates": failed}))
+        print(json.dumps(report | {"opened": review.summary.data, "failed_gates": failed}))
     else:
-        _print(report, versus.headline)
+        _print(review, report, versus.headline)
     return status(failed)
 
 
-def _print(report: dict[str, Any], headline: list[str]) -> None:
+def _print(review: Review, report: dict[str, Any], headline: list[str]) -> None:
     console = new_console()
+    print_opened(console, review)
     console.print(f"A: {printable(report['a'])}\nB: {printable(report['b'])}")
     changed = [row for row in report["per_class"] if row["difference"]]
     changed.sort(

@@ -7,6 +7,7 @@ from pathlib import Path
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import add_gates, failed_gates, status
 from labelproof.cli.notices import progress_bar, tell
+from labelproof.data.words import tr
 from labelproof.report.evaluation import evaluation
 from labelproof.report.writing import MAX_ERRORS, REPORTS, report_for, write_report
 
@@ -48,5 +49,6 @@ def run(arguments: Namespace) -> int:
         written = {"output": str(arguments.output), "failed_gates": failed}
         print(json.dumps(evaluation(review) | written))
     else:
-        print(f"Wrote {arguments.output}")
+        print(tr("Opened {what}", what=review.summary.line))
+        print(tr("Wrote {path}", path=arguments.output))
     return status(failed)

@@ -36,9 +36,18 @@ def run(arguments: Namespace) -> int:
     count = min(len(found), arguments.top or (len(found) if arguments.json else _PRINTED))
     rows = _rows(review, found[np.arange(count)])
     if arguments.json:
-        print(json.dumps({"task": review.task, "total": len(found), "suspects": rows}))
+        print(
+            json.dumps(
+                {
+                    "task": review.task,
+                    "opened": review.summary.data,
+                    "total": len(found),
+                    "suspects": rows,
+                }
+            )
+        )
     elif any(map(len, suspects.models)):
-        _print(rows, len(found))
+        _print(review, rows, len(found))
     else:
         print("There are no predictions to check the labels against.")
     return DONE
@@ -57,6 +66,7 @@ def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
                 "reason": suspects.reason(found, index),
                 "class": review.classes[found.label.item(index)],
                 "object": label and label.id,
+                "cited": label and label.cited,
                 "model": review.sets[found.set.item(index)].name,
                 "models_agreeing": found.votes.item(index),
                 "suggestion": prediction and {"class": prediction.label, "box": prediction.box},
@@ -65,10 +75,11 @@ def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
     return rows
 
 
-def _print(rows: list[dict[str, Any]], total: int) -> None:
-    from labelproof.cli.terminal import new_console, printable
+def _print(review: Review, rows: list[dict[str, Any]], total: int) -> None:
+    from labelproof.cli.terminal import new_console, print_opened, printable
 
     console = new_console()
+    print_opened(console, review)
     for row in rows:
         what = Suspicion[row["kind"].upper()].caption
         corners = ", ".join(f"{corner:.0f}" for corner in row["box"])

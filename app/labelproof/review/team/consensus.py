@@ -11,15 +11,14 @@ from labelproof.data.arrays import Ints, run_starts
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted
-from labelproof.formats.exporting.draft import Draft
-from labelproof.formats.people.stand_in import stand_in
+from labelproof.data.words import counted, tr_count
+from labelproof.formats.exporting.conversion import Conversion
+from labelproof.formats.parts import Part
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import voted_map
 from labelproof.review.notes import LEFT_OUT
 from labelproof.review.saving import Saver
 from labelproof.review.team import merging
-from labelproof.review.team.attributes import VotedAttributes
 from labelproof.review.team.disputes import Dispute, Version, find_disputes, versions_in
 from labelproof.review.team.raters import Raters
 from labelproof.review.triage import Triage
@@ -185,15 +184,24 @@ class Consensus:
         of_maps = all(owner.annotations.is_map for owner in self._raters.annotators)
         return of_maps and self._work.scoring.task.compares_pixels
 
-    def _draft(self, format: str | None, progress: Progress) -> tuple[Draft, list[str]]:
+    def _draft(self, format: str | None, progress: Progress) -> tuple[Conversion, list[str]]:
         """Ready to be written, and what that would lose."""
         (objects, ids), annotators = self._merged(progress), self._raters.annotators
-        attributes = VotedAttributes([owner.source for owner in annotators], ids)
+        ties = merging.vote_on_attributes(objects, [a.annotations.objects for a in annotators], ids)
         kept = self._raters.per_image.nonzero()[0]
         objects.image = kept.searchsorted(objects.image)
         # Objects may overlap unless all sets are maps, and then a map is no model for them.
         model = min(annotators, key=lambda owner: owner.annotations.is_map)
-        source = stand_in(model.source, kept, attributes.fields)
+        source = Part.without_records(model.source, kept)
         format = format or self.richest_format
         draft = formats.draft(format, source, objects, self._work.classes, progress)
-        return draft, draft.losses + attributes.losses
+        tied = [
+            tr_count(
+                'The votes on "{name}" are tied, so it is left unset ({count:,} object).',
+                'The votes on "{name}" are tied, so it is left unset ({count:,} objects).',
+                count,
+                name=name,
+            )
+            for name, count in ties.items()
+        ]
+        return draft, [*draft.losses, *tied]

@@ -1,9 +1,14 @@
 """One object out of several people's versions of it."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 
 from labelproof.data import boxes, rle
-from labelproof.data.arrays import Ints, distinct
+from labelproof.data.arrays import Floats, Ints, distinct, stable_order
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS
+from labelproof.data.declarations import AttributeValue
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -11,6 +16,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.formats.files import tracked
 from labelproof.formats.geometry import set_masks
+from labelproof.metrics.people.attributes import plain_answer
 
 _VOTED_FLAGS = Flag.CROWD, Flag.DIFFICULT, Flag.IGNORED, Flag.STUFF
 
@@ -29,7 +35,60 @@ def merged(versions: Objects, unit: Ints, classes: list[str]) -> Objects:
     )
     for flag in _VOTED_FLAGS:
         result.set_flag(flag, 2 * np.bincount(unit, versions.has(flag)) > counts)
+    if CORNERS in versions.extra or KEYPOINTS in versions.extra:
+        for row, own in enumerate(np.split(stable_order(unit), starts[1:])[: len(counts)]):
+            _merge_points(result, row, versions[own])
     return result
+
+
+def _merge_points(result: Objects, row: int, versions: Objects) -> None:
+    """A rotated box, and the median of each keypoint, where most versions have them."""
+    rows = slice(row, row + 1)
+    if 2 * np.count_nonzero(rotated := versions.have(CORNERS)) > len(versions):
+        result.set_corners(_most_central(versions.cells(CORNERS)[rotated])[None], rows)
+    if len(poses := versions.cells(KEYPOINTS)[versions.have(KEYPOINTS)]):
+        pose = np.where(np.isnan(poses).all(axis=0), np.nan, 0)
+        for point in np.flatnonzero(2 * (poses[..., 2] > 0).sum(axis=0) > len(poses)):
+            pose[point] = np.median(poses[poses[:, point, 2] > 0, point], axis=0)
+        pose[:, 2] = np.ceil(pose[:, 2])
+        result.put(KEYPOINTS, pose[None], rows)
+
+
+def _most_central(corners: Floats) -> Floats:
+    """The version nearest to the others. A median of corners would be no rectangle."""
+    gaps = np.linalg.norm(corners[:, None, :, None] - corners[None, :, None], axis=-1)
+    return np.asarray(corners[gaps.min(axis=-1).sum(axis=(1, 2)).argmin()])
+
+
+def vote_on_attributes(result: Objects, sets: Sequence[Objects], ids: Ints) -> Counter[str]:
+    """`ids` has the versions of each merged object, by set. Returns the ties, by attribute.
+
+    Everyone whose set records an attribute has a vote on it, which may be to leave it unset.
+    """
+    columns, ties = [objects.cells(ATTRIBUTES).tolist() for objects in sets], Counter[str]()
+    recorded = [{name: None for own in column if own for name in own} for column in columns]
+    names = {name: None for own in recorded for name in own}
+
+    def voted(versions: list[int]) -> dict[str, AttributeValue] | None:
+        found = {}
+        for name in names:
+            votes: dict[str | None, list[AttributeValue | None]] = {}
+            for column, own, row in zip(columns, recorded, versions, strict=True):
+                if row >= 0 and name in own:
+                    said = (column[row] or {}).get(name)
+                    votes.setdefault(None if said is None else plain_answer(str(said)), []).append(
+                        said
+                    )
+            most = max(map(len, votes.values()), default=0)
+            leading = [said[0] for said in votes.values() if len(said) == most]
+            ties[name] += len(leading) > 1
+            if len(leading) == 1 and leading[0] is not None:
+                found[name] = leading[0]
+        return found or None
+
+    if names:
+        result.put(ATTRIBUTES, ATTRIBUTES.of([*map(voted, ids.tolist())]))
+    return +ties
 
 
 def merge_masks(
