@@ -104,7 +104,9 @@ def test_ignore_excuses_one_prediction(tmp_path):
 def test_the_limit_applies_to_ap_but_not_to_the_lists(tmp_path):
     predictions = [("cat", [150, 150, 9, 9], 0.9), ("cat", BOX, 0.8)]
     review = open_pair(tmp_path, [("cat", BOX)], predictions, max_dets=1)
-    assert (review.metrics["AP"], review.metrics["AR100"], review.counts["tp"]) == (0, 0, 1)
+    assert (review.metrics["AP"], review.metrics["AR1"], review.counts["tp"]) == (0, 0, 1)
+    assert not {"AR10", "AR100"} & review.metrics.keys()
+    assert "limit of 1 " in review.comparison.pairing.protocol.title
     assert [f.objects.tolist() for f in review.findings if f.code == "detection-limit"] == [[1]]
 
 

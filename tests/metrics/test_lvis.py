@@ -9,7 +9,7 @@ import labelproof
 from tests.random_edits import assert_same, edit_at_random
 from tests.reviews import random_pair
 
-KEYS = {"AR300": "AR@300", "ARs": "ARs@300", "ARm": "ARm@300", "ARl": "ARl@300"}
+KEYS = {"AR300": "AR@300", "AR7": "AR@300", "ARs": "ARs@300", "ARm": "ARm@300", "ARl": "ARl@300"}
 
 
 @pytest.fixture

@@ -46,14 +46,14 @@ def test_an_edit_measures_only_what_is_near(tmp_path, monkeypatch):
     boxes = [[2 * n, 0, 1.5, 9] for n in range(100)]
     review = open_pair(tmp_path, [("cat", b) for b in boxes], [("cat", b, 0.9) for b in boxes])
     review.comparison.prepare()
-    measure, pairs = BoxGeometry.intersections, []
+    measure, pairs = BoxGeometry.similarities, []
 
     def counting(*arguments):
         found = measure(*arguments)
-        pairs.append(len(found.shared))
+        pairs.append(len(found.iou))
         return found
 
-    monkeypatch.setattr(BoxGeometry, "intersections", counting)
+    monkeypatch.setattr(BoxGeometry, "similarities", counting)
     review.move(review.ground_truth.objects(0)[50], 0, 6)
     review.comparison.prepare()
     assert review.comparison.misses().id.tolist() == [50]

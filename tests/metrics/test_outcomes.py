@@ -10,36 +10,36 @@ CAT = [0, 0, 100, 100]
 @pytest.mark.parametrize(
     ("prediction", "kind", "reason", "miss"),
     [
-        (("cat", [0, 0, 100, 80]), Kind.MATCH, "Matches cat #0 with IoU 0.80.", Kind.MATCH),
-        (("cat", [0, 0, 100, 50]), Kind.MATCH, "Matches cat #0 with IoU 0.50.", Kind.MATCH),
+        (("cat", [0, 0, 100, 80]), Kind.MATCH, "Matches cat #1 with IoU 0.80.", Kind.MATCH),
+        (("cat", [0, 0, 100, 50]), Kind.MATCH, "Matches cat #1 with IoU 0.50.", Kind.MATCH),
         (
             ("cat", [0, 0, 100, 47]),
             Kind.LOCALISATION,
-            "IoU 0.47 with cat #0; a match needs 0.50.",
+            "IoU 0.47 with cat #1; a match needs 0.50.",
             Kind.LOCALISATION,
         ),
         (
             ("cat", [0, 0, 100, 49.9]),
             Kind.LOCALISATION,
-            "IoU 0.499 with cat #0; a match needs 0.50.",
+            "IoU 0.499 with cat #1; a match needs 0.50.",
             Kind.LOCALISATION,
         ),
         (
             ("cat", [0, 0, 100, 10]),
             Kind.LOCALISATION,
-            "IoU 0.10 with cat #0; a match needs 0.50.",
+            "IoU 0.10 with cat #1; a match needs 0.50.",
             Kind.LOCALISATION,
         ),
         (
             ("dog", [0, 0, 100, 50]),
             Kind.WRONG_CLASS,
-            "Predicted dog, but it lies on cat #0 with IoU 0.50.",
+            "Predicted dog, but it lies on cat #1 with IoU 0.50.",
             Kind.WRONG_CLASS,
         ),
         (
             ("dog", [0, 0, 100, 30]),
             Kind.BOTH,
-            "closest object is cat #0, with an IoU of only 0.30.",
+            "closest object is cat #1, with an IoU of only 0.30.",
             Kind.NOT_FOUND,
         ),
         (("dog", [0, 0, 100, 10]), Kind.BACKGROUND, "by more than IoU 0.10.", Kind.NOT_FOUND),
@@ -60,7 +60,7 @@ def test_the_lower_score_is_the_duplicate(tmp_path):
     review = open_pair(tmp_path, [("cat", CAT)], [("cat", CAT, 0.6), ("cat", [0, 0, 100, 70], 0.9)])
     exact, confident = review.predictions.objects("1.jpg")
     assert (exact.kind, confident.kind) == (Kind.DUPLICATE, Kind.MATCH)
-    assert exact.reason.startswith("IoU 1.00 with cat #0, which")
+    assert exact.reason.startswith("IoU 1.00 with cat #1, which")
     assert review.counts | {"tp": 1, "fp": 1, "fn": 0, "duplicates": 1} == review.counts
 
 
@@ -81,7 +81,7 @@ def test_a_prediction_that_two_objects_share_explains_the_miss(tmp_path):
     review = open_pair(tmp_path, [("cat", CAT), ("cat", [0, 0, 100, 70])], [("cat", CAT, 0.9)])
     missed = review.ground_truth.objects("1.jpg")[1]
     assert missed.reason == (
-        "No prediction is left for it: the closest, cat #0 (IoU 0.70), fits another object."
+        "No prediction is left for it: the closest, cat #1 (IoU 0.70), fits another object."
     )
 
 

@@ -49,14 +49,14 @@ def test_every_kind_is_listed_with_a_reason_that_names_both(tmp_path):
     errors = comparison.all_errors()
     assert len(set(errors.keys)) == len(errors)
     assert [(Kind(k), comparison.reason_for(errors, i)) for i, k in enumerate(errors.kind)] == [
-        (Kind.WRONG_CLASS, "Labelled dog by bob.json, but cat #0 by ann.json (IoU 1.00)."),
+        (Kind.WRONG_CLASS, "Labelled dog by bob.json, but cat #1 by ann.json (IoU 1.00)."),
         (Kind.EXTRA, "Only bob.json has this bird; ann.json has nothing here."),
-        (Kind.WRONG_CLASS, "Labelled cat by ann.json, but dog #0 by bob.json (IoU 1.00)."),
+        (Kind.WRONG_CLASS, "Labelled cat by ann.json, but dog #1 by bob.json (IoU 1.00)."),
         (Kind.MISSING, "Only ann.json has this cat; bob.json has nothing here."),
-        (Kind.LOOSE_FIT, "Matches cat #1 of ann.json with IoU 0.70, a loose fit (under 0.80)."),
+        (Kind.LOOSE_FIT, "Matches cat #2 of ann.json with IoU 0.70, a loose fit (under 0.80)."),
         (
             Kind.ATTRIBUTES,
-            "Matches cat #3 of bob.json with IoU 1.00. "
+            "Matches cat #4 of bob.json with IoU 1.00. "
             '"occluded" is true for ann.json and false for bob.json.',
         ),
     ]

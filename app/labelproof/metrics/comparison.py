@@ -12,10 +12,18 @@ from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.run_maps import Shared
+from labelproof.data.run_maps import VOID, Shared
 from labelproof.data.words import tr, tr_later
-from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Errors, Kind, Links, SideOutcomes
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.outcomes import (
+    FIRST_ERROR,
+    NOBODY,
+    Errors,
+    Kind,
+    Links,
+    PointKind,
+    SideOutcomes,
+)
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.metrics.tallies import Tally, tally
 
@@ -32,11 +40,15 @@ def plain(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
+def as_figures(values: dict[str, Floats]) -> Figures:
+    return {name: plain(float(value)) for name, value in values.items()}
+
+
 def check_thresholds(iou: float, confidence: float) -> None:
     if not 0 < iou <= 1:
-        raise InputError(f"The IoU threshold must be above 0 and at most 1, not {iou}.")
+        raise InputError(tr("The IoU threshold must be above 0 and at most 1, not {iou}.", iou=iou))
     if np.isnan(confidence):
-        raise InputError("The confidence threshold must be a number.")
+        raise InputError(tr("The confidence threshold must be a number."))
 
 
 def confusion_cells(entries: list[tuple[Ints, Ints, Ints]]) -> Shared:
@@ -61,7 +73,7 @@ class Comparison(ABC):
     """Which of "conf" and "iou" have an effect."""
     false_positive_kinds: ClassVar[tuple[Kind, ...]]
     miss_kinds: ClassVar[tuple[Kind, ...]]
-    lists: ClassVar[tuple[str, ...]] = "false_positives", "misses"
+    lists: tuple[str, ...] = "false_positives", "misses"
     """The methods whose errors are worth a list of their own."""
     class_figure: ClassVar[str] = "f1"
     """The column of the class table that says most."""
@@ -70,6 +82,7 @@ class Comparison(ABC):
         self.pairing, self.iou, self.confidence = pairing, iou, confidence
         self.revisions = np.zeros(len(pairing.images), np.int64)
         """Per image, a number that grows whenever its objects or its matches may have changed."""
+        self._stale = StaleImages(range(len(pairing.images)))
 
     @property
     def notes(self) -> list[str]:
@@ -90,12 +103,15 @@ class Comparison(ABC):
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         check_thresholds(iou, confidence)
-        self.revisions += iou != self.iou and "iou" in self.thresholds
+        if iou != self.iou and "iou" in self.thresholds:
+            self.revisions += 1
+            self._stale.update(range(len(self.revisions)))
         self.iou, self.confidence = iou, confidence
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
         self.revisions[objects.image] += 1
+        self._stale.touch(objects)
 
     @abstractmethod
     def prepare(self, progress: Progress = quietly) -> None:
@@ -118,6 +134,23 @@ class Comparison(ABC):
     @abstractmethod
     def reason(self, side: int, row: int) -> str:
         """One sentence, with its numbers, on what became of an object."""
+
+    def point_kinds(self, side: int, row: int) -> list[PointKind]:
+        """For a pose that has a counterpart, what became of each point."""
+        return []
+
+    def top(self, image: int, count: int) -> list[tuple[int, float]]:
+        """Where images are classified, the likeliest classes of one, with their scores."""
+        return []
+
+    def assigned(self) -> Shared:
+        """Between people: what was assigned to what, or to VOID, with how much each pair weighs."""
+        ours, theirs = self.outcomes
+        counted = np.isin(ours.kind, (Kind.MATCH, Kind.WRONG_CLASS, Kind.MISSING)).nonzero()[0]
+        partner = np.where(ours.kind == Kind.MISSING.value, VOID, ours.links.other)[counted]
+        extra = (theirs.kind == Kind.EXTRA.value).nonzero()[0]
+        first, second = np.append(counted, np.full(len(extra), VOID)), np.append(partner, extra)
+        return Shared(first, second, np.ones(len(first), np.int64))
 
     def size_table(self) -> Table:
         """Small, medium and large. A true positive has its ground truth's size."""
@@ -179,7 +212,14 @@ class Comparison(ABC):
         return self.false_positives() + self.misses() + self.duplicate_labels()
 
     def reason_for(self, errors: Errors, index: int) -> str:
-        return self.reason(int(errors.side[index]), int(errors.id[index]))
+        if errors.kind[index] != Kind.DUPLICATE_LABEL:
+            return self.reason(errors.side.item(index), errors.id.item(index))
+        return tr(
+            "Nearly coincides with {other} ({measure} {iou:.2f}).",
+            other=self.pairing.name_of(TRUTH, errors.other.item(index)),
+            measure=self.pairing.measure,
+            iou=errors.iou[index],
+        )
 
     def corners_of(self, errors: Errors) -> Floats:
         corners = np.empty((len(errors), 4))
@@ -210,6 +250,13 @@ class Comparison(ABC):
             (rows, truth[rows], np.concatenate([taken_for, truth[found]])),
             (false, np.full(len(false), NOBODY), predicted[false]),
         ]
+
+    def _not_given(self, side: int, row: int) -> str | None:
+        pairing = self.pairing
+        if pairing.compares(pairing.sides[side].objects.image[[row]])[0]:
+            return None
+        sentence = tr_later("Not compared: {first} and {second} were not both given this image.")
+        return tr(sentence, first=pairing.person(TRUTH), second=pairing.person(PREDICTIONS))
 
     def _counted(self, image: int | None) -> tuple[Ints, Ints, Ints]:
         """The ground truth found, the false positives and the misses."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.protocols import size_classes
 
 
@@ -42,14 +43,59 @@ class Kind(IntEnum):
 
     @property
     def caption(self) -> str:
-        return _CAPTIONS.get(self) or self.name.replace("_", " ").capitalize()
+        return tr(_CAPTIONS[self])
 
 
 _CAPTIONS = {
-    Kind.LOCALISATION: "Poor localisation",
-    Kind.BOTH: "Class and location",
-    Kind.ATTRIBUTES: "Differing attributes",
+    Kind.ABSENT: tr_later("Absent"),
+    Kind.MATCH: tr_later("Match"),
+    Kind.IGNORED: tr_later("Ignored"),
+    Kind.DUPLICATE: tr_later("Duplicate"),
+    Kind.WRONG_CLASS: tr_later("Wrong class"),
+    Kind.LOCALISATION: tr_later("Poor localisation"),
+    Kind.BOTH: tr_later("Class and location"),
+    Kind.BACKGROUND: tr_later("Background"),
+    Kind.LOW_CONFIDENCE: tr_later("Low confidence"),
+    Kind.MERGED: tr_later("Merged"),
+    Kind.SPLIT: tr_later("Split"),
+    Kind.POOR_BOUNDARY: tr_later("Poor boundary"),
+    Kind.SPURIOUS: tr_later("Spurious"),
+    Kind.NOT_FOUND: tr_later("Not found"),
+    Kind.DUPLICATE_LABEL: tr_later("Duplicate label"),
+    Kind.MISSING: tr_later("Missing"),
+    Kind.EXTRA: tr_later("Extra"),
+    Kind.LOOSE_FIT: tr_later("Loose fit"),
+    Kind.ATTRIBUTES: tr_later("Differing attributes"),
 }
+
+
+class PointKind(IntEnum):
+    """What became of a keypoint (Ronchi and Perona 2017)."""
+
+    UNJUDGED = 0  # it is not labelled
+    GOOD = 1
+    JITTER = 2
+    INVERSION = 3
+    SWAP = 4
+    MISS = 5
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+    @property
+    def caption(self) -> str:
+        return tr(_POINT_CAPTIONS[self])
+
+
+_POINT_CAPTIONS = (
+    tr_later("Not labelled"),
+    tr_later("Good"),
+    tr_later("Jitter"),
+    tr_later("Left-right inversion"),
+    tr_later("Swap with another"),
+    tr_later("Miss"),
+)
 
 FIRST_ERROR = Kind.DUPLICATE.value
 BACKGROUND_IOU = 0.1

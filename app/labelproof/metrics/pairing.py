@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, distinct
 from labelproof.data.declarations import Federation, Skeleton
 from labelproof.data.images import Images
-from labelproof.data.objects import Annotations, Objects
+from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.run_maps import RunMap
+from labelproof.data.words import tr
 from labelproof.metrics.maps.pixels import MapPixels
 from labelproof.metrics.protocols import COCO, Protocol
 from labelproof.metrics.similarity import BoxGeometry, Geometry
@@ -37,7 +38,9 @@ class Pairing:
     geometry: Geometry = field(default_factory=BoxGeometry)
     protocol: Protocol = COCO
     federation: Federation | None = None
-    """Given exactly when the protocol is federated."""
+    """The classes that each image was checked for, if the protocol goes by that."""
+    ancestors: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """By label, the classes that its objects belong to as well."""
     given: Bools | None = None
     """Between people: the images that both were given. No others are compared."""
     authors: tuple[Author, ...] = Author("the reference"), Author("the annotator")
@@ -47,6 +50,9 @@ class Pairing:
     skeleton_of: Callable[[str], Skeleton | None] = lambda name: None
     """By the name of a class."""
     pixels: MapPixels | None = None
+    are_peers: bool = False
+    measure: str = "IoU"
+    """What the similarity is called."""
 
     @property
     def sides(self) -> tuple[Annotations, Annotations]:
@@ -60,6 +66,10 @@ class Pairing:
         """Both sides as label maps that hold ids."""
         return (self.pixels or MapPixels(self.images, set())).maps(self.sides, image)
 
+    def person(self, side: int) -> str:
+        names = self.names or [author.name for author in self.authors]
+        return names[side] if side < len(names) else tr("the other set")
+
     def name_of(self, side: int, row: int) -> str:
         """An object's class and what its file calls it."""
         annotations = self.sides[side]
@@ -68,15 +78,32 @@ class Pairing:
     def compares(self, images: Ints) -> Bools:
         return np.ones(len(images), bool) if self.given is None else self.given[images]
 
+    def ignored(self, rows: Ints, side: int = TRUTH) -> Bools:
+        """Which labels need not be found."""
+        annotations = self.sides[side]
+        ignored = annotations.objects.has(self.protocol.ignored, rows)
+        ignored |= self.geometry.unscored(annotations.objects, rows)
+        if self.protocol.ignores_copies and not self.are_peers:
+            ignored |= np.isin(rows, _copies(annotations, rows))
+        return ignored
+
     def areas(self, side: int, rows: Ints) -> Floats:
         """The areas that decide small, medium or large. NaN where pixel sizes are unknown."""
-        objects = self.sides[side].objects
-        areas = (
-            objects.area[rows] if side == TRUTH else self.geometry.predicted_areas(objects, rows)
-        )
+        objects, geometry = self.sides[side].objects, self.geometry
+        areas = (geometry.labelled_areas, geometry.predicted_areas)[side](objects, rows)
         if self.images.in_pixels.all():
             return areas
         return np.where(self.images.in_pixels[objects.image[rows]], areas, np.nan)
+
+
+def _copies(annotations: Annotations, near: Ints) -> Ints:
+    """On the images of some rows, the objects with the class and box of an earlier one."""
+    objects = annotations.objects
+    rows = annotations.rows(distinct(objects.image[near]))
+    rows = rows[~objects.has(Flag.CROWD, rows)]
+    keys = np.column_stack([objects.image[rows], objects.label[rows], objects.xywh[rows]])
+    order = np.lexsort(keys.T)
+    return rows[order[1:]][~np.diff(keys[order], axis=0).any(axis=1)]
 
 
 class StaleImages(set[int]):

@@ -33,18 +33,23 @@ class Overlaps(NamedTuple):
         return pairs.where((pairs.prediction >= 0).nonzero()[0])
 
     def one_to_one(self) -> Ints:
-        """The positions of the pairs that win when the highest IoU chooses first.
-
-        Each round takes the pairs that are the best left for both of their objects.
-        """
-        left, won = descending_order(self.iou), np.zeros(len(self.iou), bool)
-        while len(left):
-            a, b = self.truth[left], self.prediction[left]
-            best, best2 = (np.unique(objects, return_index=True)[1] for objects in (a, b))
-            best = np.intersect1d(best, best2, assume_unique=True)
-            won[left[best]] = True
-            left = left[~np.isin(a, a[best]) & ~np.isin(b, b[best])]
+        """The positions of the pairs that win when the highest IoU chooses first."""
+        won = self.uncontested()
+        rivals = (~won).nonzero()[0]
+        rivals = rivals[descending_order(self.iou[rivals])]
+        taken, taken2 = set[int](), set[int]()
+        ends = self.truth[rivals].tolist(), self.prediction[rivals].tolist()
+        for pair, first, second in zip(rivals.tolist(), *ends, strict=True):
+            if first not in taken and second not in taken2:
+                won[pair] = True
+                taken.add(first)
+                taken2.add(second)
         return won.nonzero()[0]
+
+    def uncontested(self) -> Bools:
+        """Which pairs share neither object with another."""
+        first, second = (np.bincount(rows)[rows] == 1 for rows in (self.truth, self.prediction))
+        return np.asarray(first & second)
 
     @staticmethod
     def joined(tables: Sequence["Overlaps"]) -> "Overlaps":
@@ -82,60 +87,76 @@ class Selection(NamedTuple):
 class Wanted(NamedTuple):
     """The pairs that a caller has a use for."""
 
-    least_iou: float = 0
-    later_first: bool = False
+    least: float = 0
     least_across: float = 0
+    """Pairs of two classes may be left out if they are less alike than this."""
+    later_first: bool = False
+    symmetric: bool = False
+    """Whether neither side is the ground truth, so that swapping them changes nothing."""
 
     def among(self, pairs: Overlaps) -> Bools:
-        reached = pairs.iou >= self.least_iou
+        reached = pairs.iou >= self.least
         return reached & (pairs.truth > pairs.prediction) if self.later_first else reached
+
+    def crowds(self, first: Selection) -> Bools:
+        """The objects that are measured by the share of the other one that lies on them."""
+        return first.objects.has(0 if self.symmetric else Flag.CROWD, first.rows)
 
 
 class Geometry(ABC):
-    """What objects are compared by. A new kind of shape needs only these two methods."""
+    """What objects are compared by: a similarity from 0 to 1, which the code calls IoU."""
 
     effort: ClassVar = 1
     """The work on one object, in boxes. It decides how many are measured together."""
+    by_outline: ClassVar = False
+    """Whether it looks at masks."""
 
     @abstractmethod
-    def intersections(self, first: Selection, second: Selection) -> Intersections: ...
+    def similarities(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
+        """The pairs that are alike at all. Those that are not wanted may be left out."""
 
     @abstractmethod
     def predicted_areas(self, objects: Objects, rows: Ints) -> Floats:
         """The areas that sort predictions into small, medium and large."""
 
+    def labelled_areas(self, objects: Objects, rows: Ints) -> Floats:
+        return objects.area[rows]
+
+    def unscored(self, objects: Objects, rows: Ints) -> Bools | bool:
+        """The labels that lack what is compared, and are ignored."""
+        return False
+
     def overlaps(
         self, truth: Selection, predictions: Selection, least: float = 0, least_across: float = 0
     ) -> Overlaps:
-        """Every pair that shares area with an IoU of at least `least`, as positions in selections.
+        """Every pair with a similarity of at least `least`, as positions in the selections."""
+        return self._overlaps(truth, predictions, Wanted(least, least_across))
 
-        Against a crowd, the IoU is the share of the prediction that lies on it. Pairs of two
-        classes may be missing if their IoU is under `least_across`.
-        """
-        return self._overlaps(truth, predictions, Wanted(least, least_across=least_across))
+    def overlaps_of_peers(self, first: Selection, second: Selection, least: float) -> Overlaps:
+        return self._overlaps(first, second, Wanted(least, symmetric=True))
 
-    def overlaps_within(self, selection: Selection, least: float = 0) -> Overlaps:
+    def overlaps_within(
+        self, selection: Selection, least: float = 0, peers: bool = False
+    ) -> Overlaps:
         """The same for one selection with itself: each pair once, the later position first."""
-        return self._overlaps(selection, selection, Wanted(least, later_first=True))
+        return self._overlaps(selection, selection, Wanted(least, 0, True, peers))
 
     def _overlaps(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
         if not len(first.rows) or not len(second.rows):
             return NO_OVERLAPS
-        a, b, shared, truth_area, own_area = self._intersections_for(first, second, wanted)
-        crowd = first.objects.has(Flag.CROWD, first.rows)[a]
-        found = Overlaps(a, b, _iou(shared, truth_area, own_area, crowd))
-        is_choosy = wanted.least_iou or wanted.later_first
+        found = self.similarities(first, second, wanted)
+        is_choosy = wanted.least or wanted.later_first
         return found.where(wanted.among(found).nonzero()[0]) if is_choosy else found
 
-    def _intersections_for(
-        self, first: Selection, second: Selection, wanted: Wanted
-    ) -> Intersections:
-        """A geometry whose intersections are costly may leave out pairs that are not wanted."""
-        return self.intersections(first, second)
+
+def iou_of(shared: Floats, area: Floats, own_area: Floats, crowd: Bools | bool = False) -> Floats:
+    """Against a crowd, the share of the second shape that lies on it."""
+    return shared / np.where(crowd, own_area, own_area + area - shared)
 
 
-def _iou(shared: Floats, truth_area: Floats, own_area: Floats, crowd: Bools) -> Floats:
-    return shared / np.where(crowd, own_area, own_area + truth_area - shared)
+def by_iou(found: Intersections, crowds: Bools) -> Overlaps:
+    first, second, shared, area, own_area = found
+    return Overlaps(first, second, iou_of(shared, area, own_area, crowds[first]))
 
 
 class BoxGeometry(Geometry):
@@ -148,18 +169,20 @@ class BoxGeometry(Geometry):
         areas[from_mask] = objects.area[rows[from_mask]]
         return areas
 
-    def intersections(self, first: Selection, second: Selection) -> Intersections:
+    def similarities(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
         xywh, xywh2 = (side.objects.xywh.take(side.rows, axis=0) for side in (first, second))
         if self._padding:
             xywh[:, 2:] += self._padding
             xywh2[:, 2:] += self._padding
-        return box_intersections(xywh, first.group, xywh2, second.group)
+        found = box_intersections(xywh, first.group, xywh2, second.group)
+        return by_iou(found, wanted.crowds(first))
 
 
 class MaskGeometry(Geometry):
     """Bounds and areas rule out most pairs, so that few masks have to be decoded or filled."""
 
     effort = 6
+    by_outline = True
 
     def __init__(self, images: Images) -> None:
         self._sizes = images.sizes
@@ -169,21 +192,16 @@ class MaskGeometry(Geometry):
         masks.count_pixels()
         return masks.areas.astype(np.float64)
 
-    def intersections(self, first: Selection, second: Selection) -> Intersections:
-        return self._intersections_for(first, second, Wanted())
-
-    def _intersections_for(
-        self, first: Selection, second: Selection, wanted: Wanted
-    ) -> Intersections:
+    def similarities(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
         masks = masks2 = MaskColumns(first.objects, first.rows, self._sizes)
         if second is not first:
             masks2 = MaskColumns(second.objects, second.rows, self._sizes)
         a, b, most, _, _ = box_intersections(masks.bounds, first.group, masks2.bounds, second.group)
-        crowd = first.objects.has(Flag.CROWD, first.rows)[a]
+        crowd = wanted.crowds(first)[a]
         across: Bools = first.objects.label[first.rows[a]] != second.objects.label[second.rows[b]]
 
         def matter(pairs: Ints) -> Bools:
-            if not any(wanted):
+            if not (wanted.least or wanted.least_across):
                 return np.ones(len(pairs), np.bool_)
             own, theirs = a[pairs], b[pairs]
             iou = _highest_iou(most[pairs], masks.areas[own], masks2.areas[theirs], crowd[pairs])
@@ -193,8 +211,8 @@ class MaskGeometry(Geometry):
         shared = shared_pixels(masks, a, masks2, b, first.group[a], matter)
         met = shared.nonzero()[0]
         a, b, shared = a[met], b[met], shared[met]
-        areas = (area.astype(np.float64) for area in (masks.areas[a], masks2.areas[b]))
-        return Intersections(a, b, shared, *areas)
+        area, own_area = (own.astype(np.float64) for own in (masks.areas[a], masks2.areas[b]))
+        return Overlaps(a, b, iou_of(shared, area, own_area, crowd[met]))
 
 
 def _highest_iou(most: Floats, truth_area: Ints, own_area: Ints, crowd: Bools) -> Floats:
@@ -203,4 +221,4 @@ def _highest_iou(most: Floats, truth_area: Ints, own_area: Ints, crowd: Bools) -
         most = np.where(area == UNCOUNTED, most, np.minimum(most, area))
     # An uncounted mask does best by having nothing but the shared pixels.
     own = np.maximum(own_area, np.maximum(most, 1))
-    return _iou(most, np.maximum(truth_area, most), own, crowd)
+    return iou_of(most, np.maximum(truth_area, most), own, crowd)

@@ -50,3 +50,9 @@ def tally(groups: int, tp: Ints, fp: Ints, fn: Ints, iou: Floats) -> Tally:
     """From the group of each true positive, false positive and miss, and the IoU of the first."""
     tps, fps, fns = (np.bincount(group, minlength=groups) for group in (tp, fp, fn))
     return Tally(tps, fps, fns, np.bincount(tp, iou, groups).astype(np.float64))
+
+
+def class_mean(values: Floats) -> Floats:
+    """Of the known values along the first axis. Further axes, such as resamples, stay."""
+    known = ~np.isnan(values)
+    return ratio(values.sum(axis=0, where=known), known.sum(axis=0))

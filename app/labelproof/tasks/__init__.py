@@ -1,6 +1,6 @@
 """The tasks that a review can score. A new one is a module here and a line in `TASKS`."""
 
-from labelproof.tasks import boxes, masks, panoptic, semantic
+from labelproof.tasks import boxes, masks, panoptic, rotated, semantic
 from labelproof.tasks.roles import MODEL, PEOPLE, Roles
 from labelproof.tasks.task import Task
 
@@ -11,6 +11,7 @@ TASKS = {
     for task in (
         boxes.TASK,
         masks.TASK,
+        rotated.TASK,
         semantic.TASK,
         panoptic.TASK,
     )

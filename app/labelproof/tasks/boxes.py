@@ -19,7 +19,11 @@ TASK = Task(
         "assignment": "analysis.analyses:Analysis",
     },
     resampler="versus.resampling:DetectionResampler",
-    protocols=("coco", "voc", "voc07", "lvis"),
+    protocols=("coco", "voc", "voc07", "lvis", "openimages", "ultralytics"),
+    training_log=tr_later(
+        "This is COCO's AP. Ultralytics' training log interpolates the curve differently; "
+        "the ultralytics protocol gives its mAP50 and mAP50-95."
+    ),
     checks={
         "score": (
             checks.duplicate_labels,
@@ -31,5 +35,6 @@ TASK = Task(
         "assignment": (checks.duplicate_labels,),
     },
     outline=lambda objects, row: None,
+    shapes=(),
     drawing="box_drawing",
 )

@@ -6,6 +6,7 @@ from labelproof.checks import sets as checks
 from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag, outline_of
 from labelproof.data.words import tr_later
+from labelproof.metrics.boundary import BoundaryGeometry
 from labelproof.metrics.maps.pixels import MapGeometry
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.similarity import Geometry, MaskGeometry
@@ -26,6 +27,8 @@ def _mostly_masked(sets: Sets) -> bool:
 
 
 def _similarity(pairing: Pairing) -> Geometry:
+    if pairing.protocol.by_boundary:
+        return BoundaryGeometry(pairing.images)
     if pairing.pixels and all(side.is_map for side in pairing.sides):
         return MapGeometry(pairing.pixels, pairing.sides)
     return MaskGeometry(pairing.images)
@@ -38,6 +41,11 @@ TASK = replace(
     fits=_fits,
     suits=_mostly_masked,
     similarity=_similarity,
+    protocols=("coco", "voc", "voc07", "lvis", "openimages", "boundary"),
+    training_log=tr_later(
+        "This is COCO's AP on masks of full size. Ultralytics' training log differs, since it "
+        "compares smaller masks, fills them otherwise and interpolates the curve differently."
+    ),
     checks={
         "score": (*boxes.TASK.checks["score"], checks.missing_masks, checks.boxed_masks),
         "assignment": (*boxes.TASK.checks["assignment"], checks.missing_masks),
@@ -46,5 +54,6 @@ TASK = replace(
     outline=lambda objects, row: (
         outline_of(objects, row) if objects.extra.value(CORNERS, row) else objects.mask[row]
     ),
+    shapes=("masks", "corners"),
     drawing="mask_drawing",
 )

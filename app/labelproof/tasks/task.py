@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from labelproof.checks.sets import SetCheck
 from labelproof.data.arrays import Ints
+from labelproof.data.columns import Column
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Annotations, Objects
+from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.detection.federated import as_checked
 from labelproof.metrics.maps.pixels import MapPixels
 from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.similarity import Geometry
 from labelproof.tasks.roles import Matcher, Roles
 
@@ -31,6 +36,8 @@ class Task:
     title: str
     fits: Callable[[Sets], bool]
     """Whether some sets can be scored this way."""
+    also_takes: Callable[[Sets], bool] = lambda sets: False
+    """Sets for which it is not offered, but which it scores if it is asked for by name."""
     suits: Callable[[Sets], bool] = lambda sets: True
     """Whether it is a good default for sets that fit."""
 
@@ -45,6 +52,9 @@ class Task:
     checks: Mapping[Matcher, Sequence[SetCheck]]
     protocols: tuple[str, ...] = ()
     """Those that it can follow. Without any it has rules of its own."""
+    adapted: Callable[[Protocol], Protocol] = lambda protocol: protocol
+    training_log: str | None = None
+    """Why the default figure is not the one that Ultralytics prints."""
     no_suspects: str | None = None
     """Why likely label errors cannot be found, if they cannot."""
 
@@ -52,11 +62,16 @@ class Task:
     """Whether it needs every mask to have the size of its image."""
     counts_pixels: bool = False
     """Whether counts are of pixels and errors are wrong regions, in place of objects."""
+    compares_points: bool = False
+    column: Column | None = None
+    """The open column that holds the shape it compares."""
     scores_stuff: bool = False
     """Whether it compares whole label maps, and not only the things on them."""
 
     outline: Callable[[Objects, int], Mask | None]
     """The shape of an object that is compared and shown, unless that is its box."""
+    shapes: tuple[str, ...] = "masks", "corners", "keypoints"
+    """What a conversion for this task keeps beside boxes."""
     drawing: str
     """The module of the window that draws it."""
     measure: str = "IoU"
@@ -66,6 +81,12 @@ class Task:
     def follows_protocol(self) -> bool:
         return bool(self.protocols)
 
+    def follows(self, protocol: Protocol) -> bool:
+        return protocol.name in self.protocols or not self.protocols
+
+    def can_score(self, sets: Sets) -> bool:
+        return self.fits(sets) or self.also_takes(sets)
+
     def scored(self, annotations: Annotations) -> Annotations:
         """A live view of what it compares of a set."""
         return annotations if self.scores_stuff else annotations.things()
@@ -73,7 +94,22 @@ class Task:
     def compare(
         self, matcher: Matcher, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float
     ) -> Comparison:
-        pairing = replace(pairing, pixels=pixels)
+        if not self.follows(pairing.protocol):
+            raise InputError(
+                tr(
+                    "The {task} task cannot follow the {protocol} protocol, only {others}.",
+                    task=self.name,
+                    protocol=pairing.protocol.name,
+                    others=", ".join(self.protocols),
+                )
+            )
+        pairing = replace(
+            as_checked(pairing),
+            protocol=self.adapted(pairing.protocol),
+            pixels=pixels,
+            are_peers=matcher == "assignment",
+            measure=self.measure,
+        )
         truth, predictions = map(self.scored, pairing.sides)
         geometry = self.similarity(pairing)
         pairing = replace(pairing, truth=truth, predictions=predictions, geometry=geometry)

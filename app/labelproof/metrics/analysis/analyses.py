@@ -2,24 +2,29 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data.arrays import Floats, Ints, mean_of_known
 from labelproof.data.words import tr
-from labelproof.metrics.analysis import confusion_charts, cost_charts, curve_charts, quality_charts
-from labelproof.metrics.analysis.charts import Chart
 from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
 from labelproof.metrics.analysis.costs import Costs, detection_costs, mean_or_nan, panoptic_costs
-from labelproof.metrics.analysis.scope import IOU_EDGES, PixelScope, Scope
+from labelproof.metrics.analysis.scope import IOU_EDGES, MATRIX_CLASSES, PixelScope, Scope
 from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
-from labelproof.metrics.comparison import TUNING_WARNING, Comparison, Figures, plain
+from labelproof.metrics.comparison import Comparison, Figures, plain
 from labelproof.metrics.maps.panoptic import qualities
 from labelproof.metrics.tallies import Tally
 
-Makers = dict[str, Callable[[], Chart]]
+if TYPE_CHECKING:  # `eval` needs the figures only, so charts are imported when they are asked for
+    from labelproof.metrics.analysis.charts import Chart
+
+Makers = dict[str, Callable[[], "Chart"]]
+
+_COSTS = "costs", "class_costs"
+_CONFUSION = "confusion", "confused_pairs"
+_QUALITY = "classes", "iou", "sizes"
 
 
 class Analysis:
@@ -28,6 +33,7 @@ class Analysis:
     """
 
     scope_type: ClassVar[type[Scope]] = Scope
+    charts: ClassVar[tuple[str, ...]] = "kinds", *_CONFUSION, *_QUALITY
 
     def __init__(
         self,
@@ -40,27 +46,21 @@ class Analysis:
         self.sides = sides or (tr("Labelled"), tr("Predicted"))
 
     @cached_property
-    def costs(self) -> Costs | None:
-        """None where there is no score that errors could be charged to."""
-        return None
+    def costs(self) -> Costs:
+        """Without kinds, where there is no score that errors could be charged to."""
+        return Costs("", np.empty(0), [], add_up=False)
 
-    def makers(self, matrix_classes: int = confusion_charts.MATRIX_CLASSES) -> Makers:
+    def makers(self, matrix_classes: int = MATRIX_CLASSES) -> Makers:
         """By key, the charts that apply. Nothing is computed before one is called."""
-        return {
-            **self._error_charts(),
-            "confusion": partial(confusion_charts.matrix, self.scope, self.sides, matrix_classes),
-            "confused_pairs": partial(confusion_charts.pairs, self.scope, self.sides),
-            **self._score_charts(),
-            "classes": lambda: quality_charts.by_class(self.scope, *self._class_scores()),
-            **self._shape_charts(),
-        }
+        known = self._makers(matrix_classes)
+        return {key: known[key] for key in self.charts}
 
     def as_json(self) -> dict[str, Any]:
         """The figures behind the charts, but for those that an evaluation already holds."""
-        found = {"costs": _costs_json(self.costs, self.scope.classes)} if self.costs else {}
+        found = {"costs": _costs_json(self.costs, self.scope.classes)} if self.costs.kinds else {}
         matched, missed = self.scope.iou_counts()
         histogram = lists(edges=IOU_EDGES, found=matched, missed=missed)
-        return found | self._scores_json() | {"iou_histogram": histogram}
+        return found | {"iou_histogram": histogram}
 
     def figures_by_group(self, groups: Ints, count: int) -> list[Figures]:
         """The headline figures of `count` groups of images. `groups` has the group of each."""
@@ -75,45 +75,39 @@ class Analysis:
         ]
         return [scope.comparison.figures_of(Tally(*own)) for own in zip(*columns, strict=True)]
 
-    def _error_charts(self) -> Makers:
-        return {"kinds": partial(cost_charts.counts_by_kind, self.scope, self.sides)}
+    def _makers(self, matrix_classes: int) -> Makers:
+        from labelproof.metrics.analysis import confusion_charts, cost_charts, quality_charts
 
-    def _score_charts(self) -> Makers:
-        return {}
-
-    def _shape_charts(self) -> Makers:
+        scope, sides = self.scope, self.sides
         return {
-            "iou": partial(quality_charts.iou_histogram, self.scope),
-            "sizes": partial(quality_charts.by_size, self.scope),
+            "kinds": partial(cost_charts.counts_by_kind, scope, sides),
+            "costs": lambda: cost_charts.by_kind(self.costs, scope.label),
+            "class_costs": lambda: cost_charts.by_class(self.costs, scope),
+            "confusion": partial(confusion_charts.matrix, scope, sides, matrix_classes),
+            "confused_pairs": partial(confusion_charts.pairs, scope, sides),
+            "classes": lambda: quality_charts.by_class(scope, *self._class_scores()),
+            "iou": partial(quality_charts.iou_histogram, scope),
+            "sizes": partial(quality_charts.by_size, scope),
         }
 
     def _class_scores(self) -> tuple[str, Floats]:
         return "F1", self.scope.by_class.f1
 
-    def _scores_json(self) -> dict[str, Any]:
-        return {}
-
 
 class SemanticAnalysis(Analysis):
     scope_type = PixelScope
-
-    def _error_charts(self) -> Makers:
-        return {}
-
-    def _shape_charts(self) -> Makers:
-        return {"iou": partial(quality_charts.iou_histogram, self.scope)}
+    charts = *_CONFUSION, "classes", "iou"
 
     def _class_scores(self) -> tuple[str, Floats]:
         return "IoU", self.scope.by_class.iou
 
 
 class PanopticAnalysis(Analysis):
+    charts = *_COSTS, *_CONFUSION, *_QUALITY
+
     @cached_property
     def costs(self) -> Costs:
         return panoptic_costs(self.scope)
-
-    def _error_charts(self) -> Makers:
-        return _cost_charts(lambda: self.costs, self.scope)
 
     def _class_scores(self) -> tuple[str, Floats]:
         return "PQ", qualities(self.scope.by_class)["PQ"]
@@ -122,6 +116,7 @@ class PanopticAnalysis(Analysis):
 class DetectionAnalysis(Analysis):
     scope_type = ScoredScope
     scope: ScoredScope
+    charts = *_COSTS, *_CONFUSION, "precision_recall", "confidence", "reliability", *_QUALITY
 
     @cached_property
     def costs(self) -> Costs:
@@ -130,6 +125,10 @@ class DetectionAnalysis(Analysis):
     @cached_property
     def sweep(self) -> Sweep:
         return Sweep(self.scope)
+
+    def as_json(self) -> dict[str, Any]:
+        curve = lists(recall=RECALLS, precision=self.scope.mean_precision())
+        return super().as_json() | {"precision_recall": curve} | sweep_json(self.sweep)
 
     def figures_by_group(self, groups: Ints, count: int) -> list[Figures]:
         scope, average = self.scope, self.scope.comparison.precision
@@ -142,36 +141,25 @@ class DetectionAnalysis(Analysis):
     def _size_range(self) -> int:
         return 0 if self.scope.size is None else self.scope.size + 1
 
-    def _error_charts(self) -> Makers:
-        return _cost_charts(lambda: self.costs, self.scope)
+    def _makers(self, matrix_classes: int) -> Makers:
+        from labelproof.metrics.analysis import curve_charts
 
-    def _score_charts(self) -> Makers:
-        return {
+        return super()._makers(matrix_classes) | {
             "precision_recall": lambda: curve_charts.precision_recall(self.scope, self.sweep),
-            "confidence": lambda: curve_charts.against_confidence(
-                self.scope, self.sweep, tr(TUNING_WARNING)
-            ),
+            "confidence": lambda: curve_charts.against_confidence(self.scope, self.sweep),
             "reliability": lambda: curve_charts.reliability(self.sweep),
         }
 
     def _class_scores(self) -> tuple[str, Floats]:
         return "AP", self.scope.comparison.precision.per_class()[:, self._size_range]
 
-    def _scores_json(self) -> dict[str, Any]:
-        sweep = self.sweep
-        rates, bins = sweep.counts.columns("precision", "recall", "f1"), sweep.calibration()
-        return {
-            "precision_recall": lists(recall=RECALLS, precision=self.scope.mean_precision()),
-            "confidence": lists(thresholds=sweep.thresholds, **rates),
-            "calibration": bins
-            and {"ece": plain(bins.error)} | lists(starts=BIN_STARTS, **bins._asdict()),
-        }
 
-
-def _cost_charts(costs: Callable[[], Costs], scope: Scope) -> Makers:
+def sweep_json(sweep: Sweep) -> dict[str, Any]:
+    rates, bins = sweep.counts.columns("precision", "recall", "f1"), sweep.calibration()
     return {
-        "costs": lambda: cost_charts.by_kind(costs(), scope.label),
-        "class_costs": lambda: cost_charts.by_class(costs(), scope),
+        "confidence": lists(thresholds=sweep.thresholds, **rates),
+        "calibration": bins
+        and {"ece": plain(bins.error)} | lists(starts=BIN_STARTS, **bins._asdict()),
     }
 
 

@@ -4,10 +4,8 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order, ratio
 from labelproof.metrics.analysis.charts import Bars, Matrix, Series
-from labelproof.metrics.analysis.scope import Scope
+from labelproof.metrics.analysis.scope import MATRIX_CLASSES, Scope
 from labelproof.metrics.outcomes import NOBODY, Errors
-
-MATRIX_CLASSES = 20
 
 
 def matrix(scope: Scope, sides: tuple[str, str], most: int = MATRIX_CLASSES) -> Matrix:

@@ -17,6 +17,7 @@ from labelproof.metrics.protocols import size_classes
 from labelproof.metrics.tallies import Tally, tally
 
 IOU_EDGES = np.arange(21) / 20
+MATRIX_CLASSES = 20
 
 Grouping = Callable[[int, Ints], Ints]
 """From a side and some of its rows to the group of each. NOBODY is in no group."""

@@ -6,6 +6,7 @@ from labelproof.data.arrays import Bytes, Ints, mean_of_known, ratio
 from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.comparison import Comparison, Figures, Table
+from labelproof.metrics.detection.federated import Family
 from labelproof.metrics.detection.outcomes import Outcomes
 from labelproof.metrics.detection.precision import AveragePrecision
 from labelproof.metrics.detection.reasons import reason
@@ -15,7 +16,7 @@ from labelproof.metrics.pairing import Pairing
 
 
 class DetectionComparison(Comparison):
-    headline = "AP", "AP50", "AP75", "mAP", "precision", "recall", "f1"
+    headline = "AP", "AP50", "AP75", "mAP", "mAP50-95", "mAP50", "precision", "recall", "f1"
     thresholds = "conf", "iou"
     false_positive_kinds = (
         Kind.DUPLICATE,
@@ -31,19 +32,20 @@ class DetectionComparison(Comparison):
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
         self._outcomes = Outcomes(pairing)
-        self.precision = AveragePrecision(pairing, iou, self._outcomes.neighbours.known)
+        self._family = Family(pairing) if pairing.ancestors else None
+        self.precision = self._average_precision()
         self._all_counted: tuple[Ints, Ints, Ints] | None = None
 
     def set_thresholds(self, iou: float, confidence: float) -> None:
         before, self._all_counted = self.iou, None
         super().set_thresholds(iou, confidence)
         if iou != before and self.pairing.protocol.thresholds is None:
-            self.precision = AveragePrecision(self.pairing, iou, self._outcomes.neighbours.known)
+            self.precision = self._average_precision()
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
         self._all_counted = None
-        self.precision.touch(objects)
+        self.precision.touch(self._family.follow(objects) if self._family else objects)
         self._outcomes.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
@@ -95,9 +97,10 @@ class DetectionComparison(Comparison):
     def reason(self, side: int, row: int) -> str:
         return reason(self.pairing, self._settled(), side, row)
 
-    def reason_for(self, errors: Errors, index: int) -> str:
-        side, row, kind = (column.item(index) for column in (errors.side, errors.id, errors.kind))
-        return reason(self.pairing, self._settled(), side, row, kind == Kind.DUPLICATE_LABEL)
+    def _average_precision(self) -> AveragePrecision:
+        if self._family:
+            return AveragePrecision(self._family.pairing, self.iou, lambda images: None)
+        return AveragePrecision(self.pairing, self.iou, self._outcomes.neighbours.known)
 
     def _counted(self, image: int | None) -> tuple[Ints, Ints, Ints]:
         """Every tally of the dataset asks for the same rows."""

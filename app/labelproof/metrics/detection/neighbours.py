@@ -105,6 +105,8 @@ class Neighbours:
         """Only predictions that were touched, or that meet or met a touched label, are redone."""
         labels, redone = (_with_left_edge(side, images, lefts) for side in self._pairing.sides)
         before = self.candidates(images)
+        if len(labels) and self._pairing.protocol.ignores_copies:
+            redone = predictions.rows  # a label that was not touched may have become a copy
         if len(labels):
             moved = truth.where(np.isin(truth.rows, labels))
             meet = predictions.rows[self._pairing.geometry.overlaps(moved, predictions).prediction]
@@ -122,7 +124,7 @@ class Neighbours:
         found = self._pairing.geometry.overlaps(truth, predictions, least_across=self._least_across)
         pairs = Overlaps(truth.rows[found.truth], predictions.rows[found.prediction], found.iou)
         same = truth.objects.label[pairs.truth] == predictions.objects.label[pairs.prediction]
-        ignored = truth.objects.has(self._pairing.protocol.ignored, truth.rows)
+        ignored = self._pairing.ignored(truth.rows)
         scored = ~ignored[found.truth]
         across = ~same & (pairs.iou >= self._least_across)
         for links, kept in (self.same_class, same), (self.other_class, across):
@@ -138,7 +140,7 @@ class Neighbours:
         twin.clear(rows[lost])
         held = rows[twin.other[rows] != NOBODY]
         asked, others = _single(truth.where(lost)), _single(truth)
-        found = self._pairing.geometry.overlaps(asked, others, TWIN_IOU)
+        found = self._pairing.geometry.overlaps_of_peers(asked, others, TWIN_IOU)
         a, b = asked.rows[found.truth], others.rows[found.prediction]
         fresh = Overlaps(np.maximum(a, b), np.minimum(a, b), found.iou).where(a != b)
         twin.set_closest(
@@ -149,7 +151,7 @@ class Neighbours:
 def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:
     """Pairs of a later and an earlier object that nearly coincide. Crowds have no twins."""
     truth = _single(truth)
-    later, earlier, iou = geometry.overlaps_within(truth, TWIN_IOU)
+    later, earlier, iou = geometry.overlaps_within(truth, TWIN_IOU, peers=True)
     return Overlaps(truth.rows[later], truth.rows[earlier], iou)
 
 

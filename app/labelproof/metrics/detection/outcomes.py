@@ -98,20 +98,19 @@ class Outcomes:
             self.predictions.links.clear(unchecked)
 
         pairs = pairs.where((pairs.iou >= threshold).nonzero()[0])
-        ignored = pairing.truth.objects.has(pairing.protocol.ignored, pairs.truth)
         matches = match_by_score(
             pairs,
             score=pairing.predictions.objects.score[pairs.prediction],
-            reached=np.ones(len(ignored), np.uint64),
-            ignored=ignored.astype(np.uint64),
-            reusable=pairing.truth.objects.has(pairing.protocol.reusable, pairs.truth),
-            second_choice=pairing.protocol.second_choice,
+            reached=np.ones(len(pairs.iou), np.uint64),
+            ignored=pairing.ignored(pairs.truth).astype(np.uint64),
+            flags=pairing.truth.objects.flags[pairs.truth],
+            protocol=pairing.protocol,
         )
         truth, matched, iou = pairs.where(matches.pair)
-        self._kind_if_shown[matched] = np.where(matches.ignored, Kind.IGNORED, Kind.MATCH)
+        self._kind_if_shown[matched] = np.where(matches.hits, Kind.MATCH, Kind.IGNORED)
         self.predictions.links.set(matched, truth, iou)
         self._match_of_truth.clear(truth_rows)
-        self._match_of_truth.set(*pairs.where(matches.pair[~matches.ignored]))
+        self._match_of_truth.set(*pairs.where(matches.pair[matches.hits > 0]))
 
     def _sort_errors(self, rows: Rows, threshold: float) -> None:
         """Give each prediction the kind it has if unmatched: the first of TIDE's to fit."""
@@ -132,6 +131,13 @@ class Outcomes:
         links = self.predictions.links
         links.other[rows] = np.where(crosses, other.other[rows], same.other[rows])
         links.iou[rows] = np.where(crosses, other_iou, same_iou)
+        if ancestors := self._pairing.ancestors:  # a broader name for an object is no error
+            own = np.arange(len(links.iou))[rows][other_iou >= threshold]
+            truth, predicted = (side.objects.label for side in self._pairing.sides)
+            named = zip(predicted[own].tolist(), truth[other.other[own]].tolist(), strict=True)
+            own = own[np.array([said in ancestors.get(it, ()) for said, it in named], bool)]
+            self._kind_if_shown[own] = Kind.IGNORED
+            links.set(own, other.other[own], other.iou[own])
 
     def _show(self, part: _Part) -> None:
         """Hide predictions under the confidence threshold, and explain the ground truth."""
@@ -158,10 +164,9 @@ class Outcomes:
             self.truth.mark(kind, links.other[errors], errors, links.iou[errors])
         self.truth.mark(Kind.MATCH, *matches.where(kinds[matches.prediction] != Kind.ABSENT.value))
 
-        for kind, flag in (
-            (Kind.IGNORED, self._pairing.protocol.ignored),
-            (Kind.ABSENT, absent),
+        for kind, flagged in (
+            (Kind.IGNORED, truth_rows[self._pairing.ignored(truth_rows)]),
+            (Kind.ABSENT, truth_rows[truth.has(absent, truth_rows)]),
         ):
-            flagged = truth_rows[truth.has(flag, truth_rows)]
             self.truth.kind[flagged] = kind
             self.truth.links.clear(flagged)

@@ -29,6 +29,14 @@ KnownOverlaps = Callable[[Ints | None], Overlaps | None]
 """Gives the overlapping pairs of one class on some images or all, by id, if they are at hand."""
 
 _DEPTHS = (1, 10)  # of AR1 and AR10
+_RECALLS = "AR", "ARs", "ARm", "ARl", "AR1", "AR10", "AR50", "AR75"
+_AT_50, _AT_75 = 0, 5  # among the thresholds
+_OVER: dict[str, slice | int] = {
+    **dict.fromkeys(("AP", "mAP", "mAP50-95"), slice(None)),
+    **dict.fromkeys(("AP50", "mAP50"), _AT_50),
+    **dict.fromkeys(("AP75", "mAP75"), _AT_75),
+}
+"""The thresholds that each headline figure averages over."""
 _FEW_IMAGES = 8  # with more touched than this, scoring their class afresh is quicker
 
 
@@ -36,12 +44,12 @@ class AveragePrecision:
     """Holds a ranking and the figures of each class. An edit marks what the next read redoes."""
 
     def __init__(self, pairing: Pairing, iou: float, known: KnownOverlaps) -> None:
-        self._pairing, self._known = pairing, known
+        self.pairing, self._known = pairing, known
         thresholds = pairing.protocol.thresholds
         self._thresholds = np.array([iou]) if thresholds is None else thresholds
         self._rankings: dict[int, Ranking] = {}
         self._precision = np.empty((0, RANGES, len(self._thresholds)))
-        self._recall = np.empty((0, RANGES + len(_DEPTHS)))
+        self._recall = np.empty((0, len(_RECALLS)))
         self._positives = np.empty((0, RANGES), np.int64)
         self._cut = np.empty(0, bool)
         """Per prediction, whether a limit for all classes of its image leaves it out."""
@@ -55,33 +63,26 @@ class AveragePrecision:
 
     def figures(self) -> dict[str, float | None]:
         self.refresh()
-        precision, recall = self._precision, self._recall
-        if self._pairing.protocol.thresholds is None:
-            return {"mAP": mean_of_known(precision[:, 0])}
-        per_class = self.by_name(precision[:, 0]) | {
-            "APs": precision[:, 1],
-            "APm": precision[:, 2],
-            "APl": precision[:, 3],
-            "AR1": recall[:, 4],
-            "AR10": recall[:, 5],
-            "AR100": recall[:, 0],
-            "ARs": recall[:, 1],
-            "ARm": recall[:, 2],
-            "ARl": recall[:, 3],
+        protocol, precision = self.pairing.protocol, self._precision
+        per_class = self.by_name(precision[:, 0])
+        per_class |= zip(("APs", "APm", "APl"), precision[:, 1:].swapaxes(0, 1), strict=True)
+        per_class |= zip(_RECALLS, self._recall.T, strict=True)
+        per_class["AR{limit}"] = per_class["AR"]
+        frequency = self.pairing.federation.frequency if self.pairing.federation else {}
+        for letter in "rcf":
+            labels = [label for label, kind in frequency.items() if kind == letter]
+            per_class[f"AP{letter}"] = precision[labels, 0]
+        beyond = [f"AR{depth}" for depth in _DEPTHS if depth > (protocol.limit or depth)]
+        return {
+            name.format(limit=protocol.limit): mean_of_known(per_class[name])
+            for name in protocol.figures
+            if name not in beyond
         }
-        if federation := self._pairing.federation:
-            del per_class["AR1"], per_class["AR10"]
-            per_class["AR300"] = per_class.pop("AR100")
-            for letter in "rcf":
-                labels = [label for label, kind in federation.frequency.items() if kind == letter]
-                per_class[f"AP{letter}"] = precision[labels, 0]
-        return {name: mean_of_known(values) for name, values in per_class.items()}
 
     def by_name(self, precision: Floats) -> dict[str, Floats]:
         """From AP by class and threshold, what each headline figure is the mean of."""
-        if self._pairing.protocol.thresholds is None:
-            return {"mAP": precision}
-        return {"AP": precision, "AP50": precision[:, 0], "AP75": precision[:, 5]}
+        figures = self.pairing.protocol.figures
+        return {name: precision[:, _OVER[name]] for name in figures if name in _OVER}
 
     def per_class(self) -> Floats:
         """AP by class and size range (all, small, medium, large)."""
@@ -91,7 +92,7 @@ class AveragePrecision:
     def rankings(self) -> list[Ranking]:
         """Per class. They are only good until the next edit."""
         self.refresh()
-        return [self._rankings[label] for label in range(len(self._pairing.classes))]
+        return [self._rankings[label] for label in range(len(self.pairing.classes))]
 
     def ranked(self) -> list[Ints]:
         """Per class, the predictions that AP reads, in its order."""
@@ -99,7 +100,7 @@ class AveragePrecision:
 
     def per_image_and_class(self, image: int | None = None) -> tuple[Ints, Ints, Floats]:
         """Image, class and AP of each class that has ground truth on an image (default: any)."""
-        groups = np.arange(len(self._pairing.images))
+        groups = np.arange(len(self.pairing.images))
         if image is not None:
             groups[groups != image] = NOBODY
         images, labels, precision = self.per_group_and_class(groups)
@@ -111,10 +112,10 @@ class AveragePrecision:
         `groups` has an entry per image; NOBODY leaves it out.
         """
         self.refresh()
-        truth, class_count = self._pairing.truth, len(self._pairing.classes)
+        truth, class_count = self.pairing.truth, len(self.pairing.classes)
         chosen = groups != NOBODY
         rows = truth.rows(chosen.nonzero()[0])
-        rows = rows[counted_ranges(self._pairing, rows) >> size_range & 1 > 0]
+        rows = rows[counted_ranges(self.pairing, rows) >> size_range & 1 > 0]
         keys = groups[truth.objects.image[rows]] * class_count + truth.objects.label[rows]
         curves, positives = np.unique(keys, return_counts=True)
         group, labels = np.divmod(curves, class_count)
@@ -144,9 +145,9 @@ class AveragePrecision:
         return group, labels, precision
 
     def refresh(self, progress: Progress = quietly) -> None:
-        if self._pairing.federation:
+        if self.pairing.protocol.limit_per_image:
             self._apply_image_limit()
-        scored, class_count = len(self._rankings), len(self._pairing.classes)
+        scored, class_count = len(self._rankings), len(self.pairing.classes)
         afresh = {label for label, images in self._stale.items() if len(images) > _FEW_IMAGES}
         if class_count > scored:
             afresh.update(set(range(class_count)) - self._rankings.keys())
@@ -161,24 +162,24 @@ class AveragePrecision:
 
     def _apply_image_limit(self) -> None:
         """A prediction that comes or goes may push one of another class over the limit."""
-        predictions = self._pairing.predictions
+        predictions = self.pairing.predictions
         stale = sorted(set().union(*self._stale.values())) if self._rankings else None
         rows, self._cut = predictions.rows(stale), grown(self._cut, len(predictions.objects), False)
-        changed = rows[self._cut[rows] != np.isin(rows, over_image_limit(self._pairing, rows))]
+        changed = rows[self._cut[rows] != np.isin(rows, over_image_limit(self.pairing, rows))]
         self._cut[changed] ^= True
         self.touch(predictions.objects[changed])
 
     def _uncut(self, rows: Ints) -> Ints:
-        return rows[~self._cut[rows]] if self._pairing.federation else rows
+        return rows[~self._cut[rows]] if self.pairing.protocol.limit_per_image else rows
 
     def _score_classes(self, labels: Ints, progress: Progress) -> None:
-        sides, overlaps = self._pairing.sides, self._known(None)
+        sides, overlaps = self.pairing.sides, self._known(None)
         rows = [side.rows() for side in sides]
         row_labels = [side.objects.label[r] for side, r in zip(sides, rows, strict=True)]
         all_labels = np.concatenate(row_labels)
         weights = np.bincount(all_labels, minlength=len(self._precision))[labels]
         if overlaps is None:
-            weights *= self._pairing.geometry.effort
+            weights *= self.pairing.geometry.effort
 
         def score(batch: Ints) -> None:
             chosen = np.zeros(len(self._precision), bool)
@@ -186,7 +187,7 @@ class AveragePrecision:
             truth_rows, own = (
                 r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
             )
-            ranking = rank(self._pairing, self._thresholds, truth_rows, self._uncut(own), overlaps)
+            ranking = rank(self.pairing, self._thresholds, truth_rows, self._uncut(own), overlaps)
             self._sum_up(batch, ranking, truth_rows, range(RANGES))
             edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
             for label, (start, stop) in zip(batch.tolist(), edges, strict=True):
@@ -196,7 +197,7 @@ class AveragePrecision:
         in_parallel(score, work, "Computing AP", progress)
 
     def _score_images(self, label: int, images: set[int]) -> None:
-        pairing, changed = self._pairing, set[int]()
+        pairing, changed = self.pairing, set[int]()
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
             known = self._known(np.array([image]))
@@ -213,8 +214,8 @@ class AveragePrecision:
 
         `changed` has the size ranges in which that is not as it was.
         """
-        truth_group = labels.searchsorted(self._pairing.truth.objects.label[truth_rows])
-        counted = counted_ranges(self._pairing, truth_rows)
+        truth_group = labels.searchsorted(self.pairing.truth.objects.label[truth_rows])
+        counted = counted_ranges(self.pairing, truth_rows)
         tally = np.bincount(truth_group << RANGES | counted, minlength=len(labels) << RANGES)
         positives = tally.reshape(len(labels), -1) @ _IN_RANGE
         starts, matched = ranking.label.searchsorted(labels), _matched(ranking)
@@ -227,17 +228,17 @@ class AveragePrecision:
 
         hits = np.bitwise_count(ranking.hits[matched].view(np.uint16).reshape(-1, RANGES)).T
         within = hits[0] * (ranking.depth[matched] < np.array(_DEPTHS)[:, None])
-        found = np.zeros((RANGES + len(_DEPTHS), len(matched) + 1), np.int32)
-        np.cumsum(np.concatenate([hits, within]), axis=1, dtype=np.int32, out=found[:, 1:])
+        single = ranking.hits[matched].astype(np.uint8) >> np.array([[_AT_50], [_AT_75]], "u1") & 1
+        found = np.zeros((len(_RECALLS), len(matched) + 1), np.int32)
+        np.cumsum(np.concatenate([hits, within, single]), axis=1, dtype=np.int32, out=found[:, 1:])
         found = np.diff(found[:, np.append(matched.searchsorted(starts), len(matched))]).T
-        self._recall[labels] = ratio(
-            found, positives[:, [*range(RANGES), 0, 0]] * len(self._thresholds)
-        )
+        lanes = [len(self._thresholds)] * (RANGES + len(within)) + [1] * len(single)
+        self._recall[labels] = ratio(found, positives[:, [*range(RANGES), 0, 0, 0, 0]] * lanes)
 
     def _average(
         self, ranking: Ranking, starts: Ints, matched: Ints, size_range: int, positives: Ints
     ) -> Floats:
-        levels = self._pairing.protocol.recall_levels
+        levels = self.pairing.protocol.recall_levels
         count = len(self._thresholds)
         return average_precision(ranking, starts, matched, size_range, positives, count, levels)
 

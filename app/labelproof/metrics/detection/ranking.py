@@ -44,8 +44,7 @@ def size_ranges(areas: Floats) -> Bytes:
 
 def counted_ranges(pairing: Pairing, truth_rows: Ints) -> Bytes:
     """A bit for each range in which the ground truth object must be found."""
-    ignored = pairing.truth.objects.has(pairing.protocol.ignored, truth_rows)
-    return size_ranges(pairing.areas(TRUTH, truth_rows)) * ~ignored
+    return size_ranges(pairing.areas(TRUTH, truth_rows)) * ~pairing.ignored(truth_rows)
 
 
 @dataclass(eq=False)
@@ -169,10 +168,10 @@ def _match(
         score=-ranking.doubt[pairs.prediction],
         reached=((1 << passed) - 1).astype(np.uint64) * np.uint64(_EVERY_RANGE),
         ignored=~_LANES_OF_RANGES[counted_ranges(pairing, truth_rows)[pairs.truth]],
-        reusable=truth.has(pairing.protocol.reusable, truth_rows)[pairs.truth],
-        second_choice=pairing.protocol.second_choice,
+        flags=truth.flags[truth_rows[pairs.truth]],
+        protocol=pairing.protocol,
     )
     # A prediction wins each lane once at most, so adding its lanes unites them.
     places = pairs.prediction[matches.pair]
-    np.add.at(ranking.hits, places, matches.lanes * ~matches.ignored)
-    np.add.at(ranking.excused, places, matches.lanes * matches.ignored)
+    np.add.at(ranking.hits, places, matches.hits)
+    np.add.at(ranking.excused, places, matches.excused)

@@ -3,13 +3,12 @@
 from abc import abstractmethod
 
 from labelproof.data.arrays import Ints
-from labelproof.data.objects import Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import Shared
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.maps.pixels import MapPixels
 from labelproof.metrics.outcomes import Kind, SideOutcomes
-from labelproof.metrics.pairing import Pairing, StaleImages
+from labelproof.metrics.pairing import Pairing
 
 
 class MapComparison(Comparison):
@@ -17,11 +16,6 @@ class MapComparison(Comparison):
         super().__init__(pairing, iou, confidence)
         self.pixels = pairing.pixels or MapPixels(pairing.images, set())
         self._outcomes = SideOutcomes(), SideOutcomes()
-        self._stale = StaleImages(range(len(pairing.images)))
-
-    def touch(self, objects: Objects) -> None:
-        super().touch(objects)
-        self._stale.touch(objects)
 
     def prepare(self, progress: Progress = quietly) -> None:
         if not self._stale:
@@ -43,6 +37,3 @@ class MapComparison(Comparison):
     @abstractmethod
     def _judge(self, images: Ints, shared: Shared) -> None:
         """Fill in the outcomes of the segments on these images."""
-
-    def _name(self, side: int, row: int) -> str:
-        return self.pairing.classes[int(self.pairing.sides[side].objects.label[row])]

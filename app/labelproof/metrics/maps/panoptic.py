@@ -2,37 +2,54 @@
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Floats, Ints, mean_of_known, ratio
+from labelproof.data.arrays import Bools, Floats, Ints, ratio
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, Shared
-from labelproof.data.words import against, threshold
-from labelproof.metrics.comparison import Figures, Table
+from labelproof.data.words import against, threshold, tr, tr_later
+from labelproof.metrics.comparison import Figures, Table, as_figures
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.similarity import Overlaps
-from labelproof.metrics.tallies import Tally
+from labelproof.metrics.similarity import Overlaps, iou_of
+from labelproof.metrics.tallies import Tally, class_mean
 
 _OF_TRUTH = {
-    Kind.MATCH: "Matched by prediction {other} with IoU {iou}.",
-    Kind.IGNORED: "Not counted: it is a crowd.",
-    Kind.WRONG_CLASS: "Taken for another class: prediction {other} has IoU {iou} with it.",
-    Kind.MERGED: "Prediction {other} merges it with a neighbour of its class (IoU {iou}).",
-    Kind.SPLIT: "Predicted in several pieces; the largest, prediction {other}, has IoU {iou}.",
-    Kind.POOR_BOUNDARY: "IoU {iou} with prediction {other}; a match needs more than {needed}.",
-    Kind.NOT_FOUND: "The closest prediction is {other}, with IoU {iou}.",
+    Kind.MATCH: tr_later("Matched by prediction {other} with IoU {iou}."),
+    Kind.IGNORED: tr_later("Not counted: it is a crowd."),
+    Kind.WRONG_CLASS: tr_later(
+        "Taken for another class: prediction {other} has IoU {iou} with it."
+    ),
+    Kind.MERGED: tr_later(
+        "Prediction {other} merges it with a neighbour of its class (IoU {iou})."
+    ),
+    Kind.SPLIT: tr_later(
+        "Predicted in several pieces; the largest, prediction {other}, has IoU {iou}."
+    ),
+    Kind.POOR_BOUNDARY: tr_later(
+        "IoU {iou} with prediction {other}; a match needs more than {needed}."
+    ),
+    Kind.NOT_FOUND: tr_later("The closest prediction is {other}, with IoU {iou}."),
 }
 _OF_PREDICTION = {
-    Kind.MATCH: "Matches {other} with IoU {iou}.",
-    Kind.IGNORED: "Not counted: more than half of it lies on void or on a crowd of its class.",
-    Kind.WRONG_CLASS: "Predicted {label}, but it lies on {other} with IoU {iou}.",
-    Kind.MERGED: "It merges several segments of its class; the closest is {other} (IoU {iou}).",
-    Kind.SPLIT: "One of several pieces of {other}, with IoU {iou}.",
-    Kind.POOR_BOUNDARY: "IoU {iou} with {other}; a match needs more than {needed}.",
-    Kind.SPURIOUS: "No {label} is labelled here: the closest segment is {other}, with IoU {iou}.",
+    Kind.MATCH: tr_later("Matches {other} with IoU {iou}."),
+    Kind.IGNORED: tr_later(
+        "Not counted: more than half of it lies on void or on a crowd of its class."
+    ),
+    Kind.WRONG_CLASS: tr_later("Predicted {label}, but it lies on {other} with IoU {iou}."),
+    Kind.MERGED: tr_later(
+        "It merges several segments of its class; the closest is {other} (IoU {iou})."
+    ),
+    Kind.SPLIT: tr_later("One of several pieces of {other}, with IoU {iou}."),
+    Kind.POOR_BOUNDARY: tr_later("IoU {iou} with {other}; a match needs more than {needed}."),
+    Kind.SPURIOUS: tr_later(
+        "No {label} is labelled here: the closest segment is {other}, with IoU {iou}."
+    ),
 }
-_ALONE = "No predicted segment fits its {area} px.", "No labelled segment fits its {area} px."
+_ALONE = (
+    tr_later("No predicted segment fits its {area:,.0f} px."),
+    tr_later("No labelled segment fits its {area:,.0f} px."),
+)
 
 
 class PanopticComparison(MapComparison):
@@ -43,24 +60,19 @@ class PanopticComparison(MapComparison):
     false_positive_kinds = *_FAILURES, Kind.SPURIOUS
     miss_kinds = *_FAILURES, Kind.NOT_FOUND
 
-    def set_thresholds(self, iou: float, confidence: float) -> None:
-        if iou != self.iou:
-            self._stale.update(range(len(self.pairing.images)))
-        super().set_thresholds(iou, confidence)
-
     def figures(self) -> Figures:
         return self.figures_of(self.by_class())
 
     def figures_of(self, by_class: Tally) -> Figures:
-        table, stuff = qualities(by_class), np.zeros(len(self.pairing.classes), bool)
+        return as_figures(panoptic_figures(by_class, self.stuff()))
+
+    def stuff(self) -> Bools:
+        """Per class."""
+        stuff = np.zeros(len(self.pairing.classes), bool)
         for side in reversed(self.pairing.sides):  # the ground truth has the last word
             rows = side.existing_rows()
             stuff[side.objects.label[rows]] = side.objects.has(Flag.STUFF, rows)
-        return {
-            name + suffix: mean_of_known(table[name][chosen])
-            for suffix, chosen in (("", stuff | True), ("_things", ~stuff), ("_stuff", stuff))
-            for name in ("PQ", "SQ", "RQ")
-        }
+        return stuff
 
     def class_table(self, image: int | None = None) -> Table:
         counts = self.by_class(image)
@@ -70,12 +82,14 @@ class PanopticComparison(MapComparison):
         outcomes = self.outcomes[side]
         kind, other = Kind(outcomes.kind[row]), int(outcomes.links.other[row])
         if kind == Kind.ABSENT:
-            return "Deleted."
+            return tr("Deleted.")
+        objects = self.pairing.sides[side].objects
         if kind in (Kind.NOT_FOUND, Kind.SPURIOUS) and outcomes.links.iou[row] < BACKGROUND_IOU:
-            return _ALONE[side].format(area=f"{self.pairing.sides[side].objects.area[row]:,.0f}")
-        return (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind].format(
-            label=self._name(side, row),
-            other="" if other == NOBODY else f"{self._name(1 - side, other)} #{other}",
+            return tr(_ALONE[side], area=objects.area[row])
+        return tr(
+            (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind],
+            label=self.pairing.classes[objects.label[row]],
+            other="" if other == NOBODY else self.pairing.name_of(1 - side, other),
             iou=against(outcomes.links.iou[row], self.iou),
             needed=threshold(self.iou),
         )
@@ -92,7 +106,7 @@ class PanopticComparison(MapComparison):
 
         first, second, pixels, alike = (column[~void & ~crowd] for column in (*shared, alike))
         truth_area, own_area = truth.area[first], predicted.area[second] - on_void[second]
-        pairs = Overlaps(first, second, pixels / (truth_area + own_area - pixels))
+        pairs = Overlaps(first, second, iou_of(pixels, truth_area, own_area))
         rows, ids = [side.rows(images) for side in self.pairing.sides], (first, second)
         for side, kind in enumerate((Kind.NOT_FOUND, Kind.SPURIOUS)):
             self._outcomes[side].kind[rows[side]] = kind
@@ -115,6 +129,15 @@ class PanopticComparison(MapComparison):
         first, second, iou = pairs.where(chosen)
         self._outcomes[TRUTH].mark(kind, first, second, iou)
         self._outcomes[PREDICTIONS].mark(kind, second, first, iou)
+
+
+def panoptic_figures(by_class: Tally, stuff: Bools) -> dict[str, Floats]:
+    table = qualities(by_class)
+    return {
+        name + suffix: class_mean(table[name][chosen])
+        for suffix, chosen in (("", stuff | True), ("_things", ~stuff), ("_stuff", stuff))
+        for name in ("PQ", "SQ", "RQ")
+    }
 
 
 def qualities(counts: Tally) -> dict[str, Floats]:

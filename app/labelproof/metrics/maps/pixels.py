@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.data import arrays
-from labelproof.data.arrays import Floats, Ints, Scalar, stable_order
+from labelproof.data.arrays import Floats, Ints, Scalar, distinct, stable_order
 from labelproof.data.boxes import Intersections
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, composed
@@ -20,7 +20,7 @@ from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, Patches, RunMap, Shared
-from labelproof.metrics.similarity import Geometry, Selection
+from labelproof.metrics.similarity import Geometry, Overlaps, Selection, Wanted, by_iou
 
 Sides = Sequence[Annotations]
 
@@ -157,17 +157,23 @@ def values_at(column: NDArray[Scalar], ids: Ints, of_void: int) -> NDArray[Scala
 class MapGeometry(Geometry):
     """Segments as instance masks, without decoding their maps again."""
 
+    by_outline = True
+
     def __init__(self, pixels: MapPixels, sides: Sides) -> None:
         self._pixels, self._sides = pixels, sides
 
     def predicted_areas(self, objects: Objects, rows: Ints) -> Floats:
         return objects.area[rows]
 
-    def intersections(self, first: Selection, second: Selection) -> Intersections:
-        shared = self._pixels.shared(self._sides, np.unique(first.objects.image[first.rows]))
-        shared = shared.where((shared.first != VOID) & (shared.second != VOID))
-        a, b = first.places(shared.first), second.places(shared.second)
-        kept = ((a >= 0) & (b >= 0) & (first.group[a] == second.group[b])).nonzero()[0]
-        kept = kept[stable_order(a[kept])]
-        areas = first.objects.area[shared.first[kept]], second.objects.area[shared.second[kept]]
-        return Intersections(a[kept], b[kept], shared.pixels[kept].astype(np.float64), *areas)
+    def similarities(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
+        sides = self._sides
+        ids, ids2, pixels = self._pixels.shared(sides, distinct(first.objects.image[first.rows]))
+        if first.objects is not sides[0].objects:
+            ids, ids2 = ids2, ids
+        a, b = first.places(ids), second.places(ids2)
+        kept = (np.minimum(ids, ids2) != VOID) & (np.minimum(a, b) >= 0)
+        pairs = (kept & (first.group[a] == second.group[b])).nonzero()[0]
+        pairs = pairs[stable_order(a[pairs])]
+        areas = first.objects.area[ids[pairs]], second.objects.area[ids2[pairs]]
+        found = Intersections(a[pairs], b[pairs], pixels[pairs].astype(np.float64), *areas)
+        return by_iou(found, wanted.crowds(first))

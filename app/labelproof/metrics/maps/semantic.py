@@ -7,16 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Floats, Ints, descending_order, grown, mean_of_known, ratio
+from labelproof.data.arrays import Bools, Floats, Ints, descending_order, grown, ratio
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
-from labelproof.metrics.comparison import Figures, Table, WrongRegion
+from labelproof.data.words import tr, tr_later
+from labelproof.metrics.comparison import Figures, Table, WrongRegion, as_figures
 from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
 from labelproof.metrics.outcomes import Errors, Kind, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages
-from labelproof.metrics.tallies import Tally
+from labelproof.metrics.tallies import Tally, class_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,14 @@ class Regions(Errors):
     @cached_property
     def subject_keys(self) -> Ints:
         return region_key(self.image, self.seed)
+
+
+_OF_REGION = {  # by whether the sets are people's, and whether the second has nothing there
+    (False, False): tr_later("{pixels:,} px of {label} predicted as {said}."),
+    (False, True): tr_later("{pixels:,} px of {label} not predicted."),
+    (True, False): tr_later("{pixels:,} px are {label} for {first} and {said} for {second}."),
+    (True, True): tr_later("{pixels:,} px are {label} for {first} and unlabelled for {second}."),
+}
 
 
 class SemanticComparison(MapComparison):
@@ -62,14 +71,8 @@ class SemanticComparison(MapComparison):
     def figures(self) -> Figures:
         return self.figures_of(self.by_class())
 
-    def figures_of(self, counts: Tally) -> Figures:
-        labelled = counts.tp + counts.fn
-        return {
-            "mIoU": mean_of_known(counts.iou),
-            "fwIoU": mean_of_known(ratio(np.nansum([counts.iou * labelled], 1), labelled.sum())),
-            "mean_dice": mean_of_known(counts.f1),
-            "pixel_accuracy": mean_of_known(counts.total().recall),
-        }
+    def figures_of(self, by_class: Tally) -> Figures:
+        return as_figures(semantic_figures(by_class))
 
     def class_table(self, image: int | None = None) -> Table:
         counts = self.by_class(image)
@@ -99,6 +102,9 @@ class SemanticComparison(MapComparison):
     def tally(self, count: int, rows: Sequence[Ints], groups: Sequence[Ints]) -> Tally:
         """Of `count` groups, from some segments of each side and the group of each."""
         self.prepare()
+        if self.pairing.given is not None:
+            kept = [self._compared(side, own) for side, own in enumerate(rows)]
+            rows, groups = ([a[k] for a, k in zip(p, kept, strict=True)] for p in (rows, groups))
         right = self._right[rows[TRUTH]]
         missed = self.pairing.truth.objects.area[rows[TRUTH]] - right
         tp, fp, fn = (
@@ -117,6 +123,12 @@ class SemanticComparison(MapComparison):
         first, second, pixels = self._labelled
         return Shared(*self._classes(first, second), pixels).summed()
 
+    def assigned(self) -> Shared:
+        """The segments that lie on each other. VOID stands for unlabelled pixels."""
+        images = np.arange(len(self.pairing.images))
+        shared = self.pixels.shared(self.pairing.sides, images[self.pairing.compares(images)])
+        return shared.where(np.maximum(shared.first, shared.second) != VOID)
+
     def false_positives(self, image: int | None = None) -> Errors:
         return self._regions(PREDICTIONS, image)
 
@@ -128,13 +140,20 @@ class SemanticComparison(MapComparison):
         return self.misses()
 
     def reason(self, side: int, row: int) -> str:
+        if excuse := self._not_given(side, row):
+            return excuse
         objects = self.pairing.sides[side].objects
         counts, label = self.by_class(int(objects.image[row])), objects.label[row]
         right, false, missed = counts.tp[label], counts.fp[label], counts.fn[label]
         if not right + false + missed:
-            return "Not counted: it lies on ignored pixels."
-        pixels = f"{right:,} px right, {false:,} false, {missed:,} missed"
-        return f"IoU {counts.iou[label]:.2f} here: {pixels}."
+            return tr("Not counted: it lies on ignored pixels.")
+        return tr(
+            "IoU {iou:.2f} here: {right:,} px right, {false:,} false, {missed:,} missed.",
+            iou=counts.iou[label],
+            right=right,
+            false=false,
+            missed=missed,
+        )
 
     def reason_for(self, errors: Errors, index: int) -> str:
         own, other = int(errors.id[index]), int(errors.other[index])
@@ -142,12 +161,15 @@ class SemanticComparison(MapComparison):
         return self.describe(truth, prediction, int(errors.area[index]))
 
     def describe(self, truth: int, prediction: int, pixels: int) -> str:
-        said = (
-            "not predicted"
-            if prediction == VOID
-            else f"predicted as {self._name(PREDICTIONS, prediction)}"
+        pairing, (actual, said) = self.pairing, self._classes(*np.array([[truth], [prediction]]))
+        return tr(
+            _OF_REGION[pairing.are_peers, prediction == VOID],
+            pixels=pixels,
+            label=pairing.classes[actual[0]],
+            said=pairing.classes[said[0]],
+            first=pairing.person(TRUTH),
+            second=pairing.person(PREDICTIONS),
         )
-        return f"{pixels:,} px of {self._name(TRUTH, truth)} {said}."
 
     def corners_of(self, errors: Errors) -> Floats:
         return (
@@ -180,8 +202,13 @@ class SemanticComparison(MapComparison):
         truth, predicted = (side.objects.label for side in self.pairing.sides)
         return values_at(truth, truth_ids, VOID), values_at(predicted, predicted_ids, VOID)
 
+    def _compared(self, side: int, rows: Ints) -> Bools:
+        return self.pairing.compares(self.pairing.sides[side].objects.image[rows])
+
     def _judge(self, images: Ints, shared: Shared) -> None:
         truth, predicted = (side.objects for side in self.pairing.sides)
+        shared = shared.where(shared.first != VOID)
+        shared = shared.where(self._compared(TRUTH, shared.first))
         rows = [side.rows(images) for side in self.pairing.sides]
         self._right, self._false = (
             grown(self._right, len(truth), 0),
@@ -189,12 +216,9 @@ class SemanticComparison(MapComparison):
         )
         self._right[rows[TRUTH]] = self._false[rows[PREDICTIONS]] = 0
         kept = ~np.isin(truth.image[self._labelled.first], images)
-        self._labelled = joined([self._labelled.where(kept), shared.where(shared.first != VOID)])
+        self._labelled = joined([self._labelled.where(kept), shared])
         actual, said = self._classes(shared.first, shared.second)
-        right, false = (
-            (actual != VOID) & (actual == said),
-            (actual != VOID) & (said != VOID) & (actual != said),
-        )
+        right, false = actual == said, (said != VOID) & (actual != said)
         np.add.at(self._right, shared.first[right], shared.pixels[right].astype(np.float64))
         np.add.at(self._false, shared.second[false], shared.pixels[false].astype(np.float64))
 
@@ -215,8 +239,9 @@ class SemanticComparison(MapComparison):
                 ids[side], ids[1 - side], shared.pixels[right].astype(np.float64)
             )
             outcomes.links.iou[rows[side]] = hits[own] / np.maximum(union[own], 1)
+            counted = (union[own] > 0) & self._compared(side, rows[side])
             outcomes.kind[rows[side]] = np.select(
-                [hits[own] > 0, union[own] > 0], [Kind.MATCH, kind], Kind.IGNORED
+                [hits[own] > 0, counted], [Kind.MATCH, kind], Kind.IGNORED
             )
 
     def _find_wrong_patches(self) -> None:
@@ -234,7 +259,8 @@ class SemanticComparison(MapComparison):
         if self._wrong_is_stale:
             self._find_wrong_patches()
         images = self.pairing.truth.objects.image[self._wrong.first]
-        listed = ((self._wrong[side] != VOID) & (image is None or images == image)).nonzero()[0]
+        shown = self.pairing.compares(images) & (image is None or images == image)
+        listed = (shown & (self._wrong[side] != VOID)).nonzero()[0]
         listed = listed[descending_order(self._wrong.pixels[listed].astype(np.float64))]
         patches, unknown = self._wrong.where(listed), np.full(len(listed), np.nan)
         ids = patches.first, patches.second
@@ -253,3 +279,13 @@ class SemanticComparison(MapComparison):
             xywh=patches.xywh,
             seed=patches.seed,
         )
+
+
+def semantic_figures(by_class: Tally) -> dict[str, Floats]:
+    labelled = by_class.tp + by_class.fn
+    return {
+        "mIoU": class_mean(by_class.iou),
+        "fwIoU": ratio(np.nansum(by_class.iou * labelled, axis=0), labelled.sum(axis=0)),
+        "mean_dice": class_mean(by_class.f1),
+        "pixel_accuracy": ratio(by_class.tp.sum(axis=0), labelled.sum(axis=0)),
+    }

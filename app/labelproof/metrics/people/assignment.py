@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints, run_starts, stable_order
+from labelproof.data.arrays import Ints, run_starts, stable_order
 from labelproof.metrics.similarity import Overlaps
 
 SortKey = Callable[[int, int], Any]
@@ -14,17 +14,13 @@ SortKey = Callable[[int, int], Any]
 
 def assign(pairs: Overlaps, key: SortKey) -> Overlaps:
     """The pairs to keep. Only groups in which objects compete need the solver."""
-    kept = _is_only(pairs.truth) & _is_only(pairs.prediction)
+    kept = pairs.uncontested()
     contested = (~kept).nonzero()[0]
     if len(contested):
         for group in _connected(pairs.where(contested)):
             rows = contested[group]
             kept[rows[_solve(pairs.where(rows), key)]] = True
     return pairs.where(kept)
-
-
-def _is_only(rows: Ints) -> Bools:
-    return np.asarray(np.bincount(rows)[rows] == 1)
 
 
 def _connected(pairs: Overlaps) -> list[Ints]:

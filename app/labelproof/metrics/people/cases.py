@@ -8,9 +8,7 @@ from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.run_maps import VOID
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.maps.pixels import values_at
-from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.people.intervals import Share
-from labelproof.metrics.people.maps import PeoplePixels
 
 
 class Cases(NamedTuple):
@@ -31,18 +29,7 @@ class Cases(NamedTuple):
 
     @staticmethod
     def of(comparison: Comparison) -> "Cases":
-        if isinstance(comparison, PeoplePixels):
-            shared = comparison.shared()
-            first, second, weight = (
-                c[np.maximum(shared.first, shared.second) >= 0] for c in shared
-            )
-        else:
-            ours, theirs = comparison.outcomes
-            counted = np.isin(ours.kind, (Kind.MATCH, Kind.WRONG_CLASS, Kind.MISSING)).nonzero()[0]
-            partner = np.where(ours.kind == Kind.MISSING.value, VOID, ours.links.other)[counted]
-            extra = (theirs.kind == Kind.EXTRA.value).nonzero()[0]
-            first, second = np.append(counted, np.full(len(extra), VOID)), np.append(partner, extra)
-            weight = np.ones(len(first), np.int64)
+        first, second, weight = comparison.assigned()
         a, b = (side.objects for side in comparison.pairing.sides)
         image = np.maximum(values_at(a.image, first, VOID), values_at(b.image, second, VOID))
         labels = values_at(a.label, first, VOID), values_at(b.label, second, VOID)

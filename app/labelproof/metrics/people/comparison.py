@@ -1,49 +1,102 @@
-"""Two people's boxes or masks. The first side stands where the ground truth does."""
+"""Two people's objects, matched by assignment. Swapping the people only swaps missing and extra."""
+
+from functools import cached_property, cmp_to_key
+from typing import Any
 
 import numpy as np
 
-from labelproof.data.arrays import Ints, mean_of_known
-from labelproof.data.objects import Objects
+from labelproof.data.arrays import Bools, Ints, batches, grown, mean_of_known
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS
+from labelproof.data.masks import Polygons
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import against, threshold, tr, tr_later
 from labelproof.metrics.comparison import Comparison, Figures, Table
-from labelproof.metrics.outcomes import TIGHT_IOU, Errors, Kind, SideOutcomes
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.detection.matching import HIGHEST_THRESHOLD
+from labelproof.metrics.detection.neighbours import find_twins
+from labelproof.metrics.outcomes import (
+    BACKGROUND_IOU,
+    NOBODY,
+    TIGHT_IOU,
+    Errors,
+    Kind,
+    Links,
+    SideOutcomes,
+)
+from labelproof.metrics.pairing import BATCH, PREDICTIONS, TRUTH, Pairing, StaleImages
+from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
-from labelproof.metrics.people.outcomes import Outcomes
-from labelproof.metrics.people.reasons import reason
+from labelproof.metrics.similarity import Overlaps, Selection
+
+_ALONE = Kind.MISSING, Kind.EXTRA  # by side
+
+_SET_ASIDE = tr_later(
+    "Not counted: it is set aside as a crowd or the like, and {they} has no match."
+)
+_NOTHING_THERE = tr_later("Only {we} has this {label}; {they} has nothing here.")
+_TOO_FAR = tr_later(
+    "Only {we} has this {label}. The closest of {they}, {other}, has {measure} {short}; "
+    "a match needs {needed}."
+)
+_TAKEN = tr_later(
+    "Only {we} has this {label}. The closest of {they}, {other}, has {measure} {short}; "
+    "it fits another object."
+)
+_LOOSE = tr_later("Matches {other} of {they} with {measure} {fit}, a loose fit (under {tight}).")
+_SENTENCES = {
+    Kind.MATCH: tr_later("Matches {other} of {they} with {measure} {fit}."),
+    Kind.IGNORED: tr_later("Not counted: it lies on {other}, which {they} marks as a crowd."),
+    Kind.WRONG_CLASS: tr_later(
+        "Labelled {label} by {we}, but {other} by {they} ({measure} {iou:.2f})."
+    ),
+}
 
 
 class PeopleComparison(Comparison):
+    """The first side stands where the ground truth does."""
+
     headline = "precision", "recall", "f1", "mean_iou"
     thresholds = ("iou",)
     false_positive_kinds = Kind.EXTRA, Kind.WRONG_CLASS
     miss_kinds = Kind.MISSING, Kind.WRONG_CLASS
-    lists = *Comparison.lists, "loose_fits", "attribute_differences", "duplicates"
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
-        self._outcomes = Outcomes(pairing)
-
-    def set_thresholds(self, iou: float, confidence: float) -> None:
-        before = self.iou
-        super().set_thresholds(iou, confidence)
-        if iou != before:
-            self._invalidate(np.arange(len(self.pairing.images)))
+        repeats = () if pairing.truth.is_map else ("duplicates",)
+        self.lists = *self.lists, "loose_fits", "attribute_differences", *repeats
+        self._outcomes = SideOutcomes(), SideOutcomes()
+        self._differs: Bools = np.empty(0, bool)
+        self._differs_in: list[str] = []
+        self._twins = Links.empty()
+        self._differs_stale, self._twins_stale = StaleImages(), StaleImages()
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
-        self._invalidate(objects.image)
+        if objects.have(ATTRIBUTES).any():
+            vars(self).pop("attributes", None)
 
     def prepare(self, progress: Progress = quietly) -> None:
-        self._outcomes.refresh(self.iou, progress)
+        if not self._stale:
+            return
+        images = self._stale.ascending()
+        for side, outcomes in zip(self.pairing.sides, self._outcomes, strict=True):
+            outcomes.grow(len(side.objects))
+        work = batches(self.pairing.truth.counts[images] + 1, BATCH // 4)
+        for done, batch in enumerate(work):
+            progress(tr("Comparing objects"), done / len(work))
+            self._match(images[batch], min(self.iou, HIGHEST_THRESHOLD))
+        self._differs_stale |= self._stale
+        self._twins_stale |= self._stale
+        self._stale.clear()
 
     @property
     def outcomes(self) -> tuple[SideOutcomes, SideOutcomes]:
-        return self._settled.sides
+        self.prepare()
+        return self._outcomes
 
-    @property
+    @cached_property
     def attributes(self) -> Attributes:
-        return self._outcomes.attributes
+        return Attributes(self.pairing)
 
     def figures(self) -> Figures:
         total = self.by_class().total()
@@ -54,7 +107,7 @@ class PeopleComparison(Comparison):
 
     def loose_fits(self, image: int | None = None) -> Errors:
         """Matches that overlap too little to be tight, as objects of the second side."""
-        rows = self._matches(image)
+        rows = self._kinds(PREDICTIONS, image, Kind.MATCH, Kind.MATCH)[0]
         rows = rows[self.outcomes[PREDICTIONS].links.iou[rows] < TIGHT_IOU]
         return self._list(PREDICTIONS, rows, np.full(len(rows), Kind.LOOSE_FIT, np.uint8))
 
@@ -64,32 +117,124 @@ class PeopleComparison(Comparison):
         A match can be a loose fit too, and this way the two errors have different keys.
         """
         rows = self._kinds(TRUTH, image, Kind.MATCH, Kind.MATCH)[0]
-        rows = rows[self._settled.differing()[rows]]
+        rows = rows[self._differing()[rows]]
         return self._list(TRUTH, rows, np.full(len(rows), Kind.ATTRIBUTES, np.uint8))
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
-        return self._list_twins(self._settled.twins(), image)
+        self.prepare()
+        truth, images = self.pairing.truth, sorted(self._twins_stale)
+        self._twins.grow(len(truth.objects))
+        if images and not truth.is_map:
+            self._twins.clear(truth.all_rows(images))
+            own = Selection.by_image(truth.objects, truth.rows(images))
+            self._twins.set_closest(*find_twins(self.pairing.geometry, own))
+        self._twins_stale.clear()
+        return self._list_twins(self._twins, image)
 
     def all_errors(self) -> Errors:
         return super().all_errors() + self.loose_fits() + self.attribute_differences()
 
     def reason(self, side: int, row: int) -> str:
-        return reason(self.pairing, self._settled, self.iou, side, row)
+        pairing, outcomes = self.pairing, self.outcomes[side]
+        own, theirs = pairing.sides[side].objects, pairing.sides[1 - side].objects
+        kind, other = Kind(outcomes.kind[row]), outcomes.links.other.item(row)
+        if own.flags[row] & Flag.DELETED:
+            return tr("Deleted.")
+        if kind == Kind.ABSENT:
+            return tr("Stuff is not compared in this task.")
+        if excuse := self._not_given(side, row):
+            return excuse
+        iou = outcomes.links.iou.item(row)
+        sentence = _SENTENCES.get(kind, _TOO_FAR if iou < self.iou else _TAKEN)
+        if kind == Kind.IGNORED and (other == NOBODY or not theirs.flags[other] & Flag.CROWD):
+            sentence = _SET_ASIDE
+        elif other == NOBODY:
+            sentence = _NOTHING_THERE
+        elif kind == Kind.MATCH and iou < TIGHT_IOU:
+            sentence = _LOOSE
+        said = tr(
+            sentence,
+            we=pairing.person(side),
+            they=pairing.person(1 - side),
+            label=pairing.classes[own.label[row]],
+            other="" if other == NOBODY else pairing.name_of(1 - side, other),
+            measure=pairing.measure,
+            iou=iou,
+            short=against(iou, self.iou),
+            fit=against(iou, TIGHT_IOU),
+            needed=threshold(self.iou),
+            tight=threshold(TIGHT_IOU),
+        )
+        ids = (row, other) if side == TRUTH else (other, row)
+        return " ".join([said, *self._differences(*ids)]) if kind == Kind.MATCH else said
 
-    def reason_for(self, errors: Errors, index: int) -> str:
-        if errors.kind[index] != Kind.DUPLICATE_LABEL:
-            return super().reason_for(errors, index)
-        twin = errors.other[index]
-        name = self.pairing.classes[int(self.pairing.truth.objects.label[twin])]
-        return f"Nearly coincides with {name} #{twin} (IoU {errors.iou[index]:.2f})."
+    def _differences(self, first: int, second: int) -> list[str]:
+        people = {"first": self.pairing.person(TRUTH), "second": self.pairing.person(PREDICTIONS)}
+        return [
+            tr('"{name}" is {a} for {first} and {b} for {second}.', name=name, a=a, b=b, **people)
+            for name, a, b in self.attributes.differences(first, second)
+        ]
 
-    @property
-    def _settled(self) -> Outcomes:
-        self.prepare()
-        return self._outcomes
+    def _differing(self) -> Bools:
+        """Per object of the first side, whether its match has other attributes."""
+        truth, outcomes = self.pairing.truth, self.outcomes[TRUTH]
+        self._differs = grown(self._differs, len(truth.objects), False)
+        is_same = self.attributes.names == self._differs_in
+        rows = truth.all_rows(self._differs_stale.ascending() if is_same else None)
+        self._differs[rows] = False
+        rows = rows[outcomes.kind[rows] == Kind.MATCH.value]
+        found = map(self.attributes.differences, rows.tolist(), outcomes.links.other[rows].tolist())
+        self._differs[rows], self._differs_in = list(map(any, found)), self.attributes.names
+        self._differs_stale.clear()
+        return self._differs
 
-    def _matches(self, image: int | None) -> Ints:
-        return self._kinds(PREDICTIONS, image, Kind.MATCH, Kind.MATCH)[0]
+    def _match(self, images: Ints, needed: float) -> None:
+        pairing, geometry, chosen = self.pairing, self.pairing.geometry, []
+        for at, (side, own) in enumerate(zip(pairing.sides, self._outcomes, strict=True)):
+            own.kind[rows := side.all_rows(images)] = Kind.ABSENT
+            own.links.clear(rows)
+            own.kind[side.rows(images)] = Kind.IGNORED
+            rows = side.rows(images[pairing.compares(images)])
+            own.kind[rows[~pairing.ignored(rows, at)]] = _ALONE[at]
+            chosen.append(Selection.by_image(side.objects, rows))
+        first, second = chosen
+        a, b, iou = geometry.overlaps_of_peers(first, second, min(needed, BACKGROUND_IOU))
+        pairs = Overlaps(first.rows[a], second.rows[b], iou)
+        alike = first.objects.label[pairs.truth] == second.objects.label[pairs.prediction]
 
-    def _invalidate(self, images: Ints) -> None:
-        self._outcomes.stale.update(images.tolist())
+        # Each explanation overrides the weaker ones before it.
+        ends, near = (pairs.truth, pairs.prediction), pairs.iou >= BACKGROUND_IOU
+        for at, own in enumerate(self._outcomes):
+            own.links.set_closest(ends[at][near], ends[1 - at][near], pairs.iou[near])
+            ours, theirs = chosen[at], chosen[1 - at]
+            crowds = theirs.where(theirs.objects.has(Flag.CROWD, theirs.rows))
+            a, b, inside = geometry.overlaps(crowds, ours, needed)
+            on = theirs.objects.label[crowds.rows[a]] == ours.objects.label[ours.rows[b]]
+            own.mark(Kind.IGNORED, ours.rows[b[on]], crowds.rows[a[on]], inside[on])
+        reached = pairs.iou >= needed
+        matches = assign(pairs.where(reached & alike), self._sort_key)
+        free = ~np.isin(pairs.truth, matches.truth) & ~np.isin(pairs.prediction, matches.prediction)
+        confused = assign(pairs.where(reached & free), self._sort_key)
+        for kind, (a, b, iou) in (Kind.WRONG_CLASS, confused), (Kind.MATCH, matches):
+            self._outcomes[TRUTH].mark(kind, a, b, iou)
+            self._outcomes[PREDICTIONS].mark(kind, b, a, iou)
+
+    def _sort_key(self, side: int, row: int) -> tuple[Any, ...]:
+        """Its last part is costly, and worked out only for objects that the rest leaves tied."""
+        objects = self.pairing.sides[side].objects
+        name = self.pairing.classes[objects.label[row]]
+        return objects.xywh[row].tolist(), name, cmp_to_key(self._by_details)((side, row))
+
+    def _by_details(self, first: tuple[int, int], second: tuple[int, int]) -> int:
+        ours, theirs = self._details(*first), self._details(*second)
+        return (ours > theirs) - (ours < theirs)
+
+    def _details(self, side: int, row: int) -> tuple[bytes, str]:
+        objects = self.pairing.sides[side].objects
+        mask, size = objects.mask[row], self.pairing.images.size(objects.image[row])
+        if isinstance(mask, Polygons):
+            shape = b"".join(mask.rings)
+        else:
+            shape = mask.runs(size).counts if mask else b""
+        points = [objects.extra.value(column, row) for column in (CORNERS, KEYPOINTS)]
+        return shape, repr([*self.attributes.of(side, row).values(), *points])

@@ -16,7 +16,6 @@ from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
-from labelproof.metrics.similarity import BoxGeometry
 
 FALSE_ALARMS = 0.05
 """At most this chance that any habit is claimed for someone who has none."""
@@ -136,7 +135,7 @@ def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
     own = pairing.predictions.objects[cases.second[matched]]
     things = ~theirs.has(Flag.STUFF | Flag.CROWD) & (theirs.xywh[:, 2:] > 0).all(axis=1)
     theirs, own, level = theirs[things.nonzero()[0]], own[things.nonzero()[0]], _FAMILY_LEVEL / 5
-    by_boxes, in_pixels = isinstance(pairing.geometry, BoxGeometry), pairing.images.in_pixels
+    by_boxes, in_pixels = not pairing.geometry.by_outline, pairing.images.in_pixels
     noun, growth = "boxes" if by_boxes else "masks", own.xywh[:, 2:] - theirs.xywh[:, 2:]
     shift = own.xywh[:, :2] - theirs.xywh[:, :2] + growth / 2
     resized = False

@@ -92,4 +92,4 @@ class Witness:
             usual=usual,
             xywh=objects.xywh[ids],
         )
-        return found[~objects.has(self.pairing.protocol.ignored * (side == TRUTH), ids)]
+        return found[~self.pairing.ignored(ids)] if side == TRUTH else found

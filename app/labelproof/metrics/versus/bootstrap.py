@@ -53,7 +53,7 @@ class Bootstrap:
         pairing = first.pairing
         self._classes, self._image_count = [*pairing.classes], len(pairing.images)
         truth, rows = pairing.truth.objects, pairing.truth.existing_rows()
-        rows = rows[~truth.has(pairing.protocol.ignored, rows)]
+        rows = rows[~pairing.ignored(rows)]
         occurrences = np.unique(truth.label[rows] << 32 | truth.image[rows])
         self._images_of_class: Ints = np.bincount(occurrences >> 32, minlength=len(self._classes))
         self._labelled_images = len(np.unique(truth.image[rows]))

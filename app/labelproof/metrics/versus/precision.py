@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.data.arrays import Floats, Ints, Scalar, batches, joined, ratio, run_starts
+from labelproof.data.arrays import (
+    Floats,
+    Ints,
+    Scalar,
+    batches,
+    joined,
+    ratio,
+    run_starts,
+    stable_order,
+)
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 
@@ -117,14 +126,16 @@ def _area(streaks: Weights, steps: _RecallSteps) -> Floats:
 
 
 def ranked_classes(comparison: DetectionComparison) -> list[RankedClass]:
-    pairing, protocol = comparison.pairing, comparison.pairing.protocol
+    pairing, protocol = comparison.precision.pairing, comparison.pairing.protocol
     truth_rows = pairing.truth.rows()
     wanted = truth_rows[counted_ranges(pairing, truth_rows) > 0]
     image, label = pairing.truth.objects.image[wanted], pairing.truth.objects.label[wanted]
     thresholds = 1 if protocol.thresholds is None else len(protocol.thresholds)
+    ends = np.bincount(label, minlength=len(pairing.classes)).cumsum()
+    labelled = np.split(image[stable_order(label)], ends)
     return [
-        RankedClass(ranking, image[label == number], thresholds, protocol.recall_levels)
-        for number, ranking in enumerate(comparison.precision.rankings())
+        RankedClass(ranking, images, thresholds, protocol.recall_levels)
+        for ranking, images in zip(comparison.precision.rankings(), labelled, strict=False)
     ]
 
 
