@@ -15,7 +15,7 @@ from pycocotools.cocoeval import COCOeval
 import labelproof
 from labelproof.demo import Demo, write_demo
 from labelproof.demo.scenes import PLACES, draw_scene
-from labelproof.demo.segments import STUFF, THINGS
+from labelproof.demo.stage import STUFF, THINGS
 from tests.maps.sets import Opened
 
 Record = dict[str, Any]

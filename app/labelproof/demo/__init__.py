@@ -1,5 +1,44 @@
-"""The sample project: generated scenes, with labels and predictions that hold planted errors."""
+"""The sample projects: generated scenes, with labels and predictions that hold planted errors."""
 
-from labelproof.demo.writing import Demo, write_demo
+from pathlib import Path
+from typing import Any
 
-__all__ = ["Demo", "write_demo"]
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr_later
+from labelproof.demo.other_tasks import write_classes, write_poses, write_rotated
+from labelproof.demo.sample_files import Demo, write_demo
+
+__all__ = ["DEMOS", "Demo", "demo_request", "write_demo"]
+
+DEMOS = {
+    "boxes": tr_later("Detector"),
+    "rotated": tr_later("Rotated boxes"),
+    "keypoints": tr_later("Poses"),
+    "classes": tr_later("Image classes"),
+    "semantic": tr_later("Semantic"),
+    "panoptic": tr_later("Panoptic"),
+    "models": tr_later("Two models"),
+    "annotators": tr_later("Annotators"),
+}
+"""Those that the window offers, with their titles."""
+_OWN_FILES = {"rotated": write_rotated, "keypoints": write_poses, "classes": write_classes}
+
+
+def demo_request(
+    name: str, folder: Path, progress: Progress = quietly
+) -> tuple[list[Path], dict[str, Any]]:
+    """Write the project of a task or of `DEMOS`. Returns the paths and options that open it."""
+    (images := folder / "images").mkdir(parents=True, exist_ok=True)
+    if name in _OWN_FILES:
+        return _OWN_FILES[name](folder, 0, progress), {"images": images, "task": name}
+    demo = write_demo(folder, progress=progress)
+    several = {
+        "models": [demo.ground_truth, demo.second_predictions, demo.predictions],
+        "annotators": [demo.gold, *demo.annotators],
+    }
+    pair = {
+        "semantic": [demo.semantic_truth, demo.semantic_predictions],
+        "panoptic": [demo.panoptic_truth, demo.panoptic_predictions],
+    }.get(name, [demo.ground_truth, demo.predictions])
+    task = "boxes" if name in several else name
+    return several.get(name, pair), {"images": images, "task": task, "gold": name == "annotators"}

@@ -1,6 +1,6 @@
-"""An imitation of a decent detector: masks that are a little off, with scores to match."""
+"""Imitations of a decent detector and a weaker one: masks a little off, with scores to match."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Self
 
@@ -12,13 +12,14 @@ from pycocotools import mask as coco_mask
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Runs
-from labelproof.demo.segments import Instance
+from labelproof.demo.stage import LOOK_ALIKES, Instance, is_small
 
 _CLEAR_MATCH = 0.58  # far enough above IoU 0.5 that a right answer never counts as an error
+_MISPLACED = 0.3  # the share of masks that are further off than the first detector's
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class Detection:
     label: str
     xywh: Floats
     mask: Runs
@@ -30,7 +31,7 @@ class Prediction:
         return cls(label, mask.bounds(), mask, score)
 
 
-def detect(instance: Instance, random: Random) -> Prediction:
+def detect(instance: Instance, random: Random) -> Detection:
     """A right answer. Edges err by a share of the size plus a little, so small objects suffer."""
     truth, soft = instance.mask, softened(instance.mask)
     x, y, width, height = truth.bounds()
@@ -46,7 +47,7 @@ def detect(instance: Instance, random: Random) -> Prediction:
     else:
         xywh, mask, quality = truth.bounds(), truth, 1.0
     certainty = random.gauss(quality + 0.1 - 2.5 / truth.area**0.5, 0.05)
-    return Prediction(instance.label, xywh, mask, min(max(certainty, 0.4), 0.99))
+    return Detection(instance.label, xywh, mask, min(max(certainty, 0.4), 0.99))
 
 
 def softened(mask: Runs) -> Runs:
@@ -90,3 +91,45 @@ def box_iou(a: Floats, b: Floats) -> float:
 
 def mask_iou(a: Runs, b: Runs) -> float:
     return float(coco_mask.iou([a.as_coco()], [b.as_coco()], [False])[0, 0])
+
+
+@dataclass(eq=False)
+class LabelledImage:
+    """The labels of one image."""
+
+    name: str
+    ground_truth: list[Instance]
+    decoys: list[Instance]
+    predictions: list[Detection]
+
+    @classmethod
+    def flawless(
+        cls, name: str, instances: list[Instance], decoys: list[Instance], random: Random
+    ) -> "LabelledImage":
+        """Each object has its prediction at the same index. Crowds come last, and have none."""
+        instances = sorted(instances, key=lambda instance: instance.crowd)
+        found = [detect(instance, random) for instance in instances if not instance.crowd]
+        return cls(name, instances, decoys, found)
+
+
+def weaker_detections(images: list[LabelledImage], random: Random) -> list[LabelledImage]:
+    """From images that are still flawless, so that its errors are its own."""
+
+    def detect(instance: Instance, found: Detection) -> list[Detection]:
+        if random.random() < (0.45 if is_small(instance) else 0.06):
+            return []
+        mask = found.mask
+        if random.random() < _MISPLACED:
+            mask = stretched(mask, [random.gauss(0, 0.08) for _ in range(4)])
+        label = LOOK_ALIKES.get(found.label, found.label) if random.random() < 0.15 else found.label
+        score = found.score * random.uniform(0.6, 1)
+        xywh = found.xywh if mask is found.mask else mask.bounds()
+        return [Detection(label, xywh, mask, score)] if mask.area else []
+
+    def detect_all(image: LabelledImage) -> list[Detection]:
+        found = map(detect, image.ground_truth, image.predictions)
+        fooled = [decoy for decoy in image.decoys if random.random() < 0.12]
+        false = [Detection.around(d.mask, "sheep", random.uniform(0.1, 0.6)) for d in fooled]
+        return [prediction for some in found for prediction in some] + false
+
+    return [replace(image, predictions=detect_all(image)) for image in images]

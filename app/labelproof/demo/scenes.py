@@ -1,24 +1,50 @@
 """The four places that the demo shows."""
 
 from collections.abc import Callable
+from itertools import product
+from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 import numpy as np
+from PIL import Image
 
 from labelproof.data.arrays import Floats
-from labelproof.demo import props
-from labelproof.demo.canvas import HEIGHT, WIDTH
-from labelproof.demo.figures import FIGURES
-from labelproof.demo.palette import LIGHTS, rgb
-from labelproof.demo.segments import Scene, stuff_id
-from labelproof.demo.sketch import arc, rounded
-from labelproof.demo.stage import Span, Stage
+from labelproof.data.parallel import in_parallel
+from labelproof.data.progress import Progress
+from labelproof.data.words import tr
+from labelproof.demo import artwork
+from labelproof.demo.artwork import THING_ART
+from labelproof.demo.notation import arc, rounded
+from labelproof.demo.paints import HEIGHT, LIGHTS, WIDTH, rgb
+from labelproof.demo.stage import DrawnScene, Span, Stage, stuff_id
 
+Result = TypeVar("Result")
+
+_SCENES_PER_PLACE = 9
 _ACROSS = np.linspace(-4, WIDTH + 4, 49)
-_BROADLEAVES = FIGURES["tree"][:2]
+_BROADLEAVES = THING_ART["tree"][:2]
 
 
-def draw_scene(place: str, number: int, seed: int) -> Scene:
+def for_each_scene(
+    work: Callable[[int, str, DrawnScene], Result], seed: int, progress: Progress
+) -> list[Result]:
+    """Draw every scene, and hand it to `work` with its number and the name of its photo."""
+
+    def draw(index: int) -> Result:
+        place, number = scenes[index]
+        return work(index, f"{place}_{number:02}.jpg", draw_scene(place, number, seed))
+
+    scenes, step = [*product(PLACES, range(1, _SCENES_PER_PLACE + 1))], tr("Drawing scenes")
+    progress(step, 0.0)
+    return in_parallel(draw, range(len(scenes)), step, progress)
+
+
+def save_photo(picture: Image.Image, path: Path) -> None:
+    picture.save(path, quality=92, subsampling=0)
+
+
+def draw_scene(place: str, number: int, seed: int) -> DrawnScene:
     light = LIGHTS[(number - 1) % len(LIGHTS)]
     stage = Stage(Random(f"{seed} {place} {number}"), light)
     PLACES[place](stage, number)
@@ -47,7 +73,7 @@ def _street(stage: Stage, number: int) -> None:
     stage.place("car", (462, 470), facing=-1)
     stage.place("car", (528, 538), (70, 100) if number % 4 == 1 else (150, 810), facing=1)
     stage.place("tree", (412, 416), count=2, poses=_BROADLEAVES)
-    stage.place("pole", (418, 420), poses=[props.STREET_LAMP])
+    stage.place("pole", (418, 420), poses=[artwork.STREET_LAMP])
     if number % 2:
         stage.place_cyclist((536, 544), facing=1)
     stage.place("person", (578, 592), count=random.randint(1, 2))
@@ -76,8 +102,8 @@ def _park(stage: Stage, number: int) -> None:
     stage.place("dog", (572, 590))
     stage.place("dog", (400, 460), count=random.randint(0, 1))
     stage.place("person", (366, 440), count=random.randint(1, 2))
-    stage.place("pole", (462, 468), poses=[props.STREET_LAMP])
-    stage.place("bush", (376, 450), count=3, poses=[props.BUSH])
+    stage.place("pole", (462, 468), poses=[artwork.STREET_LAMP])
+    stage.place("bush", (376, 450), count=3, poses=[artwork.BUSH])
     _air_traffic(stage, balloons=number % 2, flock=number % 4 == 0)
 
 
@@ -92,9 +118,9 @@ def _meadow(stage: Stage, number: int) -> None:
     barn_x, flock_x = (left, right) if number % 4 < 2 else (right, left)
     stage.fill("grass", "grass+", _below(_wave(random, 378, 6), 490))
     stage.fill("grass", "grass", _below(_wave(random, 460, 20)))
-    stage.put("building", props.BARN, barn_x, 366, scale=0.2)
+    stage.put("building", artwork.BARN, barn_x, 366, scale=0.2)
     for x in range(-random.randrange(60), WIDTH + 60, 60):
-        stage.backdrop("fence", props.FENCE, x, 398, 0.3)
+        stage.backdrop("fence", artwork.FENCE, x, 398, 0.3)
     _undergrowth(stage, (420, 596))
 
     if number % 2:
@@ -105,7 +131,7 @@ def _meadow(stage: Stage, number: int) -> None:
     stage.place("sheep", (520, 585), (90, 870), count=2)
     stage.place("dog", (480, 570))
     stage.place("sheep", (414, 500), count=2)
-    stage.place("bush", (408, 430), count=2, poses=[props.BUSH])
+    stage.place("bush", (408, 430), count=2, poses=[artwork.BUSH])
     _air_traffic(stage, balloons=random.randint(1, 2), flock=False)
 
 
@@ -139,11 +165,11 @@ PLACES: dict[str, Callable[[Stage, int], None]] = {
 
 
 def _sky(stage: Stage, horizon: int, clouds: Span = (82, 130)) -> None:
-    canvas, light, sun = stage.canvas, stage.light, rgb("fffae6")
-    canvas.band(0, horizon, rgb(light.zenith), rgb(light.horizon), stuff_id("sky"))
-    canvas.glow(stage.sun_x, light.sun_y, 240, 240, sun, 0.35)
-    canvas.fill(27 * arc(90) + (stage.sun_x, light.sun_y), sun, None)
-    stage.place("cloud", clouds, count=3, poses=props.CLOUDS, scales=(0.4, 0.8))
+    surface, light, sun = stage.surface, stage.light, rgb("fffae6")
+    surface.band(0, horizon, rgb(light.zenith), rgb(light.horizon), stuff_id("sky"))
+    surface.glow(stage.sun_x, light.sun_y, 240, 240, sun, 0.35)
+    surface.fill(27 * arc(90) + (stage.sun_x, light.sun_y), sun, None)
+    stage.place("cloud", clouds, count=3, poses=artwork.CLOUDS, scales=(0.4, 0.8))
 
 
 def _air_traffic(stage: Stage, balloons: int, flock: bool) -> None:
@@ -168,23 +194,23 @@ def _terrace(stage: Stage, base: int, scale: float) -> None:
     x, garden = stage.random.uniform(-80, -10), stage.random.uniform(100, 700)
     while x < WIDTH:
         bays = stage.random.randint(2, 4)
-        stage.backdrop("building", props.town_house(stage.random, bays), x, base, scale, haze=0.1)
-        x += (bays * props.BAY + 40) * scale
+        stage.backdrop("building", artwork.town_house(stage.random, bays), x, base, scale, haze=0.1)
+        x += (bays * artwork.BAY + 40) * scale
         if x > garden:
             for offset in 42, 108:
-                stage.backdrop("bush", props.BUSH, x + offset, base, 0.44)
+                stage.backdrop("bush", artwork.BUSH, x + offset, base, 0.44)
             x, garden = x + 150, np.inf
 
 
 def _woods(stage: Stage, base: int) -> None:
     for x in range(0, WIDTH + 50, 56):
-        stage.backdrop("bush", props.BUSH, x, base, stage.random.uniform(0.4, 0.7), haze=0.36)
+        stage.backdrop("bush", artwork.BUSH, x, base, stage.random.uniform(0.4, 0.7), haze=0.36)
 
 
 def _mountains(stage: Stage, base: int) -> None:
     for x in stage.random.sample(range(40, WIDTH, 215), 5):
         scale, haze = stage.random.uniform(1.15, 1.9), stage.random.choice([0.42, 0.5, 0.58])
-        stage.backdrop("hill", props.MOUNTAIN, x, base, scale, haze)
+        stage.backdrop("hill", artwork.MOUNTAIN, x, base, scale, haze)
 
 
 def _headland(stage: Stage, shore: int) -> None:
@@ -195,12 +221,12 @@ def _headland(stage: Stage, shore: int) -> None:
     outline = rounded([(edge + inward * length * x, shore - y) for x, y in profile], 120)
     stage.fill("hill", "hill", outline, haze=0.2)
     stage.fill("hill", "gravel", _rectangle(edge, shore - 3, edge + inward * length * 1.03, shore))
-    stage.backdrop("building", props.LIGHTHOUSE, edge + inward * length * 0.86, shore - 18, 0.14)
+    stage.backdrop("building", artwork.LIGHTHOUSE, edge + inward * length * 0.86, shore - 18, 0.14)
     for rise, houses in (68, 2), (40, 3), (12, 5):
         for index in range(houses):
             x = edge + inward * (index * 54 + stage.random.uniform(18, 32) + rise / 4)
             y = shore - rise + stage.random.uniform(-4, 4)
-            stage.backdrop("building", props.COTTAGE, x, y, 0.085, haze=0.15)
+            stage.backdrop("building", artwork.COTTAGE, x, y, 0.085, haze=0.15)
 
 
 def _ripples(stage: Stage, ys: Span) -> None:
@@ -215,7 +241,7 @@ def _ripples(stage: Stage, ys: Span) -> None:
 
 
 def _undergrowth(stage: Stage, ys: Span) -> None:
-    for notation in [props.TUFT] * 16 + [props.FLOWERS] * 7:
+    for notation in [artwork.TUFT] * 16 + [artwork.FLOWERS] * 7:
         x, y = stage.random.uniform(0, WIDTH), stage.random.uniform(*ys)
         stage.backdrop("grass", notation, x, y, 0.8 * stage.scale_at(y))
 

@@ -1,9 +1,11 @@
-"""Panoptic labels for a scene, and the output of a decent model with planted failures."""
+"""Panoptic labels for a scene, a decent model's output with planted failures, and their files."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -11,8 +13,12 @@ from numpy.typing import NDArray
 
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.masks import Runs
-from labelproof.demo.canvas import HEIGHT, WIDTH
-from labelproof.demo.segments import LOOK_ALIKES, STUFF, Scene, stuff_id
+from labelproof.data.run_maps import RunMap
+from labelproof.demo import coco_files
+from labelproof.demo.paints import HEIGHT, WIDTH
+from labelproof.demo.stage import LOOK_ALIKES, STUFF, THINGS, DrawnScene, stuff_id
+from labelproof.formats.maps import new_files
+from labelproof.formats.maps.tables import packed
 
 _VOID = 0
 _LOOK_ALIKES = LOOK_ALIKES | {"bird": "balloon"}
@@ -20,6 +26,16 @@ _TAKEN_FOR = {"bush": "sheep", "cloud": "balloon"}
 _STUFF_CONFUSIONS = (("sidewalk", "road"), ("hill", "grass"), ("bush", "grass"), ("cloud", "sky"))
 _WOBBLE = 1.8  # pixels
 _NOTICEABLE = 900  # pixels
+CLASSES = (*THINGS, *STUFF)
+_VALUE_OF = {name: value for value, name in enumerate(CLASSES, 1)}
+_COLOUR_OF = {
+    **{"person": "dc3c50", "bicycle": "a0283c", "car": "3250c8", "bus": "1e8cb4", "dog": "c8823c"},
+    **{"sheep": "f0e6b4", "bird": "fa9600", "boat": "7846c8", "balloon": "f064c8"},
+    **{"tree": "28783c", "sky": "8cbee6", "cloud": "e6f0fa", "hill": "78966e", "grass": "a0dc82"},
+    **{"bush": "5aa046", "water": "3c9696", "road": "806480", "sidewalk": "d2aac8"},
+    **{"building": "6e6e6e", "fence": "be9678", "pole": "dcdc3c"},
+}
+_COLOURS = {value: packed(*bytes.fromhex(_COLOUR_OF[name])) for name, value in _VALUE_OF.items()}
 
 
 @dataclass
@@ -29,7 +45,7 @@ class SegmentMap:
     crowds: set[int]
 
     @classmethod
-    def of(cls, scene: Scene) -> "SegmentMap":
+    def of(cls, scene: DrawnScene) -> "SegmentMap":
         labels = {stuff_id(label): label for label in STUFF}
         labels |= {segment: instance.label for segment, instance in scene.instances.items()}
         crowds = {segment for segment, instance in scene.instances.items() if instance.crowd}
@@ -45,7 +61,7 @@ class SegmentMap:
         self.ids[top : top + patch.shape[0], left : left + patch.shape[1]][patch] = segment
 
 
-def labelled(scene: Scene, image: int) -> SegmentMap:
+def labelled(scene: DrawnScene, image: int) -> SegmentMap:
     """The scene as drawn. On some images, a bush or a cloud is left unlabelled."""
     truth = SegmentMap.of(scene)
     if image % 3 == 0 and scene.decoys:
@@ -53,7 +69,7 @@ def labelled(scene: Scene, image: int) -> SegmentMap:
     return truth
 
 
-def predicted(scene: Scene, image: int, random: Random) -> SegmentMap:
+def predicted(scene: DrawnScene, image: int, random: Random) -> SegmentMap:
     """Three failures take turns on each image, and every fourth image has none."""
     model = _Model(scene, random)
     failures: list[Callable[[], None]] = [
@@ -72,7 +88,7 @@ def predicted(scene: Scene, image: int, random: Random) -> SegmentMap:
 class _Model:
     """Plants failures. Each thing suffers one at most."""
 
-    def __init__(self, scene: Scene, random: Random) -> None:
+    def __init__(self, scene: DrawnScene, random: Random) -> None:
         self.map = SegmentMap.of(scene)
         self._scene, self._random = scene, random
         self._spared = {
@@ -155,3 +171,48 @@ def _shifts() -> NDArray[np.int8]:
     down = np.sin(x / 11 + 2 * np.sin(y / 29)) + 0.6 * np.sin(x / 37 + y / 17)
     across = np.sin(y / 9 + 2 * np.sin(x / 31)) + 0.6 * np.sin(y / 41 - x / 19)
     return np.asarray(np.rint(_WOBBLE * np.dstack([down, across])), np.int8)
+
+
+@dataclass(frozen=True)
+class MapFiles:
+    """One side's panoptic JSON file, and its folder of semantic maps."""
+
+    panoptic: Path
+    semantic: Path
+
+    def write_maps(self, segments: SegmentMap, photo_name: str) -> coco_files.Record:
+        """Write one image's two PNG files. Returns its panoptic annotation, but for its id."""
+        runs = RunMap.of(segments.ids)
+        owners = runs.with_values(runs.values - 1)  # ids count from 1, and 0 becomes VOID
+        ids = range(1, max(segments.labels) + 1)
+        values = [_VALUE_OF[segments.labels.get(segment, CLASSES[0])] for segment in ids]
+        fields = [
+            {"category_id": value, "iscrowd": int(segment in segments.crowds)}
+            for segment, value in zip(ids, values, strict=True)
+        ]
+        infos, id_png = new_files.panoptic_map(owners, fields)
+        name = f"{Path(photo_name).stem}.png"
+        class_png = new_files.semantic_map(owners, values, _COLOURS)
+        for folder, data in (self.panoptic.with_suffix(""), id_png), (self.semantic, class_png):
+            folder.mkdir(exist_ok=True)
+            (folder / name).write_bytes(data)
+        return {"file_name": name, "segments_info": infos}
+
+    def write_lists(self, annotations: list[coco_files.Record], photo_names: list[str]) -> None:
+        dataset = {
+            "info": {"description": coco_files.DESCRIPTION},
+            "images": coco_files.images(photo_names),
+            "categories": [
+                {
+                    "id": value,
+                    "name": name,
+                    "isthing": int(name in THINGS),
+                    "color": list(bytes.fromhex(_COLOUR_OF[name])),
+                }
+                for name, value in _VALUE_OF.items()
+            ],
+            "annotations": [{"image_id": at} | record for at, record in enumerate(annotations, 1)],
+        }
+        self.panoptic.write_text(json.dumps(dataset), encoding="utf-8")
+        table = new_files.class_table(_VALUE_OF, _COLOURS)
+        (self.semantic / new_files.TABLE_NAME).write_bytes(table)

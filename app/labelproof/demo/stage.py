@@ -6,21 +6,67 @@ from random import Random
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
-from labelproof.data.arrays import Bytes
+from labelproof.data.arrays import Bytes, Floats
 from labelproof.data.boxes import Box
 from labelproof.data.masks import Runs
-from labelproof.demo.canvas import HEIGHT, SIZE, WIDTH, Canvas
-from labelproof.demo.figures import FIGURES, RIDER
-from labelproof.demo.palette import Colour, Light, lit, pick_paints, rgb
-from labelproof.demo.segments import STUFF, Instance, Scene, stuff_id
-from labelproof.demo.sketch import Sketch, parse
+from labelproof.demo.artwork import RIDER, THING_ART
+from labelproof.demo.notation import Sketch, parse
+from labelproof.demo.paints import (
+    HEIGHT,
+    SIZE,
+    WIDTH,
+    Colour,
+    Light,
+    Surface,
+    lit,
+    pick_paints,
+    rgb,
+)
 
+THINGS = tuple(THING_ART)
+STUFF = (
+    *("sky", "cloud", "hill", "grass", "bush", "water"),
+    *("road", "sidewalk", "building", "fence", "pole"),
+)
+LOOK_ALIKES = {"dog": "sheep", "sheep": "dog", "car": "bus", "bus": "car"}
 Span = tuple[float, float]
 
 ANYWHERE: Span = (50, WIDTH - 50)
 _MOST_HIDDEN = 0.3  # the share of an actor's box that one other may cover
+_BEHIND = 8  # centimetres; a far joint that is closer to its near twin is hidden
 _SHADOW = rgb("27323f")
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """The visible pixels of one object, or of a crowd of them."""
+
+    label: str
+    mask: Runs
+    crowd: bool = False
+    keypoints: Floats | None = None
+    """Of a person: x, y and visibility, in COCO's order."""
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnScene:
+    picture: Image.Image
+    segment_map: Bytes
+    """A segment id for every pixel. Ids count from 1 through `STUFF`; instances follow."""
+    instances: dict[int, Instance]
+    """By segment id."""
+    decoys: list[Instance]
+    """Single bushes and clouds, which a detector might take for things."""
+
+
+def is_small(instance: Instance) -> bool:
+    return instance.mask.area < 32**2
+
+
+def stuff_id(label: str) -> int:
+    return STUFF.index(label) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +88,12 @@ class Actor:
         left, right = sorted([left * self.facing, right * self.facing])
         return self.x + left, self.y - top, self.x + right, self.y - bottom
 
+    def placed(self, points: Floats) -> Floats:
+        """From the sketch's centimetres to pixels."""
+        return points * np.array([self.scale * self.facing, -self.scale]) + np.array(
+            [self.x, self.y]
+        )
+
 
 class Stage:
     """Backdrops are painted at once. Actors wait, and `finish` paints them from back to front."""
@@ -49,7 +101,7 @@ class Stage:
     def __init__(self, random: Random, light: Light) -> None:
         self.random = random
         self.light = light
-        self.canvas = Canvas()
+        self.surface = Surface()
         self.sun_x = random.uniform(120, WIDTH - 120)
         self.vanishing_y = 250.0
         self.nearest_scale = 0.9
@@ -67,11 +119,11 @@ class Stage:
         return self.nearest_scale * (y - self.vanishing_y) / (HEIGHT - self.vanishing_y)
 
     def band(self, label: str, top: int, bottom: int, upper: str, lower: str) -> None:
-        self.canvas.band(top, bottom, self.colour(upper), self.colour(lower), stuff_id(label))
+        self.surface.band(top, bottom, self.colour(upper), self.colour(lower), stuff_id(label))
 
     def fill(self, label: str | None, paint: str, points: ArrayLike, haze: float = 0) -> None:
         polygon = np.asarray(points, np.float64).reshape(-1, 2)
-        self.canvas.fill(polygon, self.colour(paint, haze), stuff_id(label) if label else None)
+        self.surface.fill(polygon, self.colour(paint, haze), stuff_id(label) if label else None)
 
     def backdrop(
         self, label: str, notation: str, x: float, y: float, scale: float, haze: float = 0
@@ -99,7 +151,7 @@ class Stage:
             x, y = self.random.uniform(*xs), self.random.uniform(*ys)
             actor = Actor(
                 label,
-                parse(self.random.choice(poses or FIGURES[label])),
+                parse(self.random.choice(poses or THING_ART[label])),
                 x,
                 y,
                 self.random.uniform(*scales) if scales else self.scale_at(y),
@@ -123,7 +175,7 @@ class Stage:
         members = [
             Actor(
                 label,
-                parse(self.random.choice(FIGURES[label])),
+                parse(self.random.choice(THING_ART[label])),
                 x + (column - length / 2 + jitter(0.2, 0.8)) * spacing[0],
                 y + (row + jitter(-0.3, 0.3)) * spacing[1],
                 scale,
@@ -135,7 +187,7 @@ class Stage:
         ]
         self._cast(*members)
 
-    def finish(self) -> Scene:
+    def finish(self) -> DrawnScene:
         in_depth = sorted(self._actors, key=lambda entry: entry[0].y)
         for actor, _ in in_depth:
             if actor.grounded:
@@ -145,9 +197,14 @@ class Stage:
             self._paint(actor, segment)
             groups.setdefault(segment, []).append(actor)
 
-        segment_map = self.canvas.segment_map()
+        segment_map = self.surface.segment_map()
         instances = {
-            segment: Instance(group[0].label, _visible(segment_map, segment, group), len(group) > 1)
+            segment: Instance(
+                group[0].label,
+                _visible(segment_map, segment, group),
+                crowd=len(group) > 1,
+                keypoints=_keypoints(segment_map, segment, group[0]),
+            )
             for segment, group in sorted(groups.items())
             if segment > len(STUFF)
         }
@@ -156,8 +213,8 @@ class Stage:
             for actor, segment in in_depth
             if actor.label in ("bush", "cloud")
         ]
-        return Scene(
-            self.canvas.picture(),
+        return DrawnScene(
+            self.surface.picture(),
             segment_map,
             {segment: instance for segment, instance in instances.items() if instance.mask.area},
             [decoy for decoy in decoys if decoy.mask.area],
@@ -175,18 +232,16 @@ class Stage:
 
     def _paint(self, actor: Actor, segment: int) -> None:
         paints = self._pick_paints()
-        stretch = np.array([actor.scale * actor.facing, -actor.scale])
-        origin = np.array([actor.x, actor.y])
         for paint, polygon in actor.sketch.shapes:
             colour = self.colour(paint, actor.haze, paints)
-            self.canvas.fill(polygon * stretch + origin, colour, segment)
+            self.surface.fill(actor.placed(polygon), colour, segment)
 
     def _paint_shadow(self, actor: Actor) -> None:
         left, top, right, _ = actor.box
         reach = min(actor.y - top, right - left) * self.light.shadow_lean
         x = (left + right) / 2 + (reach if self.sun_x < WIDTH / 2 else -reach)
         width = 1.25 * (right - left) + 2 * reach
-        self.canvas.glow(x, actor.y, width, 4 + 20 * actor.scale + 0.03 * width, _SHADOW, 0.26)
+        self.surface.glow(x, actor.y, width, 4 + 20 * actor.scale + 0.03 * width, _SHADOW, 0.26)
 
 
 def _collide(first: Actor, second: Actor) -> bool:
@@ -205,3 +260,20 @@ def _visible(segment_map: Bytes, segment: int, actors: list[Actor]) -> Runs:
     left, top = np.maximum(boxes[:, :2].min(axis=0) - 1, 0).astype(int).tolist()
     right, bottom = np.maximum(boxes[:, 2:].max(axis=0) + 2, 0).astype(int).tolist()
     return Runs.from_patch(segment_map[top:bottom, left:right] == segment, left, top, SIZE)
+
+
+def _keypoints(segment_map: Bytes, segment: int, actor: Actor) -> Floats | None:
+    """Someone who faces right shows their right side. The far ear is not labelled."""
+    if not (marks := actor.sketch.marks):
+        return None
+    nose, far_eye, near_eye, ear = marks["face"]
+    near = np.vstack([nose, near_eye, ear, marks["near_arm"], marks["near_leg"]])
+    far = np.vstack([nose, far_eye, ear, marks["far_arm"], marks["far_leg"]])
+    sides = []
+    for joints, behind in (far, np.hypot(*(far - near).T) < _BEHIND), (near, False):
+        x, y = actor.placed(joints).round(1).clip(0, (WIDTH - 1, HEIGHT - 1)).T
+        is_seen = segment_map[y.astype(int), x.astype(int)] == segment
+        sides.append(np.column_stack([x, y, np.where(behind, 1, 1 + is_seen)]))
+    sides[0][2] = 0
+    left, right = sides[:: actor.facing]
+    return np.vstack([sides[1][0], np.stack([left[1:], right[1:]], axis=1).reshape(-1, 3)])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labelproof.cli.gates import DONE
 from labelproof.data.problems import SaveError
+from labelproof.data.words import tr
 from labelproof.tasks import TASKS
 
 
@@ -15,18 +16,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.write is None:
+    name, folder = arguments.show or arguments.task, arguments.write
+    if folder is None:
         from labelproof import gui
 
-        return gui.run([], {}, demo=arguments.show or arguments.task)
+        return gui.run([], {}, demo=name)
 
-    from labelproof.demo import write_demo
+    from labelproof.demo import demo_request
 
     try:
-        if arguments.write.exists() and any(arguments.write.iterdir()):
-            raise SaveError(f"{arguments.write} is not empty. Name a new folder for the demo.")
-        written = write_demo(arguments.write)
+        if folder.exists() and any(folder.iterdir()):
+            raise SaveError(
+                tr("{folder} is not empty. Name a new folder for the demo.", folder=folder)
+            )
+        paths, options = demo_request(name, folder)
     except OSError as error:
-        raise SaveError(f"Cannot write the demo to {arguments.write}: {error.strerror}.") from None
-    print(f'Open it with: labelproof "{written.ground_truth}" "{written.predictions}"')
+        raise SaveError(
+            tr("Cannot write the demo to {folder}: {cause}.", folder=folder, cause=error.strerror)
+        ) from None
+    words = ["labelproof", *(f'"{path}"' for path in paths), *["--gold"] * options.get("gold", 0)]
+    print(tr("Open it with: {command}", command=" ".join(words)))
     return DONE

@@ -17,8 +17,9 @@ from labelproof.gui.panels.filters import ClassFilter, SizeFilter
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Choice, column, label, row
+from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.analysis.charts import Bars, Chart, Lines, Matrix
-from labelproof.report.analysis import Analysis
+from labelproof.report.analysis import sliced
 from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
 
@@ -134,7 +135,7 @@ class AnalysisView(QWidget):
         self._background = Background(self)
         self._timer = Later(self, self._draw_next)
 
-        offered = [*Analysis(session.review).makers(), "slices"]
+        offered = [*session.review.analysis().makers(), "slices"]
         topics = {name: [key for key in keys if key in offered] for name, keys in TOPICS.items()}
         self._topics = {name: keys for name, keys in topics.items() if keys}
         self.cards = {key: self._card(key) for keys in self._topics.values() for key in keys}
@@ -271,7 +272,7 @@ class AnalysisView(QWidget):
     def _present_analysis(self) -> Analysis:
         session = self._session
         if self._analysis is None:
-            self._analysis = Analysis(session.review, session.class_filter, session.size_filter)
+            self._analysis = session.review.analysis(session.class_filter, session.size_filter)
         return self._analysis
 
     def _make(self, key: str) -> Chart:
@@ -300,7 +301,7 @@ class AnalysisView(QWidget):
             self.field.addItems(captions)
         self.field.setVisible(bool(found))
         if found:
-            card.show_chart(self._present_analysis.sliced(found[self.field.currentIndex()]))
+            card.show_chart(sliced(self._present_analysis, found[self.field.currentIndex()]))
         elif found is None:
             card.show_message(tr("Looking for fields to slice by…"))
         else:

@@ -15,7 +15,7 @@ from labelproof.gui.sets.live_panel import LivePanel, RowTable
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
 from labelproof.review.summaries import Row
-from labelproof.review.team.scorecards import Scorecard
+from labelproof.review.team import Scorecard
 
 _ALPHA = "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
 _SHARE = "{} is matched objects, out of matched, missing, extra and wrongly classed ones."

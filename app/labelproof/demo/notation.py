@@ -8,6 +8,7 @@ is where the drawing touches the ground. Later lines cover earlier ones.
     poly PAINT  rounding  x y  x y ...
     line PAINT  width  x y  x y ...
     ring PAINT  width  x y  radius
+    mark NAME   x y  x y ...          (joints, which are not painted)
 """
 
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ class Sketch:
     shapes: list[tuple[str, Floats]]
     """Paints and polygons, from back to front."""
     bounds: Box
+    marks: dict[str, Floats]
 
 
 @cache
@@ -35,11 +37,15 @@ def parse(notation: str) -> Sketch:
     shapes = [
         (paint, polygon)
         for shape, paint, *numbers in lines
+        if shape != "mark"
         for polygon in _SHAPES[shape](*map(float, numbers))
     ]
     points = np.concatenate([polygon for _, polygon in shapes])
     (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-    return Sketch(shapes, (left, bottom, right, top))
+    marks = {
+        line[1]: np.array(line[2:], float).reshape(-1, 2) for line in lines if line[0] == "mark"
+    }
+    return Sketch(shapes, (left, bottom, right, top), marks)
 
 
 def rounded(corners: ArrayLike, rounding: float) -> Floats:

@@ -4,9 +4,9 @@ from typing import Any
 
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Runs
-from labelproof.demo.canvas import HEIGHT, WIDTH
-from labelproof.demo.segments import THINGS
-from labelproof.demo.sheet import Sheet
+from labelproof.demo.detector import LabelledImage
+from labelproof.demo.paints import HEIGHT, WIDTH
+from labelproof.demo.stage import THINGS
 
 Record = dict[str, Any]
 DESCRIPTION = "Labelproof demo. Images and labels are generated, with planted faults."
@@ -19,17 +19,17 @@ def images(names: list[str]) -> list[Record]:
     ]
 
 
-def ground_truth(sheets: list[Sheet], seed: int) -> Record:
-    labels = dataset(sheets, seed)
+def ground_truth(labelled_images: list[LabelledImage], seed: int) -> Record:
+    labels = dataset(labelled_images, seed)
     _plant_format_faults(labels["annotations"])
     return labels
 
 
-def dataset(sheets: list[Sheet], seed: int) -> Record:
+def dataset(labelled_images: list[LabelledImage], seed: int) -> Record:
     instances = [
         (image_id, instance)
-        for image_id, sheet in enumerate(sheets, 1)
-        for instance in sheet.ground_truth
+        for image_id, each in enumerate(labelled_images, 1)
+        for instance in each.ground_truth
     ]
     annotations = [
         {"id": annotation_id}
@@ -39,17 +39,17 @@ def dataset(sheets: list[Sheet], seed: int) -> Record:
     ]
     return {
         "info": {"description": DESCRIPTION, "seed": seed},
-        "images": images([sheet.name for sheet in sheets]),
+        "images": images([each.name for each in labelled_images]),
         "categories": [{"id": index, "name": name} for index, name in enumerate(THINGS, 1)],
         "annotations": annotations,
     }
 
 
-def results(sheets: list[Sheet]) -> list[Record]:
+def results(labelled_images: list[LabelledImage]) -> list[Record]:
     return [
         _record(image_id, found.label, found.xywh, found.mask) | {"score": round(found.score, 3)}
-        for image_id, sheet in enumerate(sheets, 1)
-        for found in sorted(sheet.predictions, key=lambda found: -found.score)
+        for image_id, each in enumerate(labelled_images, 1)
+        for found in sorted(each.predictions, key=lambda found: -found.score)
     ]
 
 

@@ -1,9 +1,12 @@
-"""The things that get labelled, in the notation of `sketch`. All face right."""
+"""What the scenes are made of, as `notation` describes. Things all face right."""
+
+from random import Random
 
 _HEAD = """
     line skin-  8  2 138  3 150
     oval skin   4 158  12 13
     poly hair   9  -8 146  -12 168  4 176  20 167  13 162  2 163  -1 152
+    mark face      15 156  14 161  9 161  1 158
 """
 _LONG_HAIR = "poly hair 12  -8 172  4 160  -2 132  -22 134"
 _STRIDE = """
@@ -13,11 +16,15 @@ _STRIDE = """
     poly ink    4  -36 15  -24 15  -10 0  -29 0
     line legs   13  4 86  16 50  20 11
     poly ink    4  13 10  26 10  39 0  13 0
+    mark far_arm   4 134  12 113  28 97
+    mark far_leg   -2 86  -9 48  -27 14
+    mark near_leg  4 86  16 50  20 11
 """
 _SHIRT = """
     poly shirt  11  -13 144  16 144  16 80  -14 80
     line skin   7  -11 110  -13 87
     line shirt- 10  0 133  -11 110
+    mark near_arm  0 133  -11 110  -13 87
 """
 _DRESS = """
     line skin-  7  4 132  13 110  27 96
@@ -28,6 +35,10 @@ _DRESS = """
     poly shirt  10  -11 143  14 143  13 106  27 54  -26 54  -10 106
     box  shirt- 1  -11 103  14 108
     line skin   7  0 132  -9 110  -12 88
+    mark far_arm   4 132  13 110  27 96
+    mark near_arm  0 132  -9 110  -12 88
+    mark far_leg   -2 86  -9 44  -23 10
+    mark near_leg  4 86  13 44  16 8
 """
 _WAVE = """
     line legs-  14  -7 84  -9 10
@@ -39,6 +50,10 @@ _WAVE = """
     line skin   7  35 142  41 168
     line shirt- 10  14 135  35 142
     poly shirt  10  -17 144  20 144  18 78  -16 78
+    mark far_arm   14 135  35 142  41 168
+    mark near_arm  -12 135  -22 110  -22 86
+    mark far_leg   9 84  10 47  11 10
+    mark near_leg  -7 84  -8 47  -9 10
 """
 _BACKPACK = "box wood 10  -28 100  -8 139"
 
@@ -53,6 +68,11 @@ RIDER = """
     line shirt- 10  3 139  20 119
     oval skin   13 165  12 13
     poly accent 10  -3 160  1 182  24 183  30 168  10 167
+    mark face      24 161  23 165  18 165  10 162
+    mark far_arm   6 141  23 121  40 108
+    mark near_arm  3 139  20 119  38 106
+    mark far_leg   -17 102  8 80  -10 46
+    mark near_leg  -20 100  4 62  0 24
 """
 
 _BICYCLE = """
@@ -271,7 +291,7 @@ _PINE = """
     poly pine   12  -70 256  12 256  0 424
 """
 
-FIGURES: dict[str, list[str]] = {
+THING_ART: dict[str, list[str]] = {
     "person": [
         _STRIDE + _HEAD + _SHIRT,
         _STRIDE + _BACKPACK + _HEAD + _SHIRT,
@@ -289,3 +309,137 @@ FIGURES: dict[str, list[str]] = {
     "tree": [_OAK, _POPLAR, _PINE],
 }
 """Each thing class, with its poses or models."""
+
+# Scenery, which belongs to stuff classes
+
+CLOUDS = [
+    """
+    box  cloud  22  -100 0  100 34
+    oval cloud  -44 34  32 28
+    oval cloud  4 44  40 38
+    oval cloud  50 31  27 23
+    """,
+    """
+    box  cloud  18  -124 0  118 27
+    oval cloud  -66 25  28 20
+    oval cloud  -22 34  35 31
+    oval cloud  34 27  38 23
+    """,
+]
+
+MOUNTAIN = """
+    poly mountain  0  -150 0  0 100  150 0
+    poly mountain- 0  0 100  150 0  40 0  10 50  14 70
+    poly cloud     0  0 100  30 80  14 83  0 74  -12 83  -33 78
+"""
+
+BUSH = """
+    poly hedge- 30  -84 0  -92 52  -40 72  -20 0  -80 -1
+    poly hedge- 30  20 0  40 78  92 54  86 0  82 -1
+    box  hedge- 4  -80 0  80 24
+    oval hedge  -24 46  42 44
+    oval hedge  26 40  38 38
+    box  hedge  14  -60 0  60 44
+    oval hedge+ -32 62  17 14
+"""
+
+FLOWERS = """
+    line hedge  2  0 0  -1 17
+    line hedge  2  -5 0  -12 11
+    line hedge  2  5 0  12 12
+    oval petal  -1 19  3.6 3.6
+    oval petal  -13 13  3 3
+    oval petal  13 14  3 3
+"""
+
+TUFT = "poly grass- 0  -8 0  -13 12  -4 4  -1 18  3 4  12 13  8 0"
+
+STREET_LAMP = """
+    box  slate  3  -9 0  9 46
+    box  slate  0  -4 0  4 300
+    poly lamp   2  -11 300  11 300  18 336  -18 336
+    box  slate  2  -13 295  13 302
+    poly slate  2  -24 334  24 334  0 356
+"""
+
+FENCE = """
+    box  white- 0  -100 30  100 42
+    box  white- 0  -100 66  100 78
+    poly white  2  -107 0  -93 0  -93 92  -100 101  -107 92
+    poly white  2  107 0  93 0  93 92  100 101  107 92
+"""
+
+BARN = """
+    oval slate+ 320 470  74 66
+    box  gravel 0  250 0  390 470
+    box  gravel- 0  350 0  390 470
+    poly brick  0  -260 0  260 0  260 270  170 420  0 500  -170 420  -260 270
+    line white  24  -276 250  -172 424  0 506  172 424  276 250
+    box  white  0  -112 0  112 226
+    box  brick- 0  -96 0  96 210
+    line white  13  -94 8  94 206
+    line white  13  94 8  -94 206
+    box  white  0  -46 296  46 388
+    box  slate  0  -33 309  33 375
+"""
+
+LIGHTHOUSE = """
+    poly white  0  -90 0  90 0  56 600  -56 600
+    poly brick  0  -83 120  83 120  76 240  -76 240
+    poly brick  0  -70 360  70 360  63 480  -63 480
+    box  lamp   0  -42 610  42 700
+    box  slate  0  -6 610  6 700
+    box  slate  6  -80 592  80 620
+    poly slate  6  -68 696  68 696  0 776
+    box  slate  16  -20 -4  20 76
+"""
+
+COTTAGE = """
+    box  wall+  0  -170 -40  170 210
+    poly roof   6  -200 200  200 200  130 330  -130 330
+    box  window 0  -124 84  -64 156
+    box  window 0  64 84  124 156
+    box  wood-  0  -30 -40  30 150
+"""
+
+BAY = 130
+"""The width that a town house needs for each column of windows."""
+
+
+def town_house(random: Random, bays: int) -> str:
+    """A house that starts at x = 0, with a door or a shop below and any of three roofs."""
+    width, floors = bays * BAY + 40, random.choice([1, 2, 2, 2, 3])
+    top = 270 + floors * 150
+    roofs = [
+        (124, f"poly roof 0  -8 {top}  {width + 8} {top}  {width - 50} {top + 96}  50 {top + 96}"),
+        (112, f"poly roof 0  -12 {top}  {width + 12} {top}  {width / 2} {top + 130}"),
+        (62, f"box wall- 0  0 {top}  {width} {top + 36}"),
+    ]
+    chimney, roof = random.choice(roofs)
+    lines = [
+        f"box wall-- 0  {width - 110} {top}  {width - 72} {top + chimney}",
+        roof,
+        f"box wall 0  0 0  {width} {top}",
+        f"box wall+ 0  -6 {top - 14}  {width + 6} {top + 2}",
+        f"box wall- 0  0 0  {width} 26",
+        f"box wall+ 0  0 246  {width} 256",
+        "box wall+ 0  40 0  130 192",
+        "box roof 0  50 0  120 182",
+    ]
+    for x in range(55, width - 60, BAY):
+        for y in range(294, top - 100, 150):
+            pane = random.choice(["window", "glass+"])
+            lines += [
+                f"box wall++ 0  {x - 7} {y - 9}  {x + 67} {y + 95}",
+                f"box {pane} 0  {x} {y}  {x + 60} {y + 88}",
+                f"box wall++ 0  {x} {y + 54}  {x + 60} {y + 57}",
+            ]
+    lines += [f"box wall+ 0  162 52  {width - 32} 192", f"box window 0  170 60  {width - 40} 184"]
+    if random.random() < 0.6:
+        stripes = 2 * bays + 1
+        step = (width - 170) / stripes
+        for index in range(stripes):
+            left, paint = 150 + index * step, "white" if index % 2 else "accent"
+            lines.append(f"box {paint} 0  {left} 172  {left + step} 222")
+            lines.append(f"oval {paint}  {left + step / 2} 172  {step / 2} 12")
+    return "\n".join(lines)

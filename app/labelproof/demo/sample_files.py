@@ -1,25 +1,20 @@
-"""Writes the demo to a folder."""
+"""Writes the project of boxes, masks and label maps to a folder."""
 
 import json
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from pathlib import Path
 from random import Random
 
-from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
-from labelproof.demo import coco
-from labelproof.demo.annotators import HANDS, labelled_by
-from labelproof.demo.maps import MapFiles
-from labelproof.demo.mistakes import plant_mistakes
-from labelproof.demo.scenes import PLACES, draw_scene
-from labelproof.demo.segmenter import labelled, predicted
-from labelproof.demo.sheet import Sheet
-from labelproof.demo.weaker import weaker_detections
+from labelproof.demo.coco_files import Record, dataset, ground_truth, results
+from labelproof.demo.detector import LabelledImage, weaker_detections
+from labelproof.demo.mistakes import HANDS, labelled_by, plant_mistakes
+from labelproof.demo.scenes import for_each_scene, save_photo
+from labelproof.demo.segmenter import MapFiles, labelled, predicted
+from labelproof.demo.stage import DrawnScene
 
-_SCENES_PER_PLACE = 9
 _NOT_GOLD = 9  # one image in this many is not in the gold set
-_STEP = "Drawing scenes"
 
 
 @dataclass(frozen=True)
@@ -62,22 +57,20 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
         annotators=[folder / f"annotator-{name}.json" for name in HANDS],
         gold=folder / "gold.json",
     )
-    progress(_STEP, 0.0)
     demo.images.mkdir(parents=True, exist_ok=True)
+    written = for_each_scene(partial(_write_scene, demo, seed), seed, progress)
 
-    scenes = [*enumerate(product(PLACES, range(1, _SCENES_PER_PLACE + 1)))]
-    written = in_parallel(lambda s: _write_scene(demo, s[0], *s[1], seed), scenes, _STEP, progress)
-
-    sheets = [sheet for sheet, _ in written]
+    images = [image for image, _ in written]
     for side, files in enumerate(demo.map_files):
-        files.write_lists([maps[side] for _, maps in written], [sheet.name for sheet in sheets])
-    _write(demo.gold, coco.dataset([s for n, s in enumerate(sheets, 1) if n % _NOT_GOLD], seed))
-    _write(demo.second_predictions, coco.results(weaker_detections(sheets, Random(f"{seed} 2"))))
+        files.write_lists([maps[side] for _, maps in written], [image.name for image in images])
+    in_gold = [image for number, image in enumerate(images, 1) if number % _NOT_GOLD]
+    _write(demo.gold, dataset(in_gold, seed))
+    _write(demo.second_predictions, results(weaker_detections(images, Random(f"{seed} 2"))))
     for path, name in zip(demo.annotators, HANDS, strict=True):
-        _write(path, coco.dataset(labelled_by(name, sheets, Random(f"{seed} {name}")), seed))
-    plant_mistakes(sheets, Random(seed))
-    _write(demo.ground_truth, coco.ground_truth(sheets, seed))
-    _write(demo.predictions, coco.results(sheets))
+        _write(path, dataset(labelled_by(name, images, Random(f"{seed} {name}")), seed))
+    plant_mistakes(images, Random(seed))
+    _write(demo.ground_truth, ground_truth(images, seed))
+    _write(demo.predictions, results(images))
     return demo
 
 
@@ -86,13 +79,11 @@ def _write(path: Path, content: object) -> None:
 
 
 def _write_scene(
-    demo: Demo, image: int, place: str, number: int, seed: int
-) -> tuple[Sheet, list[coco.Record]]:
+    demo: Demo, seed: int, index: int, name: str, scene: DrawnScene
+) -> tuple[LabelledImage, list[Record]]:
     """Returns the scene's instances, and its panoptic annotation on each side."""
-    name = f"{place}_{number:02}.jpg"
-    scene = draw_scene(place, number, seed)
-    scene.picture.save(demo.images / name, quality=92, subsampling=0)
-    maps = labelled(scene, image), predicted(scene, image, Random(f"{seed} {name} maps"))
+    save_photo(scene.picture, demo.images / name)
+    maps = labelled(scene, index), predicted(scene, index, Random(f"{seed} {name} maps"))
     annotations = [files.write_maps(m, name) for files, m in zip(demo.map_files, maps, strict=True)]
-    instances = list(scene.instances.values())
-    return Sheet.flawless(name, instances, scene.decoys, Random(f"{seed} {name}")), annotations
+    instances, random = list(scene.instances.values()), Random(f"{seed} {name}")
+    return LabelledImage.flawless(name, instances, scene.decoys, random), annotations
