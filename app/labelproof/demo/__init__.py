@@ -1,12 +1,14 @@
 """The sample projects: generated scenes, with labels and predictions that hold planted errors."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr_later
-from labelproof.demo.other_tasks import write_classes, write_poses, write_rotated
-from labelproof.demo.sample_files import Demo, write_demo
+
+if TYPE_CHECKING:
+    from labelproof.demo.sample_files import Demo, write_demo
 
 __all__ = ["DEMOS", "Demo", "demo_request", "write_demo"]
 
@@ -21,16 +23,25 @@ DEMOS = {
     "annotators": tr_later("Annotators"),
 }
 """Those that the window offers, with their titles."""
-_OWN_FILES = {"rotated": write_rotated, "keypoints": write_poses, "classes": write_classes}
+
+
+def __getattr__(name: str) -> Any:
+    """The start page needs only the titles, so the rest is imported on first use."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module("labelproof.demo.sample_files"), name)
 
 
 def demo_request(
     name: str, folder: Path, progress: Progress = quietly
 ) -> tuple[list[Path], dict[str, Any]]:
     """Write the project of a task or of `DEMOS`. Returns the paths and options that open it."""
+    from labelproof.demo.other_tasks import WRITERS
+    from labelproof.demo.sample_files import write_demo
+
     (images := folder / "images").mkdir(parents=True, exist_ok=True)
-    if name in _OWN_FILES:
-        return _OWN_FILES[name](folder, 0, progress), {"images": images, "task": name}
+    if name in WRITERS:
+        return WRITERS[name](folder, 0, progress), {"images": images, "task": name}
     demo = write_demo(folder, progress=progress)
     several = {
         "models": [demo.ground_truth, demo.second_predictions, demo.predictions],

@@ -47,7 +47,7 @@ def write_poses(folder: Path, seed: int, progress: Progress) -> list[Path]:
         return name, people
 
     scenes = {name: people for name, people in for_each_scene(people_of, seed, progress) if people}
-    random, labels, results = Random(seed), [], []
+    random, labels, results = Random(seed), list[coco_files.Record](), []
     for image, people in enumerate(scenes.values(), 1):
         for person in people:
             number, truth = len(labels) + 1, np.array(person.keypoints)
@@ -196,3 +196,6 @@ def _picture_of(thing: Instance, scene: Image.Image) -> Image.Image:
     left, top = (bounds[:2] + (bounds[2:] - side) / 2).clip(0, np.subtract(SIZE, side)).tolist()
     box = left, top, left + side, top + side
     return scene.resize((_CUT_OUT, _CUT_OUT), Image.Resampling.BICUBIC, box)
+
+
+WRITERS = {"rotated": write_rotated, "keypoints": write_poses, "classes": write_classes}

@@ -90,9 +90,8 @@ class Actor:
 
     def placed(self, points: Floats) -> Floats:
         """From the sketch's centimetres to pixels."""
-        return points * np.array([self.scale * self.facing, -self.scale]) + np.array(
-            [self.x, self.y]
-        )
+        stretch: Floats = np.array([self.scale * self.facing, -self.scale])
+        return np.asarray(points * stretch + (self.x, self.y))
 
 
 class Stage:

@@ -94,7 +94,7 @@ class BarsPlot(Plot[Bars]):
         along, across = "yx" if chart.upright else "xy"
         for index, series in enumerate(chart.series):
             starts, ends = layout.starts[index], layout.ends[index]
-            if len(bars := np.flatnonzero(starts != ends)):
+            if len(bars := (starts != ends).nonzero()[0]):
                 near = bars + layout.lane(index)
                 edges = {f"{along}0": starts[bars], f"{along}1": ends[bars]}
                 edges |= {f"{across}0": near, f"{across}1": near + layout.thickness}

@@ -86,8 +86,8 @@ class RotatedShapes(Shapes):
     def depths(self, rows: Ints, in_bounds: Floats, point: QPointF, reach: float) -> Floats:
         corners, fill = corners_of(self.objects[rows]), self.outlines.drawn
         to_edge = distances_to_lines(np.array(point.toTuple()), corners, _following(corners))
-        depths = to_edge.min(axis=1)
-        return np.where([fill[row].contains(point) for row in rows], depths, -depths)
+        inside = np.array([fill[row].contains(point) for row in rows], np.bool_)
+        return np.asarray(np.where(inside, 1, -1) * to_edge.min(axis=1))
 
     def sizes(self, rows: Ints) -> Floats:
         return self.objects.area[rows]
