@@ -1,6 +1,6 @@
 """The options that commands share, and the review that they describe."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +8,21 @@ from labelproof.cli.notices import progress_bar, tell
 from labelproof.data.parallel import owns_process
 from labelproof.data.problems import InputError
 from labelproof.data.progress import quietly
+from labelproof.data.words import tr
 from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review import Review, open_review
 from labelproof.review.store import places
 from labelproof.tasks import TASKS
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.strip("[]()").split(",")]
+    except ValueError:
+        message = tr("{text!r} is not numbers with commas between them", text=text)
+        raise ArgumentTypeError(message) from None
+
 
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},
@@ -35,6 +45,7 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "a part of the dataset; may be repeated",
     },
     "encoding": {"metavar": "NAME", "help": "of text files that are not Unicode, such as gbk"},
+    "sigmas": {"type": _numbers, "metavar": "A,B,...", "help": "of the keypoints, for OKS"},
     "max_dets": {"type": int, "metavar": "N", "help": "predictions per image and class in AP"},
     "gt_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "one of: %(choices)s"},
     "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},

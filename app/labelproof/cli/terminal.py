@@ -27,13 +27,15 @@ def print_evaluation(review: Review) -> None:
             console.print(breakdown(key, rows))
     print_findings(console, review.findings)
 
-    protocol = f", {review.protocol.name} protocol" if review.task_spec.follows_protocol else ""
+    protocol = (
+        f", {review.comparison.pairing.protocol.title}" if review.task_spec.follows_protocol else ""
+    )
     console.print(f"{_contents(review)}; {review.task}{protocol}\n")
     metrics = list(review.metrics.items())
     for start in range(0, len(metrics), 6):
         line = (f"{name:<5} {cell(value):<5}" for name, value in metrics[start : start + 6])
         console.print("  ".join(line), style="bold")
-    for note in review.comparison.notes:
+    for note in review.notes:
         console.print(printable(note), style="dim")
     limits = {
         "iou": f"{review.task_spec.measure} {review.iou:g}",

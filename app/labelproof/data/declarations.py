@@ -1,6 +1,7 @@
 """What files declare about their labels: attributes, skeletons, and the classes checked for."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from labelproof.data.arrays import Ints
@@ -74,3 +75,5 @@ class Federation(NamedTuple):
     """Only some objects of the class are labelled on the image."""
     frequency: dict[int, str]
     """By label: "r" (rare), "c" (common) or "f" (frequent)."""
+    ancestors: Mapping[int, Sequence[int]] = {}
+    """By label, the classes that its objects belong to as well."""

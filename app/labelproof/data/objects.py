@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Final, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined, ranges, stable_order
+from labelproof.data.class_scores import ClassScores
 from labelproof.data.columns import CORNERS, Cells, Column, Columns, Rows
 from labelproof.data.masks import Mask, Polygons, rectangle
 
@@ -104,6 +105,14 @@ class Objects:
     def have(self, column: Column) -> Bools:
         return column.is_set(self.cells(column))
 
+    def set_boxes(self, xywh: Floats) -> Bools:
+        """A box per row, or one for all. Returns which changed. A mask keeps its area."""
+        changed: Bools = (boxes.from_corners(boxes.corners(self.xywh)) != xywh).any(axis=1)
+        self.xywh[changed] = np.broadcast_to(xywh, self.xywh.shape)[changed]
+        plain = changed & ~self.has(Flag.MASKED)
+        self.area[plain] = boxes.areas(self.xywh[plain])
+        return changed
+
     def set_corners(self, points: Floats, rows: Rows = slice(None)) -> None:
         """Make rotated boxes, from four x, y points each. Box and area follow them."""
         self.put(CORNERS, points := points.round(boxes.DECIMALS), rows)
@@ -159,31 +168,32 @@ class _ImageIndex:
         self.added: defaultdict[int, list[int]] = defaultdict(list)
 
 
+@dataclass(eq=False)
 class Annotations:
     """One side's objects. Rows are only ever appended, and never change image."""
 
-    def __init__(
-        self,
-        objects: Objects,
-        image_count: int,
-        is_map: bool = False,
-        has_instances: bool = True,
-        cite: Callable[[int], str] = str,
-    ) -> None:
-        self.objects = objects
-        self.is_map = is_map
-        """Whether the objects are segments of label maps, so that no two share a pixel."""
-        self.has_instances = has_instances
-        """False for semantic maps, which do not tell the objects of a class apart."""
-        self.cite = cite
-        """What users know an object by: its id in its file, or else its row there."""
-        self.absent: int = Flag.DELETED
-        """Flags of rows that are treated as not there."""
-        self._index = _ImageIndex(objects.image, image_count)
+    objects: Objects
+    image_count: int
+    is_map: bool = False
+    """Whether the objects are segments of label maps, so that no two share a pixel."""
+    has_instances: bool = True
+    """False for semantic maps, which do not tell the objects of a class apart."""
+    cite: Callable[[int], str] = str
+    """What users know an object by: its id in its file, or else its row there."""
+    states_areas: bool = False
+    """Whether its files give each object's area."""
+    labels_images: bool = False
+    """Whether each object is a class of its whole image."""
+    class_scores: ClassScores | None = None
+    absent: int = Flag.DELETED
+    """Flags of rows that are treated as not there."""
+
+    def __post_init__(self) -> None:
+        self._index = _ImageIndex(self.objects.image, self.image_count)
 
     def holding(self, objects: Objects) -> "Annotations":
         """A set of the same kind, with other objects."""
-        return Annotations(objects, len(self.counts), self.is_map, self.has_instances, self.cite)
+        return replace(self, objects=objects)
 
     def things(self) -> "Annotations":
         """A live view of the same set without its stuff."""

@@ -47,10 +47,11 @@ def evaluation(review: Review) -> dict[str, Any]:
     summary = {
         "task": review.task,
         "protocol": review.protocol.name,
+        "max_dets": review.comparison.pairing.protocol.limit,
         "iou": review.iou,
         "conf": review.conf,
         "opened": review.summary.data,
-        "notes": review.comparison.notes,
+        "notes": review.notes,
         "metrics": review.metrics,
         "counts": review.counts,
         "errors": error_counts(review),

@@ -259,13 +259,13 @@ def _settings(review: Review, words: Wording) -> dict[str, str]:
     settings = {role: owner.name for role, owner in roles} | {"Task": tr(review.task_spec.title)}
     if review.predictions is None:
         return settings
-    protocol, thresholds = review.protocol, review.comparison.thresholds
+    protocol, thresholds = review.comparison.pairing.protocol, review.comparison.thresholds
     if review.task_spec.follows_protocol and not review.roles.has_confidence:
         settings["Matching"] = "Optimal assignment by IoU"
     elif review.task_spec.follows_protocol:
         settings["Protocol"] = protocol.name.upper()
         if protocol.limit:
-            scope = "image" if protocol.federated else "image and class"
+            scope = "image" if protocol.limit_per_image else "image and class"
             settings["Detection limit"] = f"{protocol.limit:,} per {scope}, for AP and AR only"
     if "iou" in thresholds:
         settings["IoU for a match"] = f"{review.iou:g}"
@@ -273,7 +273,7 @@ def _settings(review: Review, words: Wording) -> dict[str, str]:
         settings["Confidence"] = f"{review.conf:g} or more, for counts and errors; AP uses all"
     if ignored := review.ground_truth.source.ignored_values:
         settings["Ignored value"] = ", ".join(map(str, ignored))
-    if notes := review.comparison.notes:
+    if notes := review.notes:
         settings[tr("Notes")] = " ".join(notes)
     settings["Repairs"] = "; ".join(edit.name for edit in review.repairs.applied) or "None"
     return settings

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
-from labelproof.metrics.maps.semantic import Regions, SemanticComparison
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.editor import Editor
@@ -48,9 +47,9 @@ class Corrections:
             None if other_id == NOBODY else ReviewObject(self._workspace.pair[1 - side], other_id)
         )
         label, prediction = (own, other) if side == TRUTH else (other, own)
-        if isinstance(errors, Regions):
+        if (seed := errors.seed_of(index)) is not None:
             assert label is not None, "a wrong region lies in a labelled segment"
-            return self._repainting(label, prediction, errors.seed.item(index))
+            return self._repainting(label, prediction, seed)
         if kind == Kind.ATTRIBUTES:
             return Correction(tr("Attributes are left as they are"), lambda: None, own)
         if label and prediction and kind == Kind.WRONG_CLASS:
@@ -83,14 +82,13 @@ class Corrections:
     def _repainting(
         self, label: ReviewObject, prediction: ReviewObject | None, seed: int
     ) -> Correction:
-        comparison, image = self._workspace.comparison, label.image_index
-        assert isinstance(comparison, SemanticComparison)
-        found = comparison.wrong_region_at(
-            image, *divmod(seed, self._workspace.images.size(image)[1])
+        image = label.image_index
+        found = self._workspace.comparison.region_at(
+            image, *divmod(seed, label.owner.images.size(image)[1])
         )
         if found is None:
             return Correction(tr("It is no longer wrong"), lambda: None, None)
-        pixels = found[0]
+        pixels = found.pixels
         if prediction is None:
             return Correction(
                 tr("Ignore these pixels"),

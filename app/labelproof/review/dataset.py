@@ -128,7 +128,16 @@ class Dataset:
 
 def _annotations(side: Side, image_count: int) -> Annotations:
     source = side.source
-    return Annotations(side.objects, image_count, source.is_map, source.has_instances, source.cite)
+    return Annotations(
+        side.objects,
+        image_count,
+        source.is_map,
+        source.has_instances,
+        source.cite,
+        source.states_areas,
+        source.labels_images,
+        getattr(source, "class_scores", lambda: None)(),
+    )
 
 
 def _set_names(sides: Sequence[Side]) -> list[str]:

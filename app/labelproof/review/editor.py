@@ -123,7 +123,7 @@ class Editor:
     def refit(self, label: ReviewObject, prediction: ReviewObject) -> None:
         """Give a label the shape of a prediction. Its id, class and attributes stay."""
         with self._step("refit", copied_from=prediction.owner.number):
-            self._editor_of(label).refit(label, prediction)
+            self._editor_of(label).refit(label, prediction, self._workspace.scoring.task.column)
 
     def relabel_as(self, label: ReviewObject, prediction: ReviewObject) -> None:
         """Give a label the class of a prediction."""
@@ -196,7 +196,7 @@ class Editor:
         own = target.keypoints
         count = len(_skeleton(target.owner, target.label).names if own is None else own)
         pose = shapes.checked_keypoints(points, count)[None]
-        self._reshape("keypoints", target, lambda objects: objects.put(KEYPOINTS, pose))
+        self._reshape("keypoints", target, partial(shapes.set_keypoints, poses=pose))
 
     def swap_sides(self, targets: Targets) -> None:
         """Exchange each left keypoint with its right one."""
@@ -205,8 +205,7 @@ class Editor:
                 order, points = _skeleton(target.owner, target.label).mirror(), target.keypoints
                 if points is None or order == sorted(order) or len(order) != len(points):
                     raise ValueError(tr("This object has no left and right points to swap."))
-                swapped = points[None, order]
-                self._reshape("", target, partial(Objects.put, column=KEYPOINTS, cells=swapped))
+                self._reshape("", target, partial(shapes.set_keypoints, poses=points[None, order]))
 
     # Masks. Box and area follow them, and an object that loses its last pixel is deleted.
 

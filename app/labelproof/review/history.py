@@ -1,7 +1,7 @@
 """Edits as small reversible values, and the list of them that undo walks."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -73,6 +73,16 @@ class Mark(NamedTuple):
     after: Any
 
 
+class About(NamedTuple):
+    """The key of a mark in any table but the built-in ones. The review file renumbers it."""
+
+    objects: tuple[tuple[int, int], ...] = ()
+    """Each is a set's number and an id."""
+    image: int | None = None
+    label: int | None = None
+    detail: str = ""
+
+
 class Recipe(NamedTuple):
     """How to make a repair again, which is far shorter than what it changed."""
 
@@ -95,6 +105,7 @@ class Edit:
     copied_from: int | None = None
     """The set that it took a shape or a class from."""
     repair: Recipe | None = None
+    reviewer: str = ""
 
     @property
     def name(self) -> str:
@@ -103,10 +114,12 @@ class Edit:
 
 class History:
     def __init__(
-        self, apply: Callable[[Change], None], setters: Mapping[str, Callable[[Any, Any], None]]
+        self, apply: Callable[[Change], None], enter: Callable[[str, Any, Any], None]
     ) -> None:
-        """`setters` give a key its value, for each table that marks are made in."""
-        self._apply, self._setters = apply, setters
+        """`enter` gives a key of a table its value."""
+        self._apply, self._enter = apply, enter
+        self.reviewer = ""
+        """Who makes the steps from now on."""
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
         self.floor = 0
@@ -213,7 +226,7 @@ class History:
 
     def _record(self, edit: Edit) -> None:
         if edit.changes or edit.marks:
-            self.done.append(edit)
+            self.done.append(replace(edit, reviewer=edit.reviewer or self.reviewer))
             self.undone.clear()
             self.on_step()
 
@@ -222,13 +235,13 @@ class History:
         for change in edit.changes:
             self._apply(change)
         for mark in edit.marks:
-            self._setters[mark.table](mark.key, mark.after)
+            self._enter(mark.table, mark.key, mark.after)
 
     def _revert(self, edit: Edit) -> None:
         for change in reversed(edit.changes):
             self._apply(change.reversed())
         for mark in reversed(edit.marks):
-            self._setters[mark.table](mark.key, mark.before)
+            self._enter(mark.table, mark.key, mark.before)
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

@@ -1,9 +1,8 @@
 """What the reviewer has said: verdicts and comments, reviewed images, and settled disputes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
-from functools import partial
 from typing import Any, NamedTuple
 
 from labelproof.data.objects import Annotations
@@ -52,31 +51,30 @@ class Subject(NamedTuple):
 
 
 class Notebook:
-    """Only the history writes to it, through `setters`."""
+    """Only the history writes to it."""
 
     def __init__(self, sets: Sequence[Annotations]) -> None:
         self._sets = sets
-        self.notes: dict[Subject, Note] = {}
-        self.reviewed: dict[int, bool] = {}
+        self.tables: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+        """By name. Those that follow have keys of their own, and any other has `About`."""
+        self.notes: dict[Subject, Note] = self.tables["notes"]
+        self.reviewed: dict[int, bool] = self.tables["reviewed"]
         """Its keys are the images that are marked as reviewed."""
-        self.decisions: dict[tuple[ObjectKey, ...], ObjectKey] = {}
+        self.decisions: dict[tuple[ObjectKey, ...], ObjectKey] = self.tables["decisions"]
         """For the versions of each disputed object of a consensus, the one that was chosen."""
         self.index: defaultdict[tuple[int, int, bool], dict[int, Note]] = defaultdict(dict)
         """The notes by `subject_keys`, for each pair of sets, of its objects and of its regions."""
         self.on_region: defaultdict[object, dict[Subject, Note]] = defaultdict(dict)
         """A pixel can have several notes, if painting has given it to another segment."""
 
-    @property
-    def setters(self) -> dict[str, Callable[[Any, Any], None]]:
-        return {
-            "notes": self._put_note,
-            "reviewed": partial(_put, self.reviewed),
-            "decisions": partial(_put, self.decisions),
-        }
+    def enter(self, table: str, key: Any, value: Any) -> None:
+        """None removes the entry."""
+        _put(self.tables[table], key, value)
+        if table == "notes":
+            self._index_note(key, value)
 
-    def _put_note(self, subject: Subject, note: Note | None) -> None:
+    def _index_note(self, subject: Subject, note: Note | None) -> None:
         """Either of a subject's two sets may be taken as the truth."""
-        _put(self.notes, subject, note)
         own, row, against, seed = subject
         if seed == WHOLE:
             _put(self.index[own, against, False], error_key(TRUTH, row), note)

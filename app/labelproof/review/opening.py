@@ -13,10 +13,11 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
+from labelproof.metrics.protocols import protocol_named
 from labelproof.review.dataset import Dataset
 from labelproof.review.review import Review
 from labelproof.review.saving import Origin
-from labelproof.review.scoring import Settings, protocol_named
+from labelproof.review.scoring import Settings
 from labelproof.review.store import places
 from labelproof.review.workspace import Workspace
 
@@ -34,6 +35,7 @@ class Options(TypedDict, total=False):
     ignore: int | Sequence[int] | None
     split: str | Sequence[str] | None
     encoding: str | None
+    sigmas: Sequence[float] | None
     max_dets: int | None
     gt_format: str | None
     pred_format: str | None
@@ -121,6 +123,7 @@ def _read(
     ignore: int | Sequence[int] = (),
     split: str | Sequence[str] | None = None,
     encoding: str | None = None,
+    sigmas: Sequence[float] = (),
     max_dets: int | None = None,
     gt_format: str | None = None,
     pred_format: str | None = None,
@@ -130,7 +133,9 @@ def _read(
     by: str | None = None,
     gold: bool = False,
 ) -> Review:
-    protocol_named(protocol or "coco", max_dets)  # a bad option fails before the work, not after
+    protocol_named(
+        protocol or "coco", max_dets, sigmas
+    )  # a bad option fails before the work, not after
     check_thresholds(iou, conf)
     ignored = tuple(np.ravel(ignore).tolist())
     inputs = [
@@ -140,6 +145,7 @@ def _read(
             encoding=encoding,
             ignore=ignored,
             task=task,
+            by=by,
             data=in_memory.get(number),
         )
         for number, path in enumerate(paths)
@@ -148,7 +154,9 @@ def _read(
     for side in project.sides:
         if ignored and isinstance(side.source, MapSource) and hasattr(side.source, "ignore"):
             side.source.ignore = ignored[-1]
-    return Review(Workspace(Dataset(project), Settings(task, protocol, max_dets, iou, conf)))
+    return Review(
+        Workspace(Dataset(project), Settings(task, protocol, max_dets, iou, conf, sigmas))
+    )
 
 
 def _settle_mismatches(review: Review, fix: bool, as_is: bool) -> None:

@@ -167,6 +167,11 @@ class Review:
         return self.workspace.scoring.opening_figures
 
     @property
+    def notes(self) -> list[str]:
+        """Sentences on how the figures come about."""
+        return self.workspace.scoring.notes
+
+    @property
     def per_class(self) -> list[Row]:
         return summaries.per_class(self.comparison)
 

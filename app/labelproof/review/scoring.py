@@ -1,7 +1,6 @@
 """Which sets are compared, under which task and thresholds, and the comparisons that result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison, Figures, check_thresholds
-from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Author, Pairing
-from labelproof.metrics.protocols import PROTOCOLS, Protocol
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
+from labelproof.metrics.protocols import Protocol, protocol_named
 from labelproof.review import summaries
 from labelproof.review.dataset import Dataset
 from labelproof.review.history import History
@@ -32,6 +31,7 @@ class Settings(NamedTuple):
     max_dets: int | None = None
     iou: float = 0.5
     conf: float = 0.25
+    sigmas: Sequence[float] = ()
 
 
 class Scoring:
@@ -42,7 +42,9 @@ class Scoring:
         self._protocol_name, self.iou, self.conf = settings.protocol, settings.iou, settings.conf
         self.protocol = self._protocol_named(settings.protocol)
         self.roles = PEOPLE if dataset.project.people else MODEL
+        self._asked: str | None = None
         self.task = self._offered(settings.task) if settings.task else self._default_task()
+        self._asked = self.task.name
         self.pair: Pair = tuple(range(len(dataset.annotations))[:2])
         self._comparisons: dict[tuple[Task, Pair], Comparison] = {}
         self._opening_figures: dict[object, Figures] = {}
@@ -58,20 +60,31 @@ class Scoring:
     @property
     def tasks(self) -> list[Task]:
         """Those that the data allows."""
-        return [task for task in TASKS.values() if task.fits(self._dataset.annotations)]
+        sets = self._dataset.annotations
+        fitting = [task for task in TASKS.values() if task.name == self._asked or task.fits(sets)]
+        return [task for task in fitting if task.follows(self.protocol)] or fitting
 
     @property
     def protocols(self) -> list[str]:
         """Those that the task and the data allow."""
-        is_federated = self._dataset.project.federation is not None
-        return [
-            name for name in self.task.protocols if is_federated or not PROTOCOLS[name].federated
-        ]
+        return [name for name in self.task.protocols if name != "lvis" or self._is_lvis]
 
     def set_protocol(self, name: str | None, progress: Progress = quietly) -> None:
+        if name is not None and name not in self.protocols:
+            message = "The {task} task cannot follow the {protocol} protocol on these files."
+            raise InputError(tr(message, task=self.task.name, protocol=name))
         self.protocol, self._protocol_name = self._protocol_named(name), name
         self._comparisons.clear()
         self.comparison().prepare(progress)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how the figures come about."""
+        formats = [self._dataset.project.sides[number].source.format for number in self.pair]
+        from_yolo = any(name.startswith(("yolo", "ultralytics")) for name in formats)
+        has_log = from_yolo and self.protocol.name == "coco" and self.roles.has_confidence
+        log = self.task.training_log if has_log and len(self.pair) > 1 else None
+        return self.comparison().notes + ([tr(log)] if log else [])
 
     def set_task(self, name: str, progress: Progress = quietly) -> None:
         self._comparison(task := self._offered(name), self.pair).prepare(progress)
@@ -146,41 +159,36 @@ class Scoring:
             names=tuple(dataset.names[number] for number in pair),
             skeleton_of=project.sides[pair[TRUTH]].source.skeleton_of,
             protocol=self.protocol,
-            federation=project.federation if self.protocol.federated else None,
+            federation=project.federation,
             given=np.logical_and.reduce(given) if given else None,
-            authors=tuple(
-                Author(dataset.names[n], project.sides[n].source.attributes) for n in pair
-            ),
         )
         return task.compare(self.roles.matcher, pairing, dataset.scanner.pixels(pair), iou, conf)
 
+    @property
+    def _is_lvis(self) -> bool:
+        federation = self._dataset.project.federation
+        return bool(federation and (federation.frequency or self._truth_format == "lvis"))
+
+    @property
+    def _truth_format(self) -> str:
+        return self._dataset.project.sides[TRUTH].source.format
+
     def _protocol_named(self, name: str | None) -> Protocol:
-        is_federated = self._dataset.project.federation is not None
-        protocol = protocol_named(
-            name or ("lvis" if is_federated else "coco"), self._at_opening.max_dets
-        )
-        if protocol.federated and not is_federated:
-            message = "The {name} protocol needs LVIS ground truth, with neg_category_ids."
-            raise InputError(tr(message, name=name))
-        return protocol
+        settings, name = self._at_opening, name or ("lvis" if self._is_lvis else "coco")
+        if name == "lvis" and self._dataset.project.federation is None:
+            raise InputError(
+                tr("The lvis protocol needs LVIS ground truth, with neg_category_ids.")
+            )
+        return protocol_named(name, settings.max_dets, settings.sigmas)
 
     def _default_task(self) -> Task:
-        if not (suited := [task for task in self.tasks if task.suits(self._dataset.annotations)]):
+        if not (tasks := self.tasks):
             raise InputError(tr("Semantic label maps can only be compared with other label maps."))
-        return suited[-1]
+        return [tasks[0], *(task for task in tasks if task.suits(self._dataset.annotations))][-1]
 
     def _offered(self, name: str) -> Task:
-        offered = {task.name: task for task in self.tasks or [self._default_task()]}
-        if name not in offered:
+        if name not in TASKS or not TASKS[name].can_score(self._dataset.annotations):
+            offered = tr(" or ").join(task.name for task in self.tasks or [self._default_task()])
             message = "These files cannot be scored as {task}, only as {offered}."
-            raise InputError(tr(message, task=name, offered=tr(" or ").join(offered)))
-        return offered[name]
-
-
-def protocol_named(name: str, max_dets: int | None) -> Protocol:
-    if name not in PROTOCOLS:
-        message = "Unknown protocol {name!r}. Choose from {known}."
-        raise InputError(tr(message, name=name, known=", ".join(PROTOCOLS)))
-    if max_dets is not None and max_dets < 1:
-        raise InputError(tr("The detection limit must be at least 1, not {limit}.", limit=max_dets))
-    return PROTOCOLS[name] if max_dets is None else replace(PROTOCOLS[name], limit=max_dets)
+            raise InputError(tr(message, task=name, offered=offered))
+        return TASKS[name]

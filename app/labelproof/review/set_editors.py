@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
 from labelproof.data.label_maps import composed
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
 from labelproof.data.objects import Flag, Objects
@@ -47,7 +47,8 @@ class SetEditor:
     def add(self, added: Objects) -> list[ReviewObject]:
         """They get the set's own kind of shape, and its default attributes."""
         self.require_unlocked()
-        self._complete(added)
+        for row in range(len(added)):
+            self._complete(added, row)
         owner, rows = self._owner, self._owner.annotations.reserve(added)
         self._history.do(
             Edit("", [Change(owner.number, rows, owner.annotations.objects[rows], added)])
@@ -113,10 +114,14 @@ class SetEditor:
             labels.put(KEYPOINTS, shapes.labelled_points(copies))
         return self.add(labels)
 
-    def refit(self, label: ReviewObject, prediction: ReviewObject) -> None:
-        if label.has_mask and prediction.has_mask:
+    def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
+        """`column` holds the shape that is being compared, if one does."""
+        if column is KEYPOINTS and prediction.keypoints is not None:
+            poses = shapes.labelled_points(prediction.state)
+            self.alter([label], lambda objects: shapes.set_keypoints(objects, poses))
+        elif label.has_mask and prediction.has_mask:
             self.set_mask(label, prediction.runs)
-        elif label.corners is not None or (prediction.corners is not None and not label.has_mask):
+        elif label.corners is not None or (column is CORNERS and prediction.corners is not None):
             corners = shapes.corners_of(prediction.state)
             self.alter([label], lambda objects: shapes.set_corners(objects, corners))
         else:
@@ -137,22 +142,24 @@ class SetEditor:
         mostly_polygons = 2 * sum(isinstance(own, Polygons) for own in masks) > len(masks)
         return (mostly_polygons and mask.runs(size).as_polygons()) or mask.runs(size)
 
-    def _complete(self, added: Objects) -> None:
-        usual, plain = self._as_read, ~added.has(Flag.MASKED) & ~added.have(CORNERS)
-        if 2 * usual.have(CORNERS).sum() > len(usual) and len(rows := plain.nonzero()[0]):
-            added.set_corners(shapes.corners_of(added)[rows], rows)
-        elif 2 * usual.has(Flag.MASKED).sum() > len(usual):
-            for row in plain.nonzero()[0].tolist():
+    def _complete(self, added: Objects, row: int) -> None:
+        """The kind of shape is that of the image's other objects, or else that of the set."""
+        annotations, own = self._owner.annotations, slice(row, row + 1)
+        usual = annotations.objects[annotations.rows(added.image[own])] or self._as_read
+        if not added.mask[row] and not added.have(CORNERS)[row]:
+            if 2 * usual.have(CORNERS).sum() > len(usual):
+                added.set_corners(shapes.corners_of(added.view(own)), own)
+            elif 2 * usual.has(Flag.MASKED).sum() > len(usual):
                 shapes.set_mask(added, row, rectangle(added.xywh[row]))
-        for row, label in enumerate(added.label.tolist()):
-            name, own = self._dataset.classes[label], slice(row, row + 1)
-            declared = self._owner.attributes_of(name)
-            if defaults := {
-                each.name: each.default for each in declared if each.default is not None
-            }:
-                added.put(ATTRIBUTES, ATTRIBUTES.of([defaults]), own)
-            if (skeleton := self._owner.skeleton_of(name)) and not added.have(KEYPOINTS)[row]:
-                added.put(KEYPOINTS, np.zeros((1, len(skeleton.names), 3)), own)
+            elif added.have(KEYPOINTS)[row] and usual.has(Flag.BOX_FROM_MASK).any():
+                added.flags[row] |= Flag.BOX_FROM_MASK  # its poses have no box of their own
+                shapes.set_keypoints(added.view(own), added.cells(KEYPOINTS)[own])
+        name = self._dataset.classes[added.label.item(row)]
+        declared = self._owner.attributes_of(name)
+        if defaults := {each.name: each.default for each in declared if each.default is not None}:
+            added.put(ATTRIBUTES, ATTRIBUTES.of([defaults]), own)
+        if (skeleton := self._owner.skeleton_of(name)) and not added.have(KEYPOINTS)[row]:
+            added.put(KEYPOINTS, np.zeros((1, len(skeleton.names), 3)), own)
 
     @cached_property
     def _as_read(self) -> Objects:
@@ -187,14 +194,14 @@ class MapEditor(SetEditor):
         adopted = []
         for prediction, label in zip(predictions, fitted, strict=True):
             if label and not (label.stuff or label.deleted or label in adopted):
-                self.refit(label, prediction)
+                self.refit(label, prediction, None)
             else:
                 pixels = prediction.runs if within is None else prediction.runs & within
                 label = self.add_mask(prediction.image_index, prediction.label, pixels)
             adopted.append(label)
         return adopted
 
-    def refit(self, label: ReviewObject, prediction: ReviewObject) -> None:
+    def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
         if not prediction.has_mask:
             raise ValueError(tr("Only a predicted mask can give its shape to a segment."))
         self._make_room(label.image_index, prediction.runs, spare=label)

@@ -57,9 +57,7 @@ def corners_of(objects: Objects) -> Floats:
 def set_box(objects: Objects, xywh: Floats) -> None:
     """Masks and keypoints stay as they are. A rotated box is stretched to fit the new bounds."""
     old = objects.xywh.copy()
-    changed = (boxes.from_corners(boxes.corners(old)) != xywh).any(axis=1)
-    objects.xywh[changed] = xywh
-    objects.area[changed & ~objects.has(Flag.MASKED)] = boxes.areas(xywh)
+    changed = objects.set_boxes(xywh)
     objects.set_flag(Flag.BOX_FROM_MASK, objects.has(Flag.BOX_FROM_MASK) & ~changed)
     if len(rows := (changed & objects.have(CORNERS)).nonzero()[0]):
         start, size = old[rows, None, :2], np.maximum(old[rows, None, 2:], 1e-9)
@@ -112,6 +110,15 @@ def set_mask(objects: Objects, row: int, mask: Mask) -> None:
     objects.flags[row] |= Flag.MASKED
     if CORNERS in objects.extra:
         objects.put(CORNERS, CORNERS.blank(1), slice(row, row + 1))
+
+
+def set_keypoints(objects: Objects, poses: Floats) -> None:
+    """Where the file gives no box, it is the bounds of the labelled points."""
+    objects.put(KEYPOINTS, poses)
+    for row in (objects.has(Flag.BOX_FROM_MASK) & ~objects.has(Flag.MASKED)).nonzero()[0].tolist():
+        if len(placed := poses[row, poses[row, :, 2] > 0, :2]):
+            objects.xywh[row] = boxes.from_corners([*placed.min(axis=0), *placed.max(axis=0)])
+            objects.area[row] = boxes.areas(objects.xywh[row])
 
 
 def as_labels(predictions: Objects, with_masks: bool) -> Objects:

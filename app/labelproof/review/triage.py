@@ -7,7 +7,6 @@ import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.progress import Progress, quietly
-from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.corrections import Corrections
@@ -56,11 +55,11 @@ class Triage:
 
     def subjects(self, errors: Errors) -> list[Subject]:
         pair = self._workspace.pair
-        if not isinstance(errors, Regions):
+        if errors.seeds is None:
             objects = zip(errors.side.tolist(), errors.id.tolist(), strict=True)
             return [self.subject(ReviewObject(pair[side], row)) for side, row in objects]
         segments = np.where(errors.side == TRUTH, errors.id, errors.other).tolist()
-        regions = zip(segments, errors.seed.tolist(), strict=True)
+        regions = zip(segments, errors.seeds.tolist(), strict=True)
         return [Subject(pair[0].number, row, pair[-1].number, seed) for row, seed in regions]
 
     def notes_for(self, errors: Errors) -> list[Note | None]:
@@ -71,7 +70,7 @@ class Triage:
         return found
 
     def note_on(self, errors: Errors, index: int) -> Note:
-        by_key = self._by_key(isinstance(errors, Regions))
+        by_key = self._by_key(errors.are_regions)
         return by_key.get(errors.subject_keys.item(index), Note())
 
     def verdicts_for(self, errors: Errors) -> Bytes:
@@ -96,7 +95,7 @@ class Triage:
 
     def _look_up(self, errors: Errors) -> tuple[list[Note], Ints, Ints]:
         """Some notes, the rows of the errors that have one, and the place of each row's."""
-        by_key = self._by_key(isinstance(errors, Regions))
+        by_key = self._by_key(errors.are_regions)
         keys, wanted = np.fromiter(by_key, np.int64, len(by_key)), errors.subject_keys
         rows, order = np.isin(wanted, keys).nonzero()[0], keys.argsort()
         return [*by_key.values()], rows, order[keys[order].searchsorted(wanted[rows])]
@@ -114,6 +113,6 @@ class Triage:
         self._enter(name, "notes", {subject: after[note] for subject, note in before.items()})
 
     def _enter(self, name: str, table: str, entries: dict[Any, Any]) -> None:
-        old = getattr(self, table)
+        old = self._notebook.tables[table]
         marks = [Mark(table, key, old.get(key), value) for key, value in entries.items()]
         self._workspace.history.do(Edit(name, marks=[m for m in marks if m.before != m.after]))

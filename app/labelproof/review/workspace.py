@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +21,7 @@ class Workspace:
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset, self.images, self.classes = dataset, dataset.images, dataset.classes
         self.notebook = Notebook(dataset.annotations)
-        setters = self.notebook.setters
-        setters["classes"], setters["images"] = dataset.name_class, dataset.set_image_cell
-        self.history = History(dataset.apply, setters)
+        self.history = History(dataset.apply, partial(_enter, dataset, self.notebook))
         self.scoring = Scoring(dataset, self.history, settings)
         self.sets = object_sets(dataset, self.history, self.scoring)
         self.gold = self.sets[0] if dataset.project.gold else None
@@ -78,6 +78,15 @@ class Workspace:
     def comparison_with(self, other: ObjectSet, truth: ObjectSet | None = None) -> Comparison:
         """Any two sets, under the present task and thresholds. It follows edits too."""
         return self.scoring.comparison((truth or self.ground_truth).number, other.number)
+
+
+def _enter(dataset: Dataset, notebook: Notebook, table: str, key: Any, value: Any) -> None:
+    if table == "classes":
+        dataset.name_class(key, value)
+    elif table == "images":
+        dataset.set_image_cell(key, value)
+    else:
+        notebook.enter(table, key, value)
 
 
 class Watch:

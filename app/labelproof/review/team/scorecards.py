@@ -7,7 +7,6 @@ from labelproof.data.run_maps import VOID
 from labelproof.data.words import counted
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.people.cases import Cases
-from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.review import summaries
 
 PASS_MARK = 0.9
@@ -56,13 +55,16 @@ class Scorecard:
 
 
 def scorecard(
-    comparison: Comparison, cases: Cases, annotator: str, reference: str, pass_mark: float
+    comparison: Comparison,
+    cases: Cases,
+    of_objects: bool,
+    annotator: str,
+    reference: str,
+    pass_mark: float,
 ) -> Scorecard:
     matched, wrong_class, missing, extra = cases.totals()
-    if of_objects := isinstance(comparison, PeopleComparison):
-        flawed = len(comparison.loose_fits()), len(comparison.attribute_differences())
-    else:
-        flawed, extra = (0, 0), 0  # pixels that the reference ignores count nowhere
+    flawed = len(comparison.loose_fits()), len(comparison.attribute_differences())
+    extra *= of_objects  # pixels that the reference ignores count nowhere
     share = cases.share(cases.actual == cases.said, (cases.first != VOID) | of_objects)
     decision, more = Decision.ACCEPT if share.value >= pass_mark else Decision.REJECT, None
     if not share.clears(pass_mark):

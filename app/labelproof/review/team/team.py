@@ -93,9 +93,12 @@ class Team:
 
     def scorecard(self, annotator: ObjectSet) -> Scorecard:
         comparison = self.comparison(self.reference, annotator)
+        of_objects = not self._work.scoring.task.counts_pixels
         facts = annotator.name, self.reference.name, self.pass_mark
         return self._kept(
-            comparison, facts, lambda: scorecard(comparison, self._cases(comparison), *facts)
+            comparison,
+            facts,
+            lambda: scorecard(comparison, self._cases(comparison), of_objects, *facts),
         )
 
     def habits(self, annotator: ObjectSet) -> list[Habit]:
