@@ -13,7 +13,8 @@ from labelproof.review import Review
 
 
 def tuning(review: Review) -> str | None:
-    if not (tried := ", ".join(review.repairs.tuning)):
+    steps = (tr("NMS at IoU {iou}", iou=iou) for iou in review.repairs.tuning)
+    if not (tried := ", ".join(steps)):
         return None
     return f"{tr('Tried on these labels: {tried}.', tried=tried)} {tr(TUNING_WARNING)}"
 

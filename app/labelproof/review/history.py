@@ -80,7 +80,7 @@ class About(NamedTuple):
     """Each is a set's number and an id."""
     image: int | None = None
     label: int | None = None
-    detail: str = ""
+    detail: str | int = ""
 
 
 class Recipe(NamedTuple):
