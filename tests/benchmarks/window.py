@@ -64,8 +64,8 @@ def window(folder, seed):
     table.sort_by(3, descending=True)
     taken = pressing("label_wrong")
     yield Result(f"Window: verdict among {rows}", taken)
-    yield Result(f"Window: filter {rows}", step_time(main, lambda n: session.filter_class(n % 40)))
-    session.filter_class(None)
+    yield Result(f"Window: filter {rows}", step_time(main, lambda n: session.narrow(label=n % 40)))
+    session.narrow(label=None)
     main.commands["show_gallery"].trigger()
     bar = page.gallery.verticalScrollBar()
     for how, stride in ("a wheel step", 90), ("a jump", bar.maximum() // 101):

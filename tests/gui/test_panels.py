@@ -7,8 +7,8 @@ import pytest
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
+from labelproof.gui.session import Session
 from labelproof.gui.tables import sorted_order
-from labelproof.review import Review
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_semantic
 from tests.reviews import write_corner_results
@@ -35,7 +35,7 @@ def test_columns_sort_stably_with_unknown_values_last(count, descending):
 
 def test_the_objects_table_says_whose_number_it_gives(opened):
     table = opened.page.objects.table
-    assert opened.cells(table, "Object")[:2] == ["cat L#0", "cat P#0"]
+    assert opened.cells(table, "Object")[:2] == ["cat L#1", "cat P#1"]
     assert opened.cells(table, "Outcome")[:2] == ["Match: pred. #0", "Match: label #0"]
 
 
@@ -106,9 +106,15 @@ def test_a_class_filter_leaves_the_canvas_its_width(user, tmp_path):
     assert (len(user.page.images.table.order), user.page.canvas.width()) == (1, width)
 
 
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.parametrize("shown", ["labels", "model", "models", "people", "semantic"])
-def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, monkeypatch, shown):
-    monkeypatch.setattr(gc, "collect", lambda: 0)
+def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, no_collector, shown):
     if shown == "semantic":
         paths = random_semantic(tmp_path, 2)
     else:
@@ -127,17 +133,20 @@ def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, monkeypat
     user.qtbot.waitUntil(is_freed)
 
 
-def test_a_review_that_was_only_previewed_goes_with_the_next_closing(user, tmp_path):
+def test_a_review_that_was_only_previewed_goes_with_its_dialog(user, tmp_path, no_collector):
     user.open(*write_corner_results(tmp_path))
-    before = Review.alive.copy()
-    with user.answering(lambda dialog: dialog.reject()):
+    trials = []
+
+    def look_and_leave(dialog):
+        trials.append(weakref.ref(dialog.findChildren(Session)[-1].review))
+        assert trials[0]() is not user.review
+        dialog.reject()
+
+    with user.answering(look_and_leave):
         user.click_on(user.page.banner.preview)
-    trials = Review.alive - before
-    user.window.opening.discard_review()
 
     def is_freed():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        return not trials
+        return trials[0]() is None
 
-    assert trials
     user.qtbot.waitUntil(is_freed)

@@ -26,7 +26,7 @@ def test_a_mismatch_is_previewed_repaired_and_undone(user, tmp_path):
 
     with user.answering(look_and_repair):
         user.click_on(banner.preview)
-    assert {"AP 0.000, 0 matches", "AP 1.000, 60 matches"} <= {t.split(" from")[0] for t in seen}
+    assert {"0 matches", "AP 1.000, 60 matches"} <= {t.split(" from")[0] for t in seen}
     assert (user.figure("AP")[0], banner.isVisible(), user.window.isWindowModified()) == (
         "1.000",
         False,

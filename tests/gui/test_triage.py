@@ -93,7 +93,7 @@ def test_cancelling_a_large_verdict_takes_all_of_it_back(user, tmp_path, tab, st
     user.click_tab(tab)
     user.press("F3", "Ctrl+A")
     titles = user.tab_titles()
-    with user.cancelling(user.review, step):
+    with user.cancelling(user.review.editor if step == "adopt" else user.review, step):
         user.press("W")
     assert (len(user.review.ground_truth), user.review.triage.notes) == (250, {})
     assert (user.review.modified, user.tab_titles()) == (False, titles)

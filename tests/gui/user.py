@@ -134,6 +134,18 @@ class User:
                 QTest.keyClick(combo, Qt.Key.Key_Down if later else Qt.Key.Key_Up)
         self.settle()
 
+    def pick(self, combo, value):
+        """From its open list, in one step."""
+        self.click_on(combo)
+        view = combo.view()
+        for _ in range(abs(steps := combo.findData(value) - view.currentIndex().row())):
+            QTest.keyClick(view, Qt.Key.Key_Down if steps > 0 else Qt.Key.Key_Up)
+        QTest.keyClick(view, Qt.Key.Key_Return)
+        self.settle()
+
+    def choose_task(self, name):
+        self.pick(self.page.opened.tasks, name)
+
     @contextmanager
     def answering(self, *answers):
         """Answer each dialog in turn: with a button's text, a path to type, or a function.

@@ -3,10 +3,15 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from labelproof.data.problems import LabelproofError
+
+if TYPE_CHECKING:
+    from labelproof.review import Review
 
 _WITHOUT_WINDOW = "`labelproof eval`, `check` and `report` work without a window."
 _LIBRARIES = (
@@ -18,21 +23,36 @@ _DISPLAY = "Run it on a desktop, through `ssh -X`, or under `xvfb-run` (package 
 
 
 def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> int:
-    """Show the window until it is closed."""
-    if sys.platform == "linux" and not any(
-        os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    ):
-        raise LabelproofError(_cannot_start("there is no display", _DISPLAY))
+    """Show the window until it is closed, in a process that is there for nothing else."""
     gc.disable()  # importing makes many objects and no garbage
     try:
-        from labelproof.gui import application
-    except ImportError as error:
-        raise LabelproofError(_cannot_start(str(error), _LIBRARIES)) from None
+        with _starting() as no_platform:
+            from labelproof.gui import application
     finally:
         gc.freeze()
         gc.enable()
-    no_platform = _cannot_start("Qt cannot use the display", f"{_DISPLAY}\n{_LIBRARIES}")
-    return application.run(paths, options, demo, no_platform)
+    application.run(paths, options, demo, no_platform)
+    return 0
+
+
+def show(review: "Review") -> None:
+    """Show a review until the window is closed. Edits made there stay in it."""
+    with _starting() as no_platform:
+        from labelproof.gui import application
+    application.show(review, no_platform)
+
+
+@contextmanager
+def _starting() -> Iterator[str]:
+    """Says what is lacking if Qt cannot be imported. Yields what to say if it has no display."""
+    has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    qt = sys.modules.get("PySide6.QtCore")
+    if sys.platform == "linux" and not (has_display or (qt and qt.QCoreApplication.instance())):
+        raise LabelproofError(_cannot_start("there is no display", _DISPLAY))
+    try:
+        yield _cannot_start("Qt cannot use the display", f"{_DISPLAY}\n{_LIBRARIES}")
+    except ImportError as error:
+        raise LabelproofError(_cannot_start(str(error), _LIBRARIES)) from None
 
 
 def _cannot_start(cause: str, advice: str) -> str:

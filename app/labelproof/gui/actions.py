@@ -16,8 +16,9 @@ from PySide6.QtWidgets import (
 
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.menus import MENUS, Item, Workspace
+from labelproof.gui.menus import DRAW, MENUS, Item, Workspace, draw_menu
 from labelproof.gui.widgets import STRETCH, column, label, row
+from labelproof.review import Review
 
 _TYPING_PAUSE = 2000  # ms without a key, after which keys are commands again
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
@@ -79,18 +80,33 @@ class Actions(QObject):
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
         self._workspace = workspace
-        self._commands = [command for menu in MENUS.values() for command in menu if command]
-        self.by_name = {command.name: self._make(command) for command in self._commands}
-        menus: dict[str, QMenu] = {}
+        self.by_name: dict[str, QAction] = {}
+        self.commands: dict[str, list[Item]] = {}
+        """By the path of their menu."""
+        self._menus: dict[str, QMenu] = {}
         for path, commands in MENUS.items():
             above, _, title = path.rpartition("/")
-            menu = menus[path] = (menus[above] if above else window.menuBar()).addMenu(tr(title))
-            for command in commands:
-                menu.addAction(self.by_name[command.name]) if command else menu.addSeparator()
+            self._menus[path] = (self._menus[above] if above else window.menuBar()).addMenu(
+                tr(title)
+            )
+            self._fill(path, commands)
         self._refusal, self._in_key = "", False
         self._guard = TypingGuard(self)
         self._guard.swallowed.connect(self._explain_silence)
         window.installEventFilter(self)
+
+    @property
+    def _commands(self) -> list[Item]:
+        return [command for menu in self.commands.values() for command in menu]
+
+    def offer_tools(self, review: Review | None) -> None:
+        """Those of its task, in place of the last one's."""
+        for command in self.commands[DRAW]:
+            (action := self.by_name.pop(command.name)).setEnabled(False)
+            action.deleteLater()
+        self._fill(DRAW, draw_menu(review) if review else [])
+        if review:
+            self.paint_icons()
 
     def attach(self, canvas: QWidget) -> None:
         canvas.addActions([self.by_name[each.name] for each in self._commands if each.on_canvas])
@@ -118,39 +134,41 @@ class Actions(QObject):
             self._guard.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The window is asked about each key that no text field wants, before its shortcut."""
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+        """The window hears of a key before its shortcut does, and again if nothing took it."""
+        if not isinstance(event, QKeyEvent) or event.key() in _ARROWS:
+            return False
+        if event.type() == QEvent.Type.ShortcutOverride:
             self._in_key = bool(event.text().strip()) and _is_typing(event)
             QTimer.singleShot(0, self, self._leave_key)
-            if reason := self._obstacle_to(event):
-                self.refuse(reason)
+        elif event.type() == QEvent.Type.KeyPress and (reason := self._why_not(event)):
+            self.refuse(reason)
         return False
 
     def _leave_key(self) -> None:
         self._in_key = False
 
-    def _obstacle_to(self, event: QKeyEvent) -> str | None:
-        session, text = self._workspace.open_session, event.text()
-        modifiers = event.modifiers() & ~_Modifier.KeypadModifier
-        pressed = [QKeySequence(modifiers.value | event.key())]
-        if not text.isalpha():  # some keyboards need Shift for a sign or a digit
-            pressed.append(QKeySequence((modifiers & ~_Modifier.ShiftModifier).value | event.key()))
-        meant = [each for each in self._commands if any(k in pressed for k in _keys_of(each))]
-        if session is None or (meant and event.key() in _ARROWS):
+    def _why_not(self, event: QKeyEvent) -> str | None:
+        if (session := self._workspace.open_session) is None:
             return None
-        if meant:
-            obstacles = [command.obstacle(session) for command in meant]
-            return obstacles[0] if all(obstacles) else None
-        if self._in_key and text.isprintable() and not modifiers & _Modifier.AltModifier:
-            return tr(
-                "{key} does nothing here. T starts a comment, and F1 lists the keys.",
-                key=text.upper(),
-            )
+        pressed = QKeySequence(event.keyCombination())
+        for command in self._commands:
+            if pressed in _keys_of(command):
+                return command.obstacle(session) or tr("That key works on the image.")
+        if self._in_key and event.text().isprintable():
+            return tr("{key} does nothing here. F1 lists the keys.", key=event.text().upper())
         return None
 
     def _explain_silence(self) -> None:
         advice = tr("Typing is ignored until you pause or press Esc.")
         self.said.emit(f"{self._refusal}  {advice}")
+
+    def _fill(self, path: str, commands: list[Item | None]) -> None:
+        menu, self.commands[path] = self._menus[path], [*filter(None, commands)]
+        self.by_name |= {command.name: self._make(command) for command in self.commands[path]}
+        menu.clear()
+        menu.setEnabled(bool(commands))
+        for command in commands:
+            menu.addAction(self.by_name[command.name]) if command else menu.addSeparator()
 
     def _make(self, command: Item) -> QAction:
         action = QAction(tr(command.text), self, checkable=command.checked is not None)
@@ -191,26 +209,26 @@ _MOUSE = {
 
 
 class KeysDialog(QDialog):
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, commands: dict[str, list[Item]]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
         titles = "&File", "&Edit", "&Draw", "&Triage", "&View", "&Go"
-        file, edit, draw, triage, view, go = map(_menu, titles)
+        file, edit, draw, triage, view, go = (_menu(title, commands) for title in titles)
         groups = (go, triage, file), (edit, draw), (view,), (_group("Mouse and canvas", _MOUSE),)
         columns = (column(*group, STRETCH, spacing=18) for group in groups)
         self.setLayout(row(*columns, margins=(24, 20), spacing=26))
 
 
-def _menu(title: str) -> QLayout:
+def _menu(title: str, commands: dict[str, list[Item]]) -> QLayout:
     native = QKeySequence.SequenceFormat.NativeText
     keys = {
         command.plain_text: _keys_of(command)[0].toString(native)
-        for path in MENUS
+        for path in commands
         if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "P&ointer", "Dispute"))
-        for command in MENUS[path]
-        if command and command.keys
+        for command in commands[path]
+        if command.keys
     }
-    return _group(title.replace("&", ""), keys)
+    return _group(tr(title).replace("&", "") if keys else "", keys)
 
 
 def _group(title: str, keys: dict[str, str]) -> QLayout:

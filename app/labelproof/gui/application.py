@@ -4,21 +4,34 @@ import os
 import platform
 import signal
 import sys
+import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtCore import (
+    QEvent,
+    QEventLoop,
+    Qt,
+    QTimer,
+    QtMsgType,
+    Signal,
+    qInstallMessageHandler,
+)
 from PySide6.QtGui import QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.resources import resource
-from labelproof.gui.jobs import favour_the_window
+from labelproof.data.words import tr
+from labelproof.gui.jobs import SWITCH_INTERVAL, favour_the_window
 from labelproof.gui.recent import Request
-from labelproof.gui.widgets import STRETCH, button, column, label, row
+from labelproof.gui.widgets import STRETCH, button, column, dispose, label, row
 from labelproof.gui.window import MainWindow
+from labelproof.review import Review
 
 _ADVICE = (
     "Your finished edits and verdicts are still there, and your annotation files are untouched. "
@@ -66,23 +79,63 @@ class FailureDialog(QDialog):
         QApplication.clipboard().setText(self.details.toPlainText())
 
 
-def run(paths: list[Path], options: dict[str, Any], demo: str | None, no_platform: str) -> int:
+def run(paths: list[Path], options: dict[str, Any], demo: str | None, no_platform: str) -> None:
     application = _start_qt(no_platform)
-    application.setWindowIcon(QIcon(str(resource("icon.svg"))))
-    window = MainWindow()
+    with _shown_window() as window:
+        favour_the_window()
+        if demo:
+            QTimer.singleShot(0, lambda: window.opening.open_demo(demo))
+        elif paths:
+            QTimer.singleShot(0, lambda: window.opening.open(Request.of(paths, options)))
+        application.exec()
+
+
+def show(review: Review, no_platform: str) -> None:
+    """As a guest in the process: in a loop of its own, and leaving everything as it was."""
+    application = _start_qt(no_platform)
+    with ExitStack() as leaving:
+        leaving.callback(QApplication.sendPostedEvents, None, QEvent.Type.DeferredDelete)
+        leaving.callback(application.setStyle, _style_of(application))
+        leaving.callback(application.setPalette, application.palette())
+        leaving.callback(application.setStyleSheet, application.styleSheet())
+        leaving.callback(
+            application.setQuitOnLastWindowClosed, application.quitOnLastWindowClosed()
+        )
+        leaving.callback(sys.setswitchinterval, sys.getswitchinterval())
+        application.setQuitOnLastWindowClosed(False)
+        sys.setswitchinterval(SWITCH_INTERVAL)
+        window, loop = leaving.enter_context(_shown_window()), QEventLoop()
+        leaving.callback(dispose, window)
+        window.closed.connect(loop.quit)
+        QTimer.singleShot(0, lambda: window.opening.borrow(review))
+        loop.exec()
+
+
+@contextmanager
+def _shown_window() -> Iterator[MainWindow]:
+    """Meanwhile unexpected exceptions are shown in a dialog, and Ctrl+C closes the window."""
+    window, hook = MainWindow(), sys.excepthook
+    window.setWindowIcon(QIcon(str(resource("icon.svg"))))
     sys.excepthook = FailureDialog(window).report
-    window.showMaximized()
-    favour_the_window()
-    if demo:
-        QTimer.singleShot(0, lambda: window.opening.open_demo(demo))
-    elif paths:
-        QTimer.singleShot(0, lambda: window.opening.open(Request.of(paths, options)))
-    # Ctrl+C closes like the button does. Python only sees a signal while Python code runs.
-    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
-    pulse = QTimer(window, interval=250)
+    handler = signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    pulse = QTimer(window, interval=250)  # Python only sees a signal while Python code runs
     pulse.timeout.connect(lambda: None)
     pulse.start()
-    return application.exec()
+    try:
+        window.showMaximized()
+        yield window
+    finally:
+        sys.excepthook = hook
+        signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
+
+
+def _style_of(application: QApplication) -> str:
+    """Under a style sheet, the style that is in force has no name."""
+    sheet = application.styleSheet()
+    application.setStyleSheet("")
+    name = application.style().name()
+    application.setStyleSheet(sheet)
+    return name
 
 
 def _start_qt(no_platform: str) -> QApplication:
@@ -93,6 +146,10 @@ def _start_qt(no_platform: str) -> QApplication:
             print(f"labelproof: {no_platform}", file=sys.stderr, flush=True)
             os._exit(2)
 
+    if isinstance(running := QApplication.instance(), QApplication):
+        return running
+    if running or threading.current_thread() is not threading.main_thread():
+        raise LabelproofError(tr("The window needs the main thread, and Qt's widgets."))
     qInstallMessageHandler(on_message)
     application = QApplication(["Labelproof"])
     qInstallMessageHandler(None)

@@ -1,10 +1,19 @@
-"""A pop-up for choosing a class by typing."""
+"""Choosing a class by typing, and renaming one."""
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QHideEvent, QKeyEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QFormLayout,
+    QFrame,
+    QLineEdit,
+    QListWidget,
+    QWidget,
+)
 
-from labelproof.gui.widgets import column
+from labelproof.data.words import loose_name, tr
+from labelproof.gui.widgets import Choice, column, dialog_buttons, label
 
 
 class ClassPicker(QFrame):
@@ -76,3 +85,33 @@ class ClassPicker(QFrame):
         if self._offered:
             self._answer = self._offered[self._list.currentRow()]
             self.close()
+
+
+class RenameDialog(QDialog):
+    def __init__(self, parent: QWidget, classes: list[str], current: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(tr("Rename a class"))
+        self._classes = classes
+        self.old, self.new, self._effect = Choice(24), QLineEdit(), label(role="muted", wrap=True)
+        self.old.addItems(sorted(classes, key=str.casefold))
+        self.old.setCurrentText(current)
+        form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
+        form.addRow(tr("Class"), self.old)
+        form.addRow(tr("New name"), self.new)
+        footer, self.rename_button = dialog_buttons(self, tr("Rename"))
+        self.setLayout(column(form, self._effect, footer, margins=(20, 18), spacing=12))
+        self.old.currentTextChanged.connect(self._describe)
+        self.new.textChanged.connect(self._describe)
+        self.new.setFocus()
+        self._describe()
+
+    @property
+    def merges(self) -> bool:
+        others = (name for name in self._classes if name != self.old.currentText())
+        return loose_name(self.new.text()) in map(loose_name, others)
+
+    def _describe(self) -> None:
+        self.rename_button.setEnabled(bool(self.new.text().strip()))
+        self.rename_button.setText(tr("Merge") if self.merges else tr("Rename"))
+        merged = tr("That class exists, so the two become one.")
+        self._effect.setText(merged if self.merges else tr("The files change when you save."))

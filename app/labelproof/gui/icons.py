@@ -15,7 +15,7 @@ from labelproof.gui.theme import theme
 from labelproof.metrics.pairing import TRUTH
 from labelproof.report import look
 from labelproof.review import Review
-from labelproof.review.triage import Verdict
+from labelproof.review.notes import Verdict
 
 _SIDE = 64  # pixels, which Qt scales down
 _SVG = (

@@ -15,9 +15,10 @@ from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 Result = TypeVar("Result")
 
+SWITCH_INTERVAL = 0.0002  # seconds that the window waits for a worker, at every call into Qt
 _UNNOTICED = 0.03  # seconds; work that ends sooner shows no dialog
 _POLL = 20  # ms
-_YOUNG_OBJECTS, _NEVER = 5000, 2**31 - 1
+_YOUNG_OBJECTS = 5000
 _workers = ThreadPoolExecutor(3, "labelproof")
 
 
@@ -26,11 +27,10 @@ class Cancelled(Exception):
 
 
 def favour_the_window() -> None:
-    """Call once the window exists."""
+    """Call once the window exists, in a process that is there for nothing else."""
     gc.freeze()  # or each full collection walks all of Qt's and NumPy's objects
-    # A full collection stops every thread, so only `let_go` makes one.
-    gc.set_threshold(_YOUNG_OBJECTS, 10, _NEVER)
-    sys.setswitchinterval(0.0002)  # the window waits this long for a worker, at every call into Qt
+    gc.set_threshold(_YOUNG_OBJECTS, 10, 100)  # a full collection stops every thread
+    sys.setswitchinterval(SWITCH_INTERVAL)
 
 
 def breathe() -> None:

@@ -1,22 +1,25 @@
 """Everything the user can ask for, declared once: menu item, keys, icon and when it applies."""
 
-import math
 import sys
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import replace
+from typing import Protocol, cast
 
 from labelproof.data.words import tr, tr_later
+from labelproof.demo import DEMOS
 from labelproof.gui import selection_edits as edits
-from labelproof.gui.canvas.key_pointer import KeyPointer
+from labelproof.gui.canvas.drawing import FREE_DIGITS, drawing_of
+from labelproof.gui.canvas.pane import KeyPointer
+from labelproof.gui.canvas.tool import Toolbox
 from labelproof.gui.command import EDITABLE, SCORED, SELECTION, Command, Need
 from labelproof.gui.flows.export_flow import ExportFlow
-from labelproof.gui.flows.open_flow import DEMOS, OpenFlow
+from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
-from labelproof.gui.flows.save_flow import SaveFlow
+from labelproof.gui.flows.save_flow import SaveFlow, sets_to_save
 from labelproof.gui.review_page import SIDE_PANELS, ReviewPage
 from labelproof.gui.session import Session
-from labelproof.gui.view import MAP_MODES
-from labelproof.review.triage import Verdict
+from labelproof.review import Review
+from labelproof.review.notes import Verdict
 
 
 class Workspace(Protocol):
@@ -42,6 +45,8 @@ class Workspace(Protocol):
 Item = Command[Workspace]
 
 SEPARATOR = None
+DRAW = "&Draw"
+"""The menu that the open task's drawing fills."""
 _ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
 # On macOS, Qt's Ctrl is Cmd and its Meta is Control. Cmd+Tab belongs to the system.
 _CONTROL = "Meta" if sys.platform == "darwin" else "Ctrl"
@@ -49,11 +54,8 @@ _CONTROL = "Meta" if sys.platform == "darwin" else "Ctrl"
 _IN_CONSENSUS = Need(
     lambda s: s.view.side_panel == "consensus", tr_later("That key is for the Consensus panel.")
 )
-_HAS_DIGITS = Need(
-    lambda s: s.view.side_panel != "consensus", tr_later("Here the digits choose a version.")
-)
 _UNSAVED = Need(
-    lambda s: s.review.modified or any(owner.repaired for owner in s.review.sets),
+    lambda s: sets_to_save(s.review),
     tr_later("Everything is saved."),
 )
 _ANNOTATOR = Need(
@@ -65,57 +67,41 @@ _REDOABLE = Need(lambda s: s.review.history.undone, tr_later("There is nothing t
 _ADOPTABLE = Need(edits.can_adopt, tr_later("Only predictions can be adopted."))
 _LABELS = Need(edits.can_be_crowds, tr_later("Only labelled objects can be crowds."))
 _MERGEABLE = Need(
-    lambda s: s.selection[1:] and s.offers_tool("brush"),
+    lambda s: s.selection[1:] and drawing_of(s.review).has_pixels,
     tr_later("Select two or more masks to merge."),
+)
+_HAS_CLASSES = Need(lambda s: s.review.classes, tr_later("There are no classes yet."))
+_SHAPES = (
+    *EDITABLE,
+    Need(lambda s: drawing_of(s.review).has_shapes, tr_later("These labels have no shapes.")),
 )
 _SOME_HIDDEN = Need(lambda s: s.view.hidden_classes, tr_later("No class is hidden."))
 _REPAIRABLE = Need(
     lambda s: any(mismatch.apply for mismatch in s.review.repairs.mismatches),
     tr_later("No mismatch has a repair."),
 )
-_ALL_READ = Need(lambda s: not s.review.scanner.pending, tr_later("Maps are still being read."))
+_HAS_FIGURES = Need(lambda s: s.shows_figures, tr_later("Settle the mismatch first."))
+_ALL_READ = Need(
+    lambda s: not s.review.workspace.dataset.scanner.pending, tr_later("Maps are still being read.")
+)
+
+
+def draw_menu(review: Review) -> list[Item | None]:
+    return [_on_toolbox(each) if each else SEPARATOR for each in drawing_of(review).commands]
+
+
+def _on_toolbox(command: Command[Toolbox]) -> Item:
+    run, checked = command.run, command.checked
+    return replace(
+        cast(Item, command),
+        run=lambda w: run(w.page.canvas.toolbox),
+        checked=checked and (lambda w: checked(w.page.canvas.toolbox)),
+    )
 
 
 def _demo(name: str) -> Item:
     return Command(
         f"demo_{name}", DEMOS[name], lambda w: w.opening.open_demo(name), needs_review=False
-    )
-
-
-def _offers(tool: str) -> Need:
-    return Need(lambda s: s.offers_tool(tool), tr_later("This task has no such tool."))
-
-
-def _map_mode(mode: str, keys: str) -> Item:
-    maps = Need(lambda s: s.shows_maps, tr_later("That view is for label maps."))
-    return Command(
-        f"mode_{mode}",
-        MAP_MODES[mode],
-        lambda w: w.session.set_view(map_mode=mode),
-        keys,
-        needs=(maps, *SCORED, _HAS_DIGITS),
-        checked=lambda w: w.session.view.map_mode == mode,
-    )
-
-
-def _brush_size(name: str, text: str, keys: str, factor: float) -> Item:
-    def resize(workspace: Workspace) -> None:
-        size = workspace.session.view.brush_size
-        wanted = math.ceil(size * factor) if factor > 1 else math.floor(size * factor)
-        workspace.session.set_view(brush_size=min(max(wanted, 1), 200))
-
-    return Command(name, text, resize, keys, needs=(_offers("brush"),), during_drag=True)
-
-
-def _tool(name: str, text: str, keys: str) -> Item:
-    return Command(
-        f"{name}_tool",
-        text,
-        lambda w: w.page.canvas.set_tool(name),
-        keys,
-        name,
-        needs=(_offers(name),),
-        checked=lambda w: w.page.canvas.tool_name == name,
     )
 
 
@@ -128,7 +114,7 @@ def _toggle(
     def toggle(workspace: Workspace) -> None:
         workspace.session.set_view(**{option: not is_on(workspace)})
 
-    needs += (_HAS_DIGITS,) if keys.isdigit() else ()
+    needs += (FREE_DIGITS,) if keys.isdigit() else ()
     return Command(name, text, toggle, keys, icon, needs=needs, checked=is_on)
 
 
@@ -152,7 +138,7 @@ def _side(name: str) -> Item:
         lambda w: w.session.show_side_panel(name),
         keys,
         name,
-        needs=(need,),
+        needs=(need,) if name == "objects" else (need, _HAS_FIGURES),
         checked=lambda w: w.session.view.side_panel == name,
     )
 
@@ -180,7 +166,7 @@ def _nudge(direction: str, dx: int, dy: int, pixels: int) -> Item:
         direction if pixels == 1 else f"{direction} by {pixels}",
         lambda w: w.page.canvas.nudge(dx * pixels, dy * pixels),
         direction if pixels == 1 else f"Shift+{direction}",
-        needs=EDITABLE,
+        needs=_SHAPES,
         on_canvas=True,
     )
 
@@ -191,7 +177,7 @@ def _stretch(direction: str, dx: int, dy: int) -> Item:
         {"Left": "Narrower", "Right": "Wider", "Up": "Shorter", "Down": "Taller"}[direction],
         lambda w: w.page.canvas.stretch(dx, dy),
         f"Alt+{direction}",
-        needs=EDITABLE,
+        needs=_SHAPES,
         on_canvas=True,
     )
 
@@ -249,15 +235,20 @@ MENUS: dict[str, list[Item | None]] = {
                 "adopt", "Adopt", (*SELECTION, _ADOPTABLE)),
         Command("change_class", "Change &Class…", lambda w: w.session.ask_class(), "Ctrl+E",
                 "tag", "Class", EDITABLE),
+        Command("attributes", "Edit A&ttributes", lambda w: w.page.edit_attributes(), "Ctrl+I",
+                needs=EDITABLE),
         Command("crowd", "Cro&wd", lambda w: edits.toggle_crowd(w.session), "C", "crowd", "Crowd",
-                (*EDITABLE, _LABELS), lambda w: edits.all_crowd(w.session)),
+                (*_SHAPES, _LABELS), lambda w: edits.all_crowd(w.session)),
         Command("merge", "&Merge", lambda w: edits.merge(w.session), "M", "merge",
                 needs=(*EDITABLE, _MERGEABLE)),
         Command("delete", "&Delete", lambda w: edits.delete(w.session), "Del; Backspace", "delete",
                 "Delete", EDITABLE),
+        Command("rename_class", "Re&name a Class…", lambda w: edits.rename_class(w.session, w.page),
+                "Ctrl+Shift+E", needs=(_HAS_CLASSES,)),
         SEPARATOR,
         Command("select_all", "Select A&ll", lambda w: w.page.select_all(), "Ctrl+A"),
-        Command("escape", "Cancel or Deselect", lambda w: w.page.escape(), "Esc", during_drag=True),
+        Command("escape", "Cancel or Deselect", lambda w: w.page.canvas.escape(), "Esc",
+                during_drag=True),
         Command("unlock", "Unlock All &Sets", lambda w: edits.toggle_lock(w.session), "Ctrl+L",
                 "unlock", needs=SCORED,
                 checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
@@ -270,21 +261,7 @@ MENUS: dict[str, list[Item | None]] = {
         SEPARATOR,
         *(_pointer_step(*arrow, pixels) for pixels in (10, 1) for arrow in _ARROWS),
     ],
-    "&Draw": [
-        _tool("select", "&Select and Move", "V"),
-        _tool("box", "Draw a &Box", "R"),
-        _tool("polygon", "Draw a Pol&ygon", "P"),
-        _tool("brush", "Brus&h", "B"),
-        _tool("eraser", "&Eraser", "E"),
-        _tool("fill", "&Fill", "F"),
-        _tool("knife", "Spli&t", "X"),
-        _tool("ignore", "Paint as &Ignored", "I"),
-        _brush_size("larger_brush", "&Larger Brush", "]", 1.25),
-        _brush_size("smaller_brush", "&Smaller Brush", "[", 0.8),
-        Command("finish", "&Close the Polygon", lambda w: w.page.canvas.finish(), "Return; Enter",
-                needs=(_offers("polygon"),), on_canvas=True),
-        *map(_map_mode, MAP_MODES, "5678"),
-    ],
+    DRAW: [],
     "&Triage": [
         _verdict(Verdict.MODEL_WRONG, "The &Model Is Wrong", "Q"),
         _verdict(Verdict.LABEL_WRONG, "The &Label Is Wrong: Correct It", "W"),

@@ -24,8 +24,11 @@ class Request(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        names = [Path(path).name for path in self.paths]
-        return " vs ".join(names if len(names) < 4 else [names[0], f"{len(names) - 1} sets"])
+        return title_of([Path(path).name for path in self.paths])
+
+
+def title_of(names: list[str]) -> str:
+    return " vs ".join(names if len(names) < 4 else [names[0], f"{len(names) - 1} sets"])
 
 
 class _ViewSettings(TypedDict, total=False):

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from labelproof.data.words import tr_later
+from labelproof.data.words import tr, tr_later
 from labelproof.formats.maps.scans import ImageScan
 from labelproof.gui.canvas.canvas import Canvas
 from labelproof.gui.command import SCORED, Need
@@ -28,11 +28,11 @@ from labelproof.gui.panels.breakdown import Breakdown
 from labelproof.gui.panels.error_panels import ErrorPanels
 from labelproof.gui.panels.image_list import ImageList
 from labelproof.gui.panels.object_list import ObjectList
-from labelproof.gui.panels.top_bar import Banner, Headline
+from labelproof.gui.panels.top_bar import Banner, Headline, OpenedBar
 from labelproof.gui.panels.verdict_bar import VerdictBar
 from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import STRETCH, column, framed, row, tool_button
+from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button
 
 if TYPE_CHECKING:
     from labelproof.gui.sets.consensus import ConsensusPanel
@@ -44,13 +44,14 @@ class MapReader(Background):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self._scans = session.review.scanner.scan([*session.review.scanner.pending])
+        self._dataset = dataset = session.review.workspace.dataset
+        self._scans = dataset.scanner.scan([*dataset.scanner.pending])
         self._batch: Future[list[ImageScan]] | None = None
         self.finished.connect(self._take_in)
         self._read_on()
 
     def _read_on(self) -> None:
-        if self._session.review.scanner.pending:
+        if self._dataset.scanner.pending:
             self._batch = self.start(list, islice(self._scans, _BATCH))
         else:
             self._batch = None
@@ -60,7 +61,7 @@ class MapReader(Background):
         if QApplication.activeModalWidget():  # a job behind a dialog may be using the review
             QTimer.singleShot(100, self, self._take_in)
         elif self._batch:
-            self._session.review.absorb(self._batch.result())
+            self._dataset.absorb(self._batch.result())
             self._read_on()
             if self._batch:
                 self._session.note_change()
@@ -152,7 +153,7 @@ class PageLayout(QSplitter):
         main, self.side = QSplitter(_DOWN, self), QStackedWidget(self)
         top, self.bottom = QSplitter(_ACROSS, main), QStackedWidget(main)
         self.left, self.centre = QStackedWidget(top), QStackedWidget(top)
-        self.details = QSplitter(_DOWN, self.side)
+        self.details: QSplitter = QSplitter(_DOWN, self.side)
         self.objects, self.breakdown = QStackedWidget(self.details), QStackedWidget(self.details)
         self.side.addWidget(self.details)
         self.side.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -209,10 +210,11 @@ class ReviewPage(Page):
         self.commands: Mapping[str, QAction] = actions
         session.setParent(self)
         self.headline, self.banner = Headline(session), Banner(session, actions)
+        self.opened = OpenedBar(session)
         self.parts: PageLayout = PageLayout(self)
         parts = self.parts
         middle = row(_rail(session, actions), parts, spacing=0)
-        self.setLayout(layout := column(self.headline, self.banner, middle))
+        self.setLayout(layout := column(self.headline, self.opened, self.banner, middle))
         layout.setStretchFactor(middle, 1)
         self.banner.refresh()
         pages.setCurrentIndex(pages.addWidget(self))
@@ -230,11 +232,16 @@ class ReviewPage(Page):
         self.verdicts = VerdictBar(session, self.errors, actions)
         self.objects = _shown(parts.objects, ObjectList(session, actions, self.verdicts))
         self.breakdown = _shown(parts.breakdown, Breakdown(session))
+        self._withheld = label(
+            tr("The figures follow once the mismatch is settled."), "muted", True
+        )
+        self._withheld.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        parts.breakdown.addWidget(self._withheld)
         self.side_panels: dict[str, QWidget] = {}
 
         session.image_changed.connect(self._load_photos)
         session.view_changed.connect(self._arrange)
-        self.gallery.selection_changed.connect(self._take_gallery_choice)
+        session.withheld_changed.connect(self._arrange)
         self._arrange()
         self._load_photos()
         self.map_reader = MapReader(session)
@@ -243,16 +250,9 @@ class ReviewPage(Page):
         """All rows of the list in front if that, or its gallery, has the keyboard."""
         table = self.errors.table
         if table and (self.session.view.gallery or table.hasFocus()):
-            self.gallery.choose_all()
             table.choose(table.order)
         else:
             self.canvas.select_all()
-
-    def _take_gallery_choice(self) -> None:
-        if (table := self.errors.table) and len(rows := self.gallery.rows) > 1:
-            self.gallery.blockSignals(True)
-            table.choose(rows)
-            self.gallery.blockSignals(False)
 
     def step(self, step: int) -> None:
         """Go to the next or previous error or, in the consensus panel, dispute."""
@@ -267,6 +267,10 @@ class ReviewPage(Page):
         self.session.set_view(side_panel="objects")
         self.verdicts.start_comment()
 
+    def edit_attributes(self) -> None:
+        self.session.set_view(side_panel="objects")
+        self.objects.attributes.take_keyboard()
+
     def search(self) -> None:
         self.session.set_view(gallery=False, side_panel="objects")
         self.images.search.setFocus()
@@ -275,10 +279,6 @@ class ReviewPage(Page):
         settings().remove("layout")
         self.session.set_view(gallery=False, side_panel="objects")
         self.parts.reset()
-
-    def escape(self) -> None:
-        self.gallery.choose_all(False)
-        self.canvas.escape()
 
     def _first_image(self) -> int:
         """Where a resumed review left off, or else the worst."""
@@ -294,6 +294,8 @@ class ReviewPage(Page):
             self.side_panels[view.side_panel] = panel = SIDE_PANELS[view.side_panel].make(self)
             parts.side.addWidget(panel)
         parts.side.setCurrentWidget(self.side_panels[view.side_panel])
+        shown = self.breakdown if self.session.shows_figures else self._withheld
+        parts.breakdown.setCurrentWidget(shown)
         centre = self.gallery if view.gallery else self.canvas
         if centre is not parts.centre.currentWidget():
             parts.centre.setCurrentWidget(centre)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 
-from labelproof.data.words import tr
+from PySide6.QtWidgets import QWidget
+
+from labelproof.data.words import tr, tr_later
+from labelproof.gui.class_picker import RenameDialog
 from labelproof.gui.session import Session
 from labelproof.review import Review, ReviewObject
 from labelproof.review.history import Edit
-from labelproof.review.triage import WHOLE
+from labelproof.review.notes import WHOLE
 
 
 def toggle_lock(session: Session) -> None:
     for owner in session.review.sets[1:]:
         owner.locked = not owner.locked
-        session.said.emit(f"{owner.name} is {'locked' if owner.locked else 'unlocked'}.")
+        said = tr_later("{name} is locked.") if owner.locked else tr_later("{name} is unlocked.")
+        session.said.emit(tr(said, name=owner.name))
     session.note_change()
 
 
@@ -35,14 +39,31 @@ def adopt(session: Session) -> None:
             adopted.extend(review.adopt(session.selection))
 
     adopted: list[ReviewObject] = []
-    if session.edit_selection(tr("Adopt"), adopt_all):
+    if session.edit_selection("adopt", adopt_all):
         session.select(adopted)
 
 
 def merge(session: Session) -> None:
     count, name = len(session.selection), session.selection[0].label
-    if session.edit_selection(tr("Merge"), lambda review: review.merge(session.selection)):
+    if session.edit_selection("merge", lambda review: review.merge(session.selection)):
         session.said.emit(tr("Merged {count:,} objects as {name}.", count=count, name=name))
+
+
+def rename_class(session: Session, parent: QWidget) -> None:
+    review, label = session.review, session.query.label
+    current = review.classes[label] if label is not None else session.last_class
+    dialog = RenameDialog(
+        parent, review.classes, [*(t.label for t in session.selection[:1]), current][0]
+    )
+    accepted = dialog.exec()
+    dialog.deleteLater()
+    if accepted:
+        old, new = dialog.old.currentText(), dialog.new.text().strip()
+        size = len(review.ground_truth) if dialog.merges else 0
+        if session.edit_many(tr("Merging"), size, lambda _: review.rename_class(old, new), False):
+            session.last_class = new if session.last_class == old else session.last_class
+            session.note_rescored()
+            session.said.emit(tr("{old} is now {new}.", old=old, new=new))
 
 
 def delete(session: Session) -> None:
@@ -54,7 +75,7 @@ def delete(session: Session) -> None:
             review.delete(session.selection)
 
     count = session.selection_size
-    if session.edit_selection(tr("Delete"), delete_all) and count > 1:
+    if session.edit_selection("delete", delete_all) and count > 1:
         session.said.emit(tr("Deleted all {count:,}. Undo brings them back.", count=count))
 
 
@@ -64,7 +85,7 @@ def all_crowd(session: Session) -> bool:
 
 def toggle_crowd(session: Session) -> None:
     crowd = not all_crowd(session)
-    session.edit_selection(tr("Crowd flag"), lambda r: r.set_crowd(session.selection, crowd))
+    session.edit_selection("crowd", lambda r: r.set_crowd(session.selection, crowd))
 
 
 def toggle_reviewed(session: Session) -> None:
@@ -76,7 +97,7 @@ def toggle_reviewed(session: Session) -> None:
         for image in images:
             review.triage.mark_reviewed(image, not done)
 
-    session.edit_selection(tr("Mark as reviewed"), mark)
+    session.edit_selection("reviewed", mark)
 
 
 _SHOWN = 5000  # objects of one edit, among which those to select are looked for
@@ -85,25 +106,25 @@ _SHOWN = 5000  # objects of one edit, among which those to select are looked for
 def undo(session: Session) -> None:
     history = session.review.history
     if history.can_undo:
-        _step(session, history.done[-1], history.undo, "Undoing", "Undid")
+        _step(session, history.done[-1], history.undo, tr_later("Undid: {edit}"))
 
 
 def redo(session: Session) -> None:
     history = session.review.history
     if history.undone:
-        _step(session, history.undone[-1], history.redo, "Redoing", "Redid")
+        _step(session, history.undone[-1], history.redo, tr_later("Redid: {edit}"))
 
 
-def _step(session: Session, edit: Edit, step: Callable[[], object], doing: str, did: str) -> None:
+def _step(session: Session, edit: Edit, step: Callable[[], object], did: str) -> None:
     size = len(edit.marks) + sum(len(change.rows) for change in edit.changes)
     if edit.repair:  # however little it changed, the whole set is searched for mismatches again
         size = len(session.review.pair[-1].annotations.objects)
-    if session.edit_many(f"{doing}: {edit.name}", size, lambda _: step(), can_cancel=False):
+    if session.edit_many(edit.name, size, lambda _: step(), can_cancel=False):
         _go_to(session, edit)
         if edit.repair:
             session.note_rescored()
         session.stepped.emit(edit)
-        session.said.emit(f"{did}: {edit.name}")
+        session.said.emit(tr(did, edit=edit.name))
 
 
 def _go_to(session: Session, edit: Edit) -> None:

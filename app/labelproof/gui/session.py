@@ -14,14 +14,14 @@ from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.run_maps import VOID
 from labelproof.data.words import tr, tr_later
 from labelproof.gui.jobs import Cancelled, Later, Result, run_job
 from labelproof.gui.tables import alphabetical
-from labelproof.gui.view import MAP_TASKS, View
-from labelproof.metrics.maps.semantic import Regions, SemanticComparison
-from labelproof.metrics.outcomes import Errors
+from labelproof.gui.view import View
+from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.review import ObjectSet, Review, ReviewObject
+from labelproof.review.history import STEPS
+from labelproof.review.selection import Query
 
 LOCKED = tr_later("That set is locked. Edit > Unlock All Sets allows editing it.")
 
@@ -67,6 +67,8 @@ class Session(QObject):
     selection_changed = Signal()
     view_changed = Signal()
     filter_changed = Signal()
+    withheld_changed = Signal()
+    """The figures came or went."""
     sight_requested = Signal(tuple)
     """A box that must not be out of view."""
     zoom_requested = Signal(list)
@@ -93,20 +95,25 @@ class Session(QObject):
         self.view = View(colour_by_class=not self.scored)
         self.region: Region | None = None
         """The wrong region that the selection is narrowed to."""
-        self._regions: Regions | None = None
+        self._regions: Errors | None = None
         """Or else several, as rows of a list."""
-        self.class_filter: int | None = None
-        self.size_filter: int | None = None
+        self.query = Query()
+        """The filters that are in force."""
+        self.shows_figures = True
+        """False while a mismatch would make them meaningless."""
+        self.has_sizes = bool(review.comparison.size_table())
         self.last_class = review.classes[0] if review.classes else "object"
         if earlier:
             self.image, self.view = earlier.image, earlier.view
-            self.class_filter, self.last_class = earlier.class_filter, earlier.last_class
-            self.size_filter = earlier.size_filter
+            self.query, self.last_class = replace(earlier.query, size=None), earlier.last_class
         review.read_maps([self.image])
         self.in_gesture = False
         self._refresh, self._refresh_delay = Later(self, self._refresh_panels), _PANEL_DELAY
         objects = sum(len(owner.annotations.objects) for owner in review.sets)
         self._rest, self._rest_delay = Later(self, self.rested.emit), min(objects // 2000, 250)
+        self._wants_figures = False
+        self.rested.connect(self._check_figures)
+        self._check_figures()
         self._store = Later(self, review.journal.flush)
         self.rescored.connect(lambda: self._store.start(_STORE_DELAY))
 
@@ -114,30 +121,6 @@ class Session(QObject):
     def scored(self) -> bool:
         """False when ground truth is open alone."""
         return self.review.predictions is not None
-
-    @property
-    def shows_maps(self) -> bool:
-        return self.review.task in MAP_TASKS
-
-    def offers_tool(self, name: str) -> bool:
-        if name == "box":
-            return not self.review.ground_truth.annotations.is_map
-        return name == "select" or self.review.task != "boxes"
-
-    @property
-    def paint_target(self) -> ReviewObject | None:
-        """What mask tools work on: the selection or, for a locked prediction, its label."""
-        if len(self.selection) != 1:
-            return None
-        target = self.selection[0]
-        if not target.owner.locked:
-            return target
-        other = target.counterpart
-        return other if other and other.label == target.label and not other.crowd else None
-
-    @property
-    def paint_class(self) -> str:
-        return self.selection[0].label if self.selection else self.last_class
 
     def refresh_now(self) -> None:
         self._refresh.call_now()
@@ -147,6 +130,19 @@ class Session(QObject):
         self.refresh_now()
         self._store.stop()
         self._rest.call_now()
+
+    def insist_on_figures(self) -> None:
+        """Show them in spite of a mismatch."""
+        self._wants_figures = True
+        self._check_figures()
+
+    def _check_figures(self) -> None:
+        is_blocked = self.scored and any(finding.blocking for finding in self.review.findings)
+        if self.shows_figures != (shown := self._wants_figures or not is_blocked):
+            self.shows_figures = shown
+            self.withheld_changed.emit()
+            if not shown:
+                self.show_side_panel("objects")
 
     def job(
         self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
@@ -171,7 +167,7 @@ class Session(QObject):
         self.review.read_maps([image])
         is_new, self.image = image != self.image, image
         self._set_selection(selection)
-        if seed is not None and selection:
+        if selection:
             self.region = self._seeded_region(selection[0], seed)
         if is_new:
             self.image_changed.emit()
@@ -206,7 +202,7 @@ class Session(QObject):
     def select_rows(self, errors: Errors, objects: Iterable[ReviewObject]) -> None:
         """Select some rows of a list, which are about these objects."""
         self._set_selection(list(dict.fromkeys(objects)))
-        self._regions = errors if isinstance(errors, Regions) and len(errors) else None
+        self._regions = errors if errors.are_regions and len(errors) else None
         self.selection_changed.emit()
 
     def _set_selection(self, selection: list[ReviewObject]) -> None:
@@ -226,9 +222,9 @@ class Session(QObject):
         if (rows := self._regions) is None:
             return [self.region] if self.region else []
         pair = self.review.pair
-        seeds = zip(rows.side.tolist(), rows.id.tolist(), rows.seed.tolist(), strict=True)
-        found = (self._seeded_region(ReviewObject(pair[s], id_), seed) for s, id_, seed in seeds)
-        return [*filter(None, found)]
+        segments = map(ReviewObject, (pair[side] for side in rows.side), rows.id.tolist())
+        seeds = map(rows.seed_of, range(len(rows)))
+        return [*filter(None, map(self._seeded_region, segments, seeds))]
 
     def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
         """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
@@ -239,8 +235,9 @@ class Session(QObject):
         here = [target for target in self.selection if target.image_index == self.image]
         others = [target.counterpart for target in here if with_counterparts]
         shown = [target.box for target in (*here, *others) if target]
-        if shown := [corners(self.region.pixels.bounds())] if self.region else shown:
-            self.zoom_requested.emit(shown)
+        if shown:
+            region = self.region
+            self.zoom_requested.emit([corners(region.pixels.bounds())] if region else shown)
 
     def mark_region(self, x: int, y: int) -> None:
         """In the semantic task, narrow the selection to the wrong region around a pixel."""
@@ -249,30 +246,28 @@ class Session(QObject):
             self.region = region
             self.selection_changed.emit()
 
-    def _seeded_region(self, segment: ReviewObject, seed: int) -> Region | None:
+    def _seeded_region(self, segment: ReviewObject, seed: int | None) -> Region | None:
         height = self.review.images.size(segment.image_index)[1]
-        return self._region_at(segment, *divmod(seed, height))
+        return None if seed is None else self._region_at(segment, *divmod(seed, height))
 
     def _region_at(self, segment: ReviewObject, x: int, y: int) -> Region | None:
-        comparison = self.review.comparison
-        if not isinstance(comparison, SemanticComparison) or not self.scored:
+        found = self.review.comparison.region_at(segment.image_index, x, y) if self.scored else None
+        if found is None:
             return None
-        if (found := comparison.wrong_region_at(segment.image_index, x, y)) is None:
-            return None
-        pixels, truth, predicted = found
-        prediction = None if predicted == VOID else ReviewObject(self.review.pair[-1], predicted)
-        reason = comparison.describe(truth, predicted, pixels.area)
-        return Region(pixels, segment, prediction, reason)
+        predicted = ReviewObject(self.review.pair[-1], found.prediction)
+        prediction = None if found.prediction == NOBODY else predicted
+        return Region(found.pixels, segment, prediction, found.description)
 
-    def rows_of_region(self, regions: Errors) -> Ints:
+    def rows_of_regions(self, regions: Errors) -> Ints:
         """Where a list of wrong regions has the selected ones."""
         if self._regions:
             return np.isin(regions.keys, self._regions.keys).nonzero()[0]
-        if not self.region or not isinstance(regions, Regions):
+        if not self.region:
             return np.empty(0, np.int64)
         pixels = self.region.pixels
         alike = ((regions.image == self.image) & (regions.area == pixels.area)).nonzero()[0]
-        return np.extract((regions.xywh[alike] == pixels.bounds()).all(axis=1), alike)[:1]
+        bounds = self.review.comparison.corners_of(regions[alike])
+        return np.extract((bounds == corners(pixels.bounds())).all(axis=1), alike)[:1]
 
     def set_view(self, **changes: Any) -> None:
         self.view = replace(self.view, **changes)
@@ -285,17 +280,23 @@ class Session(QObject):
             self.set_view(all_sets=name in ("models", "consensus"), side_by_side=name == "models")
         self.set_view(side_panel=name, gallery=self.view.gallery and name != "consensus")
 
-    def filter_class(self, label: int | None) -> None:
-        self.class_filter = label
+    def narrow(self, **fields: Any) -> None:
+        """Set some fields of `query`."""
+        self.query = replace(self.query, **fields)
         self.filter_changed.emit()
 
+    class_filter = property(lambda self: self.query.label)  # to go
+    size_filter = property(lambda self: self.query.size)
+
+    def filter_class(self, label: int | None) -> None:
+        self.narrow(label=label)
+
     def filter_size(self, size: int | None) -> None:
-        self.size_filter = size
-        self.filter_changed.emit()
+        self.narrow(size=size)
 
     def suggested_class(self, owner: ObjectSet, xywh: Floats) -> str:
         """The class of what the other side shows in the same place, or else the last one chosen."""
-        return self.review.class_at(1 - owner.side, self.image, xywh) or self.last_class
+        return self.review.editor.class_at(1 - owner.side, self.image, xywh) or self.last_class
 
     def set_thresholds(self, iou: float, conf: float) -> None:
         self.review.iou, self.review.conf = iou, conf
@@ -320,7 +321,7 @@ class Session(QObject):
                 review.set_label(targets, name)
 
         def answer(name: str | None) -> None:
-            done = name and self.edit_selection(tr("Change class"), lambda r: relabel(r, name))
+            done = name and self.edit_selection("change_class", lambda r: relabel(r, name))
             self.select(painted or self.selection)
             self.end_gesture(keep=bool(done))
 
@@ -341,14 +342,14 @@ class Session(QObject):
             self.note_change()
         return True
 
-    def edit_selection(self, name: str, change: Callable[[Review], object]) -> bool:
-        """As `edit`, of however much is selected, in one undo step."""
+    def edit_selection(self, step: str, change: Callable[[Review], object]) -> bool:
+        """As `edit`, of however much is selected, in one undo step of `STEPS`."""
 
         def in_one_step(_: Progress) -> None:
-            with self.review.history.step(name):
+            with self.review.history.step(step):
                 change(self.review)
 
-        return self.edit_many(name, self.selection_size, in_one_step)
+        return self.edit_many(tr(STEPS[step]), self.selection_size, in_one_step)
 
     def edit_many(
         self, title: str, count: int, change: Callable[[Progress], object], can_cancel: bool = True

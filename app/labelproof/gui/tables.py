@@ -289,13 +289,13 @@ class Table(QTableView):
         super().mousePressEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text().strip():  # a letter is a command, and never moves the selection
+            event.ignore()
+            return
         before = self.selectionModel().selection()
         super().keyPressEvent(event)
         if self.selectionModel().selection() != before:
             self._announce()
-
-    def keyboardSearch(self, search: str) -> None:
-        """Letters are commands, and never move the selection."""
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Share the spare room among the columns that take it."""
@@ -355,7 +355,8 @@ class Table(QTableView):
 
     def _announce(self) -> None:
         chosen = np.zeros(len(self.order), bool)
-        for run in self.selectionModel().selection():
+        selection = self.selectionModel().selection()
+        for run in map(selection.at, range(selection.count())):
             chosen[run.top() : run.bottom() + 1] = True
         self.picked.emit(rows := self.order[chosen].tolist())
         if len(rows) == 1:

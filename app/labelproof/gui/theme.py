@@ -84,9 +84,9 @@ def apply_theme(light: bool) -> None:
     sheet = Template(resource("style.qss").read_text(encoding="utf-8")).substitute(
         asdict(colours), resources=resource("").as_posix()
     )
-    if not application.styleSheet():
-        application.setStyle("Fusion")
     if sheet != application.styleSheet():
         application.setStyleSheet("")  # replacing one sheet with another takes four times as long
+        if application.style().name() != "fusion":
+            application.setStyle("Fusion")
         application.setPalette(palette)
         application.setStyleSheet(sheet)

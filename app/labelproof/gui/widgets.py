@@ -3,12 +3,13 @@
 import html
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QButtonGroup,
     QComboBox,
+    QDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -25,6 +26,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from labelproof.data.words import tr
 
 STRETCH = None
 Part = QWidget | QLayout | int | None
@@ -88,6 +91,13 @@ def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushBu
     return made
 
 
+def dialog_buttons(dialog: QDialog, text: str, *before: Part) -> tuple[QBoxLayout, QPushButton]:
+    """The row at the foot of a dialog, and its button that accepts."""
+    accept = button(text, dialog.accept, "primary")
+    accept.setDefault(True)
+    return row(*before, STRETCH, button(tr("Cancel"), dialog.reject), accept, spacing=8), accept
+
+
 def tool_button(action: QAction, with_text: bool = False) -> QToolButton:
     made = QToolButton()
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -129,6 +139,22 @@ def message_box(parent: QWidget, headline: str, details: str) -> QMessageBox:
     return box
 
 
+def dispose(widget: QWidget) -> None:
+    """Delete a widget together with what its parts hold.
+
+    Qt deletes only its own half of each part. The Python halves refer to each other through
+    their callbacks, and would keep a closed review until the next full garbage collection.
+    """
+    held = [vars(part) for part in (widget, *widget.findChildren(QObject))]
+
+    def clear() -> None:
+        while held:
+            held.pop().clear()
+
+    widget.destroyed.connect(lambda: QTimer.singleShot(0, clear))
+    widget.deleteLater()
+
+
 class ShortLabel(QLabel):
     """One line that takes the room it is given. What does not fit is left to its tooltip."""
 
@@ -160,9 +186,8 @@ class Choice(QComboBox):
     def paintEvent(self, event: QPaintEvent) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())
         middle = Qt.TextElideMode.ElideMiddle
-        option.currentText = self.fontMetrics().elidedText(
-            option.currentText, middle, self.width() - 28
-        )
+        text = option.currentText or self.placeholderText()
+        option.currentText = self.fontMetrics().elidedText(text, middle, self.width() - 28)
         with (painter := QStylePainter(self)):
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

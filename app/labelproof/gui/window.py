@@ -3,18 +3,20 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDropEvent,
     QIcon,
+    QKeySequence,
     QShortcut,
     QShowEvent,
 )
 from PySide6.QtWidgets import (
     QFrame,
+    QGridLayout,
     QListWidget,
     QListWidgetItem,
     QMainWindow,
@@ -25,13 +27,14 @@ from PySide6.QtWidgets import (
 from shiboken6 import Shiboken
 
 from labelproof.data.resources import resource
+from labelproof.data.words import tr
+from labelproof.demo import DEMOS
 from labelproof.gui.actions import Actions, KeysDialog
 from labelproof.gui.flows.export_flow import ExportFlow
 from labelproof.gui.flows.open_dialog import dropped_paths
-from labelproof.gui.flows.open_flow import DEMOS, OpenFlow
+from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
-from labelproof.gui.flows.save_flow import SaveFlow
-from labelproof.gui.letting_go import let_go
+from labelproof.gui.flows.save_flow import SaveFlow, save_targets
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.recent import Request, recent_requests, remember_view, remembered_view, settings
 from labelproof.gui.review_page import ReviewPage
@@ -39,9 +42,11 @@ from labelproof.gui.session import Session
 from labelproof.gui.theme import apply_theme, system_is_light
 from labelproof.gui.widgets import (
     STRETCH,
+    Part,
     ShortLabel,
     button,
     column,
+    dispose,
     framed,
     label,
     row,
@@ -50,6 +55,9 @@ from labelproof.gui.widgets import (
     tooltip,
 )
 from labelproof.review import Review
+
+_DEMOS_ACROSS = 4
+_GALLERY_HINT = "Shift or Ctrl chooses several, for a verdict or an edit. Enter opens the image."
 
 
 class TriageProgress(QWidget):
@@ -84,9 +92,12 @@ class StartPage(QFrame):
 
         self.open_button = button("Open…", opening.ask_and_open, "primary")
         self.demo_buttons = {
-            task: button(text, partial(opening.open_demo, task)) for task, text in DEMOS.items()
+            task: button(tr(text), partial(opening.open_demo, task)) for task, text in DEMOS.items()
         }
-        demos = row(label("Try the demo", "title"), STRETCH, *self.demo_buttons.values(), spacing=8)
+        demos = QGridLayout()
+        demos.setSpacing(8)
+        for place, each in enumerate(self.demo_buttons.values()):
+            demos.addWidget(each, *divmod(place, _DEMOS_ACROSS))
         invitation = label("Drop ground truth, predictions and photos here", "heading")
         formats = label(
             "COCO, YOLO, VOC, CVAT, LabelMe, label maps and more, as files or folders", "muted"
@@ -105,7 +116,16 @@ class StartPage(QFrame):
         enter = QShortcut(Qt.Key.Key_Return, self.recent, context=Qt.ShortcutContext.WidgetShortcut)
         enter.activated.connect(lambda: opening.open(self._requests[self.recent.currentRow()]))
 
-        parts = title, 24, self._drop_zone, 18, demos, 18, self._recent_title, 6, self.recent
+        parts: tuple[Part, ...] = (
+            title,
+            24,
+            self._drop_zone,
+            18,
+            label(tr("Try a demo"), "title"),
+            6,
+            demos,
+        )
+        parts += 18, self._recent_title, 6, self.recent
         content = framed(column(*parts), "")
         content.setFixedWidth(640)
         self.setLayout(row(STRETCH, column(STRETCH, content, STRETCH, margins=(0, 16)), STRETCH))
@@ -125,10 +145,9 @@ class StartPage(QFrame):
         self._recent_title.setVisible(bool(self._requests))
 
 
-_GALLERY_HINT = "Shift or Ctrl chooses several. Q, W and U give a verdict. Enter opens the image."
-
-
 class MainWindow(QMainWindow):
+    closed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.is_light: bool = bool(settings().value("light", system_is_light(), bool))
@@ -170,8 +189,9 @@ class MainWindow(QMainWindow):
 
     def show_review(self, review: Review | None, title: str) -> None:
         earlier = self.open_session
-        self._close_page(keep=review)
-        self.setWindowTitle(f"{title}[*] – Labelproof" if review else "Labelproof[*]")
+        self._close_page()
+        self._title = title
+        self._actions.offer_tools(review)
         self.statusBar().setVisible(review is not None)
         if review is None:
             self._pages.setCurrentWidget(self.start_page)
@@ -184,7 +204,7 @@ class MainWindow(QMainWindow):
         self.statusBar().showMessage(message, 6000)
 
     def show_keys(self) -> None:
-        dialog = KeysDialog(self)
+        dialog = KeysDialog(self, self._actions.commands)
         dialog.exec()
         dialog.deleteLater()
 
@@ -200,6 +220,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.opening.close_review())
+        if event.isAccepted():
+            self.closed.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event)))
@@ -213,25 +235,27 @@ class MainWindow(QMainWindow):
         paths = dropped_paths(event)
         QTimer.singleShot(0, lambda: self.opening.ask_and_open(paths))  # let the drag's source go
 
-    def _close_page(self, keep: Review | None) -> None:
+    def _close_page(self) -> None:
         if page := self._page:
             self._page = None
             remember_view(page.session.view)
+            page.session.review.journal.on_problem = self._on_problem
             page.session.blockSignals(True)
             page.session.finish_refreshing()
-            review = page.session.review
-            let_go(page, None if review is keep else review, lambda: self._page is not None)
             Shiboken.delete(page.map_reader)  # the next page may have the same review to read
+            dispose(page)
             self._hint.clear()
 
     def _open_page(self, review: Review, earlier: Session | None) -> None:
-        self._actions.paint_icons()
         session = Session(review, earlier)
         if earlier is None:
             session.set_view(**remembered_view())
         self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
+        page.opened.splits.setEnabled(self.opening.can_reopen)
         self._actions.attach(page.canvas)
-        page.headline.task_chosen.connect(self.opening.switch_task)
+        page.opened.tasks.chosen.connect(self.opening.switch_task)
+        page.opened.protocols.chosen.connect(self.opening.switch_protocol)
+        page.opened.splits.chosen.connect(self.opening.switch_split)
         page.canvas.described.connect(self._describe)
         page.canvas.tool_changed.connect(self._follow)
         bar = page.errors.suppression
@@ -241,6 +265,7 @@ class MainWindow(QMainWindow):
         session.repair_requested.connect(self.repairing.preview)
         session.said.connect(self.say)
         session.refused.connect(self._actions.refuse)
+        self._on_problem = review.journal.on_problem
         review.journal.on_problem = lambda _: session.store_failed.emit()
         for signal in session.changed, session.selection_changed, session.view_changed:
             signal.connect(self._follow)
@@ -251,12 +276,26 @@ class MainWindow(QMainWindow):
         if self._page and self._page.canvas.isVisible():
             self._hint.setText(text)
 
+    def _name_window(self, review: Review | None) -> None:
+        """Its title says whether anything is unsaved, and where Save would write it."""
+        parts, is_modified = ["Labelproof"], review is not None and review.modified
+        if review:
+            keys = self.commands["save"].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            if places := ", ".join(map(str, save_targets(review))):
+                saving = tr("{keys} writes to {places}", keys=keys, places=places)
+            else:
+                saving = tr("{keys} asks where to write", keys=keys)
+            name = tr("{title} (unsaved)", title=self._title) if is_modified else self._title
+            parts[:0] = name, saving
+        self.setWindowTitle("[*]" + " – ".join(parts).replace("[*]", "[*][*]"))
+        self.setWindowModified(is_modified)
+
     def _follow(self) -> None:
         session = self.open_session
         if session and session.in_gesture:
             return  # no command applies before it ends
         self._actions.update()
-        self.setWindowModified(session is not None and session.review.modified)
+        self._name_window(session.review if session else None)
         if session:
             images = session.review.images
             if session.view.gallery:

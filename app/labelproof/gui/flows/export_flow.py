@@ -79,7 +79,7 @@ class ExportFlow(Flow):
         review = self.review
         panels.catch_up()
         table, last = panels.table, review.pair[-1].path
-        mixed = table and len(review.sets) > 2 and table.listing.models_of(table.errors) is not None
+        mixed = table and len(review.sets) > 2 and table.errors.models is not None
         listed = table and not mixed and f"{table.listing.title}, {len(table.order):,}"
         with self.reporting("The report could not be written."):
             self.run(dialog := ReportDialog(self.window, listed or None, None))
@@ -132,7 +132,7 @@ class ExportFlow(Flow):
         name = f"{Path(review.images.names[self.host.session.image]).stem}-overlay.png"
         with self.reporting("The picture could not be written."):
             path = self.ask_path("Export the canvas", review.pair[-1].path.with_name(name))
-            review.refuse_to_overwrite(path)
+            review.saver.refuse_to_overwrite(path)
             write_atomically(path, bytes(png.data().data()))
             self.host.say(f"Wrote {path}")
 

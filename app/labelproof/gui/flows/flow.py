@@ -11,12 +11,12 @@ from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
 from labelproof.gui.jobs import Cancelled, Result, breathe, run_job
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import message_box
+from labelproof.gui.widgets import dispose, message_box
 from labelproof.review import Review
 
 
 def unsaved_files(review: Review) -> str:
-    return " and ".join(dict.fromkeys(owner.path.name for owner in review.sets if owner.modified))
+    return ", ".join(dict.fromkeys(owner.path.name for owner in review.sets if owner.modified))
 
 
 class Host(Protocol):
@@ -67,7 +67,7 @@ class Flow:
 
     def run(self, dialog: QDialog) -> None:
         accepted = dialog.exec()
-        dialog.deleteLater()
+        dispose(dialog)
         if not accepted:
             raise Cancelled
 

@@ -12,13 +12,14 @@ from typing import Any
 
 from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import counted, tr
+from labelproof.demo import demo_request
 from labelproof.gui.flows.flow import Flow, Host, unsaved_files
 from labelproof.gui.flows.open_dialog import OpenDialog
 from labelproof.gui.flows.preview_dialog import PreviewDialog
 from labelproof.gui.flows.save_flow import SaveFlow
 from labelproof.gui.jobs import Cancelled
-from labelproof.gui.recent import Request, remember
+from labelproof.gui.recent import Request, remember, title_of
 from labelproof.gui.session import prepare
 from labelproof.review import Review, open_review
 from labelproof.review.store import places
@@ -50,10 +51,11 @@ def load(request: Request, progress: Progress, stored: bool = False) -> Review:
     review = open_review(
         *request.paths, review_file=_review_file(request) if stored else None, **options
     )
-    review.scanner.with_patches = any(TASKS[name].counts_pixels for name in review.tasks)
+    scanner = review.workspace.dataset.scanner
+    scanner.with_patches = any(TASKS[name].counts_pixels for name in review.tasks)
     deadline = time.monotonic() + _HEAD_START
-    while review.scanner.pending and time.monotonic() < deadline:
-        review.read_maps([*islice(review.scanner.pending, 16)], progress)
+    while scanner.pending and time.monotonic() < deadline:
+        review.read_maps([*islice(scanner.pending, 16)], progress)
     prepare(review, review.task, progress)
     return review
 
@@ -69,15 +71,6 @@ def try_each(choices: dict[str, Request], side: int, progress: Progress) -> dict
     return readings
 
 
-DEMOS = {
-    "boxes": "Detector",
-    "semantic": "Semantic",
-    "panoptic": "Panoptic",
-    "models": "Two models",
-    "annotators": "Annotators",
-}
-
-
 class OpenFlow(Flow):
     def __init__(self, host: Host, saving: SaveFlow) -> None:
         super().__init__(host)
@@ -85,6 +78,12 @@ class OpenFlow(Flow):
         self._request: Request | None = None
         self._demo_folder: TemporaryDirectory[str] | None = None
         self._title = ""
+        self._is_borrowed = False
+        """Whether the open review belongs to a program that goes on using it."""
+
+    @property
+    def can_reopen(self) -> bool:
+        return self._request is not None
 
     def ask_and_open(self, dropped: Sequence[Path] = ()) -> None:
         if len(dropped) == 1 and places.is_review_file(dropped[0]):
@@ -118,17 +117,7 @@ class OpenFlow(Flow):
         folder = TemporaryDirectory(prefix="labelproof-demo-")
 
         def write_and_load(progress: Progress) -> Review:
-            from labelproof.demo import write_demo
-
-            demo = write_demo(Path(folder.name), progress=progress)
-            paths = {
-                "semantic": [demo.semantic_truth, demo.semantic_predictions],
-                "panoptic": [demo.panoptic_truth, demo.panoptic_predictions],
-                "models": [demo.ground_truth, demo.second_predictions, demo.predictions],
-                "annotators": [demo.gold, *demo.annotators],
-            }.get(name, [demo.ground_truth, demo.predictions])
-            task = name if name in TASKS else "boxes"
-            options = {"images": demo.images, "task": task, "gold": name == "annotators"}
+            paths, options = demo_request(name, Path(folder.name), progress)
             return load(Request.of(paths, options), progress)
 
         with self.reporting("The demo could not be opened."):
@@ -140,6 +129,16 @@ class OpenFlow(Flow):
             )
             return
         folder.cleanup()
+
+    def borrow(self, review: Review) -> None:
+        def get_ready(progress: Progress) -> None:
+            review.read_maps(progress=progress)
+            prepare(review, review.task, progress)
+
+        with self.reporting(tr("The review could not be shown.")):
+            self.job(tr("Opening the review"), get_ready)
+            self._show(review, None, title_of([owner.name for owner in review.sets]))
+            self._is_borrowed = True
 
     def close_review(self) -> bool:
         with self.reporting("The review could not be closed."):
@@ -155,7 +154,28 @@ class OpenFlow(Flow):
             self.job(f"Scoring {task}", partial(prepare, self.review, task))
         self.host.show_review(self.review, self._title)
 
+    def switch_protocol(self, name: str) -> None:
+        def score(progress: Progress) -> None:
+            self.review.set_protocol(name, progress)
+            prepare(self.review, self.review.task, progress)
+
+        with self.reporting(tr("The files could not be scored by that protocol.")):
+            self.job(tr("Scoring by the {name} protocol", name=name), score)
+        if self._request:
+            options = self._request.options | {"protocol": self.review.protocol.name}
+            self._request = Request(self._request.paths, options)
+        self.host.show_review(self.review, self._title)
+
+    def switch_split(self, split: str) -> None:
+        """The edits of the other splits wait in the review file."""
+        assert self._request is not None
+        if not self.open(Request(self._request.paths, self._request.options | {"split": split})):
+            self.host.show_review(self.review, self._title)
+
     def _settle_edits(self) -> bool:
+        if self._is_borrowed:
+            self._saving.offer_to_save()
+            return False
         return self._saving.settle_edits(is_temporary=self._demo_folder is not None)
 
     def _read(self, request: Request) -> tuple[Request, Review]:
@@ -230,11 +250,11 @@ class OpenFlow(Flow):
     def _show(
         self, review: Review | None, request: Request | None, title: str, discard: bool = False
     ) -> None:
-        if self.host.open_session:
+        if self.host.open_session and not self._is_borrowed:
             if discard:
                 self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
             self.review.journal.release()
-        self._request, self._title = request, title
+        self._request, self._title, self._is_borrowed = request, title, False
         self.host.show_review(review, title)
         if self._demo_folder:
             self._demo_folder.cleanup()

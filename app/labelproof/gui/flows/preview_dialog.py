@@ -5,7 +5,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
+from labelproof.data.words import tr, tr_count
 from labelproof.gui.canvas.pane import PreviewPane
+from labelproof.gui.panels.explanations import figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, label, row
@@ -15,11 +17,20 @@ from labelproof.review import Review
 def _summary(review: Review) -> str:
     if review.predictions is None:
         faults = sum(f.count for f in review.findings if f.severity != "note")
-        return f"{len(review.ground_truth):,} labels, {faults:,} faults"
+        return tr(
+            "Labels: {labels:,}. Faults: {faults:,}.",
+            labels=len(review.ground_truth),
+            faults=faults,
+        )
+    count = review.counts["tp"]
+    if review.task_spec.counts_pixels:
+        agreeing = tr_count("{count:,} pixel agrees", "{count:,} pixels agree", count)
+    else:
+        agreeing = tr_count("{count:,} match", "{count:,} matches", count)
+    if review.blocking:
+        return agreeing
     name, value = next(iter(review.metrics.items()))
-    unit = "pixels agree" if review.task == "semantic" else "matches"
-    unit += f" from confidence {review.conf:g}" if "conf" in review.comparison.thresholds else ""
-    return f"{name} {number(value, 3)}, {review.counts['tp']:,} {unit}"
+    return f"{figure_title(name, review)} {number(value, 3)}, {agreeing}"
 
 
 class PreviewDialog(QDialog):

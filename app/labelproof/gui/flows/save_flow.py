@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, Q
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import counted, tr
 from labelproof.formats import EXPORTS
-from labelproof.formats.exporting.draft import Draft
+from labelproof.formats.exporting.conversion import Conversion
 from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.recent import Request, remember
 from labelproof.gui.widgets import STRETCH, button, column, label, row
-from labelproof.review import ObjectSet
+from labelproof.review import ObjectSet, Review
 from labelproof.review.store import places
 
 
@@ -95,6 +95,21 @@ _COPY, _STORE = "Save As…", "Save Review As…"
 _FAILED = "Saving failed. Your edits are still open."
 
 
+def sets_to_save(review: Review) -> list[ObjectSet]:
+    """What Save is about: the edited sets, or else repaired ones, or else labels without files."""
+    return (
+        [owner for owner in review.sets if owner.modified]
+        or [owner for owner in review.sets if owner.repaired]
+        or [owner for owner in review.sets[:1] if not owner.can_save]
+    )
+
+
+def save_targets(review: Review) -> list[Path]:
+    """Where Save writes the present edits or, without any, those to come."""
+    sets = [owner for owner in review.sets if owner.modified] or review.sets[:1]
+    return [*dict.fromkeys(owner.path for owner in sets if owner.can_save)]
+
+
 class SaveFlow(Flow):
     def settle_edits(self, is_temporary: bool) -> bool:
         """Ask about unsaved work before the review goes. Raises `Cancelled` to keep it open.
@@ -124,6 +139,17 @@ class SaveFlow(Flow):
                 self._store_as()
         return answer == "Discard"
 
+    def offer_to_save(self) -> None:
+        """Before a review goes back to the program that lent it, with its edits."""
+        self.window.setFocus()
+        self.host.session.end_gesture()
+        self.review.journal.flush()
+        if any(owner.modified and owner.can_save for owner in self.review.sets):
+            headline = tr("Save your edits to {names}?", names=unsaved_files(self.review))
+            details = tr("Either way, they stay in the review that your program holds.")
+            if self.ask(headline, details, save := tr("Save"), tr("Not Now")) == save:
+                self._save()
+
     def store_as(self) -> None:
         with self.reporting("The review could not be saved there. It is still open."):
             self._store_as()
@@ -148,8 +174,7 @@ class SaveFlow(Flow):
     def _save(self) -> None:
         review, written = self.review, []
         self.host.session.end_gesture()
-        edited = [owner for owner in review.sets if owner.modified]
-        for owner in edited or [owner for owner in review.sets if owner.repaired]:
+        for owner in sets_to_save(review):
             try:
                 if (in_place := self._save_in_place(owner)) is None:
                     self._save_as(owner)
@@ -163,6 +188,8 @@ class SaveFlow(Flow):
     def _save_in_place(self, owner: ObjectSet) -> list[Path] | None:
         """Returns the files that changed, or None if the user wants a copy instead."""
         name = owner.path.name
+        if not owner.can_save:
+            return None
         if owner.repaired and not owner.copy:
             headline = f"Write these repairs into {name}?"
             repairs = "\n".join(edit.name for edit in self.review.repairs.applied)
@@ -172,24 +199,28 @@ class SaveFlow(Flow):
             return self.job(f"Saving {name}", partial(self.review.save, True, owner))
         except LossySave as error:
             headline = f"The format of {name} cannot hold some of your edits."
-            self.ask(headline, "\n".join(error.losses), _COPY)
+            richer = EXPORTS[owner.richest_format].description
+            offer = tr("Nothing was written. This format can hold them: {format}.", format=richer)
+            self.ask(headline, "\n".join([*error.losses, "", offer]), _COPY)
         except LabelproofError as error:
             self.ask(_FAILED, str(error), _COPY)
         return None
 
     def _save_as(self, owner: ObjectSet) -> None:
-        review, latest = self.review, dict[tuple[int, str], Draft]()
+        review, latest = self.review, dict[tuple[int, str], Conversion]()
 
-        def drafted(number: int, format: str, progress: Progress) -> Draft:
+        def drafted(number: int, format: str, progress: Progress) -> Conversion:
             """The draft whose losses the dialog showed last is the one that is written."""
             if not (draft := latest.get((number, format))):
                 latest.clear()
-                latest[number, format] = draft = review.draft(review.sets[number], format, progress)
+                latest[number, format] = draft = review.saver.draft(
+                    review.sets[number], format, progress
+                )
             draft.progress = progress  # an earlier one may have been cancelled
             return draft
 
         self.read_maps()
-        choices = review.set_names, owner.number, owner.richest_format
+        choices = [each.name for each in review.sets], owner.number, owner.richest_format
         self.run(dialog := SaveAsDialog(self.window, *choices, lambda *at: drafted(*at).losses))
         owner, format = review.sets[dialog.sets.currentIndex()], dialog.format
         suffix, stem = EXPORTS[format].suffix, owner.path.stem.replace(".", "-")
@@ -197,10 +228,10 @@ class SaveFlow(Flow):
 
         def write(progress: Progress) -> None:
             draft = drafted(owner.number, format, progress)
-            review.save_draft(path, owner, draft, bool(suffix), progress)
+            review.saver.save_draft(path, owner, draft, bool(suffix), progress)
 
         try:
             self.job(f"Writing {path.name}", write)
         finally:
             self.host.session.note_change()
-        self.host.say(f"Wrote {path}")
+        self.host.say(tr("Wrote {path}. From now on, Save writes there.", path=path))

@@ -8,8 +8,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTabWidget
 
 from labelproof.data.arrays import Ints
+from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.explanations import EXPLANATIONS, heading
+from labelproof.gui.panels.explanations import explanation, figure_title, heading
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
 from labelproof.gui.theme import theme
@@ -19,7 +20,6 @@ from labelproof.metrics import comparison
 from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review import Review
-from labelproof.review.summaries import caption
 
 _EYE = 30  # pixels at the left of a class's row that toggle it
 
@@ -32,10 +32,10 @@ class Breakdown(QTabWidget):
         self.classes = ClassTable(session, self.scope)
         tabs: dict[str, ClassTable | SizeTable | Confusion | Totals] = {"Classes": self.classes}
         if session.scored:
-            if session.review.task == "semantic":
-                tabs["Confusion"] = Confusion(session)
-            else:
+            if session.has_sizes:
                 tabs["Sizes"] = SizeTable(session)
+            else:
+                tabs["Confusion"] = Confusion(session)
             tabs["Totals"] = Totals(session)
         self._tables = [*tabs.values()]
         for title, table in tabs.items():
@@ -61,7 +61,7 @@ class ClassTable(Table):
         if session.scored:
             figures = _figure_columns(review, lambda: self._values)
         else:
-            unit = "Pixels" if review.task == "semantic" else "Labels"
+            unit = "Pixels" if review.task_spec.counts_pixels else "Labels"
             figures = [number_column(unit, lambda: self._values["fn"], 9)]
         super().__init__([name, *figures], least=14.4)
         self.sort_by(int(session.scored), descending=False)  # worst first, or else by name
@@ -86,7 +86,7 @@ class ClassTable(Table):
         session = self._session
         if label in session.view.hidden_classes:
             return icon("eye-off", theme().faint)
-        if session.view.colour_by_class or session.shows_maps:
+        if session.view.colour_by_class or session.review.task_spec.scores_stuff:
             return icon("eye", class_colour(session.review, session.review.classes[label]))
         return icon("eye", theme().muted)
 
@@ -101,7 +101,7 @@ class ClassTable(Table):
     def _filter_class(self, index: QModelIndex) -> None:
         if not self._on_eye(index):
             label = int(self.order[index.row()])
-            self._session.filter_class(None if label == self._session.class_filter else label)
+            self._session.narrow(label=None if label == self._session.query.label else label)
 
 
 class SizeTable(Table):
@@ -121,13 +121,17 @@ class Totals(Table):
         self._review = session.review
         self._names: list[str] = []
         self._values: list[float | None] = []
-        width = 14 if session.shows_maps else 8
+        width = max(len(figure_title(name, self._review)) for name in ("", *self._review.metrics))
         super().__init__(
             [
-                Column("Metric", lambda i: caption(self._names[i]), width=width),
+                Column(
+                    "Metric",
+                    lambda i: figure_title(self._names[i], self._review),
+                    width=max(width + 1, 8),
+                ),
                 Column("Value", lambda i: number(self._values[i], 4), width=8, numeric=True),
                 Column("Change", self._since_opening, width=9, numeric=True),
-                Column("Meaning", lambda i: EXPLANATIONS[self._names[i]]),
+                Column("Meaning", lambda i: explanation(self._names[i], self._review)),
             ]
         )
 
@@ -145,15 +149,21 @@ class Confusion(Table):
         self._session = session
         self._cells: list[Ints] = []
         """The labelled class, the predicted class and the pixels of each."""
-        pixels = number_column("Pixels", lambda: self._cells[2], 9)
+        unit = tr("Pixels") if session.review.task_spec.counts_pixels else tr("Count")
+        pixels = number_column(unit, lambda: self._cells[2], 9)
         super().__init__([self._side("Labelled", 0), self._side("Predicted", 1), pixels], sort=2)
         self.empty_text = "No class is taken for another."
-        self.row_picked.connect(lambda i: session.filter_class(int(self._cells[0][i])))
+        self.row_picked.connect(lambda i: session.narrow(label=self._labelled(i)))
 
     def refresh(self) -> None:
         if not self._session.in_gesture:
             self._cells = list(self._session.review.comparison.confusion())
             self.show_rows((self._cells[0] != self._cells[1]).nonzero()[0])
+
+    def _labelled(self, index: int) -> int:
+        """The labelled class or, where nothing is labelled, the predicted one."""
+        labelled, predicted = (self._cells[part].item(index) for part in (0, 1))
+        return predicted if labelled == NOBODY else labelled
 
     def _side(self, title: str, part: int) -> Column:
         classes = self._session.review.classes
@@ -165,10 +175,10 @@ class Confusion(Table):
 
 
 def _figure_columns(review: Review, values: Callable[[], comparison.Table]) -> list[Column]:
-    large_counts = len(review.images) > 300 or review.task == "semantic"
+    large_counts = len(review.images) > 300 or review.task_spec.counts_pixels
 
     def figure(name: str) -> Column:
-        title, tip = heading(name, review.people)
+        title, tip = heading(name, review)
         width = 7.4 if large_counts and name in ("tp", "fp", "fn") else max(0.93 * len(title), 5.2)
         return number_column(title, lambda: values()[name], width, tip)
 

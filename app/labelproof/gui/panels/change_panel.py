@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QApplication, QFrame
 from labelproof.data.progress import Progress
 from labelproof.data.words import counted
 from labelproof.gui.jobs import Cancelled, Later
+from labelproof.gui.panels.explanations import figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, change, number
 from labelproof.gui.widgets import column, divider, label, row
 from labelproof.metrics.comparison import Figures
 from labelproof.review import ReviewObject
 from labelproof.review.change_log import LogEntry
-from labelproof.review.summaries import caption
 
 _RETRY = 100  # ms
 
@@ -50,9 +50,9 @@ class Changes(QFrame):
         self.caution = label(role="muted", wrap=True)
         self.caution.setContentsMargins(8, 3, 8, 3)
         self.setLayout(row(column(self.log, self.caution), divider(), self.figures, spacing=0))
-        self.figures.setVisible(session.scored)
         self._due = Later(self, self.refresh)
         session.rested.connect(self.refresh)
+        session.withheld_changed.connect(lambda: self._due.start(0))
 
     @property
     def count(self) -> int:
@@ -77,11 +77,14 @@ class Changes(QFrame):
             "scored. Those flatter it."
         )
         self.caution.setVisible(copied > 0)
+        self.figures.setVisible(session.scored and session.shows_figures)
         if session.scored:
             now = review.metrics | review.overall
             names = dict.fromkeys([*review.comparison.headline, *review.metrics])
             self._figures = [
-                _cells(name, original[name], now[name]) for name in names if name in now
+                _cells(figure_title(name, review), original[name], now[name])
+                for name in names
+                if name in now
             ]
             self.figures.show_rows(np.arange(len(self._figures)))
 
@@ -100,7 +103,7 @@ class Changes(QFrame):
 
     def _reveal(self, index: int) -> None:
         session, entry = self._session, self._log[index]
-        owner = session.review.sets[session.review.set_names.index(entry.set)]
+        owner = next(each for each in session.review.sets if each.name == entry.set)
         for target in (ReviewObject(owner, id_) for id_ in entry.objects[:1]):
             session.show_image(target.image_index)
             if target.deleted:
@@ -109,5 +112,5 @@ class Changes(QFrame):
                 session.reveal(target)
 
 
-def _cells(name: str, original: float | None, now: float | None) -> tuple[str, str, str, str]:
-    return caption(name), number(original, 3), number(now, 3), change(now, original)[0]
+def _cells(title: str, original: float | None, now: float | None) -> tuple[str, str, str, str]:
+    return title, number(original, 3), number(now, 3), change(now, original)[0]

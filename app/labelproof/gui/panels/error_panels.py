@@ -1,5 +1,7 @@
 """The panels along the bottom: the lists of errors with their filters, findings and changes."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
@@ -9,7 +11,7 @@ from labelproof.data.words import counted
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.panels.change_panel import Changes
 from labelproof.gui.panels.error_table import ErrorTable
-from labelproof.gui.panels.filters import COMMENTED, ErrorFilters
+from labelproof.gui.panels.filters import ErrorFilters
 from labelproof.gui.panels.finding_table import FindingTable
 from labelproof.gui.panels.listings import Listing, listings_of, picked_listing
 from labelproof.gui.session import Session
@@ -17,7 +19,7 @@ from labelproof.gui.tables import number
 from labelproof.gui.widgets import button, column, framed, label, row
 from labelproof.metrics.outcomes import Errors
 from labelproof.review.repairs import TUNING_WARNING, Suppression
-from labelproof.review.watching import Watch
+from labelproof.review.workspace import Watch
 
 
 class SuppressionBar(QFrame):
@@ -81,14 +83,11 @@ class ErrorPanels(QFrame):
         self._panels: list[Panel] = []
         self._listed: dict[ErrorTable, Errors] = {}
         """Before filtering, and until an object or a threshold changes."""
-        self._watch = Watch(review)
+        self._watch = Watch(review.workspace)
         self.suppression = SuppressionBar(session, self)
         for listing in listings_of(review):
             self._add_table(listing)
-        model = review.pair[-1]
-        self.suppression.setVisible(
-            "duplicates" in self.tables and model.is_model and not model.annotations.is_map
-        )
+        self.suppression.setVisible(session.scored and review.comparison.can_suppress)
         self.findings, self.changes = FindingTable(session), Changes(session)
         for panel in self.findings, self.changes:
             self._add(panel, panel)
@@ -96,7 +95,7 @@ class ErrorPanels(QFrame):
         self.changes.cancelled.connect(self._leave_tab)
         self.filters.kinds.activated.connect(self._choose_kind)
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
-        for signal in self.filters.changed, self.tabs.currentChanged, session.filter_changed:
+        for signal in self.filters.scope.chosen, self.tabs.currentChanged, session.filter_changed:
             signal.connect(self.refresh_all)
         self.tabs.currentChanged.connect(self._follow_selection)
         session.refreshed.connect(self.refresh)
@@ -226,7 +225,7 @@ class ErrorPanels(QFrame):
             elif table is not front and table.length >= _LONG:
                 self._count(table)
         findings = self.findings
-        findings.refresh(image, session.class_filter, session.size_filter)
+        findings.refresh(replace(session.query, image=image, verdicts=None, commented=None))
         self._set_count(findings, "Format", len(session.review.findings), len(findings.order))
         self._set_title(self.changes, f"Changes  {self.changes.count:,}")
         self._arrange()
@@ -244,13 +243,9 @@ class ErrorPanels(QFrame):
             self._listed[table] = listing.errors(self.filters.image)
         errors = self._listed[table]
         table.length = len(errors)
-        rows = errors.matching(session.class_filter, session.size_filter)
+        rows = listing.fitting(errors, session.query)
         if table.kind is not None:
             rows = rows[listing.kinds_of(errors)[rows] == table.kind]
-        if (verdict := self.filters.verdicts.currentData()) == COMMENTED:
-            rows = rows[listing.comments(errors)[rows] > 0]
-        elif verdict is not None:
-            rows = rows[listing.verdicts(errors)[rows] == verdict]
         self._set_count(table, listing.title, len(errors), len(rows))
         return errors, rows
 

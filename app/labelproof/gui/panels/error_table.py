@@ -4,16 +4,16 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from labelproof.data.arrays import Bytes, Ints
+from labelproof.data.words import tr
 from labelproof.gui.icons import comment_icon, object_swatch, verdict_caption, verdict_icon
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
 from labelproof.gui.tables import NOTHING, Column, Table, alphabetical, number_column
-from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.review import ReviewObject
-from labelproof.review.triage import VERDICTS
+from labelproof.review.notes import VERDICTS
 
 _SIZES = *SIZE_NAMES, NOTHING
 _STRENGTH = "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
@@ -40,11 +40,12 @@ class ErrorTable(Table):
         self._reasons: dict[int, str] = {}
         self._is_outdated = False
         """Until the rows follow a change, asking for a new reason would score that change."""
-        columns = [each for each in self._columns() if each.title not in self._hidden()]
-        titles: list[str | None] = [each.title for each in columns]
-        super().__init__(
-            columns, titles.index(listing.sort) if listing.sort in titles else None, multi=True
-        )
+        columns = self._columns()
+        for name in self._hidden():
+            del columns[name]
+        names = [*columns]
+        sort = names.index(listing.sort) if listing.sort in columns else None
+        super().__init__([*columns.values()], sort, multi=True)
         self.picked.connect(self.choose)
         self.resorted.connect(self.follow_selection)
         session.changed.connect(self._outdate)
@@ -105,9 +106,9 @@ class ErrorTable(Table):
     def selected(self) -> Ints:
         """The rows of the selected objects or regions."""
         session, errors = self._session, self.errors
-        if isinstance(errors, Regions):
-            return session.rows_of_region(errors)
-        models, chosen = self.listing.models_of(errors), np.zeros(len(errors), bool)
+        if errors.are_regions:
+            return session.rows_of_regions(errors)
+        models, chosen = errors.models, np.zeros(len(errors), bool)
         for owner in session.selected_sets:
             ids = [target.id for target in session.selection if target.owner is owner]
             own = errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids)
@@ -126,7 +127,7 @@ class ErrorTable(Table):
             self.reveal(int(rows[0]))
             return
         errors, review = self.errors[np.array(rows, np.int64)], self._session.review
-        models = self.listing.models_of(errors)
+        models = errors.models
         others = review.pair[-1].number if models is None else models
         numbers = np.where(errors.side == TRUTH, review.ground_truth.number, others).tolist()
         owners = map(review.sets.__getitem__, numbers)
@@ -138,7 +139,7 @@ class ErrorTable(Table):
         if not session.choose(self.listing.model_of(errors, index)):
             return
         target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
-        session.reveal(target, errors.seed.item(index) if isinstance(errors, Regions) else None)
+        session.reveal(target, errors.seed_of(index))
         self.visited.emit()
 
     def reason(self, index: int) -> str:
@@ -156,20 +157,25 @@ class ErrorTable(Table):
         return np.flatnonzero(self.errors.keys == key)
 
     def _hidden(self) -> set[str]:
-        review = self._session.review
-        by_task = {"semantic": {"Conf.", "IoU", "Size"}, "panoptic": {"Conf.", "Size"}}
-        return (
-            by_task.get(review.task, {"Pixels"})
-            | self.listing.hidden
-            | ({"Strength"} - {self.listing.sort})
-            | ({"Conf."} if review.roles.are_peers else set())
+        session, listing = self._session, self.listing
+        thresholds, of_maps = (
+            session.review.comparison.thresholds,
+            session.review.task_spec.scores_stuff,
         )
+        applies = {
+            "score": session.review.roles.has_confidence and not of_maps,
+            "strength": listing.sort == "strength",
+            "iou": "iou" in thresholds,
+            "size": session.has_sizes and not of_maps,
+            "pixels": of_maps,
+        }
+        return listing.hidden | {name for name, shown in applies.items() if not shown}
 
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> dict[str, Column]:
         review, listing = self._session.review, self.listing
         names, classes = review.images.names, review.classes
-        return [
-            Column(
+        return {
+            "verdict": Column(
                 "✓",
                 lambda i: verdict_caption(VERDICTS[self.verdicts[i]], review),
                 lambda: self.verdicts,
@@ -178,50 +184,57 @@ class ErrorTable(Table):
                 tip="Your verdict",
                 icon_only=True,
             ),
-            Column(
-                "Kind",
+            "kind": Column(
+                tr("Kind"),
                 lambda i: listing.caption(self.errors, i),
                 lambda: listing.kinds_of(self.errors),
                 19,
                 icon=lambda i: object_swatch(self.errors.side[i], self.errors.kind[i]),
             ),
-            Column(
-                "Class",
+            "class": Column(
+                tr("Class"),
                 lambda i: classes[self.errors.label[i]],
                 lambda: alphabetical(classes)[self.errors.label],
                 12,
             ),
-            number_column("Conf.", lambda: self.errors.score, 7, "The prediction's confidence"),
-            number_column(
-                "Strength",
+            "score": number_column(
+                tr("Conf."), lambda: self.errors.score, 7, "The prediction's confidence"
+            ),
+            "strength": number_column(
+                tr("Strength"),
                 lambda: getattr(self.errors, "strength", self.errors.score),
                 10,
                 _STRENGTH,
             ),
-            number_column("IoU", lambda: self.errors.iou, 6, "With the object in the reason"),
-            Column(
-                "Size",
+            "iou": number_column(
+                review.task_spec.measure,
+                lambda: self.errors.iou,
+                6,
+                "With the object in the reason",
+            ),
+            "size": Column(
+                tr("Size"),
                 lambda i: _SIZES[size_classes(self.errors.area[i])],
                 lambda: self.errors.area,
                 9,
             ),
-            Column(
-                "Pixels",
+            "pixels": Column(
+                tr("Pixels"),
                 lambda i: f"{self.errors.area[i]:,.0f}",
                 lambda: self.errors.area,
                 10,
                 numeric=True,
             ),
-            Column(
-                "Image",
+            "image": Column(
+                tr("Image"),
                 lambda i: names[self.errors.image[i]],
                 lambda: self._session.image_order[self.errors.image],
                 17,
             ),
-            Column(
-                "Reason",
+            "reason": Column(
+                tr("Reason"),
                 self.reason,
                 icon=lambda i: comment_icon() if listing.note(self.errors, i).comment else None,
                 tip="" if review.roles.are_peers else _NUMBERS,
             ),
-        ]
+        }

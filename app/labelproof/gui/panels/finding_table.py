@@ -12,8 +12,8 @@ from labelproof.gui.icons import icon
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.theme import theme
-from labelproof.metrics.protocols import size_classes
 from labelproof.review import ReviewObject
+from labelproof.review.selection import Query
 
 
 class FindingTable(Table):
@@ -45,11 +45,11 @@ class FindingTable(Table):
         self.doubleClicked.connect(self._offer_repair)
         self.row_picked.connect(self._reveal)
 
-    def refresh(self, image: int | None, label: int | None, size: int | None) -> None:
+    def refresh(self, query: Query) -> None:
         """Findings about whole files show only while no filter on objects is set."""
         self._findings = self._session.review.findings
-        self._objects = [self._fitting(finding, image, label, size) for finding in self._findings]
-        filtered = (image, label, size) != (None, None, None)
+        self._objects = [self._fitting(finding, query) for finding in self._findings]
+        filtered = query != Query()
         counts = [
             len(objects) if filtered else finding.count
             for finding, objects in zip(self._findings, self._objects, strict=True)
@@ -76,20 +76,11 @@ class FindingTable(Table):
         self.highlight([index])
         self._reveal(index)
 
-    def _fitting(
-        self, finding: Finding, image: int | None, label: int | None, size: int | None
-    ) -> Ints:
-        rows, pairing = finding.objects, self._session.review.comparison.pairing
-        if finding.side is None:
+    def _fitting(self, finding: Finding, query: Query) -> Ints:
+        rows, review = finding.objects, self._session.review
+        if finding.side is None or query == Query():
             return rows
-        objects = pairing.sides[finding.side].objects
-        if image is not None:
-            rows = rows[objects.image[rows] == image]
-        if label is not None:
-            rows = rows[objects.label[rows] == label]
-        return (
-            rows if size is None else rows[size_classes(pairing.areas(finding.side, rows)) == size]
-        )
+        return rows[query.rows(review, review.comparison.listed(finding.side, rows))]
 
     def _reveal(self, index: int, object_id: int | None = None) -> None:
         side, ids = self._findings[index].side, self._objects[index]

@@ -6,8 +6,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
+from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.explanations import EXPLANATIONS, heading
+from labelproof.gui.panels.explanations import explanation, heading
 from labelproof.gui.panels.filters import ClassFilter
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, number_column
@@ -23,14 +24,13 @@ class ImageList(QFrame):
         super().__init__()
         self._session = session
         names = session.review.images.names
-        self._folded_names = [name.casefold() for name in names]
         self._by_name = session.image_order
         self._tally = self._count()
 
         name = Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)
         self.table = Table([name, *self._figure_columns()])
         self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self.table.empty_text = "No image fits the search and the class."
+        self.table.empty_text = tr("No image fits the search and the filters.")
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.classes = ClassFilter(session)
         self.order = Segmented(["Worst first", "By name"])
@@ -65,8 +65,17 @@ class ImageList(QFrame):
         session = self._session
         self._tally = tally = self._count()
         text = self.search.text().strip().casefold()
-        fits = np.array([text in name for name in self._folded_names], bool)
-        if session.class_filter is not None:
+        fits = session.query.images(session.review)
+        if text:
+            fits &= np.array(
+                [text in name.casefold() for name in session.review.images.names], bool
+            )
+        if session.query.attribute is not None:
+            truth = session.review.ground_truth.annotations
+            rows = truth.existing_rows()
+            rows = rows[session.query.has_attribute(truth.objects)[rows]]
+            fits &= np.bincount(truth.objects.image[rows], minlength=len(fits)) > 0
+        if session.query.label is not None:
             fits &= tally.tp + tally.fp + tally.fn > 0
         rows = np.argsort(self._by_name)
         rows = rows[fits[rows]]
@@ -84,20 +93,20 @@ class ImageList(QFrame):
             return number_column(title, lambda: getattr(self._tally, name), width, tip)
 
         if not self._session.scored:
-            return [figure("fn", "Pixels" if review.task == "semantic" else "Labels", "", 8)]
-        if review.task == "semantic":
+            return [figure("fn", "Pixels" if review.task_spec.counts_pixels else "Labels", "", 8)]
+        if review.task_spec.counts_pixels:
             return [
-                figure("recall", "Right", EXPLANATIONS["pixel_accuracy"], 6),
+                figure("recall", "Right", explanation("pixel_accuracy", review), 6),
                 figure("fn", "Wrong", "Labelled pixels that are predicted as something else", 8),
             ]
-        return [figure(name, *heading(name, review.people), 4.5) for name in ("tp", "fp", "fn")]
+        return [figure(name, *heading(name, review), 4.5) for name in ("tp", "fp", "fn")]
 
     def _tick(self, image: int) -> QIcon | None:
         done = image in self._session.review.triage.reviewed
         return icon("check-circle", theme().good) if done else None
 
     def _count(self) -> Tally:
-        return self._session.review.comparison.by_image(self._session.class_filter)
+        return self._session.review.comparison.by_image(self._session.query.label)
 
     def _note_rescored(self) -> None:
         self._order_is_stale = True

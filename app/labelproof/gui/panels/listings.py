@@ -8,17 +8,14 @@ import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.progress import Progress
-from labelproof.gui.view import MAP_TASKS
+from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
-from labelproof.metrics.versus.errors import SetErrors
 from labelproof.review import ObjectSet, Review, ReviewObject
-from labelproof.review.corrections import correction_for
-from labelproof.review.triage import Note, Verdict
+from labelproof.review.notes import Note, Verdict
+from labelproof.review.selection import Query
 
 
 @dataclass(eq=False)
@@ -62,47 +59,45 @@ class Listing:
     def correction(self, errors: Errors, index: int) -> str:
         """What the verdict that the label is wrong would do."""
         with self.review.choosing(self.model_of(errors, index)):
-            return correction_for(self.review, errors, index).caption
+            return self.review.triage.corrections.of(errors, index).caption
 
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
-        with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
+        with self.review.history.step(verdict or "clear_verdict"):
             for rows in self.by_model(errors):
                 self.review.triage.judge(errors[rows], verdict, progress)
 
     def verdicts(self, errors: Errors) -> Bytes:
-        return self._from_triage(errors, self.review.triage.verdicts_for)
-
-    def comments(self, errors: Errors) -> Bytes:
-        return self._from_triage(errors, self.review.triage.comments_for)
+        if errors.models is None:
+            return self.review.triage.verdicts_for(errors)
+        column = np.zeros(len(errors), np.uint8)
+        for rows in self.by_model(errors):
+            column[rows] = self.review.triage.verdicts_for(errors)[rows]
+        return column
 
     def note(self, errors: Errors, index: int) -> Note:
         with self.review.choosing(self.model_of(errors, index)):
             return self.review.triage.note_on(errors, index)
 
-    def models_of(self, errors: Errors) -> Ints | None:
-        """The number of the set that each row is about, in a list that mixes several."""
-        return errors.set if isinstance(errors, SuspectList | SetErrors) else None
+    def fitting(self, errors: Errors, query: Query) -> Ints:
+        if errors.models is None:
+            return query.rows(self.review, errors)
+        fits = np.zeros(len(errors), bool)
+        for rows in self.by_model(errors):
+            fits[rows[query.rows(self.review, errors[rows])]] = True
+        return fits.nonzero()[0]
 
     def model_of(self, errors: Errors, index: int) -> ObjectSet:
-        models = self.models_of(errors)
+        models = errors.models
         return self.review.pair[-1] if models is None else self.review.sets[models.item(index)]
 
     def by_model(self, errors: Errors) -> Iterator[Ints]:
         """The rows about each set, which is the chosen one meanwhile."""
-        if (models := self.models_of(errors)) is None:
+        if (models := errors.models) is None:
             yield np.arange(len(errors))
             return
         for number in np.unique(models).tolist():
             with self.review.choosing(self.review.sets[number]):
                 yield (models == number).nonzero()[0]
-
-    def _from_triage(self, errors: Errors, read: Callable[[Errors], Bytes]) -> Bytes:
-        if self.models_of(errors) is None:
-            return read(errors)
-        column = np.zeros(len(errors), np.uint8)
-        for rows in self.by_model(errors):
-            column[rows] = read(errors)[rows]
-        return column
 
 
 class SuspectListing(Listing):
@@ -124,7 +119,7 @@ class SuspectListing(Listing):
 
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
         triage, suspects = self.review.triage, self.review.suspects
-        with self.review.history.step(verdict.caption if verdict else "Clear the verdict"):
+        with self.review.history.step(verdict or "clear_verdict"):
             for rows in self.by_model(errors):
                 triage.record(triage.subjects(errors[rows]), verdict)
             for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
@@ -134,50 +129,44 @@ class SuspectListing(Listing):
 
 
 def listings_of(review: Review) -> list[Listing]:
-    comparison, people = review.comparison, review.people
-    by_size = review.task in MAP_TASKS
-    repeats = Kind.DUPLICATE, Kind.DUPLICATE_LABEL
-    listings = []
-    if review.predictions is not None:
-        listings += [
-            Listing(
-                review,
-                "false_positives",
-                "Extra" if people else "False positives",
-                lambda c, image: c.false_positives(image),
-                comparison.false_positive_kinds,
-                "Pixels" if by_size else "Image" if people else "Conf.",
-            ),
-            Listing(
-                review,
-                "misses",
-                "Missing" if people else "Misses",
-                lambda c, image: c.misses(image),
-                comparison.miss_kinds,
-                "Pixels" if by_size else "Image",
-                {"Conf."},
-            ),
-        ]
-    if review.predictions is not None and isinstance(comparison, PeopleComparison):
-        listings += [
-            Listing(review, "loose", "Loose fit", _loose_fits, [Kind.LOOSE_FIT]),
-            Listing(review, "attributes", "Attributes", _other_attributes, [Kind.ATTRIBUTES]),
-        ]
-    if not by_size:
-        listings.append(
-            Listing(
-                review, "duplicates", "Duplicates", lambda c, i: c.duplicates(i), repeats, "Conf."
-            )
+    """Those that the comparison names, and the suspects."""
+    comparison, peers = review.comparison, review.roles.are_peers
+    by_size = "pixels" if review.task_spec.scores_stuff else None
+    # By the method that reads it: title, kinds, and the column to sort by.
+    known: dict[str, tuple[str, Sequence[Kind], str | None]] = {
+        "false_positives": (
+            tr("Extra") if peers else tr("False positives"),
+            comparison.false_positive_kinds,
+            by_size or ("image" if peers else "score"),
+        ),
+        "misses": (
+            tr("Missing") if peers else tr("Misses"),
+            comparison.miss_kinds,
+            by_size or "image",
+        ),
+        "loose_fits": (tr("Loose fit"), [Kind.LOOSE_FIT], None),
+        "attribute_differences": (tr("Attributes"), [Kind.ATTRIBUTES], None),
+        "duplicates": (tr("Duplicates"), [Kind.DUPLICATE, Kind.DUPLICATE_LABEL], "score"),
+    }
+
+    def listing(name: str) -> Listing:
+        title, kinds, sort = known[name]
+        hidden = {"score"} if name == "misses" else set()
+        return Listing(
+            review, name, title, lambda c, image: getattr(c, name)(image), kinds, sort, hidden
         )
+
+    is_scored = review.predictions is not None
+    listings = [listing(name) for name in comparison.lists if is_scored or name == "duplicates"]
     if not review.suspects.obstacle:
         listings.append(
             SuspectListing(
                 review,
                 "suspects",
-                "Suspects",
+                tr("Suspects"),
                 lambda _, image: on_image(review.suspects.ranked(), image),
-                sort="Strength",
-                hidden={"Conf.", "IoU"},
+                sort="strength",
+                hidden={"score", "iou"},
                 prepare=review.suspects.ranked,
             )
         )
@@ -188,7 +177,7 @@ def picked_listing(review: Review, picked: Errors, title: str) -> Listing:
     """Objects that were chosen elsewhere, in a plot say, as they are from now on."""
 
     def read(comparison: Comparison, image: int | None) -> Errors:
-        if isinstance(picked, Regions):
+        if picked.are_regions:
             now = comparison.all_errors()
             return on_image(now[np.isin(now.keys, picked.keys)], image)
         parts = []
@@ -209,13 +198,3 @@ def on_image(errors: Errors, image: int | None) -> Errors:
 def _suspects(errors: Errors) -> SuspectList:
     assert isinstance(errors, SuspectList)
     return errors
-
-
-def _loose_fits(comparison: Comparison, image: int | None) -> Errors:
-    assert isinstance(comparison, PeopleComparison)
-    return comparison.loose_fits(image)
-
-
-def _other_attributes(comparison: Comparison, image: int | None) -> Errors:
-    assert isinstance(comparison, PeopleComparison)
-    return comparison.attribute_differences(image)

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.objects import Flag
-from labelproof.data.words import counted
-from labelproof.gui.icons import object_swatch, swatch
+from labelproof.data.words import counted, tr, tr_count
+from labelproof.gui.icons import comment_icon, object_swatch, swatch
+from labelproof.gui.panels.attribute_editor import AttributeEditor
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
@@ -21,8 +22,8 @@ from labelproof.review import ReviewObject
 
 _ACTIONS = "adopt", "change_class", "crowd", "delete"
 _NUMBERS = {
-    False: "Each set numbers its own objects: L#12 is a label, and P#12 a prediction.",
-    True: "Each set numbers its own objects: S#12 is of the solid set, and D#12 of the dashed one.",
+    False: "Objects go by the ids of their files: L#12 is a label, and P#12 a prediction.",
+    True: "Objects go by the ids of their files: S#12 is solid, and D#12 is dashed.",
 }
 
 
@@ -36,7 +37,7 @@ class ObjectList(QFrame):
         self._kind: Ints
         self._score: Floats
         self._iou: Floats
-        self._sides = ("solid", "dashed") if session.review.people else ("label", "pred.")
+        self._sides = ("solid", "dashed") if session.review.roles.are_peers else ("label", "pred.")
         classes = session.review.classes
         columns = [
             Column(
@@ -44,17 +45,24 @@ class ObjectList(QFrame):
                 self._caption,
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
-                tip=_NUMBERS[session.review.people] if session.scored else "",
+                tip=_NUMBERS[session.review.roles.are_peers] if session.scored else "",
             )
         ]
         if session.scored:
             columns += [
-                Column("Outcome", self._outcome, lambda: self._kind, 18),
+                Column("Outcome", self._outcome, lambda: self._kind, 18, icon=self._comment_mark),
                 number_column("Conf.", lambda: self._score, 6.5, "The prediction's confidence"),
-                number_column("IoU", lambda: self._iou, 6, "With its match, or the closest object"),
+                number_column(
+                    session.review.task_spec.measure,
+                    lambda: self._iou,
+                    6,
+                    "With its match, or the closest object",
+                ),
             ]
         self.table = Table(columns, multi=True)
-        self.table.setColumnHidden(2, session.shows_maps or session.review.people)
+        task, roles = session.review.task_spec, session.review.roles
+        self.table.setColumnHidden(2, task.scores_stuff or not roles.has_confidence)
+        self.table.setColumnHidden(3, not (session.has_sizes or task.compares_pixels))
         self.table.empty_text = "Nothing on this image. The tools beside it add labels."
         self._count = ShortLabel("muted")
 
@@ -65,7 +73,8 @@ class ObjectList(QFrame):
         heading = row(self._name, self._geometry)
         heading.setStretchFactor(self._name, 1)
         buttons = row(*(tool_button(actions[name], True) for name in _ACTIONS), STRETCH, spacing=2)
-        parts = heading, self.reason, buttons, 2, verdicts
+        self.attributes = AttributeEditor(session)
+        parts = heading, self.reason, self.attributes, buttons, 2, verdicts
         card = framed(column(*parts, margins=(10, 7), spacing=3), "card")
         title = row(label("This image", "title"), self._count, margins=(10, 8))
         title.setStretchFactor(self._count, 1)
@@ -79,6 +88,7 @@ class ObjectList(QFrame):
         session.image_changed.connect(self.refresh)
         session.selection_changed.connect(self._follow_selection)
         self.refresh()
+        self.attributes.refresh()
 
     def refresh(self) -> None:
         review, parts = self._session.review, []
@@ -94,7 +104,7 @@ class ObjectList(QFrame):
         self.table.show_rows(np.arange(len(self._id)))
         nouns = "label", "prediction"
         counts = [
-            f"{len(rows):,} by {owner.name}" if review.people else counted(len(rows), noun)
+            f"{len(rows):,} by {owner.name}" if review.roles.are_peers else counted(len(rows), noun)
             for (rows, *_), owner, noun in zip(parts, review.pair, nouns, strict=False)
         ]
         self._count.setText(", ".join(counts))
@@ -105,20 +115,26 @@ class ObjectList(QFrame):
 
     def _caption(self, index: int) -> str:
         letter = self._sides[self._side[index]][0].upper() if self._session.scored else ""
-        return f"{self._session.review.classes[self._label[index]]} {letter}#{self._id[index]}"
+        target = self._object(index)
+        return f"{target.label} {letter}#{target.cited}"
 
     def _icon(self, index: int) -> QIcon:
         if self._session.scored:
             return object_swatch(self._side[index], self._kind[index])
         return swatch(class_colour(self._session.review, self._object(index).label), "solid")
 
+    def _comment_mark(self, index: int) -> QIcon | None:
+        triage = self._session.review.triage
+        note = triage.notes.get(triage.subject(self._object(index)))
+        return comment_icon() if note and note.comment else None
+
     def _outcome(self, index: int) -> str:
-        if self._session.review.task == "semantic" and self._kind[index] == Kind.MATCH:
+        if self._session.review.task_spec.counts_pixels and self._kind[index] == Kind.MATCH:
             return "Labelled" if self._side[index] == TRUTH else "Predicted"
         match = self._object(index).match
         if match is None:
             return Kind(self._kind[index]).caption
-        return f"Match: {self._sides[1 - self._side[index]]} #{match.id}"
+        return f"Match: {self._sides[1 - self._side[index]]} #{match.cited}"
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
@@ -126,10 +142,12 @@ class ObjectList(QFrame):
         keys = [error_key(t.owner.side, t.id) for t in selection if t.owner in pair]
         self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0])
         texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
-        if len(selection) == 1:
+        if (count := self._session.selection_size) == 1:
             texts = self._explain(selection[0])
-        elif selection:
-            texts = f"{len(selection):,} objects", "", "Edits apply to all of them."
+        elif count:
+            images = len({target.image_index for target in selection})
+            spread = tr_count("on {count:,} image", "on {count:,} images", images)
+            texts = tr("{count:,} selected", count=count), spread, tr("Edits apply to all of them.")
         for widget, text in zip((self._name, self._geometry, self.reason), texts, strict=True):
             widget.setText(text)
 
@@ -137,16 +155,20 @@ class ObjectList(QFrame):
         left, top, right, bottom = target.box
         if region := self._session.region:
             return "Wrong region", "", region.reason
-        size, name = f"{right - left:.0f} × {bottom - top:.0f} px", f"{target.label} #{target.id}"
+        size, name = (
+            f"{right - left:.0f} × {bottom - top:.0f} px",
+            f"{target.label} #{target.cited}",
+        )
+        size = size if self._session.has_sizes or target.has_mask else ""
         if not self._session.scored:
             return name, size, ", ".join(target.owner.source.locate(target.id))
-        measured = self._session.review.task != "boxes" and not self._session.in_gesture
+        measured = self._session.review.task_spec.compares_pixels and not self._session.in_gesture
         if measured and (boundary := target.boundary_iou) is not None:
             size = f"Boundary IoU {boundary:.2f}"
         is_truth = target.owner.side == TRUTH
         role = "Label" if is_truth else "Prediction"
         if target.kind >= FIRST_ERROR:
             role = "Missed" if is_truth else "False positive"
-        if self._session.review.people:
+        if self._session.review.roles.are_peers:
             role = target.owner.name
         return f"{role}: {name}", size, target.reason

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QWheelEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
+from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag
-from labelproof.data.words import counted
-from labelproof.gui.panels.explanations import EXPLANATIONS
+from labelproof.data.words import counted, tr
+from labelproof.gui.panels.explanations import explanation, figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import change, number
 from labelproof.gui.widgets import (
     STRETCH,
     Choice,
-    Segmented,
+    ShortLabel,
     button,
     column,
     framed,
@@ -26,7 +27,8 @@ from labelproof.gui.widgets import (
     slider,
     tooltip,
 )
-from labelproof.review.summaries import caption
+from labelproof.review import Review
+from labelproof.tasks import TASKS
 
 
 class SetChooser(QWidget):
@@ -39,7 +41,7 @@ class SetChooser(QWidget):
         against = label("against", "muted")
         self.setLayout(row(self.other, against, self.truth))
         for choice, sets in (
-            (self.other, review.sets[not review.people :]),
+            (self.other, review.sets[not review.roles.are_peers :]),
             (self.truth, review.sets),
         ):
             for owner in sets:
@@ -47,7 +49,7 @@ class SetChooser(QWidget):
             choice.view().setMinimumWidth(choice.view().sizeHintForColumn(0) + 30)
             choice.activated.connect(self._choose)
         for part in against, self.truth:
-            part.setVisible(review.people)
+            part.setVisible(review.roles.are_peers)
         session.pair_changed.connect(self._show_pair)
         self._show_pair()
 
@@ -65,11 +67,11 @@ class SetChooser(QWidget):
 
 
 class Figure(QWidget):
-    def __init__(self, name: str) -> None:
-        tip = f"{EXPLANATIONS[name]}\nThe arrow is the change since the review began."
+    def __init__(self, name: str, review: Review) -> None:
+        tip = f"{explanation(name, review)}\nThe arrow is the change since the review began."
         super().__init__(toolTip=tooltip(tip))
         self.value, self.change = label(role="figure"), label(role="good")
-        title = label(caption(name), "caption")
+        title = label(figure_title(name, review), "caption")
         self.setLayout(column(row(title, self.change, STRETCH, spacing=4), self.value))
         digit = self.fontMetrics().horizontalAdvance("0")
         width = max(title.sizeHint().width() + 8 * digit, 12 * digit)
@@ -99,23 +101,23 @@ class Threshold(QWidget):
 
 
 class Headline(QFrame):
-    task_chosen = Signal(str)
-
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         review = session.review
         known = review.metrics | review.overall if session.scored else {}
-        self.figures = {name: Figure(name) for name in review.comparison.headline if name in known}
+        self.figures = {
+            name: Figure(name, review) for name in review.comparison.headline if name in known
+        }
         self.progress = QProgressBar(textVisible=False)
         self._progress_text = label(role="caption")
         self._scoring = framed(column(self._progress_text, self.progress, spacing=6), "")
-        self._task_names = tasks = review.tasks
-        self.tasks = Segmented(task.capitalize() for task in tasks)
-        self.tasks.chosen.connect(lambda index: self.task_chosen.emit(tasks[index]))
         tip = "Predictions under this are neither shown nor counted. AP always uses them all."
         self.confidence = Threshold("Confidence", review.conf, 0, 100, tip)
-        self.iou = Threshold("Match IoU", review.iou, 5, 95, "The overlap that a match needs.")
+        title = tr("Match {measure}", measure=review.task_spec.measure)
+        self.iou = Threshold(
+            title, review.iou, 5, 95, tr("How alike two objects must be to match.")
+        )
         self.confidence.moved.connect(lambda value: session.set_thresholds(review.iou, value))
         self.iou.moved.connect(lambda value: session.set_thresholds(value, review.conf))
 
@@ -124,32 +126,88 @@ class Headline(QFrame):
         if not session.scored:
             figures = [label("Ground truth alone", "heading"), self._contents]
         self.sets = SetChooser(session)
-        controls = self.sets, 6, self.tasks, 6, self.confidence, 6, self.iou
+        controls = self.sets, 6, self.confidence, 6, self.iou
         layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
-        layout.setAlignment(self.tasks, Qt.AlignmentFlag.AlignVCenter)
         self.setLayout(layout)
-        self.sets.setVisible(len(review.sets) > 2 or review.people)
-        self.tasks.setVisible(len(tasks) > 1)
+        self.sets.setVisible(len(review.sets) > 2 or review.roles.are_peers)
         self.confidence.setVisible(session.scored and "conf" in review.comparison.thresholds)
         self.iou.setVisible(session.scored and "iou" in review.comparison.thresholds)
         session.refreshed.connect(self.refresh)
+        session.withheld_changed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
         review = self._session.review
-        self.tasks.buttons[self._task_names.index(review.task)].setChecked(True)
-        done = len(review.images) - len(review.scanner.pending)
+        done = len(review.images) - len(review.workspace.dataset.scanner.pending)
         self._scoring.setVisible(done < len(review.images))
         self._progress_text.setText(f"So far: {done:,} of {len(review.images):,}")
         show_progress(self.progress, done, len(review.images))
         if self._session.scored:
             now = review.metrics | review.overall
             for name, figure in self.figures.items():
-                figure.show_value(now[name], review.opening_figures.get(name))
+                value = now[name] if self._session.shows_figures else None
+                figure.show_value(value, review.opening_figures.get(name))
         else:
             labels, images = len(review.ground_truth), len(review.images)
             contents = f"{counted(labels, 'label')} on {counted(images, 'image')}"
             self._contents.setText(f"{contents}. File > Open adds predictions.")
+
+
+class Setting(Choice):
+    """One of several ways to open or score a review. It is shown only if there is a choice."""
+
+    chosen = Signal(str)
+
+    def __init__(self, title: str, captions: dict[str, str], now: str) -> None:
+        super().__init__(min(max(map(len, captions.values()), default=0), 24))
+        self._now, self.caption = now, label(title, "caption")
+        for name, text in captions.items():
+            self.addItem(text, name)
+        self.setCurrentIndex(self.findData(now))
+        self.setAccessibleName(title)
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
+        self.activated.connect(self._announce)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def _announce(self) -> None:
+        if self.currentData() != self._now:
+            self.chosen.emit(self.currentData())
+
+
+class OpenedBar(QFrame):
+    """What was opened, and how it is scored."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, review = session, session.review
+        self.summary, self.notes = ShortLabel("muted"), ShortLabel("muted")
+        opened = review.summary.sets[0].splits if review.summary.sets else []
+        in_force = ", ".join(opened)
+        splits = [in_force, *review.splits]
+        self.splits = Setting(tr("Split"), {name: name for name in splits if name}, in_force)
+        tasks = {name: tr(TASKS[name].title) for name in review.tasks}
+        self.tasks = Setting(tr("Task"), tasks, review.task)
+        offered = review.workspace.scoring.protocols if session.scored else []
+        protocols = {name: name for name in offered if review.roles.has_confidence}
+        if review.protocol.name in protocols:  # its title states a changed limit
+            protocols[review.protocol.name] = review.comparison.pairing.protocol.title
+        self.protocols = Setting(tr("Protocol"), protocols, review.protocol.name)
+        line = row(self.summary)
+        line.setStretchFactor(self.summary, 1)
+        for setting in self.splits, self.tasks, self.protocols:
+            if setting.count() > 1:
+                line.addLayout(row(8, setting.caption, setting))
+        self.setLayout(column(line, self.notes, margins=(14, 3), spacing=2))
+        self.refresh()
+        session.rested.connect(self.refresh)
+
+    def refresh(self) -> None:
+        review = self._session.review
+        self.summary.setText(review.summary.line)
+        self.notes.setText(" ".join(review.notes if self._session.scored else []))
+        self.notes.setVisible(bool(self.notes.text()))
 
 
 class Banner(QFrame):
@@ -161,11 +219,13 @@ class Banner(QFrame):
         self.repair = button("Repair", actions["repair"].trigger, "primary")
         self.map_classes = button("Map classes…", actions["map_classes"].trigger)
         self.store = button("Save Review As…", actions["store_as"].trigger, "primary")
-        buttons = self.map_classes, self.preview, self.repair, self.store
+        self.insist = button(tr("Show Figures Anyway"), session.insist_on_figures)
+        buttons = self.insist, self.map_classes, self.preview, self.repair, self.store
         layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
         layout.setStretchFactor(self.text, 1)
         self.setLayout(layout)
         session.rested.connect(self.refresh)
+        session.withheld_changed.connect(self.refresh)
         session.store_failed.connect(self.refresh_store)
 
     def refresh_store(self) -> None:
@@ -181,14 +241,23 @@ class Banner(QFrame):
             return
         blocking = [finding for finding in review.findings if finding.blocking]
         causes = dict.fromkeys(f"{Path(each.file).name}: {each.message}" for each in blocking)
-        for owner in review.pair if review.task == "masks" else ():
-            if len(owner) and not owner.annotations.objects.has(Flag.MASKED).any():
+        for owner in review.pair if review.task_spec.compares_pixels else ():
+            objects = owner.annotations.objects
+            if len(owner) and not (
+                owner.annotations.is_map or (objects.has(Flag.MASKED) | objects.have(CORNERS)).any()
+            ):
                 causes[f"{owner.name} has no masks, so its boxes are scored as masks."] = None
-        self.text.setText(" ".join(["These figures are not meaningful.", *causes]))
+        is_withheld = not self._session.shows_figures
+        verdict = (
+            tr("There are no figures yet.")
+            if is_withheld
+            else tr("These figures are not meaningful.")
+        )
+        self.text.setText(" ".join([verdict, *causes]))
         offers = [self.preview, self.repair] if any(each.repair for each in blocking) else []
         if any(each.code == "class-mapping" for each in blocking):
             offers.append(self.map_classes)
-        self._offer(*offers)
+        self._offer(*offers, *[self.insist] * is_withheld)
         self.setVisible(bool(causes or review.journal.problem))
         self.refresh_store()
 

@@ -19,7 +19,7 @@ from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import ShortLabel, column, row, tooltip
 from labelproof.metrics.outcomes import FIRST_ERROR, Errors
-from labelproof.review.triage import Note, Verdict
+from labelproof.review.notes import Note, Verdict
 
 
 class Chosen(NamedTuple):
@@ -137,7 +137,7 @@ class VerdictBar(QFrame):
         comparison = session.review.comparison
         if session.has_regions:
             regions = comparison.misses(session.image if session.region else None)
-            found = regions[session.rows_of_region(regions)]
+            found = regions[session.rows_of_regions(regions)]
         else:
             parts = []
             for owner in session.review.pair:

@@ -1,2 +1,0 @@
-# ruff: noqa: F401
-from labelproof.gui.tables import Column, alphabetical, number

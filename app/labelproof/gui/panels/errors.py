@@ -1,2 +1,0 @@
-# ruff: noqa: F401
-from labelproof.gui.panels.error_panels import ErrorPanels
