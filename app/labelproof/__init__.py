@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         SaveError,
         UnsavedRepair,
     )
+    from labelproof.gui import show
     from labelproof.metrics.outcomes import Kind
     from labelproof.report.writing import write_report
     from labelproof.review import ObjectSet, Review, ReviewObject
