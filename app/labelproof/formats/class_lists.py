@@ -3,16 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.names import MAP_FOLDER
-from labelproof.formats.source import Key, canonical
+from labelproof.formats.source import Key, Source, canonical
 from labelproof.formats.writing import FileSet
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -20,6 +22,7 @@ _LIST_NAME = re.compile(r"(classes|class_names|labels)\.txt|.*\.(names|labels)",
 _MAY_NAME_CLASSES = re.compile(r"(?i)\.(ya?ml|names|labels)$|class|label|categor|objectinfo")
 _USUAL = re.compile(r"data(set)?\.")
 SPLIT_FOLDER = re.compile(r"(train|val|valid|validation|test)[-_]?\d*", re.I)
+_MOST_COUNTED = 100_000
 ORDER_SUFFIX = ".labelproof.classes"
 
 
@@ -27,18 +30,52 @@ class ClassList(Struct):
     path: Path
     data: bytes
     names: dict[Key, str]
-    keypoint_shape: Any = None
-    """YOLO's `kpt_shape`, if the file has one."""
+    """Empty for a YAML file that only counts the classes."""
+    settings: dict[str, Any] = {}
+    """All of a YAML file."""
+    lines: list[int] = []
+    """In a plain list, the line of each name, from 0."""
+    encoding: str | None = None
 
-    def extended(self, new: dict[int, str]) -> bytes:
-        """The file with more classes. Numbers that are skipped get themselves as names."""
-        text = files.decode(self.data, self.path)
-        gapless = {at: new.get(at, str(at)) for at in range(len(self.names), max(new) + 1)}
+    def heeding_blank_lines(self, source: Source) -> "ClassList":
+        """Some tools count blank lines as classes. Unless the numbers in use tell, it says so."""
+        used = {key for key in source.class_keys if isinstance(key, int)}
+        by_line = dict(zip(self.lines, self.names.values(), strict=False))
+        if not used <= by_line.keys() or all(by_line[key] == self.names.get(key) for key in used):
+            return self
+        if not used <= self.names.keys():
+            return replace(self, names={**by_line})
+        key = min(key for key in used if by_line[key] != self.names[key])
+        message = tr(
+            'Blank lines of the class list were skipped, so class {number} is "{name}". Tools '
+            'that count them take it for "{other}". Remove those lines, or name their classes.',
+            number=key,
+            name=self.names[key],
+            other=by_line[key],
+        )
+        blank = next(at for at, line in enumerate(self.lines) if at != line)
+        source.faults.add(
+            "unknown-class", "warning", message, (str(self.path), f"line {blank + 1}")
+        )
+        return self
+
+    def with_names(self, new: Mapping[Key, str]) -> bytes:
+        """The file with renamed and further classes. Numbers that are skipped name themselves."""
+        text = files.decode(self.data, self.path, encoding=self.encoding)
+        renamed = {key: name for key, name in new.items() if key in self.names}
+        added = {key: name for key, name in new.items() if type(key) is int and key not in renamed}
+        first = 1 + max((key for key in self.names if type(key) is int), default=-1)
+        gapless = {at: added.get(at, str(at)) for at in range(first, max(added, default=-1) + 1)}
         if is_yaml(self.path):
-            text = _extended_yaml(text, new, gapless)
+            text = _yaml_with(text, renamed, added, gapless)
         else:
-            text = files.with_lines(text, list(gapless.values()), files.newline_of(text))
-        return files.encode_like(self.data, text)
+            lines = text.splitlines(keepends=True)
+            for (key, old), line in zip(self.names.items(), self.lines, strict=True):
+                lines[line] = lines[line].replace(old, renamed.get(key, old), 1)
+            while gapless and lines and not lines[-1].strip():  # or they would lie among classes
+                lines.pop()
+            text = files.with_lines("".join(lines), list(gapless.values()), files.newline_of(text))
+        return files.encode_like(self.data, text, encoding=self.encoding)
 
 
 def list_text(lines: Iterable[str]) -> bytes:
@@ -58,36 +95,39 @@ def is_yaml(path: Path | str) -> bool:
     return str(path).lower().endswith(YAML_SUFFIXES)
 
 
-def read_yaml(data: bytes, path: Path) -> dict[str, Any]:
+def read_yaml(text: str, path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        content = yaml.safe_load(files.decode(data, path))
+        content = yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", error)
-        raise InputError(f"{path}{line}: not valid YAML ({problem}).") from error
+        message = tr("{place}: not valid YAML ({problem}).", place=f"{path}{line}", problem=problem)
+        raise InputError(message) from error
     return content if isinstance(content, dict) else {}
 
 
-def read_class_list(path: Path, into: FileSet) -> ClassList:
-    data = into.read(path)
+def read_class_list(path: Path, into: FileSet, encoding: str | None = None) -> ClassList:
+    text = files.decode(data := into.read(path), path, encoding=encoding)
     if not is_yaml(path):
-        lines = filter(None, map(str.strip, files.decode(data, path).splitlines()))
-        return ClassList(path, data, dict(enumerate(lines)))
-    content = read_yaml(data, path)
+        lines = enumerate(map(str.strip, text.splitlines()))
+        named = {at: name for at, name in lines if name}
+        return ClassList(path, data, dict(enumerate(named.values())), {}, list(named), encoding)
+    content = read_yaml(text, path)
     # Names are taken as written: YAML would turn a class called `no` into False, and `01` into 1.
-    node = content and _members(files.decode(data, path)).get("names")
+    node = content and _members(text).get("names")
     names: dict[Key, Any] = {}
     if node and node.id == "sequence":
         names = {index: name.value for index, name in enumerate(node.value)}
     elif node and node.id == "mapping":
         names = {canonical(key.value): name.value for key, name in node.value}
-    if not names or not all(isinstance(name, str) for name in names.values()):
-        raise InputError(f'{path} has no list of class names under "names".')
+    only_counts = "nc" in content and "names" not in content
+    if not (names or only_counts) or not all(isinstance(name, str) for name in names.values()):
+        raise InputError(tr('{path} has no list of class names under "names".', path=path))
     names = {key: name or str(key) for key, name in names.items()}
-    return ClassList(path, data, names, content.get("kpt_shape"))
+    return ClassList(path, data, names, content, encoding=encoding)
 
 
 def find_class_list(path: Path) -> Path | None:
@@ -118,7 +158,14 @@ def class_files_in(folders: Iterable[Path]) -> Iterator[Path]:
 
 
 def names_classes(config: Path) -> bool:
-    return bool(re.search(r"""(^|[{,\r]) *["']?names["']? *:""", files.peek(config), re.M))
+    """Or counts them, as a dataset's settings may. Those of a model have no splits."""
+    keys = set(re.findall(r"""(?:^|[{,\r]) *["']?(\w+)["']? *:""", files.peek(config), re.M))
+    return "names" in keys or ("nc" in keys and not keys.isdisjoint(("train", "val")))
+
+
+def darknet_settings(path: Path) -> dict[str, str]:
+    text = files.peek(path) if path.suffix.lower() == ".data" else ""
+    return dict(re.findall(r"^\s*(\w+)\s*=\s*(.*?)\s*$", text, re.M))
 
 
 def _members(text: str) -> dict[str, Any]:
@@ -129,24 +176,47 @@ def _members(text: str) -> dict[str, Any]:
     return {key.value: value for key, value in root.value}
 
 
-def _extended_yaml(text: str, new: dict[int, str], gapless: dict[int, str]) -> str:
-    members = _members(text)
-    names = members["names"]
+def _yaml_with(
+    text: str, renamed: dict[Key, str], added: dict[int, str], gapless: dict[int, str]
+) -> str:
+    members, newline = _members(text), files.newline_of(text)
+    names, total = members.get("names"), members.get("nc")
+    if names is None:
+        stated = canonical(members["nc"].value)
+        count = max(len(gapless), min(stated, _MOST_COUNTED) if type(stated) is int else 0)
+        text = files.spliced(text, [(*_span(total), str(count))])
+        if all(name == str(at) for at, name in gapless.items()):
+            return text
+        entries = [f"  {at}: {yaml_text(gapless.get(at, str(at)))}" for at in range(count)]
+        return files.with_lines(text, ["names:", *entries], newline)
     if names.id == "mapping":
-        items = [f"{at}: {json.dumps(name, ensure_ascii=False)}" for at, name in new.items()]
-        at = names.value[-1][1].end_mark.index
+        nodes = {canonical(key.value): name for key, name in names.value}
+        items = [f"{at}: {yaml_text(name)}" for at, name in added.items()]
     else:
-        dash = "" if names.flow_style else "- "
-        items = [dash + json.dumps(name, ensure_ascii=False) for name in gapless.values()]
-        at = names.value[-1].end_mark.index
+        nodes, dash = dict(enumerate(names.value)), "" if names.flow_style else "- "
+        items = [dash + yaml_text(name) for name in gapless.values()]
+    edits = [(*_span(nodes[key]), _like(nodes[key], name)) for key, name in renamed.items()]
+    at = max(node.end_mark.index for node in nodes.values())
     if names.flow_style:
         addition = ", ".join(["", *items])
     else:
         at += len(re.split(r"[\r\n]", text[at:])[0])  # past any comment
-        line_start = files.newline_of(text) + " " * names.start_mark.column
-        addition = "".join(line_start + item for item in items)
-    edits = [(at, at, addition)]
-    if total := members.get("nc"):
-        count = str(len(names.value) + len(items))
-        edits.append((total.start_mark.index, total.end_mark.index, count))
-    return files.spliced(text, edits)
+        addition = "".join(newline + " " * names.start_mark.column + item for item in items)
+    if total and items:
+        edits.append((*_span(total), str(len(names.value) + len(items))))
+    return files.spliced(text, [*edits, (at, at, addition)])
+
+
+def yaml_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _like(node: Any, name: str) -> str:
+    """A name in the quotes of the one that it replaces, where those will do."""
+    is_word = re.fullmatch(r"(?i)(?!(yes|no|on|off|true|false|null)$)[^\W\d]([\w -]*\w)?", name)
+    quote = node.style or ""
+    return quote + name + quote if is_word and quote in "'" else yaml_text(name)
+
+
+def _span(node: Any) -> tuple[int, int]:
+    return node.start_mark.index, node.end_mark.index

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,6 +14,9 @@ from msgspec import Meta, Raw, Struct
 
 from labelproof.data.boxes import MAX_COORDINATE
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr, tr_later
+from labelproof.formats.sizes import plausible_size
+from labelproof.formats.source import ImageEntry, Key, Source, canonical
 from labelproof.formats.syntax import json_text
 from labelproof.formats.syntax.json_array import JsonArray
 
@@ -37,8 +40,10 @@ class BoxResult(Struct, gc=False, forbid_unknown_fields=True):
 
 
 class TaggedResult(BoxResult, gc=False, forbid_unknown_fields=False):
-    """A box result with further fields, none of which bears on the score."""
+    """A box result with further fields, none of which bears on its shape or its score."""
 
+    file_name: Any = None
+    track_id: Any = None
     id: None = None
     segmentation: tuple[()] | None = None
     area: None = None
@@ -46,6 +51,9 @@ class TaggedResult(BoxResult, gc=False, forbid_unknown_fields=False):
     difficult: None = None
     ignore: None = None
     keypoints: None = None
+    attributes: None = None
+    poly: None = None
+    rbox: None = None
 
 
 class Annotation(Struct, gc=False):
@@ -59,7 +67,23 @@ class Annotation(Struct, gc=False):
     iscrowd: bool | float | str | None = None
     difficult: bool | float | str | None = None
     ignore: bool | float | str | None = None
-    keypoints: Raw = Raw()
+    keypoints: list[Coordinate] | None = None
+    num_keypoints: Any = None
+    poly: Any = None
+    rbox: Any = None
+    attributes: Any = None
+    track_id: Any = None
+    file_name: Any = None
+
+
+class PlainAnnotation(Annotation, gc=False, forbid_unknown_fields=True):
+    """Knowing that records have nothing else spares looking for attributes among their fields."""
+
+
+class OddPose(Annotation, gc=False):
+    """Its keypoints are not a flat list of numbers, which does not spoil its box."""
+
+    keypoints: Any = None
 
 
 class Image(Struct, gc=False):
@@ -68,6 +92,7 @@ class Image(Struct, gc=False):
     coco_url: Any = None
     width: Any = None
     height: Any = None
+    split: Any = None
 
 
 class Category(Struct, gc=False):
@@ -79,16 +104,23 @@ class Category(Struct, gc=False):
 
 
 _NULL = Raw(b"null")
-_EXPECTED = {
-    "bbox": f"is not four finite numbers within {MAX_COORDINATE:,.0f} pixels",
-    "segmentation": f"is not run lengths, or polygons within {MAX_COORDINATE:,.0f} pixels",
-    "score": "is not a finite number",
-    "area": "is not a finite number",
+_NOT_FINITE = tr_later('"{field}" is not a finite number, which pycocotools does not check')
+_WRONG = {
+    "bbox": tr_later(
+        '"{field}" is not four finite numbers within {limit:,.0f} pixels, which pycocotools does '
+        "not check"
+    ),
+    "segmentation": tr_later(
+        '"{field}" is not run lengths, or polygons within {limit:,.0f} pixels'
+    ),
+    "score": _NOT_FINITE,
+    "area": _NOT_FINITE,
 }
+_WRONG_TYPE = tr_later('"{field}" has a value of the wrong type')
 
 
 def wrong_field(field: str) -> str:
-    return f'"{field}" {_EXPECTED.get(field, "has a value of the wrong type")}'
+    return tr(_WRONG.get(field, _WRONG_TYPE), field=field, limit=MAX_COORDINATE)
 
 
 @dataclass
@@ -139,21 +171,38 @@ class Rejected(NamedTuple):
     cause: str
 
 
-def decode_results(array: bytes) -> list[Any]:
-    """An array's records: box results if they all are, or else as `decode_annotations`."""
+class Piece(list[Any]):
+    """Consecutive records: all box results, or each an `Annotation` or `Rejected`."""
+
+    others: Sequence[Raw] = ()
+    """The records again, if they are of a dataset and may have fields that `Annotation` lacks."""
+
+
+def decode_results(array: bytes) -> Piece:
     for kind in (list[BoxResult], list[TaggedResult]):
         with suppress(msgspec.ValidationError):
-            return list(_decoder(kind).decode(array))
-    return decode_annotations(array)
+            return Piece(_decoder(kind).decode(array))
+    return _decode_any(array)
 
 
-def decode_annotations(array: bytes) -> list[Any]:
-    """An `Annotation` or a `Rejected` for each record."""
+def decode_annotations(array: bytes) -> Piece:
+    with suppress(msgspec.ValidationError):
+        return Piece(_decoder(list[PlainAnnotation]).decode(array))
+    piece = _decode_any(array)
+    piece.others = _items(array)
+    return piece
+
+
+def _decode_any(array: bytes) -> Piece:
     causes: dict[int, str] = {}
-    records = decode(array, Annotation, causes.__setitem__)
-    for index, cause in causes.items():
-        records[index] = Rejected(cause)
-    return records
+    piece = Piece(decode(array, Annotation, causes.__setitem__))
+    items = _items(array) if causes else []
+    for index in causes:
+        try:
+            piece[index] = _decoder(OddPose).decode(items[index])
+        except msgspec.ValidationError as error:
+            piece[index] = Rejected(_cause(str(error)))
+    return piece
 
 
 def _items(array: bytes | Raw) -> list[Raw]:
@@ -169,8 +218,8 @@ def _cause(error: str) -> str:
     if field := re.search(r"at `\$\.(\w+)", error):
         return wrong_field(field[1])
     if field := re.search(r"missing required field `(\w+)`", error):
-        return f'"{field[1]}" is missing'
-    return "An entry is not a JSON object"
+        return tr('"{field}" is missing', field=field[1])
+    return tr("An entry is not a JSON object")
 
 
 def read_document(data: bytes, path: Path, read: Callable[[Document], object] = id) -> Document:
@@ -191,7 +240,8 @@ def read_document(data: bytes, path: Path, read: Callable[[Document], object] = 
     try:
         return json_text.parse(text, path, attempt)
     except msgspec.ValidationError as error:
-        raise InputError(f"{path} is neither a COCO dataset nor a list of results.") from error
+        message = tr("{path} is neither a COCO dataset nor a list of results.", path=path)
+        raise InputError(message) from error
 
 
 def _sections(parsed: bytes) -> dict[str, Raw]:
@@ -201,3 +251,40 @@ def _sections(parsed: bytes) -> dict[str, Raw]:
     sections = msgspec.json.decode(parsed, type=dict[str, Raw])
     known = ("images", "annotations", "categories")
     return {name: sections[name] for name in known if name in sections}
+
+
+def by_id(
+    source: Source, document: Document, section: str, kind: type, field: str = "id"
+) -> dict[Key, tuple[int, Any]]:
+    """Valid entries after their positions. Of equal ids the last counts, as in pycocotools."""
+
+    def reject(index: int, cause: str) -> None:
+        cause = tr('In "{section}", {cause}', section=section, cause=cause)
+        source.faults.invalid(cause, (str(source.path), f"{section}[{index}]"))
+
+    entries = {}
+    for index, entry in enumerate(document.decode(section, kind, reject)):
+        if entry is None:
+            continue
+        own_id = getattr(entry, field)
+        if canonical(own_id) in entries:
+            message = tr(
+                'Entries of "{section}" share an id, so annotations cannot tell them apart. '
+                "The last one is used, and all are kept in the file.",
+                section=section,
+            )
+            place = str(source.path), f"{section}[{index}], id {own_id}"
+            source.faults.add("duplicate-id", "warning", message, place)
+        entries[canonical(own_id)] = index, entry
+    return entries
+
+
+def image_entry(image: Image) -> ImageEntry:
+    name = str(image.file_name or "").replace("\\", "/")
+    if not name and isinstance(image.coco_url, str):
+        name = image.coco_url.rpartition("/")[2]
+    size = None
+    with suppress(TypeError, ValueError, OverflowError):
+        size = plausible_size(float(image.width), float(image.height))
+    split = image.split if isinstance(image.split, str) else ""
+    return ImageEntry(name or None, image.id, size, split=split)

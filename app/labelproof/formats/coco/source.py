@@ -1,34 +1,37 @@
-"""COCO datasets and results."""
+"""COCO datasets and results: recognising them, and reading them as a set."""
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from labelproof.data.arrays import Ints
+from labelproof.data.columns import KEYPOINTS
+from labelproof.data.declarations import Skeleton
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
-from labelproof.formats import files
+from labelproof.data.words import tr
+from labelproof.formats import files, poses
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.columns import read_all
-from labelproof.formats.coco.entries import by_id, image_entry
-from labelproof.formats.coco.fields import ExtraFields
+from labelproof.formats.coco.columns import AnnotationTable, Codes
 from labelproof.formats.coco.lvis import NEGATIVE
-from labelproof.formats.coco.recognition import FILE, recognise
-from labelproof.formats.coco.table import Codes, Table
-from labelproof.formats.coco.writer import CocoWriter
+from labelproof.formats.coco.writer import CAPACITY, CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
-from labelproof.formats.format import Format, Input
+from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.source import ImageEntry, Key, Source, canonical
-from labelproof.formats.syntax.json_text import encoded_like
+from labelproof.formats.syntax.json_text import content, encoded_like, members
 from labelproof.formats.writing import backup_of
+
+_SECTIONS = ("images", "annotations", "categories")
+_IN_COLUMNS = frozenset(schema.Annotation.__struct_fields__) - {"attributes"}
+_SIGMAS = ("sigmas", "kpt_oks_sigmas", "keypoint_sigmas")
 
 
 class CocoSource(Source):
@@ -36,109 +39,192 @@ class CocoSource(Source):
     writes_signatures = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__("coco", FILE.find(given.path, listing))
-        progress(f"Reading {self.path.name}", None)
-        data = self.files.read(self.path, files.MAX_FILE_BYTES)
-        self.category_ids: dict[Key, Key] = {}
+        """`given.data` may hold the text, in place of a file."""
+        if isinstance(data := given.data, bytes):
+            super().__init__("coco", given.path)
+            self.writable = False
+        else:
+            super().__init__("coco", _FILE.find(given.path, listing))
+            progress(tr("Reading {name}", name=self.path.name), None)
+            data = self.files.read(self.path, files.MAX_FILE_BYTES)
+        if given.encoding and self.writable:
+            self.encoding = given.encoding
+            data = files.decode(data, self.path, encoding=self.encoding).encode()
+        self._category_ids: dict[Key, Key] = {}
         """The listed categories' ids as they are spelled, by their canonical form."""
         self._image_index: dict[Key, int] = {}
         schema.read_document(data, self.path, partial(self._read, progress))
-        is_federated = re.search(NEGATIVE.encode(), self.document.sections.get("images", b""))
+        is_federated = re.search(NEGATIVE.encode(), self._document.sections.get("images", b""))
         if given.format == "lvis" or (is_federated and given.format is None):
             self.format = "lvis"
-        if given.classes:
-            self.class_names |= read_class_list(given.classes, self.files).names
+        self._class_list = given.classes and read_class_list(
+            given.classes, self.files, given.encoding
+        )
+        if self._class_list:
+            self.class_file = given.classes
+            self.class_names |= self._class_list.names
+
+    def follow(self, truth: Source | None) -> None:
+        """How many points the labels have tells whether those of results come in twos or threes."""
+        table, expected = self._table, truth.as_written.cells(KEYPOINTS).shape[1] if truth else 0
+        declared = (len(skeleton.names) for skeleton in self._skeletons.values())
+        self.records = table.finish(max(declared, default=expected))
+        self.as_written = objects = table.objects
+        own_images = np.array([*map(self._image_for, table.images.values)], int)
+        objects.image[:] = own_images[objects.image]
+        ids = table.categories.values
+        self.class_keys = list(map(canonical, ids))
+        self._habits, self._has_fields = table.habits, table.has_fields
+        self._habits.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
+        self.annotation_ids, self.states_areas = table.ids, table.states_areas
+        self._report_records(table)
+        if table.ids:
+            self._report_quirks(table)
+        del self._table
 
     def place(self, record: int) -> Place:
         own_id = self.annotation_ids[record] if self.annotation_ids else None
-        where = f"{self.document.annotations}[{record}]"
+        where = f"{self._document.annotations}[{record}]"
         return str(self.path), where if own_id is None else f"{where}, id {own_id}"
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
-        if row.name not in self.binding.key_of and not self.category_ids:
-            yield f'The file has no list of categories, and so no id for the class "{row.name}"'
+        if row.name not in self.binding.key_of and not self._category_ids:
+            yield tr(
+                'The file has no list of categories, and so no id for the class "{name}"',
+                name=row.name,
+            )
+        yield from CAPACITY.obstacles(row)
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
-        text = CocoWriter(self).apply(changes)
-        return {self.path: encoded_like(self.files.originals[self.path], text)}
+        text = CocoWriter(self, self._document, self._category_ids, self._habits).apply(changes)
+        original = self.files.originals[self.path]
+        if self.encoding:
+            written = {
+                self.path: files.encode_like(original, text.decode(), encoding=self.encoding)
+            }
+        else:
+            written = {self.path: encoded_like(original, text)}
+        if listed := self._class_list:
+            renamed = {key: new for key, new in changes.renamed.items() if key in listed.names}
+            written[listed.path] = listed.with_names(renamed)
+        return written
+
+    def skeleton_of(self, class_name: str) -> Skeleton | None:
+        return self._skeletons.get(self.binding.key_of.get(class_name, ""))
+
+    def record_text(self, object_id: int) -> str | None:
+        return bytes(self._document.records[int(self.records[object_id])]).decode()
 
     def fields_of_record(self, record: int) -> Fields:
-        return self._extra.of_record(record)
+        return _without(members(self._records[record]), _IN_COLUMNS) if self._has_fields else {}
 
     def fields_of_image(self, own_image: int) -> Fields:
-        return self._extra.of_image(self.images[own_image].id)
+        key = self.images[own_image].id
+        return {} if key is None else self._other_image_fields.get(canonical(key), {})
 
     def fields_of_class(self, key: Key) -> Fields:
-        return self._extra.of_class(key)
+        return self._class_fields.get(canonical(key), {})
 
     def other_fields(self) -> list[str]:
-        return self._extra.sections()
+        """The other sections that hold something, such as "licenses"."""
+        others = _without(members(self._document.root), _SECTIONS)
+        return [name for name, value in others.items() if value]
+
+    @cached_property
+    def _records(self) -> list[msgspec.Raw]:
+        return list(self._document.records.copies())
+
+    @cached_property
+    def _other_image_fields(self) -> dict[Key, Fields]:
+        return self._fields_by_id("images", ("id", "file_name", "width", "height", "split"))
+
+    @cached_property
+    def _class_fields(self) -> dict[Key, Fields]:
+        return self._fields_by_id("categories", ("id", "name"))
+
+    def _fields_by_id(self, section: str, known: tuple[str, ...]) -> dict[Key, Fields]:
+        entries = ((content(e.get("id")), e) for e in map(members, self._document.items(section)))
+        return {canonical(k): _without(e, known) for k, e in entries if isinstance(k, int | str)}
+
+    @cached_property
+    def _skeletons(self) -> dict[Key, Skeleton]:
+        found = {}
+        has_any = re.search(b'"keypoints"', self._document.sections.get("categories", b""))
+        for key, fields in self._class_fields.items() if has_any else ():
+            if isinstance(names := fields.get("keypoints"), list) and names:
+                sigmas = next(filter(None, map(fields.get, _SIGMAS)), None)
+                limbs, mirrored = fields.get("skeleton"), fields.get("flip_idx")
+                found[key] = poses.skeleton(len(names), names, limbs, sigmas, mirrored)
+        return found
 
     def _read(self, progress: Progress, document: schema.Document) -> None:
-        self.document, self._extra = document, ExtraFields(document)
+        self._document = document
         try:
-            self._read_images()
-            self._read_categories()
-            self._read_annotations(progress)
+            for key, (_, image) in schema.by_id(self, document, "images", schema.Image).items():
+                self._image_index[key] = len(self.images)
+                self.images.append(schema.image_entry(image))
+            for key, (_, own) in schema.by_id(
+                self, document, "categories", schema.Category
+            ).items():
+                self._category_ids[key] = own.id
+                self.class_names[key] = own.name_or(key)
+            self._refuse_other_content()
+            step = tr("Reading {name}", name=self.path.name)
+            self._table = AnnotationTable(document, step, progress)
         except msgspec.ValidationError as error:
-            lists = '"images", "annotations" and "categories" must be lists'
-            raise InputError(f"{self.path} is not COCO: {lists}.") from error
-
-    def _read_images(self) -> None:
-        for key, (_, image) in by_id(self, self.document, "images", schema.Image).items():
-            self._image_index[key] = len(self.images)
-            self.images.append(image_entry(image))
-
-    def _read_categories(self) -> None:
-        for key, (_, category) in by_id(self, self.document, "categories", schema.Category).items():
-            self.category_ids[key] = category.id
-            self.class_names[key] = category.name_or(key)
-
-    def _read_annotations(self, progress: Progress) -> None:
-        self._refuse_other_content()
-        whole = read_all(self.document, f"Reading {self.path.name}", progress)
-        self._extra.has_record_fields, self.annotation_ids = whole.has_fields, whole.ids
-        for number in whole.with_short_part:
-            message = "A polygon part has under three points. It is left out of the mask and kept "
-            message += "in the file; pycocotools may fail on it."
-            self.faults.add("degenerate-shape", "warning", message, self.place(number), 1, [number])
-        for number, cause in sorted(whole.rejected.items()):
-            if "finite" in cause or "add up" in cause:
-                cause += ", which pycocotools does not check"
-            self.faults.invalid(cause, self.place(number))
-
-        objects, ids = whole.objects, whole.categories.values
-        own_images = np.array([*map(self._image_for, whole.images.values)], int)
-        objects.image[:] = own_images[objects.image]
-        self.class_keys = list(map(canonical, ids))
-        self.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
-        self.as_written = objects
-        self.records = whole.valid
-        if whole.ids:
-            self._report_quirks(whole)
+            message = tr(
+                '{path} is not COCO: "images", "annotations" and "categories" must be lists.',
+                path=self.path,
+            )
+            raise InputError(message) from error
 
     def _refuse_other_content(self) -> None:
-        text = self.document.sections.get(self.document.annotations, b"")
-        holds = partial(re.search, string=text)
-        first = next(self.document.records.copies(), None)
-        if not self.document.sections.keys() & {"", "images", "annotations"}:
-            raise InputError(f'{self.path} is not COCO: it has no "images" or "annotations".')
+        document, path = self._document, self.path
+        holds = partial(re.search, string=document.sections.get(document.annotations, b""))
+        first = next(document.records.copies(), None)
+        if not document.sections.keys() & {"", "images", "annotations"}:
+            message = tr('{path} is not COCO: it has no "images" or "annotations".', path=path)
+            raise InputError(message)
         if first and b'"segments_info"' in bytes(first):
-            raise InputError(f"{self.path} is COCO panoptic, so its format is coco-panoptic.")
-        has_shapes = holds(b'"(bbox|segmentation)"') and holds(b'"image_id"')
-        if first and not has_shapes and not backup_of(self.path).exists():
-            raise InputError(
-                f'{self.path} has no COCO boxes or masks: no record has "image_id" with "bbox" or '
-                '"segmentation".'
+            message = tr("{path} is COCO panoptic, so its format is coco-panoptic.", path=path)
+            raise InputError(message)
+        has_shapes = holds(b'"(bbox|segmentation|keypoints|poly|rbox)"') and holds(b'"image_id"')
+        if first and not has_shapes and not backup_of(path).exists():
+            message = tr(
+                '{path} has no COCO boxes or masks: no record has "image_id" with "bbox", '
+                '"segmentation" or "keypoints".',
+                path=path,
             )
+            raise InputError(message)
 
-    def _image_for(self, image_id: Key) -> int:
+    def _image_for(self, said: Key | tuple[Key, str]) -> int:
+        """Results may name their files, and then two images can have one id."""
+        image_id, name = said if isinstance(said, tuple) else (said, "")
+        name = "" if self._document.annotations else name.replace("\\", "/")
         index = self._image_index.setdefault(canonical(image_id), len(self.images))
-        if index == len(self.images):
-            self.images.append(ImageEntry(None, image_id, listed=False))
+        if index == len(self.images) or name not in ("", self.images[index].name):
+            index = len(self.images)
+            self.images.append(ImageEntry(name or None, image_id, listed=False))
         return index
 
-    def _report_quirks(self, whole: Table) -> None:
+    def _report_records(self, table: AnnotationTable) -> None:
+        for number in table.with_short_part:
+            message = tr(
+                "A polygon part has under three points. It is left out of the mask and kept in "
+                "the file; pycocotools may fail on it."
+            )
+            self.faults.add("degenerate-shape", "warning", message, self.place(number), 1, [number])
+        if odd := table.with_odd_points:
+            message = tr(
+                '"keypoints" is not x, y and visibility for each of at most {limit:,} points. '
+                "Such objects are scored as having none, and their points are kept on saving.",
+                limit=poses.MAX_POINTS,
+            )
+            self.faults.add("unscored-shape", "warning", message, self.place(odd[0]), len(odd), odd)
+        for number, cause in sorted(table.rejected.items()):
+            self.faults.invalid(cause, self.place(number))
+
+    def _report_quirks(self, table: AnnotationTable) -> None:
         def report(code: str, rows: Ints, message: str, grave: bool = False) -> None:
             if len(rows):
                 found = self.records[rows].tolist()
@@ -155,31 +241,74 @@ class CocoSource(Source):
         report(
             "duplicate-id",
             np.flatnonzero(uses[codes] > 1),
-            "Annotations share an id. All are kept and scored, where pycocotools would score the "
-            "last one in place of the others.",
+            tr(
+                "Annotations share an id. All are kept and scored, where pycocotools would score "
+                "the last one in place of the others."
+            ),
             grave=bool(unscored.any()),
         )
         report(
             "duplicate-id",
             np.flatnonzero(np.isin(codes, numbering.find(0)) & unscored),
-            "An annotation has id 0. It is scored like any other, where pycocotools would count "
-            "its match as a false positive.",
+            tr(
+                "An annotation has id 0. It is scored like any other, where pycocotools would "
+                "count its match as a false positive."
+            ),
         )
         report(
             "reference-differs",
-            np.flatnonzero(np.isin(self.records, whole.crowd_as_text)),
-            '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore them.',
+            np.flatnonzero(np.isin(self.records, table.crowd_as_text)),
+            tr(
+                '"iscrowd" is the text "0". These objects are scored; pycocotools would ignore '
+                "them."
+            ),
         )
         report(
             "reference-differs",
             np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
-            '"ignore" is set, so these objects are not scored. pycocotools would score them.',
+            tr('"ignore" is set, so these objects are not scored. pycocotools would score them.'),
         )
-        posed = np.isin(self.records, whole.with_keypoints)
-        if posed.any():
-            place = self.place(int(self.records[posed.argmax()]))
-            self.faults.unscored("Keypoints", place, int(posed.sum()))
 
 
-COCO = Format("COCO dataset or results, as JSON", CocoSource, recognise)
+def _without(entry: dict[str, msgspec.Raw], known: tuple[str, ...] | frozenset[str]) -> Fields:
+    return {name: content(value) for name, value in entry.items() if name not in known}
+
+
+def _guess(file: Path) -> Recognised | None:
+    """By the file's two ends."""
+    head = files.peek(file)
+    if re.match(r"\s*\[", head):
+        if backup_of(file).is_file():  # saves may have left no valid record
+            head += files.peek(backup_of(file))
+        has_records = '"image_id"' in head and not re.search(r'"data"\s*:\s*\{', head)
+        is_results = re.match(r"\s*\[\s*\]", head) or has_records
+        return Recognised(tr("COCO results"), "predictions") if is_results else None
+    if not re.match(r"\s*\{", head):
+        return None
+    ends = head + files.peek(file, tail=True)
+    if any(foreign in ends for foreign in ('"segments_info"', '"imagePath"', '"dets"')):
+        return None
+    if not re.search(
+        r'"(images|annotations)"\s*:\s*\[|"image_id"|"file_name"(?![^{]*"predictions")', ends
+    ):
+        return None
+    if re.search(r'"score"\s*:\s*[-"\d]', ends):
+        return Recognised(tr("COCO dataset with scores"), "predictions")
+    return Recognised(
+        tr("LVIS dataset") if NEGATIVE in ends else tr("COCO dataset"), "ground_truth"
+    )
+
+
+_FILE = SingleFile("COCO", (".json",), _guess)
+
+
+def _recognise(path: Path, listing: list[str]) -> Recognised | None:
+    is_json = path.suffix.lower() == ".json" and path.is_file()
+    if is_json and not files.peek(path).lstrip().startswith(("{", "[")):
+        message = tr("{path} is not JSON: it is empty, or does not start with {{ or [.", path=path)
+        raise InputError(message)
+    return _FILE.recognise(path, listing)
+
+
+COCO = Format("COCO dataset or results, as JSON", CocoSource, _recognise)
 LVIS = Format("LVIS dataset, as JSON", CocoSource)

@@ -1,24 +1,234 @@
-"""Finding a YOLO set's label files from a folder, a `data.yaml` or an `obj.data`."""
+"""Finding a YOLO set's label files, their splits and their class list."""
 
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.formats import files
-from labelproof.formats.class_lists import is_yaml, names_classes, read_yaml
+from labelproof.formats.class_lists import (
+    SPLIT_FOLDER,
+    class_files_in,
+    darknet_settings,
+    is_class_list,
+    is_yaml,
+    names_classes,
+    own_folders,
+    read_yaml,
+)
+from labelproof.formats.names import is_photo, stem_of
 from labelproof.formats.per_image import PathsIn, with_suffix
 from labelproof.formats.syntax.text_rows import has_box
 
-_SPLITS = ("train", "val", "valid", "test")
-_SPLIT_FOLDER = re.compile(r"(train|val|valid|validation|test)[-_]?\d*", re.I)
+_SPLITS = ("val", "valid", "validation", "minival", "test", "train")
+"""An image that is in several counts in the first."""
+_SPLIT_LIST = re.compile(r"(?:autosplit_)?(train|val|valid|test)\.txt", re.I)
 _NOT_LABELS = re.compile(
-    r"(classes|class_names|labels|labelmap|notes|readme.*|licen[cs]e.*|(train|val|test).*)\.txt",
+    r"(classes|class_names|labels|labelmap|notes|readme.*|licen[cs]e.*"
+    r"|(autosplit_)?(train|val|test).*)\.txt",
     re.I,
 )
+_LEVELS_UP = 4
+
+
+class _Part(NamedTuple):
+    """The images of a split that share a folder of labels."""
+
+    split: str
+    labels: Path
+    photos: Path | None
+    listed: list[str] | None
+    """The names of the photos, or None for all in and below the folder."""
+
+
+class LabelFile(NamedTuple):
+    """It need not exist, if a split lists its photo."""
+
+    splits: tuple[str, ...] = ()
+    photo: Path | None = None
+
+
+class Dataset:
+    """What a folder, a `data.yaml`, an `obj.data` or one label file stands for."""
+
+    def __init__(
+        self, path: Path, listing: list[str], progress: Progress, encoding: str | None = None
+    ) -> None:
+        self.path, self._encoding = path, encoding
+        self.config: Path | None = path if is_config(path) else None
+        self.lists: list[Path] = []
+        """The files that list the photos of splits."""
+        self.lists_every_image = False
+        self._folders: dict[Path, dict[str, LabelFile]] = defaultdict(dict)
+        parts = self._parts_of(path) if self.config else []
+        if parts:
+            for part in (part for part in parts if part.listed is None):
+                self._add(part.labels, files.walk(part.labels, progress))
+        elif self.config:
+            self._add(path.parent, files.walk(path.parent, progress))
+        elif path.is_dir():
+            self._add(path, listing)
+            parts = self._parts_around()
+        else:
+            self._folders[path.parent][path.name] = LabelFile()
+            self.lists_every_image = True
+        self._assign(parts)
+
+    def label_files(self) -> dict[Path, LabelFile]:
+        return {
+            folder / name: own[name]
+            for folder, own in sorted(self._folders.items())
+            for name in sorted(own)
+        }
+
+    def class_list(self) -> Path | None:
+        """The config's, or else the nearest in the set's own folders."""
+        if self.config and is_yaml(self.config):
+            return self.config
+        if self.config:
+            places = _places(self.config.parent, darknet_settings(self.config)["names"])
+            if named := next(filter(os.path.isfile, places), None):
+                return named
+        return next(filter(is_class_list, class_files_in(self._own_folders())), None)
+
+    def caches(self) -> list[Path]:
+        """Where Ultralytics and YOLOv5 keep the rows that they have read."""
+        places = [*map(Path.absolute, self._folders), *self.lists]
+        return [place.with_suffix(".cache") for place in places if place.name]
+
+    def _text_of(self, path: Path) -> str:
+        """Bytes that are not text stay as they are, as in the names of files."""
+        text = files.decode(files.read_bytes(path), path, "surrogateescape", self._encoding)
+        return re.sub("[\udc80-\udcff]", "?", text) if is_yaml(path) else text
+
+    def _add(self, root: Path, listing: list[str]) -> None:
+        by_folder = defaultdict(list)
+        for name in _labels_in(root, listing):
+            folder, _, file = name.rpartition("/")
+            by_folder[folder].append(file)
+        for folder, names in by_folder.items():
+            self._folders[root / folder] |= dict.fromkeys(names, LabelFile())
+
+    def _own_folders(self) -> list[Path]:
+        """Those of the first label files, and any others up to the folder that was opened."""
+        own, opened = own_folders(next(iter(self._folders), self.path)), _absolute(self.path)
+        return own + [above for above in own[-1].parents if above.is_relative_to(opened)]
+
+    def _parts_around(self) -> list[_Part]:
+        """Of an opened folder: from the nearest config that leads into it, or from split lists."""
+        own = self._own_folders()
+        for folder in [*own, *own[-1].parents][: max(len(own), _LEVELS_UP)]:
+            names = files.list_folder(folder)[0]
+            darknet = (folder / name for name in with_suffix(names, ".data"))
+            for config in filter(is_config, [*class_files_in([folder]), *darknet]):
+                with suppress(InputError):  # it may have nothing to do with this set
+                    if parts := self._inside(self._parts_of(config, stale=folder in own)):
+                        self.config = config
+                        return parts
+        for folder in own:
+            found = filter(None, map(_SPLIT_LIST.fullmatch, files.list_folder(folder)[0]))
+            lists = {match[1].lower(): match[0] for match in found}
+            if parts := self._inside(list(self._declared(lists, folder, True))):
+                return parts
+        return []
+
+    def _inside(self, parts: list[_Part]) -> list[_Part]:
+        """The parts in the opened folder, with their labels spelled as its own."""
+        opened, inside = _absolute(self.path), []
+        for part in parts:
+            labels = _absolute(part.labels)
+            if labels.is_relative_to(opened):
+                inside.append(part._replace(labels=self.path / labels.relative_to(opened)))
+            elif part.listed is None and opened.is_relative_to(labels):
+                photos = part.photos and part.photos / opened.relative_to(labels)
+                inside.append(part._replace(labels=self.path, photos=photos))
+        return inside
+
+    def _parts_of(self, config: Path, stale: bool = True) -> list[_Part]:
+        """YOLOv5 keeps its configs in `data/`, with paths from the folder above."""
+        settings: dict[str, Any] = darknet_settings(config)
+        if is_yaml(config):
+            settings = read_yaml(self._text_of(config), config)
+        here, above = config.parent, _absolute(config).parent.parent
+        roots = (
+            (here, stale),
+            (above, False),
+            (here / "datasets", False),
+            (above / "datasets", False),
+        )
+        return next(filter(None, (list(self._declared(settings, *root)) for root in roots)), [])
+
+    def _declared(self, settings: dict[str, Any], root: Path, stale: bool) -> Iterator[_Part]:
+        prefix = str(settings.get("path") or ".").replace("\\", "/")
+        others = [key for key, value in settings.items() if re.match(r"\[?'?images\b", str(value))]
+        for split in dict.fromkeys([*_SPLITS, *map(str, others)]):
+            value = settings.get(split)
+            for entry in value if isinstance(value, list) else [value]:
+                if isinstance(entry, str) and entry and split != "path":
+                    written = posixpath.join(prefix, entry.replace("\\", "/"))
+                    if not written.lower().endswith(".txt"):
+                        yield from _part(split, written, None, [root], stale)
+                    elif found := next(filter(os.path.isfile, _places(root, written, stale)), None):
+                        self.lists.append(found)
+                        for folder, names in _listed_photos(self._text_of(found)).items():
+                            yield from _part(split, folder, names, [found.parent, root], stale)
+
+    def _assign(self, parts: list[_Part]) -> None:
+        """Lists say which photos count, labelled or not. Beside them, so do folders of photos."""
+        self.lists_every_image |= any(part.listed is not None for part in parts)
+        for part in parts:
+            for folder, photos in self._members(part):
+                own = self._folders[folder]
+                for name, photo in photos.items():
+                    known = own.get(name, LabelFile())
+                    own[name] = LabelFile((*known.splits, part.split), known.photo or photo)
+
+    def _members(self, part: _Part) -> Iterator[tuple[Path, dict[str, Path | None]]]:
+        """Folders, and by the name of a label file there, its photo."""
+        if part.listed is None:
+            for folder in [
+                folder for folder in self._folders if folder.is_relative_to(part.labels)
+            ]:
+                found: dict[str, Path | None] = dict.fromkeys(self._folders[folder])
+                if self.lists_every_image and part.photos:
+                    photos = part.photos / folder.relative_to(part.labels)
+                    names = filter(is_photo, files.list_folder(photos)[0])
+                    found |= {f"{stem_of(name)}.txt": photos / name for name in names}
+                yield folder, found
+        else:
+            there = set(files.list_folder(part.photos)[0] if part.photos else ())
+            labels = {
+                name[:-4]: name for name in with_suffix(files.list_folder(part.labels)[0], ".txt")
+            }
+            found = {}
+            for name in part.listed:
+                photo = part.photos / name if part.photos and name in there else None
+                found[labels.get(stem := stem_of(name), f"{stem}.txt")] = photo
+            yield part.labels, found
+
+
+def label_files(path: Path, listing: list[str], progress: Progress) -> list[Path]:
+    """Those that exist, for formats that only share the layout."""
+    if path.is_dir():
+        return list(label_sample(path, listing))
+    return list(filter(os.path.isfile, Dataset(path, listing, progress).label_files()))
+
+
+def label_sample(path: Path, listing: list[str]) -> Sequence[Path]:
+    """The same files, for looking at a few: a path is made only when it is asked for."""
+    if path.is_dir():
+        return PathsIn(path, _labels_in(path, listing))
+    return label_files(path, listing, quietly)
+
+
+def may_hold_labels(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".txt" or is_config(path)
 
 
 def is_config(path: Path) -> bool:
@@ -28,51 +238,12 @@ def is_config(path: Path) -> bool:
     return names_classes(path) if is_yaml(path) else "names" in darknet_settings(path)
 
 
-def darknet_settings(path: Path) -> dict[str, str]:
-    text = files.peek(path) if path.suffix.lower() == ".data" else ""
-    return dict(re.findall(r"^\s*(\w+)\s*=\s*(.*?)\s*$", text, re.M))
+def split_named_by(folders: Sequence[str]) -> str:
+    return next(filter(SPLIT_FOLDER.fullmatch, folders), "")
 
 
-def named_class_list(config: Path) -> Path | None:
-    if is_yaml(config):
-        return config
-    return next(filter(os.path.isfile, _places(config, darknet_settings(config)["names"])), None)
-
-
-def is_darknet_config_of(config: Path, class_list: Path) -> bool:
-    return "names" in darknet_settings(config) and named_class_list(config) == class_list
-
-
-def may_hold_labels(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == ".txt" or is_config(path)
-
-
-def label_files(path: Path, listing: list[str], progress: Progress) -> dict[Path, str]:
-    """The label files, each with the name of its split."""
-    if path.is_dir():
-        return {
-            path / name: _split_in(name.rpartition("/")[0]) for name in _labels_in(path, listing)
-        }
-    if not is_config(path):
-        return {path: ""}
-    found = {
-        folder / name: split
-        for folder, split in sorted(dict(_split_folders(path)).items())
-        for name in _labels_in(folder, files.walk(folder, progress))
-    }
-    return found or label_files(path.parent, files.walk(path.parent, progress), progress)
-
-
-def label_sample(path: Path, listing: list[str]) -> Sequence[Path]:
-    """The same files, for looking at a few: a path is made only when it is asked for."""
-    if path.is_dir():
-        return PathsIn(path, _labels_in(path, listing))
-    return list(label_files(path, listing, quietly))
-
-
-@lru_cache(64)
-def _split_in(folders: str) -> str:
-    return next(filter(_SPLIT_FOLDER.fullmatch, folders.split("/")), "other folders")
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def _labels_in(folder: Path, listing: list[str]) -> list[str]:
@@ -90,38 +261,36 @@ def _is_prose(path: Path) -> bool:
     return bool(text) and not any(map(has_box, text.splitlines()[:50]))
 
 
-def _split_folders(config: Path) -> Iterator[tuple[Path, str]]:
-    """The label folders of all the splits that exist, with the splits' names."""
-    if is_yaml(config):
-        settings = read_yaml(files.read_bytes(config), config)
-    else:
-        settings = darknet_settings(config)
-    root = str(settings.get("path") or ".")
-    for name in _SPLITS:
-        value = settings.get(name)
-        for split in value if isinstance(value, list) else [value]:
-            if isinstance(split, str):
-                for photos in _photo_folders(config, posixpath.join(root, split)):
-                    labels = re.sub(r"(.*)(^|/)images(/|$)", r"\1\2labels\3", photos)
-                    places = (*_places(config, labels), *_places(config, photos))
-                    yield from [(place, name) for place in filter(os.path.isdir, places)][:1]
+def _listed_photos(text: str) -> dict[str, list[str]]:
+    """Names by folder."""
+    found = defaultdict(list)
+    for line in filter(is_photo, map(str.strip, text.replace("\\", "/").splitlines())):
+        folder, _, name = line.rpartition("/")
+        found[folder or "."].append(name)
+    return found
 
 
-def _photo_folders(config: Path, split: str) -> set[str]:
-    """A split is a folder of photos, or a text file that lists photos."""
-    split = split.replace("\\", "/")
-    if not split.lower().endswith(".txt"):
-        return {split}
-    for listing in filter(os.path.isfile, _places(config, split)):
-        text = files.decode(files.read_bytes(listing), listing, "replace").replace("\\", "/")
-        return {line.strip().rpartition("/")[0] for line in text.splitlines()} - {""}
-    return set()
+def _part(
+    split: str, photos: str, listed: list[str] | None, roots: list[Path], stale: bool
+) -> Iterator[_Part]:
+    """None unless the labels are found: in the twin of an `images` folder, or among the photos."""
+
+    def first(written: str) -> Path | None:
+        places = (place for root in roots for place in _places(root, written, stale))
+        return next(filter(os.path.isdir, places), None)
+
+    found = first(photos)
+    labels = first(re.sub(r"(.*)(^|/)(images|JPEGImages)(/|$)", r"\1\2labels\4", photos)) or found
+    if labels and (labels / "images").is_dir() and (labels / "labels").is_dir():
+        labels, found = labels / "labels", labels / "images"
+    if labels:
+        yield _Part(split, labels, found, listed)
 
 
-def _places(config: Path, written: str) -> list[Path]:
-    """Where a path in a config may lead. It is often stale, so its tails are tried too."""
+def _places(root: Path, written: str, stale: bool = True) -> list[Path]:
+    """Where a path in a config may lead. If it may be `stale`, its tails are tried too."""
     written = written.replace("\\", "/")
     parts = [part for part in written.split("/") if part not in ("", ".", "..")]
-    tails = [config.parent.joinpath(*parts[start:]) for start in range(len(parts))]
+    tails = [root.joinpath(*parts[start:]) for start in range(len(parts) * stale)]
     # A copy of a dataset must not lead back to the original, so long tails come first.
-    return [*tails[:-1], config.parent / written, *tails[-1:]]
+    return [*tails[:-1], root / written, *tails[-1:]]

@@ -1,18 +1,35 @@
 """The numbers in YOLO rows, and what they can mean."""
 
+from array import array
+from contextlib import suppress
+
+import msgspec
 import numpy as np
 from msgspec import Struct
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, ranges
+from labelproof.data.arrays import Bools, Floats, Ints, distinct, ranges
+from labelproof.data.words import tr
 from labelproof.formats.format import UnclearLayout
 from labelproof.formats.syntax.text_rows import fields, number
 
 STANDARD, SCORE_SECOND, POSE, OBB = "yolo", "yolo-score-second", "yolo-pose", "yolo-obb"
+TRACKS = "yolo-tracks"
 _SLACK = 0.02  # how far a sound box may stick out of the image
+_HIGHEST_FIRST_TRACK = 5  # trackers count from 1, and may drop their first few tracks
+_decode = msgspec.json.Decoder(list[list[float]]).decode
 
 
-def parse_row(line: str) -> list[float] | None:
+def parse_lines(lines: list[str]) -> list[list[float]] | list[list[float] | None]:
+    """The numbers of each line. Tidy ones are read as JSON, in a third of the time."""
+    text = "\n".join(map(str.strip, lines))
+    if lines and "," not in text and "[" not in text:
+        with suppress(ValueError):
+            return _decode("[[" + text.replace(" ", ",").replace("\n", "],[") + "]]")
+    return list(map(_parse_row, lines))
+
+
+def _parse_row(line: str) -> list[float] | None:
     """None unless every field is a number."""
     try:
         return list(map(float, line.split()))
@@ -42,6 +59,18 @@ class Rows(Struct, frozen=True):
     starts: Ints
     lengths: Ints
 
+    @classmethod
+    def of(cls, numbers: "array[float]", lengths: Ints) -> "Rows":
+        return cls(np.frombuffer(numbers), np.cumsum(lengths) - lengths, lengths)
+
+    @property
+    def last(self) -> Floats:
+        return self.numbers[self.starts + self.lengths - 1]
+
+    @property
+    def usual_length(self) -> int:
+        return int(np.bincount(self.lengths).argmax()) if len(self) else 0
+
     def __len__(self) -> int:
         return len(self.starts)
 
@@ -53,10 +82,12 @@ class Rows(Struct, frozen=True):
 
 
 class Layout(Struct, frozen=True):
-    """Where the score and the coordinates are in a row of a given length."""
+    """Where the score and the coordinates are in a row of a given length, without its track id."""
 
     format: str
     keypoint_width: int = 3
+    keypoint_count: int = 0
+    """Of a whole pose."""
 
     def is_scored(self, lengths: Ints) -> Bools:
         period = self.keypoint_width if self.format == POSE else 2
@@ -79,6 +110,12 @@ class Layout(Struct, frozen=True):
         first, counts = self.first_coordinate(rows.lengths), self.coordinate_count(rows.lengths)
         return rows.numbers[ranges(rows.starts + first, counts)], counts
 
+    def keypoints(self, rows: Rows) -> tuple[Floats, Ints]:
+        """Those of all rows, end to end, and how many each has."""
+        counts = (rows.lengths - 5) // self.keypoint_width
+        numbers = rows.numbers[ranges(rows.starts + 5, counts * self.keypoint_width)]
+        return numbers.reshape(-1, self.keypoint_width), counts
+
     def columns(self, length: int) -> tuple[int, int, int]:
         """For one row: its first coordinate, their count, and where a score would be."""
         asked = self.first_coordinate, self.coordinate_count, self.score_column
@@ -86,21 +123,61 @@ class Layout(Struct, frozen=True):
         return first, count, score
 
 
-def choose_layout(rows: Rows, asked: str | None, keypoint_width: int | None) -> Layout:
-    """The reading that was asked for, or else the one that the numbers leave."""
-    if asked in (STANDARD, SCORE_SECOND, OBB):
+class Expected(Struct, frozen=True):
+    """What the set's own settings, or else the ground truth, say of its shapes."""
+
+    format: str | None = None
+    keypoint_count: int = 0
+    keypoint_width: int = 3
+
+
+def with_track_ids(rows: Rows, images: Ints, asked: str | None) -> Bools:
+    """Which rows end with one. They are whole numbers from 1, where all else is a fraction."""
+    last = rows.last
+    ends_so: Bools = (rows.lengths > 5) & (last >= 1) & (last == np.floor(last))
+    if asked == TRACKS:
+        return ends_so
+    alike, none = rows[rows.lengths == rows.usual_length], np.zeros(len(rows), bool)
+    if 2 * ends_so.sum() <= len(rows):
+        return none
+    if last.max() <= 2 and (rows.usual_length - 5) % 3 == 0 and _has_visibility_flags(alike):
+        return none
+    if last.max() == 1:  # a confidence or a coordinate, unless every row would be a triangle
+        return ends_so if ends_so.all() and (rows.lengths == 7).all() else none
+    ids = last[ends_so].clip(max=2**31).astype(np.int64)
+    if rows.usual_length == 6 and ids.max() <= 100:  # these may be percentages
+        if len(distinct(images[ends_so] << 8 | ids)) < len(ids):
+            return none
+        if ids.min() > _HIGHEST_FIRST_TRACK:
+            if asked:
+                return none
+            reason = tr("the last number of a row may be a confidence in percent, or a track id")
+            raise UnclearLayout(reason, [STANDARD, TRACKS])
+    return ends_so
+
+
+def choose_layout(rows: Rows, asked: str | None, expected: Expected) -> Layout:
+    """The reading that was asked for, or else the one that is expected or the numbers leave."""
+    if asked in (STANDARD, SCORE_SECOND, OBB, TRACKS):
         return Layout(asked)
-    usual = int(np.bincount(rows.lengths).argmax()) if len(rows) else 0
+    usual, count = rows.usual_length, expected.keypoint_count
     alike = rows[rows.lengths == usual]
-    if not (asked or keypoint_width) and _are_rotated_boxes(rows):
+    for width in (expected.keypoint_width, 3, 2) if count else ():
+        if usual - 5 - count * width in (0, 1) or not len(rows):
+            return Layout(POSE, width, count)
+    may_turn = expected.format == OBB and np.isin(rows.lengths, (9, 10)).all()
+    if not asked and (may_turn or _are_rotated_boxes(rows)):
         return Layout(OBB)
     if usual > 6 and (asked or len(alike) >= 0.9 * len(rows)):
         fit = {width: _fit_as_pose(alike, width) for width in (3, 2)}
-        layout = Layout(POSE, keypoint_width or max(fit, key=fit.__getitem__))
-        if asked or keypoint_width or _has_visibility_flags(alike):
-            return layout
-        if max(fit.values()) >= 0.8:
-            reason = f"its rows of {usual} numbers may be polygons, or boxes with keypoints"
+        has_flags = _has_visibility_flags(alike)
+        width = 3 if has_flags else max(fit, key=fit.__getitem__)
+        if asked or has_flags or (fit[width] >= 0.8 and expected.format == POSE):
+            return Layout(POSE, width, (usual - 5) // width)
+        if fit[width] >= 0.8 and expected.format != STANDARD:
+            reason = tr(
+                "its rows of {count} numbers may be polygons, or boxes with keypoints", count=usual
+            )
             raise UnclearLayout(reason, [STANDARD, POSE])
     return Layout(asked or _place_of_score(rows[rows.lengths == 6]))
 
@@ -126,7 +203,7 @@ def _place_of_score(rows: Rows) -> str:
         return STANDARD
     if last >= max(5, len(rows) / 5) and last > 10 * second:  # the rarer form needs more evidence
         return SCORE_SECOND
-    reason = "the confidence may be the last of a row's six numbers, or the second"
+    reason = tr("the confidence may be the last of a row's six numbers, or the second")
     raise UnclearLayout(reason, [STANDARD, SCORE_SECOND])
 
 
@@ -156,5 +233,5 @@ def _fit_as_pose(rows: Rows, width: int) -> float:
     if not points.size:
         return 0
     on_box = (abs(points - box[:, None, :2]) <= box[:, None, 2:] * 0.6).all(axis=2)
-    unlabelled = (points == 0).all(axis=2)
+    unlabelled = (points <= 0).all(axis=2)
     return float(np.mean(_lie_inside(box) & ((on_box | unlabelled).mean(axis=1) > 0.6)))
