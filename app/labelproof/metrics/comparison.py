@@ -35,6 +35,13 @@ Table = dict[str, Ints | Floats]
 TUNING_WARNING = tr_later("Tuning on a test set inflates the score.")
 
 
+_OF_POINTS = {
+    PointKind.INVERSION: tr_later("On the other side of the body: {points}."),
+    PointKind.SWAP: tr_later("On a neighbour: {points}."),
+    PointKind.MISS: tr_later("Far off: {points}."),
+}
+
+
 def plain(value: float) -> float | None:
     """For JSON, and for Python's users: None in place of NaN."""
     return None if math.isnan(value) else value
@@ -67,12 +74,12 @@ class WrongRegion(NamedTuple):
 class Comparison(ABC):
     """Edits and sliders only mark what they touch. Each read redoes the part it needs."""
 
-    headline: ClassVar[tuple[str, ...]]
+    headline: tuple[str, ...]
     """The figures to show first, of those that exist."""
-    thresholds: ClassVar[tuple[str, ...]]
+    thresholds: tuple[str, ...]
     """Which of "conf" and "iou" have an effect."""
-    false_positive_kinds: ClassVar[tuple[Kind, ...]]
-    miss_kinds: ClassVar[tuple[Kind, ...]]
+    false_positive_kinds: tuple[Kind, ...]
+    miss_kinds: tuple[Kind, ...]
     lists: tuple[str, ...] = "false_positives", "misses"
     """The methods whose errors are worth a list of their own."""
     class_figure: ClassVar[str] = "f1"
@@ -82,12 +89,12 @@ class Comparison(ABC):
         self.pairing, self.iou, self.confidence = pairing, iou, confidence
         self.revisions = np.zeros(len(pairing.images), np.int64)
         """Per image, a number that grows whenever its objects or its matches may have changed."""
-        self._stale = StaleImages(range(len(pairing.images)))
+        self._stale = StaleImages(len(pairing.images))
 
     @property
     def notes(self) -> list[str]:
         """Sentences on how the figures come about, where the protocol's name does not say it."""
-        return []
+        return self.pairing.geometry.notes
 
     @property
     def can_suppress(self) -> bool:
@@ -105,13 +112,13 @@ class Comparison(ABC):
         check_thresholds(iou, confidence)
         if iou != self.iou and "iou" in self.thresholds:
             self.revisions += 1
-            self._stale.update(range(len(self.revisions)))
+            self._stale.touch_all()
         self.iou, self.confidence = iou, confidence
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
         self.revisions[objects.image] += 1
-        self._stale.touch(objects)
+        self._stale.touch(objects.image)
 
     @abstractmethod
     def prepare(self, progress: Progress = quietly) -> None:
@@ -137,7 +144,15 @@ class Comparison(ABC):
 
     def point_kinds(self, side: int, row: int) -> list[PointKind]:
         """For a pose that has a counterpart, what became of each point."""
-        return []
+        other = self.outcomes[side].links.other.item(row)
+        if other == NOBODY or self.outcomes[side].kind[row] in (Kind.ABSENT, Kind.IGNORED):
+            return []
+        rows = np.array([[row], [other]] if side == TRUTH else [[other], [row]])
+        return [*map(PointKind, self.pairing.geometry.point_kinds(*rows)[0].tolist())]
+
+    def kinds_at_any_confidence(self) -> Bytes:
+        """The kind that each prediction has once the threshold lets it through."""
+        return self.outcomes[PREDICTIONS].kind
 
     def top(self, image: int, count: int) -> list[tuple[int, float]]:
         """Where images are classified, the likeliest classes of one, with their scores."""
@@ -250,6 +265,15 @@ class Comparison(ABC):
             (rows, truth[rows], np.concatenate([taken_for, truth[found]])),
             (false, np.full(len(false), NOBODY), predicted[false]),
         ]
+
+    def _with_points(self, reason: str, side: int, row: int) -> str:
+        """A reason, and after it the points of a pose that are far out."""
+        kinds, label = self.point_kinds(side, row), self.pairing.sides[side].objects.label.item(row)
+        names, sentences = self.pairing.geometry.point_names(label, len(kinds)), [reason]
+        for kind, sentence in _OF_POINTS.items():
+            if own := [name for name, its in zip(names, kinds, strict=True) if its == kind]:
+                sentences.append(tr(sentence, points=", ".join(own[:4]) + ", …" * (len(own) > 4)))
+        return " ".join(sentences)
 
     def _not_given(self, side: int, row: int) -> str | None:
         pairing = self.pairing

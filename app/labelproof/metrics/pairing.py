@@ -9,7 +9,7 @@ import numpy as np
 from labelproof.data.arrays import Bools, Floats, Ints, distinct
 from labelproof.data.declarations import Federation, Skeleton
 from labelproof.data.images import Images
-from labelproof.data.objects import Annotations, Flag, Objects
+from labelproof.data.objects import Annotations, Flag
 from labelproof.data.run_maps import RunMap
 from labelproof.data.words import tr
 from labelproof.metrics.maps.pixels import MapPixels
@@ -106,11 +106,24 @@ def _copies(annotations: Annotations, near: Ints) -> Ints:
     return rows[order[1:]][~np.diff(keys[order], axis=0).any(axis=1)]
 
 
-class StaleImages(set[int]):
-    """Clear it only once the work is done, so that cancelled work is done again."""
+class StaleImages:
+    """At first, all are. Clear it only once the work is done, so that cancelled work is redone."""
 
-    def touch(self, objects: Objects) -> None:
-        self.update(objects.image.tolist())
+    def __init__(self, count: int) -> None:
+        self._flags, self._any = np.ones(count, bool), count > 0
+
+    def __bool__(self) -> bool:
+        return self._any
+
+    def touch(self, images: Ints) -> None:
+        self._flags[images] = True
+        self._any |= len(images) > 0
+
+    def touch_all(self) -> None:
+        self.touch(np.arange(len(self._flags)))
 
     def ascending(self) -> Ints:
-        return np.array(sorted(self), np.int64)
+        return self._flags.nonzero()[0]
+
+    def clear(self) -> None:
+        self._flags[:] = self._any = False

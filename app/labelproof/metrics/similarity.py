@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, descending_order, joined
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints, descending_order, joined
 from labelproof.data.boxes import Intersections, box_intersections
 from labelproof.data.extents import UNCOUNTED
 from labelproof.data.images import Images
@@ -125,6 +125,18 @@ class Geometry(ABC):
     def unscored(self, objects: Objects, rows: Ints) -> Bools | bool:
         """The labels that lack what is compared, and are ignored."""
         return False
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on the choices behind the similarity."""
+        return []
+
+    def point_kinds(self, truth_rows: Ints, rows: Ints) -> Bytes:
+        """Where it compares points: a `PointKind` by pair of label and prediction, and by point."""
+        return np.empty((len(rows), 0), np.uint8)
+
+    def point_names(self, label: int, count: int) -> list[str]:
+        return [str(number + 1) for number in range(count)]
 
     def overlaps(
         self, truth: Selection, predictions: Selection, least: float = 0, least_across: float = 0

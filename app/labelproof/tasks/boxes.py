@@ -8,7 +8,7 @@ from labelproof.tasks.task import Task
 TASK = Task(
     name="boxes",
     title=tr_later("Boxes"),
-    fits=lambda sets: all(each.has_instances for each in sets),
+    fits=lambda sets: all(each.has_instances and not each.labels_images for each in sets),
     similarity=lambda pairing: BoxGeometry(pairing.protocol.box_padding),
     comparisons={
         "score": "detection.comparison:DetectionComparison",

@@ -75,7 +75,7 @@ class Task:
     drawing: str
     """The module of the window that draws it."""
     measure: str = "IoU"
-    """What the similarity is called."""
+    """What the similarity is called. Empty where labels have no shape to compare."""
 
     @property
     def follows_protocol(self) -> bool:

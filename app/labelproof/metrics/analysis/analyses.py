@@ -24,6 +24,7 @@ Makers = dict[str, Callable[[], "Chart"]]
 
 _COSTS = "costs", "class_costs"
 _CONFUSION = "confusion", "confused_pairs"
+_CURVES = "precision_recall", "confidence", "reliability"
 _QUALITY = "classes", "iou", "sizes"
 
 
@@ -116,7 +117,7 @@ class PanopticAnalysis(Analysis):
 class DetectionAnalysis(Analysis):
     scope_type = ScoredScope
     scope: ScoredScope
-    charts = *_COSTS, *_CONFUSION, "precision_recall", "confidence", "reliability", *_QUALITY
+    charts: ClassVar[tuple[str, ...]] = *_COSTS, *_CONFUSION, *_CURVES, *_QUALITY
 
     @cached_property
     def costs(self) -> Costs:

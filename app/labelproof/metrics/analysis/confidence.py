@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, ratio
-from labelproof.metrics.analysis.scored import ScoredScope
+from labelproof.metrics.analysis.scored import ConfidenceScope
 from labelproof.metrics.outcomes import FIRST_ERROR, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.tallies import Tally
@@ -32,7 +32,7 @@ class Calibration(NamedTuple):
 class Sweep:
     """All predictions in scope, pooled over classes, as the headline precision and recall are."""
 
-    def __init__(self, scope: ScoredScope) -> None:
+    def __init__(self, scope: ConfidenceScope) -> None:
         self._scope = scope
         kinds = scope.kinds
         if scope.label is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order, ratio
+from labelproof.data.words import tr
 from labelproof.metrics.analysis.charts import Bars, Matrix, Series
 from labelproof.metrics.analysis.scope import MATRIX_CLASSES, Scope
 from labelproof.metrics.outcomes import NOBODY, Errors
@@ -17,7 +18,7 @@ def matrix(scope: Scope, sides: tuple[str, str], most: int = MATRIX_CLASSES) -> 
     names += ["(other classes)"] * (len(shown) < len(in_use))
     position = np.full(len(scope.classes) + 1, len(shown))
     position[shown], position[NOBODY] = np.arange(len(shown)), len(names)
-    columns = [*names, "(nothing)" if scope.unit == "pixel" else "(background)"]
+    columns = [*names, tr(scope.nothing)]
     rows = names if scope.unit == "pixel" else columns
 
     # Matches among the other classes would hide the errors that share their cell.
@@ -41,7 +42,7 @@ def matrix(scope: Scope, sides: tuple[str, str], most: int = MATRIX_CLASSES) -> 
     return Matrix(
         key="confusion",
         title="Confusion matrix",
-        explanation=f"Each cell counts {scope.unit}s, and is shaded by its share of the row.",
+        explanation=tr("Each cell has a count, and is shaded by its share of the row."),
         note=f"The {len(shown)} most confused of {len(in_use):,} classes"
         if len(shown) < len(in_use)
         else "",
@@ -63,14 +64,14 @@ def pairs(scope: Scope, sides: tuple[str, str]) -> Bars:
         key="confused_pairs",
         title="Most confused pairs",
         explanation=f"Every pair of classes that is mixed up, as {sides[0]} → {sides[1]}.",
-        x_caption=f"{scope.unit.capitalize()}s",
+        x_caption=tr(scope.units),
         y_caption="",
         unit="count",
         names=[
             f"{scope.classes[first]} → {scope.classes[second]}"
             for first, second in zip(actual.tolist(), said.tolist(), strict=True)
         ],
-        series=[Series(f"{scope.unit.capitalize()}s", counts.astype(np.float64), "false")],
+        series=[Series(tr(scope.units), counts.astype(np.float64), "false")],
         objects=lambda series, bar: scope.confused(
             lambda first, second: (first == actual[bar]) & (second == said[bar])
         ),

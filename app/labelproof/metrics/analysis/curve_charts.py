@@ -9,6 +9,7 @@ from labelproof.data.words import counted
 from labelproof.metrics.analysis.charts import Line, Lines, Marker, written
 from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
 from labelproof.metrics.analysis.costs import mean_or_nan
+from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
 from labelproof.metrics.comparison import TUNING_WARNING
 from labelproof.metrics.outcomes import FIRST_ERROR, Errors
@@ -54,7 +55,7 @@ def precision_recall(scope: ScoredScope, sweep: Sweep) -> Lines:
     )
 
 
-def against_confidence(scope: ScoredScope, sweep: Sweep, warning: str = TUNING_WARNING) -> Lines:
+def against_confidence(scope: Scope, sweep: Sweep, warning: str = TUNING_WARNING) -> Lines:
     counts, x, details = sweep.counts, sweep.thresholds, partial(_errors, sweep)
     best, confidence = sweep.best, scope.comparison.confidence
     return Lines(

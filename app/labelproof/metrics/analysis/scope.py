@@ -8,6 +8,7 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.run_maps import Shared
+from labelproof.data.words import tr_later
 from labelproof.metrics.comparison import Comparison, confusion_cells
 from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.maps.semantic import SemanticComparison
@@ -30,6 +31,9 @@ class Scope:
     """
 
     unit: ClassVar[str] = "object"
+    units: ClassVar[str] = tr_later("Objects")
+    nothing: ClassVar[str] = tr_later("(background)")
+    """What the confusion matrix calls the lack of a class."""
 
     def __init__(
         self, comparison: Comparison, label: int | None = None, size: int | None = None
@@ -147,6 +151,8 @@ class PixelScope(Scope):
 
     comparison: SemanticComparison
     unit: ClassVar[str] = "pixel"
+    units = tr_later("Pixels")
+    nothing = tr_later("(nothing)")
 
     def tally(self, count: int, grouping: Grouping) -> Tally:
         rows, groups = zip(

@@ -34,15 +34,8 @@ class Hits(NamedTuple):
     precision: Floats
 
 
-class ScoredScope(Scope):
-    """Arrays hold all classes, since a fix may move a prediction from one to another."""
-
-    comparison: DetectionComparison
-
-    @property
-    def figure(self) -> str:
-        """The name of AP at the review's IoU threshold."""
-        return f"AP{round(100 * self.comparison.iou, 6):g}"
+class ConfidenceScope(Scope):
+    """The predictions as they are once the threshold lets them through."""
 
     @property
     def scores(self) -> Floats:
@@ -74,6 +67,22 @@ class ScoredScope(Scope):
         wanted = np.zeros(len(self.comparison.pairing.truth.objects), bool)
         wanted[self.sized(TRUTH, np.concatenate([self._matched(), self._wrong(TRUTH)]))] = True
         return wanted
+
+    def listed(self, rows: Ints) -> Errors:
+        """Predictions, best score first, with their kinds even if the threshold hides them."""
+        rows = rows[descending_order(self.scores[rows])]
+        return replace(self.comparison.listed(PREDICTIONS, rows), kind=self.kinds_of_any_size[rows])
+
+
+class ScoredScope(ConfidenceScope):
+    """Arrays hold all classes, since a fix may move a prediction from one to another."""
+
+    comparison: DetectionComparison
+
+    @property
+    def figure(self) -> str:
+        """The name of AP at the review's IoU threshold."""
+        return f"AP{round(100 * self.comparison.iou, 6):g}"
 
     @cached_property
     def positives(self) -> Ints:
@@ -137,8 +146,3 @@ class ScoredScope(Scope):
 
     def count_by_class(self, side: int, rows: Ints) -> Ints:
         return np.bincount(self.labels(side, rows), minlength=len(self.classes))
-
-    def listed(self, rows: Ints) -> Errors:
-        """Predictions, best score first, with their kinds even if the threshold hides them."""
-        rows = rows[descending_order(self.scores[rows])]
-        return replace(self.comparison.listed(PREDICTIONS, rows), kind=self.kinds_of_any_size[rows])

@@ -66,7 +66,6 @@ class DetectionComparison(Comparison):
         return suppressed(self.pairing, iou, progress)
 
     def kinds_at_any_confidence(self) -> Bytes:
-        """The kind that each prediction has once the threshold lets it through."""
         return self._settled().kinds_at_any_confidence()
 
     def figures(self) -> Figures:
@@ -95,7 +94,7 @@ class DetectionComparison(Comparison):
         return self._list_twins(self._settled().neighbours.twin, image)
 
     def reason(self, side: int, row: int) -> str:
-        return reason(self.pairing, self._settled(), side, row)
+        return self._with_points(reason(self.pairing, self._settled(), side, row), side, row)
 
     def _average_precision(self) -> AveragePrecision:
         if self._family:

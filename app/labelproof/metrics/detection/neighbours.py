@@ -20,7 +20,7 @@ class Neighbours:
         self._pairing = pairing
         self._candidates = [NO_OVERLAPS] * len(pairing.images)
         self._all_candidates: Overlaps | None = None
-        self._stale = StaleImages(range(len(pairing.images)))
+        self._stale = StaleImages(len(pairing.images))
         self._touched_lefts: list[float] | None = None
         """Touched objects are found again by their left edge. None stands for all objects."""
         self.same_class = Links.empty()
@@ -32,7 +32,7 @@ class Neighbours:
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        self._stale.touch(objects)
+        self._stale.touch(objects.image)
         if self._touched_lefts is not None and len(self._touched_lefts) + len(objects) <= _FEW:
             self._touched_lefts += objects.xywh[:, 0].tolist()
         else:
@@ -42,7 +42,7 @@ class Neighbours:
         """From the next refresh on, `other_class` has every link of this IoU or more."""
         if iou < self._least_across:
             self._least_across, self._touched_lefts = 0, None
-            self._stale.update(range(len(self._candidates)))
+            self._stale.touch_all()
 
     def candidates(self, images: Ints | None) -> Overlaps:
         """The overlapping pairs of the same class on some images, or on all."""

@@ -41,11 +41,11 @@ class Outcomes:
         self._pairing = pairing
         self._kind_if_shown: Bytes = np.empty(0, np.uint8)
         self._match_of_truth = Links.empty()
-        self._stale = StaleImages(range(len(pairing.images)))
+        self._stale = StaleImages(len(pairing.images))
 
     def touch(self, objects: Objects) -> None:
         """Note that these objects, of either side, came or went."""
-        self._stale.touch(objects)
+        self._stale.touch(objects.image)
         self.neighbours.touch(objects)
 
     def refresh(self, iou: float, confidence: float, progress: Progress = quietly) -> None:

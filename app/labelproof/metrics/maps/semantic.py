@@ -62,11 +62,11 @@ class SemanticComparison(MapComparison):
         self._labelled = Shared(*np.empty((3, 0), np.int64))
         """What is predicted on each labelled segment."""
         self._wrong = NO_PATCHES
-        self._wrong_is_stale = StaleImages(self._stale)
+        self._wrong_is_stale = StaleImages(len(pairing.images))
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
-        self._wrong_is_stale.touch(objects)
+        self._wrong_is_stale.touch(objects.image)
 
     def figures(self) -> Figures:
         return self.figures_of(self.by_class())

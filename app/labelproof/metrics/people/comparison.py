@@ -68,7 +68,8 @@ class PeopleComparison(Comparison):
         self._differs: Bools = np.empty(0, bool)
         self._differs_in: list[str] = []
         self._twins = Links.empty()
-        self._differs_stale, self._twins_stale = StaleImages(), StaleImages()
+        self._differs_stale = StaleImages(len(pairing.images))
+        self._twins_stale = StaleImages(len(pairing.images))
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
@@ -85,8 +86,8 @@ class PeopleComparison(Comparison):
         for done, batch in enumerate(work):
             progress(tr("Comparing objects"), done / len(work))
             self._match(images[batch], min(self.iou, HIGHEST_THRESHOLD))
-        self._differs_stale |= self._stale
-        self._twins_stale |= self._stale
+        self._differs_stale.touch(images)
+        self._twins_stale.touch(images)
         self._stale.clear()
 
     @property
@@ -122,9 +123,9 @@ class PeopleComparison(Comparison):
 
     def duplicate_labels(self, image: int | None = None) -> Errors:
         self.prepare()
-        truth, images = self.pairing.truth, sorted(self._twins_stale)
+        truth, images = self.pairing.truth, self._twins_stale.ascending()
         self._twins.grow(len(truth.objects))
-        if images and not truth.is_map:
+        if len(images) and not truth.is_map:
             self._twins.clear(truth.all_rows(images))
             own = Selection.by_image(truth.objects, truth.rows(images))
             self._twins.set_closest(*find_twins(self.pairing.geometry, own))
@@ -165,6 +166,7 @@ class PeopleComparison(Comparison):
             needed=threshold(self.iou),
             tight=threshold(TIGHT_IOU),
         )
+        said = self._with_points(said, side, row)
         ids = (row, other) if side == TRUTH else (other, row)
         return " ".join([said, *self._differences(*ids)]) if kind == Kind.MATCH else said
 

@@ -12,6 +12,7 @@ from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID
 from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.people.comparison import PeopleComparison
@@ -42,18 +43,16 @@ def find_habits(comparison: Comparison, cases: Cases) -> list[Habit]:
     found = list(_confusions(comparison, cases))
     if isinstance(comparison, PeopleComparison):
         found += [*_shapes(comparison, cases), *_attributes(comparison, cases)]
-        found += [
-            *_leftovers(comparison, cases, TRUTH),
-            *_leftovers(comparison, cases, PREDICTIONS),
-        ]
-    else:
+    if isinstance(comparison, SemanticComparison):
         found += _class_areas(comparison, cases)
+    else:
+        found += [habit for s in (TRUTH, PREDICTIONS) for habit in _leftovers(comparison, cases, s)]
     return sorted(found, key=lambda habit: habit.chance)
 
 
 def _confusions(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
     names, found = comparison.pairing.classes, cases.actual != VOID
-    in_pixels = not isinstance(comparison, PeopleComparison)
+    in_pixels = isinstance(comparison, SemanticComparison)
     found &= in_pixels or cases.said != VOID  # a missed object was not taken for anything
     # No more than 1 / _USUAL_SLIPS classes can each take that share of one class.
     tests = len(np.unique(cases.actual[found])) * min(len(names), 1 / _USUAL_SLIPS)
@@ -81,6 +80,7 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
     sizes = np.full(len(own), VOID)
     objects = comparison.pairing.sides[side].objects
     known = left & comparison.pairing.images.in_pixels[cases.image]
+    known &= not comparison.pairing.truth.labels_images
     sizes[known] = size_classes(objects.area[own[known]])
     tests = len(SIZE_NAMES) + len(np.unique(labels[left])) + 1
     groups = {f"{name} objects": sizes == size for size, name in enumerate(SIZE_NAMES)}

@@ -80,15 +80,18 @@ class Bootstrap:
             if not differences:  # the images as they are come first
                 weights = np.insert(weights, 0, 1, axis=1)
             for resampler in self._resamplers:
-                figures, per_class = resampler.on(weights, report)
-                scored.append(np.vstack([*figures.values(), per_class]))
+                scored.append(resampler.on(weights, report))
                 report("", 1)
                 done += 1
-            differences.append(scored[1] - scored[0])
+            figures = [name for name in scored[0].figures if name in scored[1].figures]
+            before, after = (
+                np.vstack([*(s.figures[n] for n in figures), s.per_class]) for s in scored
+            )
+            differences.append(after - before)
         overall, by_class = np.split(np.hstack(differences), [len(figures)])
         by_class[self._images_of_class < FEWEST_IMAGES] = np.nan
         return Intervals(
-            percentiles([*figures], overall), percentiles(self._classes, by_class), resamples, seed
+            percentiles(figures, overall), percentiles(self._classes, by_class), resamples, seed
         )
 
 

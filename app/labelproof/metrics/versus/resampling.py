@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats, Ints, ratio
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
+from labelproof.metrics.classification import ClassComparison
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.comparison import DetectionComparison
 from labelproof.metrics.maps.panoptic import PanopticComparison, panoptic_figures, qualities
@@ -78,6 +79,21 @@ class PanopticResampler(Resampler):
         counts = self._counts.on(weights)
         figures = panoptic_figures(counts, self._stuff)
         return Resampled({name: figures[name] for name in self._headline}, qualities(counts)["PQ"])
+
+
+class ClassResampler(Resampler):
+    """mAP gets no interval: it would take a pass over every score for each resample."""
+
+    def __init__(self, comparison: ClassComparison) -> None:
+        self._counts, counted = PerImage.by_class(comparison), comparison.counted
+        self._counted = counted.astype(np.float32)
+        hits = comparison.hits_by_image().items()
+        self._hits = {name: (own & counted).astype(np.float32) for name, own in hits}
+
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
+        f1, total = self._counts.on(weights).f1, (self._counted @ weights).astype(np.float64)
+        shares = {name: ratio(own @ weights, total) for name, own in self._hits.items()}
+        return Resampled(shares | {"macro_f1": class_mean(f1)}, f1)
 
 
 def resampler_for(comparison: Comparison) -> Resampler:

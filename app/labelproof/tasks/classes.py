@@ -1,0 +1,36 @@
+"""The classes of whole images, one or several each."""
+
+from labelproof.checks import sets as checks
+from labelproof.data.words import tr_later
+from labelproof.metrics.similarity import BoxGeometry
+from labelproof.tasks.task import Task
+
+TASK = Task(
+    name="classes",
+    title=tr_later("Image classes"),
+    fits=lambda sets: (
+        all(each.labels_images or not len(each.objects) for each in sets)
+        and any(each.labels_images for each in sets)
+    ),
+    similarity=lambda pairing: BoxGeometry(),
+    comparisons={
+        "score": "classification:ClassComparison",
+        "assignment": "classification:ClassAgreement",
+    },
+    analyses={
+        "score": "analysis.image_classes:ClassAnalysis",
+        "assignment": "analysis.image_classes:PeopleClassAnalysis",
+    },
+    resampler="versus.resampling:ClassResampler",
+    checks={
+        "score": (checks.duplicate_labels, checks.one_sided_classes),
+        "assignment": (checks.duplicate_labels,),
+    },
+    no_suspects=tr_later(
+        "For the classes of images, sort the false positives by confidence: "
+        "the surest ones are the likeliest label errors."
+    ),
+    outline=lambda objects, row: None,
+    drawing="class_drawing",
+    measure="",
+)

@@ -1,0 +1,50 @@
+"""Poses: the keypoints of any skeleton."""
+
+from dataclasses import replace
+
+from labelproof.data.columns import KEYPOINTS
+from labelproof.data.objects import Annotations
+from labelproof.data.words import tr_later
+from labelproof.metrics.poses import PoseGeometry
+from labelproof.metrics.protocols import Protocol
+from labelproof.tasks import boxes
+
+_FIGURES = "AP", "AP50", "AP75", "APm", "APl", "AR", "AR50", "AR75", "ARm", "ARl"
+_LIMIT = 20
+
+
+def _has_poses(annotations: Annotations) -> bool:
+    return bool(annotations.objects.have(KEYPOINTS).any())
+
+
+def _adapted(protocol: Protocol) -> Protocol:
+    limit = protocol.limit if protocol.limit_is_asked else _LIMIT
+    return replace(protocol, figures=_FIGURES, limit=limit)
+
+
+TASK = replace(
+    boxes.TASK,
+    name="keypoints",
+    title=tr_later("Keypoints"),
+    fits=lambda sets: (
+        _has_poses(sets[0]) and all(_has_poses(s) or not len(s.objects) for s in sets)
+    ),
+    also_takes=lambda sets: boxes.TASK.fits(sets) and _has_poses(sets[0]),
+    suits=lambda sets: bool((sets[0].objects.cells(KEYPOINTS)[..., 2] > 0).any()),
+    similarity=PoseGeometry,
+    analyses={
+        "score": "analysis.joints:PoseAnalysis",
+        "assignment": "analysis.joints:PeoplePoseAnalysis",
+    },
+    protocols=("coco",),
+    adapted=_adapted,
+    training_log=tr_later(
+        "This is COCO's AP. Ultralytics' training log differs, since it scores more than 20 poses "
+        "an image, counts labels without points and interpolates the curve differently."
+    ),
+    compares_points=True,
+    column=KEYPOINTS,
+    shapes=("keypoints",),
+    drawing="pose_drawing",
+    measure="OKS",
+)
