@@ -3,7 +3,7 @@
 import json
 import shutil
 import sqlite3
-from pathlib import Path
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,8 +12,10 @@ from PIL import Image
 import labelproof
 from labelproof import Verdict
 from labelproof.cli import main
+from labelproof.data.columns import Column, Values
 from labelproof.formats.writing import backup_of
-from labelproof.review.triage import Subject
+from labelproof.review.history import About, Change, Edit, Mark
+from labelproof.review.notes import Subject
 from tests.map_reviews import NAMES, random_panoptic, random_semantic, write_semantic
 from tests.random_edits import edit_at_random, judge_at_random, paint_at_random
 from tests.review.test_live import write_yolo
@@ -131,31 +133,63 @@ def test_repairs_are_resumed_once(tmp_path, written):
     assert sum(iter(review.undo, False)) == (1 if written else 4)
 
 
-@pytest.mark.parametrize("backup", ["kept", "gone", "foreign"])
-def test_undoing_a_deletion_of_an_earlier_run_brings_back_the_whole_record(tmp_path, backup):
+def test_undoing_a_deletion_of_an_earlier_run_brings_back_the_whole_record(tmp_path):
     twins = [("cat", [10, 10, 50, 50], {"keypoints": [20, 20, 2], "note": n}) for n in "ab"]
     paths = write_pair(tmp_path, twins, PREDICTIONS)
-    kept, deleted = json.loads(paths[0].read_text())["annotations"]
-    review = labelproof.open(*paths, review_file=tmp_path / "work.labelproof")
+    records = json.loads(paths[0].read_text())["annotations"]
+    review = kept(tmp_path, paths)
     review.move(label := review.ground_truth.objects(0)[1], 5, 0)
     review.delete(label)
     review.save()
-    review.journal.close()
-    if backup != "kept":
-        backup_of(paths[0]).unlink()
-    if backup == "foreign":
-        backup_of(paths[0]).write_text("not JSON")
+    backup_of(paths[0]).unlink()
 
-    review = labelproof.open(tmp_path / "work.labelproof")
+    review = reopened(review)
     review.undo()
     review.add_box(0, "dog", (1, 1, 9, 9))
     review.save()
-    review.journal.close()
     first, back, added = json.loads(paths[0].read_text())["annotations"]
-    assert (first, back["bbox"]) == (kept, [15, 10, 50, 50])
-    assert len({first["id"], back["id"], added["id"]}) == 3
-    if backup == "kept":
-        assert back == deleted | {"bbox": [15, 10, 50, 50], "keypoints": [25, 20, 2]}
+    assert first == records[0]
+    assert back == records[1] | {"bbox": [15, 10, 50, 50], "keypoints": [25, 20, 2]}
+    assert added["id"] not in (first["id"], back["id"])
+
+
+def test_a_repair_is_resumed_from_its_values_with_no_search(tmp_path, monkeypatch):
+    review = kept(tmp_path, write_corner_results(tmp_path), fix=True)
+    left = state(review)
+    monkeypatch.setattr("labelproof.review.repairs.diagnose", None)
+    assert state(reopened(review)) == left
+
+
+def test_columns_tables_and_settings_that_no_code_knows_outlast_a_rewrite(tmp_path):
+    review, column = kept(tmp_path), Values("weather")
+    review.history.reviewer, review.journal.extra["sample"] = "Ada", {"images": ["1.jpg"]}
+    review.delete(review.ground_truth.objects(0)[0])
+    review.save()
+    rows, objects = np.array([2]), review.ground_truth.annotations.objects
+    (after := objects[rows]).put(column, column.of(["rain"]))
+    flag = Mark("flags", About(objects=((0, 2),), image=0, label=1), None, {"kind": "blur"})
+    tags = Mark("images", ("weather", 0), None, ["fog"])
+    review.history.do(Edit("flag", [Change(0, rows, objects[rows], after)], [flag, tags]))
+    del Column.named["weather"]
+    for _ in range(2):
+        review = reopened(review)
+        review.journal.write()
+    column = Column.named.pop("weather")
+    assert review.journal.extra == {"sample": {"images": ["1.jpg"]}}
+    assert review.workspace.notebook.tables["flags"] == {About(((0, 1),), 0, 1): {"kind": "blur"}}
+    assert review.ground_truth.annotations.objects.extra.value(column, 1) == "rain"
+    assert review.images.extra.value(column, 0) == ["fog"]
+    assert [edit.reviewer for edit in review.history.done] == ["Ada", "Ada"]
+
+
+def test_the_file_holds_no_sentences(tmp_path):
+    review = kept(tmp_path, write_corner_results(tmp_path), fix=True)
+    review.repairs.suppress(0.1)
+    review.set_crowd(review.ground_truth.objects(0)[0])
+    review.save_as(tmp_path / "copy", format="voc")
+    with closing(sqlite3.connect(review.journal.path)) as connection:
+        texts = connection.execute("SELECT settings FROM review UNION SELECT edit FROM edits")
+        assert " " not in "".join(text for (text,) in texts).replace(str(tmp_path), "")
 
 
 def test_discarding_edits_keeps_verdicts_and_repairs(tmp_path):
@@ -265,14 +299,6 @@ def test_objects_that_came_into_the_file_meanwhile_are_not_doubled(tmp_path):
     assert len(reopened(review).ground_truth) == 4
 
 
-def test_a_review_file_is_only_for_its_own_sources(tmp_path):
-    truth, first = write_pair(tmp_path, LABELS, PREDICTIONS)
-    second = shutil.copy(first, tmp_path / "second.json")
-    kept(tmp_path, [truth, first, second]).triage.mark_reviewed(0)
-    with pytest.raises(labelproof.InputError, match="another order"):
-        kept(tmp_path, [truth, second, first])
-
-
 def test_annotators_are_found_by_name_even_if_one_has_gone(tmp_path):
     labels = [("cat", [10, 10, 50, 50], {"rater": name}) for name in "abc"]
     review = kept(tmp_path, write_pair(tmp_path, labels, [])[:1], by="rater")
@@ -372,7 +398,7 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("PRAGMA user_version = 2", "later Labelproof"),
+        ("PRAGMA user_version = 3", "later Labelproof"),
         ("PRAGMA application_id = 5", "not a Labelproof review file"),
         ("UPDATE edits SET edit = '{'", "Cannot read the review file"),
         ("UPDATE edits SET edit = replace(edit, '\"flags\":0', '\"flags\":8')", "mask is damaged"),
@@ -388,28 +414,6 @@ def test_a_damaged_review_file_gets_a_message(tmp_path, damage, message):
     connection.close()
     with pytest.raises(labelproof.InputError, match=message):
         labelproof.open(review.journal.path)
-
-
-def test_a_file_of_format_version_1_opens_whole(tmp_path):
-    write_pair(tmp_path, LABELS, PREDICTIONS)
-    connection = sqlite3.connect(path := tmp_path / "old.labelproof")
-    connection.executescript(Path(__file__).with_name("version-1.sql").read_text("utf-8"))
-    connection.close()
-    review = labelproof.open(path)
-    assert [(o.label, o.box, o.has_mask) for o in review.ground_truth.objects(0)] == [
-        ("cat", (12, 10, 62, 60), False),
-        ("cat", (150, 20, 190, 60), False),
-        ("dog", (20, 120, 60, 160), False),
-        ("fox", (5, 5, 30, 30), True),
-        ("fox", (0, 0, 240, 200), True),
-    ]
-    assert [*review.triage.notes.values()] == [(Verdict.LABEL_WRONG, "模糊")]
-    assert (review.triage.reviewed, review.triage.decisions) == (
-        {0: True},
-        {((0, 0), (1, 0)): (1, 0)},
-    )
-    assert [entry.copied_from for entry in review.change_log][:4] == [None, None, "pred.json", None]
-    assert (review.conf, review.modified, review.journal.notices) == (0.3, True, [])
 
 
 def test_a_review_that_is_only_looked_at_is_not_written_again(tmp_path):

@@ -16,7 +16,6 @@ from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import protocol_named
 from labelproof.review.dataset import Dataset
 from labelproof.review.review import Review
-from labelproof.review.saving import Origin
 from labelproof.review.scoring import Settings
 from labelproof.review.store import places
 from labelproof.review.workspace import Workspace
@@ -85,13 +84,14 @@ def open_review(
 
         reopening = Reopening(paths, given, review_file)
         paths, given = reopening.paths, reopening.options
+    given.pop("moved", None)
 
     # Saving must not depend on the working directory, which a notebook may change meanwhile.
     fixed = [p if read_only or n in in_memory else p.absolute() for n, p in enumerate(paths)]
     review = _read(fixed, in_memory, progress, **given)
-    review.origin = Origin.of(paths, given)
+    review.origin = review.saver.origin = places.Origin.of(paths, given)
     if reopening:
-        reopening.resume(review, progress)
+        reopening.resume(review.journal, progress)
     if fix or not lazy:
         review.read_maps(progress=progress)
     steps = len(review.history.done)
@@ -133,9 +133,7 @@ def _read(
     by: str | None = None,
     gold: bool = False,
 ) -> Review:
-    protocol_named(
-        protocol or "coco", max_dets, sigmas
-    )  # a bad option fails before the work, not after
+    protocol_named(protocol or "coco", max_dets, sigmas)  # a bad option fails before the work
     check_thresholds(iou, conf)
     ignored = tuple(np.ravel(ignore).tolist())
     inputs = [

@@ -10,6 +10,7 @@ from labelproof.checks.mismatches import (
     Mismatch,
     diagnose,
     repair_from,
+    repair_name,
     suggest_class_map,
 )
 from labelproof.data.arrays import Ints
@@ -37,14 +38,24 @@ class Suppression:
     after: Figures
 
 
+def name_of(recipe: Recipe) -> str:
+    if recipe.method == "class-map":
+        return tr("Map the predicted classes")
+    if recipe.method == "suppression":
+        return tr("Suppress predictions that overlap by more than IoU {iou:g}", iou=recipe.argument)
+    if recipe.method == "sentence":  # of an early review file, and already in the sources
+        return str(recipe.argument)
+    return repair_name(recipe.argument)
+
+
 class Repairs:
     """A repair changes the review, and reaches a source file only through `save(repairs=True)`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._found: dict[tuple[ObjectSet, ...], tuple[list[Edit], list[Mismatch]]] = {}
-        self.tuning: list[str] = []
-        """The thresholds that were tried against these labels, for reports to record."""
+        self.tuning: list[float] = []
+        """The IoUs at which suppression was tried against these labels, for reports to record."""
 
     @property
     def applied(self) -> list[Edit]:
@@ -93,7 +104,7 @@ class Repairs:
         if mismatch.apply is None:
             raise InputError(tr("This has no automatic repair: {cause}", cause=mismatch.message))
         recipe = self._recipe("mismatch", mismatch.values, mismatch.codes)
-        self._change(mismatch.repair or "", recipe, mismatch.side, mismatch.apply)
+        self._change(recipe, mismatch.side, mismatch.apply)
 
     def apply_all(self) -> None:
         for mismatch in self.mismatches:
@@ -119,7 +130,7 @@ class Repairs:
             objects.label[:] = labels[objects.label]
 
         recipe = self._recipe("class-map", dict(mapping), ("class-mapping",))
-        self._change(tr("Map the predicted classes"), recipe, PREDICTIONS, rename)
+        self._change(recipe, PREDICTIONS, rename)
 
     def merge_classes(self, old: str, new: str) -> None:
         """Let the locked sets follow a merge of two classes."""
@@ -142,9 +153,8 @@ class Repairs:
         """Leave out the predictions that non-maximum suppression at `iou` removes."""
         rows = self._workspace.comparison.suppressed(iou, progress)
         self._note_tuning(iou)
-        name = tr("Suppress predictions that overlap by more than IoU {iou:g}", iou=iou)
         recipe = self._recipe("suppression", float(iou), ("suppression",))
-        self._change(name, recipe, PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows)
+        self._change(recipe, PREDICTIONS, lambda o: o.set_flag(Flag.DELETED, True), rows)
 
     def repeat(self, recipe: Recipe, side: int = PREDICTIONS) -> None:
         """Make a repair again from its values. `side` is the one whose mismatch it mended."""
@@ -157,7 +167,7 @@ class Repairs:
                 self.suppress(recipe.argument)
             else:
                 repair = repair_from(recipe.argument, work.images, work.classes, self._sides)
-                self._change(repair.name, recipe, side, repair.apply)
+                self._change(recipe, side, repair.apply)
 
     @property
     def _sides(self) -> list[Side]:
@@ -167,12 +177,11 @@ class Repairs:
         return Recipe(method, argument, codes, tuple(o.number for o in self._workspace.pair))
 
     def _note_tuning(self, iou: float) -> None:
-        if (tried := f"NMS at IoU {iou:g}") not in self.tuning:
-            self.tuning.append(tried)
+        if iou not in self.tuning:
+            self.tuning.append(float(iou))
 
     def _change(
         self,
-        name: str,
         recipe: Recipe,
         side: int,
         alter: Callable[[Objects], None],
@@ -187,4 +196,4 @@ class Repairs:
             change = Change(
                 owner.number, rows[changed], before[changed], after[changed], is_repair=True
             )
-            self._workspace.history.do(Edit(name, [change], repair=recipe))
+            self._workspace.history.do(Edit(name_of(recipe), [change], repair=recipe))

@@ -1,50 +1,78 @@
-"""Between edits and their records."""
+"""Between a review's edits and objects, and their records."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
-import msgspec
-
+from labelproof.data.columns import SPLIT, Column, Values
+from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
-from labelproof.review.history import Change, Edit, Mark
+from labelproof.review.history import About, Change, Edit, Mark
+from labelproof.review.notes import LEFT_OUT, WHOLE, Note, Subject, Verdict
 from labelproof.review.store import records
-from labelproof.review.triage import Note
-
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
 
 
-def edit_record(review: "Review", edit: Edit) -> records.Edit:
-    if edit.repair:
-        repair = edit.repair._asdict() | {"set": edit.changes[0].set}
-        return records.Edit(edit.name, repair=msgspec.convert(repair, records.Repair))
-    changes = [_change_record(review, change) for change in edit.changes]
-    marks = [_mark_record(review, mark) for mark in edit.marks]
-    return records.Edit(edit.name, changes, marks, edit.copied_from)
-
-
-def state_of(review: "Review", objects: Objects, row: int) -> records.State:
-    image, label, xywh, score, area, flags, mask = (column[row] for column in objects.columns)
-    state = records.State(
-        review.classes[label], tuple(xywh.tolist()), float(area), float(score), int(flags)
+def edit_record(edit: Edit, images: Images) -> records.Edit:
+    if recipe := edit.repair:
+        repair = records.Repair(*recipe, edit.changes[0].set)
+        return records.Edit("repair", repair=repair, reviewer=edit.reviewer)
+    changes = [_change_record(change, images) for change in edit.changes]
+    marks = [_mark_record(mark, images) for mark in edit.marks]
+    return records.Edit(
+        edit.code, changes, marks, copied_from=edit.copied_from, reviewer=edit.reviewer
     )
+
+
+def _change_record(change: Change, images: Images) -> records.Change:
+    return records.Change(
+        change.set,
+        [
+            (row, state_of(change.before, place, images), state_of(change.after, place, images))
+            for place, row in enumerate(change.rows.tolist())
+        ],
+    )
+
+
+def split_of(images: Images, image: int) -> str:
+    return images.extra.value(SPLIT, image) or ""
+
+
+# Objects
+
+
+def state_of(objects: Objects, row: int, images: Images) -> records.State:
+    image, label, xywh, score, area, flags, mask = (column[row] for column in objects.columns)
+    state = records.State(int(label), tuple(xywh.tolist()), float(area), float(score), int(flags))
+    state.extra = cells_of(objects, row)
     if isinstance(mask, Polygons):
         state.polygons = mask.parts
     elif mask is not None:
-        runs = mask.runs(review.images.size(image))
+        runs = mask.runs(images.size(image))
         state.rle = records.Rle(runs.counts.decode(), runs.size)
     return state
 
 
-def objects_of(review: "Review", images: Sequence[int], states: Sequence[records.State]) -> Objects:
-    labels = [review.label_number(state.label) for state in states]
+def cells_of(objects: Objects, row: int) -> records.Cells:
+    values = ((column.name, column.value(cells[row])) for column, cells in objects.extra.items())
+    return {name: value for name, value in values if value is not None}
+
+
+def column_named(name: str) -> Column:
+    """One that this release does not know is carried along as it is."""
+    return Column.named.get(name) or Values(name)
+
+
+def objects_of(
+    states: Sequence[records.State], images: Sequence[int], label_of: Callable[[int], int]
+) -> Objects:
+    labels = [label_of(state.label) for state in states]
     objects = Objects.of_boxes(images, labels, [state.xywh for state in states])
     for row, state in enumerate(states):
         objects.score[row], objects.area[row] = state.score, state.area
         objects.flags[row], objects.mask[row] = state.flags, _mask_of(state)
         if bool(state.flags & Flag.MASKED) != (objects.mask[row] is not None):
             raise ValueError("a mask is damaged")
+    for column in map(column_named, {name for state in states for name in state.extra}):
+        objects.put(column, column.of([state.extra.get(column.name) for state in states]))
     return objects
 
 
@@ -55,19 +83,53 @@ def _mask_of(state: records.State) -> Mask | None:
     return Polygons(state.polygons) if state.polygons and sound else None
 
 
-def _change_record(review: "Review", change: Change) -> records.Change:
-    return records.Change(
-        change.set,
-        [
-            (row, state_of(review, change.before, place), state_of(review, change.after, place))
-            for place, row in enumerate(change.rows.tolist())
-        ],
-    )
+# Marks. The first tables have keys and values of their own; all others have `About` and JSON.
 
 
-def _mark_record(review: "Review", mark: Mark) -> records.Mark:
-    if mark.table == "reviewed":
-        return records.ReviewedMark(review.images.names[mark.key], bool(mark.after))
-    if mark.table == "decisions":
-        return records.DecisionMark(mark.key, mark.after)
-    return records.NoteMark(**mark.key._asdict(), **(mark.after or Note())._asdict())
+def about(mark: Mark) -> About:
+    match mark.table:
+        case "notes":
+            seed = "" if mark.key.seed == WHOLE else mark.key.seed
+            return About(objects=(mark.key[:2],), detail=seed)
+        case "decisions":
+            return About(objects=mark.key)
+        case "reviewed":
+            return About(image=mark.key)
+        case "classes":
+            return About(label=mark.key)
+        case "images":
+            return About(image=mark.key[1], detail=mark.key[0])
+    return About(*mark.key)
+
+
+def _mark_record(mark: Mark, images: Images) -> records.Mark:
+    key, values = about(mark), [mark.before, mark.after]
+    record = records.Mark(mark.table, key.objects, label=key.label, detail=key.detail)
+    if key.image is not None:
+        record.image, record.split = images.names[key.image], split_of(images, key.image)
+    if mark.table == "notes":
+        record.against = mark.key.against
+    elif mark.table == "decisions":
+        values = [value and (*mark.key, LEFT_OUT).index(value) for value in values]
+    record.before, record.after = values
+    return record
+
+
+def mark_of(record: records.Mark, key: About, against: int) -> Mark:
+    """`key` and `against` are the record's, with the numbers of the present run."""
+    table, values = record.table, (record.before, record.after)
+    match table:
+        case "notes":
+            seed = WHOLE if key.detail == "" else int(key.detail)
+            notes = (value and Note(value[0] and Verdict(value[0]), value[1]) for value in values)
+            return Mark(table, Subject(*key.objects[0], against, seed), *notes)
+        case "decisions":
+            choices = (None if at is None else (*key.objects, LEFT_OUT)[at] for at in values)
+            return Mark(table, tuple(sorted(key.objects)), *choices)
+        case "reviewed":
+            return Mark(table, key.image, *values)
+        case "classes":
+            return Mark(table, key.label, *values)
+        case "images":
+            return Mark(table, (column_named(str(key.detail)).name, key.image), *values)
+    return Mark(table, key, *values)

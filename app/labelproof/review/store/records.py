@@ -1,21 +1,24 @@
-"""What a review file holds, as docs/review-file.md describes it. Names stand for numbers."""
+"""What a review file holds, as docs/review-file.md describes it.
 
-from typing import Annotated, Literal
+Sets, objects and classes have the numbers that they had in the run that wrote the file.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from labelproof.review.triage import Verdict
+from labelproof.review.store.places import Place
 
 Box = tuple[float, float, float, float]
+Id = tuple[int, int]
+"""A set's number and an object's id."""
+Cells = dict[str, Any]
+"""The open columns that are not blank, by name."""
 
 
-class Place(Struct):
-    relative: str | None
-    """To the review file's folder, with forward slashes."""
-    absolute: str
-
-
-class Held(Struct):
+class Held(Struct, omit_defaults=True):
     """Which of a set's edits some files hold."""
 
     checksum: int
@@ -23,47 +26,63 @@ class Held(Struct):
     """The files hold this set's part of so many."""
     taken_back: bool = False
     """Whether they also hold edits that have since been undone."""
+    names: dict[int, str] = {}
+    """The new names of classes that they hold."""
 
 
 class Copy(Struct):
     place: Place
     format: str
     losses: list[str]
+    """The codes of those that were accepted."""
     held: Held
 
 
 class SetState(Struct, omit_defaults=True):
-    name: str
-    """Of an annotator among several in a file. Empty otherwise."""
+    place: Place
     held: Held
+    name: str = ""
+    """Of an annotator among several in a file."""
+    keys: dict[int, int | str] = {}
+    """The id or index that its files have for each class."""
     saving: bool = False
     """Whether a save was begun and not seen to end."""
     copy: Copy | None = None
-    """Where its saves go instead."""
+    """Where Save As wrote it."""
 
 
 class Options(Struct, omit_defaults=True):
-    task: str
     iou: float
     conf: float
+    task: str | None = None
     protocol: str | None = None
-    ignore: int | None = None
+    ignore: tuple[int, ...] | None = None
     max_dets: int | None = None
     gt_format: str | None = None
     pred_format: str | None = None
     people: bool | None = None
     by: str | None = None
     gold: bool | None = None
+    split: tuple[str, ...] | None = None
+    encoding: str | None = None
+    sigmas: tuple[float, ...] | None = None
 
 
-class Settings(Struct):
+class Settings(Struct, omit_defaults=True):
     sources: Annotated[list[Place], Meta(min_length=1)]
     places: dict[Literal["images", "gt_classes", "pred_classes"], Place]
     """The options of `labelproof.open` that are paths."""
     options: Options
-    sets: list[SetState]
+    sets: Annotated[list[SetState], Meta(min_length=1)]
     pair: list[int]
-    tuning: list[str]
+    classes: list[str]
+    """Their names before any edit."""
+    images: int | None = None
+    """How many were open."""
+    tuning: list[float] = []
+    extra: dict[str, Any] = {}
+    from_version_1: bool = False
+    """Whether the records still lack what only the sources can tell."""
 
 
 class Rle(Struct):
@@ -73,13 +92,14 @@ class Rle(Struct):
 
 
 class State(Struct, omit_defaults=True):
-    label: str
+    label: int
     xywh: Box
     area: float
     score: float
     flags: int
     rle: Rle | None = None
     polygons: list[list[float]] | None = None
+    extra: Cells = {}
 
 
 class Anchor(Struct, omit_defaults=True):
@@ -89,15 +109,23 @@ class Anchor(Struct, omit_defaults=True):
     """The number of objects that the files have on its image."""
     place: int | None = None
     """Its position among them. None if the files do not have it."""
-    label: str = ""
+    label: int = -1
     xywh: Box = (0, 0, 0, 0)
     score: float = 1.0
     rest: int = 0
     """A checksum of its flags and its mask's pixels."""
+    extra: Cells = {}
+
+
+class Original(Struct):
+    """An object as the files had it before any save."""
+
+    record: str
+    state: State
 
 
 class Tracked(Struct, omit_defaults=True):
-    """An object that was edited, or that has a note."""
+    """An object that was edited, or that a mark is about."""
 
     image: str
     size: tuple[int, int]
@@ -108,6 +136,9 @@ class Tracked(Struct, omit_defaults=True):
     """What the save in progress makes of the anchor."""
     state: State | None = None
     """The object as it is now, if the files have it otherwise."""
+    original: Original | None = None
+    split: str = ""
+    """Of its image."""
 
 
 class Change(Struct):
@@ -117,45 +148,70 @@ class Change(Struct):
 
 
 class Repair(Struct):
-    method: Literal["mismatch", "class-map", "suppression"]
-    argument: str | float | dict[str, str | None]
+    method: str
+    argument: Any
     codes: tuple[str, ...]
     pair: tuple[int, ...]
     set: int
 
 
-class NoteMark(Struct, tag="note"):
-    set: int
-    id: int
-    against: int
-    seed: int
-    verdict: Verdict | None
-    comment: str
+class Mark(Struct, omit_defaults=True):
+    """An entry of a named table. The fields before `before` say what it is about."""
 
-
-class ReviewedMark(Struct, tag="reviewed"):
-    image: str
-    reviewed: bool
-
-
-class DecisionMark(Struct, tag="decision"):
-    versions: tuple[tuple[int, int], ...]
-    choice: tuple[int, int] | None
-
-
-Mark = NoteMark | ReviewedMark | DecisionMark
+    table: str
+    objects: tuple[Id, ...] = ()
+    against: int | None = None
+    image: str | None = None
+    split: str = ""
+    label: int | None = None
+    detail: str | int = ""
+    before: Any = None
+    after: Any = None
 
 
 class Edit(Struct, omit_defaults=True):
-    name: str
+    code: str
     changes: list[Change] = []
     marks: list[Mark] = []
-    copied_from: int | None = None
     repair: Repair | None = None
+    copied_from: int | None = None
+    copied_from_checksum: int | None = None
+    """In place of `copied_from`, if that set was not open."""
+    reviewer: str = ""
 
 
-class Contents(Struct):
+class Work(Struct):
+    """All that was done on some sets."""
+
     settings: Settings
-    objects: dict[tuple[int, int], Tracked]
+    objects: dict[int, dict[int, Tracked]]
     """By set and id."""
     edits: list[Edit]
+
+    def states(self, number: int) -> Iterator[tuple[int, State]]:
+        """Every state of a set's objects, with its id. Those of the edits come first, in order."""
+        for change in (c for edit in self.edits for c in edit.changes if c.set == number):
+            for id_, before, after in change.objects:
+                yield from ((id_, before), (id_, after))
+        for id_, tracked in self.objects.get(number, {}).items():
+            kept = tracked.state, tracked.original and tracked.original.state
+            yield from ((id_, state) for state in kept if state)
+
+    def with_edits(self, edits: dict[int, Edit], objects: set[Id]) -> "Work":
+        """A part of it: what is left of the edits at some positions, and some of the objects.
+
+        Objects that only marks are about come along, but their states do not.
+        """
+
+        def counted(held: Held) -> Held:
+            return replace(held, edits=sum(position < held.edits for position in edits))
+
+        sets = [replace(each, held=counted(each.held), copy=None) for each in self.settings.sets]
+        tracked: dict[int, dict[int, Tracked]] = {}
+        marked = {key for edit in edits.values() for mark in edit.marks for key in mark.objects}
+        for number, id_ in objects | marked:
+            each = self.objects[number][id_]
+            if (number, id_) not in objects:
+                each = replace(each, state=None, original=None)
+            tracked.setdefault(number, {})[id_] = each
+        return Work(replace(self.settings, sets=sets), tracked, [*edits.values()])

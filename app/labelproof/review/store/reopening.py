@@ -1,25 +1,27 @@
 """What a review file adds to opening: its sources, its options, and the work done so far."""
 
-from contextlib import nullcontext, suppress
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.review.store import places, sources
+from labelproof.data.words import tr, tr_later
+from labelproof.review.store import places
+from labelproof.review.store.anchors import names_over_time
 from labelproof.review.store.database import Database
-from labelproof.review.store.records import Contents, Settings
+from labelproof.review.store.journal import Journal
+from labelproof.review.store.places import Locator
+from labelproof.review.store.records import Settings
 from labelproof.review.store.resuming import resume
 
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
-
-_REMEMBERED = "images", "gt_classes", "pred_classes", "task", "iou", "conf", "protocol", "max_dets"
-"""The options that sources opened again take from their review file."""
+_OF_ANY_SOURCES = "iou", "conf", "max_dets"
+_OF_THE_LABELS = "images", "gt_classes", "encoding", "sigmas"
+_OF_ALL_SOURCES = "pred_classes", "task", "protocol"
+"""The options that sources take from their review file, by what must be the same for that."""
 
 
 class Reopening:
@@ -28,45 +30,94 @@ class Reopening:
     def __init__(
         self, paths: list[Path], given: dict[str, Any], review_file: str | PathLike[str] | None
     ) -> None:
-        self.paths, self.options = paths, given
-        self._stored: Contents | None = None
-        if review_file is None or any(map(places.is_review_file, paths)):
-            self._in_place_of_sources()
-        else:
-            self._beside_sources(Path(review_file))
+        self.paths, self.options = paths, dict(given)
+        answers = self.options.pop("moved", {})
+        self._is_alone = review_file is None or any(map(places.is_review_file, paths))
+        if self._is_alone and len(paths) > 1:
+            raise InputError(tr("A review file names its own sources, so give it alone."))
+        self.database = Database(
+            paths[0] if self._is_alone or not review_file else Path(review_file)
+        )
+        if not places.is_review_file(self.database.path):
+            raise InputError(places.wrong_suffix(self.database.path))
+        self._moved = {str(old): Path(new).absolute() for old, new in answers.items() if new}
+        self._locator = Locator(self.database.path, self._moved)
+        self._parts = self.database.read() if self._is_alone or self.database.exists else []
+        if not self._parts:
+            return
+        settings = self._parts[0].settings
+        left_out = {str(old) for old, new in answers.items() if new is None}
+        stored = self._alone(settings, left_out) if self._is_alone else self._beside(settings)
+        self._wanted_task = None if "task" in self.options else settings.options.task
+        if settings.from_version_1:  # it may name one that its rotated boxes no longer allow
+            stored.pop("task", None)
+        self.options = stored | self.options
 
-    def resume(self, review: "Review", progress: Progress) -> None:
-        if self._stored:
-            progress("Resuming the review", None)
-            path = self.database.path
-            review.journal.notices += sources.left_behind(self._stored.settings.sources, path)
-            settings = deepcopy(self._stored.settings)  # resuming changes them
-            resume(review, self._stored, path)
-            review.journal.note_resumed(settings)
+    @property
+    def renamed(self) -> dict[str, str]:
+        """The other sets may still have names of classes that a save has replaced in the labels."""
+        if not self._parts:
+            return {}
+        names, sets = names_over_time(self._parts[0]), self._parts[0].settings.sets
+        renamed = (names[label] for each in sets for label in each.held.names)
+        return {old: new for new, *others in renamed for old in others if old != new}
 
-    def _in_place_of_sources(self) -> None:
-        if len(self.paths) > 1:
-            raise InputError("A review file names its own sources, so give it alone.")
-        self.database = Database(self.paths[0])
-        self._stored = self.database.read()
-        settings = self._stored.settings
-        self.paths = [sources.find(source, self.database.path) for source in settings.sources]
-        self.options = self._options_in(settings) | self.options
+    def resume(self, journal: Journal, progress: Progress) -> None:
+        if not self._parts:
+            return
+        progress(tr("Resuming the review"), None)
+        scoring, settings = journal.workspace.scoring, deepcopy(self._parts[0].settings)
+        for task in (task for task in scoring.tasks if task.name == self._wanted_task):
+            scoring.task = task
+        journal.notices += self._left_behind(settings) if self._is_alone else []
+        is_own = resume(journal, self._parts, self._locator, to_copies=self._is_alone)
+        usual = places.usual_place(self.paths, self.options)
+        if not is_own and not self._is_alone and self.database.path != usual:
+            raise InputError(
+                tr(
+                    "{review} is the review of other files: {sources}.",
+                    review=self.database.path,
+                    sources=", ".join(place.absolute for place in settings.sources),
+                )
+            )
+        journal.note_resumed(settings)
 
-    def _beside_sources(self, path: Path) -> None:
-        self.database = Database(path)
-        if self.database.exists:
-            self._stored = self.database.read()
-            settings = self._stored.settings
-            sources.require_same(settings.sources, self.paths, self.database.path)
-            stored = self._options_in(settings)
-            self.options = {n: stored[n] for n in _REMEMBERED if n in stored} | self.options
-        if not places.is_review_file(path):
-            raise InputError(f"The name of a review file ends in {places.SUFFIX}, unlike {path}.")
-
-    def _options_in(self, settings: Settings) -> dict[str, Any]:
+    def _alone(self, settings: Settings, left_out: set[str]) -> dict[str, Any]:
         options: dict[str, Any] = msgspec.to_builtins(settings.options)
+        first, *others = settings.sources
+        kept = [place for place in others if place.absolute not in left_out]
+        self.paths = [self._locator.require(first)]
+        self.paths += [self._locator.require(place, optional=True) for place in kept]
+        for name in ("task", "people", "gold") if len(kept) < len(others) else ():
+            options.pop(name, None)
         for name, place in settings.places.items():
-            with suppress(InputError) if name == "images" else nullcontext():  # photos are optional
-                options[name] = sources.find(place, self.database.path)
+            is_needed = name != "images" and place.absolute not in left_out
+            if (
+                path := self._locator.require(place, True)
+                if is_needed
+                else self._locator.find(place)
+            ):
+                options[name] = path
         return options
+
+    def _beside(self, settings: Settings) -> dict[str, Any]:
+        """The data may have moved, so a name is enough where the old source is gone."""
+        pairs = list(zip(settings.sources, self.paths, strict=False))
+        for place, path in pairs:
+            if not self._locator.find(place) and place.name == path.name:
+                self._moved[place.absolute] = path.absolute()
+        same = [self._locator.leads_to(*pair) for pair in pairs]
+        names = _OF_ANY_SOURCES + _OF_THE_LABELS * same[0]
+        if all(same) and len(settings.sources) == len(self.paths):
+            names += _OF_ALL_SOURCES
+        options: dict[str, Any] = msgspec.to_builtins(settings.options)
+        options |= {name: self._locator.find(place) for name, place in settings.places.items()}
+        return {name: options[name] for name in names if options.get(name) is not None}
+
+    def _left_behind(self, settings: Settings) -> list[str]:
+        """Notices of sources that did not move with the others, and are saved where they were."""
+        found = {place.absolute: self._locator.find(place) for place in settings.sources}
+        stayed = [old for old, path in found.items() if path == Path(old)]
+        message = tr_later("{path} did not move with the other sources, and is used where it was.")
+        has_moved = any(path and path != Path(old) for old, path in found.items())
+        return [tr(message, path=old) for old in stayed if has_moved and not self._moved]

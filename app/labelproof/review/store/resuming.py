@@ -1,188 +1,434 @@
 """Bringing freshly read sources to where a review file left off."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
+from msgspec import structs
 
-from labelproof.data.objects import Objects
+from labelproof.checks.mismatches import recover_repair, with_classes_renamed
+from labelproof.data.columns import SPLIT
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count, tr_later
+from labelproof.formats.changes import Row
+from labelproof.formats.names import match_names
 from labelproof.review.copies import Copy, checksum_at
-from labelproof.review.history import Change, Edit, Mark, Recipe
-from labelproof.review.store import records, sources
-from labelproof.review.store.encoding import objects_of
-from labelproof.review.store.finding import Search, image_numbers
-from labelproof.review.triage import Note, ObjectKey, Subject
+from labelproof.review.history import About, Change, Edit, Mark, Recipe
+from labelproof.review.repairs import name_of
+from labelproof.review.sets import ObjectSet
+from labelproof.review.store import encoding, records, version1
+from labelproof.review.store.anchors import ClassFinder, ObjectFinder, Stored
+from labelproof.review.store.journal import Journal
+from labelproof.review.store.offers import copy_path
+from labelproof.review.store.places import Locator
+from labelproof.review.store.records import Id, Work
 
-if TYPE_CHECKING:
-    from labelproof.review.review import Review
+ImageKey = tuple[str, str]
+"""An image's split and name."""
 
 
-def resume(review: "Review", contents: records.Contents, path: Path) -> None:
+def resume(journal: Journal, parts: list[Work], locator: Locator, to_copies: bool) -> bool:
+    """Returns whether any of the work was done on the open labels.
+
+    With `to_copies`, saves go on to where Save As sent them.
+    """
+    finder, resumed = journal.set_finder(), set[ObjectSet]()
     try:
-        _Resumption(review, contents, path).run()
+        for work in parts:
+            owners = finder.owners(work, locator)
+            if not resumed and all(owner.is_model for owner in owners.values()):
+                journal.waiting.append(work)
+                continue
+            copies = {n: at for n, o in owners.items() if (at := copy_path(work, n, o, locator))}
+            _Resumption(journal, work, owners, resumed, copies).run(locator, to_copies)
+            resumed.update(owners.values())
     except (ValueError, LookupError, OverflowError, TypeError) as error:
-        raise InputError(f"The review file {path} is damaged: {error}.") from error
+        message = tr_later("The review file {path} is damaged: {cause}.")
+        raise InputError(tr(message, path=locator.review_file, cause=error)) from error
+    return bool(resumed)
 
 
 class _Resumption:
     """Numbers of sets and ids of objects are the stored ones, up to where they are looked up."""
 
-    def __init__(self, review: "Review", contents: records.Contents, path: Path) -> None:
-        self._review, self._contents, self._path = review, contents, path
-        self._sets, self._notices = contents.settings.sets, review.journal.notices
-        unnamed = (owner for owner in review.sets if not owner.read.name)
-        named = {owner.read.name: owner for owner in review.sets}
-        owners = (named.get(s.name) if s.name else next(unnamed, None) for s in self._sets)
-        self._owners = {number: owner for number, owner in enumerate(owners) if owner}
-        marks = (mark for edit in contents.edits for mark in edit.marks)
-        names = {mark.image for mark in marks if isinstance(mark, records.ReviewedMark)}
-        names |= {tracked.image for tracked in contents.objects.values()}
-        self._images = image_numbers(review.images.names, names)
-        self._searches = {n: Search(s, n, contents, self._images) for n, s in self._owners.items()}
-        self._lost: set[object] = set()
+    def __init__(
+        self,
+        journal: Journal,
+        work: Work,
+        owners: dict[int, ObjectSet],
+        resumed: set[ObjectSet],
+        copies: dict[int, Path],
+    ) -> None:
+        """Other work has been `resumed` on some sets. Of `copies`, the open set is the copy."""
+        self._journal, self._workspace = journal, journal.workspace
+        self._work, self._sets, self._owners = work, work.settings.sets, owners
+        self._is_first = not resumed
+        self._own = {number for number, owner in owners.items() if owner not in resumed}
+        self._labels = next((o for o in owners.values() if not o.is_model), None)
+        fresh = {number for number, path in copies.items() if _turn_to_copy(work, number, path)}
+        self._images = self._image_numbers()
+        differing = {
+            number
+            for number, owner in owners.items()
+            if number not in fresh and journal.checksum(owner) != self._sets[number].held.checksum
+        }
+        self._classes = ClassFinder(work, self._workspace.classes, owners, differing)
+        self._finders = {number: self._find(number, number in fresh) for number in owners}
+        self._changed = {number for number in owners if self._judge(number, number in differing)}
+        self._new_names: dict[int, str] = {}
+        """Of the classes that another program has renamed."""
+        self._lost: set[Id] = set()
+        self._left: dict[int, records.Edit] = {}
+        """By position, what is left of edits for sets and images that are not open."""
         self._positions: dict[Change, int] = {}
         """Of the stored edit that each change comes from."""
 
-    def run(self) -> None:
-        review, stored = self._review, self._contents
-        for number, search in self._searches.items():
-            if search.was_saved:  # it may yet lack an edit that no anchor shows
-                self._sets[number].held = records.Held(0, len(stored.edits), taken_back=True)
-            if search.is_changed:
-                source = self._owners[number].source.path
-                notice = f"{source} was changed by another program since this review last had it."
-                self._notices += [notice] * (notice not in self._notices)
-            rows = (found.row for found in search.found.values())
-            review.journal.tracked.update((self._owners[number].number, row) for row in rows)
-        for position, edit in enumerate(stored.edits):
+    def run(self, locator: Locator, to_copies: bool) -> None:
+        journal, work, settings = self._journal, self._work, self._work.settings
+        for number in sorted(self._changed & self._own):
+            message = tr_later(
+                "{path} was changed by another program since this review last had it."
+            )
+            self._say(tr(message, path=self._owners[number].source.path))
+        self._restore_names()
+        for position, edit in enumerate(work.edits):
             self._replay(position, edit)
         for number in self._owners:
-            self._settle(number)
-        if pair := self._pair(stored.settings.pair):
-            review.choose(*(review.sets[number] for number in reversed(pair)))
-        review.repairs.tuning = stored.settings.tuning
+            self._settle(number, locator, to_copies)
+        if self._is_first:
+            journal.extra, journal.repairs.tuning = settings.extra, settings.tuning
+            if len(self._owners) == len(self._workspace.sets) and set(settings.pair) <= self._own:
+                self._workspace.choose(*(self._owners[number] for number in settings.pair[::-1]))
+        self._leave_the_rest()
         if self._lost:
-            review.journal.set_aside = True
-            self._notices.append(
-                f"Your work on {counted(len(self._lost), 'object')} no longer fits the sources, "
-                f"and is left out. Before {self._path} is written again, a dated copy of it is "
-                "made to keep that work."
-            )
-        elif stored.objects and any(search.is_changed for search in self._searches.values()):
-            self._notices.append("All of your work still fits, and is kept.")
-
-    def _replay(self, position: int, stored: records.Edit) -> None:
-        history, steps = self._review.history, len(self._review.history.done)
-        held = {o.number for n, o in self._owners.items() if position < self._sets[n].held.edits}
-        if stored.repair:
-            self._repair(stored.name, stored.repair, held)
-        else:
-            changes = [change for each in stored.changes if (change := self._change(each))]
-            origin = self._pair([] if stored.copied_from is None else [stored.copied_from])
-            edit = Edit(
-                stored.name, changes, [*self._marks(stored.marks)], next(iter(origin), None)
-            )
-            history.play(replace(edit, changes=[c for c in changes if c.set not in held]))
-            history.done += [edit] if edit.changes or edit.marks else []
-        self._positions |= {c: position for edit in history.done[steps:] for c in edit.changes}
-
-    def _repair(self, name: str, stored: records.Repair, held: set[int]) -> None:
-        review, history, steps = self._review, self._review.history, len(self._review.history.done)
-        if pair := self._pair(stored.pair):
-            number = self._owners[stored.set].number
-            recipe = Recipe(stored.method, stored.argument, stored.codes, pair)
-            if number in held:
-                none = Objects.of_boxes([], [], [])
-                change = Change(number, np.empty(0, np.int64), none, none, is_repair=True)
-                history.done.append(Edit(name, [change], repair=recipe))
-                history.floor = len(history.done)
-            elif stored.method != "class-map" or not self._searches[stored.set].is_changed:
-                with suppress(InputError):
-                    review.repairs.repeat(recipe)
-        if len(history.done) == steps:
-            self._notices.append(f"This repair was not made again on the present files: {name}.")
-
-    def _settle(self, number: int) -> None:
-        """Give objects their last state, which covers saved edits that were undone."""
-        review, owner, state = self._review, self._owners[number], self._sets[number]
-        last = [
-            (row, tracked.state)
-            for (set_, id_), tracked in self._contents.objects.items()
-            if set_ == number and tracked.state and (row := self._row(number, id_)) is not None
-        ]
-        rows, objects = np.array([row for row, _ in last], np.int64), owner.annotations.objects
-        after = objects_of(review, objects.image[rows].tolist(), [each for _, each in last])
-        if last:
-            review.history.play(Edit("", [Change(owner.number, rows, objects[rows], after)]))
-
-        def changes_in(held: records.Held) -> list[Change]:
-            made = review.history.changes(owner.number)
-            changes = [change for change in made if self._positions[change] < held.edits]
-            if held.taken_back:
-                changes.append(Change(owner.number, rows, after, owner.in_source()[rows]))
-            return changes
-
-        review.journal.written[owner.number] = changes_in(state.held)
-        owner.saved = [*review.journal.written[owner.number]]
-        if copy := state.copy:
-            with suppress(InputError):
-                path = sources.find(copy.place, self._path)
-                if checksum_at(path) == copy.held.checksum:
-                    owner.copy = Copy(path, copy.format, copy.losses, copy.held.checksum)
-                    owner.saved = changes_in(copy.held)
-            if not owner.copy:
-                self._notices.append(
-                    f"The copy {copy.place.absolute} is gone or was changed, so Save now writes "
-                    f"to {owner.source.path} again."
+            journal.set_aside = True
+            self._say(
+                tr_count(
+                    "Your work on {count} object no longer fits the sources, and is left out. "
+                    "Before {path} is written again, a dated copy of it is made to keep that work.",
+                    "Your work on {count} objects no longer fits the sources, and is left out. "
+                    "Before {path} is written again, a dated copy of it is made to keep that work.",
+                    len(self._lost),
+                    path=locator.review_file,
                 )
+            )
+        elif self._changed & self._own and any(each.found for each in self._finders.values()):
+            self._say(tr("All of your work still fits, and is kept."))
 
-    def _pair(self, numbers: Sequence[int]) -> tuple[int, ...]:
-        known = all(number in self._owners for number in numbers)
-        return tuple(self._owners[number].number for number in numbers if known)
+    def _say(self, notice: str) -> None:
+        if notice not in self._journal.notices:
+            self._journal.notices.append(notice)
+
+    # Finding images, objects and classes
+
+    def _image_numbers(self) -> dict[ImageKey, int]:
+        """By name or, since photos give names their folders and extensions, by what is left."""
+        images, wanted = self._workspace.images, defaultdict(set)
+        for mark in (mark for edit in self._work.edits for mark in edit.marks):
+            if mark.image is not None:
+                wanted[mark.split].add(mark.image)
+        for tracked in (each for own in self._work.objects.values() for each in own.values()):
+            wanted[tracked.split].add(tracked.image)
+        splits, found = images.cells(SPLIT).tolist(), dict[ImageKey, int]()
+        for split, names in wanted.items():
+            rows = [at for at, own in enumerate(splits) if not (own and split) or own == split]
+            open_ = [images.names[row] for row in rows]
+            places = {name: place for place, name in enumerate(open_)}
+            if open_ and (others := sorted(names - places.keys())):
+                places |= zip(others, match_names(others, open_), strict=True)
+            found |= {(split, n): rows[places[n]] for n in names if places.get(n, -1) >= 0}
+        return found
+
+    def _find(self, number: int, is_fresh_copy: bool) -> ObjectFinder:
+        owner, by_image = self._owners[number], defaultdict[int, Stored](dict)
+        for id_, tracked in self._work.objects.get(number, {}).items():
+            if (image := self._images.get((tracked.split, tracked.image))) is not None:
+                by_image[image][id_] = tracked
+        self._workspace.dataset.read_maps(by_image)
+        finder = ObjectFinder(owner, number, self._work, by_image, self._classes)
+        finder.run(is_fresh_copy)
+        rows = {id_: found.row for id_, found in finder.found.items()}
+        self._journal.tracked.update((owner.number, row) for row in rows.values())
+        if self._work.settings.from_version_1:
+            version1.complete(self._work, number, owner, rows)
+        return finder
+
+    def _judge(self, number: int, differs: bool) -> bool:
+        """Whether another program has changed a set's files, rather than a save that was killed."""
+        state, finder = self._sets[number], self._finders[number]
+        if state.saving and differs and not (finder.foreign or finder.lacks_edits):
+            # It may yet lack an edit that no anchor shows.
+            state.held = structs.replace(state.held, edits=len(self._work.edits), taken_back=True)
+        same_images = self._work.settings.images in (None, len(self._workspace.images))
+        return bool(finder.foreign) or (differs and same_images and not state.saving)
+
+    def _restore_names(self) -> None:
+        """Classes get the names that they had before any edit, unless others gave them new ones."""
+        classes, first = self._workspace.classes, self._work.settings.classes
+        for stored, label in self._classes.labels.items():
+            name = classes[label]
+            if name not in self._classes.names[stored]:
+                self._new_names[stored] = name
+            elif name != first[stored] and self._is_first and self._labels:
+                self._workspace.dataset.name_class(label, first[stored])
+                self._labels.saved_names[label] = name
+        if self._is_first and self._labels:
+            self._journal.written_names[self._labels.number] = dict(self._labels.saved_names)
+
+    def _is_open(self, number: int, id_: int) -> bool:
+        tracked = self._work.objects[number][id_]
+        return number in self._owners and (tracked.split, tracked.image) in self._images
 
     def _row(self, number: int, id_: int, intact: bool = True) -> int | None:
-        found = self._searches[number].found.get(id_) if number in self._searches else None
+        found = self._finders[number].found.get(id_)
         if found and (found.is_intact or not intact):
             return found.row
         self._lost.add((number, id_))
         return None
 
-    def _change(self, stored: records.Change) -> Change | None:
-        entries = ((self._row(stored.set, id_), *states) for id_, *states in stored.objects)
-        if not (found := [entry for entry in entries if entry[0] is not None]):
-            return None
-        owner, (rows, *states) = self._owners[stored.set], zip(*found, strict=True)
-        images = owner.annotations.objects.image[[*rows]].tolist()
-        before, after = (objects_of(self._review, images, each) for each in states)
-        return Change(owner.number, np.array(rows, np.int64), before, after)
+    def _objects(
+        self, number: int, rows: Sequence[int], states: Sequence[records.State]
+    ) -> Objects:
+        images = self._owners[number].annotations.objects.image[[*rows]].tolist()
+        return encoding.objects_of(states, images, partial(self._classes.label, number))
 
-    def _marks(self, stored: list[records.Mark]) -> Iterator[Mark]:
-        triage = self._review.triage
-        notes: dict[object, Note] = {}  # many errors that were judged at once share one
-        for mark in stored:
-            if isinstance(mark, records.DecisionMark):
-                keys: dict[ObjectKey | None, ObjectKey] = {
-                    (number, id_): (self._owners[number].number, row)
-                    for number, id_ in mark.versions
-                    if (row := self._row(number, id_, intact=False)) is not None
-                }
-                if len(versions := tuple(sorted(keys.values()))) == len(mark.versions):
-                    choice = keys.get(mark.choice, mark.choice)
-                    yield Mark("decisions", versions, triage.decisions.get(versions), choice)
-            elif isinstance(mark, records.ReviewedMark):
-                if (image := self._images.get(mark.image)) is None:
-                    self._lost.add(mark.image)
-                else:
-                    yield Mark("reviewed", image, triage.reviewed.get(image), mark.reviewed or None)
-            elif (row := self._row(mark.set, mark.id, intact=False)) is not None:
-                if not (pair := self._pair([mark.set, mark.against])):
-                    self._lost.add((mark.set, mark.id))
-                    continue
-                subject = Subject(pair[0], row, pair[1], mark.seed)
-                note = notes.setdefault(said := (mark.verdict, mark.comment), Note(*said))
-                yield Mark("notes", subject, triage.notes.get(subject), note if any(note) else None)
+    # Edits
+
+    def _replay(self, position: int, stored: records.Edit) -> None:
+        history, steps = self._workspace.history, len(self._workspace.history.done)
+        held = {o.number for n, o in self._owners.items() if position < self._sets[n].held.edits}
+        left = structs.replace(stored, changes=[], marks=[], repair=None)
+        if stored.repair and stored.repair.set in self._owners:
+            self._repair(stored.repair, held)
+        elif stored.repair:
+            left.repair = stored.repair
+        else:
+            changes = [change for each in stored.changes if (change := self._change(each, left))]
+            marks = [mark for each in stored.marks if (mark := self._mark(each, left))]
+            origin, checksum = self._origin_of(stored)
+            edit = Edit(stored.code, changes, marks, origin, reviewer=stored.reviewer)
+            history.play(replace(edit, changes=[c for c in changes if c.set not in held]))
+            history.done += [edit] if changes or marks else []
+            if checksum is not None:
+                self._journal.copied_from_checksums[edit] = checksum
+        if left.changes or left.marks or left.repair:
+            self._left[position] = left
+        self._positions |= {c: position for edit in history.done[steps:] for c in edit.changes}
+
+    def _origin_of(self, stored: records.Edit) -> tuple[int | None, int | None]:
+        """The set that an edit copied from or, while that is not open, its checksum."""
+        if stored.copied_from in self._owners:
+            return self._owners[stored.copied_from].number, None
+        checksum = stored.copied_from_checksum
+        if stored.copied_from is not None:
+            checksum = self._sets[stored.copied_from].held.checksum
+        for owner in self._workspace.sets if checksum else ():
+            if self._journal.checksum(owner) == checksum:
+                return owner.number, None
+        return None, checksum
+
+    def _change(self, stored: records.Change, left: records.Edit) -> Change | None:
+        number, found, closed = stored.set, [], []
+        for id_, before, after in stored.objects:
+            if not self._is_open(number, id_):
+                closed.append((id_, before, after))
+            elif (row := self._row(number, id_)) is not None:
+                found.append((row, before, after))
+        if closed:
+            left.changes.append(records.Change(number, closed))
+        if not found:
+            return None
+        rows, *states = zip(*found, strict=True)
+        old, new = (self._objects(number, rows, each) for each in states)
+        return Change(self._owners[number].number, np.array(rows, np.int64), old, new)
+
+    def _mark(self, stored: records.Mark, left: records.Edit) -> Mark | None:
+        image = None if stored.image is None else self._images.get((stored.split, stored.image))
+        is_open = all(self._is_open(*key) for key in stored.objects)
+        is_open &= (image is None) == (stored.image is None)
+        is_open &= bool(stored.objects or self._labels)
+        if not is_open or (against := self._against(stored)) is None:
+            left.marks.append(stored)
+            return None
+        rows = [(self._owners[n].number, self._row(n, id_, False)) for n, id_ in stored.objects]
+        objects = tuple((number, row) for number, row in rows if row is not None)
+        if len(objects) < len(rows) or (
+            stored.table == "classes" and stored.label in self._new_names
+        ):
+            return None
+        label = None if stored.label is None else self._classes.label(-1, stored.label)
+        return encoding.mark_of(stored, About(objects, image, label, stored.detail), against)
+
+    def _against(self, stored: records.Mark) -> int | None:
+        """A note on a label passes to the set that has taken the place of the one it was beside."""
+        if stored.against is None:
+            return -1
+        own = stored.objects[0][0]
+        if stored.against != own and stored.against in self._owners:
+            return self._owners[stored.against].number
+        owner = self._owners[own]
+        successor = owner.opposite or owner
+        is_new = successor is owner or successor not in self._owners.values()
+        is_due = is_new and stored.against in self._work.settings.pair
+        return successor.number if is_due or stored.against == own else None
+
+    def _repair(self, stored: records.Repair, held: set[int]) -> None:
+        history, steps = self._workspace.history, len(self._workspace.history.done)
+        owner, side = self._owners[stored.set], stored.pair.index(stored.set)
+        partners = [self._owners[n] for n in stored.pair if n in self._owners]
+        pair = [other for other in (*partners, *self._workspace.sets) if other is not owner][:1]
+        pair.insert(side, owner)
+        recipe = Recipe(stored.method, stored.argument, stored.codes, tuple(s.number for s in pair))
+        recorded = stored.argument if stored.method == version1.SENTENCE else None
+        if owner.number in held:
+            none = Objects.of_boxes([], [], [])
+            change = Change(owner.number, np.empty(0, np.int64), none, none, is_repair=True)
+            history.done.append(Edit(name_of(recipe), [change], repair=recipe))
+            history.floor = len(history.done)
+            return
+        if side < len(pair):
+            with suppress(InputError), self._workspace.choosing(*reversed(pair)):
+                self._workspace.dataset.read_maps()
+                if fitting := self._fitting(recipe, side, stored.set in self._changed):
+                    self._journal.repairs.repeat(fitting, side)
+        if len(history.done) == steps:
+            message = tr(
+                "This repair was not made again on the present files: {repair}.",
+                repair=name_of(recipe),
+            )
+            self._say(message)
+        elif recorded and history.done[-1].name != recorded:
+            message = tr_later('The repair "{old}" was searched for again, and is now "{new}".')
+            self._say(tr(message, old=recorded, new=history.done[-1].name))
+
+    def _fitting(self, recipe: Recipe, side: int, is_changed: bool) -> Recipe | None:
+        """On files that another program has changed, a repair needs its mismatch to be there."""
+        work, values = self._workspace, recipe.argument
+        names = {self._classes.names[stored][0]: new for stored, new in self._new_names.items()}
+        if recipe.method == "suppression":
+            return recipe
+        if recipe.method == "class-map":
+            renamed = {names.get(old, old): names.get(new, new) for old, new in values.items()}
+            return None if is_changed else recipe._replace(argument=renamed)
+        if recipe.method == version1.SENTENCE:
+            sides = [owner.read for owner in work.pair]
+            values = recover_repair(values, recipe.codes, side, work.images, work.classes, sides)
+        if values is None:
+            return None
+        values = with_classes_renamed(values, names)
+        if is_changed:
+            found = (m for m in self._journal.repairs.mismatches if m.codes == recipe.codes)
+            if not any(_as_stored(mismatch.values) == _as_stored(values) for mismatch in found):
+                return None
+        return recipe._replace(method="mismatch", argument=values)
+
+    # After the edits
+
+    def _settle(self, number: int, locator: Locator, to_copies: bool) -> None:
+        """Give objects their last state, which covers saved edits that were undone."""
+        history, owner, state = self._workspace.history, self._owners[number], self._sets[number]
+        stored = self._work.objects.get(number, {})
+        last = {
+            row: tracked.state
+            for id_, tracked in stored.items()
+            if tracked.state
+            and self._is_open(number, id_)
+            and (row := self._row(number, id_)) is not None
+        }
+        rows, after = np.array([*last], np.int64), self._objects(number, [*last], [*last.values()])
+        if last:
+            before = owner.annotations.objects[rows]
+            history.play(Edit("", [Change(owner.number, rows, before, after)]))
+        self._hand_back_originals(number)
+
+        def changes_in(held: records.Held) -> list[Change]:
+            made = history.changes(owner.number)
+            changes = [c for c in made if self._positions.get(c, held.edits) < held.edits]
+            if held.taken_back and (last or number in self._own):
+                changes.append(Change(owner.number, rows, after, owner.in_source()[rows]))
+            return changes
+
+        self._journal.written[owner.number] += changes_in(state.held)
+        if not owner.copy:
+            owner.saved = [*self._journal.written[owner.number]]
+        if not (copy := state.copy):
+            return
+        path = locator.find(copy.place)
+        if not to_copies:
+            message = tr_later(
+                "Save As wrote your edits to {copy}. Save now writes to {path} again."
+            )
+        elif path and checksum_at(path) == copy.held.checksum:
+            owner.copy = Copy(path, copy.format, frozenset(copy.losses), copy.held.checksum)
+            owner.saved = changes_in(copy.held)
+            names = copy.held.names.items()
+            owner.saved_names = {self._classes.label(number, label): new for label, new in names}
+            return
+        else:
+            message = tr_later(
+                "The copy {copy} is gone or was changed, so Save now writes to {path} again."
+            )
+        self._say(tr(message, copy=path or copy.place.absolute, path=owner.source.path))
+
+    def _hand_back_originals(self, number: int) -> None:
+        """To the writer, which restores their records, unless another program has had them."""
+        owner, finder = self._owners[number], self._finders[number]
+        objects = owner.in_source()
+        for id_, (row, _) in finder.found.items():
+            original = self._work.objects[number][id_].original
+            is_ours = objects.image[row] not in finder.foreign or objects.flags[row] & Flag.DELETED
+            if original and is_ours:
+                first = self._objects(number, [row], [original.state])
+                former = Row.of(first, 0, self._workspace.classes)
+                name = self._work.settings.classes[original.state.label]
+                if owner.source.numbers_classes_by == "name":  # as the record has it
+                    former = former._replace(name=name)
+                owner.source.deleted_earlier[row] = former._replace(record=original.record)
+                state = structs.replace(original.state, label=first.label.item(0))
+                self._journal.originals[owner.number, row] = records.Original(
+                    original.record, state
+                )
+
+    def _leave_the_rest(self) -> None:
+        """The work on sets and images that are not open waits in the file."""
+        keys = ((number, id_) for number, own in self._work.objects.items() for id_ in own)
+        closed = {key for key in keys if not self._is_open(*key)}
+        if self._left or any(self._work.objects[number][id_].state for number, id_ in closed):
+            self._journal.waiting.append(self._work.with_edits(self._left, closed))
+        count = sum(number in self._owners for number, _ in closed)
+        if count and self._is_first:
+            self._say(
+                tr_count(
+                    "Your work on {count} object is on images that are not open. It is kept for "
+                    "when they are.",
+                    "Your work on {count} objects is on images that are not open. It is kept for "
+                    "when they are.",
+                    count,
+                )
+            )
+
+
+def _as_stored(values: object) -> bytes:
+    return msgspec.json.encode(values, order="sorted")
+
+
+def _turn_to_copy(work: Work, number: int, path: Path) -> bool:
+    """Describe a set by the copy that Save As wrote. Returns whether that is as it was written."""
+    state, tracked = work.settings.sets[number], work.objects.get(number, {})
+    assert state.copy
+    state.held, state.keys, state.saving, state.copy = state.copy.held, {}, False, None
+    later = [c for e in work.edits[state.held.edits :] for c in e.changes if c.set == number]
+    in_copy = {id_: before for change in reversed(later) for id_, before, _ in change.objects}
+    for id_, each in tracked.items():
+        each.checksum, each.original, each.anchor.among = -1, None, -1
+        if then := in_copy.get(id_, each.state):
+            place = None if then.flags & Flag.DELETED else each.anchor.place or 0
+            looks = then.label, then.xywh, then.score, each.anchor.rest, then.extra
+            each.anchor = records.Anchor(-1, place, *looks)
+    return checksum_at(path) == state.held.checksum
