@@ -107,8 +107,8 @@ def test_charts_follow_edits_filters_and_sliders(analyst):
 
     analyst.user.choose(analyst.view.sizes, "Small")
     assert analyst.plot("classes").chart.names == ["bird"]
-    session.filter_size(None)
-    session.filter_class(0)
+    session.narrow(size=None)
+    session.narrow(label=0)
     assert analyst.plot("classes").chart.names == ["cat"]
     assert analyst.view.classes.currentText() == "cat"
 

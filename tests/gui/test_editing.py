@@ -182,7 +182,7 @@ def test_a_mask_moves_with_its_object_and_mask_ap_follows(user, tmp_path):
     assert user.selected == []
     user.drag((30, 30), (110, 30))
     assert user.figure("AP")[0] == "1.000"
-    user.click_on(user.page.headline.tasks.buttons[0])
+    user.choose_task("boxes")
     assert (user.review.task, user.figure("AP")) == ("boxes", ("1.000", "▲1.000"))
 
 

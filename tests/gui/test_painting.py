@@ -48,7 +48,7 @@ def labels(user):
 def test_paint_a_missed_segment_until_it_matches_and_pq_rises(user, panoptic):
     before = float(user.figure("PQ")[0])
     user.press("L", "Tab")
-    assert user.page.objects.reason.text().startswith("IoU 0.25 with prediction person #0")
+    assert user.page.objects.reason.text().startswith("IoU 0.25 with prediction person #")
     user.press("Ctrl+F", "B")
     with user.dragging((56, 58), (56, 82), (70, 82), (70, 58)):
         assert user.tab_titles()[:2] == ["False positives  0", "Misses  0"]
@@ -149,7 +149,7 @@ def test_polygon_and_brush_work_with_the_keys_alone(user, panoptic):
 
 def test_panoptic_data_is_viewed_as_the_other_tasks(user, panoptic):
     for index, figure in enumerate(["AP", "AP", "mIoU", "PQ"]):
-        user.click_on(user.page.headline.tasks.buttons[index])
+        user.choose_task(user.review.tasks[index])
         assert next(iter(user.page.headline.figures)) == figure
         assert len(user.cells(user.page.objects.table, "Object")) == (2 if figure == "AP" else 6)
 

@@ -14,7 +14,7 @@ from labelproof.data.progress import Progress
 from labelproof.demo import coco_files
 from labelproof.demo.detector import LabelledImage
 from labelproof.demo.mistakes import plant_mistakes
-from labelproof.demo.paints import HEIGHT, SIZE, WIDTH
+from labelproof.demo.paints import HEIGHT, SIZE
 from labelproof.demo.scenes import for_each_scene, save_photo
 from labelproof.demo.stage import LOOK_ALIKES, THINGS, DrawnScene, Instance, is_small
 from labelproof.formats.geometry import rotated_corners
@@ -29,7 +29,7 @@ _PERSON = Skeleton(
 )
 _ARMS, _LEGS = slice(7, 11), slice(13, 17)
 _MIDDLE = np.array(SIZE) / 2
-_ZOOM = 1.12  # so that a tilted photo has little of its corners empty
+_TILTED = 1000, 760  # the size of a tilted photo
 _CUT_OUT = 160  # pixels
 _RESEMBLES = LOOK_ALIKES | {"bird": "balloon", "balloon": "bird", "bicycle": "person"}
 
@@ -109,8 +109,11 @@ def write_rotated(folder: Path, seed: int, progress: Progress) -> list[Path]:
         random = Random(f"{seed} {name}")
         degrees = random.choice([-1, 1]) * random.uniform(7, 18)
         save_photo(_tilted_photo(scene.picture, degrees), folder / "images" / name)
-        things = [each for each in scene.instances.values() if not each.crowd]
-        return LabelledImage.flawless(name, things, scene.decoys, random), degrees
+        things, decoys = (
+            [each for each in some if not each.crowd and _stays_in_view(each, degrees)]
+            for some in (scene.instances.values(), scene.decoys)
+        )
+        return LabelledImage.flawless(name, things, decoys, random), degrees
 
     scenes, random = for_each_scene(tilted, seed, progress), Random(seed)
     plant_mistakes([image for image, _ in scenes], random)
@@ -120,12 +123,11 @@ def write_rotated(folder: Path, seed: int, progress: Progress) -> list[Path]:
     for image, degrees in scenes:
         labels = [_row(each.label, each.mask.bounds(), degrees) for each in image.ground_truth]
         found = [
-            row + f" {each.score:.3f}"
+            f"{_row(each.label, each.xywh, degrees, _wrong_angle(random))} {each.score:.3f}"
             for each in image.predictions
-            if (row := _row(each.label, each.xywh, degrees, _wrong_angle(random)))
         ]
         for path, rows in zip(paths, (labels, found), strict=True):
-            text = "".join(f"{row}\n" for row in rows if row)
+            text = "".join(f"{row}\n" for row in rows)
             (path / image.name).with_suffix(".txt").write_text(text, encoding="utf-8")
     (folder / "classes.txt").write_text("\n".join(THINGS) + "\n", encoding="utf-8")
     return paths
@@ -138,25 +140,34 @@ def _turn(degrees: float) -> Floats:
 
 
 def _tilted_photo(picture: Image.Image, degrees: float) -> Image.Image:
-    margin = HEIGHT // 4
+    margin = HEIGHT // 2
     padded = np.pad(np.asarray(picture), [(margin, margin)] * 2 + [(0, 0)], mode="edge")
-    back = _turn(-degrees) / _ZOOM
-    matrix = np.column_stack([back.T, _MIDDLE + margin - _MIDDLE @ back]).ravel().tolist()
+    back = _turn(-degrees)
+    matrix = (
+        np.column_stack([back.T, _MIDDLE + margin - np.divide(_TILTED, 2) @ back]).ravel().tolist()
+    )
     smooth = Image.Resampling.BILINEAR
-    return Image.fromarray(padded).transform(SIZE, Image.Transform.AFFINE, matrix, smooth)
+    return Image.fromarray(padded).transform(_TILTED, Image.Transform.AFFINE, matrix, smooth)
 
 
 def _wrong_angle(random: Random) -> float:
     return random.choice([-30, 30]) if random.random() < 0.04 else random.gauss(0, 1.5)
 
 
+def _corners(xywh: Floats, degrees: float, error: float = 0) -> Floats:
+    """As shares of the tilted photo."""
+    middle = (xywh[:2] + xywh[2:] / 2 - _MIDDLE) @ _turn(degrees) + np.divide(_TILTED, 2)
+    box = np.hstack([middle - xywh[2:] / 2, xywh[2:]])
+    return rotated_corners(box, degrees + error, pivot=0.5) / _TILTED
+
+
+def _stays_in_view(thing: Instance, degrees: float) -> bool:
+    return bool((abs(_corners(thing.mask.bounds(), degrees) - 0.5) < 0.5).all())
+
+
 def _row(label: str, xywh: Floats, degrees: float, error: float = 0) -> str:
-    """Empty for an object that the tilt takes out of the photo."""
-    middle = (xywh[:2] + xywh[2:] / 2 - _MIDDLE) @ _turn(degrees) * _ZOOM + _MIDDLE
-    size = xywh[2:] * _ZOOM
-    corners = rotated_corners(np.hstack([middle - size / 2, size]), degrees + error, pivot=0.5)
-    numbers = " ".join(f"{value:.6f}" for value in (corners / (WIDTH, HEIGHT)).ravel())
-    return f"{THINGS.index(label)} {numbers}" if (abs(middle - _MIDDLE) < _MIDDLE).all() else ""
+    numbers = (f"{value:.6f}" for value in _corners(xywh, degrees, error).ravel())
+    return " ".join([str(THINGS.index(label)), *numbers])
 
 
 # Image classes

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from labelproof.report import look
 from labelproof.review import Review
 
-MAP_TASKS = "semantic", "panoptic"
-MAP_MODES = {mode: mode.title() for mode in ("difference", "truth", "prediction", "outlines")}
-
 
 @dataclass(frozen=True)
 class View:

@@ -59,6 +59,16 @@ class CropPainter:
         self.picture.paste(colour, mask=fill)
         self._stroke(rings, colour, dashed)
 
+    def draw_pose(self, pose: look.Pose, colour: str, dashed: bool) -> None:
+        limbs = self._placed(np.reshape(pose.limbs, (-1, 2, 2)))
+        self._stroke([*limbs], colour, dashed, closed=False)
+        pen, radius = ImageDraw.Draw(self.picture), self._width + (not dashed)
+        for joint in pose.joints:
+            middle, ink = self._placed(np.array(joint[:2])).round(), look.SIDES[joint.side]
+            colours = (look.INK, ink) if joint.hidden else (ink, look.INK)
+            draw = pen.rectangle if joint.side == "r" else pen.ellipse
+            draw([*(middle - radius), *(middle + radius)], *colours)
+
     def draw_runs(
         self, runs: Runs, colour: str, dashed: bool, fill: float = look.MASK_FILL
     ) -> None:
@@ -80,11 +90,12 @@ class CropPainter:
         windows = np.nan_to_num(points - self._window[:2]) / self._window.side
         return np.asarray(windows.clip(-_FAR, _FAR) * self._side)
 
-    def _stroke(self, rings: list[Floats], colour: str, dashed: bool) -> None:
+    def _stroke(self, rings: list[Floats], colour: str, dashed: bool, closed: bool = True) -> None:
         """Each pixel is covered as far as it is near the line, which smooths the edges."""
         if not rings:
             return
-        near, distances = self._near(np.concatenate([self._along(ring, dashed) for ring in rings]))
+        lines = [np.concatenate([ring, ring[:1]]) for ring in rings] if closed else rings
+        near, distances = self._near(np.concatenate([self._along(line, dashed) for line in lines]))
         depth = (self._width / 2 + 0.5 - distances)[:, None]
         pixels = np.array(self.picture)
         shades = pixels.reshape(-1, 3)[near].astype(np.float64)
@@ -93,13 +104,12 @@ class CropPainter:
         pixels.reshape(-1, 3)[near] = shades.round()
         self.picture = Image.fromarray(pixels)
 
-    def _along(self, ring: Floats, dashed: bool) -> Floats:
-        closed = np.concatenate([ring, ring[:1]])
-        reached = np.append(0, np.hypot(*np.diff(closed, axis=0).T).cumsum())
+    def _along(self, line: Floats, dashed: bool) -> Floats:
+        reached = np.append(0, np.hypot(*np.diff(line, axis=0).T).cumsum())
         stops = np.arange(0, reached[-1] + _STEP, _STEP)
         if dashed:  # the round ends make each dash one width longer
             stops = stops[stops / self._width % sum(look.DASHES) <= look.DASHES[0] - 1]
-        return np.column_stack([np.interp(stops, reached, axis) for axis in closed.T])
+        return np.column_stack([np.interp(stops, reached, axis) for axis in line.T])
 
     def _near(self, points: Floats) -> tuple[Ints, Floats]:
         """The pixels around some points, counted row by row, and how far each is from them."""

@@ -10,7 +10,9 @@ import numpy as np
 from PIL import Image
 
 from labelproof.data import boxes
+from labelproof.data.columns import KEYPOINTS
 from labelproof.data.masks import Mask, Polygons, Runs, Size
+from labelproof.data.objects import Flag
 from labelproof.data.run_maps import RunMap
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
@@ -53,6 +55,10 @@ class Shape:
     """Drawn instead of the box."""
     filled: bool = True
     """False for a rotated box, which is drawn as a box is."""
+    pose: look.Pose | None = None
+    """Drawn instead of the box."""
+    is_drawn: bool = True
+    """False for the label of a whole image."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,11 @@ def render_crop(crop: Crop, side_px: int) -> Image.Image:
     """A square RGB picture. Where there is no photo, or none that can be read, it is dark."""
     painter = CropPainter(photo_in(crop.photo, crop.size, crop.window, side_px), crop.window)
     for shape in sorted(crop.shapes, key=lambda shape: shape.dashed):  # dashes hide no whole line
-        if shape.mask is None:
+        if not shape.is_drawn:
+            continue
+        if shape.pose and shape.pose.joints:
+            painter.draw_pose(shape.pose, shape.colour, shape.dashed)
+        elif shape.mask is None:
             painter.draw_box(shape.box, shape.colour, shape.dashed)
         elif isinstance(shape.mask, RegionMask):
             painter.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed, _REGION_FILL)
@@ -109,13 +119,15 @@ def render_crop(crop: Crop, side_px: int) -> Image.Image:
 
 
 def _object(review: Review, side: int, row: int, kind: int) -> Shape:
-    objects = review.comparison.pairing.sides[side].objects
-    colour = look.outcome_colour(side, kind)
-    box, mask = (
-        tuple(boxes.corners(objects.xywh[row]).tolist()),
-        review.task_spec.outline(objects, row),
-    )
-    return Shape(box, colour, side != TRUTH, mask, filled=mask is objects.mask[row])
+    pairing, task = review.comparison.pairing, review.task_spec
+    objects, colour = pairing.sides[side].objects, look.outcome_colour(side, kind)
+    box, mask = tuple(boxes.corners(objects.xywh[row]).tolist()), task.outline(objects, row)
+    pose = None
+    if task.compares_points and (points := objects.extra.value(KEYPOINTS, row)):
+        skeleton = pairing.skeleton_of(review.classes[objects.label[row]])
+        pose = look.Pose.of(points, skeleton, is_guess=bool(objects.flags[row] & Flag.SCORED))
+    is_drawn = not review.ground_truth.source.labels_images
+    return Shape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose, is_drawn)
 
 
 def _region(review: Review, errors: Errors, index: int) -> Shape:

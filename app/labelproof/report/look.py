@@ -1,9 +1,12 @@
 """How an overlay looks, wherever it is drawn. Ground truth is solid, and predictions are dashed."""
 
 import colorsys
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple, Self
 
-from labelproof.metrics.outcomes import FIRST_ERROR, Kind
+from labelproof.data.declarations import Skeleton
+from labelproof.metrics.outcomes import FIRST_ERROR, Kind, PointKind
 from labelproof.metrics.pairing import TRUTH
 
 # Blue, pink and yellow stay apart under every common kind of colour blindness.
@@ -18,6 +21,53 @@ DASHES = 3.0, 2.0
 """Dash and gap, in line widths."""
 MASK_FILL = 0.18
 MAP_FILL = 0.55
+
+HIDDEN, VISIBLE = 1, 2
+"""COCO's visibility of a labelled keypoint. A hidden one is drawn hollow."""
+SIDES = {"l": "#2fd08c", "r": "#ff7a2e", "": "#ffffff"}
+"""The colours of keypoints. Right ones are also square, for those who see no green."""
+POINT_ERRORS = {
+    PointKind.JITTER: MISS,
+    PointKind.INVERSION: "#9b7bff",
+    PointKind.SWAP: IGNORED,
+    PointKind.MISS: FALSE_POSITIVE,
+}
+
+
+class Joint(NamedTuple):
+    x: float
+    y: float
+    side: str
+    hidden: bool
+
+
+class Pose(NamedTuple):
+    """What is drawn of an object's keypoints."""
+
+    joints: tuple[Joint, ...]
+    limbs: tuple[tuple[float, float, float, float], ...]
+    """x and y of both ends."""
+
+    @classmethod
+    def of(
+        cls, points: Sequence[Sequence[float]], skeleton: Skeleton | None, is_guess: bool = False
+    ) -> Self:
+        """The third number of a model's point is a confidence, and says nothing of visibility."""
+        sides = dict(enumerate(_sides(skeleton) if skeleton else ()))
+        joints = {
+            number: Joint(x, y, sides.get(number, ""), v == HIDDEN and not is_guess)
+            for number, (x, y, v) in enumerate(points)
+            if (x or y if is_guess else v > 0)
+        }
+        limbs = (limb for limb in (skeleton.limbs if skeleton else ()) if {*limb} <= joints.keys())
+        return cls(tuple(joints.values()), tuple(joints[a][:2] + joints[b][:2] for a, b in limbs))
+
+
+@cache
+def _sides(skeleton: Skeleton) -> list[str]:
+    """Where names do not tell, the first of two mirrored points is the left one, as in COCO."""
+    pairs = enumerate(zip(skeleton.sides(), skeleton.mirror(), strict=False))
+    return [side or ("l" if at < twin else "r" * (at > twin)) for at, (side, twin) in pairs]
 
 
 def outcome_colour(side: int, kind: int) -> str:

@@ -131,7 +131,9 @@ class AnalysisView(QWidget):
         self._analysis: Analysis | None = None
         self._made: dict[str, Chart] = {}
         """Worked out, and not drawn yet."""
-        self._fields: dict[ObjectSet, Future[list[Field]]] = {}
+        self._search: Future[list[Field]] | None = None
+        self._searched: object = None
+        self._fields: dict[ObjectSet, list[Field]] = {}
         self._background = Background(self)
         self._timer = Later(self, self._draw_next)
 
@@ -265,14 +267,14 @@ class AnalysisView(QWidget):
     def _show_filters(self) -> None:
         """Other panels have them too, so a narrow view only shows those in force."""
         session, wide = self._session, self.width() >= _NARROW
-        self.classes.setVisible(wide or session.class_filter is not None)
-        self.sizes.setVisible("sizes" in self.cards and (wide or session.size_filter is not None))
+        self.classes.setVisible(wide or session.query.label is not None)
+        self.sizes.setVisible("sizes" in self.cards and (wide or session.query.size is not None))
 
     @property
     def _present_analysis(self) -> Analysis:
         session = self._session
         if self._analysis is None:
-            self._analysis = session.review.analysis(session.class_filter, session.size_filter)
+            self._analysis = session.review.analysis(session.query.label, session.query.size)
         return self._analysis
 
     def _make(self, key: str) -> Chart:
@@ -289,16 +291,24 @@ class AnalysisView(QWidget):
             else:
                 card.show_chart(self._made.pop(key) if key in self._made else self._make(key))
 
+    def _present_fields(self) -> list[Field] | None:
+        """An edit may change attributes. The earlier fields serve until the new ones are found."""
+        review, truth = self._session.review, self._session.review.ground_truth
+        state = truth, [*map(id, review.history.done[-1:])], len(review.history.done)
+        if state != self._searched and not review.workspace.dataset.scanner.pending:
+            self._searched, self._search = state, self._background.start(fields, review)
+        if self._search and self._search.done():
+            self._fields[truth], self._search = self._search.result(), None
+        return self._fields.get(truth)
+
     def _draw_slices(self, card: ChartCard) -> None:
-        review = self._session.review
-        if review.ground_truth not in self._fields and not review.workspace.dataset.scanner.pending:
-            self._fields[review.ground_truth] = self._background.start(fields, review)
-        search = self._fields.get(review.ground_truth)
-        found = search.result() if search and search.done() else None
+        found = self._present_fields()
         captions = [tr("By {field}", field=field.name) for field in found or ()]
         if captions != [*map(self.field.itemText, range(self.field.count()))]:
+            chosen = self.field.currentText()
             self.field.clear()
             self.field.addItems(captions)
+            self.field.setCurrentText(chosen)
         self.field.setVisible(bool(found))
         if found:
             card.show_chart(sliced(self._present_analysis, found[self.field.currentIndex()]))

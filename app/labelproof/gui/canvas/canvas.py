@@ -70,15 +70,6 @@ class Canvas(QWidget):
     def tool(self) -> Tool:
         return self.toolbox.tool
 
-    tool_name = property(lambda self: self.tool.name)  # SHIM
-
-    def set_tool(self, name: str) -> None:  # SHIM
-        tools = self._drawing.select, *self._drawing.tools
-        self.toolbox.take(next(tool for tool in tools if tool.name == name))
-
-    def finish(self) -> None:  # SHIM
-        self.tool.finish()
-
     def escape(self) -> None:
         """Give up the drag, or else the tool, or else the selection."""
         in_hand, select = type(self.tool), self._drawing.select

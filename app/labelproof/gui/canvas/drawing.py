@@ -34,7 +34,10 @@ class LegendEntry(NamedTuple):
     caption: str
     colour: str = ""
     """Without one, that of the text."""
-    mark: Literal["patch", "solid", "dashed", "dot", "square", "ring"] = "patch"
+    mark: Literal["patch", "solid", "dashed", "dot", "square", "hollow", "ring"] = "patch"
+
+
+NEW_LINE = LegendEntry("")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

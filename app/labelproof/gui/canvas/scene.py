@@ -61,7 +61,7 @@ class Scene(ABC):
         """When any of this changes, all of the cached part does."""
         session, shapes = self.session, self.shapes
         ground = session.image, self._size, self._photo is None, self.pane, theme()
-        return ground, session.view, session.class_filter, shapes.sets, shapes.palette, self.crowded
+        return ground, session.view, session.query.label, shapes.sets, shapes.palette, self.crowded
 
     def wants_tags(self, pointed: Bools) -> Bools:
         """Which shapes should have a name tag. `pointed` are those that the user asks about."""

@@ -68,6 +68,11 @@ def move_within_image(review: Review, targets: list[ReviewObject], dx: int, dy: 
     review.move(targets, *np.clip((dx, dy), least, most).tolist())
 
 
+def _move_selection(session: Session, start: Pointer, pointer: Pointer) -> None:
+    dx, dy = (pointer.point - start.point).toPoint().toTuple()
+    move_within_image(session.review, session.selection, dx, dy)
+
+
 class Handles:
     """What can be grabbed on an object: here, the corners and sides of its box."""
 
@@ -132,7 +137,7 @@ class SelectTool(Tool):
         return self._handle_hint or tr(self.hint)
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
-        handle = self._handle_at(pointer)
+        handle = self.handle_at(pointer)
         under = [] if handle else pointer.under(self.reach)
         self.hovered, self._handle_hint = next(iter(under), None), handle.hint if handle else ""
         if handle:
@@ -144,38 +149,36 @@ class SelectTool(Tool):
         under, selection = pointer.under(self.reach), self.session.selection
         last, self._last_click = self._last_click, pointer.point
         again = last is not None and (pointer.point - last).manhattanLength() <= self.reach
-        handle = self._handle_at(pointer)
+        handle = self.handle_at(pointer)
         if pointer.modified and handle and (remove := handle.remove):
             self.session.edit(lambda _: remove())
-        elif pointer.modified:
-            toggled = under[:1]
-            self.session.select(
-                o for o in selection + toggled if (o in selection) != (o in toggled)
-            )
-        elif again and len(selection) == 1 and selection[0] in under:
+        elif again and not pointer.modified and len(selection) == 1 and selection[0] in under:
             self.session.select([under[(under.index(selection[0]) + 1) % len(under)]])
         else:
-            self.session.select(under[:1])
+            self.pick(under[:1], toggle=pointer.modified)
         if under and not pointer.modified:
             self.session.mark_region(int(pointer.point.x()), int(pointer.point.y()))
 
+    def pick(self, picked: list[ReviewObject], toggle: bool) -> None:
+        selection = self.session.selection if toggle else []
+        self.session.select(o for o in selection + picked if (o in selection) != (o in picked))
+
     def begin_drag(self, start: Pointer) -> bool:
         session = self.session
-        if handle := self._handle_at(start):
-            self._drag = handle.drag
-        elif start.modified:
+        if handle := self.handle_at(start):
+            return self.grab(handle.drag)
+        if start.modified:
             self._band = QRectF(start.point, start.point)
             return True
-        elif grabbed := self._grabbed(start.under(self.reach)):
+        if grabbed := self._grabbed(start.under(self.reach)):
             kept = session.selection if grabbed in session.selection else [grabbed]
             session.select(t for t in kept if is_movable(t) and t.image_index == session.image)
-            self._drag = lambda a, b: move_within_image(
-                session.review, session.selection, *(b.point - a.point).toPoint().toTuple()
-            )
-        else:
-            return False
-        self.hovered = None
-        session.begin_gesture()
+            return self.grab(partial(_move_selection, session))
+        return False
+
+    def grab(self, drag: Drag) -> bool:
+        self._drag, self.hovered = drag, None
+        self.session.begin_gesture()
         return True
 
     def drag(self, start: Pointer, pointer: Pointer) -> None:
@@ -217,6 +220,6 @@ class SelectTool(Tool):
             return self.handles_of(selection[0])
         return None
 
-    def _handle_at(self, pointer: Pointer) -> Handle | None:
+    def handle_at(self, pointer: Pointer) -> Handle | None:
         handles = self._handles(pointer.shapes)
         return handles.at(pointer) if handles else None

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from labelproof.data.words import tr
-from labelproof.gui.canvas.drawing import Drawing, LegendEntry, drawing_of
+from labelproof.gui.canvas.drawing import NEW_LINE, Drawing, LegendEntry, drawing_of
 from labelproof.gui.canvas.tool import paint_class, paint_target
 from labelproof.gui.icons import swatch
 from labelproof.gui.pens import pen
@@ -27,6 +27,7 @@ from labelproof.gui.widgets import (
 )
 from labelproof.report import look
 
+_LEGEND_MARGIN = 4
 _LINES = "solid", "dashed"
 
 
@@ -121,6 +122,8 @@ class Legend(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._lines = 1 + self.entries.count(NEW_LINE)
+        self._line_height = self.fontMetrics().height() + 2
         for signal in (
             session.view_changed,
             session.image_changed,
@@ -130,34 +133,38 @@ class Legend(QWidget):
             signal.connect(self.update)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(100, self.fontMetrics().height() + 10)
+        return QSize(100, self._lines * self._line_height + 2 * _LEGEND_MARGIN)
 
     @property
     def entries(self) -> list[LegendEntry]:
         return drawing_of(self._session.review).legend(self._session)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        x = 0.0
+        x, top, height = 0.0, _LEGEND_MARGIN, self._line_height
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for entry in self.entries:
-                mark = QRectF(x, self.height() // 2 - 5, 16 if entry.mark in _LINES else 10, 10)
+                mark = QRectF(x, top + height // 2 - 5, 16 if entry.mark in _LINES else 10, 10)
                 width = self.fontMetrics().horizontalAdvance(entry.caption)
-                text = QRectF(mark.right() + 5, 0, width + 14, self.height())
-                if text.left() + width > self.width():
-                    break
-                self._draw_mark(painter, entry, mark)
-                painter.setPen(QColor(theme().muted))
-                painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, entry.caption)
+                text = QRectF(mark.right() + 5, top, width + 14, height)
                 x = text.right()
+                if entry is NEW_LINE:
+                    x, top = 0, top + height
+                elif text.left() + width <= self.width():
+                    self._draw_mark(painter, entry, mark)
+                    painter.setPen(QColor(theme().muted))
+                    painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, entry.caption)
 
     def _draw_mark(self, painter: QPainter, entry: LegendEntry, box: QRectF) -> None:
         colour, middle = entry.colour or theme().text, box.center().y()
         width = look.LINE_WIDTH * self.devicePixelRatioF()
         painter.setPen(pen(colour, width, entry.mark == "dashed"))
-        painter.setBrush(Qt.BrushStyle.NoBrush if entry.mark == "ring" else QColor(colour))
+        painter.setBrush(
+            Qt.BrushStyle.NoBrush if entry.mark in ("hollow", "ring") else QColor(colour)
+        )
         if entry.mark in _LINES:
             painter.drawLine(QLineF(box.left(), middle, box.right(), middle))
         else:
-            rounding = {"patch": 2, "square": 0}.get(entry.mark, 4)
-            painter.drawRoundedRect(box.adjusted(1, 1, -1, -1), rounding, rounding)
+            rounding = {"patch": 2, "square": 0}.get(entry.mark, 5)
+            inset = {"patch": 1, "ring": 0}.get(entry.mark, 2)
+            painter.drawRoundedRect(box.adjusted(inset, inset, -inset, -inset), rounding, rounding)

@@ -126,6 +126,9 @@ class Toolbox(QObject):
         self.tool = tool(self.session, self.viewport)
         self.changed.emit()
 
+    def finish(self) -> None:
+        self.tool.finish()
+
     def cancel(self) -> None:
         self.tool.cancel()
         self.cancelled.emit()
@@ -141,6 +144,10 @@ def tool_command(tool: type[Tool]) -> Command[Toolbox]:
         needs=tool.needs,
         checked=lambda toolbox: toolbox.tool.name == tool.name,
     )
+
+
+def finish_command(text: str) -> Command[Toolbox]:
+    return Command("finish", text, Toolbox.finish, "Return; Enter", on_canvas=True)
 
 
 def paint_target(session: Session) -> ReviewObject | None:

@@ -48,7 +48,6 @@ class Grid(QAbstractScrollArea):
     picked = Signal()
     """The user changed `chosen`."""
     opened = Signal(int)
-    selection_changed = Signal()  # SHIM
 
     def __init__(self, caption_height: int) -> None:
         super().__init__()
@@ -92,9 +91,6 @@ class Grid(QAbstractScrollArea):
         self.chosen = np.arange(len(self.chosen)) == place
         self._anchor = place
         self._show(place)
-
-    def choose_all(self, chosen: bool = True) -> None:
-        pass  # SHIM
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
@@ -213,11 +209,6 @@ class Gallery(Grid):
             signal.connect(self._follow_list)
         self.picked.connect(self._choose)
         self.opened.connect(self._open)
-
-    @property
-    def rows(self) -> Ints:
-        """The chosen rows of the list."""
-        return self._table.order[self.chosen] if self._table else np.empty(0, np.int64)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow_list()

@@ -81,7 +81,7 @@ class ModelsPanel(LivePanel[Bootstrap]):
         self.setLayout(column(top, tabs))
 
         self.classes.on_pick(
-            lambda row: session.filter_class(self.review.classes.index(row["name"]))
+            lambda row: session.narrow(label=self.review.classes.index(row["name"]))
         )
         self._background.finished.connect(self._show_intervals)
         session.changed.connect(self._outdate)

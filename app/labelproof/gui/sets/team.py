@@ -94,7 +94,7 @@ class TeamPanel(LivePanel[Facts]):
         self.matrix.clicked.connect(
             lambda at: self._compare(self.matrix.order[at.row()], at.column() - 1)
         )
-        self.classes.on_pick(lambda row: session.filter_class(review.classes.index(row["class"])))
+        self.classes.on_pick(lambda row: session.narrow(label=review.classes.index(row["class"])))
         self.images.on_pick(lambda row: session.show_image(review.images.names.index(row["image"])))
         self.pass_mark.valueChanged.connect(self._set_pass_mark)
 

@@ -183,7 +183,7 @@ class MapScene(Scene):
         return fills
 
     def _differences(self, segments: list[Ints], places: list[Ints]) -> Colours:
-        session, only = self.session, self.session.class_filter
+        session, only = self.session, self.session.query.label
         actual, said = (
             values_at(side.objects.label, ids, VOID)
             for side, ids in zip(self.shapes.comparison.pairing.sides, segments, strict=True)
@@ -316,7 +316,7 @@ def _legend(session: Session) -> list[LegendEntry]:
     outlined = mode == "outlines" or (mode == "difference" and has_instances)
     lines = line_legend(review) if outlined else []
     if mode == "difference" and session.scored and not view.side_by_side:
-        if has_instances and session.class_filter is None:
+        if has_instances and session.query.label is None:
             return lines + outcome_legend(review)
         return lines + [LegendEntry(tr(name), colour) for name, colour in _PIXEL_OUTCOMES.items()]
     if mode == "outlines" and has_instances and not view.colour_by_class:

@@ -13,7 +13,14 @@ from labelproof.data.words import tr, tr_later
 from labelproof.gui.canvas.painting import draw_handles, in_white
 from labelproof.gui.canvas.select_tool import holds_loose_objects
 from labelproof.gui.canvas.shapes import Shapes
-from labelproof.gui.canvas.tool import Pointer, Tool, Toolbox, paint_class, paint_target
+from labelproof.gui.canvas.tool import (
+    Pointer,
+    Tool,
+    Toolbox,
+    finish_command,
+    paint_class,
+    paint_target,
+)
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.command import Command
 from labelproof.gui.pens import translucent
@@ -251,11 +258,5 @@ PAINTING_TOOLS = PolygonTool, Brush, Eraser, Fill, Knife, IgnoreBrush
 PAINTING_COMMANDS: tuple[Command[Toolbox], ...] = (
     _brush_size_command("larger_brush", tr_later("&Larger Brush"), "]", 1.25),
     _brush_size_command("smaller_brush", tr_later("S&maller Brush"), "[", 0.8),
-    Command(
-        "finish",
-        tr_later("&Close the Polygon"),
-        lambda toolbox: toolbox.tool.finish(),
-        "Return; Enter",
-        on_canvas=True,
-    ),
+    finish_command(tr_later("&Close the Polygon")),
 )

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPainter
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.columns import CORNERS
 from labelproof.data.masks import Mask, Polygons
+from labelproof.data.objects import Objects
 from labelproof.data.words import tr, tr_later
 from labelproof.gui.canvas.drawing import Drawing
 from labelproof.gui.canvas.drawings.box_drawing import BoxTool, OutlineScene, outline_legend
@@ -26,12 +27,17 @@ from labelproof.gui.canvas.tool import Pointer, Tool, Toolbox
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.command import EDITABLE, Command
 from labelproof.gui.session import Session
+from labelproof.metrics.rotated import is_quadrilateral, quadrilaterals
 from labelproof.review import Review, ReviewObject
-from labelproof.review.shapes import corners_of
 
 _SNAP = 15  # degrees
 _STALK = 24  # screen pixels from a box to its rotate handle
 _ROUNDING = 0.1  # pixels by which a file's digits may bend a rectangle
+
+
+def _corners_of(objects: Objects, rows: Ints) -> Floats:
+    """What the task compares, by object and corner."""
+    return quadrilaterals(objects, rows).T
 
 
 def _following(corners: Floats) -> Floats:
@@ -74,17 +80,18 @@ def _is_untwisted(corners: Floats) -> bool:
 
 class RotatedOutlines(Outlines):
     def ring_of(self, row: int) -> Mask:
-        return Polygons([self.objects.cells(CORNERS)[row].ravel().tolist()])
+        return Polygons([_corners_of(self.objects, np.array([row])).ravel().tolist()])
 
 
 class RotatedShapes(Shapes):
     outlines_type = RotatedOutlines
 
     def have_paths(self) -> Bools:
-        return self.objects.have(CORNERS)
+        polygons = np.fromiter(map(is_quadrilateral, self.objects.mask), np.bool_, len(self))
+        return self.objects.have(CORNERS) | polygons
 
     def depths(self, rows: Ints, in_bounds: Floats, point: QPointF, reach: float) -> Floats:
-        corners, fill = corners_of(self.objects[rows]), self.outlines.drawn
+        corners, fill = _corners_of(self.objects, rows), self.outlines.drawn
         to_edge = distances_to_lines(np.array(point.toTuple()), corners, _following(corners))
         inside = np.array([fill[row].contains(point) for row in rows], np.bool_)
         return np.asarray(np.where(inside, 1, -1) * to_edge.min(axis=1))
@@ -96,10 +103,10 @@ class RotatedShapes(Shapes):
 class RotatedScene(OutlineScene):
     def tag_anchors(self, rows: Ints) -> Floats:
         """The highest corner, since those of the bounds may be far from the shape."""
-        anchors, objects = super().tag_anchors(rows), self.shapes.objects[rows]
-        corners = self.viewport.to_pane(corners_of(objects))
+        anchors, is_path = super().tag_anchors(rows), self.shapes.outlines.is_path[rows]
+        corners = self.viewport.to_pane(_corners_of(self.shapes.objects, rows))
         highest = corners[np.arange(len(rows)), corners[..., 1].argmin(axis=1)]
-        return np.where(objects.have(CORNERS)[:, None], np.tile(highest, 2), anchors)
+        return np.where(is_path[:, None], np.tile(highest, 2), anchors)
 
 
 class RotatedHandles(Handles):
@@ -107,7 +114,7 @@ class RotatedHandles(Handles):
 
     def __init__(self, tool: Tool, target: ReviewObject) -> None:
         super().__init__(tool, target)
-        given = corners_of(target.state)[0]
+        given = _corners_of(target.owner.annotations.objects, np.array([target.id]))[0]
         self._is_rectangle = bool(np.abs(_squared(given) - given).max() <= _ROUNDING)
         self._corners = self._latest = _squared(given) if self._is_rectangle else given
 
@@ -163,6 +170,8 @@ class RotatedHandles(Handles):
         degrees = QLineF(middle, pointer.point).angleTo(QLineF(middle, start.point))
         now = -QLineF(*self._corners[:2].ravel().tolist()).angle()
         snapped = round((now + degrees) / _SNAP) * _SNAP - now
+        if self.target.has_mask:  # a polygon of four corners becomes a rotated box
+            self.review.set_corners(self.target, self._corners)
         self.review.rotate(self.target, snapped if pointer.modified else round(degrees, 1))
 
 
@@ -172,7 +181,9 @@ def _shift(start: Pointer, pointer: Pointer) -> Floats:
 
 class SelectRotated(SelectTool):
     def handles_of(self, target: ReviewObject) -> Handles:
-        return RotatedHandles(self, target)
+        """Any other mask than a quadrilateral counts as its upright box."""
+        is_mask = target.has_mask and not is_quadrilateral(target.state.mask[0])
+        return (Handles if is_mask else RotatedHandles)(self, target)
 
 
 class RotatedBoxTool(BoxTool):

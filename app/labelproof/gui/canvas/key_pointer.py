@@ -1,3 +1,0 @@
-from labelproof.gui.canvas.pane import KeyPointer
-
-__all__ = ["KeyPointer"]
