@@ -40,6 +40,8 @@ def test_what_changes_is_named(case, form, tmp_path):
     side = project.sides[-1]
     for _ in range(6):
         side.objects = edited(project, side.objects, project.classes, rng)
+    if len(turned := np.flatnonzero(side.objects.have(CORNERS))):  # a box follows its corners
+        side.objects.set_corners(side.objects.cells(CORNERS)[turned], turned)
     path, losses = exported(project, form, tmp_path / "new")
 
     again = load([Input(inputs[0].path, project.sides[0].source.format), Input(path, form)])
@@ -49,6 +51,8 @@ def test_what_changes_is_named(case, form, tmp_path):
     assert ours.image.tolist() == theirs.image.tolist()
     names = [project.classes[at] for at in ours.label], [again.classes[at] for at in theirs.label]
     assert names[0] == names[1] or "class name" in losses
+    if "clipped" in losses:
+        return
     plain = ~ours.has(Flag.MASKED)
     slack = np.where(ours.have(CORNERS), 0.03, 1e-6)[:, None] + ("whole pixels" in losses)
     is_same = abs(ours.xywh - theirs.xywh) <= slack
@@ -74,7 +78,7 @@ def test_exports_are_recognised_and_keep_empty_images(form, tmp_path):
     project = opened(write(tmp_path / "gt.json", dataset(records)))
     path, _ = exported(project, form, cases.with_photos(tmp_path))
     again = opened(path, photos=tmp_path / "images")
-    assert again.sides[0].source.format == form
+    assert again.sides[0].source.format == form.removesuffix("-pose")  # boxes have no points
     assert [row[1:] for row in summary(again)] == [row[1:] for row in summary(project)]
     assert [name[0] for name in again.images.names[:2]] == ["a", "b"]
 

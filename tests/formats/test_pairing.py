@@ -135,7 +135,7 @@ def test_objects_added_where_equal_stems_meet_keep_their_image(tmp_path):
     paths = write(tmp_path / "gt.json", dataset(images=images)), tmp_path / "pred"
     write(tmp_path / "pred/2.txt", ROW)
     side = opened(*paths).sides[1]
-    save_source(side.source, with_added(with_added(side.objects, 0), 1), ["cat"])
+    save_source(side.source, with_added(with_added(side.objects, 0), 1), ["cat", "dog"])
     assert sorted(row[0] for row in summary(opened(*paths), 1)) == sorted(images.values())
 
 

@@ -1,12 +1,13 @@
 """Reading annotation files into columns, and writing edits back to them."""
 
 from labelproof.formats.format import Input, Recognised
-from labelproof.formats.loading import load
+from labelproof.formats.loading import load, summarise
 from labelproof.formats.maps import MapSource
 from labelproof.formats.photos import read_photo
 from labelproof.formats.project import Project, Side
+from labelproof.formats.recognition import recognise
 from labelproof.formats.source import Source
-from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, draft, recognise
+from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, draft
 from labelproof.formats.writing import write_atomically
 
 __all__ = [
@@ -23,5 +24,6 @@ __all__ = [
     "load",
     "read_photo",
     "recognise",
+    "summarise",
     "write_atomically",
 ]

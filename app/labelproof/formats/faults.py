@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import Finding, Severity
+from labelproof.data.words import tr
 
 Place = tuple[str, str]
 """A file, and where in it."""
@@ -23,6 +24,11 @@ class _Fault(Struct):
 class Faults:
     def __init__(self) -> None:
         self._by_message: dict[str, _Fault] = {}
+        self.shown_as = "", ""
+        """A temporary folder, and the archive that it stands for."""
+
+    def shown(self, file: str) -> str:
+        return file.replace(*self.shown_as)
 
     def add(
         self,
@@ -41,7 +47,7 @@ class Faults:
         self._by_message[message].count += count
 
     def invalid(self, cause: str, place: Place, count: int = 1) -> None:
-        message = f"{cause}. Left out of the scores, and kept in the file."
+        message = tr("{cause}. Left out of the scores, and kept in the file.", cause=cause)
         self.add(_INVALID, "error", message, place, count)
 
     def block_on_invalid(self, fewest: int) -> None:
@@ -49,11 +55,11 @@ class Faults:
         invalid = [fault for fault in self._by_message.values() if fault.first.code == _INVALID]
         if sum(fault.count for fault in invalid) >= fewest:
             for fault in invalid:
-                message = f"{fault.first.message} No prediction is valid."
+                message = tr("{fault} No prediction is valid.", fault=fault.first.message)
                 fault.first = replace(fault.first, message=message, blocking=True)
 
     def unscored(self, shapes: str, place: Place, count: int = 1) -> None:
-        message = f"{shapes} are not shown or scored. They are kept on saving."
+        message = tr("{shapes} are not shown or scored. They are kept on saving.", shapes=shapes)
         self.add("unscored-shape", "note", message, place, count)
 
     def findings(self, side: int, records: Ints) -> list[Finding]:
@@ -61,5 +67,6 @@ class Faults:
         findings = []
         for fault in self._by_message.values():
             rows = np.flatnonzero(np.isin(records, fault.records))
-            findings.append(replace(fault.first, count=fault.count, side=side, objects=rows))
+            first = replace(fault.first, file=self.shown(fault.first.file))
+            findings.append(replace(first, count=fault.count, side=side, objects=rows))
         return findings

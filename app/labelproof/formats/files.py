@@ -19,14 +19,24 @@ _CLUTTER = (".", "__MACOSX", "__pycache__")
 _Item = TypeVar("_Item")
 
 
+def unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(tr("Cannot read {path}: {cause}.", path=path, cause=error.strerror))
+
+
 def read_bytes(path: Path, limit: int = MAX_SMALL_FILE_BYTES) -> bytes:
     try:
         with path.open("rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > limit:
-                raise InputError(f"{path} is larger than the limit of {limit // 2**20:,} MB.")
+                raise InputError(
+                    tr(
+                        "{path} is larger than the limit of {size:,} MB.",
+                        path=path,
+                        size=limit // 2**20,
+                    )
+                )
             return file.readall()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise unreadable(path, error) from error
 
 
 def peek(path: Path, tail: bool = False) -> str:
@@ -37,7 +47,7 @@ def peek(path: Path, tail: bool = False) -> str:
             file.seek(max(file.seek(0, os.SEEK_END) - _PEEK_BYTES, 0) if tail else 0)
             return file.read(_PEEK_BYTES).decode(encoding, "replace")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        raise unreadable(path, error) from error
 
 
 def decode(data: bytes, path: Path, errors: str = "strict", encoding: str | None = None) -> str:
@@ -109,12 +119,18 @@ def walk(root: Path, progress: Progress = quietly) -> list[str]:
         if real in seen:  # links may lead in a circle
             continue
         seen.add(real)
-        progress(f"Listing {root.name}", None)
+        progress(tr("Listing {folder}", folder=root.name), None)
         files, folders = list_folder(root / prefix)
         found += [prefix + name for name in files]
         pending += [f"{prefix}{name}/" for name in reversed(folders)]
         if len(found) + len(seen) > MAX_FILES:
-            raise InputError(f"{root} holds over {MAX_FILES:,} files. Choose a folder inside it.")
+            raise InputError(
+                tr(
+                    "{path} holds over {count:,} files. Choose a folder inside it.",
+                    path=root,
+                    count=MAX_FILES,
+                )
+            )
     return found
 
 

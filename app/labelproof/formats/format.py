@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats.source import Source
 
 
@@ -51,6 +52,20 @@ class UnclearLayout(Exception):
         self.formats = formats
 
 
+class SeveralFiles(InputError):
+    """A folder has more than one file of a format. They may be the splits of one set."""
+
+    def __init__(self, folder: Path, title: str, found: dict[Path, Recognised]) -> None:
+        message = tr(
+            "{path} holds several {format} files. Choose one: {names}.",
+            path=folder,
+            format=title,
+            names=", ".join(file.relative_to(folder).as_posix() for file in list(found)[:10]),
+        )
+        super().__init__(message)
+        self.found = found
+
+
 _MOST_FILES_TRIED = 50
 
 
@@ -64,16 +79,16 @@ class SingleFile(Struct, frozen=True):
         return next(filter(None, map(self.guess, self._candidates(path, listing))), None)
 
     def find(self, path: Path, listing: list[str]) -> Path:
-        """The file that was given, or the only one of this format in the folder."""
+        """The file that was given, or the only one of this format in the folder, or else below."""
         if not path.is_dir():
             return path
-        found = list(filter(self.guess, self._candidates(path, listing)))
-        if not found:
-            raise InputError(f"{path} holds no {self.title} file.")
+        guesses = ((file, self.guess(file)) for file in self._candidates(path, listing))
+        if not (found := {file: guess for file, guess in guesses if guess}):
+            raise InputError(tr("{path} holds no {format} file.", path=path, format=self.title))
+        found = {file: guess for file, guess in found.items() if file.parent == path} or found
         if len(found) > 1:
-            names = ", ".join(file.relative_to(path).as_posix() for file in found[:10])
-            raise InputError(f"{path} holds several {self.title} files. Choose one: {names}.")
-        return found[0]
+            raise SeveralFiles(path, self.title, found)
+        return next(iter(found))
 
     def _candidates(self, path: Path, listing: list[str]) -> list[Path]:
         if not path.is_dir():

@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product, starmap
 from pathlib import Path
 from typing import TypeVar
@@ -13,8 +14,10 @@ from msgspec import Struct
 from labelproof.data.arrays import Bools, Ints
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
+from labelproof.formats.box_agreement import BoxAgreement
 from labelproof.formats.faults import Place
-from labelproof.formats.names import is_photo, match_names, stem_of, without_extension
+from labelproof.formats.names import is_photo, match_names, number_in, stem_of, without_extension
 from labelproof.formats.photo_search import photo_names, photos_in, photos_near
 from labelproof.formats.source import ImageEntry, Key, Source
 from labelproof.formats.writing import backup_of
@@ -34,38 +37,49 @@ class ImagePairing(Struct):
     """Between people, per side: which of `entries` it was asked to label."""
 
 
-def pair_images(sources: Sequence[Source], folder: Path | None, progress: Progress) -> ImagePairing:
+def pair_images(
+    sources: Sequence[Source], folder: Path | None, progress: Progress, only_predicted: bool = False
+) -> ImagePairing:
     truth = sources[0]
-    listed = [index for index, entry in enumerate(truth.images) if entry.listed]
+    listed = [at for at, e in enumerate(truth.images) if e.listed and at not in truth.passed_over]
     entries = [truth.images[index] for index in listed]
     if not entries:
-        raise InputError(f"{truth.path} lists no images, so it cannot be the ground truth.")
+        message = tr("{path} lists no images, so it cannot be the ground truth.", path=truth.path)
+        raise InputError(message)
     photos = find_photos(sources, entries, folder, progress)
     entries = list(map(named_after, entries, photos))
     open_ended = not truth.lists_every_image and not any(photos)
     if not truth.lists_every_image:
-        add_unlabelled_photos(entries, photos)
+        add_unlabelled_photos(truth, entries, photos)
 
     image_of, by_id = [np.full(len(truth.images), -1)], [True]
     image_of[0][listed] = np.arange(len(listed))
     for source in sources[1:]:
-        found, used_ids = pair(source, entries)
+        agreement = BoxAgreement(truth, image_of[0], source, entries, photos)
+        found, used_ids = _checked(agreement, *pair(source, entries))
         # A save may have deleted all that paired.
         if len(found) and found.max() < 0 and not backup_of(source.path).exists():
             raise InputError(_nothing_pairs(truth, entries, source))
+        report_ids(source, entries, found, used_ids)
         if open_ended:
             stems = {stem_of(name_of(entry)) for entry in entries}
             for index in np.flatnonzero(found < 0).tolist():
                 name = name_of(source.images[index])
-                if "/" in name or stem_of(name) not in stems:  # else it fits several
+                is_new = "/" in name or stem_of(name) not in stems  # else it fits several
+                if is_new and index not in source.passed_over:
                     found[index] = len(entries)
                     entries.append(ImageEntry(name))
                     photos.append(None)
         image_of.append(found)
         by_id.append(used_ids)
 
-    order = sorted(range(len(entries)), key=lambda index: _tie_order(entries[index]))
-    rank = np.append(np.argsort(order), -1)  # so that -1 stays -1
+    order = sorted(range(len(entries)), key=list(map(_tie_order, entries)).__getitem__)
+    if only_predicted and len(sources) > 1:
+        predicted = set(np.concatenate(image_of[1:]).tolist())
+        truth.passed_over.update(at for to, at in enumerate(listed) if to not in predicted)
+        order = [index for index in order if index in predicted] or order
+    rank = np.full(len(entries) + 1, -1)  # so that -1 stays -1
+    rank[order] = np.arange(len(order))
     entries, photos = [entries[index] for index in order], [photos[index] for index in order]
     ids = [[id_for(entry, used_ids) for entry in entries] for used_ids in by_id]
     pairing = ImagePairing(entries, photos, [rank[found] for found in image_of], ids)
@@ -96,11 +110,28 @@ def _spellings(entries: list[ImageEntry]) -> list[list[str]]:
 def find_photos(
     sources: Sequence[Source], entries: list[ImageEntry], folder: Path | None, progress: Progress
 ) -> list[Path | None]:
-    spellings, files = _spellings(entries), [entry.file for entry in entries]
+    if not folder and all(entry.photo for entry in entries):
+        return [entry.photo for entry in entries]
     labels = {os.path.abspath(p) for source in sources for p in source.pictures}  # noqa: PTH100
+    found: list[Path | None] = [None] * len(entries)
     if folder:
-        return _fullest(photos_in(folder, spellings, labels, progress), gap=None)
-    return _fullest(photos_near(sources[0].path, spellings, files, labels, progress), gap=None)
+        spellings = _spellings(entries)
+        if any(entry.split for entry in entries):
+            spellings.append([f"{entry.split}/{name_of(entry)}" for entry in entries])
+        found = _fullest(photos_in(folder, spellings, labels, progress), gap=None)
+    else:
+        by_split = defaultdict[str, list[int]](list)
+        for index, entry in enumerate(entries):
+            by_split[entry.split].append(index)
+        for split, members in by_split.items():
+            if (place := sources[0].place_of(split)).exists():  # unlike data in memory
+                own = [entries[index] for index in members]
+                files = [entry.file for entry in own]
+                near = photos_near(place, split, _spellings(own), files, labels, progress)
+                for index, photo in zip(members, _fullest(near, gap=None), strict=True):
+                    found[index] = photo
+    pairs = zip(found, (entry.photo for entry in entries), strict=True)
+    return [(near or stated) if folder else (stated or near) for near, stated in pairs]
 
 
 def _fullest(attempts: Iterator[list[_Found]], gap: _Found) -> list[_Found]:
@@ -118,61 +149,128 @@ def named_after(entry: ImageEntry, photo: Path | None) -> ImageEntry:
     return entry
 
 
-def add_unlabelled_photos(entries: list[ImageEntry], photos: list[Path | None]) -> None:
+def add_unlabelled_photos(
+    source: Source, entries: list[ImageEntry], photos: list[Path | None]
+) -> None:
     """Photos that lie among the labelled ones and have no label file are empty images."""
-    folders: dict[Path, tuple[str, set[str]]] = {}
+    folders: dict[Path, tuple[ImageEntry, set[str]]] = {}
     for entry, photo in zip(entries, photos, strict=True):
         if photo:
-            prefix = posixpath.dirname(name_of(entry))
-            folders.setdefault(photo.parent, (prefix, set()))[1].add(photo.stem)
-    for folder, (prefix, stems) in folders.items():
-        for name in photo_names(folder):
-            if stem_of(name) not in stems:
-                stems.add(stem_of(name))
-                entries.append(ImageEntry(posixpath.join(prefix, name)))
-                photos.append(folder / name)
+            folders.setdefault(photo.parent, (entry, set()))[1].add(photo.stem)
+    for folder, (neighbour, stems) in folders.items():
+        for file in (file for file in photo_names(folder) if stem_of(file) not in stems):
+            name = posixpath.join(posixpath.dirname(name_of(neighbour)), file)
+            split = source.split_by_list(name) if source.listed_in else neighbour.split
+            if split in (source.chosen_splits or [split]):
+                stems.add(stem_of(file))
+                entries.append(ImageEntry(name, split=split))
+                photos.append(folder / file)
 
 
 def pair(
     source: Source, entries: list[ImageEntry], images: list[ImageEntry] | None = None
 ) -> tuple[Ints, bool]:
     """The entry for each of the source's images, or of `images`, and whether ids led to them."""
+    if images is None and source.passed_over:
+        kept = [at for at in range(len(source.images)) if at not in source.passed_over]
+        found = np.full(len(source.images), -1)
+        found[kept], by_id = pair(source, entries, [source.images[at] for at in kept])
+        return found, by_id
     images = source.images if images is None else images
-    if any(image.name for image in images) or any(entry.id is None for entry in entries):
+    named = any(image.name for image in images)
+    # Two datasets number their images each in its own way, but results borrow their ids.
+    if any(entry.id is None for entry in entries) or (named and any(i.listed for i in images)):
         return _pair_by_name(images, entries), False
-    ids = [str(image.id) for image in images]
-    by_id = np.array(match_names(ids, [str(entry.id) for entry in entries]), np.int64)
-    if (by_id < 0).any():
-        by_name = _pair_by_name(images, entries)
-        if (by_name >= 0).sum() > (by_id >= 0).sum():
-            message = "Image ids fit the ground truth's file names better than its ids, and were "
-            message += "paired with those. pycocotools pairs by id only."
-            source.faults.add("image-pairing", "note", message, (str(source.path), ""))
-            return by_name, False
-    pairs = zip(images, by_id.tolist(), strict=True)
-    if respelled := [image for image, at in pairs if at >= 0 and image.id != entries[at].id]:
-        message = 'Image ids are spelled unlike the ground truth\'s, such as "12" for 12. They '
-        message += "were paired; pycocotools would refuse them."
-        place = _place(source, respelled[0])
-        source.faults.add("image-pairing", "note", message, place, len(respelled))
-    return by_id, True
+    first, second = (_pair_by_name, _pair_by_id) if named else (_pair_by_id, _pair_by_name)
+    if (found := first(images, entries)).min(initial=0) < 0:
+        other = second(images, entries)
+        # Where some names fit, one that does not is another image, whichever id it shares.
+        if (other >= 0).sum() > (found >= 0).sum() and not (named and found.max() >= 0):
+            return other, named
+    return found, not named
+
+
+def _pair_by_id(images: list[ImageEntry], entries: list[ImageEntry]) -> Ints:
+    ids = ([str(entry.id) for entry in side] for side in (images, entries))
+    return np.array(match_names(*ids), np.int64)
 
 
 def _pair_by_name(images: list[ImageEntry], entries: list[ImageEntry]) -> Ints:
-    spellings = product(_spellings(images), _spellings(entries))
-    found = _fullest(starmap(match_names, spellings), gap=-1)
-    # A file name that is listed twice is told apart by its id.
-    twins = {(entry.name, entry.id): at for at, entry in enumerate(entries)}
-    for index, image in enumerate(images):
-        if found[index] < 0 and image.id is not None:
-            found[index] = twins.get((image.name, image.id), -1)
+    def attempts() -> Iterator[list[int]]:
+        ours, theirs = _spellings(images), _spellings(entries)
+        yield from starmap(match_names, product(ours, theirs))
+        if any("/" in name for name in theirs[0]):  # Ultralytics puts the folder before the name
+            yield match_names(ours[0], ["_".join(name.split("/")[-2:]) for name in theirs[0]])
+
+    found = _fullest(attempts(), gap=-1)
+    if -1 in found:  # a file name that is listed twice is told apart by its id
+        twins = {(entry.name, entry.id): at for at, entry in enumerate(entries)}
+        for index, image in enumerate(images):
+            if found[index] < 0 and image.id is not None:
+                found[index] = twins.get((image.name, image.id), -1)
     return np.array(found, np.int64)
 
 
+def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]:
+    """Numbers pair with something even if they mean another image, which the boxes then show."""
+    source, entries = boxes.source, boxes.entries
+    if None in (number_in(name_of(own)) for own in source.images[:1]) or not boxes.is_poor(found):
+        return found, by_id
+    position = {number_in(str(e.id) if by_id else name_of(e)): at for at, e in enumerate(entries)}
+    numbers = [number_in(name_of(image)) for image in source.images]
+
+    def reading(entry_for: Callable[[int], int]) -> Ints:
+        return np.array([-1 if n is None else entry_for(n) for n in numbers], np.int64)
+
+    by_name = _pair_by_name(source.images, entries)
+    readings = {
+        "": by_name,
+        tr("The image ids are one too low."): reading(lambda n: position.get(n + 1, -1)),
+        tr("The image ids are one too high."): reading(lambda n: position.get(n - 1, -1)),
+        tr("The image ids are positions in a list."): reading(
+            lambda n: n if n < len(entries) else -1
+        ),
+    }
+    cause, best = max(readings.items(), key=lambda item: boxes.matches(item[1]))
+    if not boxes.prefers(best, found):
+        return found, by_id
+    if best is by_name:
+        return by_name, False
+    message = tr(
+        "The boxes fit other images of the ground truth than those they name. {cause} "
+        "Correct them where the predictions are written.",
+        cause=cause,
+    )
+    place = _place(source, source.images[0])
+    source.faults.add("image-pairing", "error", message, place, len(found), blocking=True)
+    return found, by_id
+
+
+def report_ids(source: Source, entries: list[ImageEntry], found: Ints, by_id: bool) -> None:
+    pairs = zip(source.images, found.tolist(), strict=True)
+    if by_id and (respelled := [own for own, at in pairs if at >= 0 and own.id != entries[at].id]):
+        message = tr(
+            'Image ids are spelled unlike the ground truth\'s, such as "12" for 12. They were '
+            "paired; pycocotools would refuse them."
+        )
+        place = _place(source, respelled[0])
+        source.faults.add("image-pairing", "note", message, place, len(respelled))
+    elif not by_id and entries[0].id is not None and not any(own.name for own in source.images):
+        message = tr(
+            "Image ids fit the ground truth's file names better than its ids, and were paired "
+            "with those. pycocotools pairs by id only."
+        )
+        source.faults.add("image-pairing", "note", message, (str(source.path), ""))
+
+
 def _nothing_pairs(truth: Source, entries: list[ImageEntry], source: Source) -> str:
-    return (
-        f"No image of {source.path} is in the ground truth, so there is nothing to score. "
-        f"It has {examples(source.images)}; {truth.path} has {examples(entries)}."
+    return tr(
+        "No image of {path} is in the ground truth, so there is nothing to score. It has {own}; "
+        "{truth} has {theirs}.",
+        path=source.path,
+        own=examples(source.images),
+        truth=truth.path,
+        theirs=examples(entries),
     )
 
 
@@ -183,7 +281,7 @@ def examples(images: list[ImageEntry]) -> str:
 def _describe(image: ImageEntry) -> str:
     if image.id is None:
         return name_of(image)
-    return f"{image.name} (id {image.id})" if image.name else f"image id {image.id}"
+    return f"{image.name} (id {image.id})" if image.name else tr("image id {id}", id=image.id)
 
 
 def _place(source: Source, image: ImageEntry) -> Place:
@@ -192,27 +290,33 @@ def _place(source: Source, image: ImageEntry) -> Place:
 
 def report_leftovers(sources: Sequence[Source], pairing: ImagePairing, folder: Path | None) -> None:
     for side, (source, image_of) in enumerate(zip(sources, pairing.image_of, strict=True)):
-        strays = np.flatnonzero(image_of[source.as_written.image] < 0)
+        strays = source.strays(image_of)
         if len(strays):
             message = (
-                "Objects are on images that the ground truth lacks, or that it has several of by "
-                "that name. They are left out of the scores, where pycocotools would stop."
+                tr(
+                    "Objects are on images that the ground truth lacks, or that it has several of "
+                    "by that name. They are left out of the scores, where pycocotools would stop."
+                )
                 if side and not pairing.given
-                else "Annotations are on images that the file does not list. They are left out "
-                "of the scores."
+                else tr(
+                    "Annotations are on images that the file does not list. They are left out "
+                    "of the scores."
+                )
             )
             place = source.place(int(source.records[strays[0]]))
             source.faults.add("image-pairing", "warning", message, place, len(strays))
         uncovered = np.delete(np.arange(len(pairing.entries)), image_of[image_of >= 0])
         if side and len(uncovered) and not pairing.given:
-            message = "Images of the ground truth do not appear in this set. Their objects count "
-            message += "as misses."
+            message = tr(
+                "Images of the ground truth do not appear in this set. Their objects count "
+                "as misses."
+            )
             place = str(source.path), _describe(pairing.entries[uncovered[0]])
             source.faults.add("image-pairing", "note", message, place, len(uncovered))
 
     pairs = zip(pairing.entries, pairing.photos, strict=True)
     missing = [entry for entry, photo in pairs if photo is None]
     if missing and (folder or len(missing) < len(pairing.entries)):
-        message = "Images have no photo. They are scored all the same."
+        message = tr("Images have no photo. They are scored all the same.")
         place = _place(sources[0], missing[0])
         sources[0].faults.add("image-pairing", "note", message, place, len(missing))

@@ -39,6 +39,11 @@ def _normal(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFC", readable(name))
 
 
+def comparable(name: str) -> str:
+    """An image's name as split lists have it: without its extension and the usual folders."""
+    return _normal("/".join([*telling_folders(name), stem_of(name)]))
+
+
 def as_on_disk(name: str, photo: Path | None) -> str:
     """An image's name with the very bytes of its photo's, which a label file has to share."""
     folder, slash, file = name.rpartition("/")

@@ -11,7 +11,7 @@ import numpy as np
 
 from labelproof.data.masks import Size
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count
 from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.format import Recognised
@@ -50,7 +50,9 @@ def sample(paths: Sequence[Path]) -> list[Path]:
 
 
 def recognised(title: str, paths: Sequence[Path], scored: bool) -> Recognised:
-    description = f"{title}, {counted(len(paths), 'file')}"
+    description = tr_count(
+        "{title}, {count:,} file", "{title}, {count:,} files", len(paths), title=title
+    )
     return Recognised(description, "predictions" if scored else "ground_truth")
 
 
@@ -83,7 +85,7 @@ def named_files(
     path: Path, listing: list[str], suffix: str, progress: Progress
 ) -> Iterator[tuple[str, Path]]:
     paths = list(files_of(path, listing, suffix))
-    tracked = files.tracked(paths, f"Reading {path.name}", progress)
+    tracked = files.tracked(paths, tr("Reading {name}", name=path.name), progress)
     return zip(image_names(paths), tracked, strict=True)
 
 
@@ -104,9 +106,9 @@ class PerImageSource(Source):
     def cannot_place(self, row: Row) -> Iterator[str]:
         if row.image not in self._own_files:
             if self.path.suffix.lower() == self.suffix and self.path.is_file():
-                yield f"{self.path.name} was opened alone, and holds one image only"
+                yield tr("{name} was opened alone, and holds one image only", name=self.path.name)
             elif self.file_for(row.image) in self.files.originals:
-                yield "The file for an image is unreadable, or belongs to another image"
+                yield tr("The file for an image is unreadable, or belongs to another image")
 
     def row_in_file(self, record: int) -> int:
         images = self.as_written.image
@@ -159,7 +161,7 @@ class TextFileSource(PerImageSource):
 
     def read_files(self, paths: list[Path], progress: Progress) -> Iterator[list[str]]:
         """The lines of each."""
-        for path in files.tracked(paths, f"Reading {self.path.name}", progress):
+        for path in files.tracked(paths, tr("Reading {name}", name=self.path.name), progress):
             yield files.decode(
                 self.files.read(path), path, _PASSED_THROUGH, self.encoding
             ).splitlines()

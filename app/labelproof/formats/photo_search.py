@@ -9,6 +9,7 @@ from pathlib import Path
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats.files import list_folder, walk
 from labelproof.formats.names import LABEL_FOLDERS, MAP_FOLDER, is_photo, match_names
 
@@ -26,13 +27,14 @@ def photos_in(
     `labels` holds the absolute paths of pictures that are not photos.
     """
     if not folder.is_dir():
-        raise InputError(f"The photo folder {folder} does not exist.")
+        raise InputError(tr("The photo folder {path} does not exist.", path=folder))
     found = _without(labels, folder, list(filter(is_photo, walk(folder, progress))))
     return (_assign(names, folder, found) for names in spellings)
 
 
 def photos_near(
     path: Path,
+    split: str,
     spellings: list[list[str]],
     files: list[Path | None],
     labels: set[str],
@@ -44,7 +46,7 @@ def photos_near(
     is never taken from `train`.
     """
     listing = cache(lambda folder: _without(labels, folder, photo_names(folder)))
-    roots = list(dict.fromkeys(_likely_roots(Path(os.path.abspath(path)))))  # noqa: PTH100
+    roots = list(dict.fromkeys(_likely_roots(Path(os.path.abspath(path)), split)))  # noqa: PTH100
     label_folders = [os.path.dirname(f) if f else None for f in files]  # noqa: PTH120
     for names in spellings:
         groups = defaultdict(list)
@@ -53,7 +55,7 @@ def photos_near(
 
         found: list[Path | None] = [None] * len(names)
         for (subfolder, label_folder), members in groups.items():
-            progress("Looking for photos", members[0] / len(names))
+            progress(tr("Looking for photos"), members[0] / len(names))
             wanted = [names[index].rpartition("/")[2] for index in members]
             folders = _candidates(roots, subfolder, label_folder, flat=len(groups) == 1)
             for index, photo in zip(members, _best(wanted, folders, listing), strict=True):
@@ -108,16 +110,18 @@ def _candidates(
             yield root / "/".join(tail[start:]).lstrip("/")
 
 
-def _likely_roots(path: Path) -> Iterator[Path]:
+def _likely_roots(path: Path, own_split: str) -> Iterator[Path]:
     """Folders called `images` or the like, or called after the set, nearest first."""
     start = path if path.is_dir() else path.parent
     words = {path.stem, *re.split(r"[-_. ]", path.stem), start.name, start.parent.name}
+    words |= {own_split}
     yield start
     for above in [start, *start.parents][: _LEVELS_UP + 1]:
         subfolders = list_folder(above)[1]
         for name in filter(_PHOTO_FOLDER.fullmatch, subfolders):
             splits = list_folder(above / name)[1]
             named = [split for split in splits if split in words]
+            named.sort(key=own_split.__ne__)
             yield from (above / name / split for split in named)
             yield above / name
             if not named and name.lower() != "data":  # `data` may hold other datasets

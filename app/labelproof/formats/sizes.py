@@ -10,10 +10,11 @@ from labelproof.data.columns import SPLIT
 from labelproof.data.images import Images
 from labelproof.data.masks import Runs, Size
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats.files import tracked
 from labelproof.formats.image_pairing import ImagePairing, name_of
 from labelproof.formats.names import made_unique, readable
-from labelproof.formats.photos import photo_size
+from labelproof.formats.photos import photo_header, upright
 from labelproof.formats.source import Source
 
 MAX_FRAME_PIXELS = 2**31 - 1  # run lengths are 32-bit numbers
@@ -37,11 +38,23 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
 
     unsized = np.flatnonzero(sizes[:, 0] == 0).tolist()
     photos = [(image, photo) for image in unsized if (photo := pairing.photos[image])]
-    for image, photo in tracked(photos, "Reading photo sizes", progress):
-        sizes[image] = photo_size(photo) or 0
+    for image, photo in tracked(photos, tr("Reading photo sizes"), progress):
+        if header := photo_header(photo):
+            sizes[image] = upright(*header)
+            if header[2] > 1:
+                message = tr(
+                    "Photos carry an EXIF rotation, and no set declares their size. The labels are "
+                    "taken to be on the upright photo, as Ultralytics takes them. Check one."
+                )
+                sources[0].faults.add("image-size", "warning", message, (str(photo), ""))
 
     known = sizes[:, 0] > 0
     names = [readable(name_of(entry)) for entry in pairing.entries]
+    if len(set(names)) < len(names) and len({entry.split for entry in pairing.entries}) > 1:
+        splits = (entry.split for entry in pairing.entries)
+        names = [
+            f"{split}/{name}" if split else name for split, name in zip(splits, names, strict=True)
+        ]
     tags = [index if e.id is None else f"id {e.id}" for index, e in enumerate(pairing.entries)]
     names = made_unique(names, tags)
     if not known.all():
@@ -49,8 +62,8 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
         _report(sides, names, known)
     in_pixels = known | any(not source.normalised for source in sources)
     images = Images(names, pairing.photos, sizes, known, in_pixels)
-    if any(splits := [entry.split or None for entry in pairing.entries]):
-        images.extra[SPLIT] = SPLIT.of(splits)
+    if any(entry.split for entry in pairing.entries):
+        images.extra[SPLIT] = SPLIT.of([entry.split or None for entry in pairing.entries])
     return images
 
 
@@ -82,13 +95,15 @@ def _report(sides: list[tuple[Source, Ints]], names: list[str], known: Bools) ->
     clashing = np.flatnonzero(has_objects[0, :-1] & has_objects[1, :-1] & ~known)
     unknown = np.flatnonzero(~known)
     if len(clashing):
-        message = "One side is in pixels and the other in fractions of the image, and the image's "
-        message += "size is not known. Give the folder of photos (--images)."
+        message = tr(
+            "One side is in pixels and the other in fractions of the image, and the image's "
+            "size is not known. Give the folder of photos (--images)."
+        )
         place = str(truth.path), names[clashing[0]]
         truth.faults.add("image-size", "error", message, place, len(clashing), blocking=True)
     elif len(unknown):
-        message = "Images have neither a declared size nor a readable photo."
+        message = tr("Images have neither a declared size nor a readable photo.")
         if has_objects[1].any():
-            message += " Box IoU is unaffected, but object sizes are not known."
+            message += " " + tr("Box IoU is unaffected, but object sizes are not known.")
         place = str(truth.path), names[unknown[0]]
         truth.faults.add("image-size", "note", message, place, len(unknown))

@@ -24,6 +24,7 @@ from labelproof.formats.changes import Key as Key
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.fields import Fields, as_columns, attributes_in_use, describes, scalars
 from labelproof.formats.files import tracked
+from labelproof.formats.names import comparable, stem_of
 from labelproof.formats.writing import FileSet
 
 Numbering = Literal["id", "position", "name"]
@@ -100,6 +101,8 @@ class Source:
     Writing back is optional: a source that can do it has `render`.
     """
 
+    description = ""
+    """For a set whose format is not in the table."""
     holds_masks = False
     labels_images = False
     """Whether each object is a class of its whole image."""
@@ -116,8 +119,8 @@ class Source:
     """Of its text, as the user named it."""
     states_areas = False
     """Whether records give areas of their own, which OKS is scaled by."""
-    is_unpacked = False
-    """Whether its files are temporary ones, taken out of an archive."""
+    unpacked: Path | None = None
+    """Of an archive: the temporary file or folder that was read in place of `path`."""
     writes_signatures = False
     """Whether `render` heeds `Row.signature`, and copes with an image that is listed repeatedly."""
 
@@ -129,6 +132,17 @@ class Source:
         self.images: list[ImageEntry] = []
         self.splits: list[str] = []
         """All that are on offer, from a reader that reads only those of `Input.splits`."""
+        self.reads_splits_apart = False
+        """Whether its reader does so."""
+        self.chosen_splits: frozenset[str] | None = None
+        self.listed_in: dict[str, str] = {}
+        """By image name, the split whose list has it."""
+        self.passed_over: set[int] = set()
+        """Positions in `images` that were not chosen. Leaving out their objects is no fault."""
+        self.opened_folder, self.listing = path, list[str]()
+        """The folder that was named, and the files below it."""
+        self.left_aside: list[str] = []
+        """Files that might hold labels but were not read, other than text files of `listing`."""
         self.class_file: Path | None = None
         """The file that names the classes, if that is not the annotation file."""
         self.class_names: dict[Key, str] = {}
@@ -206,6 +220,11 @@ class Source:
         return ()
 
     @property
+    def ignored_share(self) -> float | None:
+        """Of the pixels of the label maps that have been scanned."""
+        return None
+
+    @property
     def richest_format(self) -> str:
         """The format that holds whatever the set may contain."""
         return "coco"
@@ -268,6 +287,14 @@ class Source:
             image: own for own, image in enumerate(self.binding.image_of.tolist()) if image >= 0
         }
 
+    def place_of(self, split: str) -> Path:
+        """The file or folder near which the photos of a split may be."""
+        return self.unpacked or self.path
+
+    def split_by_list(self, name: str | None) -> str:
+        own = comparable(name or "")
+        return self.listed_in.get(own) or self.listed_in.get(stem_of(own), "")
+
     def known_size(self, image: int) -> Size | None:
         images = self.binding.images
         return images.size(image) if images.size_known[image] else None
@@ -276,15 +303,21 @@ class Source:
         """The file that holds, or would hold, the objects of one of the project's images."""
         return self.path
 
+    def strays(self, image_of: Ints) -> Ints:
+        """Before binding: the rows that are on no image of the project, though they were chosen."""
+        is_stray = image_of < 0
+        is_stray[list(self.passed_over)] = False
+        return np.flatnonzero(is_stray[self.as_written.image])
+
     def bind(self, binding: Binding) -> Objects:
         """The objects on the project's images, in the project's terms."""
         self.binding = binding
+        self.left_out = len(self.strays(binding.image_of))
         objects = self.in_pixels(binding.images.sizes[binding.image_of])
         objects.image = binding.image_of[objects.image]
         objects.label = binding.label_of[objects.label]
         kept = np.flatnonzero(objects.image >= 0)
-        self.left_out = len(objects) - len(kept)
-        if self.left_out:
+        if len(kept) < len(objects):
             objects, self.records = objects[kept], self.records[kept]
         self.as_written = objects
         self._latest = objects.copy()
@@ -292,10 +325,12 @@ class Source:
 
     def locate(self, object_id: int) -> Place:
         if object_id < len(self.records):
-            return self.place(int(self.records[object_id]))
+            file, where = self.place(int(self.records[object_id]))
+            return self.faults.shown(file), where
         if object_id < len(self._latest):
-            return str(self.file_for(int(self._latest.image[object_id]))), "added in this review"
-        return str(self.path), "added in this review"
+            file = str(self.file_for(int(self._latest.image[object_id])))
+            return self.faults.shown(file), tr("added in this review")
+        return str(self.path), tr("added in this review")
 
     def cite(self, object_id: int) -> str:
         """What users know an object by: its id in its file, or else its row there."""
@@ -328,7 +363,7 @@ class Source:
     def edited_file(self, objects: Objects, classes: list[str]) -> bytes | None:
         """With the edits, if the set is the whole of one file and that can hold them all."""
         is_whole = len(self.own_images) == len(self.images) == len(self.binding.images)
-        if not is_whole or len(self.files.originals) != 1:
+        if not (is_whole and (self.writable or self.unpacked)) or len(self.files.originals) != 1:
             return None
         changes = self._changes(objects, classes)
         changes.renamed = self._renamed(classes)

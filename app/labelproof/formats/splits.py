@@ -1,25 +1,142 @@
-"""Leaving out the splits of a dataset that no prediction is about."""
+"""The parts of a dataset, such as `train` and `val`: finding them, and choosing among them."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
-from labelproof.formats.image_pairing import pair
+from labelproof.data.problems import InputError
+from labelproof.data.words import tr
+from labelproof.formats import files
+from labelproof.formats.names import comparable, stem_of
 from labelproof.formats.source import Source
 
+ALL, PREDICTED = "all", "predicted"
+"""In place of a split: every image, and only those that the predictions have."""
 
-def touched_splits(truth: Source, others: Sequence[Source]) -> frozenset[str] | None:
-    """The splits that the other sets have images of. None if that is all of them, or none."""
-    splits = {entry.split for entry in truth.images}
-    if len(splits) < 2:
+_NAME = (
+    r"(?:trainval|train(?:ing)?|(?:mini)?val(?:id(?:ation)?)?|test(?:ing)?(?:-dev)?)"
+    r"(?:[0-9]{4}|_extra)?"
+)
+_IN_FILE_NAME = re.compile(rf"(?<![a-z]){_NAME}(?![a-z])", re.I)
+_FOLDER = re.compile(rf"(?:obj_)?({_NAME})(?:_data|[-_]?(?:annot|labels?|masks?))?", re.I)
+_SYNONYMS = ("val", "valid", "validation"), ("train", "training"), ("test", "testing")
+_LIST_FOLDERS = "splits", "split", ""
+
+
+def split_of_folder(name: str) -> str:
+    match = _FOLDER.fullmatch(name)
+    return match[1] if match else ""
+
+
+def split_of_file(name: str) -> str:
+    """By the folders in a relative name, or else by a word of the file's own name."""
+    *folders, file = name.split("/")
+    match = _IN_FILE_NAME.search(file.rpartition(".")[0])
+    return next(filter(None, map(split_of_folder, folders)), match[0] if match else "")
+
+
+def spellings(names: Collection[str]) -> frozenset[str]:
+    """The names, and the other words that tools have for the same splits."""
+    return frozenset(names).union(*(words for words in _SYNONYMS if set(words) & set(names)))
+
+
+def find_splits(source: Source, wanted: Collection[str]) -> None:
+    """Give each image its split, by the lists or the folders, unless the reader has done so.
+
+    Of several lists that have an image, a `wanted` one counts, or else the shortest.
+    """
+    stated = {entry.split for entry in source.images}
+    if stated == {"default"} and "default" not in wanted:  # CVAT's word for no split
+        source.images = [entry._replace(split="") for entry in source.images]
+    if stated - {""} or source.splits or not any(entry.file for entry in source.images):
+        return
+    if lists := _split_lists(source):
+        source.splits = sorted(lists)
+        for name in sorted(lists, key=lambda n: (n in wanted, -len(lists[n]), -len(n))):
+            source.listed_in |= dict.fromkeys([*map(stem_of, lists[name]), *lists[name]], name)
+        source.images = [e._replace(split=source.split_by_list(e.name)) for e in source.images]
+        return
+    folders = [os.path.dirname(entry.file or "") for entry in source.images]  # noqa: PTH120
+    splits = {folder: _split_below(source.path, folder) for folder in set(folders)}
+    if any(splits.values()):
+        pairs = zip(source.images, folders, strict=True)
+        source.images = [entry._replace(split=splits[folder]) for entry, folder in pairs]
+
+
+def _split_below(root: Path, folder: str) -> str:
+    parts = Path(folder).relative_to(root).parts if Path(folder).is_relative_to(root) else ()
+    return next(filter(None, map(split_of_folder, parts)), "")
+
+
+def _split_lists(source: Source) -> dict[str, set[str]]:
+    """The image names in each list of the first folder whose lists are about this set."""
+    own = {stem_of(comparable(entry.name or "")) for entry in source.images}
+    for folder, any_name in _list_folders(source):
+        names = [name for name in files.list_folder(folder)[0] if name.lower().endswith(".txt")]
+        lists = {}
+        for name in names:
+            is_of_class = any_name and any(name.endswith(f"_{other}") for other in names)
+            if (any_name and not is_of_class) or _IN_FILE_NAME.fullmatch(name[:-4]):
+                lists[name[:-4]] = _names_in(folder / name, own, source.encoding)
+        lists = {name: found for name, found in lists.items() if own & set(map(stem_of, found))}
+        if lists and list(lists) != ["default"]:
+            return lists
+    return {}
+
+
+def _list_folders(source: Source) -> Iterator[tuple[Path, bool]]:
+    """Each with whether it holds nothing but lists, so that these may have any name."""
+    if not source.path.is_dir():
+        return
+    start = source.path.absolute()
+    kinds = ("Segmentation", "") if source.is_map else ("Main", "")
+    for root in start, start.parent, start.parent.parent:
+        yield from ((root / "ImageSets" / kind, True) for kind in kinds)
+        if root == start or (root == start.parent and not split_of_folder(start.name)):
+            yield from ((root / name, False) for name in _LIST_FOLDERS)
+        if root != start and root.name != "training":  # KITTI's lists lie beside that folder
+            return
+
+
+def _names_in(path: Path, stems: set[str], encoding: str | None) -> set[str]:
+    """A line is an image's name or path, which may be followed by more."""
+    text = files.decode(files.read_bytes(path), path, "surrogateescape", encoding)
+    lines = filter(None, map(str.strip, text.replace("\\", "/").splitlines()))
+    names = (line if stem_of(line) in stems else line.split()[0] for line in lines)
+    return set(map(comparable, names))
+
+
+def offered_by(source: Source) -> list[str]:
+    return source.splits or sorted({entry.split for entry in source.images} - {""})
+
+
+def resolved(wanted: Sequence[str], source: Source) -> frozenset[str] | None:
+    """The set's own names for some splits. None if it is wholly one of them."""
+    offered = offered_by(source)
+    if not offered and split_of_file("/".join(source.path.parts[-2:]) + ".") in spellings(wanted):
         return None
-    found = (at for source in others for at in pair(source, truth.images)[0].tolist() if at >= 0)
-    touched = frozenset(truth.images[at].split for at in found)
-    return touched if touched and touched != splits else None
+    chosen = set[str]()
+    for name in wanted:
+        alike = [own for own in offered if own.lower().rstrip("0123456789") in spellings([name])]
+        if name not in offered and len(alike) != 1:
+            raise InputError(_no_such_split(source.path, name, offered))
+        chosen.add(name if name in offered else alike[0])
+    return frozenset(chosen)
 
 
-def report_splits(narrowed: Source, whole: Source, used: frozenset[str]) -> None:
-    unused = [entry.split for entry in whole.images if entry.split not in used]
-    message = (
-        f"Only the splits that the predictions touch are scored: {', '.join(sorted(used))}. "
-        f"The images of {', '.join(sorted(set(unused)))} are left out."
+def _no_such_split(path: Path, name: str, offered: list[str]) -> str:
+    if not offered:
+        return tr('{path} has no splits, so "{name}" cannot be chosen.', path=path, name=name)
+    return tr(
+        '{path} has no split "{name}". Choose from {splits}.',
+        path=path,
+        name=name,
+        splits=", ".join(offered),
     )
-    narrowed.faults.add("image-pairing", "note", message, (str(whole.path), ""), len(unused))
+
+
+def narrow(source: Source, chosen: frozenset[str]) -> None:
+    """Pass over the images of other splits."""
+    source.chosen_splits = chosen
+    source.passed_over |= {at for at, e in enumerate(source.images) if e.split not in chosen}

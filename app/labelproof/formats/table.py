@@ -1,7 +1,6 @@
-"""The table of formats, and choosing among them."""
+"""The table of formats."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -9,12 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labelproof.data.objects import Objects
-from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
+from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted, tr
-from labelproof.formats.files import walk
-from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
-from labelproof.formats.names import is_photo
+from labelproof.data.words import tr
+from labelproof.formats.format import Format
 from labelproof.formats.source import Source
 
 if TYPE_CHECKING:
@@ -32,6 +29,8 @@ class Entry(Struct, frozen=True):
     name it, and has the first format that fits."""
     last_resort: bool = False
     """Tried on any folder, but only if no format before it fits."""
+    of_annotation_tool: bool = False
+    """Whether people make its files, so that confidences in them do not mark predictions."""
 
     def load(self) -> Format:
         found: Format = resolve_name(f"{__package__}.{self.format}")
@@ -44,11 +43,17 @@ FORMATS = {
     "voc": Entry("records.voc:VOC", "records.voc:EXPORT", "xml"),
     "yolo": Entry("yolo.source:YOLO", "yolo.export:YOLO", "txt"),
     "yolo-score-second": Entry("yolo.source:YOLO_SCORE_SECOND"),
-    "yolo-pose": Entry("yolo.source:YOLO_POSE"),
+    "yolo-pose": Entry("yolo.source:YOLO_POSE", "yolo.export:YOLO_POSE"),
+    "yolo-tracks": Entry("yolo.source:YOLO_TRACKS"),
+    "yolo-ndjson": Entry("yolo.ndjson:NDJSON", suffixes="ndjson jsonl"),
     "yolo-obb": Entry("yolo.source:YOLO_OBB", "yolo.export:YOLO_OBB"),
-    "labelme": Entry("records.labelme:LABELME", "records.labelme:EXPORT", "json"),
-    "cvat": Entry("records.cvat:CVAT", "records.cvat:EXPORT", "xml"),
-    "label-studio": Entry("records.label_studio:TASKS", "records.label_studio:EXPORT", "json"),
+    "labelme": Entry(
+        "records.labelme:LABELME", "records.labelme:EXPORT", "json", of_annotation_tool=True
+    ),
+    "cvat": Entry("records.cvat:CVAT", "records.cvat:EXPORT", "xml", of_annotation_tool=True),
+    "label-studio": Entry(
+        "records.label_studio:TASKS", "records.label_studio:EXPORT", "json", of_annotation_tool=True
+    ),
     "label-studio-predictions": Entry("records.label_studio:PREDICTIONS"),
     "open-images": Entry(
         "records.open_images:OPEN_IMAGES", "records.open_images:EXPORT", "csv tsv"
@@ -106,67 +111,3 @@ def draft(
         known = ", ".join(EXPORTS)
         raise SaveError(tr("Cannot write {name!r}. Choose from {known}.", name=format, known=known))
     return Conversion(EXPORTS[format], source, objects, classes, progress, shapes)
-
-
-def recognise(path: Path) -> Recognised:
-    """A quick guess at what a file or folder holds."""
-    listing = _listing(path, quietly)
-    if fitting := _fitting(path, listing):
-        return next(iter(fitting.values()))
-    if photos := sum(map(is_photo, listing)):
-        return Recognised(f"Photos, {counted(photos, 'file')}", "photos")
-    raise _unrecognised(path)
-
-
-def read(given: Input, side: int, progress: Progress, truth: Source | None = None) -> Source:
-    if given.format is not None and given.format not in FORMATS:
-        raise InputError(f'Unknown format "{given.format}". Choose from {", ".join(FORMAT_NAMES)}.')
-    listing = _listing(given.path, progress)
-    try:
-        names = [given.format] if given.format else list(_fitting(given.path, listing))
-        if not names:
-            raise _unrecognised(given.path)
-        if len(names) > 1:
-            raise UnclearLayout("it holds annotations in several formats", names)
-        source = FORMATS[names[0]].load().read(given, listing, progress)
-        source.follow(truth)
-        return source
-    except UnclearLayout as unclear:
-        choices = {name: FORMATS[name].load().description for name in unclear.formats}
-        option = "--pred-format" if side else "--gt-format"
-        offers = " or ".join(f"{option} {name} ({text})" for name, text in choices.items())
-        message = f"{given.path} can be read in more than one way: {unclear}. Choose {offers}."
-        raise AmbiguousFormat(message, side, choices) from None
-
-
-def _listing(path: Path, progress: Progress) -> list[str]:
-    try:
-        if path.is_dir():
-            next(path.iterdir(), None)  # a folder that cannot be listed must not pass for empty
-            return walk(path, progress)
-        if path.is_file():
-            return []
-        problem = "it is not a file or a folder" if path.exists() else "it does not exist"
-    except OSError as error:
-        problem = str(error.strerror)
-    raise InputError(f"Cannot read {path}: {problem}.")
-
-
-def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
-    fitting: dict[str, Recognised] = {}
-    is_json = path.suffix.lower() == ".json" and path.is_file()
-    present = {"json"} if is_json else {name.rpartition(".")[2].lower() for name in listing}
-    for name, entry in FORMATS.items():
-        if fitting and (is_json or entry.last_resort):
-            continue
-        needs_files = is_json or (present and not entry.last_resort)
-        if needs_files and present.isdisjoint(entry.suffixes.split()):
-            continue
-        if (guesser := entry.load().recognise) and (guess := guesser(path, listing)):
-            fitting[name] = guess
-    return fitting
-
-
-def _unrecognised(path: Path) -> InputError:
-    sought = ", ".join(name for name, entry in FORMATS.items() if entry.load().recognise)
-    return InputError(f"{path} holds no annotations in a format that can be read. Tried: {sought}.")

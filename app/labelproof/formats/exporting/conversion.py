@@ -66,7 +66,7 @@ class Conversion(Draft):
         elif rendered:
             write_new_folder(path, rendered, progress)
         for target, photo in files.tracked(list(due.items()), tr("Bringing photos"), progress):
-            _bring(photo, target, linked=photos == "link" and not self.source.is_unpacked)
+            _bring(photo, target, linked=photos == "link" and not self.source.unpacked)
         return list(written)
 
     @cached_property

@@ -192,7 +192,7 @@ class Draft:
             photo = self.brought_photo(image) if self.brings_photos else photo
             start = (self.folder / self.file_stems[image]).parent
             with suppress(ValueError):  # on another drive
-                if self.brings_photos or not self.source.is_unpacked:
+                if self.brings_photos or not self.source.unpacked:
                     return Path(os.path.relpath(photo, start)).as_posix()
         return self.images.names[image].rpartition("/")[2]
 

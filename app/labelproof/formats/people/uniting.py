@@ -1,4 +1,4 @@
-"""The images of several people: the union of everyone's, and who was given which."""
+"""Several people's labels as one project: everyone's images, and a side for each person."""
 
 from collections.abc import Container, Sequence
 from pathlib import Path
@@ -8,21 +8,28 @@ import numpy as np
 from labelproof.data.arrays import Ints
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats.image_pairing import (
     ImagePairing,
     add_unlabelled_photos,
+    examples,
     find_photos,
     id_for,
     name_of,
     named_after,
     pair,
+    report_ids,
     report_leftovers,
 )
 from labelproof.formats.names import is_photo
+from labelproof.formats.people.authorship import Authorship, authorships
+from labelproof.formats.people.shares import shares_of
+from labelproof.formats.project import Project, Side, project_of
 from labelproof.formats.source import ImageEntry, Source
+from labelproof.formats.writing import backup_of
 
 
-def unite_images(
+def _unite_images(
     sources: Sequence[Source],
     folder: Path | None,
     progress: Progress,
@@ -39,14 +46,18 @@ def unite_images(
         own = list(map(named_after, own, own_photos))
         open_ended = not any(entry.listed for entry in source.images)
         if not source.lists_every_image and not (gold and side == 0):
-            add_unlabelled_photos(own, own_photos)
+            add_unlabelled_photos(source, own, own_photos)
             open_ended = not any(own_photos)
         if open_ended and side:
-            message = "The set does not tell which images it was given, so it is taken to cover "
-            message += "all. One without objects counts as looked at and left empty."
+            message = tr(
+                "The set does not tell which images it was given, so it is taken to cover all. "
+                "One without objects counts as looked at and left empty."
+            )
             source.faults.add("image-pairing", "note", message, (str(source.path), ""))
 
         found, used_ids = pair(source, entries, own) if entries else (np.full(len(own), -1), True)
+        if entries and len(own) == len(source.images):
+            report_ids(source, entries, found, used_ids)
         for index, (entry, photo) in enumerate(zip(own, own_photos, strict=True)):
             if (at := found[index]) < 0:
                 found[index] = len(entries)
@@ -60,7 +71,7 @@ def unite_images(
         by_id.append(used_ids)
         given.append(slice(None) if open_ended else found)
     if not entries:
-        raise InputError(f"{sources[0].path} lists no images.")
+        raise InputError(tr("{path} lists no images.", path=sources[0].path))
 
     order = sorted(range(len(entries)), key=lambda index: name_of(entries[index]))
     rank = np.append(np.argsort(order), -1)  # so that -1 stays -1
@@ -83,8 +94,54 @@ def _distinct(source: Source, repeats: bool) -> tuple[list[ImageEntry], Ints]:
     known: dict[str | int, int] = {}
     position = np.full(len(source.images), -1)
     for index, entry in enumerate(source.images):
-        if entry.listed or not lists_images:
+        if (entry.listed or not lists_images) and index not in source.passed_over:
             position[index] = known.setdefault(name_of(entry) if repeats else index, len(entries))
             if position[index] == len(entries):
                 entries.append(entry)
     return entries, position
+
+
+def project_of_people(
+    sources: list[Source], photos: Path | None, progress: Progress, by: str | None, gold: bool
+) -> Project:
+    split = {} if by is None else authorships(sources[gold:], by)
+    pairing = _unite_images(sources, photos, progress, gold, repeating=split)
+    project, sides = project_of(sources, pairing, progress), list[Side]()
+    for side in project.sides:
+        if side.source in split:
+            sides += _shares(side.source, split[side.source], len(sides))
+        else:
+            side.number = len(sides)
+            sides.append(side)
+    _refuse_disjoint(sides, gold)
+    project.sides, project.people, project.gold = sides, True, gold
+    return project
+
+
+def _shares(whole: Source, authorship: Authorship, first_side: int) -> list[Side]:
+    return [
+        Side(share, share.objects, side, share.author, share.given)
+        for side, share in enumerate(shares_of(whole, authorship), first_side)
+    ]
+
+
+def _refuse_disjoint(sides: list[Side], gold: bool) -> None:
+    given = [side.given for side in sides if side.given is not None]
+    if len(given) < 2 or ((np.sum(given, axis=0) > 1) & (given[0] | (not gold))).any():
+        return
+    if any(backup_of(side.source.path).exists() for side in sides):
+        return  # a save may have deleted all that paired
+    first, second = (
+        tr(
+            "{name} has {images}",
+            name=side.name or side.source.path,
+            images=examples([side.source.images[own] for own in side.source.own_images.values()]),
+        )
+        for side in sides[:2]
+    )
+    cause = (
+        tr("No image of the gold set was given to an annotator, so there is nothing to compare.")
+        if gold
+        else tr("No image is in two of the sets, so there is nothing to compare.")
+    )
+    raise InputError(f"{cause} {first}; {second}.")

@@ -1,0 +1,64 @@
+"""How well two sets' boxes agree under some pairing of their images, judged on a sample."""
+
+from pathlib import Path
+
+import numpy as np
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats, Ints
+from labelproof.formats.photos import photo_size
+from labelproof.formats.source import ImageEntry, Source
+
+_SAMPLED_IMAGES, _SAMPLED_BOXES = 40, 4000
+_ENOUGH = 0.3  # the share of labels that is found, where images are paired rightly
+_FEWEST, _CLEARLY = 3, 4
+
+
+class BoxAgreement:
+    """For sources that are not bound yet. Classes do not count, as they may be misnumbered too."""
+
+    def __init__(
+        self,
+        truth: Source,
+        image_of: Ints,
+        source: Source,
+        entries: list[ImageEntry],
+        photos: list[Path | None],
+    ) -> None:
+        self.source, self.entries = source, entries
+        self._truth, self._image_of, self._photos = truth, image_of, photos
+
+    def is_poor(self, found: Ints) -> bool:
+        matched, possible = self.matches(found)
+        return matched < _ENOUGH * max(possible, 1)
+
+    def prefers(self, other: Ints, found: Ints) -> bool:
+        matched, possible = self.matches(other)
+        return matched >= max(_ENOUGH * possible, _CLEARLY * self.matches(found)[0], _FEWEST)
+
+    def matches(self, found: Ints) -> tuple[int, int]:
+        """How many labels have a box on them, and how many could have."""
+        truth, own = self._truth.as_written, self.source.as_written
+        rows = np.flatnonzero(own.image < _SAMPLED_IMAGES)[:_SAMPLED_BOXES]
+        images = found[own.image[rows]]
+        rows, images = rows[images >= 0], images[images >= 0]
+        labelled = self._image_of[truth.image]
+        labels = np.flatnonzero(np.isin(labelled, images))[:_SAMPLED_BOXES]
+        first = self._comparable(self._truth, truth.xywh[labels], labelled[labels])
+        second = self._comparable(self.source, own.xywh[rows], images)
+        matched = np.zeros(len(labels), np.bool_)
+        for pairs in boxes.in_batches(first, labelled[labels], second, images):
+            both = pairs.first_area + pairs.second_area
+            matched[pairs.first[3 * pairs.shared > both]] = True  # an IoU over a half
+        return int(matched.sum()), min(len(labels), len(rows))
+
+    def _comparable(self, source: Source, xywh: Floats, images: Ints) -> Floats:
+        if not source.normalised or self._truth.normalised == self.source.normalised:
+            return xywh
+        sizes = {image: self._size(image) for image in set(images.tolist())}
+        scales = np.array([sizes[image] * 2 for image in images.tolist()], np.float64)
+        return xywh * scales.reshape(-1, 4)
+
+    def _size(self, image: int) -> tuple[int, int]:
+        photo = self._photos[image]
+        return self.entries[image].size or (photo and photo_size(photo)) or (1, 1)

@@ -1,0 +1,253 @@
+"""Telling which format a file, a folder or an archive is in, and reading it as that."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr, tr_count
+from labelproof.formats import files, splits
+from labelproof.formats.format import Input, Recognised, SeveralFiles, UnclearLayout
+from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo
+from labelproof.formats.parts import Joined
+from labelproof.formats.source import Source
+from labelproof.formats.table import FORMAT_NAMES, FORMATS
+
+_MOST_PEEKED = 20
+_NOT_READ = {
+    "BDD100K (Scalabel)": r'"(box2d|poly2d)"\s*:',
+    "YOLACT": r'"dets"\s*:',
+    "Labelbox": r'"(data_row|Labeled Data)"\s*:',
+    "Lightly": r'"task_type"\s*:|"file_name"\s*:[^{}]*"predictions"\s*:',
+    "Supervisely": r'"classTitle"\s*:',
+    "SuperAnnotate": r'"metadata"\s*:[\s\S]*"instances"\s*:',
+    "V7 Darwin": r'"(schema_ref|slot_names)"\s*:',
+    "VoTT": r'"asset"\s*:[\s\S]*"regions"\s*:',
+    "SageMaker Ground Truth": r'"source-ref"\s*:',
+    "Vertex AI": r'"imageGcsUri"\s*:',
+    "CrowdHuman (odgt)": r'"gtboxes"\s*:',
+    "Cityscapes polygons": r'"imgHeight"\s*:',
+    "nuScenes": r'"sample(_data)?_token"\s*:',
+    "OpenLABEL": r'"openlabel"\s*:',
+    "COCO captions": r'"caption"\s*:',
+    "OpenPose": r'"pose_keypoints_2d"\s*:',
+    "CVAT for video": r"<track\s",
+    "LabelMe XML": r"<pt>\s*<x>",
+    "Open Images masks": r"^MaskPath,",
+    "MOT Challenge": r"\A(\d+,-?\d+(,-?[\d.]+){7,8}\s+){2}",
+    "WIDER FACE": r"\A\S+\.jpg\s+\d+\s+(\d+ ){9}\d",
+}
+"""Layouts that users bring, each with something that only its text has."""
+_TEXTS = ".json", ".jsonl", ".ndjson", ".odgt", ".manifest", ".xml", ".csv", ".txt"
+_BINARIES = {".tfrecord": "TFRecord", ".record": "TFRecord", ".parquet": "Parquet"}
+_BINARIES |= {".pkl": "Python pickle", ".mat": "MATLAB"}
+
+
+def recognise(path: Path) -> Recognised:
+    """A quick guess at what a file or folder holds."""
+    if _is_archive(path):
+        from labelproof.formats.archives import unpacked
+
+        with unpacked(path, None, quietly, sample=True) as archive:
+            return recognise(archive.folder)
+    listing = _listing(path, quietly)
+    if fitting := _preferred(path, listing):
+        return next(iter(fitting.values()))
+    if photos := sum(map(is_photo, listing)):
+        description = tr_count("Photos, {count:,} file", "Photos, {count:,} files", photos)
+        return Recognised(description, "photos")
+    raise _unrecognised(path, listing)
+
+
+def read(given: Input, side: int, progress: Progress, truth: Source | None = None) -> Source:
+    """One set, with the split of each image. `truth` is None for the ground truth itself."""
+    if given.format is not None and given.format not in FORMATS:
+        known = ", ".join(FORMAT_NAMES)
+        message = tr(
+            'Unknown format "{name}". Choose from {known}.', name=given.format, known=known
+        )
+        raise InputError(message)
+    if given.data is None and _is_archive(given.path):
+        from labelproof.formats.archives import unpacked
+
+        with unpacked(given.path, given.encoding, progress) as archive:
+            source = read(replace(given, path=archive.folder), side, progress, truth)
+            return archive.adopt(source)
+    try:
+        source = _read(given, progress, truth)
+    except UnclearLayout as unclear:
+        raise _question(given.path, side, unclear) from None
+    source.reads_splits_apart = bool(source.splits)
+    source.encoding = source.encoding or given.encoding
+    splits.find_splits(source, given.splits or ())
+    return source
+
+
+def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
+    if given.data is not None:
+        from labelproof.formats.memory import read_data
+
+        source = read_data(given, progress, truth)
+        source.follow(truth)
+        return source
+    listing = _listing(given.path, progress)
+    names = [given.format] if given.format else list(_preferred(given.path, listing))
+    if not names:
+        raise _unrecognised(given.path, listing)
+    if len(names) > 1:
+        raise UnclearLayout(tr("it holds annotations in several formats"), names)
+    own = listing if truth else _without_old_sets(given.path, listing, names[0])
+    try:
+        source = FORMATS[names[0]].load().read(given, own, progress)
+        source.follow(truth)
+    except SeveralFiles as several:
+        chosen = _file_per_split(given, several, "predictions" if truth else "ground_truth")
+        wanted = [split for split in chosen if split in (given.splits or ())] or chosen
+        inputs = {split: replace(given, path=chosen[split], splits=None) for split in wanted}
+        parts = {split: _read(part, progress, truth) for split, part in inputs.items()}
+        first, *others = parts.values()
+        if first.is_map and others:
+            raise
+        source = first if first.is_map else Joined(given.path, parts)
+        source.splits = list(chosen)
+        if first.is_map:
+            source.images = [entry._replace(split=next(iter(parts))) for entry in source.images]
+    source.opened_folder, source.listing = given.path, listing
+    return source
+
+
+def _file_per_split(given: Input, several: SeveralFiles, role: str) -> dict[str, Path]:
+    """Of COCO's own files, those of instances are taken, or of keypoints for that task."""
+    usual = "person_keypoints_" if given.task == "keypoints" else "instances_"
+    found = [file for file, guess in several.found.items() if guess.role == role]
+    found = [file for file in found if file.name.startswith(usual)] or found
+    named = [(splits.split_of_file(f.relative_to(given.path).as_posix()), f) for f in found]
+    named = sorted((split, file) for split, file in named if split)
+    if len(dict(named)) < len(named) or len(named) < min(len(found), 2) or not named:
+        raise several
+    return dict(named)
+
+
+def _question(path: Path, side: int, unclear: UnclearLayout) -> AmbiguousFormat:
+    choices = {name: FORMATS[name].load().description for name in unclear.formats}
+    option = "--pred-format" if side else "--gt-format"
+    offers = tr(" or ").join(f"{option} {name} ({text})" for name, text in choices.items())
+    message = tr(
+        "{path} can be read in more than one way: {reason}. Choose {offers}.",
+        path=path,
+        reason=unclear,
+        offers=offers,
+    )
+    return AmbiguousFormat(message, side, choices)
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _listing(path: Path, progress: Progress) -> list[str]:
+    try:
+        if path.is_dir():
+            next(path.iterdir(), None)  # a folder that cannot be listed must not pass for empty
+            return files.walk(path, progress)
+        if path.is_file():
+            return []
+        exists = path.exists()
+    except OSError as error:
+        raise files.unreadable(path, error) from error
+    if exists:
+        raise InputError(tr("Cannot read {path}: it is not a file or a folder.", path=path))
+    raise InputError(tr("Cannot read {path}: it does not exist.", path=path))
+
+
+def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
+    fitting: dict[str, Recognised] = {}
+    is_json = path.suffix.lower() == ".json" and path.is_file()
+    present = {"json"} if is_json else {name.rpartition(".")[2].lower() for name in listing}
+    for name, entry in FORMATS.items():
+        if fitting and (is_json or entry.last_resort):
+            continue
+        needs_files = is_json or (present and not entry.last_resort)
+        if needs_files and present.isdisjoint(entry.suffixes.split()):
+            continue
+        if (guesser := entry.load().recognise) and (guess := guesser(path, listing)):
+            fitting[name] = guess
+    return fitting
+
+
+def _preferred(path: Path, listing: list[str]) -> dict[str, Recognised]:
+    """What lies in the folder itself wins over what lies in its subfolders."""
+    fitting, top = _fitting(path, listing), [name for name in listing if "/" not in name]
+    if not fitting or len(top) in (0, len(listing)):
+        return fitting
+    of_pictures = all(FORMATS[name].last_resort for name in fitting)
+    # Pictures beside a subfolder of labels are photos, unless the folder's name says otherwise.
+    holds_maps = MAP_FOLDER.fullmatch(path.absolute().name) or (
+        of_pictures and not any(map(MAP_FOLDER.fullmatch, _by_subfolder(listing)))
+    )
+    if len(fitting) == 1 and not (holds_maps and any(map(is_photo, top))):
+        return fitting
+    return {
+        name: fitting.get(name, guess)
+        for name, guess in _fitting(path, top).items()
+        if name in fitting or (holds_maps and FORMATS[name].last_resort)
+    } or fitting
+
+
+def _by_subfolder(listing: list[str]) -> dict[str, list[str]]:
+    found = defaultdict[str, list[str]](list)
+    for name in listing:
+        folder, slash, _ = name.partition("/")
+        found[folder if slash else ""].append(name)
+    return dict(found)
+
+
+def _without_old_sets(path: Path, listing: list[str], format: str) -> list[str]:
+    """Leave out a subfolder that only repeats the folder's own label files, and has no photos."""
+    suffixes = FORMATS[format].suffixes.split() or ["png"]
+    top = {name for name in listing if "/" not in name and name.rpartition(".")[2] in suffixes}
+    if not top:
+        return listing
+    old = set[str]()
+    for folder, names in _by_subfolder(listing).items():
+        own = [name.rpartition("/")[2] for name in names if name.rpartition(".")[2] in suffixes]
+        is_copy = 2 * sum(name in top for name in own) > len(own)
+        is_panoptic = FORMATS[format].last_resort and any(n.endswith(".json") for n in names)
+        is_named = splits.split_of_folder(folder) or MAP_FOLDER.fullmatch(folder)
+        if folder and (is_copy or is_panoptic) and not is_named:
+            twins = (path.absolute().parent / name / folder for name in PHOTO_FOLDERS)
+            has_photos = any(is_photo(n) and n.rpartition(".")[2] not in suffixes for n in names)
+            if not has_photos and not any(map(Path.is_dir, twins)):
+                old.update(names)
+    return [name for name in listing if name not in old]
+
+
+def _known_layouts(path: Path, listing: list[str]) -> Iterator[str]:
+    names = [name for name in listing if name.lower().endswith((*_TEXTS, *_BINARIES))]
+    for file in [path / name for name in names[:_MOST_PEEKED]] if path.is_dir() else [path]:
+        if (suffix := file.suffix.lower()) in _BINARIES:
+            yield _BINARIES[suffix]
+        text = files.peek(file)[:20_000]
+        yield from (title for title, sign in _NOT_READ.items() if re.search(sign, text))
+
+
+def _unrecognised(path: Path, listing: list[str]) -> InputError:
+    if layout := next(_known_layouts(path, listing), None):
+        message = tr(
+            "{path} is in the {layout} layout, which is not read. Export it as COCO, or in "
+            "another of the formats that --help lists.",
+            path=path,
+            layout=layout,
+        )
+        return InputError(message)
+    sought = ", ".join(name for name, entry in FORMATS.items() if entry.load().recognise)
+    message = tr(
+        "{path} holds no annotations in a format that can be read. Tried: {formats}.",
+        path=path,
+        formats=sought,
+    )
+    return InputError(message)
