@@ -5,7 +5,7 @@ from labelproof.formats.loading import load, summarise
 from labelproof.formats.maps import MapSource
 from labelproof.formats.photos import read_photo
 from labelproof.formats.project import Project, Side
-from labelproof.formats.recognition import recognise
+from labelproof.formats.recognition import read, recognise
 from labelproof.formats.source import Source
 from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, draft
 from labelproof.formats.writing import write_atomically
@@ -22,6 +22,7 @@ __all__ = [
     "Source",
     "draft",
     "load",
+    "read",
     "read_photo",
     "recognise",
     "summarise",

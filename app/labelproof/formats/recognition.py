@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
@@ -89,9 +90,7 @@ def read(given: Input, side: int, progress: Progress, truth: Source | None = Non
 
 def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
     if given.data is not None:
-        from labelproof.formats.memory import read_data
-
-        source = read_data(given, progress, truth)
+        source: Source = resolve_name(f"{__package__}.memory:read_data")(given, progress, truth)
         source.follow(truth)
         return source
     listing = _listing(given.path, progress)
