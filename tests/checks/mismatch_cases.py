@@ -10,8 +10,10 @@ from pycocotools import mask as coco_mask
 
 from labelproof.checks.mismatches import diagnose
 from labelproof.formats import Input, load
-from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review import Review
+from labelproof.review.dataset import Dataset
+from labelproof.review.scoring import Settings
+from labelproof.review.workspace import Workspace
 
 SIZES = [(640, 480), (500, 375), (427, 640), (640, 360), (612, 612), (1024, 683)]
 NAMES = ["person", "car", "dog", "bottle", "chair", "apple", "kite", "boat"]
@@ -85,7 +87,7 @@ def found_in(project):
 
 
 def average_precision(project, task="boxes"):
-    return Review(project, task, PROTOCOLS["coco"], 0.5, 0.25).metrics["AP"]
+    return Review(Workspace(Dataset(project), Settings(task))).metrics["AP"]
 
 
 def repair(project):

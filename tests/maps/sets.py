@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
 
 from labelproof.data.label_maps import composed
@@ -75,10 +76,10 @@ def snapshot(folder):
 class Opened:
     """The last of some sets, with every image scanned."""
 
-    def __init__(self, *inputs, photos=None, **settings):
-        self.project = load([i if isinstance(i, Input) else Input(i) for i in inputs], photos)
+    def __init__(self, *inputs, photos=None, ignore=()):
+        inputs = [given if isinstance(given, Input) else Input(given) for given in inputs]
+        self.project = load([replace(given, ignore=ignore) for given in inputs], photos)
         self.source, self.classes = self.project.sides[-1].source, self.project.classes
-        vars(self.source).update(settings)
         scans = [self.source.stored(image).scan() for image in range(len(self.project.images))]
         self.maps = [runs and np.array([*s.areas])[runs.dense(np.int64).T] for runs, s in scans]
         self.objects = self.source.segments([scan for _, scan in scans], self.classes, 0)

@@ -34,7 +34,7 @@ def test_labels_keep_their_type_and_shape(dtype, order, truth):
 def test_an_archive_keeps_its_other_arrays(truth):
     path = truth.parent / "out/a.npz"
     np.savez_compressed(path, depth=LABELS / 3, labels=LABELS.astype(int) - 1)
-    maps = Opened(truth, path.parent, ignore=-1)
+    maps = Opened(truth, path.parent, ignore=(-1,))
     assert maps.names() == ["none", "cat"]
     maps.paint(None, 2, 0)
     maps.save()

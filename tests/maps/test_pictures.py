@@ -9,7 +9,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
 from labelproof.formats import Input
 from labelproof.formats.maps import png
-from labelproof.formats.maps.limits import Unreadable
+from labelproof.formats.maps.scans import Unreadable
 from tests.maps.sets import LABELS, Opened, noise, picture, pixels_of, snapshot
 
 PALETTE = [0, 0, 0, 200, 0, 0, 0, 200, 9]
@@ -166,7 +166,7 @@ def test_ignored_pixels_can_be_brought_back(folder):
 
 def test_another_ignore_value(folder):
     path = picture(folder / "a.png")
-    maps = Opened(folder, ignore=0)
+    maps = Opened(folder, ignore=(0,))
     assert maps.names() == ["cat", "dog"]
     maps.objects.flags[maps.row("dog")] |= Flag.DELETED
     maps.save()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labelproof.formats.maps import png
-from labelproof.formats.maps.limits import Unreadable
+from labelproof.formats.maps.scans import Unreadable
 from tests.checks.test_mismatches_maps import blobs
 from tests.maps.sets import LABELS, Opened, id_colours, picture, pixels_of
 

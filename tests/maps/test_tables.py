@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from labelproof.data.problems import InputError
-from labelproof.formats.maps.table_files import given_table
+from labelproof.formats.maps.tables import given_table
 from labelproof.formats.maps.tables import as_hex
 
 PLAIN = {

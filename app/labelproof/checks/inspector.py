@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelproof.checks.objects import OBJECT_CHECKS, Sample
+from labelproof.checks.object_checks import OBJECT_CHECKS, Batch
 from labelproof.checks.sets import Fault, SetCheck
 from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding
+from labelproof.data.words import tr
 from labelproof.formats import Side
-from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 
@@ -49,14 +49,34 @@ class Inspector:
         return [finding for finding in findings if finding.blocking]
 
     def _of_readers(self) -> list[Finding]:
-        """Label maps are read bit by bit, so their findings grow."""
-        return [
-            replace(finding, side=index)
-            for index, side in enumerate(self._sides)
-            for finding in (
-                side.source.findings(index) if isinstance(side.source, MapSource) else side.findings
-            )
-        ]
+        """Without the objects that edits and repairs have mended since."""
+        findings = []
+        for index, side in enumerate(self._sides):
+            for finding in side.source.findings(index):
+                rows = finding.objects[~self._are_mended(side, finding)]
+                if len(rows) == len(finding.objects):
+                    findings.append(finding)
+                elif len(rows):
+                    findings.append(replace(finding, count=len(rows), objects=rows))
+        return findings
+
+    def _are_mended(self, side: Side, finding: Finding) -> Bools:
+        rows, first = finding.objects, side.source.as_written
+        mended = side.objects.has(Flag.DELETED, rows)
+        was_read = rows.max(initial=0) < len(first)  # label maps keep no such copy
+        if finding.code == "unknown-class" and len(rows):
+            listed = [
+                label
+                for source in (each.source for each in self._sides)
+                for label, key in source.binding.keys.items()
+                if key in source.class_names
+            ]
+            labels = side.objects.label[rows]
+            mended |= np.isin(labels, listed) & (labels != first.label[rows] if was_read else True)
+        elif finding.code in ("degenerate-shape", "stale-area") and was_read:
+            mended |= (side.objects.xywh[rows] != first.xywh[rows]).any(axis=1)
+            mended |= side.objects.mask[rows] != first.mask[rows]
+        return mended
 
     def _object_faults(self, of_pixels: bool) -> Iterator[Fault]:
         for side in range(len(self._sides)):
@@ -64,7 +84,7 @@ class Inspector:
             for check, failed in zip(OBJECT_CHECKS, self._failed[side].T, strict=True):
                 blocking = of_pixels and check.blocks_pixels and len(self._sides) > 1
                 rows = failed.nonzero()[0]
-                yield Fault(check.code, check.severity, check.message, side, rows, blocking)
+                yield Fault(check.code, check.severity, tr(check.message), side, rows, blocking)
 
     def _recheck(self, side: int) -> None:
         """Check the objects that are new or were touched."""
@@ -80,11 +100,11 @@ class Inspector:
             failed[batch] = self._failures(side, objects.view(batch))
 
     def _failures(self, side: int, objects: Objects) -> Bools:
-        sample, exists = Sample(objects, self._images), ~objects.has(Flag.DELETED)
+        batch, exists = Batch(objects, self._images), ~objects.has(Flag.DELETED)
         failed = np.zeros((len(objects), len(OBJECT_CHECKS)), bool)
         for column, check in enumerate(OBJECT_CHECKS):
             if side == TRUTH or not check.truth_only:
-                failed[:, column] = check.fails(sample) & exists
+                failed[:, column] = check.fails(batch) & exists
         return failed
 
     def _placed(self, fault: Fault) -> Finding:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data.arrays import Ints, distinct, place_in_run
+from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
+from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.similarity import MaskGeometry
 
 
 class Fault(NamedTuple):
@@ -28,7 +29,7 @@ SetCheck = Callable[[Comparison], Iterator[Fault]]
 
 
 def duplicate_labels(comparison: Comparison) -> Iterator[Fault]:
-    message = "Two labels nearly coincide."
+    message = tr("Two labels nearly coincide.")
     yield Fault("duplicate-label", "warning", message, TRUTH, comparison.duplicate_labels().id)
 
 
@@ -42,10 +43,10 @@ def one_sided_classes(comparison: Comparison) -> Iterator[Fault]:
         np.bincount(labels, minlength=len(pairing.classes)) > 0 for labels in (truth, predicted)
     )
     names = _names(pairing.classes, (is_predicted & ~in_truth).nonzero()[0])
-    message = f"Predicted, but nowhere in the ground truth: {names}."
+    message = tr("Predicted, but nowhere in the ground truth: {names}.", names=names)
     yield Fault("unknown-class", "note", message, PREDICTIONS, rows[1][~in_truth[predicted]])
     names = _names(pairing.classes, (in_truth & ~is_predicted).nonzero()[0])
-    message = f"In the ground truth, but never predicted: {names}. They score 0."
+    message = tr("In the ground truth, but never predicted: {names}. They score 0.", names=names)
     yield Fault("unknown-class", "note", message, TRUTH, rows[0][~is_predicted[truth]])
 
 
@@ -55,7 +56,9 @@ def crowd_only_classes(comparison: Comparison) -> Iterator[Fault]:
     labels = truth.objects.label[rows]
     only_crowd = np.bincount(labels, ~truth.objects.has(Flag.CROWD, rows))[labels] == 0
     names = _names(comparison.pairing.classes, distinct(labels[only_crowd]))
-    message = f"Only crowd regions are labelled for {names}, so there is no AP for them."
+    message = tr(
+        "Only crowd regions are labelled for {names}, so there is no AP for them.", names=names
+    )
     yield Fault("all-crowd", "warning", message, TRUTH, rows[only_crowd])
 
 
@@ -63,12 +66,12 @@ def scores(comparison: Comparison) -> Iterator[Fault]:
     predictions = comparison.pairing.predictions
     rows = predictions.existing_rows()
     score, scored = predictions.objects.score[rows], predictions.objects.has(Flag.SCORED, rows)
-    message = "No confidence is given, so 1 is assumed and AP depends on the order in the file."
+    message = tr("No confidence is given, so 1 is assumed and AP depends on the order in the file.")
     yield Fault("scores", "warning", message, PREDICTIONS, rows[~scored])
-    message = "The confidence lies outside 0 to 1. AP uses only the order, and is not affected."
+    message = tr("The confidence lies outside 0 to 1. AP uses only the order, and is not affected.")
     yield Fault("scores", "warning", message, PREDICTIONS, rows[(score < 0) | (score > 1)])
     if len(rows) > 1 and scored.all() and score.min() == score.max():
-        message = "All confidences are equal, so AP depends on the order in the file."
+        message = tr("All confidences are equal, so AP depends on the order in the file.")
         yield Fault("scores", "warning", message, PREDICTIONS, rows)
 
 
@@ -76,18 +79,22 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
     pairing, limit = comparison.pairing, comparison.pairing.protocol.limit
     if limit is None:
         return
+    per_image = pairing.protocol.limit_per_image
     objects, rows = pairing.predictions.objects, pairing.predictions.existing_rows()
     rows = rows[(np.bincount(objects.image[rows]) > limit)[objects.image[rows]]]
     group = objects.image[rows] * len(pairing.classes)
-    group += 0 if pairing.federation else objects.label[rows]
+    group += 0 if per_image else objects.label[rows]
     ordered = np.sort(group)
     crowded = np.isin(group, distinct(ordered[limit:][ordered[limit:] == ordered[:-limit]]))
     rows, group = rows[crowded], group[crowded]
     order = np.lexsort((-objects.score[rows], group))
-    message = (
-        f"Only the {limit} best predictions per image{'' if pairing.federation else ' and class'} "
-        "enter AP and AR. "
-        "The rest are still shown and counted. --max-dets sets the limit."
+    message = tr(
+        "Only the {limit} best predictions per image enter AP and AR. The rest are still shown and "
+        "counted. --max-dets sets the limit."
+        if per_image
+        else "Only the {limit} best predictions per image and class enter AP and AR. The rest are "
+        "still shown and counted. --max-dets sets the limit.",
+        limit=limit,
     )
     cut = rows[order[place_in_run(group[order]) >= limit]]
     yield Fault("detection-limit", "note", message, PREDICTIONS, cut)
@@ -95,23 +102,40 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
 
 def missing_masks(comparison: Comparison) -> Iterator[Fault]:
     pairing = comparison.pairing
-    if not isinstance(pairing.geometry, MaskGeometry):
-        return
+    message = tr("The object has no mask, so its box is scored as one.")
     for side, annotations in enumerate(pairing.sides):
+        objects, rows = annotations.objects, annotations.existing_rows()
+        is_shaped = objects.has(Flag.MASKED) | objects.have(CORNERS)
+        yield Fault("missing-mask", "note", message, side, rows[~is_shaped[rows]])
+
+
+def rotations_left_out(comparison: Comparison) -> Iterator[Fault]:
+    message = tr("The box is rotated, but its upright bounds are scored. --task rotated scores it.")
+    for side, annotations in enumerate(comparison.pairing.sides):
         rows = annotations.existing_rows()
-        message = "The object has no mask, so its box is scored as one."
-        yield Fault(
-            "missing-mask", "note", message, side, rows[~annotations.objects.has(Flag.MASKED, rows)]
+        rotated = rows[annotations.objects.have(CORNERS)[rows]]
+        yield Fault("unscored-shape", "note", message, side, rotated)
+
+
+def one_sided_rotations(comparison: Comparison) -> Iterator[Fault]:
+    sides = comparison.pairing.sides
+    rows = [side.existing_rows() for side in sides]
+    rotated = [bool(s.objects.have(CORNERS)[r].any()) for s, r in zip(sides, rows, strict=True)]
+    if sum(rotated) == 1:
+        message = tr(
+            "All boxes of this set are upright, and are held to the other's rotated boxes. "
+            "--task boxes compares upright bounds instead."
         )
+        yield Fault("missing-rotation", "note", message, side := rotated.index(False), rows[side])
 
 
 def boxed_masks(comparison: Comparison) -> Iterator[Fault]:
     pairing = comparison.pairing
-    if not isinstance(pairing.geometry, MaskGeometry):
+    if pairing.predictions.is_map:
         return
     objects, rows = pairing.predictions.objects, pairing.predictions.existing_rows()
     boxed = rows[objects.has(Flag.MASKED, rows) & ~objects.has(Flag.BOX_FROM_MASK, rows)]
-    message = (
+    message = tr(
         "Predicted masks are sized by their pixels. pycocotools sizes them by their box "
         "if they have one, so its figures for small, medium and large can differ."
     )
@@ -119,5 +143,5 @@ def boxed_masks(comparison: Comparison) -> Iterator[Fault]:
 
 
 def _names(classes: list[str], labels: Ints, most: int = 5) -> str:
-    more = f" and {len(labels) - most} more" if len(labels) > most else ""
-    return ", ".join(classes[label] for label in labels[:most]) + more
+    names, more = ", ".join(classes[label] for label in labels[:most]), len(labels) - most
+    return tr("{names} and {more} more", names=names, more=more) if more > 0 else names

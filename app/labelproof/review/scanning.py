@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Scanner:
     def __init__(self, sides: list[Side], sets: list[Annotations], images: Images) -> None:
         self._sets, self._images = sets, images
         self._sources = {
-            n: s.source for n, s in enumerate(sides) if isinstance(s.source, MapSource)
+            n: cast(MapSource, s.source) for n, s in enumerate(sides) if s.source.is_map
         }
         self._maps: set[LabelMap] = set()
         self._pixels: dict[tuple[int, ...], MapPixels] = {}

@@ -19,8 +19,8 @@ from labelproof.checks.mismatches.frames import (
     move_masks,
     move_points,
     moved,
-    set_boxes,
     sizes_of,
+    stored,
     stretched,
 )
 from labelproof.checks.mismatches.search import RepairData, Search, Sets
@@ -327,7 +327,7 @@ class BoxRepair(RepairData, frozen=True, tag="boxes"):
 
     def apply(self, sets: Sets, objects: Objects) -> None:
         sizes = sizes_of(objects, sets.images)
-        set_boxes(objects, self.corners(objects, sets.images))
+        objects.set_boxes(stored(self.corners(objects, sets.images)))
         frame = self._frame(sizes, self.shared)
         move_points(objects, frame, rotated=self._frame(sizes, ("unit", "frame")))
         if self.shared:

@@ -51,7 +51,7 @@ class Known(NamedTuple):
 
 @cache
 def _ids(table: str) -> list[int]:
-    from labelproof.formats.maps.table_files import standard_table
+    from labelproof.formats.maps.tables import standard_table
 
     return sorted(map(int, standard_table(table).names))
 
@@ -127,16 +127,18 @@ class ClassRepair(RepairData, frozen=True, tag="classes"):
     """The objects of a class that becomes None are deleted."""
     revived: dict[int, str] = msgspec.field(default_factory=dict)
     """The classes that ignored values of label maps become."""
-    reason: Literal["order", "votes", "choice", "foreground"] = "choice"
+    reason: Literal["order", "votes", "choice", "foreground", "threshold"] = "choice"
     order: Order = "own", 0
     foreground: int = 0
-    """The value that a binary mask's foreground has."""
+    """The value, or the lowest grey level, of a binary mask's foreground."""
 
     @property
     def name(self) -> str:
         if self.reason == "foreground":
             new = next(iter([*self.revived.values(), *self.names.values()]))
             return tr('Read {value} as class "{name}"', value=self.foreground, name=new)
+        if self.reason == "threshold":
+            return tr("Read the levels from {value} on as the foreground", value=self.foreground)
         if self.reason == "order":
             return tr("Read the class numbers as {order}", order=_order_name(self.order))
         if self.reason == "votes":

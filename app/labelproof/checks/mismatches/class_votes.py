@@ -14,7 +14,7 @@ from labelproof.checks.mismatches.box_fit import (
     is_significant,
 )
 from labelproof.checks.mismatches.search import Sample
-from labelproof.data.arrays import Bools, Ints
+from labelproof.data.arrays import Bools, Ints, distinct
 
 NewNames = dict[str, str | None]
 """What each predicted class becomes. None where the order has no class of its number."""
@@ -22,7 +22,7 @@ Order = tuple[str, int]
 """A known way to number classes, and by how much the numbers are too high."""
 
 NO_CLASS = -1
-_FEWEST_IMAGES = 3
+_FEWEST_IMAGES = _FEWEST_CERTAIN = 3
 _CLEAR_MAJORITY = 0.6
 _FAR_BETTER = 5  # times as many right, among the objects whose class changes
 _LEAST_KAPPA = 0.3
@@ -139,12 +139,23 @@ class Ballot(NamedTuple):
         unsettled = set(self.in_use.nonzero()[0].tolist()) - settled.keys()
         return Renumbering(target, None, len(unsettled))
 
+    def _is_certain(self, predicted: Ints, are_right: Bools) -> bool:
+        """However few they are: no match has the right class now, and every one has afterwards.
+
+        That takes several classes, one of which the ground truth does not use at all.
+        """
+        is_total = len(predicted) == len(self.votes.truth) and are_right.all()
+        several = len(predicted) >= _FEWEST_CERTAIN and len(distinct(predicted)) > 1
+        return bool(is_total and several and not self.in_truth[predicted].all())
+
     def _explains(self, target: Ints) -> bool:
         """Whether the objects that get another class fare far better, and better than by luck."""
         truth, predicted = self.votes.truth, self.votes.predicted
         changed = target[predicted] != predicted
         before, after = (predicted == truth)[changed], self.are_right(target)[changed]
         far_better = after.sum() >= _FAR_BETTER * before.sum()
+        if self._is_certain(predicted[changed], after):
+            return True
         if not (far_better and is_significant(after * 1 - before, self.sigmas)):
             return False
         if after.mean() >= _NEARLY_ALL and not self.in_truth[predicted[changed]].any():

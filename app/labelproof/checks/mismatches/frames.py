@@ -167,15 +167,6 @@ def after_turn(orientation: int, framing: Framing = stretched) -> Framing:
     return frame
 
 
-def set_boxes(objects: Objects, corners: Floats) -> None:
-    """The area of an object without a mask follows its box."""
-    xywh = stored(corners)
-    changed = (xywh != stored(corners_of(objects.xywh))).any(axis=1)
-    objects.xywh[changed] = xywh[changed]
-    changed &= ~objects.has(Flag.MASKED)
-    objects.area[changed] = boxes.areas(xywh[changed])
-
-
 def move_points(objects: Objects, frame: Frame, rotated: Frame | None = None) -> None:
     """Move keypoints and corners. Those of rotated boxes may have a frame of their own."""
     rows = objects.have(CORNERS).nonzero()[0]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelproof.checks.mismatches.box_fit import best_of_each, is_significant
-from labelproof.checks.mismatches.class_search import label_of
+from labelproof.checks.mismatches.class_search import ClassRepair, label_of
 from labelproof.checks.mismatches.class_votes import Votes
 from labelproof.checks.mismatches.frames import Framing, stretched
 from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets
@@ -63,13 +63,21 @@ class MapSearch:
     def ignored_names(self, side: int) -> dict[int, str]:
         """A stand-in name for each value that is ignored: it may have been meant as a class."""
         source = self.sources[side]
-        values = () if source.is_panoptic else (source.ignore, *source.table.ignored)
-        return {value: f"{value} (ignored)" for value in values if isinstance(value, int)}
+        values = () if source.is_panoptic else source.ignored_values
+        return {value: f"{value} (ignored)" for value in values}
+
+    def renamed(self, side: int) -> Objects:
+        """All rows of a side, with the classes that the repairs so far give them."""
+        objects = self.sides[side].objects
+        for repair in self._repairs:
+            if repair.side == side and isinstance(repair, ClassRepair):
+                repair.apply(self.sets._replace(classes=self.classes), objects := objects.copy())
+        return objects
 
     def numbers(self, side: int) -> dict[int, str]:
-        """The class numbers that a side's files use, before any repair, and their names."""
+        """The class numbers that a side uses, and their names."""
         ignored = {name: value for value, name in self.ignored_names(side).items()}
-        names = sorted(filter(None, set(self._row_names(side, self.sides[side].objects))))
+        names = sorted(filter(None, set(self._row_names(side, self.renamed(side)))))
         keys = {ignored.get(name, self.sources[side].key_of(name)): name for name in names}
         return {key: name for key, name in keys.items() if isinstance(key, int)}
 

@@ -1,4 +1,4 @@
-"""Label maps that are misplaced, blended, binary, or numbered in another way."""
+"""Label maps that are misplaced, blended, or numbered in another way."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,11 +8,9 @@ import numpy as np
 
 from labelproof.checks.mismatches import frames
 from labelproof.checks.mismatches.class_search import (
-    ClassRepair,
     Known,
     Numbering,
     known_orders,
-    label_of,
     renumbered,
 )
 from labelproof.checks.mismatches.class_votes import Ballot, ClassSuggestion, NewNames, Order
@@ -23,7 +21,6 @@ from labelproof.checks.mismatches.frames import (
     move_masks,
     size_name,
     sizes_of,
-    stretched,
 )
 from labelproof.checks.mismatches.map_fit import (
     CLOSER_LOOK,
@@ -34,7 +31,8 @@ from labelproof.checks.mismatches.map_fit import (
     values_under,
 )
 from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets
-from labelproof.data.arrays import Bools, Ints
+from labelproof.checks.mismatches.value_search import WHITE, find_odd_values, reviving
+from labelproof.data.arrays import Bools, Ints, distinct
 from labelproof.data.images import Images
 from labelproof.data.label_maps import LabelMap, Segment, positions, untouched_map
 from labelproof.data.masks import Size
@@ -44,9 +42,6 @@ from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
-WHITE = 255
-"""The foreground of a binary mask, and by custom the value that is ignored."""
-_BINARY = {0, 1}, {0, WHITE}
 _MARGIN = 1.05  # by which another framing must beat plain resizing
 _WIDE_LOOK = 120  # images; rare classes need many
 _SOUND_AGREEMENT = 0.6
@@ -60,7 +55,8 @@ _MOST_DETOUR = 0.5  # of what the same ids give in random places
 
 def diagnose_maps(sets: Sets) -> list[Mismatch]:
     search = _with_maps_repaired(sets)
-    if search.is_pair and not any("mask-values" in mismatch.codes for mismatch in search.found):
+    undecided = any("mask-values" in each.codes and not each.apply for each in search.found)
+    if search.is_pair and not undecided:
         _find_class_mapping(search)
     return search.found
 
@@ -77,7 +73,7 @@ def _with_maps_repaired(sets: Sets) -> MapSearch:
     """Everything but the order of the classes. Sides that hold objects are left alone."""
     search = MapSearch(sets)
     if TRUTH in search.sources:
-        _find_binary_masks(search)
+        find_odd_values(search)
     for side in search.sources:
         _find_misfits(search, side)
     if search.is_pair:
@@ -264,7 +260,10 @@ def _suits_the_rest(search: MapSearch, repair: MapRepair, rest: Bools) -> bool:
 def _find_interpolation(search: MapSearch, side: int) -> None:
     if search.sources[side].is_panoptic:  # its reader reports the ids that no segment has
         return
-    objects, shown = search.sides[side].objects, search.sample(FIRST_LOOK)
+    objects = search.renamed(side)
+    if len(distinct(objects.label[~objects.has(Flag.DELETED)])) < _FEWEST_STRAY_IDS:
+        return  # as when a repair has put grey levels in two classes
+    shown = search.sample(FIRST_LOOK)
     maps = {image: untouched_map(objects.mask[objects.image == image].tolist()) for image in shown}
     strays = {image: _stray_ids(found.runs) for image, found in maps.items() if found}
     blended = [image for image, count in strays.items() if count >= _FEWEST_STRAY_IDS]
@@ -300,73 +299,6 @@ def _stray_ids(runs: RunMap) -> int:
     return int((2 * np.bincount(id_of_run, is_thin) > np.bincount(id_of_run)).sum())
 
 
-# Binary masks whose foreground is 255, where 255 is ignored or the other side has 1
-
-
-def _find_binary_masks(search: MapSearch) -> None:
-    source, numbers = search.sources[TRUTH], _few_numbers(search, TRUTH)
-    if source.is_panoptic or len(source.table.names) > 2 or not numbers:
-        return
-    scored = {n: name for n, name in numbers.items() if n not in search.ignored_names(TRUTH)}
-    if numbers.keys() == {0, WHITE} and scored.keys() == {0}:
-        listed = [key for key in source.table.names if key != 0]
-        foreground = source.name_of(listed[0] if listed else 1)
-        message = tr(
-            "The maps hold only 0 and 255. As 255 is ignored, only the background would be scored."
-        )
-        repair = _as_foreground(search, TRUTH, WHITE, foreground)
-        search.report(("mask-values",), message, repair, search.sample(CLOSER_LOOK) or [0])
-    elif scored.keys() in _BINARY:
-        foreground = scored[max(scored)]
-    else:
-        return
-    if search.is_pair:
-        _check_binary_predictions(search, foreground)
-
-
-def _check_binary_predictions(search: MapSearch, foreground: str) -> None:
-    numbers = _few_numbers(search, PREDICTIONS)
-    if numbers.keys() not in _BINARY or numbers[value := max(numbers)] == foreground:
-        return
-    shown = search.sample(CLOSER_LOOK)
-    # A model that finds nothing may still write 255 where the ground truth is ignored.
-    if any(_is_scored_under(search, image, numbers[value]) for image in shown):
-        message = tr(
-            "The predicted maps hold only 0 and {value}, and {value} is not read as the "
-            'foreground, class "{name}".',
-            value=value,
-            name=foreground,
-        )
-        repair = _as_foreground(search, PREDICTIONS, value, foreground)
-        search.report(("mask-values",), message, repair, shown)
-
-
-def _is_scored_under(search: MapSearch, image: int, name: str) -> bool:
-    truth, predicted = (
-        values_under(search.labels(side, image), stretched, search.images.size(image))
-        for side in (TRUTH, PREDICTIONS)
-    )
-    return bool((truth[predicted == label_of(name, search.classes)] != VOID).any())
-
-
-def _few_numbers(search: MapSearch, side: int) -> dict[int, str]:
-    """Empty, without a look at every row, if a map has more values than two and an ignored one."""
-    most_values = np.bincount(search.sides[side].objects.image).max(initial=0)
-    return search.numbers(side) if most_values <= 3 else {}
-
-
-def _as_foreground(search: MapSearch, side: int, value: int, name: str) -> ClassRepair:
-    repair = ClassRepair(side, {search.numbers(side)[value]: name}, reason="foreground")
-    return _reviving(search, msgspec.structs.replace(repair, foreground=value))
-
-
-def _reviving(search: MapSearch, repair: ClassRepair) -> ClassRepair:
-    """With the ignored values themselves in place of their stand-in names."""
-    names, ignored = dict(repair.names), search.ignored_names(repair.side)
-    revived = {value: new for value, name in ignored.items() if (new := names.pop(name, None))}
-    return msgspec.structs.replace(repair, names=names, revived=revived)
-
-
 # Maps that line up, under values that mean something else
 
 
@@ -382,19 +314,20 @@ def _find_class_mapping(search: MapSearch) -> None:
     names = {name for _, new_names in orders for pair in new_names.items() for name in pair if name}
     search.classes += sorted(names.difference(search.classes))
     in_truth, in_use = (_label_counts(search, side) > 0 for side in (TRUTH, PREDICTIONS))
-    ballot = Ballot(votes, search.classes, in_truth, in_use, SIGMAS)
+    is_guess = search.sources[PREDICTIONS].guesses_values
+    ballot = Ballot(votes, search.classes, in_truth, in_use, 1.0 if is_guess else SIGMAS)
     if not (winner := ballot.winner(orders)):
         return
     counts = ballot.are_right(winner.target).sum(), (votes.predicted == votes.truth).sum()
     repair, message = renumbered(winner, ballot, _matches(*counts, shown))
     if winner.order == ("own", -1):
         message += " " + tr("Training with a reduced zero label has this effect.")
-    repair = _reviving(search, repair)
+    repair = reviving(search, repair)
     search.report(("class-mapping",), message, repair, shown, is_offered=not winner.unsettled)
 
 
 def _label_counts(search: MapSearch, side: int) -> Ints:
-    objects = search.sides[side].objects
+    objects = search.renamed(side)
     return np.bincount(objects.label[~objects.has(Flag.DELETED)], minlength=len(search.classes))
 
 
@@ -403,7 +336,8 @@ def _orders(search: MapSearch) -> Iterator[tuple[Order, NewNames]]:
     truth = _scored(search, TRUTH, source.table.names or search.numbers(TRUTH))
     own = _scored(search, PREDICTIONS, search.sources[PREDICTIONS].table.names)
     if not source.table:  # then any number may be a class
-        own |= _scored(search, TRUTH, range(max([WHITE, *predicted, *truth]) + 2))
+        near = {key + step for key in (*predicted, *truth) for step in (-1, 0, 1) if key > WHITE}
+        own |= _scored(search, TRUTH, [*range(WHITE + 2), *sorted(near)])
     is_void = WHITE not in truth  # even where another value is the one ignored
     stays_void: NewNames = {predicted.pop(WHITE): None} if is_void and WHITE in predicted else {}
     for order, new_names in known_orders(Known(truth | own, truth, [*truth.values()]), predicted):

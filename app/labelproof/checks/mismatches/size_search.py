@@ -15,9 +15,9 @@ from labelproof.checks.mismatches.frames import (
     mask_corners,
     move_masks,
     move_points,
-    set_boxes,
     size_name,
     sizes_of,
+    stored,
 )
 from labelproof.checks.mismatches.search import Mismatch, RepairData, Search, Sets
 from labelproof.data.arrays import Bools, Floats, Ints
@@ -76,7 +76,7 @@ class MaskRepair(RepairData, frozen=True, tag="masks"):
     def apply(self, sets: Sets, objects: Objects) -> None:
         frame, misfits = self.frame(objects, sets.images)
         if self.boxes_follow:
-            set_boxes(objects, frame.to_image(corners_of(objects.xywh)))
+            objects.set_boxes(stored(frame.to_image(corners_of(objects.xywh))))
             move_points(objects, frame)
         move_masks(objects, misfits.nonzero()[0], frame, sets.images)
 
@@ -228,7 +228,7 @@ class PhotoRepair(RepairData, frozen=True, tag="photos"):
     def apply(self, sets: Sets, objects: Objects) -> None:
         headers = _Headers.of(sets.images, objects.image)
         frame = _PHOTO_FRAMES[self.frame][1](headers)
-        set_boxes(objects, frame.to_image(corners_of(objects.xywh)))
+        objects.set_boxes(stored(frame.to_image(corners_of(objects.xywh))))
         move_points(objects, frame)
         rows = (headers.are_odd & objects.has(Flag.MASKED)).nonzero()[0]
         move_masks(objects, rows, frame, sets.images)

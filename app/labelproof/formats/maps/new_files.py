@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from labelproof.data.masks import Runs, Size
 from labelproof.data.objects import Flag
-from labelproof.data.run_maps import RunMap
-from labelproof.formats.changes import Row
+from labelproof.data.run_maps import VOID, RunMap
+from labelproof.formats.changes import Key, Row
 from labelproof.formats.maps import png
-from labelproof.formats.maps.picture import COLOUR_BITS, Picture
-from labelproof.formats.maps.tables import USUAL_IGNORE, as_hex
-from labelproof.formats.source import Key
+from labelproof.formats.maps.png import COLOUR_BITS, Picture
+from labelproof.formats.maps.tables import STRAY, USUAL_IGNORE, ClassTable, as_hex
 from labelproof.formats.syntax.csv_text import row_text
 
 TABLE_NAME = "classes.csv"
@@ -53,15 +54,37 @@ def panoptic_map(owners: RunMap, segments: list[Record]) -> tuple[list[Record], 
     return visible, id_png(ids)
 
 
-def semantic_map(owners: RunMap, values: list[int], colours: dict[int, int]) -> bytes:
+def semantic_map(
+    owners: RunMap, values: list[int], colours: dict[int, int], void: int = USUAL_IGNORE
+) -> bytes:
     """A palette PNG, or a 16-bit one if `colours`, which has every class's value, calls for it."""
-    labels = owners.with_values(np.array([*values, USUAL_IGNORE])[owners.values])
-    if max(colours, default=0) > USUAL_IGNORE:
+    labels = owners.with_values(np.array([*values, void])[owners.values])
+    if max([void, *colours]) > USUAL_IGNORE:
         return png.encode(Picture.of(labels, 16))
     palette = [colours.get(value, 0) for value in range(256)]
     return png.encode(Picture.of(labels, 8, palette))
 
 
 def class_table(value_of: dict[str, int], colours: dict[int, int]) -> bytes:
-    rows = [[str(value), name, as_hex(colours[value])] for name, value in value_of.items()]
-    return "".join(row_text(row) + "\n" for row in [["id", "name", "colour"], *rows]).encode()
+    names: dict[Key, str] = {value: name for name, value in value_of.items()}
+    return table_file(ClassTable(names, dict[Key, int](colours.items())))
+
+
+def table_file(table: ClassTable) -> bytes:
+    """As CSV, with a column of kinds only if values are ignored."""
+    names = {key: name for key, name in table.names.items() if int(key) < STRAY}
+    rows = [["id", "name", "colour", "kind"]]
+    for key in sorted({*names, *table.ignored}, key=int):
+        colour = as_hex(table.colours[key]) if key in table.colours else ""
+        rows.append([str(key), names.get(key, "void"), colour, "ignored" * (key in table.ignored)])
+    return "".join(row_text(row[: 4 if table.ignored else 3]) + "\n" for row in rows).encode()
+
+
+def stacked(masks: list[Runs], layers: list[int], size: Size) -> NDArray[np.int32]:
+    """`owners`, by row and column. The higher layer is seen, and in one layer the smaller mask."""
+    owners = np.full(size[::-1], VOID, np.int32)
+    for position in sorted(range(len(masks)), key=lambda at: (layers[at], -masks[at].area)):
+        patch, left, top = masks[position].patch()
+        window = owners[top : top + patch.shape[0], left : left + patch.shape[1]]
+        window[patch[: window.shape[0], : window.shape[1]]] = position
+    return owners

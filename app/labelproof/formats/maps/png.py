@@ -1,18 +1,27 @@
-"""PNG, chunk by chunk: samples are never rescaled, and saving keeps every other chunk."""
+"""A map's pixels as image files store them, and PNG chunk by chunk.
+
+Samples are never rescaled, and saving keeps every other chunk.
+"""
 
 import io
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.formats.maps.limits import DAMAGED, Unreadable, check_size
-from labelproof.formats.maps.picture import COLOUR_BITS, Picture, palette_bytes, palette_from
+from labelproof.data.run_maps import RunMap
+from labelproof.data.words import tr
+from labelproof.formats.maps.repainting import Repainted
+from labelproof.formats.maps.scans import Unreadable, check_size, damaged
+from labelproof.formats.maps.tables import packed
 from labelproof.formats.photos import opened_picture
+
+COLOUR_BITS = 24
+
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER_BYTES = 29
@@ -34,6 +43,57 @@ _PASSES = (
 )
 
 
+class Picture(NamedTuple):
+    pixels: NDArray[Any]
+    """By row, column and channel: an index, a grey level or three colours, then perhaps alpha."""
+    bits: int
+    """Of a pixel's value, which leaves out alpha."""
+    palette: Sequence[int] = ()
+    """Packed colours, if the pixels are indices."""
+
+    @staticmethod
+    def of(runs: RunMap, bits: int, palette: Sequence[int] = ()) -> "Picture":
+        """With 8 or 16 bits, or in colour."""
+        if bits == COLOUR_BITS:
+            return Picture(_channels(runs.dense(np.uint32).T), bits)
+        return Picture(runs.dense(np.uint8 if bits == 8 else np.uint16).T[..., None], bits, palette)
+
+    @property
+    def is_colour(self) -> bool:
+        return self.bits == COLOUR_BITS
+
+    def runs(self) -> RunMap:
+        runs = RunMap.of(self.pixels)
+        has_alpha = self.pixels.shape[2] in (2, 4)
+        return runs.with_values(runs.values & (2**self.bits - 1)) if has_alpha else runs
+
+    def repainted(self, change: Repainted) -> "Picture":
+        """With the changed pixels set, and their alpha kept."""
+        where, values = change.pixels(
+            0, 2**self.bits - 1, tr("a map of {bits} bits", bits=self.bits)
+        )
+        samples = _channels(values) if self.is_colour else values[:, None]
+        pixels = self.pixels.copy()
+        pixels[..., : samples.shape[1]][where] = samples
+        return self._replace(pixels=pixels)
+
+
+def palette_from(triples: bytes) -> list[int]:
+    return list(map(packed, triples[::3], triples[1::3], triples[2::3]))
+
+
+def palette_bytes(picture: Picture) -> bytes:
+    """The palette, lengthened with greys if an index lies beyond it."""
+    extra = range(len(picture.palette), int(picture.pixels.max()) + 1)
+    colours = [*picture.palette, *(packed(level, level, level) for level in extra)]
+    return b"".join(colour.to_bytes(3, "little") for colour in colours)
+
+
+def _channels(colours: NDArray[Any]) -> NDArray[np.uint8]:
+    """Red, green and blue along a new last axis."""
+    return np.ascontiguousarray(colours, "<u4")[..., None].view(np.uint8)[..., :3]
+
+
 class Header(NamedTuple):
     width: int
     height: int
@@ -44,16 +104,13 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, data: bytes) -> "Header":
         if len(data) < HEADER_BYTES or data[12:16] != b"IHDR":
-            raise Unreadable(DAMAGED)
+            raise damaged()
         header = cls(*_IHDR.unpack_from(data, 16))
         check_size(header.width, header.height)
         if (header.kind, header.depth) not in _CHANNELS:
             several = header.depth == 16 and header.kind in (GREY_ALPHA, RGB, RGBA)
-            raise Unreadable(
-                "A map has several channels of 16 bits, where one is expected"
-                if several
-                else DAMAGED
-            )
+            deep = Unreadable(tr("A map has several channels of 16 bits, where one is expected"))
+            raise deep if several else damaged()
         return header
 
     @property
@@ -78,7 +135,7 @@ def decode(data: bytes) -> Picture:
     except MemoryError:
         raise
     except Exception as error:  # kornia-rs raises nothing more specific
-        raise Unreadable(DAMAGED) from error
+        raise damaged() from error
     palette = palette_from(dict(chunks).get(b"PLTE", b"")) if header.kind == INDEXED else []
     return Picture(pixels, COLOUR_BITS if header.kind in (RGB, RGBA) else header.depth, palette)
 

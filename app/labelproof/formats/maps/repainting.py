@@ -10,9 +10,9 @@ from labelproof.data.arrays import Ints, ranges
 from labelproof.data.label_maps import Segment, composed, positions
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count
 from labelproof.formats.changes import Changes, Row
-from labelproof.formats.maps.limits import CannotHold, Unreadable
+from labelproof.formats.maps.scans import CannotHold, Unreadable
 
 
 class RowChange(NamedTuple):
@@ -50,7 +50,9 @@ class Repainted(NamedTuple):
     def pixels(self, lowest: int, highest: int, holder: str) -> tuple[tuple[Ints, Ints], Ints]:
         """The rows and columns of the pixels that change, and their values, which must fit."""
         if len(misfits := self.values[(self.values < lowest) | (self.values > highest)]):
-            raise CannotHold(f"The value {misfits[0]} does not fit in {holder}")
+            raise CannotHold(
+                tr("The value {value} does not fit in {holder}", value=misfits[0], holder=holder)
+            )
         lengths = self.before.lengths[self.runs]
         places = ranges(self.before.starts[self.runs], lengths)
         columns, rows = np.divmod(places, self.before.size[1])
@@ -75,7 +77,7 @@ class EditedMap(NamedTuple):
         old = self.decode()
         masks = [row.after.mask for row in self.live]
         if any(getattr(mask, "size", old.size) != old.size for mask in masks):
-            raise CannotHold("A map is not the size of its image, and so cannot be edited")
+            raise CannotHold(tr("A map is not the size of its image, and so cannot be edited"))
         old, owners = old.aligned(composed(masks, old.size))
         new = np.array([own[0] for own in values] + [VOID])[owners.values]
         for position, own in enumerate(values):
@@ -89,7 +91,7 @@ class EditedMap(NamedTuple):
         new[is_void & was_void] = old.values[is_void & was_void]
         if (erased := is_void & ~was_void).any():
             if void is None:
-                raise CannotHold("There is no ignore value to give to erased pixels")
+                raise CannotHold(tr("There is no ignore value to give to erased pixels"))
             new[erased] = void
         changed = np.flatnonzero(new != old.values)
         return Repainted(old, changed, new[changed])
@@ -118,7 +120,13 @@ class Refusals:
 
     def sentences(self, names: list[str]) -> list[str]:
         return [
-            f"{reason} ({counted(len(images), 'image')}, first {names[images[0]]})."
+            tr_count(
+                "{reason} ({count:,} image, first {first}).",
+                "{reason} ({count:,} images, first {first}).",
+                len(images),
+                reason=reason,
+                first=names[images[0]],
+            )
             for reason, images in self._images.items()
         ]
 

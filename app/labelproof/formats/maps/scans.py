@@ -3,26 +3,57 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
 from labelproof.data.run_maps import Patches, RunMap, Shared
+from labelproof.data.words import tr
 from labelproof.formats import files
-from labelproof.formats.maps.limits import MAX_RUNS, Unreadable
+from labelproof.formats.photos import MAX_PIXELS
 
-Decoder = Callable[[bytes], RunMap]
+MAX_RUNS = 50_000_000
+MAX_SCORES = 1_000_000_000
+MAX_VALUE = 2**24 - 1
+MAX_CLASSES_IN_MAP = 2_000
+MAX_SEGMENTS_IN_MAP = 100_000
+MAX_CLASSES = 10_000
+
+Decoder = Callable[[Any], RunMap]
+"""From a map's content to its values. It may raise `Unreadable`."""
+
+
+class Unreadable(Exception):
+    """One map cannot be read. The message is a sentence without its full stop."""
+
+
+class HoldsFractions(Unreadable):
+    """What is not labels at all, rather than one damaged map."""
+
+
+class CannotHold(Exception):
+    """One map cannot hold its edits. The message is a sentence without its full stop."""
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < 1 or width * height > MAX_PIXELS:
+        raise Unreadable(
+            tr("A map is empty, or has more than the limit of {most:,} pixels", most=MAX_PIXELS)
+        )
+
+
+def damaged() -> Unreadable:
+    return Unreadable(tr("A map is damaged, or is not a picture"))
 
 
 class Scanned(NamedTuple):
     """What a map holds, without its pixels."""
 
     image: int
-    problem: str | None = None
-    """Why the map could not be read."""
+    problem: Unreadable | None = None
     checksum: int = 0
     size: Size = (0, 0)
     areas: dict[int, int] = {}  # noqa: RUF012
@@ -34,8 +65,8 @@ class StoredMap(NamedTuple):
     """One set's map of one of the project's images."""
 
     image: int
-    content: Path | bytes | None
-    """Its file, or what that held before a save. None if the set has no map for the image."""
+    content: Any
+    """A file to read, or else what `decode` takes. None if the set has no map for the image."""
     decode: Decoder
     most_values: int
 
@@ -45,19 +76,28 @@ class StoredMap(NamedTuple):
             return None, Scanned(self.image)
         try:
             data = files.read_bytes(data, files.MAX_FILE_BYTES) if isinstance(data, Path) else data
-            runs = self.decode(data)
-            if len(runs.starts) > MAX_RUNS:
-                raise Unreadable(f"A map changes value more than the limit of {MAX_RUNS:,} times")
-            values, runs = runs.numbered()
-            if len(values) > self.most_values:
-                raise Unreadable(f"A map has more than the limit of {self.most_values:,} values")
+            values, runs = self._numbered(self.decode(data))
         except Unreadable as error:
-            return None, Scanned(self.image, str(error))
+            return None, Scanned(self.image, type(error)(str(error)))  # without its frames
         except InputError:
-            return None, Scanned(self.image, "A map is missing, or its file cannot be opened")
+            problem = Unreadable(tr("A map is missing, or its file cannot be opened"))
+            return None, Scanned(self.image, problem)
         areas, bounds = runs.extents(len(values))
         by_value = dict(zip(values.tolist(), areas.tolist(), strict=True))
-        return runs, Scanned(self.image, None, zlib.crc32(data), runs.size, by_value, bounds)
+        checksum = zlib.crc32(data) if isinstance(data, bytes) else 0
+        return runs, Scanned(self.image, None, checksum, runs.size, by_value, bounds)
+
+    def _numbered(self, runs: RunMap) -> tuple[Ints, RunMap]:
+        if len(runs.starts) > MAX_RUNS:
+            raise Unreadable(
+                tr("A map changes value more than the limit of {most:,} times", most=MAX_RUNS)
+            )
+        values, runs = runs.numbered()
+        if len(values) > self.most_values:
+            raise Unreadable(
+                tr("A map has more than the limit of {most:,} values", most=self.most_values)
+            )
+        return values, runs
 
 
 class ImageScan(NamedTuple):

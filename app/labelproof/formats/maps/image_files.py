@@ -10,14 +10,16 @@ import numpy as np
 
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats.maps import png
-from labelproof.formats.maps.arrays import whole_numbers
-from labelproof.formats.maps.limits import DAMAGED, CannotHold, Unreadable, check_size
-from labelproof.formats.maps.picture import COLOUR_BITS, Picture, palette_bytes, palette_from
+from labelproof.formats.maps.numpy_arrays import whole_numbers
+from labelproof.formats.maps.png import COLOUR_BITS, Picture, palette_bytes, palette_from
+from labelproof.formats.maps.scans import CannotHold, Unreadable, check_size
 from labelproof.formats.photos import opened_picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
 
 _BITS = {"1": 1, "L": 8, "P": 8, "LA": 8, "I;16": 16, "I;16B": 16, "I": 32, "F": 32}
 _BITS |= {"RGB": COLOUR_BITS, "RGBA": COLOUR_BITS}
@@ -40,7 +42,9 @@ def decode(data: bytes) -> Picture:
         return png.decode(data)
     with _opened(io.BytesIO(data)) as image:
         if image.mode not in _BITS:
-            raise Unreadable(f"A map is a picture of the mode {image.mode}, which holds no labels")
+            raise Unreadable(
+                tr("A map is a picture of the mode {mode}, which holds no labels", mode=image.mode)
+            )
         depth, pixels = _depth(image, data), np.atleast_3d(np.asarray(image))
         if image.mode == "1":
             pixels = pixels.astype(np.uint8)
@@ -58,11 +62,11 @@ def encode_like(original: bytes, picture: Picture) -> bytes:
     with _opened(io.BytesIO(original)) as image:
         kind, depth = image.format, _depth(image, original)
         if kind not in ("BMP", "TIFF") or getattr(image, "is_animated", False):
-            raise CannotHold(f"This kind of {kind} file cannot be rewritten without damage")
+            raise _not_rewritable(kind)
         data = _written(image, picture)
     with _opened(io.BytesIO(data)) as image:
         if _depth(image, data) != depth or not np.array_equal(decode(data).pixels, picture.pixels):
-            raise CannotHold(f"This kind of {kind} file cannot be rewritten without damage")
+            raise _not_rewritable(kind)
     return data
 
 
@@ -83,8 +87,12 @@ def _written(like: "Image", picture: Picture) -> bytes:
     try:
         image.save(file, like.format, **options)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise CannotHold(f"This kind of {like.format} file cannot be written") from error
+        raise _not_rewritable(like.format) from error
     return file.getvalue()
+
+
+def _not_rewritable(kind: str | None) -> CannotHold:
+    return CannotHold(tr("This kind of {kind} file cannot be rewritten without damage", kind=kind))
 
 
 def _depth(image: "Image", data: bytes) -> int:
@@ -100,4 +108,4 @@ def _opened(file: Path | io.BytesIO) -> Iterator["Image"]:
             check_size(*image.size)
             yield image
     except (InputError, TypeError) as error:
-        raise Unreadable(f"{DAMAGED}, or is too large") from error
+        raise Unreadable(tr("A map is damaged, or is not a picture, or is too large")) from error
