@@ -76,7 +76,7 @@ def test_channels_are_the_scored_classes_in_order(truth):
     ("array", "reason"),
     [
         (np.array([[{}, {}]], object), "never loaded"),
-        (LABELS / 2, "fractions"),
+        (LABELS * 1.5, "fractions"),
         (np.full((3, 4, 5), np.nan), "NaN"),
         (np.full((4, 5), np.inf), "limit"),
         (np.arange(2500).reshape(50, 50), "limit"),
@@ -85,6 +85,7 @@ def test_channels_are_the_scored_classes_in_order(truth):
 )
 def test_what_is_no_map_is_a_finding(array, reason, truth):
     np.save(truth.parent / "out/a.npy", array)
-    [finding] = Opened(truth, truth.parent / "out").findings()
-    assert finding.code == "invalid-record"
-    assert reason in finding.message
+    invalid, blocking = Opened(truth, truth.parent / "out").findings()
+    assert (invalid.code, blocking.blocking) == ("invalid-record", True)
+    assert reason in invalid.message
+    assert reason in blocking.message

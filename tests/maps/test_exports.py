@@ -5,8 +5,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 import labelproof
-from labelproof.data.masks import rectangle
-from labelproof.data.objects import Flag
+from labelproof.data.objects import Flag, outline_of
 from labelproof.formats import EXPORTS, Input, draft, load
 from tests.formats.test_export import OBJECT_EXPORTS, exported
 from tests.formats.test_round_trip import CASES, edited
@@ -25,7 +24,7 @@ def pixels_of(mask, size):
 def painted(objects, image, size):
     """Each pixel's row, or -1, with smaller objects on top."""
     rows = np.flatnonzero((objects.image == image) & ~objects.has(Flag.DELETED))
-    masks = {r: pixels_of(objects.mask[r] or rectangle(objects.xywh[r]), size) for r in rows}
+    masks = {r: pixels_of(outline_of(objects, r), size) for r in rows}
     owners = np.full(size[::-1], -1)
     for row in sorted(masks, key=lambda row: -masks[row].sum()):
         owners[masks[row]] = row

@@ -18,7 +18,7 @@ from labelproof.data.words import tr, tr_later
 from labelproof.formats import files
 from labelproof.formats.changes import Key
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.entries import image_entry
+from labelproof.formats.coco.schema import image_entry
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input
 from labelproof.formats.maps import image_files, panoptic_json
@@ -44,7 +44,6 @@ from labelproof.formats.writing import (
     replace_file,
     write_atomically,
 )
-from labelproof.metrics.maps.pixels import by_id
 
 _FAULTS: dict[str, tuple[str, Severity, str]] = {
     "no pixels": (
@@ -247,7 +246,7 @@ class PanopticSource(MapSource):
 
     def _by_id(self, section: str, kind: type, field: str = "id") -> dict[Key, tuple[int, Any]]:
         try:
-            return by_id(self, self.document, section, kind, field)
+            return schema.by_id(self, self.document, section, kind, field)
         except msgspec.ValidationError as error:
             raise InputError(
                 tr('{path}: "{section}" is not a list.', path=self.path, section=section)

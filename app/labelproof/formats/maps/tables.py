@@ -191,13 +191,14 @@ def read_table(path: Path, encoding: str | None = None) -> ClassTable:
 def with_names(path: Path, data: bytes, new: Mapping[Key, str], encoding: str | None) -> bytes:
     """A table's file with other names. Whatever its layout, only they change."""
     text = files.decode(data, path, encoding=encoding)
-    for value, name in new.items():
+    stand_ins = [(value, f"renamed_class_{value}") for value in new]  # so that names can swap
+    for value, name in [*stand_ins, *new.items()]:
         table = _table_in(text, path)
         old, wanted = table.names.get(value), replace(table, names=table.names | {value: name})
         attempts = _respellings(text, old, name) if old else ()
-        if not (text := next((new for new in attempts if _reads_as(new, path, wanted)), "")):
+        if not (text := next((each for each in attempts if _reads_as(each, path, wanted)), "")):
             message = 'The class table {path} has no place for the name "{name}"'
-            raise CannotHold(tr(message, path=path.name, name=name))
+            raise CannotHold(tr(message, path=path.name, name=new[value]))
     return files.encode_like(data, text, encoding=encoding)
 
 
