@@ -110,6 +110,13 @@ def test_the_named_folder_wins_over_its_subfolders(tmp_path):
     assert summarise(Input(tmp_path / "set")).line == project.summary.line
 
 
+def test_labels_and_predictions_in_one_folder_are_not_one_set(tmp_path):
+    write(tmp_path / "truth/a.txt", "0 .5 .5 .2 .2")
+    write(tmp_path / "model/a.txt", "0 .5 .5 .2 .2 .9")
+    with pytest.raises(InputError, match="labels, in truth, and predictions, in model"):
+        opened(tmp_path)
+
+
 def test_maps_win_over_an_export_below_them(tmp_path):
     project = opened(write(tmp_path / "gt.json", dataset([annotation()])))
     side = project.sides[0]

@@ -2,7 +2,6 @@
 
 from labelproof.formats.format import Input, Recognised
 from labelproof.formats.loading import load, summarise
-from labelproof.formats.maps import MapSource
 from labelproof.formats.photos import read_photo
 from labelproof.formats.project import Project, Side
 from labelproof.formats.recognition import read, recognise
@@ -15,7 +14,6 @@ __all__ = [
     "FORMATS",
     "FORMAT_NAMES",
     "Input",
-    "MapSource",
     "Project",
     "Recognised",
     "Side",

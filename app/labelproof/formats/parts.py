@@ -24,7 +24,7 @@ _Value = TypeVar("_Value")
 _TRAITS = (
     *("holds_masks", "labels_images", "is_map", "normalised", "lists_every_image", "classless"),
     *("numbers_classes_by", "states_areas", "encoding", "unpacked", "class_file", "files"),
-    *("splits", "chosen_splits", "opened_folder", "listing", "description"),
+    *("splits", "chosen_splits", "opened_folder", "listing", "description", "tells_stuff"),
 )
 
 

@@ -8,7 +8,8 @@ from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
-from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.objects import Flag
+from labelproof.data.problems import AmbiguousFormat, AmbiguousInput, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr, tr_count
 from labelproof.formats import files, splits
@@ -94,29 +95,77 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
         source.follow(truth)
         return source
     listing = _listing(given.path, progress)
-    names = [given.format] if given.format else list(_preferred(given.path, listing))
-    if not names:
-        raise _unrecognised(given.path, listing)
-    if len(names) > 1:
-        raise UnclearLayout(tr("it holds annotations in several formats"), names)
-    own = listing if truth else _without_old_sets(given.path, listing, names[0])
+    name = given.format or _sole_format(given.path, listing, is_truth=truth is None)
+    own = listing if truth else _without_old_sets(given.path, listing, name)
     try:
-        source = FORMATS[names[0]].load().read(given, own, progress)
+        source = FORMATS[name].load().read(given, own, progress)
         source.follow(truth)
     except SeveralFiles as several:
-        chosen = _file_per_split(given, several, "predictions" if truth else "ground_truth")
-        wanted = [split for split in chosen if split in (given.splits or ())] or chosen
-        inputs = {split: replace(given, path=chosen[split], splits=None) for split in wanted}
-        parts = {split: _read(part, progress, truth) for split, part in inputs.items()}
-        first, *others = parts.values()
-        if first.is_map and others:
-            raise
-        source = first if first.is_map else Joined(given.path, parts)
-        source.splits = list(chosen)
-        if first.is_map:
-            source.images = [entry._replace(split=next(iter(parts))) for entry in source.images]
+        by_split = _file_per_split(given, several, "predictions" if truth else "ground_truth")
+        source = _read_by_split(given, by_split, progress, truth)
+    if truth is None and listing:
+        _refuse_labels_with_predictions(source)
     source.opened_folder, source.listing = given.path, listing
     return source
+
+
+def _sole_format(path: Path, listing: list[str], is_truth: bool) -> str:
+    fitting = _preferred(path, listing)
+    labels = [name for name, guess in fitting.items() if guess.role == "ground_truth"]
+    names = (labels if is_truth else []) or list(fitting)
+    if len(names) > 1:
+        raise UnclearLayout(tr("it holds annotations in several formats"), names)
+    xml = [name for name in listing if name.endswith(".xml")]  # whose pictures may pass for maps
+    if not names or (FORMATS[names[0]].last_resort and xml and any(_known_layouts(path, xml))):
+        raise _unrecognised(path, listing)
+    return names[0]
+
+
+def _read_by_split(
+    given: Input, by_split: dict[str, Path], progress: Progress, truth: Source | None
+) -> Source:
+    parts: dict[str, Source] = {}
+    for split in [split for split in by_split if split in (given.splits or ())] or by_split:
+        if any(part.is_map for part in parts.values()):
+            message = tr(
+                "{path} has label maps for several splits: {splits}. Choose one with --split.",
+                path=given.path,
+                splits=", ".join(by_split),
+            )
+            raise AmbiguousInput(message, {name: {"split": name} for name in by_split})
+        parts[split] = _read(replace(given, path=by_split[split], splits=None), progress, truth)
+    if (source := parts[split]).is_map:
+        source.images = [entry._replace(split=split) for entry in source.images]
+    else:
+        source = Joined(given.path, parts)
+    source.splits = list(by_split)
+    return source
+
+
+def _refuse_labels_with_predictions(source: Source) -> None:
+    """Two subfolders of one format would otherwise be read as one set."""
+    objects = source.as_written
+    scored = objects.has(Flag.SCORED)
+    if scored.all() or not scored.any():
+        return
+    labels, predictions = (
+        {file.parent for at in set(images.tolist()) if (file := source.images[at].file)}
+        for images in (objects.image[~scored], objects.image[scored])
+    )
+    if labels and labels.isdisjoint(predictions) and source.path not in labels:
+        stems = [
+            {entry.file.stem for entry in source.images if entry.file and entry.file.parent in own}
+            for own in (labels, predictions)
+        ]
+        if stems[0] & stems[1]:
+            message = tr(
+                "{path} holds both labels, in {labels}, and predictions, in {predictions}. "
+                "Name each of those folders.",
+                path=source.path,
+                labels=min(labels).name,
+                predictions=min(predictions).name,
+            )
+            raise InputError(message)
 
 
 def _file_per_split(given: Input, several: SeveralFiles, role: str) -> dict[str, Path]:
@@ -243,6 +292,8 @@ def _unrecognised(path: Path, listing: list[str]) -> InputError:
             layout=layout,
         )
         return InputError(message)
+    if listing and all(map(is_photo, listing)):
+        return InputError(tr("{path} holds no annotations, only photos.", path=path))
     sought = ", ".join(name for name, entry in FORMATS.items() if entry.load().recognise)
     message = tr(
         "{path} holds no annotations in a format that can be read. Tried: {formats}.",

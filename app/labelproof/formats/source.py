@@ -22,7 +22,7 @@ from labelproof.formats.capacity import object_count
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.changes import Key as Key
 from labelproof.formats.faults import Faults, Place
-from labelproof.formats.fields import Fields, as_columns, attributes_in_use, describes, scalars
+from labelproof.formats.fields import Fields, as_columns, attributes_in_use, scalars
 from labelproof.formats.files import tracked
 from labelproof.formats.names import comparable, stem_of
 from labelproof.formats.writing import FileSet
@@ -117,6 +117,8 @@ class Source:
     """Whether its files name no class, so that all its objects are of one."""
     encoding: str | None = None
     """Of its text, as the user named it."""
+    tells_stuff = True
+    """False if its files do not say which classes are things, and which are stuff."""
     states_areas = False
     """Whether records give areas of their own, which OKS is scaled by."""
     unpacked: Path | None = None
@@ -259,12 +261,8 @@ class Source:
         return []
 
     def object_fields(self) -> dict[str, list[str | None]]:
-        """Attributes and extra scalar fields, with an entry per object as first read."""
+        """Extra scalar fields, such as who made it, with an entry per object as first read."""
         return self._object_fields
-
-    def attributes(self) -> dict[str, list[str | None]]:
-        """Those of `object_fields` that describe the object, rather than its record."""
-        return {name: column for name, column in self.object_fields().items() if describes(name)}
 
     def image_fields(self) -> dict[str, list[object]]:
         """Extra fields, with an entry per image of the project."""

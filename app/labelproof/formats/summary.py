@@ -12,7 +12,6 @@ from labelproof.data.words import tr, tr_count
 from labelproof.formats.names import readable
 from labelproof.formats.source import Source
 from labelproof.formats.splits import offered_by, split_of_file
-from labelproof.formats.table import FORMATS
 
 _MOST_NAMED = 3
 _MOST_LISTED = 100
@@ -28,6 +27,7 @@ class Opened(Struct, frozen=True):
     name: str
     format: str
     description: str
+    """Short: for most sets, the name of the format."""
     images: int
     splits: list[str]
     splits_offered: list[str]
@@ -46,7 +46,7 @@ class Opened(Struct, frozen=True):
         return cls(
             readable(source.path.absolute().name),
             source.format,
-            source.description or FORMATS[source.format].load().description,
+            source.description or source.format,
             images,
             [name for name in offered if chosen is None or name in chosen],
             offered,

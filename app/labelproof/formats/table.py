@@ -67,12 +67,15 @@ FORMATS = {
     "dota": Entry("records.dota:DOTA", "records.dota:EXPORT", "txt"),
     "kitti": Entry("records.kitti:KITTI", "records.kitti:EXPORT", "txt"),
     "coco-panoptic": Entry(
-        "maps.panoptic:COCO_PANOPTIC", "maps.export:PANOPTIC_EXPORT", "json", last_resort=True
+        "maps.coco_panoptic:COCO_PANOPTIC",
+        "maps.map_export:PANOPTIC_EXPORT",
+        "json",
+        last_resort=True,
     ),
     "cityscapes-instances": Entry("maps.cityscapes:CITYSCAPES_INSTANCES", last_resort=True),
-    "maps": Entry("maps.semantic:MAPS", "maps.export:SEMANTIC_EXPORT", last_resort=True),
-    "scores-first": Entry("maps.semantic:SCORES_FIRST", last_resort=True),
-    "scores-last": Entry("maps.semantic:SCORES_LAST", last_resort=True),
+    "maps": Entry("maps.semantic_maps:MAPS", "maps.map_export:SEMANTIC_EXPORT", last_resort=True),
+    "scores-first": Entry("maps.semantic_maps:SCORES_FIRST", last_resort=True),
+    "scores-last": Entry("maps.semantic_maps:SCORES_LAST", last_resort=True),
 }
 FORMAT_NAMES = tuple(FORMATS)
 

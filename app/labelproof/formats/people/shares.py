@@ -71,10 +71,6 @@ class Share(Part):
     def fields_of_image(self, own_image: int) -> Fields:
         return self._shown(self.model.fields_of_image(own_image))
 
-    def attributes(self) -> dict[str, list[str | None]]:
-        found = super().attributes()
-        return {name: column for name, column in found.items() if name not in self._hidden}
-
     def cannot_place(self, row: Row) -> Iterator[str]:
         if row.image not in self.own_images:
             yield tr("The file does not give the image to {author}", author=self.author)
