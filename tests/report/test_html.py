@@ -72,7 +72,7 @@ def test_repairs_tuning_and_a_meaningless_score_are_disclosed(tmp_path, report):
     as_is = report(labelproof.open(*paths, as_is=True), "r.html", max_errors=0)
     assert "may be meaningless" in words(as_is)
     review = labelproof.open(*paths, fix=True)
-    review.repairs.tuning.append("NMS at IoU 0.6")
+    review.repairs.tuning.append(0.6)
     page = report(review, "r.html")
     assert "may be meaningless" not in words(page)
     settings = words(page.get_element_by_id("settings"))

@@ -89,7 +89,7 @@ def test_a_painted_polygon_stays_one_until_it_gets_a_hole(tmp_path):
         [10, 10, 60, 40],
         True,
     )
-    review.paint(cat, review.area_at(review.ground_truth, 0, 25, 25, cat))
+    review.paint(cat, review.editor.area_at(review.ground_truth, 0, 25, 25, cat))
     assert (cat.mask.sum(), len(cat.polygons)) == (2000, 1)
 
 

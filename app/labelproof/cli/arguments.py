@@ -16,6 +16,11 @@ from labelproof.review.store import places
 from labelproof.tasks import TASKS
 
 
+def value(text: str) -> int:
+    """Of a label map. No pixel has -1."""
+    return -1 if text == "none" else int(text)
+
+
 def _numbers(text: str) -> list[float]:
     try:
         return [float(number) for number in text.strip("[]()").split(",")]
@@ -34,15 +39,15 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "iou": {"type": float, "help": "overlap that a match needs (default: 0.5)"},
     "conf": {"type": float, "help": "confidence from which predictions count (default: 0.25)"},
     "ignore": {
-        "type": int,
+        "type": value,
         "action": "append",
         "metavar": "VALUE",
-        "help": "unscored in label maps (default: 255); may be repeated",
+        "help": "unscored in label maps (default: 255), or none; may be repeated",
     },
     "split": {
         "action": "append",
         "metavar": "NAME",
-        "help": "a part of the dataset; may be repeated",
+        "help": "a part of the dataset, all, or predicted; may be repeated",
     },
     "encoding": {"metavar": "NAME", "help": "of text files that are not Unicode, such as gbk"},
     "sigmas": {"type": _numbers, "metavar": "A,B,...", "help": "of the keypoints, for OKS"},

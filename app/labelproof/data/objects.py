@@ -184,6 +184,8 @@ class Annotations:
     """Whether its files give each object's area."""
     labels_images: bool = False
     """Whether each object is a class of its whole image."""
+    tells_stuff: bool = True
+    """False for panoptic files that do not say which classes are things."""
     class_scores: ClassScores | None = None
     absent: int = Flag.DELETED
     """Flags of rows that are treated as not there."""

@@ -131,12 +131,13 @@ def _annotations(side: Side, image_count: int) -> Annotations:
     return Annotations(
         side.objects,
         image_count,
-        source.is_map,
-        source.has_instances,
-        source.cite,
-        source.states_areas,
-        source.labels_images,
-        getattr(source, "class_scores", lambda: None)(),
+        is_map=source.is_map,
+        has_instances=source.has_instances,
+        cite=source.cite,
+        states_areas=source.states_areas,
+        labels_images=source.labels_images,
+        tells_stuff=getattr(source, "tells_stuff", True),
+        class_scores=getattr(source, "class_scores", lambda: None)(),
     )
 
 

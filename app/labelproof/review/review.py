@@ -1,8 +1,7 @@
 """One open review. The window, the command line and the Python API are all views of it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
-from weakref import WeakSet
+from typing import TYPE_CHECKING
 
 from labelproof.data.problems import Finding
 from labelproof.metrics.comparison import Comparison, Figures
@@ -33,7 +32,6 @@ class Review:
     It only gathers its parts under one name. None of them knows of it.
     """
 
-    alive: ClassVar[WeakSet["Review"]] = WeakSet()
     origin: Origin
 
     def __init__(self, workspace: Workspace) -> None:
@@ -69,19 +67,7 @@ class Review:
 
         self.save, self.save_as, self.losses = saver.save, saver.save_as, saver.losses
         self.discard_edits = saver.discard_edits
-
-        # To go
-        self.alive.add(self)
-        self.people, self.set_names = dataset.project.people, dataset.names
-        self.scanner, self.absorb = dataset.scanner, dataset.absorb
-        self.image_index, self.label_number = dataset.image_index, dataset.label_number
-        self.area_at, self.class_at = editor.area_at, editor.class_at
-        self.draft, self.save_draft = saver.draft, saver.save_draft
         self.refuse_to_overwrite = saver.refuse_to_overwrite
-        self.sides = [owner.read for owner in self.pair]
-        self.parts: list[object] = []
-        for owner in self.sets:
-            owner.review = self
 
     def copy(self) -> "Review":
         """The sets as they are now, to try something on. It is not meant to be saved."""

@@ -41,7 +41,7 @@ def object_sets(dataset: Dataset, history: History, scoring: Scoring) -> list["O
 class ObjectSet:
     """The ground truth, one model's predictions, or one annotator's labels."""
 
-    review: Any
+    review: Any = None
 
     def __init__(self, number: int, shared: "_Shared") -> None:
         self._shared, shared.sets[number] = shared, self
