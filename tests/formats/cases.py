@@ -42,6 +42,10 @@ def labelme(folder):
         shape("circle", [[50, 50], [53, 54]], "dog", group_id=1),
         shape("polygon", [[70, 70], [80, 70], [80, 90]], group_id=1),
         shape("polygon", [[1, 2], [3, float("nan")], [4, 5]]),
+        shape("oriented_rectangle", [[50, 10], [80, 50], [72, 56], [42, 16]]),
+        shape("rectangle", [[100, 10], [140, 90]], "dog", group_id=2),
+        shape("point", [[110, 20]], "nose", group_id=2),
+        shape("point", [[130, 80.5]], "tail", group_id=2, flags={"occluded": True}),
         shape("mask", [[20.4, 30], [23.4, 32]], mask=base64.b64encode(png.getvalue()).decode()),
     )
     write(folder / "gt/a.json", json.dumps(content, indent=2).replace("\n", "\r\n"))
@@ -56,19 +60,33 @@ def labelme_predictions(folder):
 
 CVAT = """<?xml version="1.0" encoding="utf-8"?>
 <annotations>
-  <meta><task><labels><label><name>dog</name></label><label><name>cat</name></label></labels>
-  </task></meta>
-  <image id="0" name="a.jpg" width="200" height="100" subset="val">
+  <meta><task><labels>
+    <label><name>dog</name><svg>&lt;line data-node-from="8" data-node-to="7"/&gt;
+      &lt;circle data-node-id="7" data-label-name="tail"/&gt;
+      &lt;circle data-node-id="8" data-label-name="paw"/&gt;</svg></label>
+    <label><name>nose</name><parent>dog</parent></label>
+    <label><name>tail</name><parent>dog</parent></label>
+    <label><name>paw</name><parent>dog</parent></label>
+    <label><name>cat</name><attributes><attribute><name>age</name><input_type>radio</input_type>
+      <default_value>2</default_value><values>1
+2</values></attribute></attributes></label>
+  </labels></task></meta>
+  <image id="0" name="a.jpg" width="200" height="100">
     <box label="cat" occluded="1" xtl="10.00" ytl="20.00" xbr="40.00" ybr="60.00">
       <attribute name="colour">black &amp; white</attribute>
     </box>
-    <box label="cat" xtl="10" ytl="20" xbr="50" ybr="40" rotation="90.00"/>
+    <box label="cat" xtl="10" ytl="20" xbr="50" ybr="40" rotation="90.00" z_order="2"/>
     <polygon label="dog" points="10.5,10;60,12.25;30,50" group_id="1"/>
     <polyline label="dog" points="1,2;3,4"/>
     <polygon label="dog" points="70,70;80,70;80,90" group_id="1"></polygon>
     <box label="cat" xtl="nan" ytl="20" xbr="50" ybr="40"/>
     <mask label="cat" rle="1, 3, 2" left="20" top="30" width="3" height="2"/>
     <ellipse label="cat" cx="50" cy="50" rx="10" ry="5"/>
+    <skeleton label="dog">
+      <points label="tail" outside="0" occluded="1" points="130,80.5"/>
+      <points label="nose" outside="0" occluded="0" points="110.00,20.00"/>
+      <points label="paw" outside="1" occluded="0" points="1,2"/>
+    </skeleton>
   </image>
   <image id="1" name="b.jpg" width="200" height="100"/>
 </annotations>
@@ -80,7 +98,7 @@ def cvat(folder):
 
 
 def cvat_predictions(folder):
-    scored = CVAT.replace('"colour">black &amp; white', '"score">0.5').replace(' subset="val"', "")
+    scored = CVAT.replace('"colour">black &amp; white', '"score">0.5')
     return against_truth(folder, Input(write(folder / "p.xml", scored)))
 
 
@@ -100,12 +118,14 @@ def label_studio_tasks(section):
         region("e", "rectangle", **box),
         region("e", "labels", **box, labels=["dog"]),
         region("f", "rectanglelabels", x="wide", rectanglelabels=["cat"]),
+        region("g", "keypointlabels", x=10, y=30, keypointlabels=["ear"]) | {"parentID": "a"},
         {"type": "relation", "from_id": "a", "to_id": "b"},
     ]
     entries = [{"was_cancelled": True, "result": []}, {"completed_by": 7, "result": results}]
     return [
         {section: entries, "data": {"image": "/data/upload/3/0a1b2c3d-a.jpg", "camera": "left"}},
-        {section: [], "data": {"image": "/data/local-files/?d=b.jpg"}},
+        {section: [{"result": []}], "data": {"image": "/data/local-files/?d=b.jpg"}},
+        {section: [], "data": {"image": "c.jpg"}},
     ]
 
 

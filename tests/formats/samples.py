@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from labelproof.data import boxes
+from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats import Input, load
 
@@ -90,6 +91,8 @@ def snapshot(folder):
 def set_box(objects, row, corners):
     objects.xywh[row] = boxes.from_corners(corners)
     objects.flags[row] &= 255 ^ Flag.BOX_FROM_MASK
+    if CORNERS in objects.extra:
+        objects.put(CORNERS, CORNERS.of([None]), np.array([row]))
     if objects.mask[row] is None:
         objects.area[row] = boxes.areas(objects.xywh[row])
 

@@ -28,9 +28,9 @@ class ToySource(LineSource):
     spell = staticmethod(spell)
 
     def __init__(self, given, listing, progress):
-        super().__init__("toy", given.path)
-        self.add_lines(self.read_lines(given, listing, progress), progress)
-        self.finish(given)
+        super().__init__("toy", given)
+        self.add_lines(self.read_lines(listing, progress), progress)
+        self.finish()
 
     def name_span(self, words):
         return slice(5, len(words))

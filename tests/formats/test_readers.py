@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from labelproof.data.columns import CORNERS, LAYER
 from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousFormat, InputError
 from labelproof.formats import Input, load
@@ -22,8 +23,8 @@ def counts(project, code):
 @pytest.mark.parametrize(
     ("case", "form", "objects", "invalid", "unscored"),
     [
-        (cases.labelme, "labelme", 4, 1, 1),
-        (cases.cvat, "cvat", 5, 1, 1),
+        (cases.labelme, "labelme", 6, 1, 1),
+        (cases.cvat, "cvat", 6, 1, 1),
         (cases.label_studio, "label-studio", 4, 1, 2),
         (cases.open_images, "open-images", 2, 1, 0),
         (cases.table, "csv", 2, 1, 0),
@@ -44,7 +45,7 @@ def test_each_format_reads_the_same_cat(case, form, objects, invalid, unscored, 
 
 
 def test_labelme_joins_groups_and_reads_circles_and_masks(tmp_path):
-    _, group, circle, mask = load(cases.labelme(tmp_path)).sides[0].objects.mask
+    _, group, circle, *_, mask = load(cases.labelme(tmp_path)).sides[0].objects.mask
     assert len(group.parts) == 2
     assert circle.bounds().tolist() == [45, 45, 10, 10]
     assert (mask.bounds().tolist(), mask.area) == ([20, 30, 3, 3], 6)
@@ -54,22 +55,22 @@ def test_cvat_turns_boxes_about_their_centre_and_fills_masks_by_row(tmp_path):
     project = load(cases.cvat(tmp_path))
     objects = project.sides[0].objects
     assert project.classes == ["dog", "cat"]
-    assert objects.mask[1].parts == [[40, 10, 40, 50, 20, 50, 20, 10]]
-    assert objects.flags[1] == Flag.MASKED | Flag.BOX_FROM_MASK
+    assert objects.extra.value(CORNERS, 1) == [[40, 10], [40, 50], [20, 50], [20, 10]]
+    assert (objects.flags[1], objects.cells(LAYER)[:3].tolist()) == (0, [None, 2, None])
     assert objects.mask[3].patch()[0].tolist() == [[0, 1, 1], [1, 0, 0]]
 
 
 def test_label_studio_turns_boxes_about_their_corner(tmp_path):
     project = load(cases.label_studio(tmp_path))
-    assert project.sides[0].objects.mask[1].parts == [[10, 20, 10, 50, -30, 50, -30, 20]]
+    corners = project.sides[0].objects.extra.value(CORNERS, 1)
+    assert corners == [[10, 20], [10, 50], [-30, 50], [-30, 20]]
     assert [photo.name for photo in project.images.photos] == ["a.jpg", "b.jpg"]
 
 
 @pytest.mark.parametrize(
     ("case", "row", "kept"),
     [
-        (cases.cvat, 1, 'rotation="90.00"'),
-        (cases.label_studio, 1, '"rotation": 90'),
+        (cases.cvat, 4, "<ellipse"),
         (cases.labelme, 2, '"circle"'),
     ],
 )
@@ -144,15 +145,15 @@ def test_results_keep_their_extra_fields_and_text_that_looks_like_nan(tmp_path):
         assert side.source.object_fields() == {"model": ['"NaN\\', "-Infinity"]}
 
 
-CORNERS = [f"{100 + n} 200 {120 + n} 230" for n in range(6)]
+BOXES = [f"{100 + n} 200 {120 + n} 230" for n in range(6)]
 
 
 @pytest.mark.parametrize(
     ("rows", "form"),
     [
-        ([f"cat {box}" for box in CORNERS], "text-xyxy"),
-        ([f"traffic light 0.5 {box}" for box in CORNERS], "text-xyxy"),
-        ([f"3 {box} 0.5" for box in CORNERS], "text-xyxy-score-last"),
+        ([f"cat {box}" for box in BOXES], "text-xyxy"),
+        ([f"traffic light 0.5 {box}" for box in BOXES], "text-xyxy"),
+        ([f"3 {box} 0.5" for box in BOXES], "text-xyxy-score-last"),
         (["3 0.5 100 200 20 30"], "text-xywh"),
         (["cat 100 200 20 30 0.5"], "text-xywh-score-last"),
     ],
@@ -199,7 +200,7 @@ def test_open_images_codes_take_the_other_sides_names(tmp_path):
     ("name", "content", "message"),
     [
         ("a.csv", "a,b,c,d\n1,2,3,4", "line 1: no header"),
-        ("a.csv", "file,x1,y1,x2,y2\n", "no column gives the label"),
+        ("a.csv", "class,x1,y1,x2,y2\n", "no column gives the image"),
         ("a.csv", 'file,class,x1,y1,x2,y2\n"a,cat', "line 2: not valid CSV"),
         ("a.xml", "<annotations><track/></annotations>", "CVAT for video"),
         ("a.xml", "<annotations>\n<image>", "line 2"),

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from labelproof.data import boxes
+from labelproof.data.columns import ATTRIBUTES, KEYPOINTS
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.formats import Input, draft, geometry, load
+from labelproof.formats.changes import Row
 from tests.formats.cases import MORE_CASES
 from tests.formats.samples import (
     annotation,
@@ -120,49 +122,71 @@ CASES += [voc_truth, voc_predictions, *MORE_CASES]
 
 
 EDITS = ["add", "adopt", "resize", "reshape", "move", "label", "new label", "crowd", "delete"]
+EDITS += ["rotate", "attribute", "point"]
 
 
 def live_rows(project, objects, classes):
-    by_image = objects[np.argsort(objects.image, kind="stable")]
-    return [
-        (project.images.names[image], classes[label], xywh.tolist(), *rest)
-        for image, label, xywh, *rest in zip(*by_image.columns, strict=True)
-        if not rest[2] & Flag.DELETED
-    ]
+    rows = np.flatnonzero(~objects.has(Flag.DELETED))
+    in_order = Row.each(objects, rows[np.argsort(objects.image[rows], kind="stable")], classes)
+    return [row._replace(image=project.images.names[row.image]) for row in in_order]
+
+
+def described(row):
+    """With the attributes that the tests set. Formats give new objects others of their own."""
+    attributes = [(row.attributes or {}).get(name) for name in ("Note", "alpha", "seen")]
+    points = [point for point in row.keypoints or () if point[2]]
+    return row.image, row.name, row.score, row.flags, row.mask, row.layer, attributes, points
+
+
+def assert_same(found, expected):
+    assert list(map(described, found)) == list(map(described, expected))
+    for ours, theirs in zip(found, expected, strict=True):
+        if theirs.corners:  # it may have gone through an angle
+            assert np.allclose(ours.corners, theirs.corners, rtol=0, atol=1e-3)
+        else:
+            assert (ours.corners, *ours.xywh, ours.area) == (None, *theirs.xywh, theirs.area)
 
 
 def edited(project, objects, classes, rng):
     """A copy of `objects` after one random edit."""
-    objects = objects.copy()
+    objects, source = objects.copy(), project.sides[-1].source
     corners = np.sort(rng.uniform(-5, 120, (2, 2)), axis=0).ravel()
-    kind = rng.choice(EDITS)
+    kind, only_rotated = rng.choice(EDITS), source.format in ("dota", "yolo-obb", "dota-results")
     if kind in ("add", "adopt") or not len(objects):
         masks = [BLOB, *(Polygons(rng.uniform(0, 99, (n, 8)).round(6).tolist()) for n in (1, 2))]
-        mask = masks[rng.integers(3)] if kind == "adopt" else None
+        mask = masks[rng.integers(3)] if kind == "adopt" and not only_rotated else None
         score = 1 if len(project.sides) > 1 else None
         objects = with_added(objects, rng.integers(len(project.images)), 0, corners, score, mask)
-        source = project.sides[-1].source
         if source.format in ("coco", "lvis") and source.class_names:  # a dataset states each box
             objects.flags[-1] &= 255 ^ Flag.BOX_FROM_MASK
-        if source.format in ("dota", "yolo-obb") and not mask:  # these write a box as its corners
-            outline = Polygons([geometry.corner_points(objects.xywh[-1]).ravel().tolist()])
-            objects = with_added(
-                objects[np.arange(len(objects) - 1)], objects.image[-1], mask=outline
-            )
+        if only_rotated:
+            objects.set_corners(geometry.corner_points(objects.xywh[-1])[None], np.array([-1]))
         return objects
     row = rng.integers(len(objects))
+    rows, pose = np.array([row]), objects.extra.value(KEYPOINTS, row)
+    is_boxed = not objects.flags[row] & Flag.BOX_FROM_MASK
     if kind == "reshape" and objects.mask[row]:
         mask = objects.mask[row] = Polygons(rng.integers(99, size=(rng.integers(1, 4), 8)).tolist())
         objects.xywh[row], objects.area[row] = mask.bounds(), mask.area
-    elif kind == "resize":
+    elif kind == "resize" and not only_rotated:
         set_box(objects, row, corners)
+    elif kind == "rotate" and not objects.mask[row] and is_boxed:
+        turned = geometry.rotated_corners(boxes.from_corners(corners), rng.uniform(1, 359), 0.5)
+        objects.set_corners(turned[None], rows)
     elif kind == "move" and objects.mask[row]:
         dx, dy = rng.uniform(-4, 4, 2)
         mask = objects.mask[row] = objects.mask[row].moved(dx, dy)
-        if objects.flags[row] & Flag.BOX_FROM_MASK:
-            objects.xywh[row], objects.area[row] = mask.bounds(), mask.area
-        else:
+        if is_boxed:
             set_box(objects, row, np.add(boxes.corners(objects.xywh[row]), [dx, dy, dx, dy]))
+        else:
+            objects.xywh[row], objects.area[row] = mask.bounds(), mask.area
+    elif kind == "attribute":
+        new = [{"Note": 'a, "b" & <c>'}, {"alpha": 0.5}, {"seen": True}][rng.integers(3)]
+        own = (objects.extra.value(ATTRIBUTES, row) or {}) | new
+        objects.put(ATTRIBUTES, ATTRIBUTES.of([own]), rows)
+    elif kind == "point" and pose and is_boxed:
+        pose[-1] = [*rng.uniform(1, 99, 2).round(2), 2] if rng.random() < 0.7 else [0, 0, 0]
+        objects.put(KEYPOINTS, KEYPOINTS.of([pose]), rows)
     elif kind == "label":
         objects.label[row] = rng.integers(len(classes))
     elif kind == "new label":
@@ -196,7 +220,7 @@ def test_saved_files_read_back_exactly(case, seed, tmp_path):
 
         again = load(inputs)
         found = live_rows(again, again.sides[-1].objects, again.classes)
-        assert found == live_rows(project, history[-1], classes)
+        assert_same(found, live_rows(project, history[-1], classes))
         assert again.sides[-1].left_out == side.left_out
 
     save_source(side.source, history[0], classes)
@@ -229,4 +253,16 @@ def test_a_new_coco_file_holds_everything(case, tmp_path):
     objects.set_flag(Flag.BOX_FROM_MASK, objects.has(Flag.BOX_FROM_MASK) & objects.has(Flag.SCORED))
     assert again.images.names == project.images.names
     found = live_rows(again, again.sides[0].objects, again.classes)
-    assert found == live_rows(project, objects, classes)
+    expected = live_rows(project, objects, classes)
+    for at, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
+        if ours.mask and not theirs.mask:  # in a set with masks, pycocotools needs one of each
+            assert np.allclose(ours.mask.bounds(), theirs.xywh)
+            ours = ours._replace(mask=None, flags=ours.flags & ~Flag.MASKED)
+        if theirs.corners and not ours.corners:  # an angle of 0
+            ours = ours._replace(corners=geometry.corner_points(ours.xywh).tolist())
+        if again.sides[0].objects.have(KEYPOINTS).any():  # poses state their box and area
+            ours = ours._replace(
+                area=theirs.area, flags=ours.flags | theirs.flags & Flag.BOX_FROM_MASK
+            )
+        found[at] = ours._replace(layer=theirs.layer)
+    assert_same(found, expected)

@@ -3,18 +3,22 @@
 import csv
 import io
 import re
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from labelproof.formats import files
+from labelproof.formats.names import is_photo
+from labelproof.formats.syntax.text_rows import is_number
 
 SUFFIXES = (".csv", ".tsv")
 _MOST_TITLE_LINES = 20
+_LONGEST_HEADER = 2**17
 _HEADINGS = {
-    "image": "filename imagename imagepath imagefile filepath image img file path imageid frame",
+    "image": "filename imagename imagepath imagefile filepath image img file path imageid frame"
+    " imageidclassid imagelabel",
     "label": "classname labelname categoryname class label category name classid categoryid",
     "score": "score confidence conf probability prob",
     "crowd": "iscrowd crowd isgroupof",
@@ -29,12 +33,25 @@ _HEADINGS = {
     "height": "bboxheight boxheight bboxh h height",
     "image width": "imagewidth imgwidth imgw",
     "image height": "imageheight imgheight imgh",
+    "split": "split subset partition",
+    "id": "annotationid objectid boxid id",
+    "packed": "encodedpixels boxesstring predstring predictionstring bbox bboxes boxes annotations",
 }
-BoxForm = Literal["corners", "size", "centre"]
+_HEADLESS = {
+    "PNNNN[TI]": "filename xmin ymin xmax ymax class",  # keras-retinanet
+    "PNNNNT[IF]": "filename xmin ymin xmax ymax class score",
+    "PNNNNTII": "filename xmin ymin xmax ymax class image_width image_height",  # SKU-110K
+    "[TI]NNNNPII": "class x y w h filename image_width image_height",  # makesense.ai
+    "PIITNNNN": "filename image_width image_height class xmin ymin xmax ymax",  # TensorFlow
+}
+"""The tables that tools write with no header, by what their cells hold: a photo's name, other
+text, an integer, a fraction or any number."""
+BoxForm = Literal["corners", "size", "centre", "packed"]
 _BOXES: dict[BoxForm, tuple[str, ...]] = {
     "corners": ("left", "top", "right", "bottom"),
     "centre": ("cx", "cy", "width", "height"),
     "size": ("left", "top", "width", "height"),
+    "packed": ("packed",),
 }
 
 
@@ -45,6 +62,7 @@ class Header(Struct):
     form: BoxForm
     delimiter: str = ","
     line: int = 0
+    """-1 if the table has no header, but the columns of a known tool."""
 
     @classmethod
     def of(cls, headings: list[str], delimiter: str = ",", line: int = 0) -> "Header | None":
@@ -58,15 +76,28 @@ class Header(Struct):
         form = next((form for form, box in _BOXES.items() if columns.keys() >= set(box)), None)
         for side in ("width", "height"):
             # Where the box does not use them, "width" and "height" are the image's.
-            if side in keys and (form == "corners" or keys.index(side) != columns[side]):
+            is_unused = form in ("corners", "packed")
+            if side in keys and (is_unused or keys.index(side) != columns[side]):
                 columns.setdefault(f"image {side}", keys.index(side))
-            if form == "corners":
+            if is_unused:
                 columns.pop(side, None)
+        if form == "packed" and "image" not in columns and "id" in columns:
+            columns["image"] = columns.pop("id")
         return cls(headings, columns, form, delimiter, line) if form else None
 
     @property
     def box(self) -> list[int]:
         return [self.columns[meaning] for meaning in _BOXES[self.form]]
+
+    @property
+    def others(self) -> dict[str, int]:
+        """The columns that have no meaning here, by heading."""
+        named = enumerate(map(str.strip, self.headings))
+        return {name: at for at, name in named if name and at not in self.columns.values()}
+
+    def key(self, meaning: str) -> str:
+        """A column's heading, as it is matched."""
+        return _key(self.headings[self.columns[meaning]])
 
     @property
     def is_open_images(self) -> bool:
@@ -82,16 +113,33 @@ def has_meaning(heading: str) -> bool:
 
 
 def header_in(file: Path) -> Header | None:
-    is_table = file.suffix.lower() in (*SUFFIXES, ".txt") and file.is_file()
-    return find_header(files.peek(file)) if is_table else None
+    is_table = (suffix := file.suffix.lower()) in (*SUFFIXES, ".txt") and file.is_file()
+    return find_header(files.peek(file), headless=suffix in SUFFIXES) if is_table else None
 
 
-def find_header(text: str) -> Header | None:
+def find_header(text: str, headless: bool) -> Header | None:
     """Titles may come before it. The delimiter is the one that makes the headings a box's."""
-    for line, row in enumerate(islice(io.StringIO(text, newline=""), _MOST_TITLE_LINES)):
-        for delimiter in ",;\t|":
-            if row.count(delimiter) >= 3 and len(row) < csv.field_size_limit():
-                cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
-                if header := Header.of(cells, delimiter, line):
-                    return header
+    rows = [
+        (next(csv.reader([row], delimiter=delimiter, skipinitialspace=True)), delimiter, line)
+        for line, row in enumerate(islice(io.StringIO(text, newline=""), _MOST_TITLE_LINES))
+        for delimiter in ",;\t|"
+        if delimiter in row and len(row) < _LONGEST_HEADER
+    ]
+    for header in filter(None, starmap(Header.of, rows)):
+        if header.form != "packed" or "image" in header.columns:
+            return header
+    for first, delimiter, _ in (row for row in rows if headless and row[2] == rows[0][2]):
+        kinds = [
+            "".join(map(_kind, cells)) for cells, by, _ in rows if by == delimiter and all(cells)
+        ]
+        for pattern, headings in _HEADLESS.items() if "P" in map(_kind, first) else ():
+            fitting = filter(re.compile(pattern.replace("N", "[IF]")).fullmatch, kinds)
+            if 2 * len(list(fitting)) > len(kinds):
+                return Header.of(headings.split(), delimiter, -1)
     return None
+
+
+def _kind(cell: str) -> str:
+    if is_number(cell := cell.strip()):
+        return "I" if cell.isdecimal() else "F"
+    return "P" if is_photo(cell) else "T"

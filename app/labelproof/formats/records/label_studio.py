@@ -1,65 +1,70 @@
-"""Label Studio's JSON export: a list of tasks, each with annotations and predictions."""
+"""Label Studio's exports: JSON, a list of tasks with annotations and predictions, and JSON-MIN."""
 
 import json
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
+import msgspec
+import numpy as np
 from msgspec import Raw
+from msgspec.structs import replace
 
 from labelproof.data.arrays import Ints
+from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised, SingleFile
-from labelproof.formats.geometry import set_masks
 from labelproof.formats.names import is_photo
 from labelproof.formats.records import label_studio_regions as regions
-from labelproof.formats.records.base import RecordSource
-from labelproof.formats.records.values import (
-    Invalid,
-    size_of,
-)
+from labelproof.formats.records.groups import GroupIds
+from labelproof.formats.records.json_records import Json, JsonSource
+from labelproof.formats.records.label_studio_regions import RegionWriter, type_of, value_of
+from labelproof.formats.records.orders import named_points
+from labelproof.formats.records.values import Invalid, Shape, label_of, score_of
 from labelproof.formats.source import ImageEntry
-from labelproof.formats.syntax.json_text import (
-    JsonEditor,
-    JsonFile,
-    as_dict,
-    content,
-    items,
-    members,
-)
+from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
 
 _NAME, _PREDICTIONS = "label-studio", "label-studio-predictions"
+_SECTIONS = ("annotations", "completions", "predictions")
+_TAGS = "choices of image"
+_CAPACITY = Capacity(
+    "Label Studio", masks="one polygon", corners=True, attributes=True, tracks=True, layers=True
+)
 
 
 class _Task(NamedTuple):
+    """With one of its annotations, if it has any that was not cancelled."""
+
     raw: Raw
     annotation: Raw | None
-    """The one that is read."""
-    results: list[Raw]
+    where: str
 
 
-class LabelStudioSource(RecordSource[dict[int, Raw]]):
-    """A record is its results, by their positions in the annotation."""
-
-    capacity = Capacity("Label Studio", masks="one polygon")
+class LabelStudioSource(JsonSource):
+    capacity = replace(_CAPACITY, keypoints=True)
     normalised = True
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__(given.format or _NAME, _FILE.find(given.path, listing))
-        self._document = JsonFile(self.files.read(self.path, files.MAX_FILE_BYTES), self.path)
+        super().__init__(given.format or _NAME, given, _FILE.find(given.path, listing))
+        data = self.files.read(self.path, files.MAX_FILE_BYTES)
+        self._document = JsonFile(data, self.path, self.encoding)
         if not (tasks := items(self._document.root)):
-            raise InputError(f"{self.path} is not a list of Label Studio tasks.")
+            raise InputError(tr("{path} is not a list of Label Studio tasks.", path=self.path))
+        if not any("data" in members(task) for task in tasks):
+            self.writable = False  # Label Studio cannot read JSON-MIN back
+            tasks = [Raw(msgspec.json.encode(_full_task(as_dict(content(row))))) for row in tasks]
         lists = {name for task in map(members, tasks) for name in task if items(task[name])}
         unannotated = "predictions" in lists and not lists & {"annotations", "completions"}
         self._section = "completions" if "completions" in lists else "annotations"
@@ -67,148 +72,258 @@ class LabelStudioSource(RecordSource[dict[int, Raw]]):
             self._section = "predictions"
         self._tasks: list[_Task] = []
         self._degrees: dict[int, float] = {}
-        self._examples: dict[object, regions.Result] = {}
-        for at, task in enumerate(files.tracked(tasks, f"Reading {self.path.name}", progress)):
-            with self.reading(self.path, f"[{at}]"):
-                self._read_task(task, f"[{at}]")
-        self.finish(given)
+        self._tag_places: list[int] = []
+        """For each tag, its position among the choices of its result."""
+        self._writer = RegionWriter()
+        for name, task in self.tracked(list(self._chosen(tasks)), progress):
+            self._read_task(name, task)
+        self._leave_out_unlabelled()
+        self.choose_tags()
+        self.finish()
 
-    def _read_task(self, raw: Raw, where: str) -> None:
-        task = members(raw)
-        name = _image_name(as_dict(content(task.get("data"))))
-        others = [
-            entry
-            for section in ("annotations", "completions", "predictions")
-            for entry in items(task.get(section))
-            if items(members(entry).get("result"))
-        ]
-        usable = [
-            e for e in items(task.get(self._section)) if members(e) and not _is(e, "was_cancelled")
-        ]
-        annotation = max(usable, key=lambda entry: _is(entry, "ground_truth"), default=None)
-        raws = items(members(annotation).get("result"))
-        if unread := len(others) - bool(raws):
-            place = str(self.path), where
-            self.faults.unscored("A task's other annotations and predictions", place, unread)
-        results = [as_dict(content(result)) for result in raws]
-        sizes = (size_of(r.get("original_width"), r.get("original_height")) for r in results)
-        size = next(filter(None, sizes), None)
+    def _chosen(self, tasks: list[Raw]) -> Iterator[tuple[str, _Task]]:
+        """One annotation per image, or per image and annotator if those are told apart."""
+        by_image = defaultdict[str, list[_Task]](list)
+        unread = []
+        for at, raw in enumerate(tasks):
+            with self.reading(self.path, where := f"[{at}]"):
+                parts = members(raw)
+                own = by_image[_image_name(as_dict(content(parts.get("data"))))]
+                listed = items(parts.get(self._section))
+                usable = [e for e in listed if members(e) and not _is(e, "was_cancelled")]
+                own += [_Task(raw, annotation, where) for annotation in usable]
+                own += [] if usable else [_Task(raw, None, where)]
+                others = (e for s in _SECTIONS if s != self._section for e in items(parts.get(s)))
+                unread += [where for entry in others if items(members(entry).get("result"))]
+        for name, own in by_image.items():
+            own.sort(key=lambda t: (not _is(t.annotation, "ground_truth"), not t.annotation))
+            chosen: dict[str, _Task] = {}
+            for task in own:
+                author = str(_author(task)) if self.input.by else ""
+                if not chosen or (task.annotation and author not in chosen):
+                    chosen[author] = task
+                elif items(members(task.annotation).get("result")):
+                    unread.append(task.where)
+            yield from ((name, task) for task in chosen.values())
+        if unread:
+            kind = tr("An image's other annotations and predictions")
+            self.faults.unscored(kind, (str(self.path), unread[0]), len(unread))
+
+    def _read_task(self, name: str, task: _Task) -> None:
+        image, data = len(self.images), as_dict(content(members(task.raw).get("data")))
+        self._tasks.append(task)
+        results = self.entries(image)
+        size = next(filter(None, map(regions.size_in, results)), None)
         uploaded = re.sub(r"^[0-9a-f]{8}-", "", name)  # an upload gets a prefix
-        self.images.append(
-            ImageEntry(name, size=size, alias=uploaded if uploaded != name else None)
-        )
-        self._tasks.append(_Task(raw, annotation, raws))
-
-        by_id = defaultdict(list)
-        for position, result in enumerate(results):
-            by_id[str(result["id"]) if result.get("id") else position].append(position)
-        for positions in (part for shared in by_id.values() for part in _regions(shared, results)):
-            with self.reading(self.path, f"{where}, result[{positions[0]}]"):
+        alias, split = uploaded if uploaded != name else None, label_of(data.get("split"))
+        self.images.append(ImageEntry(name, size=size, alias=alias, split=split))
+        for positions in _regions(results):
+            with self.reading(self.path, f"{task.where}, result[{positions[0]}]"):
                 region = [results[position] for position in positions]
-                shape, result = regions.read(region), regions.shape_result(region)
-                degrees = regions.degrees_of(result)
-                self.add(len(self.images) - 1, shape, {at: raws[at] for at in positions})
-                self._examples.setdefault(result["type"], result)
-                if degrees:
-                    self._degrees[len(self.handles) - 1] = degrees
+                if tags := _tags_in(region[0]) * (len(region) == 1):
+                    score = region[0].get("score", content(members(task.annotation).get("score")))
+                    for place, tag in (pair for pair in enumerate(tags) if pair[1]):
+                        self.add_tag(image, Shape(tag, score=score_of(score)), (image, positions))
+                        self._tag_places.append(place)
+                else:
+                    degrees = regions.degrees_of(regions.shape_result(region))
+                    self.add(image, regions.read(region), (image, positions))
+                    self._degrees |= {len(self.handles) - 1: degrees} if degrees else {}
+                for result in region:
+                    self._writer.learn(result)
+
+    def _leave_out_unlabelled(self) -> None:
+        """Nobody has said that the image of a skipped or untouched task is empty."""
+        skipped = [at for at, task in enumerate(self._tasks) if task.annotation is None]
+        if self._section != "predictions" and 0 < len(skipped) < len(self._tasks):
+            for at in skipped:
+                self.images[at] = self.images[at]._replace(listed=False)
+            message = tr("Tasks that were skipped or never labelled are not part of the set.")
+            place = str(self.path), self._tasks[skipped[0]].where
+            self.faults.add("image-pairing", "note", message, place, len(skipped))
 
     def in_pixels(self, sizes: Ints) -> Objects:
         objects = super().in_pixels(sizes)
-        turned = self._degrees.items()
-        set_masks(objects, {r: geometry.rotated_box(objects.xywh[r], by, 0) for r, by in turned})
-        self.holds_masks |= bool(self._degrees)
+        if self._degrees and not self.labels_images:
+            turned = self._degrees.items()
+            corners = [geometry.rotated_corners(objects.xywh[row], by, 0) for row, by in turned]
+            objects.set_corners(np.array(corners), np.array(list(self._degrees)))
         return objects
 
-    def fields_of_record(self, record: int) -> Fields:
-        fields = {}
-        for result in map(content, self.handles[record].values()):
-            value = regions.value_of(result)
-            for answer in (value[key] for key in ("choices", "text", "rating") if key in value):
-                answers = answer if isinstance(answer, list) else [answer]
-                fields[str(result.get("from_name"))] = ", ".join(map(str, answers))
-        return fields
+    def array_of(self, own_image: int) -> tuple[Raw | None, str]:
+        return self._tasks[own_image].annotation, "result"
 
     def fields_of_image(self, own_image: int) -> Fields:
-        task = self._tasks[own_image]
-        data = as_dict(content(members(task.raw).get("data")))
-        author = content(members(task.annotation).get("completed_by"))
-        fields = {name: value for name, value in data.items() if name != _image_key(data)}
-        return fields | {"completed_by": as_dict(author).get("id", author)}
+        data = as_dict(content(members((task := self._tasks[own_image]).raw).get("data")))
+        read = _image_key(data), "split"
+        fields = {name: value for name, value in data.items() if name not in read}
+        return fields | {"completed_by": _author(task)}
+
+    def capacity_for(self, row: Row) -> Capacity:
+        has_brush = not self._writer.examples.keys().isdisjoint(("brush", "brushlabels"))
+        capacity = super().capacity_for(row)
+        return (
+            replace(capacity, masks="any") if has_brush and isinstance(row.mask, Runs) else capacity
+        )
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        yield from super().cannot_hold(row)
+        if any(point[2] == 1 for point in row.keypoints or ()) and row.score is None:
+            yield tr("Label Studio cannot hold keypoints that are labelled but not visible")
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         editor, tasks = self._document.editor(), []
         text = self.files.originals[self.path].replace(b"\0", b"")  # enough to search UTF-16
-        taken = set(re.findall(rb"labelproof\d+", text))
-        ids = (key for n in count(1) if (key := f"labelproof{n}").encode() not in taken)
+        restored = "".join(row.former.record or "" for row in changes.written if row.former)
+        taken = re.findall(rb"labelproof\d+", text + restored.encode())
+        self._writer.restart(set(map(bytes.decode, taken)))
         for image, own in changes.by_image():
-            added = [self._new(row, next(ids)) for row in own.added]
             if image not in self.own_images:
-                tasks.append(_task(self.binding.images.names[image], self._section, added))
+                tasks.append(
+                    _task(self.binding.images.names[image], self._section, self.new_entries(own))
+                )
             elif (task := self._tasks[self.own_images[image]]).annotation is None:
-                editor.resize_member(task.raw, self._section, (), [{"result": added}])
+                editor.resize_member(
+                    task.raw, self._section, (), [{"result": self.new_entries(own)}]
+                )
             else:
-                removed = [*self._positions_to_delete(task, own), *self._edit(editor, own, ids)]
-                editor.resize_member(task.annotation, "result", removed, added)
+                self.edit_array(editor, self.own_images[image], own)
         editor.resize(self._document.root, items(self._document.root), (), tasks)
         return {self.path: self._document.encoded(editor)}
 
-    def _new(self, row: Row, region_id: str) -> regions.Result:
-        size, declared = self.binding.images.size(row.image), bool(self.known_size(row.image))
-        like = self._examples.get(regions.kind_of(row), {})
-        return regions.new(self.spelled(row), size, declared, region_id, like)
+    def text_of_record(self, record: int) -> str | None:
+        return None if self.labels_images else super().text_of_record(record)
 
-    def _positions_to_delete(self, task: _Task, changes: Changes) -> list[int]:
-        """A relation goes with either of its ends."""
-        positions = [position for record in changes.deleted for position in self.handles[record]]
-        results = [as_dict(content(result)) for result in task.results]
-        gone = [results[at]["id"] for at in positions if results[at].get("id")]
-        ends = ((at, r.get("from_id"), r.get("to_id")) for at, r in enumerate(results))
-        return positions + [at for at, start, end in ends if start in gone or end in gone]
+    def edited(
+        self, entries: list[Json], before: Row | None, after: Row, ids: GroupIds
+    ) -> list[Json]:
+        size, declared = self.binding.images.size(after.image), bool(self.known_size(after.image))
+        own = self._writer.edited(entries, before, after, size, declared)
+        points = named_points(after, self.points.skeleton_for(after))
+        return [*own, *self._writer.edited_points(entries, regions.shape_result(own), points, size)]
 
-    def _edit(self, editor: JsonEditor, changes: Changes, ids: Iterator[str]) -> list[int]:
-        """Returns the positions of the results that a region of a new type no longer needs."""
-        spare = []
-        for record, (before, after) in changes.edited.items():
-            raws, size = self.handles[record], self.binding.images.size(after.image)
-            old, new = self.spelled(before), self.spelled(after)
-            results = list(map(content, raws.values()))
-            changed = [regions.changed_values(result, old, new, size) for result in results]
-            if None in changed or (
-                old.name != new.name and not any(map(regions.label_key, results))
-            ):
-                first, *others = raws
-                editor.update(raws[first], self._new(after, results[0].get("id") or next(ids)))
-                spare += [at for at in others if content(raws[at]).get("type") != "choices"]
-                continue
-            for raw, values in zip(raws.values(), changed, strict=True):
-                if values:
-                    editor.update(members(raw)["value"], values)
-                if before.score != after.score:
-                    editor.update(raw, {"score": after.score})
-        return spare
+    def apply(self, entries: list[Json], changes: Changes) -> tuple[set[int], list[Json]]:
+        if self.labels_images:
+            return self._apply_to_tags(entries, changes)
+        removed, added = super().apply(entries, changes)
+        kept = [entry for at, entry in enumerate(entries) if at not in removed] + added
+        gone = {str(entries[at].get("id")) for at in removed} - {str(e.get("id")) for e in kept}
+        ends = (
+            {str(entry[end]) for end in ("from_id", "to_id") if end in entry} for entry in entries
+        )
+        return removed | {at for at, own in enumerate(ends) if own & gone}, added  # and relations
+
+    def _apply_to_tags(self, entries: list[Json], changes: Changes) -> tuple[set[int], list[Json]]:
+        """Several tags may be the choices of one result."""
+        lists = {at: value_of(e)[type_of(e)] for at, e in enumerate(entries) if _tags_in(e)}
+        for record in (*changes.deleted, *changes.edited):
+            own, place = lists[self.handles[record][1][0]], self._tag_places[record]
+            name = (
+                self.spelled(changes.edited[record][1]).name if record in changes.edited else None
+            )
+            is_path = name and isinstance(own[place], list)
+            own[place] = [*own[place][:-1], name] if is_path else name
+        added = list(map(self.spelled, changes.added))
+        choices = [own for at, own in lists.items() if type_of(entries[at]) == "choices"]
+        if choices and all(row.score is None for row in added):
+            choices[0] += [row.name for row in added]
+            added = []
+        for own in lists.values():
+            own[:] = [tag for tag in own if tag is not None]
+        return {at for at, own in lists.items() if not own}, _tag_results(self._writer, added)
 
 
-def _regions(positions: list[int], results: list[regions.Result]) -> list[list[int]]:
+def _regions(results: list[Json]) -> list[list[int]]:
     """Results with one id are one region, unless several are complete shapes."""
-    kinds = ("rectanglelabels", "polygonlabels")
-    is_repeated = sum(results[at].get("type") in kinds for at in positions) > 1
-    return [[at] for at in positions] if is_repeated else [positions]
+    by_id = defaultdict[object, list[int]](list)
+    for position, result in enumerate(results):
+        by_id[str(result["id"]) if result.get("id") else position].append(position)
+    found, parents = [], {}
+    for key, own in by_id.items():
+        is_repeated = sum(results[at].get("type") in regions.LABELLED for at in own) > 1
+        found += [[at] for at in own] if is_repeated else [own]
+        if regions.is_placed(results[own[0]]) and results[own[0]].get("type") != regions.KEYPOINT:
+            parents[key] = found[-1]
+    for own in found:
+        first = results[own[0]]
+        if (
+            first.get("type") == regions.KEYPOINT
+            and len(own) == 1
+            and str(first.get("parentID")) in parents
+        ):
+            parents[str(first["parentID"])].append(own.pop())
+    return list(filter(None, found))
 
 
-def _is(annotation: Raw, switch: str) -> bool:
+def _tags_in(result: Json) -> list[str]:
+    """The classes that a result gives the whole image. Of a path in a taxonomy, the last counts."""
+    kind = type_of(result)
+    listed = value_of(result).get(kind) if kind in ("choices", "taxonomy") else None
+    if not isinstance(listed, list) or regions.is_placed(result):
+        return []
+    return [label_of(tag[-1] if isinstance(tag, list) and tag else tag) for tag in listed]
+
+
+def _tag_results(writer: RegionWriter, rows: list[Row]) -> list[Json]:
+    """One result for all, unless they have confidences of their own."""
+    parts = [[row] for row in rows] if any(row.score is not None for row in rows) else [rows]
+    return [
+        writer.new("choices", "choice", {"choices": [row.name for row in part]}, None, _TAGS)
+        | ({} if part[0].score is None else {"score": part[0].score})
+        for part in filter(None, parts)
+    ]
+
+
+def _full_task(row: Json) -> Json:
+    """From a row of JSON-MIN: the task's data, its id, each control's answers, and bookkeeping."""
+    names = list(row)
+    start = names.index("id") if "id" in row else len(names)
+    end = names.index("annotator") if "annotator" in names[start:] else len(names)
+    data, results = {}, []
+    for at, (name, answer) in enumerate(row.items()):
+        values = [as_dict(own) for own in answer] if isinstance(answer, list) else [as_dict(answer)]
+        if start < at < end and isinstance(answer, str) and not is_photo(answer):
+            values = [{"choices": [answer]}]
+        if found := [_full_result(name, value) for value in values if value]:
+            results += found
+        elif at < start or (isinstance(answer, str) and is_photo(answer)):
+            data[name] = answer
+    is_labelled = results or row.get("annotator") is not None or row.get("annotation_id")
+    annotation = {"completed_by": row.get("annotator"), "result": results}
+    return {"data": data, "annotations": [annotation] if is_labelled else []}
+
+
+def _full_result(control: str, value: Json) -> Json:
+    """It has lost its type and its id. Results in the same place are of one region."""
+    kinds = (name for name in value if name.endswith("labels") or name in ("choices", "taxonomy"))
+    shape = "brush" if "rle" in value else "polygon" if "points" in value else "rectangle"
+    is_shape = shape != "rectangle" or "height" in value
+    kind = next(kinds, "textarea" if "text" in value else shape if is_shape else "")
+    sizes = {name: value[name] for name in ("original_width", "original_height") if name in value}
+    place = [value.get(name) for name in ("x", "y", "width", "height", "points", "rle")]
+    key = {"id": f"{zlib.crc32(repr(place).encode()):08x}"} if is_shape else {}
+    return {"type": kind, "from_name": control, "value": value} | sizes | key
+
+
+def _is(annotation: Raw | None, switch: str) -> bool:
     return content(members(annotation).get(switch)) is True
 
 
-def _image_key(data: dict[str, Any]) -> str | None:
+def _author(task: _Task) -> object:
+    author = content(members(task.annotation).get("completed_by"))
+    return as_dict(author).get("id", author)
+
+
+def _image_key(data: Json) -> str | None:
     texts = {key: value for key, value in data.items() if isinstance(value, str) and value}
     photos = (key for key, value in texts.items() if is_photo(value.partition("?")[0]))
     return "image" if "image" in texts else next(photos, next(iter(texts), None))
 
 
-def _image_name(data: dict[str, Any]) -> str:
+def _image_name(data: Json) -> str:
     """The path in a task's address of its photo, without what Label Studio puts before it."""
     if (key := _image_key(data)) is None:
-        raise Invalid('A task has no image in "data"')
+        raise Invalid(tr('A task has no image in "data"'))
     address: str = data[key].replace("\\", "/")
     if not re.match(r"/|\w+://", address):
         return address
@@ -216,17 +331,22 @@ def _image_name(data: dict[str, Any]) -> str:
     return unquote(path.partition("?")[0]) or address
 
 
-def _task(name: str, section: str, results: list[regions.Result]) -> dict[str, Any]:
-    return {"data": {"image": name}, section: [{"result": results}]}
+def _task(name: str, section: str, results: list[Json], split: str = "") -> Json:
+    data = {"image": name} | ({"split": split} if split else {})
+    return {"data": data, section: [{"result": results}]}
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
-    images, tasks = draft.images, []
+    images, names, writer, tasks = draft.images, draft.written_names(), RegionWriter(), []
     section = "predictions" if draft.count(Flag.SCORED) else "annotations"
     for image, rows in enumerate(draft.by_image()):
         size, declared = images.size(image), bool(images.size_known[image])
-        results = [regions.new(row, size, declared, f"r{row.id}", {}) for row in rows]
-        tasks.append(json.dumps(_task(images.names[image], section, results), ensure_ascii=False))
+        if draft.source.labels_images:
+            results = _tag_results(writer, rows)
+        else:
+            results = [r for row in rows for r in writer.edited([], None, row, size, declared)]
+        task = _task(names[image], section, results, draft.split_of(image))
+        tasks.append(json.dumps(task, ensure_ascii=False))
     return {"": f"[{', '.join(tasks)}]".encode()}
 
 
@@ -235,13 +355,16 @@ def _guess(file: Path) -> Recognised | None:
     if not re.match(r"\s*\[", head):
         return None
     has_tasks = re.search(r'"(annotations|completions|predictions)"\s*:\s*\[', head)
-    if not (has_tasks and re.search(r'"data"\s*:\s*\{|"from_name"', head)):
-        return None
-    annotated = re.search(r'"(annotations|completions)"\s*:\s*\[\s*\{', head)
-    return Recognised("Label Studio tasks", "ground_truth" if annotated else "predictions")
+    if has_tasks and re.search(r'"data"\s*:\s*\{|"from_name"', head):
+        annotated = re.search(r'"(annotations|completions)"\s*:\s*\[\s*\{', head)
+        return Recognised(tr("Label Studio tasks"), "ground_truth" if annotated else "predictions")
+    is_short = re.search(r'"(rectangle|polygon|brush)labels"\s*:\s*\[|"lead_time"\s*:', head)
+    if is_short or re.search(r'"annotator"\s*:[^{}]{1,200}"annotation_id"\s*:', head):
+        return Recognised(tr("Label Studio tasks, as JSON-MIN"), "ground_truth")
+    return None
 
 
 _FILE = SingleFile("Label Studio", (".json",), _guess)
 TASKS = Format("Label Studio, one JSON file", LabelStudioSource, _FILE.recognise)
-EXPORT = Export(".json", LabelStudioSource.capacity, _render, normalised=True)
+EXPORT = Export(".json", _CAPACITY, _render, normalised=True, splits=True, verbatim=True)
 PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)

@@ -1,27 +1,32 @@
-"""LabelMe: a JSON file per image."""
+"""LabelMe and its relatives, such as X-AnyLabeling: a JSON file per image."""
 
 import base64
 import io
 import json
+import math
+import os
 import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from msgspec import Raw
-from msgspec.structs import replace
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
+from labelproof.data.declarations import Skeleton
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
+from labelproof.formats.names import readable
 from labelproof.formats.per_image import (
     PerImageSource,
     files_of,
@@ -30,204 +35,318 @@ from labelproof.formats.per_image import (
     recognised,
     sample,
 )
-from labelproof.formats.records import groups
-from labelproof.formats.records.base import RecordSource
-from labelproof.formats.records.groups import Group, GroupIds
+from labelproof.formats.records import groups, orders
+from labelproof.formats.records.groups import POINT, GroupIds, Member
+from labelproof.formats.records.json_records import Json, JsonSource, edited_outlines, set_member
 from labelproof.formats.records.values import (
-    SWITCHES,
+    FLAGS,
+    UNNAMED,
     Invalid,
+    NamedPoints,
     Shape,
     Unscored,
-    flags_of,
+    box_and_angle,
+    changed_values,
+    is_reshaped,
     label_of,
+    plain_values,
     points_of,
     score_of,
     size_of,
 )
-from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
+from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, members
 
-_READ = ("label", "points", "shape_type", "mask", "score", "flags", *SWITCHES)
+_GEOMETRY = ("label", "points", "shape_type", "mask", "direction")
+_ROTATED = ("oriented_rectangle", "rotation")  # LabelMe's name and X-AnyLabeling's
+_FEWEST_POINTS = {"rectangle": 2, "circle": 2, "mask": 2, "polygon": 3} | dict.fromkeys(_ROTATED, 3)
 
 
-class LabelMeSource(PerImageSource, RecordSource[dict[int, Raw]]):
-    """A record is its shapes, by their positions in the file."""
-
+class LabelMeSource(PerImageSource, JsonSource):
     suffix = ".json"
-    capacity = Capacity("LabelMe", sum(SWITCHES.values()), masks="any")
+    capacity = Capacity(
+        "LabelMe",
+        FLAGS,
+        masks="any",
+        corners=True,
+        keypoints=True,
+        attributes=True,
+        tracks=True,
+        layers=True,
+    )
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__("labelme", given.path)
+        super().__init__("labelme", given)
         self._documents: list[JsonFile] = []
+        self._flags: list[Json] = []
+        self._rotated = _ROTATED[0]
         for name, path in named_files(given.path, listing, self.suffix, progress):
-            data = self.files.read(path)
+            files.decode(data := self.files.read(path), path, encoding=self.encoding)
             try:
-                document = JsonFile(data, path)
-            except InputError as error:
+                document = JsonFile(data, path, self.encoding)
+            except InputError as error:  # one broken file does not stop the rest
                 where = str(error).removeprefix(str(path)).strip(", .")
-                self.faults.invalid("A file is not valid JSON", (str(path), where))
+                self.faults.invalid(tr("A file is not valid JSON"), (str(path), where))
             else:
                 self._read_file(name, path, document)
         self.refuse_if_unreadable()
-        self.finish(given)
+        self.choose_tags()
+        flags = (name.strip() for flags in self._flags if self.labels_images for name in flags)
+        self.finish(dict.fromkeys(filter(None, flags)))
 
     def _read_file(self, name: str, path: Path, document: JsonFile) -> None:
-        top = members(document.root)
+        top, image = members(document.root), len(self.images)
         if not top.keys() & {"shapes", "imagePath"}:
             return
         size = size_of(content(top.get("imageWidth")), content(top.get("imageHeight")))
         self.images.append(named_entry(name, path, label_of(content(top.get("imagePath"))), size))
         self._documents.append(document)
+        self._flags.append(as_dict(content(top.get("flags"))))
+        with self.reading(path, "flags"):
+            for tag in (tag for tag, on in self._flags[-1].items() if on is True):
+                self.add_tag(image, Shape(tag.strip()), (image, []))
         found = []
-        for position, raw in enumerate(items(top.get("shapes"))):
+        for position, entry in enumerate(self.entries(image)):
             with self.reading(path, f"shapes[{position}]"):
-                shape = as_dict(content(raw))
-                found.append((_read_shape(shape, size), _group_of(shape), (position, raw)))
-        for whole, parts in groups.joined(found):
-            with self.reading(path, f"shapes[{parts[0][0]}]"):
-                self.add(len(self.images) - 1, whole, dict(parts))
+                found.append((_read_shape(entry, size), _member(entry).group, position))
+                if entry.get("shape_type") in _ROTATED:
+                    self._rotated = entry["shape_type"]
+        for shape, positions in groups.joined(found):
+            with self.reading(path, f"shapes[{positions[0]}]"):
+                if not shape.has_outline and len(positions) == 1:
+                    raise Unscored(tr("Points and lines"))
+                self.add(image, shape, (image, positions))
 
-    def fields_of_record(self, record: int) -> Fields:
-        shape = content(next(iter(self.handles[record].values())))
-        fields = shape | as_dict(shape.get("flags"))
-        return {name: value for name, value in fields.items() if name not in _READ}
+    def array_of(self, own_image: int) -> tuple[Raw, str]:
+        return self._documents[own_image].root, "shapes"
+
+    def member_of(self, entry: Json) -> Member:
+        return _member(entry)
 
     def fields_of_image(self, own_image: int) -> Fields:
-        return as_dict(content(members(self._documents[own_image].root).get("flags")))
+        return {} if self.labels_images else self._flags[own_image]
 
     def other_fields(self) -> list[str]:
         embedded = (members(file.root).get("imageData", b"") for file in self._documents)
-        return ["embedded photos"] * any(len(data) > len("null") for data in embedded)
+        return [tr("embedded photos")] * any(len(data) > len("null") for data in embedded)
+
+    def edited(
+        self, entries: list[Json], before: Row | None, after: Row, ids: GroupIds
+    ) -> list[Json]:
+        points = orders.named_points(after, self.points.skeleton_for(after))
+        return _edited(entries, before, after, points, ids, self._rotated)
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
+        touched = dict(changes.by_image())
+        if self.labels_images:
+            for image, own in self.own_images.items():
+                if changes.renamed.keys() & self._flags[own].keys():
+                    touched.setdefault(image, Changes({}, {}, [], renamed=changes.renamed))
+        return {self.file_for(at): self._edited_file(at, own) for at, own in touched.items()}
 
-    def _edited(self, image: int, changes: Changes) -> bytes:
-        new_rows = list(map(self.spelled, changes.added))
-        if image not in self.own_images:
-            return _document(self.binding.images.names[image], self.known_size(image), new_rows)
-        document = self._documents[self.own_images[image]]
-        editor = document.editor()
-        shapes = (as_dict(content(raw)) for raw in items(members(document.root).get("shapes")))
-        ids = GroupIds(Group(label_of(s.get("label")), _group_of(s) or "") for s in shapes)
-        removed = [position for record in changes.deleted for position in self.handles[record]]
-        added = []
-        for record, edit in changes.edited.items():
-            before, after = map(self.spelled, edit)
-            raws = self.handles[record]
-            first = content(next(iter(raws.values())))
-            group = ids.new_for(after, before, _group_of(first))
-            regrouped = {} if group is None else {"group_id": group}
-            changed, gone, come = groups.paired(raws, before, after)
-            for position, old, new in changed:
-                fields = _changed_fields(content(raws[position]), old, new)
-                editor.update(raws[position], fields | regrouped)
-            removed += gone
-            added += [_new_shape(new, first.get("group_id")) | regrouped for new in come]
-        editor.resize_member(document.root, "shapes", removed, added + _new_shapes(new_rows, ids))
+    def _edited_file(self, image: int, changes: Changes) -> bytes:
+        if (own := self.own_images.get(image)) is None:
+            images, folder = self.binding.images, self.file_for(image).parent
+            photo = images.photos[image] or folder / images.names[image].rpartition("/")[2]
+            place, size = Path(os.path.relpath(photo, folder)).as_posix(), self.known_size(image)
+            if self.labels_images:
+                return _document(place, size, [], self._edited_flags({}, changes))
+            return _document(place, size, self.new_entries(changes), {})
+        editor = (document := self._documents[own]).editor()
+        if self.labels_images:
+            editor.update(document.root, {"flags": self._edited_flags(self._flags[own], changes)})
+        else:
+            self.edit_array(editor, own, changes)
         return document.encoded(editor)
 
+    def _edited_flags(self, flags: Json, changes: Changes) -> Json:
+        old = [*changes.deleted.values(), *(before for before, _ in changes.edited.values())]
+        off = {self.spelled(row).name for row in old}
+        edited = {
+            changes.renamed.get(name, name): on and name.strip() not in off
+            for name, on in flags.items()
+        }
+        return edited | {self.spelled(row).name: True for row in changes.written}
 
-def _group_of(shape: dict[str, Any]) -> str | None:
-    return None if shape.get("group_id") is None else str(shape["group_id"])
+
+def _member(entry: Json) -> Member:
+    group = None if entry.get("group_id") is None else str(entry["group_id"])
+    kind = entry.get("shape_type") or "polygon"
+    if kind in ("polygon", "circle"):
+        return Member(group, label_of(entry.get("label")))
+    return Member(group, POINT if kind == "point" else None)
 
 
-def _read_shape(shape: dict[str, Any], size: Size | None) -> Shape:
-    kind, label = shape.get("shape_type") or "polygon", label_of(shape.get("label"))
+def _read_shape(entry: Json, size: Size | None) -> Shape:
+    kind, label = str(entry.get("shape_type") or "polygon"), label_of(entry.get("label"))
     if label == "__ignore__":
-        raise Unscored("Shapes labelled __ignore__")
+        raise Unscored(tr("Shapes labelled __ignore__"))
+    if kind == "point" and entry.get("group_id") is not None:
+        return Shape(POINT, points={label: _read_point(entry)})
     if kind in ("point", "points", "line", "linestrip"):
-        raise Unscored("Points and lines")
-    if kind not in ("rectangle", "circle", "mask", "polygon", "oriented_rectangle", "rotation"):
-        raise Invalid('A shape has an unknown "shape_type"')
-    flags = flags_of(shape | as_dict(shape.get("flags")))
-    found = Shape(label, score=score_of(shape.get("score")), flags=flags)
-    points = points_of(shape.get("points"), 2 if kind in ("rectangle", "circle", "mask") else 3)
+        raise Unscored(tr("Points and lines"))
+    if kind not in _FEWEST_POINTS:
+        raise Invalid(tr('A shape has an unknown "shape_type"'))
+    if not label:
+        raise Invalid(tr("An object has no class"))
+    own = {name: value for name, value in entry.items() if name not in _GEOMETRY}
+    values = own | as_dict(entry.get("attributes")) | as_dict(entry.get("flags"))
+    score_of(values.get("score"))  # one that is no plain value is a fault too
+    shape = Shape.described(label, plain_values(values))
+    points = points_of(entry.get("points"), _FEWEST_POINTS[kind])
     if kind == "rectangle":
-        return replace(found, corners=[*points.min(axis=0), *points.max(axis=0)])
-    if kind == "circle":
+        shape.box = [*points.min(axis=0), *points.max(axis=0)]
+    elif kind == "circle":
         centre, rim = geometry.rounded(points[:2])
-        return replace(
-            found, mask=geometry.ellipse(centre, np.hypot(*geometry.rounded(rim - centre)))
-        )
-    if kind == "mask":
-        return replace(found, mask=_read_mask(shape.get("mask"), points[0], size))
-    return replace(found, mask=Polygons([points.ravel().tolist()]))
+        shape.mask = geometry.ellipse(centre, np.hypot(*geometry.rounded(rim - centre)))
+    elif kind == "mask":
+        shape.mask = _read_mask(entry.get("mask"), points[0], size)
+    elif kind in _ROTATED and len(points) == 4:
+        shape.corners = points
+    else:
+        shape.mask = Polygons([points.ravel().tolist()])
+    return shape
+
+
+def _read_point(entry: Json) -> list[float]:
+    """A point that is flagged as occluded or difficult is labelled, but not visible."""
+    x, y = geometry.rounded(points_of(entry.get("points"), 1)[0]).tolist()
+    hidden = entry.get("difficult") is True or as_dict(entry.get("flags")).get("occluded") is True
+    return [x, y, score_of(entry.get("score")) or (1.0 if hidden else 2.0)]
 
 
 def _read_mask(encoded: object, corner: Floats, size: Size | None) -> Runs:
     from PIL import Image
 
     if not size:
-        raise Invalid("A mask is on an image that has no size")
+        raise Invalid(tr("A mask is on an image that has no size"))
     try:
         with Image.open(io.BytesIO(base64.b64decode(str(encoded))), formats=["PNG"]) as png:
             if png.width > 2 * size[0] or png.height > 2 * size[1]:
-                raise Invalid("A mask is far larger than its image")
+                raise Invalid(tr("A mask is far larger than its image"))
             patch = np.asarray(png.convert("L")) > 0
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise Invalid("A mask is not a PNG in base64") from error
+        raise Invalid(tr("A mask is not a PNG in base64")) from error
     return Runs.from_patch(patch, int(corner[0]), int(corner[1]), size)
 
 
-def _geometry(row: Row) -> dict[str, Any]:
+def _edited(
+    entries: list[Json],
+    before: Row | None,
+    after: Row,
+    points: NamedPoints,
+    ids: GroupIds,
+    rotated: str = _ROTATED[0],
+) -> list[Json]:
+    """`rotated` is what the set calls a rotated rectangle."""
+    own, group = list(map(_member, entries)), entries[0].get("group_id") if entries else None
+    edit = partial(_edit_outline, rotated=rotated)
+    old = [entry for entry in entries if entry.get("shape_type") != "point"]
+    outlines = list(edited_outlines(old, before, after, edit))
+    is_bare = after.name == UNNAMED and len(points) > 1 and not changed_values(None, after)
+    if not (outlines or is_bare):  # points say nothing of their object
+        outlines = old[:1] or [{}]
+        edit(outlines[0], None, after)
+    new = [*outlines, *_edited_points(entries[len(old) :], points)]
+    regrouped = ids.new_for(after, own, len(new) > 1, bool(points))
+    for entry in new:
+        if regrouped or group is not None:
+            entry["group_id"] = regrouped or group
+    return new
+
+
+def _new_entry(label: str, kind: str) -> Json:
+    return {"label": label, "points": [], "group_id": None, "shape_type": kind, "flags": {}}
+
+
+def _edit_outline(entry: Json, before: Row | None, after: Row, rotated: str) -> None:
+    if not entry:
+        entry |= _new_entry(after.name, "")
+    if before and before.name != after.name:
+        entry["label"] = after.name
+    if is_reshaped(before, after):
+        shift = before and geometry.shift_between(before.mask, after.mask)
+        if shift is not None and entry.get("shape_type") == "circle":
+            moved = geometry.rounded(points_of(entry["points"], 2)) + shift
+            entry["points"] = geometry.rounded(moved).tolist()
+        else:
+            entry |= ({"mask": None} if entry.get("mask") else {}) | _geometry(
+                entry, after, rotated
+            )
+    flags, others = as_dict(entry.get("flags")), as_dict(entry.get("attributes"))
+    for name, value in changed_values(before, after, entry | flags | others).items():
+        if isinstance(value, bool) and (name in flags or name not in entry | others):
+            entry["flags"] = flags = flags | {name: value}
+            continue
+        flags.pop(name, None)  # LabelMe refuses a file with other flags than switches
+        if name == "score" or (name in entry and name not in _new_entry("", "") | others):
+            set_member(entry, name, value)
+        elif value is not None or name in others:
+            set_member(others, name, value)
+            entry["attributes"] = others
+
+
+def _geometry(entry: Json, row: Row, rotated: str) -> Json:
     if isinstance(row.mask, Polygons):
         return {"points": row.mask.outlines()[0].tolist(), "shape_type": "polygon"}
-    if not isinstance(row.mask, Runs):
-        corners = geometry.rounded(boxes.corners(row.xywh)).reshape(2, 2)
-        return {"points": corners.tolist(), "shape_type": "rectangle"}
-    from PIL import Image
+    if isinstance(row.mask, Runs):
+        from PIL import Image
 
-    patch, left, top = row.mask.patch()
-    Image.fromarray(patch.astype(np.uint8)).save(png := io.BytesIO(), "PNG")
-    points = [[left, top], [left + patch.shape[1] - 1, top + patch.shape[0] - 1]]
-    mask = base64.b64encode(png.getvalue()).decode()
-    return {"points": points, "shape_type": "mask", "mask": mask}
-
-
-def _changed_fields(shape: dict[str, Any], before: Row, after: Row) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    if after.name != before.name:
-        fields["label"] = after.name
-    if after.score != before.score:
-        fields["score"] = after.score
-    if switched := {n: after.has(f) for n, f in SWITCHES.items() if after.has(f) != before.has(f)}:
-        fields["flags"] = as_dict(shape.get("flags")) | switched
-    if after.mask != before.mask or not (after.mask or after.has_shape_of(before)):
-        shift = geometry.shift_between(before.mask, after.mask)
-        if shift is None:
-            fields |= ({"mask": None} if shape.get("mask") else {}) | _geometry(after)
-        else:  # a circle stays a circle
-            points = geometry.rounded(geometry.rounded(points_of(shape["points"], 2)) + shift)
-            is_circle = shape.get("shape_type") == "circle"
-            fields["points"] = points.tolist() if is_circle else _geometry(after)["points"]
-    return fields
+        patch, left, top = row.mask.patch()
+        Image.fromarray(patch.astype(np.uint8)).save(png := io.BytesIO(), "PNG")
+        points = [[left, top], [left + patch.shape[1] - 1, top + patch.shape[0] - 1]]
+        mask = base64.b64encode(png.getvalue()).decode()
+        return {"points": points, "shape_type": "mask", "mask": mask}
+    kind, upright = entry.get("shape_type"), geometry.corner_points(row.xywh).tolist()
+    if row.corners or kind in _ROTATED:
+        kind = kind if kind in _ROTATED else rotated
+        angle = {"direction": math.radians(box_and_angle(row)[1])} if kind == _ROTATED[1] else {}
+        return {"points": row.corners or upright, "shape_type": kind} | angle
+    if kind == "rectangle" and len(entry["points"]) == 4:
+        return {"points": upright}
+    ends = geometry.rounded(boxes.corners(row.xywh)).reshape(2, 2)
+    return {"points": ends.tolist(), "shape_type": "rectangle"}
 
 
-def _new_shape(row: Row, group: object) -> dict[str, Any]:
-    flags = {name: True for name, flag in SWITCHES.items() if row.has(flag)}
-    shape = {"label": row.name, **_geometry(row), "group_id": group, "flags": flags}
-    return shape if row.score is None else shape | {"score": row.score}
+def _edited_points(entries: list[Json], points: NamedPoints) -> Iterator[Json]:
+    present: dict[str, Json] = {}
+    for entry in entries:
+        present[groups.unused_name(label_of(entry.get("label")), present)] = entry
+    for name in (name for name in present | points if name in points):
+        entry, (x, y, visibility) = present.get(name) or _new_entry(name, "point"), points[name]
+        was = _read_point(entry) if name in present else [None, None, 2]
+        if [x, y] != was[:2]:
+            entry["points"] = [[x, y]]
+        if visibility != was[2]:
+            set_member(entry, "score", None if visibility in (1, 2) else visibility)
+            if "difficult" in entry:
+                entry["difficult"] = visibility == 1
+            if "difficult" not in entry or "occluded" in as_dict(entry.get("flags")):
+                entry["flags"] = as_dict(entry.get("flags")) | {"occluded": visibility == 1}
+        yield entry
 
 
-def _new_shapes(rows: list[Row], ids: GroupIds) -> list[dict[str, Any]]:
-    grouped = [(row, ids.new_for(row)) for row in rows]
-    return [_new_shape(part, group) for row, group in grouped for part in groups.parts_of(row)]
-
-
-def _document(name: str, size: Size | None, rows: list[Row]) -> bytes:
+def _document(photo: str, size: Size | None, shapes: list[Json], flags: Json) -> bytes:
     width, height = size or (None, None)
-    top = {"version": "5.5.0", "flags": {}, "shapes": _new_shapes(rows, GroupIds())}
-    photo = {"imagePath": name.rpartition("/")[2], "imageData": None}
-    sides = {"imageHeight": height, "imageWidth": width}
-    return json.dumps(top | photo | sides, indent=2, ensure_ascii=False).encode()
+    top = {"version": "5.5.0", "flags": flags, "shapes": shapes, "imagePath": readable(photo)}
+    rest = {"imageData": None, "imageHeight": height, "imageWidth": width}
+    return json.dumps(top | rest, indent=2, ensure_ascii=False).encode()
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
-    contents = (
-        _document(draft.images.names[image], draft.size(image), rows)
-        for image, rows in enumerate(draft.by_image())
-    )
-    return draft.per_image(".json", contents)
+    contents, skeletons = [], dict[str, Skeleton]()
+    for image, rows in enumerate(draft.by_image()):
+        ids, shapes, flags = GroupIds(), [], {}
+        if draft.source.labels_images:
+            flags = dict.fromkeys(draft.classes, False) | {row.name: True for row in rows}
+        for row in () if flags else rows:
+            points = {}
+            if row.keypoints:
+                skeleton = orders.fitting_skeleton(row, [draft.source.skeleton_of(row.name)])
+                points = orders.named_points(row, skeletons.setdefault(row.name, skeleton))
+            shapes += _edited([], None, row, points, ids)
+        contents.append(_document(draft.path_to_photo(image), draft.size(image), shapes, flags))
+    pinned = {orders.SKELETONS_SUFFIX: orders.pinned_text(skeletons)} if skeletons else {}
+    return draft.per_image(".json", contents) | pinned
 
 
 def _is_labelme(path: Path) -> bool:
@@ -245,4 +364,4 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 LABELME = Format("LabelMe, a JSON file per image", LabelMeSource, _recognise)
-EXPORT = Export("", LabelMeSource.capacity, _render, _is_labelme)
+EXPORT = Export("", LabelMeSource.capacity, _render, _is_labelme, photo_folder="")

@@ -4,14 +4,16 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.capacity import NOT_TEXT, Capacity, one_line
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
-from labelproof.formats.format import Input, Recognised
+from labelproof.formats.format import Recognised
 from labelproof.formats.per_image import TextFileSource, image_names, recognised, sample_rows
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.csv_header import header_in
@@ -40,8 +42,8 @@ class LineSource(TextFileSource, RecordSource[int]):
     def spell(self, row: Row) -> list[str]:
         """The inverse of `parse`."""
 
-    def read_lines(self, given: Input, listing: list[str], progress: Progress) -> list[Line]:
-        paths = list(label_files(given.path, listing, progress))
+    def read_lines(self, listing: list[str], progress: Progress) -> list[Line]:
+        paths = list(label_files(self.path, listing, progress))
         named = zip(image_names(paths), paths, strict=True)
         self.images = [ImageEntry(name, file=path) for name, path in named]
         return [
@@ -52,26 +54,43 @@ class LineSource(TextFileSource, RecordSource[int]):
         ]
 
     def add_lines(self, lines: list[Line], progress: Progress) -> None:
-        for image, line, words in files.tracked(lines, "Reading rows", progress):
+        for image, line, words in files.tracked(lines, tr("Reading rows"), progress):
             with self.reading(self.images[image].file or self.path, f"line {line + 1}"):
                 name = self.name_span(words)
                 words[name] = [" ".join(words[name])]
                 if _NOT_TEXT.search(words[name.start]):
-                    raise Invalid("A class name is not UTF-8 text")
+                    self._refuse(self.images[image].file or self.path, line, words[name.start])
                 self.add(image, self.parse(words), line)
+
+    def _refuse(self, path: Path, line: int, name: str) -> NoReturn:
+        if re.search("[\udc80-\udcff]", name):
+            raise files.not_text(path, line + 1, self.encoding)
+        raise Invalid(tr("A class name has control characters"))
+
+    def row_in_file(self, record: int) -> int:
+        return self.handles[record] + 1
+
+    def text_of_record(self, record: int) -> str:
+        path = Path(self.place(record)[0])
+        text = files.decode(self.files.originals[path], path, "replace", self.encoding)
+        return text.splitlines()[self.handles[record]]
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         return self.with_lines(changes, self.handles.__getitem__, self._edited, self._new_line)
 
     def _new_line(self, row: Row) -> str:
+        if row.former and row.former.record:
+            return self._edited("", row, row)
         return " ".join(self.spell(self.spelled(row)))
 
     def _edited(self, line: str, before: Row, after: Row) -> str:
         """Only the fields that differ are rewritten."""
+        edit = self.edit(None, before, after)
+        line = edit.text + line[len(line.rstrip("\r\n")) :] if edit.text else line
         found = text_rows.fields(line)
         spans, name = [field.span() for field in found], self.name_span([f[0] for f in found])
         spans[name] = [(spans[name][0][0], spans[name][-1][1])]
-        old, new = self.spell(self.spelled(before)), self.spell(self.spelled(after))
+        old, new = self.spell(edit.before or before), self.spell(edit.after or after)
         commas_divide = " " in new[name.start] and len(line.split()) < 5
         if commas_divide or len(old) != len(new) or old[len(spans) :] != new[len(spans) :]:
             return files.spliced(line, [(spans[0][0], spans[-1][1], " ".join(new))])

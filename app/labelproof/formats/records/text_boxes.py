@@ -9,9 +9,10 @@ import numpy as np
 from labelproof.data import boxes
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats import geometry
 from labelproof.formats.capacity import Capacity
-from labelproof.formats.changes import Changes, Row
+from labelproof.formats.changes import Changes, Key, Row
 from labelproof.formats.class_lists import find_class_list, read_class_list
 from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.format import Format, Input, UnclearLayout
@@ -70,8 +71,8 @@ class TextSource(LineSource):
     capacity = _NAMED
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__("text", given.path)
-        lines = self.read_lines(given, listing, progress)
+        super().__init__("text", given)
+        lines = self.read_lines(listing, progress)
         rows = [words for _, _, words in lines if _is_row(words)]
         asked = [layout for layout in _LAYOUTS if layout.name == given.format]
         self.layout = asked[0] if asked else _infer_layout(list(map(_numbers, rows)))
@@ -79,11 +80,13 @@ class TextSource(LineSource):
         if 2 * sum(_is_index(" ".join(words[_name_span(words)])) for words in rows) > len(rows):
             self.numbers_classes_by, self.capacity = "position", _NUMBERED
             if path := given.classes or find_class_list(self.images[0].file or given.path):
-                self.class_list = read_class_list(path, self.files)
-                self.class_names = dict(self.class_list.names)
-        self._numbers = ClassNumbers(self, self.class_list)
+                self.class_list = read_class_list(path, self.files, self.encoding)
         self.add_lines(lines, progress)
-        self.finish(given)
+        self.finish()
+        if self.class_list:
+            self.class_list = self.class_list.heeding_blank_lines(self)
+            self.class_names, self.class_file = dict(self.class_list.names), self.class_list.path
+        self._numbers = ClassNumbers(self, self.class_list)
 
     def name_span(self, words: list[str]) -> slice:
         return _name_span(words)
@@ -91,7 +94,7 @@ class TextSource(LineSource):
     def parse(self, fields: list[str]) -> Shape:
         name, *numbers = _unflagged(fields)
         if len(numbers) not in (4, 5) or not _is_row([*name.split(), *numbers]):
-            raise Invalid("A row is not a class followed by four or five numbers")
+            raise Invalid(tr("A row is not a class followed by four or five numbers"))
         score = score_of(numbers.pop(4 * self.layout.score_last)) if len(numbers) == 5 else None
         box = geometry.rounded(coordinates(numbers))
         corners = (box if self.layout.corners else boxes.corners(box)).tolist()
@@ -99,7 +102,7 @@ class TextSource(LineSource):
         if self.capacity is _NAMED:
             return Shape(name, corners, score=score, flags=flags)
         if not _is_index(name):
-            raise Invalid("A row's class is not a whole number from 0")
+            raise Invalid(tr("A row's class is not a whole number from 0"))
         return Shape(int(number(name)), corners, score=score, flags=flags)
 
     def spell(self, row: Row) -> list[str]:
@@ -115,10 +118,13 @@ class TextSource(LineSource):
         if self.capacity is _NUMBERED:
             yield from self._numbers.obstacles(row.name)
 
+    def cannot_rename(self, key: Key, name: str) -> Iterator[str]:
+        return self._numbers.obstacles_to_name(name)
+
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         self._numbers = ClassNumbers(self, self.class_list)
         written = super().rewrite(changes)
-        return self._numbers.changed_files() | written
+        return self._numbers.changed_files(changes.renamed) | written
 
 
 def _unflagged(words: list[str]) -> list[str]:

@@ -1,17 +1,24 @@
 """Pascal VOC: an XML file per image. Corners are taken as written, with no shift."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+from msgspec.structs import replace
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats
+from labelproof.data.declarations import Attribute, AttributeValue
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.formats import files
-from labelproof.formats.capacity import Capacity
+from labelproof.formats.capacity import Capacity, Loss, object_count
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
-from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.per_image import (
     PerImageSource,
@@ -24,62 +31,72 @@ from labelproof.formats.per_image import (
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.values import (
     Shape,
+    Values,
+    box_and_angle,
+    changed_values,
     coordinates,
     score_of,
     size_of,
+    typed,
+    value_text,
+    values_of,
 )
 from labelproof.formats.syntax import xml_text
-from labelproof.formats.syntax.coordinate_text import (
-    corner_texts,
-)
-from labelproof.formats.syntax.text_rows import is_on
+from labelproof.formats.syntax.coordinate_text import corner_texts, pixel_text
+from labelproof.formats.syntax.text_rows import is_on, number
 from labelproof.formats.syntax.xml_text import (
     Element,
     XmlEditor,
     children,
     escaped,
     markup,
+    markup_of,
     text_of,
 )
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _SCORE_TAGS = ("confidence", "score")
-_READ = ("name", "bndbox", "difficult", *_SCORE_TAGS)
+_LISTS = {"attributes", "actions", "part", "polygon"}
+_SWITCHES = ("truncated", "occluded")
+_POSES = ("Unspecified", "Frontal", "Rear", "Left", "Right")
+_USUAL: Values = {"pose": _POSES[0], "truncated": False, "difficult": False}
+_CROWD, _ROTATION = "is_crowd", "rotation"  # among the attributes that CVAT adds
 _SIZE = "<size>\n\t<width>%d</width>\n\t<height>%d</height>\n\t<depth>3</depth>\n</size>"
 _OBJECT = """<object>
 \t<name>%s</name>
-\t<pose>Unspecified</pose>
-\t<truncated>0</truncated>
-\t<difficult>%s</difficult>
-\t<bndbox>
+%s\t<bndbox>
 \t\t<xmin>%s</xmin>
 \t\t<ymin>%s</ymin>
 \t\t<xmax>%s</xmax>
 \t\t<ymax>%s</ymax>
 \t</bndbox>
 %s</object>"""
+_CAPACITY = Capacity("Pascal VOC", Flag.DIFFICULT, attributes=True, tracks=True, layers=True)
+_ROUNDING_NOISE = 0.01  # pixels
 
 
 class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
     """A record is known by its image and its position among the objects of that file."""
 
     suffix = ".xml"
-    capacity = Capacity("Pascal VOC", Flag.DIFFICULT)
+    capacity = _CAPACITY
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
-        super().__init__("voc", given.path)
-        self._score_tag = _SCORE_TAGS[0]
-        self._objects_in = lru_cache(1)(self._parse_objects)
+        super().__init__("voc", given)
+        self._used: dict[str, None] = {}
+        """Those that objects have beside their name and box."""
+        self._alike: dict[tuple[Any, ...], Shape] = {}
         for name, path in named_files(given.path, listing, self.suffix, progress):
             self._read_file(name, path)
         self.refuse_if_unreadable()
-        self.finish(given)
+        self.straighten_boxes()
+        self.finish()
 
     def _read_file(self, name: str, path: Path) -> None:
         try:
-            root = xml_text.parse(self.files.read(path), layout=False)
+            root = xml_text.parse_file(self.files.read(path), path, self.encoding, layout=False)
         except SyntaxError as error:
-            self.faults.invalid("A file is not well-formed XML", (str(path), str(error.msg)))
+            self.faults.invalid(tr("A file is not well-formed XML"), (str(path), str(error.msg)))
             return
         if root.tag != "annotation":
             return
@@ -93,84 +110,124 @@ class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
                 tags = children(element)
                 self.add(image, self._shape(tags), (image, position))
                 if "part" in tags or "polygon" in tags:
-                    self.faults.unscored("Parts and outlines of objects", self.place(-1))
+                    self.faults.unscored(tr("Parts and outlines of objects"), self.place(-1))
 
     def _shape(self, tags: dict[str, Element]) -> Shape:
-        box, score = children(tags.get("bndbox")), None
+        name, box = text_of(tags.pop("name", None)), children(tags.pop("bndbox", None))
         corners = coordinates([box[tag].text if tag in box else None for tag in _CORNERS])
+        if not _LISTS.isdisjoint(tags):
+            shape = self._described(tags)
+            shape.label, shape.box = name, corners
+            shape.turn((shape.fields or {}).pop(_ROTATION, 0))
+            return shape
+        score = None
         if score_tag := _score_tag(tags):
-            self._score_tag, score = score_tag, score_of(tags[score_tag].text)
-        flags = Flag.DIFFICULT * is_on(text_of(tags.get("difficult")))
-        return Shape(text_of(tags.get("name")), corners, None, score, flags)
+            self._used[score_tag], score = None, score_of(tags.pop(score_tag).text)
+        # Most objects say the same beside their name and box.
+        if not (like := self._alike.get(key := (*tags, *[child.text for child in tags.values()]))):
+            like = self._alike[key] = self._described(tags)
+        return Shape(name, corners, None, score, like.flags, like.fields)
 
-    def fields_of_record(self, record: int) -> Fields:
+    def _described(self, tags: dict[str, Element]) -> Shape:
+        places, values = _places(tags), Values()
+        self._used |= dict.fromkeys(name for name in reversed(places) if name in tags)
+        for name, element in reversed(places.items()):
+            if text := text_of(element):
+                is_action = element.getparent() is tags.get("actions")
+                is_switch = text in ("0", "1") and (name in _SWITCHES or is_action)
+                values["score" if name in _SCORE_TAGS else name] = (
+                    is_on(text) if is_switch else typed(text)
+                )
+        if _ROTATION in values:
+            self.capacity = replace(self.capacity, corners=True)
+        if _CROWD in values or "iscrowd" in values:
+            self.capacity = replace(self.capacity, flags=Flag.DIFFICULT | Flag.CROWD)
+        return Shape.described("", values)
+
+    def attributes_of(self, class_name: str) -> list[Attribute]:
+        found = super().attributes_of(class_name)
+        for at, own in enumerate(found):
+            if own.name == "pose":
+                poses = tuple(dict.fromkeys((*_POSES, *own.choices)))
+                found[at] = Attribute("pose", "choice", poses, _POSES[0])
+        return found
+
+    def text_of_record(self, record: int) -> str:
         image, position = self.handles[record]
-        tags = children(self._objects_in(image)[position])
-        nested = map(children, tags["attributes"]) if "attributes" in tags else ()  # from CVAT
-        fields = {text_of(pair.get("name")): text_of(pair.get("value")) for pair in nested}
-        return {
-            tag: text_of(child)
-            for tag, child in tags.items()
-            if isinstance(tag, str) and tag not in _READ
-        } | fields
-
-    def _parse_objects(self, image: int) -> list[Element]:
         data = self.files.originals[self.images[image].file or self.path]
-        return xml_text.parse(data, layout=False).findall("object")
+        return markup_of(xml_text.parse(data, encoding=self.encoding).findall("object")[position])
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
 
     def _edited(self, image: int, changes: Changes) -> bytes:
-        path = self.file_for(image)
-        added = [_object(self.spelled(row), self._score_tag) for row in changes.added]
-        if path not in self.files.originals:
-            return _document(self.binding.images.names[image], self.known_size(image), added)
-        editor = XmlEditor(self.files.originals[path], path)
+        path, name = self.file_for(image), self.binding.images.names[image]
+        if not (data := self.files.originals.get(path)):
+            blank = _document(name, self.known_size(image), []).decode()
+            data = blank.encode(self.encoding or "utf-8", "xmlcharrefreplace")
+        editor = XmlEditor(data, path, encoding=self.encoding)
         elements = editor.root.findall("object")
-        for record in changes.deleted:
-            editor.remove(elements[self.handles[record][1]])
-        for record, edit in changes.edited.items():
-            self._update(editor, elements[self.handles[record][1]], *map(self.spelled, edit))
-        for child in added:
-            editor.append(editor.root, child)
+        for record, before, after, text in self.edits(changes):
+            present = [] if record is None else [elements[self.handles[record][1]]]
+            if before and after and text is None:
+                self._update(editor, present[0], before, after)
+                continue
+            if before and after and text:
+                self._update(former := XmlEditor(text.encode(), path), former.root, before, after)
+                new = [markup_of(xml_text.parse(former.result()))]
+            else:
+                new = [self._new(after)] if after else []
+            for added in editor.replace(present, new):
+                editor.append(editor.root, added)
         return editor.result()
+
+    def _new(self, row: Row) -> str:
+        usual = {name: value for name, value in _USUAL.items() if name in self._used}
+        xywh, degrees = box_and_angle(row)
+        values = (usual if self.handles else _USUAL) | values_of(row, _CROWD)
+        return _object(
+            row.name, xywh, values | ({_ROTATION: degrees} if degrees else {}), self._used
+        )
 
     def _update(self, editor: XmlEditor, element: Element, before: Row, after: Row) -> None:
         """Rewrite only the values that differ."""
-        box = children((tags := children(element))["bndbox"])
-        score_tag, present = (
-            _score_tag(tags) or self._score_tag,
-            tags | {tag: box[tag] for tag in _CORNERS},
-        )
-        old, new = _values(before), _values(after)
-        for tag, was, text in zip(
-            ("name", "difficult", *_CORNERS, score_tag), old, new, strict=True
-        ):
-            if text == was:
-                continue
-            if not text:
-                editor.remove(present[tag])
-            elif tag in present:
-                editor.set_text(present[tag], text)
-            else:
-                editor.append(element, markup(tag, text))
+        tags = children(element)
+        if before.name != after.name:
+            editor.set_text(tags["name"], after.name)
+        (old, was), (new, now) = box_and_angle(before), box_and_angle(after)
+        box = children(tags["bndbox"])
+        if not after.has_shape_of(before):
+            for corner, text in zip(_CORNERS, corner_texts(new), strict=True):
+                if number(box[corner].text) != number(text):
+                    editor.set_text(box[corner], text)
+        if (old[2:] == new[2:]).all() and (old != new).any():
+            _move_parts(editor, element, new[:2] - old[:2])
+        places = _places({tag: own for tag, own in tags.items() if tag not in ("name", "bndbox")})
+        changed, listed = changed_values(before, after, places, _CROWD), []
+        for name, value in (changed | ({_ROTATION: now} if now != was else {})).items():
+            tag = (name == "score" and _score_tag(tags)) or _tag_for(name, self._used)
+            if (place := places.get(tag or name)) is not None and value is not None:
+                editor.set_text(place, value_text(value, text_of(place)))
+            elif place is not None:
+                pair = place.getparent()
+                editor.remove(pair if pair is not None and pair.tag == "attribute" else place)
+            elif value is not None and tag:
+                editor.append(element, markup(tag, value_text(value, "0")))
+            elif value is not None:
+                listed.append(_attribute(name, value))
+        if "attributes" in tags:
+            for attribute in listed:
+                editor.append(tags["attributes"], attribute)
+        elif listed:
+            editor.append(element, markup("attributes", listed))
 
 
-def _values(row: Row) -> list[str]:
-    """Name, difficulty, corners and any score."""
-    score = "" if row.score is None else repr(row.score)
-    return [row.name, "01"[row.has(Flag.DIFFICULT)], *corner_texts(row.xywh), score]
-
-
-def _object(row: Row, score_tag: str = _SCORE_TAGS[0]) -> str:
-    name, *numbers, score = _values(row)
-    return _OBJECT % (escaped(name), *numbers, score and f"\t{markup(score_tag, score)}\n")
-
-
-def _document(name: str, size: Size | None, objects: list[str]) -> bytes:
-    head = [markup("filename", name.rpartition("/")[2]), *([_SIZE % size] if size else [])]
-    return (markup("annotation", head + objects) + "\n").encode()
+def _places(tags: dict[str, Element]) -> dict[str, Element]:
+    """The elements that hold an object's values, by the names of those. The last comes first."""
+    pairs = map(children, tags["attributes"][::-1]) if "attributes" in tags else ()
+    listed = {text_of(pair.get("name")): pair["value"] for pair in pairs if "value" in pair}
+    own = (children(tags.get("actions")) | tags).items()
+    return listed | {tag: child for tag, child in own if isinstance(tag, str) and tag not in _LISTS}
 
 
 def _score_tag(tags: dict[str, Element]) -> str | None:
@@ -180,12 +237,74 @@ def _score_tag(tags: dict[str, Element]) -> str | None:
     return None
 
 
+def _tag_for(name: str, used: Iterable[str]) -> str | None:
+    """None for a value that goes into the list of attributes."""
+    if name == "score":
+        return name if name in used else _SCORE_TAGS[0]
+    return name if name in _USUAL or name in _SWITCHES or name in used else None
+
+
+def _move_parts(editor: XmlEditor, element: Element, shift: Floats) -> None:
+    for parent in (*element.findall("part/bndbox"), *element.findall("polygon")):
+        for child in parent.iterdescendants("*"):
+            axis, place = "xy".find(str(child.tag)[0]), number(child.text)
+            if axis >= 0 and abs(place) <= boxes.MAX_COORDINATE:
+                editor.set_text(child, pixel_text(place + shift[axis]))
+
+
+def _attribute(name: str, value: AttributeValue) -> str:
+    return markup("attribute", [markup("name", name), markup("value", value_text(value, "True"))])
+
+
+def _object(name: str, xywh: Floats, values: Values, used: Iterable[str] = ()) -> str:
+    own, listed = "", []
+    for field, value in values.items():
+        if tag := _tag_for(field, used):
+            own += _line(tag, value)
+        else:
+            listed.append(_attribute(field, value))
+    rest = "\t" + markup("attributes", listed).replace("\n", "\n\t") + "\n" if listed else ""
+    return _OBJECT % (escaped(name), own, *corner_texts(xywh), rest)
+
+
+@lru_cache(256, typed=True)
+def _line(tag: str, value: AttributeValue) -> str:
+    return f"\t{markup(tag, value_text(value, '0'))}\n"
+
+
+def _document(name: str, size: Size | None, objects: list[str]) -> bytes:
+    head = [markup("filename", name.rpartition("/")[2]), *([_SIZE % size] if size else [])]
+    return (markup("annotation", head + objects) + "\n").encode()
+
+
+def _whole_boxes(draft: Draft) -> Floats:
+    """Many tools read VOC's corners as whole numbers. A set that is VOC already keeps its own."""
+    if draft.source.format == "voc":
+        return draft.objects.xywh
+    whole = boxes.from_corners(boxes.corners(draft.objects.xywh).round())
+    whole[:, 2:][(whole[:, 2:] == 0) & (draft.objects.xywh[:, 2:] > 0)] = 1
+    return whole
+
+
+def _rounding(draft: Draft) -> Iterator[Loss]:
+    moves = abs(_whole_boxes(draft) - draft.objects.xywh)[draft.ids]
+    if count := int((moves > _ROUNDING_NOISE).any(axis=1).sum()):
+        sentence = "Pascal VOC has whole pixels, so boxes are rounded ({objects})."
+        yield Loss("whole-pixels", tr(sentence, objects=object_count(count)))
+
+
 def _render(draft: Draft) -> dict[str, bytes]:
+    xywh, names = _whole_boxes(draft), draft.written_names()
     contents = (
-        _document(draft.images.names[image], draft.size(image), list(map(_object, rows)))
+        _document(
+            names[image],
+            draft.size(image),
+            [_object(row.name, xywh[row.id], _USUAL | values_of(row)) for row in rows],
+        )
         for image, rows in enumerate(draft.by_image())
     )
-    return draft.per_image(".xml", contents)
+    is_dataset = draft.splits or draft.brings_photos
+    return draft.per_image(".xml", contents, "Annotations/" if is_dataset else "")
 
 
 def _voc_text(path: Path) -> str:
@@ -204,4 +323,12 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 VOC = Format("Pascal VOC, an XML file per image", VocSource, _recognise)
-EXPORT = Export("", VocSource.capacity, _render, lambda path: bool(_voc_text(path)))
+EXPORT = Export(
+    "",
+    _CAPACITY,
+    _render,
+    lambda path: bool(_voc_text(path)),
+    own_losses=_rounding,
+    split_lists="ImageSets/Main",
+    photo_folder="JPEGImages",
+)

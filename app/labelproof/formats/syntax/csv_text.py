@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
+
+csv.field_size_limit(2**30)  # a cell may hold a whole mask
 
 
 class CsvRow(NamedTuple):
@@ -30,7 +33,8 @@ def read_rows(text: str, delimiter: str, path: Path, first_line: int = 0) -> Ite
                 yield CsvRow(cells, line, start, lines.tell())
             start, line = lines.tell(), first_line + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: not valid CSV ({error}).") from error
+        message = "{path}, line {line}: not valid CSV ({error})."
+        raise InputError(tr(message, path=path, line=line, error=error)) from error
 
 
 def row_text(cells: list[str], delimiter: str = ",") -> str:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats import files
 
 _Parsed = TypeVar("_Parsed")
@@ -33,21 +34,21 @@ def without_non_finite(text: bytes) -> bytes:
     return bytes(cleaned)
 
 
-def as_utf8(data: bytes, path: Path) -> bytes:
-    if json.detect_encoding(data) == "utf-8":
+def as_utf8(data: bytes, path: Path, encoding: str | None = None) -> bytes:
+    if not encoding and json.detect_encoding(data) == "utf-8":
         with suppress(UnicodeDecodeError):
             check = codecs.getincrementaldecoder("utf-8")().decode
             for start in range(0, len(data), _CHECKED_AT_ONCE):
                 check(data[start : start + _CHECKED_AT_ONCE])
             check(b"", True)
             return data
-    return files.decode(data, path).encode()
+    return files.decode(data, path, encoding=encoding).encode()
 
 
-def encoded_like(original: bytes, text: bytes) -> bytes:
+def encoded_like(original: bytes, text: bytes, encoding: str | None = None) -> bytes:
     """The inverse of `as_utf8`."""
-    is_plain = json.detect_encoding(original) == "utf-8"
-    return text if is_plain else files.encode_like(original, text.decode())
+    is_plain = not encoding and json.detect_encoding(original) == "utf-8"
+    return text if is_plain else files.encode_like(original, text.decode(), encoding=encoding)
 
 
 def parse(text: bytes, path: Path, read: Callable[[bytes], _Parsed]) -> _Parsed:
@@ -64,9 +65,17 @@ def parse(text: bytes, path: Path, read: Callable[[bytes], _Parsed]) -> _Parsed:
         offset = int(byte[1]) if byte else len(text)
         line, column = text.count(b"\n", 0, offset) + 1, offset - text.rfind(b"\n", 0, offset)
         reason = str(error).removesuffix(byte[0] if byte else "")
-        raise InputError(f"{path}, line {line}, column {column}: {reason}.") from error
+        raise InputError(
+            tr(
+                "{path}, line {line}, column {column}: {reason}.",
+                path=path,
+                line=line,
+                column=column,
+                reason=reason,
+            )
+        ) from error
     except RecursionError as error:
-        raise InputError(f"{path} is nested too deeply.") from error
+        raise InputError(tr("{path} is nested too deeply.", path=path)) from error
 
 
 def members(value: msgspec.Raw | None) -> dict[str, msgspec.Raw]:
@@ -103,8 +112,8 @@ def _decoded(value: msgspec.Raw | None, kind: Any) -> Any:
 class JsonFile:
     """A document whose values know their place in the text."""
 
-    def __init__(self, data: bytes, path: Path) -> None:
-        self._data, self._text = data, as_utf8(data, path)
+    def __init__(self, data: bytes, path: Path, encoding: str | None = None) -> None:
+        self._data, self._text, self._encoding = data, as_utf8(data, path, encoding), encoding
         self._parsed, self.root = parse(
             self._text, path, lambda text: (text, msgspec.json.decode(text, type=msgspec.Raw))
         )
@@ -113,7 +122,7 @@ class JsonFile:
         return JsonEditor(self._text, self._parsed)
 
     def encoded(self, editor: "JsonEditor") -> bytes:
-        return encoded_like(self._data, editor.result())
+        return encoded_like(self._data, editor.result(), self._encoding)
 
 
 class JsonEditor:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from labelproof.data.problems import SaveError
+from labelproof.data.words import tr
 from labelproof.formats import files
 
 Element = etree._Element
@@ -25,20 +26,36 @@ _ESCAPES = str.maketrans(
     | {letter: f"&#{ord(letter)};" for letter in "\t\n\r"}
     | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 )
-_PARSERS = {
-    layout: etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_blank_text=not layout
+
+
+@lru_cache(8)
+def _parser(layout: bool, is_utf8: bool) -> etree.XMLParser:
+    return etree.XMLParser(
+        encoding="utf-8" if is_utf8 else None,
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_blank_text=not layout,
     )
-    for layout in (True, False)
-}
 
 
-def parse(data: bytes, layout: bool = True) -> Element:
+def parse(data: bytes, layout: bool = True, encoding: str | None = None) -> Element:
     """The root element. Raises SyntaxError, which lxml's errors derive from.
 
     Without `layout`, the white space between elements is dropped: quicker, but unfit for editing.
     """
-    return etree.fromstring(data.lstrip(b" \t\r\n"), _PARSERS[layout])
+    data = data.decode(encoding).encode() if encoding else data
+    return etree.fromstring(data.lstrip(b" \t\r\n"), _parser(layout, bool(encoding)))
+
+
+def parse_file(data: bytes, path: Path, encoding: str | None, layout: bool = True) -> Element:
+    """As `parse`, but text that is not in its encoding is an `InputError`."""
+    try:
+        return parse(data, layout, encoding)
+    except (SyntaxError, UnicodeError):
+        if encoding or not re.match(rb"""\s*<\?xml[^>]*encoding=["'](?!(?i:utf-?8))""", data):
+            files.decode(data, path, encoding=encoding)
+        raise
 
 
 def children(element: Element | None) -> dict[Any, Element]:
@@ -64,6 +81,15 @@ def markup(tag: str, content: str | list[str] = "", attributes: Mapping[str, str
     return f"{_opening(tag, attributes)}>{inner}\n</{tag}>"
 
 
+def markup_of(element: Element) -> str:
+    """As `markup` would write it: without comments, entities and namespaces."""
+    inner = [markup_of(child) for child in element.iterchildren("*")]
+    is_open = inner or ("\n" in (element.text or "") and not text_of(element))
+    attributes = {name.rpartition("}")[2]: text for name, text in element.items()}
+    tag = str(element.tag).rpartition("}")[2]
+    return markup(tag, inner if is_open else element.text or "", attributes)
+
+
 class _Span(NamedTuple):
     start: int
     content_start: int
@@ -74,16 +100,19 @@ class _Span(NamedTuple):
 class XmlEditor:
     """Collects edits to a well-formed document."""
 
-    def __init__(self, data: bytes, path: Path, root: Element | None = None) -> None:
-        self.root = parse(data) if root is None else root
+    def __init__(
+        self, data: bytes, path: Path, root: Element | None = None, encoding: str | None = None
+    ) -> None:
+        self.root = parse(data, encoding=encoding) if root is None else root
         self._data = data
-        self._declared = None
+        self._declared = encoding
         try:
-            if json.detect_encoding(data) == "utf-8":  # no byte-order mark overrules it
+            if not encoding and json.detect_encoding(data) == "utf-8":  # or a byte-order mark rules
                 self._declared = self.root.getroottree().docinfo.encoding
             self._text = data.decode(self._declared or json.detect_encoding(data))
         except (LookupError, UnicodeError) as error:
-            raise SaveError(f"Cannot write {path} in its encoding, {self._declared}.") from error
+            message = "Cannot write {path} in its encoding, {encoding}."
+            raise SaveError(tr(message, path=path, encoding=self._declared)) from error
         elements = (element for element in self.root.iter() if isinstance(element.tag, str))
         self._spans = dict(zip(elements, _spans(self._text), strict=True))
         self._edits: list[tuple[int, int, str]] = []
@@ -108,6 +137,17 @@ class XmlEditor:
     def remove(self, element: Element) -> None:
         span = self._spans[element]
         self._edits.append((span.start - len(self._space_before(span.start)), span.end, ""))
+
+    def replace(self, elements: list[Element], new: list[str]) -> list[str]:
+        """Put new markup in the places of elements. Returns that for which no place is left."""
+        for element, text in zip(elements, new, strict=False):
+            span = self._spans[element]
+            space = re.search(r"\r?\n[ \t]*\Z", self._space_before(span.start))
+            line, step = (space[0], self._indent_step()) if space else ("", "")
+            self._edits.append((span.start, span.end, text.replace("\t", step).replace("\n", line)))
+        for element in elements[len(new) :]:
+            self.remove(element)
+        return new[len(elements) :]
 
     def append(self, parent: Element, child: str) -> None:
         """Add a last child, indented like the others."""
