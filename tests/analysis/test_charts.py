@@ -6,9 +6,8 @@ import pytest
 
 import labelproof
 from labelproof.metrics.analysis.charts import Bars, Lines
-from labelproof.report.analysis import Analysis, charts
-from labelproof.report.analysis_json import analysis_json
-from labelproof.review.repairs import TUNING_WARNING
+from labelproof.metrics.comparison import TUNING_WARNING
+from labelproof.report.analysis import charts
 from tests.benchmarks.generate import generate
 from tests.map_reviews import NAMES, random_panoptic, random_semantic
 from tests.random_edits import edit_at_random, paint_at_random
@@ -87,7 +86,7 @@ def test_charts_agree_with_the_review(tmp_path, task, seed):
             review.counts["fn"],
         ]
     assert ("costs" in shown, "confidence" in shown) == (figure in ("AP", "PQ"), figure == "AP")
-    json.dumps(analysis_json(review), allow_nan=False)
+    json.dumps(review.analysis().as_json(), allow_nan=False)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -128,7 +127,7 @@ def test_calibration_and_the_best_confidence(tmp_path):
     review = open_pair(tmp_path, [("cat", box)], predictions)
     shown = by_key(review)
 
-    assert analysis_json(review)["calibration"]["ece"] == pytest.approx((2 * 0.45 + 0.3) / 3)
+    assert review.analysis().as_json()["calibration"]["ece"] == pytest.approx((2 * 0.45 + 0.3) / 3)
     assert [shown["reliability"].objects(0, n).score.tolist() for n in (0, 1)] == [[0.3], [1, 0.9]]
     assert shown["confidence"].note == f"F1 peaks at 1.000, at confidence 1.00. {TUNING_WARNING}"
 
@@ -136,7 +135,7 @@ def test_calibration_and_the_best_confidence(tmp_path):
 def test_scores_that_are_no_probabilities_have_no_calibration(tmp_path):
     box = [0, 0, 50, 50]
     review = open_pair(tmp_path, [("cat", box)], [("cat", box, 87)], as_is=True)
-    found = analysis_json(review)
+    found = review.analysis().as_json()
 
     assert found["calibration"] is None
     assert found["confidence"]["thresholds"][-1] == 87
@@ -145,7 +144,7 @@ def test_scores_that_are_no_probabilities_have_no_calibration(tmp_path):
 
 def test_the_matrix_of_many_classes_starts_with_the_most_confused_pair(tmp_path):
     review = labelproof.open(*generate(tmp_path, 0, images=200, classes=1200), conf=0.05)
-    makers = Analysis(review).makers(matrix_classes=6)
+    makers = review.analysis().makers(matrix_classes=6)
     matrix, pairs = makers["confusion"](), makers["confused_pairs"]()
     actual, said, counts = review.comparison.confusion()
 

@@ -8,8 +8,6 @@ import pytest
 
 import labelproof
 from labelproof.metrics.outcomes import Kind
-from labelproof.report.analysis import Analysis
-from labelproof.report.analysis_json import analysis_json
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_panoptic
 from tests.metrics.test_lvis import random_lvis
@@ -50,7 +48,7 @@ def test_kinds_and_costs_agree_with_tidecv(tmp_path, tidecv, monkeypatch, seed, 
 
     review = labelproof.open(*paths, iou=iou)
     monkeypatch.setitem(vars(review.protocol), "recall_levels", np.arange(101) / 100)
-    costs = analysis_json(review)["costs"]
+    costs = review.analysis().as_json()["costs"]
 
     counts = {TIDE_NAMES[kind.short_name]: len(errors) for kind, errors in run.error_dict.items()}
     gains = {TIDE_NAMES[k.short_name]: gain / 100 for k, gain in run.fix_main_errors().items()}
@@ -107,7 +105,7 @@ def test_costs_equal_a_slow_recomputation(tmp_path, seed):
     options = {"max_dets": 5} if seed % 4 == 1 else {}
     paths = random_pair(tmp_path, seed, masks=seed % 8 == 0)
     review = labelproof.open(*paths, protocol=protocol, as_is=True, **options)
-    costs, before = analysis_json(review)["costs"], slow_scores(review, None)
+    costs, before = review.analysis().as_json()["costs"], slow_scores(review, None)
 
     assert costs["score"] == pytest.approx(review.metrics.get("AP50", review.metrics.get("mAP")))
     assert {row["class"]: row["score"] for row in costs["per_class"]} == pytest.approx(before)
@@ -123,7 +121,7 @@ def test_costs_equal_a_slow_recomputation(tmp_path, seed):
 def test_costs_start_from_the_ap50_of_lvis(tmp_path, seed):
     paths = random_lvis(tmp_path, seed, masks=False)
     review = labelproof.open(*paths, protocol="lvis", max_dets=8, as_is=True, people=False)
-    assert analysis_json(review)["costs"]["score"] == pytest.approx(review.metrics["AP50"])
+    assert review.analysis().as_json()["costs"]["score"] == pytest.approx(review.metrics["AP50"])
 
 
 def test_a_size_filter_leaves_out_the_errors_of_other_sizes(tmp_path):
@@ -133,7 +131,7 @@ def test_a_size_filter_leaves_out_the_errors_of_other_sizes(tmp_path):
     review = open_pair(tmp_path, labels, predictions)
 
     def totals(size):
-        costs = Analysis(review, size=size).costs
+        costs = review.analysis(size=size).costs
         return {kind.key: (kind.total, kind.overall) for kind in costs.kinds if kind.total}
 
     assert totals(0) == {"background": (1, 0.5)}
@@ -143,7 +141,7 @@ def test_a_size_filter_leaves_out_the_errors_of_other_sizes(tmp_path):
 @pytest.mark.parametrize("seed", range(10))
 def test_panoptic_losses_add_up(tmp_path, seed):
     review = labelproof.open(*random_panoptic(tmp_path, seed), as_is=True, iou=(0.5, 0.3)[seed % 2])
-    costs = analysis_json(review)["costs"]
+    costs = review.analysis().as_json()["costs"]
 
     assert sum(costs["overall"].values()) == pytest.approx(1 - review.metrics["PQ"])
     for row, figures in zip(costs["per_class"], review.per_class, strict=True):

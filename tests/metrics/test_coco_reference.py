@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.detection import neighbours, precision
+from labelproof.metrics.detection import average_precision, neighbours
 from tests.reviews import CLASSES, cocoeval, figures_of, open_pair, random_pair, write_pair
 
 
@@ -74,7 +74,7 @@ def test_batches_and_fast_sorts_change_nothing(tmp_path, monkeypatch):
         return review.metrics, review.per_class, review.per_image
 
     expected = [figures(seed) for seed in range(12)]
-    monkeypatch.setattr(precision, "BATCH", 4)
+    monkeypatch.setattr(average_precision, "BATCH", 4)
     monkeypatch.setattr(neighbours, "BATCH", 4)
     monkeypatch.setattr("labelproof.data.arrays._FEW", 1)
     assert [figures(seed) for seed in range(12)] == expected

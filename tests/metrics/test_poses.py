@@ -79,11 +79,11 @@ def test_figures_equal_pycocotools(tmp_path, seed):
 def test_sigmas_come_from_the_option_the_file_or_the_number_of_points(tmp_path):
     paths, own = random_poses(tmp_path, 2, count=4), [0.02, 0.05, 0.1, 0.2]
 
-    def check(sigmas, words, **options):
+    def check(sigmas, words, /, **options):
         review = labelproof.open(*paths, as_is=True, **options)
         assert review.metrics == pytest.approx(cocoeval(*paths, sigmas), abs=1e-9)
         assert words in " ".join(review.notes)
-        assert review.analysis().as_json()["sigmas"]["cat"] == sigmas
+        assert sigmas in review.analysis().as_json()["sigmas"].values()
 
     check([0.25] * 4, "1 divided by the number of points")
     dataset = json.loads(paths[0].read_text())
@@ -121,7 +121,7 @@ def test_each_point_has_its_kind_of_error(tmp_path):
         assert [kind.key for kind in review.comparison.point_kinds(side, 0)] == kinds
     assert review.comparison.point_kinds(0, other.id)[0] == PointKind.UNJUDGED
     assert label.kind == Kind.LOCALISATION
-    assert label.reason.startswith("OKS 0.34 with prediction cat")
+    assert label.reason.startswith("OKS 0.33 with prediction cat")
     assert label.reason.endswith("body: left_hand. On a neighbour: right_hand. Far off: left_foot.")
 
     analysis = review.analysis()

@@ -6,7 +6,7 @@ import pytest
 
 import labelproof
 from labelproof import Kind
-from labelproof.metrics.people.assignment import assign
+from labelproof.metrics.people.agreement import assign
 from labelproof.metrics.similarity import Overlaps
 from tests.people.teams import crowded_labels, dataset, open_team, write
 from tests.random_edits import assert_same, edit_at_random

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.people.intervals import Share
+from labelproof.metrics.people.cases import Share
 from labelproof.review.team import Decision
 from tests.map_reviews import write_semantic
 from tests.people.teams import jittered, open_team, spread_labels

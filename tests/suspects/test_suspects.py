@@ -4,10 +4,10 @@ import pytest
 import labelproof
 from labelproof.cli import main
 from labelproof.metrics.similarity import Overlaps
-from labelproof.metrics.suspects import scene
-from labelproof.metrics.suspects.association import associate
+from labelproof.metrics.suspects import model_output
 from labelproof.metrics.suspects.listing import Suspicion
 from labelproof.metrics.suspects.pooling import suspects as from_scratch
+from labelproof.metrics.suspects.reliability import associate
 from tests.map_reviews import random_semantic, write_panoptic
 from tests.random_edits import edit_at_random
 from tests.reviews import CLASSES, random_pair, write_pair
@@ -57,7 +57,7 @@ def test_batches_of_images_give_the_list_of_all_at_once(tmp_path, monkeypatch, t
     )
     review = labelproof.open(*paths, task=task)
     at_once = review.copy().suspects.ranked()
-    monkeypatch.setattr(scene, "BATCH", 7)
+    monkeypatch.setattr(model_output, "BATCH", 7)
     np.testing.assert_equal(review.copy().suspects.ranked().columns, at_once.columns)
 
 
@@ -140,7 +140,7 @@ def test_the_list_follows_any_edit(tmp_path, seed):
     suspects, rng = review.suspects, np.random.default_rng(seed)
     for _ in range(10):
         live = suspects.ranked()
-        fresh = from_scratch([*suspects._witnesses.values()], None)
+        fresh = from_scratch([*suspects._opinions.values()], None)
         assert dict(zip(live.keys, live.strength, strict=True)) == pytest.approx(
             dict(zip(fresh.keys, fresh.strength, strict=True))
         )
@@ -177,7 +177,7 @@ def test_the_command_lists_boxes_and_reasons(tmp_path, capsys):
     assert rows.keys() == {"missing_label", "wrong_class", "bad_box", "spurious_label"}
     assert (rows["bad_box"]["image"], rows["bad_box"]["box"]) == ("3.jpg", [25, 25, 85, 85])
     assert rows["missing_label"]["box"] == pytest.approx([10, 10, 70, 70], abs=3)
-    assert rows["wrong_class"]["reason"].startswith("Labelled bird, but ")
+    assert rows["wrong_class"]["reason"].startswith("b.json says cat where bird is labelled")
     assert rows["wrong_class"]["suggestion"]["class"] == "cat"
     assert main(["suspects", *paths, "--top", "1"]) == 0
     assert "4 suspects; these are the first 1" in capsys.readouterr().out

@@ -5,7 +5,6 @@ import json
 import numpy as np
 
 import labelproof
-from labelproof.review.versus import Versus
 from tests.map_reviews import random_maps, write_panoptic, write_semantic
 from tests.reviews import CLASSES, write_pair
 
@@ -44,8 +43,9 @@ def write(folder, task, images):
 
 
 def contest(folder, task, images, **options):
+    """The review, and its two models side by side."""
     review = labelproof.open(*write(folder, task, images), task=task, as_is=True, **options)
-    return Versus(review, *review.sets[1:])
+    return review, review.versus(*review.sets[1:])
 
 
 def printed(capsys):

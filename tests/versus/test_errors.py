@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from labelproof.data import boxes
-from labelproof.review.versus import Versus
 from tests.versus.contests import TASKS, contest, random_images
 
 CAT, DOG, BIRD = ("cat", [0, 0, 40, 40]), ("dog", [50, 0, 40, 40]), ("bird", [100, 0, 40, 40])
@@ -16,7 +15,7 @@ def test_misses_go_by_label_and_false_positives_by_class_and_place(tmp_path):
     ghost, again, moved = ([x, 100, 40, 40] for x in (0, 2, 60))
     first = scored(CAT, ("cat", ghost), ("cat", again), ("dog", moved))
     second = scored(DOG, ("cat", again), ("bird", moved))
-    versus = contest(tmp_path, "boxes", [([(*o, {}) for o in (CAT, DOG, BIRD)], first, second)])
+    _, versus = contest(tmp_path, "boxes", [([(*o, {}) for o in (CAT, DOG, BIRD)], first, second)])
 
     def described(errors):
         targets = (versus.target(errors, index) for index in range(len(errors)))
@@ -37,7 +36,7 @@ def test_misses_go_by_label_and_false_positives_by_class_and_place(tmp_path):
 
 @pytest.mark.parametrize("task", ["boxes", "masks", "panoptic"])
 def test_the_lists_add_up_to_each_models_errors(tmp_path, task):
-    versus = contest(tmp_path, task, random_images(task, 0))
+    _, versus = contest(tmp_path, task, random_images(task, 0))
     fixed, regressed, both = versus.split()
     for comparison, own in zip(versus.comparisons, (fixed, regressed), strict=True):
         assert len(own) + len(both) == len(comparison.misses() + comparison.false_positives())
@@ -46,7 +45,7 @@ def test_the_lists_add_up_to_each_models_errors(tmp_path, task):
 def test_regions_are_split_pixel_by_pixel(tmp_path):
     truth, first, second = np.zeros((3, 20, 40), int)
     truth[:, 36:], first[:10, :20], second[:10, 12:] = 255, 1, 2
-    versus = contest(tmp_path, "semantic", [(truth, first, second)])
+    _, versus = contest(tmp_path, "semantic", [(truth, first, second)])
     assert [boxes.corners(errors.xywh).tolist() for errors in versus.split()] == [
         [[0, 0, 12, 10]],
         [[20, 0, 36, 10]],
@@ -61,8 +60,8 @@ def test_regions_are_split_pixel_by_pixel(tmp_path):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_lists_follow_edits_and_sliders(tmp_path, task):
-    versus, rng = contest(tmp_path, task, random_images(task, 1)), np.random.default_rng(0)
-    review, seen = versus.review, set()
+    review, versus = contest(tmp_path, task, random_images(task, 1))
+    rng, seen = np.random.default_rng(0), set()
     for owner in review.sets:
         owner.locked = False
     for _ in range(25):
@@ -76,7 +75,7 @@ def test_the_lists_follow_edits_and_sliders(tmp_path, task):
                 review.undo()
             case 3:
                 review.iou, review.conf = rng.choice([0.5, 0.75]), rng.choice([0.25, 0.6])
-        fresh = Versus(review, versus.first, versus.second)
+        fresh = review.versus(versus.first, versus.second)
         for live, expected in zip(versus.split(), fresh.split(), strict=True):
             np.testing.assert_equal(live.columns, expected.columns)
         seen.add(tuple(map(len, versus.split())))

@@ -2,9 +2,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from labelproof.metrics.versus import bootstrap, precision
-from labelproof.metrics.versus.resampling import resampler_for
-from labelproof.review.versus import Versus
+from labelproof.metrics.versus import bootstrap, resampled_ap
 from tests.versus.contests import TASKS, contest, random_images, write
 
 SETTINGS = [
@@ -19,7 +17,7 @@ SETTINGS = [
 def test_each_side_has_the_figures_of_its_own_evaluation(tmp_path, task):
     truth, *models = write(tmp_path, task, random_images(task, 0))
     review = labelproof.open(truth, *models, task=task, as_is=True)
-    versus = Versus(review, *review.sets[1:])
+    versus = review.versus(*review.sets[1:])
     for side, model in enumerate(models):
         alone = labelproof.open(truth, model, task=task, as_is=True)
         assert {k: v[side] for k, v in versus.figures().items()} == alone.metrics | alone.overall
@@ -31,16 +29,16 @@ def test_each_side_has_the_figures_of_its_own_evaluation(tmp_path, task):
 @pytest.mark.parametrize(("task", "options"), SETTINGS)
 def test_a_resample_equals_an_evaluation_of_the_drawn_images(tmp_path, task, options, seed):
     images = random_images(task, seed, count=(3, 6, 9)[seed])
-    versus = contest(tmp_path / "all", task, images, **options)
+    review, versus = contest(tmp_path / "all", task, images, **options)
     weights = bootstrap.draw(np.random.default_rng(seed), len(images), 2)
-    resampled = resampler_for(versus.comparisons[0]).on(weights)
+    resampled = review.task_spec.resample(versus.comparisons[0]).on(weights)
     assert [*resampled.figures] == versus.headline
     for column, times in enumerate(weights.T.astype(int)):
         drawn = [images[index] for index in np.arange(len(images)).repeat(times)]
-        real = contest(tmp_path / str(column), task, drawn, **options)
+        _, real = contest(tmp_path / str(column), task, drawn, **options)
         figures, per_class = real.figures(), real.per_class()
         expected = [figures[name].first for name in resampled.figures]
-        expected += [per_class.get(name, [None])[0] for name in versus.review.classes]
+        expected += [per_class.get(name, [None])[0] for name in review.classes]
         found = np.vstack([*resampled.figures.values(), resampled.per_class])[:, column]
         np.testing.assert_allclose(found, np.array(expected, float), rtol=0, atol=1e-12)
 
@@ -51,14 +49,14 @@ def test_the_unchanged_sample_gives_the_figures_of_real_results(shared_data, pro
     paths = folder / "instances.json", folder / "detr_r50_800px.json"
     review = labelproof.open(*paths, protocol=protocol)
     figures = review.metrics | review.overall
-    resampled = resampler_for(review.comparison).on(np.ones((100, 1), np.float32))
+    resampled = review.task_spec.resample(review.comparison).on(np.ones((100, 1), np.float32))
     for name, values in resampled.figures.items():
         assert values[0] == pytest.approx(figures[name], abs=1e-12)
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_identical_models_do_not_differ(tmp_path, task):
-    versus = contest(tmp_path, task, [(gt, a, a) for gt, a, _ in random_images(task, 1)])
+    _, versus = contest(tmp_path, task, [(gt, a, a) for gt, a, _ in random_images(task, 1)])
     intervals = versus.bootstrap().run(resamples=100)
     assert {*intervals.figures.values(), *intervals.per_class.values()} == {(0, 0)}
     assert {versus.figures()[name].change for name in versus.headline} == {0}
@@ -67,8 +65,8 @@ def test_identical_models_do_not_differ(tmp_path, task):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_swapping_the_models_negates_everything(tmp_path, task):
-    versus = contest(tmp_path, task, random_images(task, 2))
-    swapped = Versus(versus.review, versus.second, versus.first)
+    review, versus = contest(tmp_path, task, random_images(task, 2))
+    swapped = review.versus(versus.second, versus.first)
     ours, theirs = (v.bootstrap().run(resamples=100).figures for v in (versus, swapped))
     for name in versus.headline:
         assert swapped.figures()[name].change == -versus.figures()[name].change
@@ -79,13 +77,15 @@ def test_swapping_the_models_negates_everything(tmp_path, task):
 def test_the_interval_covers_the_difference_on_the_whole_population(tmp_path):
     """Samples of a population are themselves weights, so that no files are needed for them."""
     rng, population, size, resamples = np.random.default_rng(0), 200, 50, 200
-    versus = contest(tmp_path, "boxes", random_images("boxes", 3, population), protocol="voc")
+    review, versus = contest(
+        tmp_path, "boxes", random_images("boxes", 3, population), protocol="voc"
+    )
     weights = np.zeros((population, 100, 1 + resamples), np.float32)
     for sample in weights.transpose(1, 0, 2):
         drawn = np.insert(bootstrap.draw(rng, size, resamples), 0, 1, axis=1)
         np.add.at(sample, rng.integers(population, size=size), drawn)
     first, second = (
-        resampler_for(comparison).on(weights.reshape(population, -1)).figures["mAP"]
+        review.task_spec.resample(comparison).on(weights.reshape(population, -1)).figures["mAP"]
         for comparison in versus.comparisons
     )
     intervals = bootstrap.percentiles(range(100), (second - first).reshape(100, -1)).values()
@@ -94,18 +94,21 @@ def test_the_interval_covers_the_difference_on_the_whole_population(tmp_path):
 
 
 def test_the_size_of_a_block_of_streaks_changes_nothing(tmp_path, monkeypatch):
-    comparison = contest(tmp_path, "boxes", random_images("boxes", 6, count=60)).comparisons[0]
+    review, _ = contest(tmp_path, "boxes", random_images("boxes", 6, count=60))
+    comparison = review.comparison
     weights = bootstrap.draw(np.random.default_rng(0), 60, 5)
-    whole = resampler_for(comparison).on(weights).per_class
-    monkeypatch.setattr(precision, "_BLOCK", 3)
-    np.testing.assert_allclose(resampler_for(comparison).on(weights).per_class, whole, atol=1e-12)
+    whole = review.task_spec.resample(comparison).on(weights).per_class
+    monkeypatch.setattr(resampled_ap, "_BLOCK", 3)
+    np.testing.assert_allclose(
+        review.task_spec.resample(comparison).on(weights).per_class, whole, atol=1e-12
+    )
 
 
 def test_a_run_depends_only_on_its_snapshot_and_its_seed(tmp_path, monkeypatch):
-    versus = contest(tmp_path, "boxes", random_images("boxes", 4, count=30))
+    review, versus = contest(tmp_path, "boxes", random_images("boxes", 4, count=30))
     snapshot, done = versus.bootstrap(), []
     before = snapshot.run(resamples=100)
-    versus.review.delete(versus.review.ground_truth.objects(0))
+    review.delete(review.ground_truth.objects(0))
     monkeypatch.setattr(bootstrap, "_MOST_AT_ONCE", 30)
     assert snapshot.run(lambda step, part: done.append(part), resamples=100) == before
     assert done == sorted(done)
@@ -117,5 +120,5 @@ def test_a_run_depends_only_on_its_snapshot_and_its_seed(tmp_path, monkeypatch):
 def test_classes_on_few_images_get_no_interval(tmp_path):
     images = random_images("boxes", 5, count=40)
     images[3:] = [([o for o in gt if o[0] != "bird"], a, b) for gt, a, b in images[3:]]
-    versus = contest(tmp_path, "boxes", images)
+    _, versus = contest(tmp_path, "boxes", images)
     assert versus.per_class().keys() - versus.bootstrap().run().per_class.keys() == {"bird"}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +19,6 @@ TRUTH, PREDICTIONS = 0, 1
 BATCH = 40_000  # predictions scored together: few calls, and scratch arrays that stay in cache
 
 
-class Author(NamedTuple):
-    """The person behind a set."""
-
-    name: str
-    attributes: Callable[[], Mapping[str, Sequence[str | None]]] = dict
-    """Gives each attribute's value for each object as first read."""
-
-
 @dataclass(frozen=True, eq=False)
 class Pairing:
     images: Images
@@ -43,8 +34,6 @@ class Pairing:
     """By label, the classes that its objects belong to as well."""
     given: Bools | None = None
     """Between people: the images that both were given. No others are compared."""
-    authors: tuple[Author, ...] = Author("the reference"), Author("the annotator")
-    """Between people: one for each side."""
     names: tuple[str, ...] = ()
     """Of the two sets."""
     skeleton_of: Callable[[str], Skeleton | None] = lambda name: None
@@ -67,8 +56,7 @@ class Pairing:
         return (self.pixels or MapPixels(self.images, set())).maps(self.sides, image)
 
     def person(self, side: int) -> str:
-        names = self.names or [author.name for author in self.authors]
-        return names[side] if side < len(names) else tr("the other set")
+        return self.names[side] if side < len(self.names) else tr("the other set")
 
     def name_of(self, side: int, row: int) -> str:
         """An object's class and what its file calls it."""

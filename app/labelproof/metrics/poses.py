@@ -222,7 +222,7 @@ def _width(*sides: Objects) -> int:
 
 
 def _padded(cells: Floats, rows: Ints, width: int) -> Floats:
-    return KEYPOINTS.aligned(cells.take(rows, axis=0), np.empty((0, width, 3)))[0]
+    return np.asarray(KEYPOINTS.aligned(cells.take(rows, axis=0), np.empty((0, width, 3)))[0])
 
 
 def _bounds(x: Floats, y: Floats) -> Floats:

@@ -8,10 +8,8 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.suspects.listing import SuspectList, Suspicion
-from labelproof.metrics.suspects.pooling import suspects
-from labelproof.metrics.suspects.reasons import reason
-from labelproof.metrics.suspects.witness import Witness
+from labelproof.metrics.suspects.listing import SuspectList, Suspicion, reason
+from labelproof.metrics.suspects.pooling import Opinion, suspects
 from labelproof.review.editor import Editor
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Watch, Workspace
@@ -25,7 +23,7 @@ class Suspects:
 
     def __init__(self, workspace: Workspace, editor: Editor) -> None:
         self._workspace, self._editor, self._watch = workspace, editor, Watch(workspace)
-        self._witnesses: dict[int, Witness] = {}
+        self._opinions: dict[int, Opinion] = {}
         self._ranked: SuspectList
 
     @property
@@ -37,25 +35,27 @@ class Suspects:
         """Why this review can have no suspects, if that is so."""
         if why := self._workspace.scoring.task.no_suspects:
             return tr(why)
-        return None if self.models else "Finding likely label errors needs a model's predictions."
+        return (
+            None if self.models else tr("Finding likely label errors needs a model's predictions.")
+        )
 
     def ranked(self, progress: Progress = quietly) -> SuspectList:
         """Most likely first. The same list is returned until something changes."""
         if obstacle := self.obstacle:
             raise InputError(obstacle)
         edited = self._watch.edited_images()
-        if edited is None or not self._witnesses:
+        if edited is None or not self._opinions:
             self._rank_anew(progress)
         elif len(edited):
             kept = self._ranked[~np.isin(self._ranked.image, edited)]
-            fresh = suspects([*self._witnesses.values()], edited)
+            fresh = suspects([*self._opinions.values()], edited)
             self._ranked = SuspectList.joined(kept, fresh).strongest_first()
         return self._ranked
 
     def reason(self, found: SuspectList, index: int) -> str:
-        number, models = found.set.item(index), len(self._witnesses)
+        number, models = found.set.item(index), len(self._opinions)
         name = self._workspace.sets[number].name
-        return reason(found, index, self._witnesses[number].pairing, name, models)
+        return reason(found, index, self._opinions[number].pairing, name, models)
 
     def label(self, found: SuspectList, index: int) -> ReviewObject | None:
         """The suspected label, unless it is missing."""
@@ -75,7 +75,7 @@ class Suspects:
         """
         now = self.ranked()
         if not (now.suspicion[now.keys == found.keys[index]] == found.suspicion[index]).any():
-            raise ValueError("This is no longer a suspect.")
+            raise ValueError(tr("This is no longer a suspect."))
         editor, suspicion = self._editor, Suspicion(found.suspicion[index])
         label, prediction = self.label(found, index), self.prediction(found, index)
         with self._workspace.history.step(_STEPS[suspicion], copied_from=found.set.item(index)):
@@ -89,16 +89,16 @@ class Suspects:
         return None
 
     def _rank_anew(self, progress: Progress) -> None:
-        """If this is cancelled, there are no witnesses."""
-        self._witnesses = {}
+        """If this is cancelled, there are no opinions."""
+        self._opinions = {}
         pairings = {
             m.number: self._workspace.comparison_with(m).pairing.of_things() for m in self.models
         }
 
-        def hear(number: int) -> Witness:
-            return Witness(pairings[number], number, progress)
+        def hear(number: int) -> Opinion:
+            return Opinion(pairings[number], number, progress)
 
         heard = in_parallel(hear, [*pairings])
-        progress("Ranking the suspects", None)
+        progress(tr("Ranking the suspects"), None)
         self._ranked = suspects(heard, None)
-        self._witnesses = dict(zip(pairings, heard, strict=True))
+        self._opinions = dict(zip(pairings, heard, strict=True))

@@ -1,9 +1,10 @@
 """Two models of a review, side by side. Everything but a `Bootstrap` follows edits."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.versus.bootstrap import Bootstrap
@@ -27,13 +28,10 @@ class Difference(NamedTuple):
 class Versus:
     """`first` is the baseline: a positive change, and a fixed error, favour `second`."""
 
-    def __init__(self, workspace: Any, first: ObjectSet, second: ObjectSet) -> None:
-        self.review = first.review
-        self.workspace: Workspace
-        workspace = getattr(workspace, "workspace", workspace)
+    def __init__(self, workspace: Workspace, first: ObjectSet, second: ObjectSet) -> None:
         models = workspace.models
         if first is second or first not in models or second not in models:
-            raise InputError("Comparing models needs two different sets of predictions.")
+            raise InputError(tr("Comparing models needs two different sets of predictions."))
         self.workspace, self.first, self.second = workspace, first, second
         self._watch = Watch(workspace)
         self._splitter: Splitter

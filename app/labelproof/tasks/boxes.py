@@ -11,8 +11,8 @@ TASK = Task(
     fits=lambda sets: all(each.has_instances and not each.labels_images for each in sets),
     similarity=lambda pairing: BoxGeometry(pairing.protocol.box_padding),
     comparisons={
-        "score": "detection.comparison:DetectionComparison",
-        "assignment": "people.comparison:PeopleComparison",
+        "score": "detection.detector:DetectionComparison",
+        "assignment": "people.agreement:PeopleComparison",
     },
     analyses={
         "score": "analysis.analyses:DetectionAnalysis",

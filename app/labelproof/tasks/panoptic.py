@@ -13,7 +13,7 @@ TASK = replace(
     fits=lambda sets: all(each.is_map and each.has_instances for each in sets),
     comparisons={
         "score": "maps.panoptic:PanopticComparison",
-        "assignment": "people.maps:PeopleSegments",
+        "assignment": "people.agreement:PeopleComparison",
     },
     analyses={**boxes.TASK.analyses, "score": "analysis.analyses:PanopticAnalysis"},
     resampler="versus.resampling:PanopticResampler",

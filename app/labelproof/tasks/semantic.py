@@ -12,11 +12,11 @@ TASK = Task(
     similarity=masks.TASK.similarity,
     comparisons={
         "score": "maps.semantic:SemanticComparison",
-        "assignment": "people.maps:PeoplePixels",
+        "assignment": "maps.semantic:SemanticComparison",
     },
     analyses=dict.fromkeys(("score", "assignment"), "analysis.analyses:SemanticAnalysis"),
     resampler="versus.resampling:SemanticResampler",
-    splitter="versus.regions:RegionSplitter",
+    splitter="versus.errors:RegionSplitter",
     ratings="people.units:rate_pixels",
     no_suspects=tr_later(
         "Likely label errors are found among objects, and the semantic task has none. "

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from labelproof.metrics.people.units import Person
     from labelproof.metrics.versus.bootstrap import Bootstrap
     from labelproof.metrics.versus.errors import Splitter
+    from labelproof.metrics.versus.resampling import Resampler
 
 Sets = Sequence[Annotations]
 
@@ -128,10 +129,14 @@ class Task:
         analysis: Analysis = _named(self.analyses[roles.matcher])(comparison, label, size, sides)
         return analysis
 
+    def resample(self, comparison: Comparison) -> "Resampler":
+        resampler: Resampler = _named(self.resampler)(comparison)
+        return resampler
+
     def bootstrap(self, first: Comparison, second: Comparison) -> "Bootstrap":
         from labelproof.metrics.versus.bootstrap import Bootstrap
 
-        return Bootstrap(first, second, _named(self.resampler))
+        return Bootstrap(first, second, self.resample)
 
     def split(self, first: Comparison, second: Comparison, numbers: tuple[int, int]) -> "Splitter":
         splitter: Splitter = _named(self.splitter)(first, second, numbers)

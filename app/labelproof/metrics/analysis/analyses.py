@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from labelproof.data.arrays import Floats, Ints, mean_of_known
 from labelproof.data.words import tr
-from labelproof.metrics.analysis.confidence import BIN_STARTS, Sweep
 from labelproof.metrics.analysis.costs import Costs, detection_costs, mean_or_nan, panoptic_costs
 from labelproof.metrics.analysis.scope import IOU_EDGES, MATRIX_CLASSES, PixelScope, Scope
-from labelproof.metrics.analysis.scored import RECALLS, ScoredScope
+from labelproof.metrics.analysis.scored import BIN_STARTS, RECALLS, ScoredScope, Sweep
 from labelproof.metrics.comparison import Comparison, Figures, plain
 from labelproof.metrics.maps.panoptic import qualities
 from labelproof.metrics.tallies import Tally
@@ -77,16 +76,16 @@ class Analysis:
         return [scope.comparison.figures_of(Tally(*own)) for own in zip(*columns, strict=True)]
 
     def _makers(self, matrix_classes: int) -> Makers:
-        from labelproof.metrics.analysis import confusion_charts, cost_charts, quality_charts
+        from labelproof.metrics.analysis import error_charts, quality_charts
 
         scope, sides = self.scope, self.sides
         return {
-            "kinds": partial(cost_charts.counts_by_kind, scope, sides),
-            "costs": lambda: cost_charts.by_kind(self.costs, scope.label),
-            "class_costs": lambda: cost_charts.by_class(self.costs, scope),
-            "confusion": partial(confusion_charts.matrix, scope, sides, matrix_classes),
-            "confused_pairs": partial(confusion_charts.pairs, scope, sides),
-            "classes": lambda: quality_charts.by_class(scope, *self._class_scores()),
+            "kinds": partial(error_charts.counts_by_kind, scope, sides),
+            "costs": lambda: error_charts.costs_by_kind(self.costs, scope.label),
+            "class_costs": lambda: error_charts.costs_by_class(self.costs, scope),
+            "confusion": partial(error_charts.confusion_matrix, scope, sides, matrix_classes),
+            "confused_pairs": partial(error_charts.confused_pairs, scope, sides),
+            "classes": lambda: quality_charts.scores_by_class(scope, *self._class_scores()),
             "iou": partial(quality_charts.iou_histogram, scope),
             "sizes": partial(quality_charts.by_size, scope),
         }
@@ -143,12 +142,12 @@ class DetectionAnalysis(Analysis):
         return 0 if self.scope.size is None else self.scope.size + 1
 
     def _makers(self, matrix_classes: int) -> Makers:
-        from labelproof.metrics.analysis import curve_charts
+        from labelproof.metrics.analysis import quality_charts
 
         return super()._makers(matrix_classes) | {
-            "precision_recall": lambda: curve_charts.precision_recall(self.scope, self.sweep),
-            "confidence": lambda: curve_charts.against_confidence(self.scope, self.sweep),
-            "reliability": lambda: curve_charts.reliability(self.sweep),
+            "precision_recall": lambda: quality_charts.precision_recall(self.scope, self.sweep),
+            "confidence": lambda: quality_charts.against_confidence(self.scope, self.sweep),
+            "reliability": lambda: quality_charts.reliability(self.sweep),
         }
 
     def _class_scores(self) -> tuple[str, Floats]:

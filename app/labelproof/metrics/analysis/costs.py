@@ -14,9 +14,10 @@ from labelproof.data.arrays import (
     ratio,
     stable_order,
 )
+from labelproof.data.words import tr
 from labelproof.metrics.analysis.scope import Scope
 from labelproof.metrics.analysis.scored import ScoredScope
-from labelproof.metrics.maps.panoptic import PanopticComparison, qualities
+from labelproof.metrics.maps.panoptic import qualities
 from labelproof.metrics.outcomes import FIRST_ERROR, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
@@ -45,15 +46,6 @@ class Costs(NamedTuple):
 def mean_or_nan(values: Floats) -> float:
     mean = mean_of_known(values)
     return np.nan if mean is None else mean
-
-
-def has_costs(scope: Scope) -> bool:
-    """Semantic maps and annotators have no score that errors could be charged to."""
-    return isinstance(scope, ScoredScope) or isinstance(scope.comparison, PanopticComparison)
-
-
-def costs_of(scope: Scope) -> Costs:
-    return detection_costs(scope) if isinstance(scope, ScoredScope) else panoptic_costs(scope)
 
 
 def detection_costs(scope: ScoredScope) -> Costs:
@@ -93,7 +85,7 @@ def detection_costs(scope: ScoredScope) -> Costs:
     counts = scope.count_by_class(TRUTH, unexplained)
     after = scope.average_precision(scope.hits, scope.positives - counts)
     missed = Cost(
-        "missed", "Missed", *gains(after), len(misses), counts, partial(_of_class, misses)
+        "missed", tr("Missed"), *gains(after), len(misses), counts, partial(_of_class, misses)
     )
     kinds = Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.BOTH, Kind.DUPLICATE, Kind.BACKGROUND
     return Costs(scope.figure, before, [*map(of_predictions, kinds), missed], add_up=False)
@@ -123,7 +115,7 @@ def panoptic_costs(scope: Scope) -> Costs:
         kinds.append(cost(kind.key, kind.caption, errors, np.full(len(errors), 0.5)))
     matches = comparison.listed(TRUTH, scope.found)
     loose = matches[matches.iou.argsort(kind="stable")[: np.count_nonzero(matches.iou < 1)]]
-    kinds.append(cost("loose_match", "Loose match", loose, 1 - loose.iou))
+    kinds.append(cost("loose_match", tr("Loose match"), loose, 1 - loose.iou))
     return Costs("PQ", qualities(counts)["PQ"], kinds, add_up=True)
 
 

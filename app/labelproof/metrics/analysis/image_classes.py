@@ -8,8 +8,7 @@ import numpy as np
 from labelproof.data.arrays import Ints, ratio
 from labelproof.data.words import tr_later
 from labelproof.metrics.analysis.analyses import Analysis, Makers, sweep_json
-from labelproof.metrics.analysis.confidence import Sweep
-from labelproof.metrics.analysis.scored import ConfidenceScope
+from labelproof.metrics.analysis.scored import ConfidenceScope, Sweep
 from labelproof.metrics.classification import ClassAgreement
 from labelproof.metrics.comparison import Figures, plain
 
@@ -50,9 +49,9 @@ class ClassAnalysis(PeopleClassAnalysis):
         return sweep_json(self.sweep)
 
     def _makers(self, matrix_classes: int) -> Makers:
-        from labelproof.metrics.analysis import curve_charts
+        from labelproof.metrics.analysis import quality_charts
 
         return super()._makers(matrix_classes) | {
-            "confidence": lambda: curve_charts.against_confidence(self.scope, self.sweep),
-            "reliability": lambda: curve_charts.reliability(self.sweep),
+            "confidence": lambda: quality_charts.against_confidence(self.scope, self.sweep),
+            "reliability": lambda: quality_charts.reliability(self.sweep),
         }

@@ -6,6 +6,7 @@ from labelproof.data.arrays import Ints, batches, distinct, stable_order
 from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.metrics.outcomes import NOBODY, Links
 from labelproof.metrics.pairing import BATCH, Pairing, StaleImages
 from labelproof.metrics.similarity import NO_OVERLAPS, Geometry, Overlaps, Selection
@@ -77,7 +78,7 @@ class Neighbours:
         self._all_candidates = None
         effort = (truth.counts[images] + predictions.counts[images]) * self._pairing.geometry.effort
         work = [images[batch] for batch in batches(effort + 1, BATCH)]
-        found = in_parallel(self._measure, work, "Comparing objects", progress)
+        found = in_parallel(self._measure, work, tr("Comparing objects"), progress)
         if len(images) == len(self._candidates):
             self._all_candidates = Overlaps.joined(found)
         self._stale.clear()

@@ -20,6 +20,7 @@ from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, Patches, RunMap, Shared
+from labelproof.data.words import tr
 from labelproof.metrics.similarity import Geometry, Overlaps, Selection, Wanted, by_iou
 
 Sides = Sequence[Annotations]
@@ -70,7 +71,7 @@ class _Tables(Generic[Pairs]):
             if (latest := self._latest.get(image)) and latest[0] == sides
         }
         stale = [image for image in wanted if image not in tables]
-        made = in_parallel(compare, stale, "Comparing maps", progress)
+        made = in_parallel(compare, stale, tr("Comparing maps"), progress)
         for image, table in zip(stale, made, strict=True):
             tables[image], self._latest[image] = table, (wanted[image], table)
         return [tables[image] for image in wanted]

@@ -8,13 +8,12 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints, descending_order, grown, ratio
-from labelproof.data.masks import Runs
 from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Figures, Table, WrongRegion, as_figures
-from labelproof.metrics.maps.comparison import MapComparison
 from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
+from labelproof.metrics.maps.segments import MapComparison
 from labelproof.metrics.outcomes import Errors, Kind, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages
 from labelproof.metrics.tallies import Tally, class_mean
@@ -158,9 +157,9 @@ class SemanticComparison(MapComparison):
     def reason_for(self, errors: Errors, index: int) -> str:
         own, other = int(errors.id[index]), int(errors.other[index])
         truth, prediction = (own, other) if errors.side[index] == TRUTH else (other, own)
-        return self.describe(truth, prediction, int(errors.area[index]))
+        return self._described(truth, prediction, int(errors.area[index]))
 
-    def describe(self, truth: int, prediction: int, pixels: int) -> str:
+    def _described(self, truth: int, prediction: int, pixels: int) -> str:
         pairing, (actual, said) = self.pairing, self._classes(*np.array([[truth], [prediction]]))
         return tr(
             _OF_REGION[pairing.are_peers, prediction == VOID],
@@ -179,11 +178,6 @@ class SemanticComparison(MapComparison):
         )
 
     def region_at(self, image: int, x: int, y: int) -> WrongRegion | None:
-        found = self.wrong_region_at(image, x, y)
-        return found and WrongRegion(*found, self.describe(*found[1:], found[0].area))
-
-    def wrong_region_at(self, image: int, x: int, y: int) -> tuple[Runs, int, int] | None:
-        """The wrong region around a pixel, with its labelled and its predicted segment."""
         truth, predicted = self.pixels.maps(self.pairing.sides, image)
         truth, predicted = truth.aligned(predicted)
         run = truth.run_at(x, y)
@@ -192,11 +186,9 @@ class SemanticComparison(MapComparison):
         if actual[0] in (VOID, said[0]):
             return None
         alike = (truth.values == first) & (predicted.values == second)
-        return (
-            truth.with_values(alike.astype(np.int64)).region_at(x, y),
-            first.item(),
-            second.item(),
-        )
+        pixels = truth.with_values(alike.astype(np.int64)).region_at(x, y)
+        ids = first.item(), second.item()
+        return WrongRegion(pixels, *ids, self._described(*ids, pixels.area))
 
     def _classes(self, truth_ids: Ints, predicted_ids: Ints) -> tuple[Ints, Ints]:
         truth, predicted = (side.objects.label for side in self.pairing.sides)

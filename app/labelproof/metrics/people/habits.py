@@ -11,11 +11,12 @@ import numpy as np
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.people.agreement import PeopleComparison
 from labelproof.metrics.people.cases import Cases
-from labelproof.metrics.people.comparison import PeopleComparison
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 
 FALSE_ALARMS = 0.05
@@ -24,6 +25,39 @@ _FAMILY_LEVEL = FALSE_ALARMS / 5
 _USUAL_SLIPS = 0.05  # a share of errors up to this is no habit
 _FEWEST_IMAGES = 4
 _LEAST_PIXELS, _LEAST_FRACTION, _LEAST_AREA = 1.0, 0.02, 0.05
+
+_TAKEN_FOR = {  # by whether it is left unlabelled, and whether pixels are counted
+    (False, False): tr_later("labels {actual} as {said} ({share:.0%} of the time)"),
+    (False, True): tr_later("labels {actual} as {said} ({share:.0%} of its pixels)"),
+    (True, True): tr_later("leaves {actual} unlabelled ({share:.0%} of its pixels)"),
+}
+_SIZES = tr_later("small objects"), tr_later("medium objects"), tr_later("large objects")
+_LEFTOVERS = (  # by side
+    ("missing", tr_later("misses {share:.0%} of {objects}")),
+    ("extra", tr_later("adds {objects} that the reference lacks ({share:.0%} of them)")),
+)
+_BIASES = {  # for less, and for more
+    "width": (
+        tr_later("{shapes} are {amount} too narrow"),
+        tr_later("{shapes} are {amount} too wide"),
+    ),
+    "height": (
+        tr_later("{shapes} are {amount} too short"),
+        tr_later("{shapes} are {amount} too tall"),
+    ),
+    "left_right": (
+        tr_later("{shapes} are {amount} too far left"),
+        tr_later("{shapes} are {amount} too far right"),
+    ),
+    "up_down": (
+        tr_later("{shapes} are {amount} too high"),
+        tr_later("{shapes} are {amount} too low"),
+    ),
+    "area": (
+        tr_later("{shapes} are {amount} too small"),
+        tr_later("{shapes} are {amount} too large"),
+    ),
+}
 
 
 class Habit(NamedTuple):
@@ -62,9 +96,8 @@ def _confusions(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
         share = cases.share(cases.said == said, found & (cases.actual == actual))
         chance = share.chance_if_at_most(_USUAL_SLIPS)
         if share.images >= _FEWEST_IMAGES and chance * tests < _FAMILY_LEVEL:
-            does = "leaves {} unlabelled" if said == VOID else "labels {} as {}"
-            extent = f"{share.value:.0%} of {'its pixels' if in_pixels else 'the time'}"
-            text = f"{does.format(names[actual], names[said])} ({extent})"
+            sentence = _TAKEN_FOR[said == VOID, in_pixels]
+            text = tr(sentence, actual=names[actual], said=names[said], share=share.value)
             kind = "missing" if said == VOID else "wrong_class"
             yield Habit(kind, text, share.value, share.images, chance)
 
@@ -83,34 +116,29 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
     known &= not comparison.pairing.truth.labels_images
     sizes[known] = size_classes(objects.area[own[known]])
     tests = len(SIZE_NAMES) + len(np.unique(labels[left])) + 1
-    groups = {f"{name} objects": sizes == size for size, name in enumerate(SIZE_NAMES)}
+    groups = {tr(name): sizes == size for size, name in enumerate(_SIZES)}
     for label in (np.bincount(labels[left & alone]) >= _FEWEST_IMAGES).nonzero()[0].tolist():
-        groups[f"objects of class {names[label]}"] = labels == label
+        groups[tr("objects of class {name}", name=names[label])] = labels == label
 
     def habit(name: str, group: Bools, limit: float) -> Habit:
         share = cases.share(alone, group)
         chance = share.chance_if_at_most(limit) if share.images >= _FEWEST_IMAGES else 1
-        if side == TRUTH:
-            kind, text = "missing", f"misses {share.value:.0%} of {name}"
-        else:
-            kind, text = (
-                "extra",
-                f"adds {name} that the reference lacks ({share.value:.0%} of them)",
-            )
+        kind, sentence = _LEFTOVERS[side]
+        text = tr(sentence, share=share.value, objects=name)
         return Habit(kind, text, share.value, share.images, chance)
 
     def against_the_rest(name: str) -> Habit:
         limit = max(_USUAL_SLIPS, cases.share(alone, left & ~groups[name]).interval[1])
         return habit(name, left & groups[name], limit)
 
-    everything = "objects"
+    everything = tr("objects")
     while groups:
         found = {name: against_the_rest(name) for name in groups}
         clearest = min(found, key=lambda name: found[name].chance)
         if found[clearest].chance * tests >= _FAMILY_LEVEL:
             break
         yield found[clearest]
-        left, everything = left & ~groups.pop(clearest), "other objects"
+        left, everything = left & ~groups.pop(clearest), tr("other objects")
     if (general := habit(everything, left, _USUAL_SLIPS)).chance * tests < _FAMILY_LEVEL:
         yield general
 
@@ -125,7 +153,9 @@ def _attributes(comparison: PeopleComparison, cases: Cases) -> Iterator[Habit]:
         chance = share.chance_if_at_most(_USUAL_SLIPS)
         tests = len(comparison.attributes.of(TRUTH, rows[0]))
         if share.images >= _FEWEST_IMAGES and chance * tests < _FAMILY_LEVEL:
-            text = f'sets "{name}" differently on {share.value:.0%} of objects'
+            text = tr(
+                'sets "{name}" differently on {share:.0%} of objects', name=name, share=share.value
+            )
             yield Habit("attribute", text, share.value, share.images, chance)
 
 
@@ -136,14 +166,14 @@ def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
     things = ~theirs.has(Flag.STUFF | Flag.CROWD) & (theirs.xywh[:, 2:] > 0).all(axis=1)
     theirs, own, level = theirs[things.nonzero()[0]], own[things.nonzero()[0]], _FAMILY_LEVEL / 5
     by_boxes, in_pixels = not pairing.geometry.by_outline, pairing.images.in_pixels
-    noun, growth = "boxes" if by_boxes else "masks", own.xywh[:, 2:] - theirs.xywh[:, 2:]
+    noun, growth = tr("boxes") if by_boxes else tr("masks"), own.xywh[:, 2:] - theirs.xywh[:, 2:]
     shift = own.xywh[:, :2] - theirs.xywh[:, :2] + growth / 2
     resized = False
-    for kind, gaps, extent, (more, less) in (
-        ("width", growth[:, 0], theirs.xywh[:, 2], ("wide", "narrow")),
-        ("height", growth[:, 1], theirs.xywh[:, 3], ("tall", "short")),
-        ("left_right", shift[:, 0], theirs.xywh[:, 2], ("far right", "far left")),
-        ("up_down", shift[:, 1], theirs.xywh[:, 3], ("low", "high")),
+    for kind, gaps, extent in (
+        ("width", growth[:, 0], theirs.xywh[:, 2]),
+        ("height", growth[:, 1], theirs.xywh[:, 3]),
+        ("left_right", shift[:, 0], theirs.xywh[:, 2]),
+        ("up_down", shift[:, 1], theirs.xywh[:, 3]),
     ):
         images, chance = _bias(gaps, own.image)
         if chance >= level:
@@ -151,17 +181,17 @@ def _shapes(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
         pixels, fraction = float(np.median(gaps)), float(np.median(gaps / extent))
         is_constant = np.abs(gaps - pixels).mean() <= np.abs(gaps - fraction * extent).mean()
         if is_constant and in_pixels[own.image].all():
-            size, least, amount = pixels, _LEAST_PIXELS, f"{abs(pixels):.0f} px"
+            size, least, amount = pixels, _LEAST_PIXELS, tr("{pixels:.0f} px", pixels=abs(pixels))
         else:
             size, least, amount = fraction, _LEAST_FRACTION, f"{abs(fraction):.0%}"
         if abs(size) >= least:
-            text = f"{noun} are {amount} too {more if size > 0 else less}"
+            text = tr(_BIASES[kind][size > 0], shapes=noun, amount=amount)
             resized |= kind in ("width", "height")
             yield Habit(kind, text, size, images, chance)
     masked = theirs.has(Flag.MASKED) & own.has(Flag.MASKED) & (theirs.area > 0) & (own.area > 0)
     if not by_boxes and not resized:
         ratios = own.area[masked] / theirs.area[masked]
-        yield from _area("masks are", ratios, own.image[masked], level)
+        yield from _area(noun, ratios, own.image[masked], level)
 
 
 def _class_areas(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
@@ -171,14 +201,14 @@ def _class_areas(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
     for label in labels:
         theirs, own = (cases.per_image(both & (c == label)) for c in (cases.actual, cases.said))
         images = (theirs * own).nonzero()[0]
-        subject = f"regions of {comparison.pairing.classes[label]} are"
+        subject = tr("regions of {name}", name=comparison.pairing.classes[label])
         yield from _area(subject, own[images] / theirs[images], images, _FAMILY_LEVEL / len(labels))
 
 
 def _area(subject: str, ratios: Floats, image: Ints, level: float) -> Iterator[Habit]:
     images, chance = _bias(np.log(ratios), image)
     if chance < level and abs(size := float(np.median(ratios)) - 1) >= _LEAST_AREA:
-        text = f"{subject} {abs(size):.0%} too {'large' if size > 0 else 'small'}"
+        text = tr(_BIASES["area"][size > 0], shapes=subject, amount=f"{abs(size):.0%}")
         yield Habit("area", text, size, images, chance)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.versus.precision import Weights
-from labelproof.metrics.versus.resampling import Resampler, resampler_for
+from labelproof.metrics.versus.resampled_ap import Weights
+from labelproof.metrics.versus.resampling import Resampler
 
 LEVEL = 0.95
 RESAMPLES = 1000
@@ -47,7 +48,7 @@ class Bootstrap:
         self,
         first: Comparison,
         second: Comparison,
-        resampler: Callable[[Comparison], Resampler] = resampler_for,
+        resampler: Callable[[Comparison], Resampler],
     ) -> None:
         self._resamplers = resampler(first), resampler(second)
         pairing = first.pairing
@@ -62,9 +63,15 @@ class Bootstrap:
         self, progress: Progress = quietly, resamples: int = RESAMPLES, seed: int = 0
     ) -> Intervals:
         if resamples < FEWEST_RESAMPLES:
-            raise InputError(f"An interval needs {FEWEST_RESAMPLES} resamples, not {resamples}.")
+            raise InputError(
+                tr(
+                    "An interval needs {least} resamples, not {count}.",
+                    least=FEWEST_RESAMPLES,
+                    count=resamples,
+                )
+            )
         if seed < 0:
-            raise InputError(f"The seed must be 0 or more, not {seed}.")
+            raise InputError(tr("The seed must be 0 or more, not {seed}.", seed=seed))
         if self._labelled_images < FEWEST_IMAGES:
             return Intervals({}, {}, resamples, seed)
         rng, done = np.random.default_rng(seed), 0
@@ -72,7 +79,7 @@ class Bootstrap:
         sizes = np.diff([*range(0, resamples, at_once), resamples]).tolist()
 
         def report(step: str, part: float | None) -> None:
-            progress("Resampling images", (done + (part or 0)) / (2 * len(sizes)))
+            progress(tr("Resampling images"), (done + (part or 0)) / (2 * len(sizes)))
 
         differences: list[Floats] = []
         for size in sizes:

@@ -14,11 +14,11 @@ from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.classification import ClassComparison
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.detection.comparison import DetectionComparison
+from labelproof.metrics.detection.detector import DetectionComparison
 from labelproof.metrics.maps.panoptic import PanopticComparison, panoptic_figures, qualities
-from labelproof.metrics.maps.semantic import SemanticComparison, semantic_figures
+from labelproof.metrics.maps.semantic import semantic_figures
 from labelproof.metrics.tallies import Tally, class_mean
-from labelproof.metrics.versus.precision import Weights, ranked_classes
+from labelproof.metrics.versus.resampled_ap import Weights, ranked_classes
 
 
 class Resampled(NamedTuple):
@@ -94,21 +94,6 @@ class ClassResampler(Resampler):
         f1, total = self._counts.on(weights).f1, (self._counted @ weights).astype(np.float64)
         shares = {name: ratio(own @ weights, total) for name, own in self._hits.items()}
         return Resampled(shares | {"macro_f1": class_mean(f1)}, f1)
-
-
-def resampler_for(comparison: Comparison) -> Resampler:
-    if isinstance(comparison, DetectionComparison):
-        return DetectionResampler(comparison)
-    if isinstance(comparison, PanopticComparison):
-        return PanopticResampler(comparison)
-    return SemanticResampler(comparison)
-
-
-def class_figure(comparison: Comparison) -> str:
-    """The column of the class table that the headline figure averages."""
-    if isinstance(comparison, DetectionComparison):
-        return "AP"
-    return "iou" if isinstance(comparison, SemanticComparison) else "PQ"
 
 
 class PerImage:

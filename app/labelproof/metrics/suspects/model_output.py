@@ -11,12 +11,36 @@ from labelproof.data.arrays import Bools, Floats, Ints, distinct
 from labelproof.data.objects import Flag
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.metrics.detection.federated import can_be_false
 from labelproof.metrics.outcomes import BACKGROUND_IOU
 from labelproof.metrics.pairing import BATCH, Pairing
 from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
-from labelproof.metrics.suspects.placement import edge_offsets
 from labelproof.metrics.suspects.regression import Traits, logit
+
+_SLIP, _SLIP_SHARE = 0.25, 0.7  # how far the edges of a bad box are out, and how many of them
+
+
+def edge_offsets(xywh: Floats, xywh2: Floats) -> Floats:
+    """A row per edge, in units of the two boxes' mean width or height."""
+    near = xywh[:, :2] - xywh2[:, :2]
+    far = near + xywh[:, 2:] - xywh2[:, 2:]
+    side = np.maximum((xywh[:, 2:] + xywh2[:, 2:]) / 2, 1e-9)
+    return np.asarray(np.abs(np.concatenate([(near / side).T, (far / side).T])))
+
+
+def densities(offsets: Floats, usual: Floats) -> tuple[Floats, Floats]:
+    """Given the model's `usual` offset, if the label is well placed and if it is not.
+
+    A model often misplaces one edge by far, as when part of an object is hidden. So each edge has
+    heavy tails of its own: Student's t with two degrees of freedom.
+    """
+    spread = 2 + (offsets / usual) ** 2
+    good = 1 / (usual * spread * np.sqrt(spread))
+    slip = np.hypot(_SLIP, usual)
+    slipped = np.exp(-((offsets / slip) ** 2) / 2) / (slip * np.sqrt(2 * np.pi))
+    return good.prod(axis=0), (_SLIP_SHARE * slipped + (1 - _SLIP_SHARE) * good).prod(axis=0)
+
 
 LABEL_TRAITS = "one", "size", "slender", "truncated", "company", "overlapped"
 PREDICTION_TRAITS = (
@@ -55,7 +79,7 @@ class Scale:
         return Scale(floor, low, high - low)
 
 
-class Scene:
+class ModelOutput:
     """Some images. Pairs name their label and their prediction by position."""
 
     def __init__(
@@ -145,7 +169,7 @@ class Scene:
             return Overlaps(pairs.truth + a.start, pairs.prediction + b.start, pairs.iou)
 
         work = range(len(cuts) + 1)
-        return Overlaps.joined(in_parallel(found, work, "Comparing objects", self._progress))
+        return Overlaps.joined(in_parallel(found, work, tr("Comparing objects"), self._progress))
 
     def _company(self, chosen: Selection, weight: Floats) -> Floats:
         keys = chosen.group * len(self._pairing.classes) + chosen.objects.label[chosen.rows]

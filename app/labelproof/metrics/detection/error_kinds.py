@@ -27,7 +27,7 @@ class _Part(NamedTuple):
     candidates: Overlaps
 
 
-class Outcomes:
+class ErrorKinds:
     """Three stages, each redone only where its inputs changed.
 
     Edits change neighbours, the IoU threshold changes matches, and the confidence threshold only

@@ -16,7 +16,7 @@ from labelproof.data.arrays import (
     run_starts,
     stable_order,
 )
-from labelproof.metrics.detection.comparison import DetectionComparison
+from labelproof.metrics.detection.detector import DetectionComparison
 from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 
 Weights = NDArray[np.float32]

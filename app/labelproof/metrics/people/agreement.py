@@ -1,11 +1,20 @@
 """Two people's objects, matched by assignment. Swapping the people only swaps missing and extra."""
 
+from collections.abc import Callable
 from functools import cached_property, cmp_to_key
 from typing import Any
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints, batches, grown, mean_of_known
+from labelproof.data.arrays import (
+    Bools,
+    Ints,
+    batches,
+    grown,
+    mean_of_known,
+    run_starts,
+    stable_order,
+)
 from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS
 from labelproof.data.masks import Polygons
 from labelproof.data.objects import Flag, Objects
@@ -24,9 +33,53 @@ from labelproof.metrics.outcomes import (
     SideOutcomes,
 )
 from labelproof.metrics.pairing import BATCH, PREDICTIONS, TRUTH, Pairing, StaleImages
-from labelproof.metrics.people.assignment import assign
 from labelproof.metrics.people.attributes import Attributes
 from labelproof.metrics.similarity import Overlaps, Selection
+
+SortKey = Callable[[int, int], Any]
+"""From a side and a row, a value that depends only on what the object is like."""
+
+
+def assign(pairs: Overlaps, key: SortKey) -> Overlaps:
+    """The pairs to keep. Only groups in which objects compete need the solver."""
+    kept = pairs.uncontested()
+    contested = (~kept).nonzero()[0]
+    if len(contested):
+        for group in _connected(pairs.where(contested)):
+            rows = contested[group]
+            kept[rows[_solve(pairs.where(rows), key)]] = True
+    return pairs.where(kept)
+
+
+def _connected(pairs: Overlaps) -> list[Ints]:
+    """The positions of the pairs, in groups that share no object."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = (np.unique(rows, return_inverse=True)[1] for rows in pairs[:2])
+    second += first.max() + 1
+    links = coo_array((pairs.iou, (first, second)), shape=(second.max() + 1,) * 2)
+    group = connected_components(links, directed=False)[1][first].astype(np.int64)
+    order = stable_order(group)
+    return np.split(order, run_starts(group[order]).nonzero()[0][1:])
+
+
+def _solve(pairs: Overlaps, key: SortKey) -> Ints:
+    """The solver breaks ties by position, so it sees objects and sides in the order of `key`."""
+    from scipy.optimize import linear_sum_assignment
+
+    axes = []
+    for side, rows in enumerate((pairs.truth.tolist(), pairs.prediction.tolist())):
+        ordered = sorted((key(side, row), row) for row in set(rows))
+        place = {row: at for at, (_, row) in enumerate(ordered)}
+        axes.append(([own for own, _ in ordered], [place[row] for row in rows]))
+    (down, i), (across, j) = sorted(axes, key=lambda axis: axis[0])
+    position = np.full((len(down), len(across)), -1)
+    position[i, j] = np.arange(len(i))
+    weights = np.append(pairs.iou, 0)[position]
+    chosen: Ints = position[linear_sum_assignment(weights, maximize=True)]
+    return chosen[chosen >= 0]
+
 
 _ALONE = Kind.MISSING, Kind.EXTRA  # by side
 
