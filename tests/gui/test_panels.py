@@ -36,7 +36,7 @@ def test_columns_sort_stably_with_unknown_values_last(count, descending):
 def test_the_objects_table_says_whose_number_it_gives(opened):
     table = opened.page.objects.table
     assert opened.cells(table, "Object")[:2] == ["cat L#1", "cat P#1"]
-    assert opened.cells(table, "Outcome")[:2] == ["Match: pred. #0", "Match: label #0"]
+    assert opened.cells(table, "Outcome")[:2] == ["Match: pred. #1", "Match: label #1"]
 
 
 def test_filters_fold_into_a_button_where_room_is_short(opened):
