@@ -33,7 +33,7 @@ def shoot(window: MainWindow, name: str, *commands: str) -> None:
 def show(window: MainWindow, demo: str, image: str) -> None:
     window.opening.discard_review()
     window.opening.open_demo(demo)
-    window.session.show_image(window.session.review.image_index(image))
+    window.session.show_image(window.session.review.workspace.dataset.image_index(image))
 
 
 def main() -> None:

@@ -81,7 +81,7 @@ def stalls(folder, seed):
 
     def opening(*paths):
         main.opening.open(Request.of(list(paths), {}))
-        while main.session.review.scanner.pending:
+        while main.session.review.workspace.dataset.scanner.pending:
             wait(0.1)
 
     def save():

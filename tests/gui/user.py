@@ -161,6 +161,7 @@ class User:
             texts.append(dialog.text() if hasattr(dialog, "text") else dialog.windowTitle())
             busy.append(dialog)
             try:
+                assert pending, f"An unexpected dialog: {texts[-1]}"
                 _reply(dialog, pending.pop(0))
             except BaseException:
                 dialog.done(0)

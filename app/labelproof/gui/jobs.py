@@ -5,11 +5,13 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
+from threading import Event
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 
+from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
@@ -154,3 +156,38 @@ class Background(QObject):
     def _announce(self, _: Future[Any]) -> None:
         with suppress(RuntimeError):  # the widget that asked may be gone
             self._ended.emit()
+
+
+class Lookup(Background):
+    """Answers a dialog's latest question in the background. An earlier one is cancelled."""
+
+    answered = Signal(object)
+    failed = Signal(object)
+    """With the `LabelproofError`."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._answer: Future[Any] | None = None
+        self._is_stale = Event()
+        self.finished.connect(self._deliver)
+
+    def ask(self, work: Callable[[Progress], object]) -> None:
+        def progress(step: str, done: float | None) -> None:
+            if is_stale.is_set():
+                raise Cancelled
+
+        self.cancel()
+        self._is_stale = is_stale = Event()
+        self._answer = self.start(work, progress)
+
+    def cancel(self) -> None:
+        self._is_stale.set()
+        self._answer = None
+
+    def _deliver(self) -> None:
+        if (answer := self._answer) and answer.done():
+            self._answer = None
+            try:
+                self.answered.emit(answer.result())
+            except LabelproofError as error:
+                self.failed.emit(error)

@@ -22,6 +22,9 @@ class Request(msgspec.Struct, frozen=True):
         stored = {k: str(v.absolute()) if isinstance(v, Path) else v for k, v in options.items()}
         return cls([str(path.absolute()) for path in paths], stored)
 
+    def having(self, **options: Any) -> "Request":
+        return self.of([*map(Path, self.paths)], self.options | options)
+
     @property
     def title(self) -> str:
         return title_of([Path(path).name for path in self.paths])

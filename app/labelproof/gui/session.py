@@ -285,15 +285,6 @@ class Session(QObject):
         self.query = replace(self.query, **fields)
         self.filter_changed.emit()
 
-    class_filter = property(lambda self: self.query.label)  # to go
-    size_filter = property(lambda self: self.query.size)
-
-    def filter_class(self, label: int | None) -> None:
-        self.narrow(label=label)
-
-    def filter_size(self, size: int | None) -> None:
-        self.narrow(size=size)
-
     def suggested_class(self, owner: ObjectSet, xywh: Floats) -> str:
         """The class of what the other side shows in the same place, or else the last one chosen."""
         return self.review.editor.class_at(1 - owner.side, self.image, xywh) or self.last_class

@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from labelproof.data.words import counted
+from labelproof.data.words import counted, tr
 from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.flows.flow import Flow
 from labelproof.gui.flows.save_flow import SaveAsDialog
 from labelproof.gui.panels.error_panels import ErrorPanels
-from labelproof.gui.widgets import STRETCH, button, column, label, row
+from labelproof.gui.widgets import button, column, dialog_buttons, label, row
 
 _KINDS = {
     ".html": "HTML: one page with crops, to mail or print",
@@ -42,14 +42,12 @@ class ReportDialog(QDialog):
             self.scope.addItem(f"The list as it is filtered now ({current_list})")
         self.earlier = QLineEdit(placeholderText="Optional: an earlier JSON report")
         self.earlier.setToolTip("Errors are then marked as fixed, still open or new.")
-        self.continue_button = button("Export…", self.accept, "primary")
-        self.continue_button.setDefault(True)
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
         if not only:
             form.addRow("Format", self.kinds)
             form.addRow("Errors", self.scope)
         form.addRow("Compare with", row(self.earlier, button("File…", self._pick_earlier)))
-        footer = row(STRETCH, button("Cancel", self.reject), self.continue_button, spacing=8)
+        footer, self.continue_button = dialog_buttons(self, tr("Export…"))
         self.setLayout(
             column(
                 label(only or "Export a report", "heading"),
@@ -113,11 +111,15 @@ class ExportFlow(Flow):
             if left_open := self.job("Counting disputes", lambda _: consensus.left_open):
                 self.ask("Export before every dispute is settled?", left_open, "Export")
             names, richest = ["The consensus"], consensus.richest_format
-            self.run(
-                dialog := SaveAsDialog(
-                    self.window, names, 0, richest, lambda _, *asked: consensus.losses(*asked)
-                )
+            dialog = SaveAsDialog(
+                self.window,
+                names,
+                0,
+                richest,
+                lambda _, format, __, progress: consensus.losses(format, progress),
+                is_export=True,
             )
+            self.run(dialog)
             format, suffix = dialog.format, EXPORTS[dialog.format].suffix
             beside = self.review.pair[-1].path.with_name(f"consensus{suffix}")
             path = self.ask_path("Export the consensus", beside)

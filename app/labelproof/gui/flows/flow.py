@@ -5,18 +5,38 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QListWidget, QMessageBox, QWidget
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled, Result, breathe, run_job
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import dispose, message_box
+from labelproof.gui.widgets import column, dialog_buttons, dispose, label, message_box
 from labelproof.review import Review
 
 
 def unsaved_files(review: Review) -> str:
     return ", ".join(dict.fromkeys(owner.path.name for owner in review.sets if owner.modified))
+
+
+class ChoiceDialog(QDialog):
+    """A question whose answers are too long or too many for buttons."""
+
+    def __init__(self, parent: QWidget, headline: str, details: str, answers: list[str]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(headline)
+        self.answers = QListWidget()
+        self.answers.setWordWrap(True)
+        self.answers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.answers.addItems(answers)
+        self.answers.setCurrentRow(0)
+        self.answers.doubleClicked.connect(self.accept)
+        footer, self.continue_button = dialog_buttons(self, tr("Continue"))
+        parts = label(headline, "heading"), label(details, wrap=True), self.answers, footer
+        self.setLayout(column(*parts, margins=(20, 18), spacing=12))
+        self.resize(600, 200 + 44 * min(len(answers), 7))
 
 
 class Host(Protocol):
@@ -85,6 +105,10 @@ class Flow:
             if box.clickedButton() is each:
                 return text
         raise Cancelled
+
+    def choose(self, headline: str, details: str, answers: list[str]) -> int:
+        self.run(dialog := ChoiceDialog(self.window, headline, details, answers))
+        return dialog.answers.currentRow()
 
     def ask_path(self, title: str, suggested: Path) -> Path:
         """Where to write. The dialog itself asks before an existing file is chosen."""

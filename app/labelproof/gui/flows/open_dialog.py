@@ -7,24 +7,39 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from textwrap import shorten
+from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QGridLayout, QLineEdit, QWidget
 
-from labelproof.data.problems import InputError
+from labelproof.data.problems import AmbiguousInput, InputError, LabelproofError
 from labelproof.data.progress import Progress
-from labelproof.formats import Input, Recognised, recognise
+from labelproof.data.words import tr
+from labelproof.formats import Input, Recognised, read, recognise, summarise
 from labelproof.formats.fields import as_columns, scalars
 from labelproof.formats.people.authorship import MOST_AUTHORS
-from labelproof.formats.table import read
-from labelproof.gui.jobs import Background, Cancelled, run_job
+from labelproof.formats.splits import ALL
+from labelproof.formats.summary import Opened
+from labelproof.gui.jobs import Background, Cancelled, Lookup, run_job
 from labelproof.gui.recent import Request
-from labelproof.gui.widgets import STRETCH, Choice, button, column, label, row, set_role
+from labelproof.gui.widgets import (
+    STRETCH,
+    Choice,
+    button,
+    column,
+    dialog_buttons,
+    label,
+    row,
+    set_role,
+)
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review.store import places
 
 _NONE, _NO_FIELDS = "None", "None: no field divides these files"
+_ENCODINGS = "", "gbk", "big5", "shift_jis", "euc_kr", "cp1251", "cp1252"
+_TYPING_PAUSE = 150  # ms
 _FEW = 10  # values; a field with more must repeat them, as a date or an address does not
 
 
@@ -93,6 +108,18 @@ def dropped_paths(event: QDropEvent) -> list[Path]:
     return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
 
 
+def _typed_path(edit: QLineEdit) -> Path | None:
+    """Quotes, as file managers add when copying a path, are dropped."""
+    text = edit.text().strip().strip("\"'")
+    return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111 (never raises)
+
+
+def _typing_pause(parent: QWidget, then: Callable[[], None]) -> QTimer:
+    timer = QTimer(parent, singleShot=True, interval=_TYPING_PAUSE)
+    timer.timeout.connect(then)
+    return timer
+
+
 class PathField(QWidget):
     changed = Signal()
 
@@ -102,11 +129,9 @@ class PathField(QWidget):
         self.edit, self.status = QLineEdit(), label(hint, "muted", wrap=True)
         self.edit.setAcceptDrops(False)  # the dialog takes them
         self.usable = False
-        self._answer: Future[Recognised] | None = None
-        self._background = Background(self)
-        self._background.finished.connect(self._show_answer)
-        self._pause = QTimer(self, singleShot=True, interval=150)  # lets the user finish typing
-        self._pause.timeout.connect(self._recognise)
+        self._lookup, self._pause = Lookup(self), _typing_pause(self, self._recognise)
+        self._lookup.answered.connect(self._show_answer)
+        self._lookup.failed.connect(lambda error: self._say(str(error), "problem", usable=False))
         self.edit.textChanged.connect(self._forget)
         buttons = [button("File…", self._pick_file)] if not for_photos else []
         buttons.append(button("Folder…", self._pick_folder))
@@ -116,9 +141,7 @@ class PathField(QWidget):
 
     @property
     def path(self) -> Path | None:
-        """Quotes, as file managers add when copying a path, are dropped."""
-        text = self.edit.text().strip().strip("\"'")
-        return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111 (never raises)
+        return _typed_path(self.edit)
 
     def _pick_file(self) -> None:
         self._take(QFileDialog.getOpenFileName(self, self._title, self.edit.text())[0])
@@ -131,22 +154,15 @@ class PathField(QWidget):
             self.edit.setText(path)
 
     def _forget(self) -> None:
-        self._answer = None
+        self._lookup.cancel()
         self._say("Looking…" if self.path else self._hint, "muted", usable=False)
         self._pause.start()
 
     def _recognise(self) -> None:
-        if self.path:
-            self._answer = self._background.start(_recognise, self.path)
+        if path := self.path:
+            self._lookup.ask(lambda _: _recognise(path))
 
-    def _show_answer(self) -> None:
-        if self._answer is None or not self._answer.done():
-            return
-        try:
-            found = self._answer.result()
-        except InputError as error:
-            self._say(str(error), "problem", usable=False)
-            return
+    def _show_answer(self, found: Recognised) -> None:
         if found.role == "photos" and not self._for_photos:
             self._say(f"{found.description}, but no annotations.", "problem", usable=False)
         else:
@@ -159,6 +175,135 @@ class PathField(QWidget):
         self.changed.emit()
 
 
+class ReadingOptions(QWidget):
+    """How the labels are read, above a line on what that gives."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes = QLineEdit(placeholderText=tr("From the files"))
+        self.ignored = QLineEdit(placeholderText=tr("In label maps, such as 0, 255"))
+        self.splits, self.encoding = Choice(10), QComboBox(editable=True)
+        self.splits.addItem(tr("Automatic"))
+        self.encoding.addItems(_ENCODINGS)
+        self.encoding.setCompleter(None)  # type: ignore[arg-type]
+        if typed := self.encoding.lineEdit():
+            typed.setPlaceholderText("UTF-8")
+        self.summary = label(role="muted", wrap=True)
+        self.is_usable = True
+        self._labels: Path | None = None
+        self._lookup, self._pause = Lookup(self), _typing_pause(self, self._summarise)
+        self._lookup.answered.connect(self._show_summary)
+        self._lookup.failed.connect(self._show_failure)
+        for edited in (
+            self.classes.textChanged,
+            self.ignored.textChanged,
+            self.encoding.currentTextChanged,
+            self.splits.activated,
+        ):
+            edited.connect(self._forget)
+
+        grid = QGridLayout()
+        grid.setSpacing(8)
+        controls = {
+            tr("Class list"): row(self.classes, button(tr("File…"), self._pick_classes)),
+            tr("Split"): row(self.splits),
+            tr("Ignored values"): row(self.ignored),
+            tr("Encoding"): row(self.encoding),
+        }
+        for place, (title, control) in enumerate(controls.items()):
+            grid.addWidget(label(title), place // 2, 2 * (place % 2))
+            grid.addLayout(control, place // 2, 2 * (place % 2) + 1)
+        grid.setColumnStretch(1, 2)
+        grid.setColumnStretch(3, 1)
+        self.setLayout(column(grid, self.summary, spacing=10))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Raises `ValueError` if the ignored values are no numbers."""
+        return {
+            "gt_classes": _typed_path(self.classes),
+            "split": self.splits.currentData(),
+            "ignore": [*map(int, self.ignored.text().replace(",", " ").split())] or None,
+            "encoding": self.encoding.currentText().strip() or None,
+        }
+
+    def take(self, labels: Path, options: dict[str, Any]) -> None:
+        """Those of the review that is open."""
+        self._labels = labels
+        self.classes.setText(options.get("gt_classes", ""))
+        self.ignored.setText(", ".join(map(str, np.ravel(options.get("ignore", [])))))
+        self.encoding.setCurrentText(options.get("encoding", ""))
+        if isinstance(split := options.get("split"), str):
+            self._offer_splits([split])
+            self.splits.setCurrentIndex(1)
+        self._forget()
+
+    def follow(self, labels: Path | None) -> None:
+        """Other labels start without the split and the class list of the last."""
+        if labels != self._labels:
+            if self._labels is not None:
+                self.classes.clear()
+                self.ignored.clear()
+            self._labels = labels
+            self._offer_splits([])
+            self._forget()
+
+    def stop(self) -> None:
+        self._pause.stop()
+        self._lookup.cancel()
+
+    def _pick_classes(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, tr("Class list"), self.classes.text())[0]:
+            self.classes.setText(path)
+
+    def _forget(self) -> None:
+        self._lookup.cancel()
+        self._pause.start()
+        try:
+            _ = self.options
+        except ValueError:
+            self._say(tr("Ignored values are whole numbers, such as 0, 255."), "problem", False)
+        else:
+            self._say("", "muted")
+
+    def _summarise(self) -> None:
+        labels = self._labels
+        if labels and self.is_usable and labels.exists() and not places.is_review_file(labels):
+            options = self.options
+            ignored = tuple(options["ignore"] or ())
+            given = Input(
+                labels, None, options["gt_classes"], encoding=options["encoding"], ignore=ignored
+            )
+            self._say(tr("Reading the labels…"), "muted")
+            self._lookup.ask(partial(summarise, given, options["split"]))
+
+    def _show_summary(self, opened: Opened) -> None:
+        self._offer_splits([*opened.splits_offered, ALL] if opened.splits_offered[1:] else [])
+        self._say(opened.line, "strong")
+
+    def _show_failure(self, error: LabelproofError) -> None:
+        if isinstance(error, AmbiguousInput):
+            self._say(tr("The labels can be read in several ways. Opening asks which."), "muted")
+        else:
+            self._say(str(error), "problem")
+
+    def _offer_splits(self, names: list[str]) -> None:
+        chosen = self.splits.currentData()
+        while self.splits.count() > 1:
+            self.splits.removeItem(1)
+        for name in names:
+            self.splits.addItem(name, name)
+        self.splits.setCurrentIndex(max(self.splits.findData(chosen), 0))
+
+    def _say(self, text: str, role: str, is_usable: bool = True) -> None:
+        self.is_usable = is_usable
+        self.summary.setText(text)
+        set_role(self.summary, role)
+        self.changed.emit()
+
+
 class OpenDialog(QDialog):
     def __init__(self, parent: QWidget, previous: Request | None) -> None:
         super().__init__(parent)
@@ -166,7 +311,7 @@ class OpenDialog(QDialog):
         self.setAcceptDrops(True)
         self.fields = {
             "ground_truth": PathField(
-                "Ground truth", "A file or a folder of labels, or a review file."
+                "Ground truth", tr("A file, a folder or a zip of labels, or a review file.")
             ),
             "predictions": PathField(
                 "Predictions", "Optional. Without them, the labels are checked."
@@ -179,16 +324,17 @@ class OpenDialog(QDialog):
         for text, options in _ROLES.items():
             self.roles.addItem(text, options)
         self.protocol = QComboBox()
+        self.protocol.addItem(tr("Automatic"))
         for name in PROTOCOLS:
-            self.protocol.addItem(name.upper(), name)
-        self.open_button = button("Open", self.accept, "primary")
-        self.open_button.setDefault(True)
-        footer = label("Protocol"), self.protocol, STRETCH, button("Cancel", self.reject)
+            self.protocol.addItem(name, name)
+        self.reading = ReadingOptions()
+        footer, self.open_button = dialog_buttons(
+            self, tr("Open"), label(tr("Protocol")), self.protocol
+        )
         truth, predictions, photos = self.fields.values()
         roles = row(label("The sets are"), self.roles, 8, label("Annotator field"), self.by)
         parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos, roles
-        buttons = row(*footer, self.open_button, spacing=8)
-        self.setLayout(column(*parts, STRETCH, buttons, margins=(22, 20), spacing=12))
+        self.setLayout(column(*parts, self.reading, STRETCH, footer, margins=(22, 18), spacing=10))
         self.resize(680, 400)
 
         self._background = Background(self)
@@ -196,6 +342,8 @@ class OpenDialog(QDialog):
         self._dropped: dict[Path, Future[Recognised]] = {}
         for field in self.fields.values():
             field.changed.connect(self._check)
+        self.reading.changed.connect(self._check)
+        self.finished.connect(self.reading.stop)
         self._check()
         if previous:
             paths = [*previous.paths, ""][:2]
@@ -205,7 +353,9 @@ class OpenDialog(QDialog):
                 field.edit.setText(path)
             for path in previous.paths[2:]:
                 self.add_field().edit.setText(path)
-            self.protocol.setCurrentText(previous.options.get("protocol", "coco").upper())
+            self.protocol.setCurrentText(previous.options.get("protocol", ""))
+            self.reading.take(Path(previous.paths[0]), previous.options)
+        truth.edit.textChanged.connect(lambda: self.reading.follow(truth.path))
 
     @property
     def request(self) -> Request:
@@ -215,9 +365,8 @@ class OpenDialog(QDialog):
             "images": self.fields["photos"].path,
             "by": self.by.currentData(),
             **self.roles.currentData(),
+            **self.reading.options,
         }
-        if places.is_review_file(paths[0]):
-            del options["protocol"]
         return Request.of(paths, {name: v for name, v in options.items() if v is not None})
 
     def _paths(self) -> list[Path]:
@@ -261,5 +410,5 @@ class OpenDialog(QDialog):
 
     def _check(self) -> None:
         fields = self.fields.values()
-        ready = all(field.usable for field in fields if field.path)
+        ready = self.reading.is_usable and all(field.usable for field in fields if field.path)
         self.open_button.setEnabled(ready and self.fields["ground_truth"].usable)

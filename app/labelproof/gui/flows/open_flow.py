@@ -10,9 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from labelproof.data.problems import AmbiguousFormat, InputError, SaveError
+from PySide6.QtWidgets import QFileDialog
+
+from labelproof.data.problems import AmbiguousFormat, AmbiguousInput, InputError, SaveError
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted, tr
+from labelproof.data.words import tr, tr_count
 from labelproof.demo import demo_request
 from labelproof.gui.flows.flow import Flow, Host, unsaved_files
 from labelproof.gui.flows.open_dialog import OpenDialog
@@ -21,6 +23,7 @@ from labelproof.gui.flows.save_flow import SaveFlow
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.recent import Request, remember, title_of
 from labelproof.gui.session import prepare
+from labelproof.gui.widgets import dispose
 from labelproof.review import Review, open_review
 from labelproof.review.store import places
 from labelproof.tasks import TASKS
@@ -78,7 +81,7 @@ class OpenFlow(Flow):
         self._request: Request | None = None
         self._demo_folder: TemporaryDirectory[str] | None = None
         self._title = ""
-        self._is_borrowed = False
+        self.is_borrowed = False
         """Whether the open review belongs to a program that goes on using it."""
 
     @property
@@ -93,16 +96,16 @@ class OpenFlow(Flow):
         dialog.add_paths(list(dropped))
         while dialog.exec() and not self.open(dialog.request):
             pass  # the dialog comes back as it was, to be corrected
-        dialog.deleteLater()
+        dispose(dialog)
 
     def open(self, request: Request) -> bool:
         with self.reporting("The files could not be opened."):
             discard = self._settle_edits()
             request, review = self._read(request)
+            if self._takes_earlier_work(review):
+                request, review = self._read(request)
             if field := self._annotator_field(request, review):
-                request, review = self._read(
-                    Request(request.paths, request.options | {"by": field})
-                )
+                request, review = self._read(request.having(by=field))
             if self.host.open_session and self.review.journal.path == review.journal.path:
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
@@ -138,7 +141,7 @@ class OpenFlow(Flow):
         with self.reporting(tr("The review could not be shown.")):
             self.job(tr("Opening the review"), get_ready)
             self._show(review, None, title_of([owner.name for owner in review.sets]))
-            self._is_borrowed = True
+            self.is_borrowed = True
 
     def close_review(self) -> bool:
         with self.reporting("The review could not be closed."):
@@ -150,8 +153,8 @@ class OpenFlow(Flow):
         self._show(None, None, "")
 
     def switch_task(self, task: str) -> None:
-        with self.reporting(f"The files could not be scored as {task}."):
-            self.job(f"Scoring {task}", partial(prepare, self.review, task))
+        with self.reporting(tr("The files could not be scored that way.")):
+            self.job(tr("Scoring"), partial(prepare, self.review, task))
         self.host.show_review(self.review, self._title)
 
     def switch_protocol(self, name: str) -> None:
@@ -162,43 +165,93 @@ class OpenFlow(Flow):
         with self.reporting(tr("The files could not be scored by that protocol.")):
             self.job(tr("Scoring by the {name} protocol", name=name), score)
         if self._request:
-            options = self._request.options | {"protocol": self.review.protocol.name}
-            self._request = Request(self._request.paths, options)
+            self._request = self._request.having(protocol=self.review.protocol.name)
         self.host.show_review(self.review, self._title)
 
     def switch_split(self, split: str) -> None:
         """The edits of the other splits wait in the review file."""
         assert self._request is not None
-        if not self.open(Request(self._request.paths, self._request.options | {"split": split})):
+        if not self.open(self._request.having(split=split)):
             self.host.show_review(self.review, self._title)
 
     def _settle_edits(self) -> bool:
-        if self._is_borrowed:
+        if self.is_borrowed:
             self._saving.offer_to_save()
             return False
         return self._saving.settle_edits(is_temporary=self._demo_folder is not None)
 
     def _read(self, request: Request) -> tuple[Request, Review]:
-        """The review, and the request with the formats that the user had to choose."""
-        try:
-            return request, self.job(
-                f"Opening {request.title}", partial(load, request, stored=True)
+        """The review, and the request with whatever the user had to settle."""
+        while True:
+            try:
+                title = tr("Opening {title}", title=request.title)
+                return request, self.job(title, partial(load, request, stored=True))
+            except AmbiguousFormat as doubt:
+                request = self._choose_layout(request, doubt)
+            except AmbiguousInput as doubt:
+                chosen = self.choose(tr("Which is meant?"), str(doubt), [*doubt.answers])
+                request = request.having(**[*doubt.answers.values()][chosen])
+            except places.MovedSource as gone:
+                moved = request.options.get("moved", {}) | {gone.missing: self._locate(gone)}
+                request = request.having(moved=moved)
+
+    def _choose_layout(self, request: Request, doubt: AmbiguousFormat) -> Request:
+        """Each is shown on the photos."""
+        choices = {text: request.having(**options) for text, options in doubt.answers.items()}
+        readings = self.job(tr("Trying each layout"), partial(try_each, choices, doubt.side))
+        headline = tr("Which layout is right?")
+        if not readings:
+            return [*choices.values()][self.choose(headline, str(doubt), [*choices])]
+        cause = tr("These files can be read in more than one way.")
+        dialog = PreviewDialog(
+            self.window, headline, cause, readings, 0, [tr("Use this")] * len(readings)
+        )
+        self.run(dialog)
+        return choices[[*readings][dialog.chosen]]
+
+    def _locate(self, gone: places.MovedSource) -> str | None:
+        """Where a source is now, or None to go on without it."""
+        headline = tr("Where is {name} now?", name=Path(gone.missing).name)
+        answers = file, folder, without = (
+            tr("Choose a File…"),
+            tr("Choose a Folder…"),
+            tr("Go On Without It"),
+        )
+        details = tr("This review was made of {path}, which is no longer there.", path=gone.missing)
+        if (answer := self.ask(headline, details, *answers[: 2 + gone.optional])) == without:
+            return None
+        dialog = QFileDialog(self.window, headline)
+        modes = QFileDialog.FileMode
+        dialog.setFileMode({file: modes.ExistingFile, folder: modes.Directory}[answer])
+        self.run(dialog)
+        return dialog.selectedFiles()[0]
+
+    def _takes_earlier_work(self, review: Review) -> bool:
+        """Offer what was done on the same labels under another name or with other sets."""
+        offers = self.job(tr("Looking for earlier work"), lambda _: review.journal.offers())
+        if not offers:
+            return False
+        in_hand = self.review.journal.path if self.host.open_session else None
+        if offers[0].path == in_hand and not (offers[0].is_shared or review.history.done):
+            offers[0].accept()  # the user only changed the split, or the other sets
+            return True
+        answers = [
+            tr(
+                "The work of {date} on {sources}\nEdits: {edits:,}. Notes: {notes:,}.",
+                date=f"{offer.changed:%Y-%m-%d %H:%M}",
+                sources=", ".join(offer.sources),
+                edits=offer.edits,
+                notes=offer.notes,
             )
-        except AmbiguousFormat as unclear:
-            option = "pred_format" if unclear.side else "gt_format"
-            choices = {
-                text: Request(request.paths, request.options | {option: name})
-                for name, text in unclear.choices.items()
-            }
-            readings = self.job("Trying each layout", partial(try_each, choices, unclear.side))
-            if not readings:
-                raise
-            cause, buttons = str(unclear).partition(" Choose ")[0], ["Use this"] * len(readings)
-            dialog = PreviewDialog(
-                self.window, "Which layout is right?", cause, readings, 0, buttons
-            )
-            self.run(dialog)
-            return self._read(choices[[*readings][dialog.chosen]])
+            for offer in offers
+        ]
+        details = tr("These labels were reviewed before. No work is deleted, whichever you choose.")
+        chosen = self.choose(
+            tr("Go on with earlier work?"), details, [*answers, tr("Go on without it")]
+        )
+        for offer in offers[chosen : chosen + 1]:
+            offer.accept()
+        return chosen < len(offers)
 
     def _annotator_field(self, request: Request, review: Review) -> str | None:
         """The field to split a file by, if it seems to hold several people's work."""
@@ -231,18 +284,21 @@ class OpenFlow(Flow):
             self.ask("Your work here would not be stored.", str(error), "Open Anyway")
             journal.problem = error
         if journal.notices:
-            self.ask("The sources have changed.", "\n\n".join(journal.notices), "Continue")
+            self.ask(tr("About this review"), "\n\n".join(journal.notices), tr("Continue"))
         if review.modified and not journal.problem:
             names = unsaved_files(review)
             unsaved = {change for owner in review.sets for change in owner.since_saving()[1]}
             count = sum(
                 not e.repair and not unsaved.isdisjoint(e.changes) for e in review.history.done
             )
-            details = (
-                f"This review has {counted(count, 'edit') if count else 'changes'} not in {names}. "
-                "Verdicts and comments are kept either way."
+            details = tr_count(
+                "This review has {count:,} edit not in {names}. Notes are kept either way.",
+                "This review has {count:,} edits not in {names}. Notes are kept either way.",
+                max(count, 1),
+                names=names,
             )
-            if self.ask("Restore your edits?", details, "Restore", "Discard") == "Discard":
+            discard = tr("Discard")
+            if self.ask(tr("Restore your edits?"), details, tr("Restore"), discard) == discard:
                 self.job("Discarding edits", lambda _: review.discard_edits(), can_cancel=False)
         # The first write after resuming covers the whole review, and may take long.
         self.job("Storing the review", lambda _: journal.flush(), can_cancel=False)
@@ -250,11 +306,11 @@ class OpenFlow(Flow):
     def _show(
         self, review: Review | None, request: Request | None, title: str, discard: bool = False
     ) -> None:
-        if self.host.open_session and not self._is_borrowed:
+        if self.host.open_session and not self.is_borrowed:
             if discard:
                 self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
             self.review.journal.release()
-        self._request, self._title, self._is_borrowed = request, title, False
+        self._request, self._title, self.is_borrowed = request, title, False
         self.host.show_review(review, title)
         if self._demo_folder:
             self._demo_folder.cleanup()

@@ -1,39 +1,47 @@
 """Saving the sets of a review, and the review itself."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from threading import Event
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted, tr
+from labelproof.data.words import counted, tr, tr_count, tr_later
 from labelproof.formats import EXPORTS
-from labelproof.formats.exporting.conversion import Conversion
+from labelproof.formats.exporting.conversion import Bringing, Conversion
 from labelproof.gui.flows.flow import Flow, unsaved_files
-from labelproof.gui.jobs import Background, Cancelled
+from labelproof.gui.jobs import Lookup
 from labelproof.gui.recent import Request, remember
-from labelproof.gui.widgets import STRETCH, button, column, label, row
+from labelproof.gui.widgets import column, dialog_buttons, label
 from labelproof.review import ObjectSet, Review
 from labelproof.review.store import places
 
+_PHOTOS: dict[Bringing | None, str] = {
+    None: tr_later("Leave them where they are"),
+    "copy": tr_later("Copy them along"),
+    "link": tr_later("Link to them"),
+}
+_MOVES_LISTED = 12
+
 
 class SaveAsDialog(QDialog):
+    """Shows what a format would lose before anything is written."""
+
     def __init__(
         self,
         parent: QWidget,
         names: list[str],
         chosen: int,
         format: str,
-        losses: Callable[[int, str, Progress], list[str]],
+        losses: Callable[[int, str, Bringing | None, Progress], Sequence[str]],
+        is_export: bool = False,
     ) -> None:
-        """`losses` takes a place among the `names` of sets, and a format."""
+        """`losses` takes a place among the `names` of sets, a format, and how photos come along."""
         super().__init__(parent)
-        self.setWindowTitle("Save as")
+        self.setWindowTitle(tr("Save as"))
         self._losses = losses
         self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
         self.sets.addItems(names)
@@ -41,23 +49,26 @@ class SaveAsDialog(QDialog):
         for name, export in EXPORTS.items():
             self.formats.addItem(export.description, name)
         self.formats.setCurrentIndex(self.formats.findData(format))
+        self.photos = QComboBox()
+        self.photos.addItems([*map(tr, _PHOTOS.values())])
         self.losses = QPlainTextEdit(readOnly=True)
         self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.continue_button = button("Continue…", self.accept, "primary")
-        self.continue_button.setDefault(True)
         form = QFormLayout()
-        form.addRow("Set", self.sets)
-        form.addRow("Format", self.formats)
-        footer = row(STRETCH, button("Cancel", self.reject), self.continue_button)
-        parts = form, label("What the new files would lose", "strong"), self.losses, footer
+        form.addRow(tr("Set"), self.sets)
+        form.addRow(tr("Format"), self.formats)
+        form.addRow(tr("Photos"), self.photos)
+        form.setRowVisible(self.photos, not is_export)
+        later = "" if is_export else tr("Later saves go to the new files, as the title will say.")
+        footer, self.continue_button = dialog_buttons(self, tr("Continue…"), label(later, "muted"))
+        parts = form, label(tr("What the new files would lose"), "strong"), self.losses, footer
         self.setLayout(column(*parts, margins=(20, 18), spacing=10))
-        self.resize(620, 380)
+        self.resize(640, 420)
 
-        self._answer: Future[list[str]]
-        self._is_stale = Event()
-        self._background = Background(self)
-        self._background.finished.connect(self._show_losses)
-        for choice in self.sets, self.formats:
+        self._lookup = Lookup(self)
+        self._lookup.answered.connect(self._show_losses)
+        self._lookup.failed.connect(lambda error: self.losses.setPlainText(str(error)))
+        self.finished.connect(self._lookup.cancel)
+        for choice in self.sets, self.formats, self.photos:
             choice.currentIndexChanged.connect(self._find_losses)
         self._find_losses()
 
@@ -65,29 +76,20 @@ class SaveAsDialog(QDialog):
     def format(self) -> str:
         return str(self.formats.currentData())
 
-    def done(self, result: int) -> None:
-        self._is_stale.set()
-        super().done(result)
+    @property
+    def bringing(self) -> Bringing | None:
+        return [*_PHOTOS][self.photos.currentIndex()]
 
     def _find_losses(self) -> None:
-        def progress(step: str, done: float | None) -> None:
-            if is_stale.is_set():
-                raise Cancelled
-
-        self._is_stale.set()
-        self._is_stale = is_stale = Event()
         self.continue_button.setEnabled(False)
-        self.losses.setPlainText("Looking…")
-        asked = self.sets.currentIndex(), self.format, progress
-        self._answer = self._background.start(self._losses, *asked)
+        self.losses.setPlainText(tr("Looking…"))
+        self._lookup.ask(
+            partial(self._losses, self.sets.currentIndex(), self.format, self.bringing)
+        )
 
-    def _show_losses(self) -> None:
-        if self._answer.done() and not self._is_stale.is_set():
-            try:
-                self.losses.setPlainText("\n\n".join(self._answer.result()) or "Nothing.")
-                self.continue_button.setEnabled(True)
-            except LabelproofError as error:
-                self.losses.setPlainText(str(error))
+    def _show_losses(self, losses: Sequence[str]) -> None:
+        self.losses.setPlainText("\n\n".join(losses) or tr("Nothing."))
+        self.continue_button.setEnabled(True)
 
 
 _NO_UNDO = "Undo cannot go back past a written repair. The original is kept as a backup."
@@ -206,6 +208,22 @@ class SaveFlow(Flow):
             self.ask(_FAILED, str(error), _COPY)
         return None
 
+    def _announce_moves(self, owner: ObjectSet) -> None:
+        """Where a class is a folder, saving moves photos."""
+        moves = self.job(tr("Preparing to save"), lambda _: self.review.saver.moves(owner))
+        if moves:
+            lines = [
+                f"{old.parent.name}/{old.name}  →  {new.parent.name}/{new.name}"
+                for old, new in moves[:_MOVES_LISTED]
+            ]
+            if more := len(moves) - len(lines):
+                lines.append(tr("and {count:,} more", count=more))
+            headline = tr_count(
+                "Saving moves {count:,} file.", "Saving moves {count:,} files.", len(moves)
+            )
+            advice = tr("To move them back, undo the edits and save again.")
+            self.ask(headline, "\n".join([*lines, "", advice]), tr("Move and Save"))
+
     def _save_as(self, owner: ObjectSet) -> None:
         review, latest = self.review, dict[tuple[int, str], Conversion]()
 
@@ -219,16 +237,28 @@ class SaveFlow(Flow):
             draft.progress = progress  # an earlier one may have been cancelled
             return draft
 
+        def losses(
+            number: int, format: str, photos: Bringing | None, progress: Progress
+        ) -> Sequence[str]:
+            draft = drafted(number, format, progress)
+            return draft.losses + (draft.missing_photos() if photos else [])
+
         self.read_maps()
-        choices = [each.name for each in review.sets], owner.number, owner.richest_format
-        self.run(dialog := SaveAsDialog(self.window, *choices, lambda *at: drafted(*at).losses))
-        owner, format = review.sets[dialog.sets.currentIndex()], dialog.format
+        names = [each.name for each in review.sets]
+        self.run(
+            dialog := SaveAsDialog(self.window, names, owner.number, owner.richest_format, losses)
+        )
+        owner, format, photos = (
+            review.sets[dialog.sets.currentIndex()],
+            dialog.format,
+            dialog.bringing,
+        )
         suffix, stem = EXPORTS[format].suffix, owner.path.stem.replace(".", "-")
         path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
 
         def write(progress: Progress) -> None:
             draft = drafted(owner.number, format, progress)
-            review.saver.save_draft(path, owner, draft, bool(suffix), progress)
+            review.saver.save_draft(path, owner, draft, bool(suffix), progress, photos)
 
         try:
             self.job(f"Writing {path.name}", write)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag
 from labelproof.data.words import counted, tr
+from labelproof.formats.splits import ALL
 from labelproof.gui.panels.explanations import explanation, figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import change, number
@@ -183,10 +184,12 @@ class OpenedBar(QFrame):
         super().__init__()
         self._session, review = session, session.review
         self.summary, self.notes = ShortLabel("muted"), ShortLabel("muted")
-        opened = review.summary.sets[0].splits if review.summary.sets else []
-        in_force = ", ".join(opened)
-        splits = [in_force, *review.splits]
-        self.splits = Setting(tr("Split"), {name: name for name in splits if name}, in_force)
+        opened = review.summary.sets[0].splits
+        splits = {name: name for name in review.splits}
+        now = opened[0] if len(opened) == 1 else ALL if len(opened) == len(splits) else ""
+        splits |= {ALL: tr("All splits")} if len(splits) > 1 else {}
+        self.splits = Setting(tr("Split"), splits, now)
+        self.splits.setPlaceholderText(", ".join(opened))
         tasks = {name: tr(TASKS[name].title) for name in review.tasks}
         self.tasks = Setting(tr("Task"), tasks, review.task)
         offered = review.workspace.scoring.protocols if session.scored else []
