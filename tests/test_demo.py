@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import labelproof
-from labelproof.demo import Demo, write_demo
+from labelproof.demo import Demo, demo_request, write_demo
 from labelproof.demo.scenes import PLACES, draw_scene
 from labelproof.demo.stage import STUFF, THINGS
 from tests.maps.sets import Opened
@@ -198,3 +198,30 @@ def test_the_second_model_is_weaker(demo: Demo) -> None:
     assert first is not None
     assert second is not None
     assert 0.2 < second < first - 0.1
+
+
+def opened(name: str, folder: Path) -> labelproof.Review:
+    paths, _ = demo_request(name, folder)
+    review = labelproof.open(*paths)
+    assert (review.task, review.blocking) == (name, [])
+    assert all(review.images.photos)
+    return review
+
+
+def test_the_poses_have_every_kind_of_wrong_point(tmp_path: Path) -> None:
+    review = opened("keypoints", tmp_path)
+    chart = review.analysis().makers()["joint_kinds"]()
+    assert all(chart.series[0].values > 0)
+    truth = COCO(tmp_path / "ground_truth.json")
+    evaluation = COCOeval(truth, truth.loadRes(str(tmp_path / "predictions.json")), "keypoints")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    assert 0.4 < review.metrics["AP"] == pytest.approx(evaluation.stats[0], abs=1e-9)
+
+
+def test_the_rotated_boxes_are_tilted_and_mostly_found(tmp_path: Path) -> None:
+    review = opened("rotated", tmp_path)
+    assert all(label.corners is not None for label in review.ground_truth.objects(0))
+    assert 0.5 < review.metrics["AP"] < 0.7
+    assert review.counts["fp"] > 20

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
@@ -13,7 +14,7 @@ from labelproof.gui.theme import DARK, LIGHT, apply_theme, theme
 from labelproof.metrics.outcomes import Kind
 from tests.benchmarks.generate import generate
 from tests.gui.user import LEFT, PLAIN
-from tests.map_reviews import random_panoptic, random_semantic
+from tests.map_reviews import random_panoptic, random_semantic, write_semantic
 from tests.reviews import write_pair
 
 CAT, DOG, BIRD = [20, 20, 60, 60], [120, 20, 60, 60], [20, 120, 20, 20]
@@ -190,3 +191,17 @@ def test_plots_follow_the_theme(analyst):
 def test_the_window_starts_without_pyqtgraph():
     check = "import sys, labelproof.gui.window; sys.exit('pyqtgraph' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, timeout=60)
+
+
+def test_the_confusion_matrix_of_maps_follows_the_class_filter(user, tmp_path):
+    truth = np.repeat(np.arange(6), 4)[None].repeat(8, axis=0)
+    maps = ("gt", truth), ("pred", np.roll(truth, 1))
+    user.open(*(write_semantic(tmp_path / name, [values]) for name, values in maps))
+    analyst = Analyst(user)
+    for label, name in enumerate(user.review.classes[:6]):
+        user.session.narrow(label=label)
+        matrix = analyst.plot("confusion")
+        right = cell(matrix, name, name)
+        assert (matrix.chart.counts[right], matrix.chart.counts[right[0]].sum()) == (24, 32)
+        errors, _ = analyst.click(matrix, cell(matrix, name, user.review.classes[(label - 1) % 6]))
+        assert errors.area.tolist() == [8]

@@ -2,9 +2,10 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from labelproof.report import look
-from tests.gui.user import SHIFT
+from tests.gui.user import LEFT, PLAIN, SHIFT
 
 LABELS = [("cat", [20, 20, 60, 60]), ("dog", [150, 120, 50, 50])]
 PREDICTIONS = [("cat", [100, 20, 60, 60], 0.9), ("dog", [150, 120, 50, 50], 0.8)]
@@ -194,3 +195,21 @@ def test_undo_and_redo_go_to_the_image_they_change(user, tmp_path, key):
     assert user.session.image == 1
     user.press(key)
     assert (user.session.image, user.selected) == (0, [(0, 0)])
+
+
+def test_commands_act_on_all_that_is_chosen_in_the_gallery(user, tmp_path):
+    user.open_pair(tmp_path, [*LABELS, ("cat", [5, 150, 30, 30])], [], images=2)
+    user.click_tab("Misses")
+    user.press("F3")
+    gallery = user.page.gallery
+    for place, modifiers in (0, PLAIN), (2, Qt.KeyboardModifier.ControlModifier):
+        QTest.mouseClick(gallery.viewport(), LEFT, modifiers, gallery.cell(place).center())
+    user.press("Ctrl+E")
+    user.type("fox")
+    user.press("Return")
+    assert [o.label for o in user.review.ground_truth.objects(0)] == ["fox", "dog", "fox"]
+    assert gallery.chosen.tolist() == [True, False, True]
+    user.press("Del")
+    assert (len(user.review.ground_truth), gallery.chosen.tolist()) == (1, [False])
+    user.press("Ctrl+Z")
+    assert len(user.review.ground_truth) == 3

@@ -177,3 +177,10 @@ def test_the_first_image_is_usable_before_the_rest_are_scored(user, tmp_path, mo
     assert user.page.headline.progress.isVisible()
     user.qtbot.waitUntil(lambda: not user.page.headline.progress.isVisible())
     assert user.review.counts["tp"] == 90
+
+
+@pytest.mark.parametrize("tool", "BEFI")
+def test_the_pointers_letter_paints_nothing_unseen(user, panoptic, tool):
+    user.click(45, 70)
+    user.press(tool, "J", "J")
+    assert not user.review.history.done

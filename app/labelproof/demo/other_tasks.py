@@ -81,15 +81,15 @@ def _estimated(
     spread = size * np.where(np.arange(len(points)) < 5, 0.01, 0.03)
     points[:, :2] += spread[:, None] * [[random.gauss(0, 1) for _ in "xy"] for _ in points]
     points[:, 2] = [round(random.uniform(0.7, 0.99), 2) for _ in points]
-    others = [np.array(other.keypoints) for other in people if other is not person]
+    wrists = (np.array(other.keypoints)[9, :2] for other in people if other is not person)
+    beside = [wrist for wrist in wrists if np.hypot(*(wrist - points[9, :2])) < 2.5 * size]
     match number % 12:
         case 1 | 7:
             points[_LEGS] = points[_PERSON.mirror()][_LEGS]
         case 3:
             points = points[_PERSON.mirror()]
-        case 4 | 10 if others:
-            nearest = min(others, key=lambda other: np.hypot(*(other - points)[0, :2]))
-            points[9, :2] = nearest[9, :2]
+        case 0 | 2 | 4 | 10 if beside:
+            points[9, :2] = beside[0]
         case 5:
             points[_ARMS, :2] += size * np.array([random.uniform(-0.5, 0.5), -0.6])
         case 8:

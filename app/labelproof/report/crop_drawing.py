@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
-from PIL import ExifTags, Image, ImageColor, ImageDraw, ImageOps
+from PIL import Image, ImageColor, ImageDraw
 
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.boxes import Box
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.problems import InputError
 from labelproof.data.run_maps import VOID, RunMap
-from labelproof.formats.photos import opened_picture, photo_size, read_photo
+from labelproof.formats.photos import read_photo
 from labelproof.report import look
 
 _PLAIN_SIDE = 240  # larger pictures are for denser screens, and get wider lines
@@ -62,10 +62,10 @@ class CropPainter:
     def draw_pose(self, pose: look.Pose, colour: str, dashed: bool) -> None:
         limbs = self._placed(np.reshape(pose.limbs, (-1, 2, 2)))
         self._stroke([*limbs], colour, dashed, closed=False)
-        pen, radius = ImageDraw.Draw(self.picture), self._width + (not dashed)
+        pen, radius = ImageDraw.Draw(self.picture), self._width - dashed
         for joint in pose.joints:
             middle, ink = self._placed(np.array(joint[:2])).round(), look.SIDES[joint.side]
-            colours = (look.INK, ink) if joint.hidden else (ink, look.INK)
+            colours = look.INK if joint.hidden else ink, ink
             draw = pen.rectangle if joint.side == "r" else pen.ellipse
             draw([*(middle - radius), *(middle + radius)], *colours)
 
@@ -167,28 +167,10 @@ def _photo(path: Path, size: Size, scale: float) -> Image.Image | None:
 
 
 def _decoded(path: Path, size: Size, reduction: int) -> Image.Image | None:
-    longest = max(max(size) // reduction, 1)
     try:
-        with opened_picture(path) as photo:
-            has_exif = "exif" in photo.info or photo.format == "TIFF"
-            turned = has_exif and photo.getexif().get(ExifTags.Base.Orientation, 1) != 1
-            plain = photo.mode in ("RGB", "L") and not photo.has_transparency_data
-            if not plain or (turned and photo.format == "TIFF"):
-                return _reduced(Image.fromarray(read_photo(path, size)), longest)
-            as_stored = not turned or size == photo.size != photo_size(path)
-            width, height = (max(side * longest // max(photo.size), 1) for side in photo.size)
-            photo.draft(None, (width, height))  # a JPEG is then decoded at a fraction of its size
-            if not as_stored:
-                ImageOps.exif_transpose(photo, in_place=True)
-            return _reduced(photo, longest)
+        return Image.fromarray(read_photo(path, size, max(max(size) // reduction, 1)))
     except InputError:
         return None
-
-
-def _reduced(photo: Image.Image, longest: int) -> Image.Image:
-    photo.load()
-    factor = max(photo.size) // longest
-    return photo.reduce(factor) if factor > 1 else photo
 
 
 _small_photos = lru_cache(maxsize=24)(_decoded)

@@ -126,6 +126,9 @@ def _object(review: Review, side: int, row: int, kind: int) -> Shape:
     if task.compares_points and (points := objects.extra.value(KEYPOINTS, row)):
         skeleton = pairing.skeleton_of(review.classes[objects.label[row]])
         pose = look.Pose.of(points, skeleton, is_guess=bool(objects.flags[row] & Flag.SCORED))
+        if len(pose.joints) > 2:  # a pose may fill little of its box
+            xs, ys, *_ = zip(*pose.joints, strict=True)
+            box = min(xs), min(ys), max(xs), max(ys)
     is_drawn = not review.ground_truth.source.labels_images
     return Shape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose, is_drawn)
 

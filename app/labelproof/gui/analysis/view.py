@@ -31,8 +31,8 @@ TOPICS = {
         "kinds": tr_later("Disagreements"),
     },
     tr_later("Joints"): {
-        "joints": tr_later("Errors by joint"),
-        "joint_kinds": tr_later("Kinds of point error"),
+        "joints": tr_later("Points by joint"),
+        "joint_kinds": tr_later("How points fail"),
     },
     tr_later("Confusion"): {
         "confusion": tr_later("Confusion matrix"),
@@ -45,7 +45,7 @@ TOPICS = {
     },
     tr_later("Quality"): {
         "classes": tr_later("Score by class"),
-        "iou": tr_later("IoU histogram"),
+        "iou": tr_later("{measure} histogram"),
         "sizes": tr_later("Object sizes"),
     },
     tr_later("Slices"): {"slices": tr_later("Slices")},
@@ -147,7 +147,9 @@ class AnalysisView(QWidget):
         for name, keys in self._topics.items():
             self.tabs.addTab(tr(name))
             for key in keys:
-                self.chooser.addItem(tr(TOPICS[name][key]), key)
+                self.chooser.addItem(
+                    tr(TOPICS[name][key], measure=session.review.task_spec.measure), key
+                )
         self.chooser.setAccessibleName("Chart")
         self.field.setAccessibleName("Slice by")
         self.chooser.setMaximumWidth(220)

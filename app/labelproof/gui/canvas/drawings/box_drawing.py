@@ -33,7 +33,6 @@ from labelproof.report import look
 from labelproof.review import Review, ReviewObject
 
 _INTRICATE = 2000  # corners; an outline with more is drawn thin
-_DIMMED = 0.7
 _LIT_FILL = 0.14
 _TINY = 14  # screen pixels; a smaller object gets a tag only when pointed at
 _MOST_WHOLE = 20  # objects; of a larger selection, only what the task compares is shown
@@ -42,12 +41,14 @@ _MOST_WHOLE = 20  # objects; of a larger selection, only what the task compares 
 class OutlineScene(Scene):
     """In a crowd, lines are one of the device's pixels wide: ten times cheaper to draw."""
 
+    dimmed_opacity: ClassVar[float] = 0.7
+    """Of the other shapes, while some are selected."""
     draws_points: ClassVar[bool] = False
     path_fill: ClassVar[float] = 0
     """How opaque the inside of a path is."""
 
     @cached_property
-    def _focused(self) -> Bools:
+    def focused(self) -> Bools:
         return self.shapes.selected | self.shapes.related | self.hovered
 
     @property
@@ -60,20 +61,20 @@ class OutlineScene(Scene):
     def looks(self) -> Ints:
         shapes = self.shapes
         looks = shapes.outlines.serial * len(shapes.palette) + shapes.paint
-        return np.where(self._focused, IN_FOCUS, looks)
+        return np.where(self.focused, IN_FOCUS, looks)
 
     def wants_tags(self, pointed: Bools) -> Bools:
         for_all = self.session.view.labels and not self.shapes.selected.any()
         return super().wants_tags(pointed) | (for_all and self.extents >= _TINY)
 
     def draw_cached(self, painter: QPainter, part: QRectF) -> None:
-        painter.setOpacity(self.session.view.opacity * (_DIMMED if self._dimmed else 1))
+        painter.setOpacity(self.session.view.opacity * (self.dimmed_opacity if self._dimmed else 1))
         thin = self.crowded or self._dimmed
-        self.draw_shapes(painter, in_view(self.corners, part) & ~self._focused, thin)
+        self.draw_shapes(painter, in_view(self.corners, part) & ~self.focused, thin)
         painter.setOpacity(1)
 
     def draw_focus(self, painter: QPainter) -> None:
-        focused = self._focused & self.visible
+        focused = self.focused & self.visible
         lit = focused & (self.shapes.selected | self.hovered)
         thin = self.is_crowd(focused)
         self.draw_shapes(painter, focused & ~lit, thin)

@@ -38,8 +38,7 @@ from labelproof.review import Review, ReviewObject
 
 _RADIUS = 3.5  # screen pixels
 _SMALL = 70  # screen pixels; a smaller pose has smaller points and thinner limbs
-_BOX_OPACITY = 0.5
-_MOST_JUDGED = 60  # poses; where there are more, only those in focus show their wrong points
+_FEW = 10  # poses in view; of more, only those in focus have wide limbs, tags and error marks
 
 
 def _skeleton(review: Review, name: str) -> Skeleton | None:
@@ -102,56 +101,71 @@ class PoseShapes(Shapes):
             depths[at] = nearest if nearest <= reach else depths[at]
         return depths
 
-    @cached_property
-    def wrong_points(self) -> dict[int, tuple[int, list[PointKind]]]:
-        """By the row of a prediction: the row of its label, and what became of each point."""
-        rows = (self.side != TRUTH) & ((len(self) <= _MOST_JUDGED) | self.selected | self.related)
-        found = {}
-        for row in np.flatnonzero(rows).tolist():
+    def wrong_points(self, row: int) -> tuple[int, list[PointKind]]:
+        """For a prediction: the row of its label, and what became of each point."""
+        if row not in self._wrong_points:
             target = self[row]
-            if (label := target.counterpart) and (shown := self.among([label])).any():
-                kinds = target.owner.comparison.point_kinds(target.owner.side, target.id)
-                found[row] = int(shown.argmax()), kinds
-        return found
+            shown = self.among([label] if (label := target.counterpart) else []).nonzero()[0]
+            kinds = target.owner.comparison.point_kinds(target.owner.side, target.id)
+            self._wrong_points[row] = (shown.item(), kinds) if len(shown) else (row, [])
+        return self._wrong_points[row]
+
+    @cached_property
+    def _wrong_points(self) -> dict[int, tuple[int, list[PointKind]]]:
+        return {}
 
 
 class PoseScene(OutlineScene):
     shapes: PoseShapes
-    draws_points = True
+    draws_points, dimmed_opacity = True, 0.5
+
+    @cached_property
+    def _is_busy(self) -> bool:
+        return bool(np.count_nonzero(self.visible) > _FEW)
+
+    def setting(self) -> tuple[object, ...]:
+        return *super().setting(), self._is_busy
+
+    def wants_tags(self, pointed: Bools) -> Bools:
+        return pointed | (super().wants_tags(pointed) & (not self._is_busy))
 
     def draw_shapes(self, painter: QPainter, chosen: Bools, thin: bool, lit: bool = False) -> None:
-        shapes, rows, opacity = self.shapes, np.flatnonzero(chosen).tolist(), painter.opacity()
+        """A box is drawn only when pointed at or selected, or where there are no points."""
+        shapes, boxed = self.shapes, chosen.copy()
+        poses = {row: shapes.pose(row) for row in np.flatnonzero(chosen).tolist()}
+        boxed[[*poses]] = [lit or not pose.joints for pose in poses.values()]
+        super().draw_shapes(painter, boxed, thin=True)
         painter.save()
-        painter.setOpacity(opacity if lit else opacity * _BOX_OPACITY)
-        super().draw_shapes(painter, chosen, thin=True)
-        painter.setOpacity(opacity)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self.crowded)
-        poses = {row: shapes.pose(row) for row in rows}
         pixel = 1 if self.crowded else painter.device().devicePixelRatioF()
+        is_fine = thin | (self.extents < _SMALL) | (self._is_busy & ~self.focused)
         for row, pose in poses.items():
-            colour, is_fine = shapes.palette[shapes.paint[row]], thin or self.extents[row] < _SMALL
-            limbs = _limbs(pose, self.viewport)
-            for each in line_pens(colour, pixel, is_fine, dashed=shapes.side[row] != TRUTH):
+            colour, limbs = shapes.palette[shapes.paint[row]], _limbs(pose, self.viewport)
+            for each in line_pens(colour, pixel, is_fine[row], dashed=shapes.side[row] != TRUTH):
                 painter.setPen(each)
                 painter.drawLines(limbs)
         for row, pose in reversed(poses.items()):  # those of labels, which get edited, on top
-            is_small = thin or self.extents[row] < _SMALL or shapes.side[row] != TRUTH
+            is_small = bool(is_fine[row] or shapes.side[row] != TRUTH)
             _draw_joints(painter, pose, self.viewport, _RADIUS - is_small)
         painter.restore()
 
     def draw_focus(self, painter: QPainter) -> None:
+        """Without a selection and among a few poses, all wrong points are marked."""
         super().draw_focus(painter)
-        shapes, opacity = self.shapes, self.session.view.opacity
+        shapes = self.shapes
+        pointed = shapes.selected | shapes.related
+        if self.hovered.any():
+            hovered = shapes[int(self.hovered.argmax())]
+            pointed = pointed | shapes.among([*filter(None, (hovered, hovered.counterpart))])
+        marked = pointed | (not (self._is_busy or shapes.selected.any()) and self.extents >= _SMALL)
         places = self.viewport.to_pane(shapes.objects.cells(KEYPOINTS)[..., :2])
-        pointed = shapes.selected if shapes.selected.any() else self.hovered
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for row, (label, kinds) in shapes.wrong_points.items():
-            is_pointed = pointed[row] or pointed[label]
-            if is_pointed or not (shapes.selected.any() or self.extents[label] < _SMALL):
-                painter.setOpacity(1 if is_pointed else opacity)
-                for found, wanted, kind in zip(places[row], places[label], kinds, strict=False):
-                    if kind in look.POINT_ERRORS:
-                        self._mark(painter, QLineF(*found, *wanted), kind, bool(is_pointed))
+        for row in np.flatnonzero(marked & self.visible & (shapes.side != TRUTH)).tolist():
+            label, kinds = shapes.wrong_points(row)
+            painter.setOpacity(1 if pointed[row] else self.session.view.opacity)
+            for found, wanted, kind in zip(places[row], places[label], kinds, strict=False):
+                if kind in look.POINT_ERRORS:
+                    self._mark(painter, QLineF(*found, *wanted), kind, pointed[row])
         painter.setOpacity(1)
 
     def _mark(self, painter: QPainter, error: QLineF, kind: PointKind, with_line: bool) -> None:
@@ -160,7 +174,7 @@ class PoseScene(OutlineScene):
         dense, colour = painter.device().devicePixelRatioF(), look.POINT_ERRORS[kind]
         for each in pen(translucent(look.INK, 0.6), 3.6 * dense), pen(colour, 1.8 * dense):
             painter.setPen(each)
-            painter.drawEllipse(error.p1(), 7, 7)
+            painter.drawEllipse(error.p1(), 5.5, 5.5)
         if with_line:
             painter.setPen(pen(colour, dense))
             painter.drawLine(error)
@@ -418,7 +432,10 @@ def _legend(session: Session) -> list[LegendEntry]:
         LegendEntry(tr("Right"), look.SIDES["r"], "square"),
         LegendEntry(tr("Hidden"), mark="hollow"),
     ]
-    errors = [LegendEntry(kind.caption, ink, "ring") for kind, ink in look.POINT_ERRORS.items()]
+    short = {PointKind.INVERSION: tr("Inversion"), PointKind.SWAP: tr("Swap")}
+    errors = [
+        LegendEntry(short.get(k, k.caption), ink, "ring") for k, ink in look.POINT_ERRORS.items()
+    ]
     return [*outline_legend(session), NEW_LINE, *points, *errors * session.scored]
 
 
