@@ -104,7 +104,14 @@ def test_new_numbers_are_named_and_never_collide(tmp_path):
 
 def test_losses_have_counts(tmp_path):
     losses = exported(load(cases.cvat(tmp_path)), "voc", tmp_path)[1]
-    for words in ("their box (4 objects)", "Invalid records", "not scored", "colour", "subset"):
+    for words in (
+        "their box (3 objects)",
+        "around them (1 object)",
+        "Invalid records",
+        "not scored",
+        "colour",
+        "subset",
+    ):
         assert words in losses
     assert (
         "lacks are not written (1 record)"

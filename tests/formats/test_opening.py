@@ -177,16 +177,16 @@ def test_a_layout_that_is_not_read_is_named(layout, content, tmp_path):
 
 def test_an_encoding_is_named_and_kept(tmp_path):
     path = write(
-        tmp_path / "a.csv", "image,class,xmin,ymin,xmax,ymax\na,猫,1,1,5,5\n".encode("gbk")
+        tmp_path / "a.csv", "image,class,xmin,ymin,xmax,ymax\na,狗,1,1,5,5\n".encode("gbk")
     )
     with pytest.raises(InputError, match=r"line 2.*--encoding"):
         opened(path)
     with pytest.raises(InputError, match="Unknown encoding"):
         opened(Input(path, encoding="rot13"))
     project = opened(Input(path, encoding="gbk"))
-    assert project.classes == ["猫"]
-    save_source(project.sides[0].source, project.sides[0].objects, ["狗"])
-    assert "a,狗,1" in path.read_bytes().decode("gbk")
+    assert project.classes == ["狗"]
+    save_source(project.sides[0].source, project.sides[0].objects, ["猫"])
+    assert "a,猫,1" in path.read_bytes().decode("gbk")
 
 
 @pytest.mark.parametrize("form", ["coco", "voc", "yolo", "csv", "labelme", "cvat"])

@@ -21,9 +21,9 @@ def counts(review):
 def test_sets_without_scores_open_as_people(tmp_path):
     a, b, scored, empty = write_team(tmp_path, a=cats(1), b=cats(1), c=cats(1, score=0.5), d=[])
     review = labelproof.open(a, b)
-    assert (review.people, "AP" in review.metrics, review.findings) == (True, False, [])
+    assert (review.roles.are_peers, "AP" in review.metrics, review.findings) == (True, False, [])
     for model in [a, scored], [a, b, scored], [a, empty], [a]:
-        assert not labelproof.open(*model).people
+        assert not labelproof.open(*model).roles.are_peers
     assert "AP" in labelproof.open(a, b, people=False).metrics
     assert labelproof.open(scored, a, people=True).metrics["f1"] == 1
 

@@ -18,11 +18,11 @@ _FEWEST_UNCOVERED = 5
 
 def touched_splits(truth: Source, others: Sequence[Source]) -> frozenset[str] | None:
     """The splits that the other sets have images of. None if that is all of them, or none."""
+    if len({entry.split for entry in truth.images}) < 2:
+        return None
     by_split = defaultdict[str, list[ImageEntry]](list)
     for entry in truth.images:
         by_split[entry.split].append(entry)
-    if len(by_split) < 2:
-        return None
     touched = frozenset[str]().union(*(_touched_by(other, truth, by_split) for other in others))
     return touched if touched and len(touched) < len(by_split) else None
 

@@ -26,6 +26,8 @@ class Input(Struct, frozen=True):
     """The values of label maps to leave out. Empty for the format's own."""
     task: str | None = None
     """As it was asked for."""
+    hierarchy: Path | None = None
+    """A file that says which classes are kinds of which."""
     by: str | None = None
     """The field that tells the annotators of one file apart."""
     data: object = None

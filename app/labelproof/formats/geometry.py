@@ -47,10 +47,6 @@ def as_rotated_box(corners: ArrayLike, pivot: float) -> tuple[Floats, float] | N
     return (xywh, degrees) if fits else None
 
 
-def rotated_box(xywh: Floats, degrees: float, pivot: float) -> Polygons:
-    return Polygons([rotated_corners(xywh, degrees, pivot).ravel().tolist()])
-
-
 def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> Polygons:
     angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
     offsets = np.column_stack([np.cos(angles), np.sin(angles)]) * np.asarray(radii)

@@ -5,8 +5,9 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product, starmap
+from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -31,7 +32,7 @@ class ImagePairing(Struct):
     photos: list[Path | None]
     image_of: list[Ints]
     """Per side: the position in `entries` of each of its images, or -1."""
-    image_ids: list[list[Key]]
+    image_ids: list[Sequence[Key]]
     """Per side: the id by which it would refer to each of `entries`."""
     given: list[Bools] | None = None
     """Between people, per side: which of `entries` it was asked to label."""
@@ -47,7 +48,7 @@ def pair_images(
         message = tr("{path} lists no images, so it cannot be the ground truth.", path=truth.path)
         raise InputError(message)
     photos = find_photos(sources, entries, folder, progress)
-    entries = list(map(named_after, entries, photos))
+    entries = list(map(named_after, entries, photos)) if any(photos) else entries
     open_ended = not truth.lists_every_image and not any(photos)
     if not truth.lists_every_image:
         add_unlabelled_photos(truth, entries, photos)
@@ -73,7 +74,7 @@ def pair_images(
         image_of.append(found)
         by_id.append(used_ids)
 
-    order = sorted(range(len(entries)), key=list(map(_tie_order, entries)).__getitem__)
+    order = _tie_order(entries)
     if only_predicted and len(sources) > 1:
         predicted = set(np.concatenate(image_of[1:]).tolist())
         truth.passed_over.update(at for to, at in enumerate(listed) if to not in predicted)
@@ -81,7 +82,7 @@ def pair_images(
     rank = np.full(len(entries) + 1, -1)  # so that -1 stays -1
     rank[order] = np.arange(len(order))
     entries, photos = [entries[index] for index in order], [photos[index] for index in order]
-    ids = [[id_for(entry, used_ids) for entry in entries] for used_ids in by_id]
+    ids: list[Sequence[Key]] = [ImageIds(entries, used_ids) for used_ids in by_id]
     pairing = ImagePairing(entries, photos, [rank[found] for found in image_of], ids)
     report_leftovers(sources, pairing, folder)
     return pairing
@@ -91,20 +92,36 @@ def name_of(entry: ImageEntry) -> str:
     return entry.name or str(entry.id)
 
 
-def _tie_order(entry: ImageEntry) -> tuple[bool, Key]:
-    key = name_of(entry) if entry.id is None else entry.id
-    return isinstance(key, str), key
+def _tie_order(entries: list[ImageEntry]) -> list[int]:
+    """Numbers come before text."""
+    keys = [entry.name or "" if entry.id is None else entry.id for entry in entries]
+    is_mixed = len(set(map(type, keys))) > 1
+    ranks: list[Any] = [(isinstance(key, str), key) for key in keys] if is_mixed else keys
+    return sorted(range(len(entries)), key=ranks.__getitem__)
 
 
-def id_for(entry: ImageEntry, by_id: bool) -> Key:
-    return entry.id if by_id and entry.id is not None else without_extension(name_of(entry))
+class ImageIds(Sequence[Key]):
+    """The ids by which a set would refer to some images. Few of them are ever needed."""
+
+    def __init__(self, entries: list[ImageEntry], by_id: bool) -> None:
+        self._entries, self._by_id = entries, by_id
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, image: int) -> Key:  # type: ignore[override]
+        entry = self._entries[image]
+        if self._by_id and entry.id is not None:
+            return entry.id
+        return without_extension(name_of(entry))
 
 
 def _spellings(entries: list[ImageEntry]) -> list[list[str]]:
     """The entries' names, and then their aliases if they have any."""
-    names = list(map(name_of, entries))
-    aliases = [entry.alias or name for entry, name in zip(entries, names, strict=True)]
-    return [names] if aliases == names else [names, aliases]
+    names = [entry.name or str(entry.id) for entry in entries]
+    if not any(map(attrgetter("alias"), entries)):
+        return [names]
+    return [names, [entry.alias or name for entry, name in zip(entries, names, strict=True)]]
 
 
 def find_photos(
@@ -314,9 +331,8 @@ def report_leftovers(sources: Sequence[Source], pairing: ImagePairing, folder: P
             place = str(source.path), _describe(pairing.entries[uncovered[0]])
             source.faults.add("image-pairing", "note", message, place, len(uncovered))
 
-    pairs = zip(pairing.entries, pairing.photos, strict=True)
-    missing = [entry for entry, photo in pairs if photo is None]
-    if missing and (folder or len(missing) < len(pairing.entries)):
+    missing = sum(photo is None for photo in pairing.photos)
+    if missing and (folder or missing < len(pairing.entries)):
         message = tr("Images have no photo. They are scored all the same.")
-        place = _place(sources[0], missing[0])
-        sources[0].faults.add("image-pairing", "note", message, place, len(missing))
+        place = _place(sources[0], pairing.entries[pairing.photos.index(None)])
+        sources[0].faults.add("image-pairing", "note", message, place, missing)

@@ -1,6 +1,6 @@
 """Opening several sets as one project, with shared tables of images and classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,12 +31,14 @@ def load(
     gold: bool = False,
     split: str | Sequence[str] | None = None,
     as_is: bool = False,
+    renamed: Mapping[str, str] = {},
 ) -> Project:
     """Read the ground truth and any further sets, and pair their images and classes.
 
     `by` splits files into one set per value of a field, and `gold` says that the first is a gold
     set. Either makes the sets people's labels, as does `people`, which None leaves to the data.
     With `split` or `as_is`, predictions may cover as few of the images as they like.
+    `renamed` has the classes that a save has renamed in some of the sets.
     """
     asked = [split] if isinstance(split, str) else list(split or ())
     if gold and len(inputs) < 2:
@@ -61,7 +63,7 @@ def load(
     if people:
         from labelproof.formats.people.uniting import project_of_people
 
-        project = project_of_people(sources, photos, progress, by, gold)
+        project = project_of_people(sources, photos, progress, by, gold, renamed)
     else:
         only_predicted = splits.PREDICTED in asked and splits.PREDICTED not in offered
         pairing = pair_images(sources, photos, progress, only_predicted)
@@ -70,7 +72,7 @@ def load(
                 source.faults.block_on_invalid(_FEWEST_INVALID_TO_BLOCK)
         if not asked and not as_is:
             ask_if_few_are_covered(sources, pairing)
-        project = project_of(sources, pairing, progress)
+        project = project_of(sources, pairing, progress, renamed)
     project.splits = offered
     return project
 

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import count, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def as_on_disk(name: str, photo: Path | None) -> str:
 
 def without_extension(name: str) -> str:
     """Only a photo's extension counts as one: stems often contain dots."""
-    return name.rpartition(".")[0] if is_photo(name) else name
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and suffix.lower() in PHOTO_SUFFIXES else name
 
 
 def without_photo_suffix(stem: str) -> str:
@@ -80,6 +82,8 @@ def telling_folders(name: str) -> list[str]:
 def made_unique(names: Sequence[str], tags: Sequence[object]) -> list[str]:
     """Of equal names, the last stays and the others get their tag in brackets."""
     taken, unique = set(names), list(names)
+    if len(taken) == len(unique):
+        return unique
     last = {name: index for index, name in enumerate(names)}
     for index, name in enumerate(names):
         if last[name] != index:
@@ -97,9 +101,13 @@ class _Parts(NamedTuple):
 
     @classmethod
     def of(cls, name: str) -> "_Parts":
-        name = _normal(name)
-        folders = tuple(telling_folders(name.casefold()))
-        return cls(folders, name.rpartition("/")[2], stem_of(name))
+        folder, _, file = _normal(name).rpartition("/")
+        return cls(_folded_folders(folder), file, without_extension(file))
+
+
+@lru_cache(4096)
+def _folded_folders(folder: str) -> tuple[str, ...]:
+    return tuple(telling_folders(f"{folder.casefold()}/"))
 
 
 def _by_file(depth: int, parts: _Parts) -> Hashable:
@@ -120,6 +128,8 @@ def match_names(wanted: Sequence[str], offered: Sequence[str]) -> list[int]:
 
     The strictest comparison goes first, and a name that fits several is left unmatched.
     """
+    if (plain := _plainly_matched(wanted, offered)) is not None:
+        return plain
     found = [-1] * len(wanted)
     left, right = dict(enumerate(wanted)), dict(enumerate(offered))
     for index, other in _sole_pairs(left, right):
@@ -149,6 +159,18 @@ def match_names(wanted: Sequence[str], offered: Sequence[str]) -> list[int]:
         if not (left and right):
             break
     return found
+
+
+def _plainly_matched(wanted: Sequence[str], offered: Sequence[str]) -> list[int] | None:
+    """The usual cases, quickly: the same names or, with no folder to heed, the same stems."""
+    for key in str, stem_of:
+        position = dict(zip(map(key, offered), count(), strict=False))
+        found = list(map(position.get, map(key, wanted), repeat(-1)))
+        if len(position) == len(offered) and -1 not in found and len(set(found)) == len(found):
+            return found
+        if all("/" in "".join(side) for side in (wanted, offered)):
+            break
+    return None
 
 
 def _sole_pairs(

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data.arrays import Ints
-from labelproof.data.declarations import Attribute, Skeleton
+from labelproof.data.declarations import Attribute, Federation, Skeleton
 from labelproof.data.objects import Objects
 from labelproof.data.problems import Finding
 from labelproof.formats.changes import Changes, Key, Row
@@ -23,8 +23,7 @@ from labelproof.formats.writing import FileSet
 _Value = TypeVar("_Value")
 _TRAITS = (
     *("holds_masks", "labels_images", "is_map", "normalised", "lists_every_image", "classless"),
-    *("numbers_classes_by", "states_areas", "encoding", "unpacked", "class_file", "files"),
-    *("splits", "chosen_splits", "opened_folder", "listing", "description", "tells_stuff"),
+    *("numbers_classes_by", "states_areas", "tells_stuff", "description"),
 )
 
 
@@ -34,6 +33,7 @@ class Derived(Source):
     def __init__(self, model: Source) -> None:
         super().__init__(model.format, model.path)
         self.model = model
+        self.opened_like(model)
         vars(self).update({trait: getattr(model, trait) for trait in _TRAITS})
         self.class_names, self.class_keys = model.class_names, model.class_keys
 
@@ -187,6 +187,13 @@ class Joined(Derived):
                     dataclasses.replace(finding, objects=finding.objects + first, file=file)
                 )
         return found
+
+    def federation(self) -> Federation | None:
+        if not (found := list(filter(None, (part.federation() for part in self.parts)))):
+            return None
+        negative = np.concatenate([own.negative for own in found])
+        partial = np.concatenate([own.not_exhaustive for own in found])
+        return found[0]._replace(negative=negative, not_exhaustive=partial)
 
     def attributes_of(self, class_name: str) -> list[Attribute]:
         found = (own for part in reversed(self.parts) for own in part.attributes_of(class_name))

@@ -1,6 +1,6 @@
 """Several sets with shared tables of images and classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -46,7 +46,7 @@ class Project(Struct):
     sides: list[Side]
     """The ground truth comes first."""
     federation: Federation | None = None
-    """Given by an LVIS ground truth."""
+    """Given by an LVIS or Open Images ground truth."""
     people: bool = False
     """Whether the sets are people's labels, rather than labels and predictions."""
     gold: bool = False
@@ -59,10 +59,12 @@ class Project(Struct):
         return Summary([side.source for side in self.sides])
 
 
-def project_of(sources: Sequence[Source], pairing: ImagePairing, progress: Progress) -> Project:
+def project_of(
+    sources: Sequence[Source], pairing: ImagePairing, progress: Progress, renamed: Mapping[str, str]
+) -> Project:
     """Settle sizes and classes, and bind each source as one side."""
     images = sized_images(sources, pairing, progress)
-    classes = join_classes(sources, pairing.image_of, images.sizes)
+    classes = join_classes(sources, pairing.image_of, images.sizes, renamed)
     sides, label_of = [], {name: label for label, name in enumerate(classes.names)}
     for side, source in enumerate(sources):
         keys = {label_of[name]: key for name, key in classes.key_of[side].items()}
@@ -71,4 +73,5 @@ def project_of(sources: Sequence[Source], pairing: ImagePairing, progress: Progr
         given = pairing.given[side] if pairing.given else None
         sides.append(Side(source, objects, side, given=given))
     limits.check_objects(sources)
-    return Project(images, classes.names, sides, federation_of(sources[0], classes.names))
+    federation = sources[0].federation() or federation_of(sources[0], classes.names)
+    return Project(images, classes.names, sides, federation)

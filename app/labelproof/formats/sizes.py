@@ -1,5 +1,6 @@
 """Settling the size of each image: as declared, else from its photo or masks, else a stand-in."""
 
+import posixpath
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,13 +10,14 @@ from labelproof.data.arrays import Bools, Ints
 from labelproof.data.columns import SPLIT
 from labelproof.data.images import Images
 from labelproof.data.masks import Runs, Size
+from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats.files import tracked
-from labelproof.formats.image_pairing import ImagePairing, name_of
+from labelproof.formats.image_pairing import ImagePairing
 from labelproof.formats.names import made_unique, readable
 from labelproof.formats.photos import photo_header, upright
-from labelproof.formats.source import Source
+from labelproof.formats.source import ImageEntry, Source
 
 MAX_FRAME_PIXELS = 2**31 - 1  # run lengths are 32-bit numbers
 _STAND_IN = 1000
@@ -32,11 +34,12 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
     sizes = np.zeros((len(pairing.entries), 2), np.int64)
     sides = list(zip(sources, pairing.image_of, strict=True))
     for source, image_of in reversed(sides):  # the ground truth has the last word
-        for entry, image in zip(source.images, image_of.tolist(), strict=True):
-            if entry.size and image >= 0:
-                sizes[image] = entry.size
+        sized = [at for at, entry in enumerate(source.images) if entry.size]
+        declared = np.array([source.images[at].size for at in sized], np.int64).reshape(-1, 2)
+        paired = image_of[sized] >= 0
+        sizes[image_of[sized][paired]] = declared[paired]
 
-    unsized = np.flatnonzero(sizes[:, 0] == 0).tolist()
+    unsized = np.flatnonzero(sizes[:, 0] == 0).tolist() if any(pairing.photos) else []
     photos = [(image, photo) for image in unsized if (photo := pairing.photos[image])]
     for image, photo in tracked(photos, tr("Reading photo sizes"), progress):
         if header := photo_header(photo):
@@ -49,22 +52,28 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
                 sources[0].faults.add("image-size", "warning", message, (str(photo), ""))
 
     known = sizes[:, 0] > 0
-    names = [readable(name_of(entry)) for entry in pairing.entries]
-    if len(set(names)) < len(names) and len({entry.split for entry in pairing.entries}) > 1:
-        splits = (entry.split for entry in pairing.entries)
-        names = [
-            f"{split}/{name}" if split else name for split, name in zip(splits, names, strict=True)
-        ]
-    tags = [index if e.id is None else f"id {e.id}" for index, e in enumerate(pairing.entries)]
-    names = made_unique(names, tags)
+    names = _names(pairing.entries)
     if not known.all():
         known = _fill_in(sizes, sides)
-        _report(sides, names, known)
+        if not sources[0].labels_images:
+            _report(sides, names, known)
     in_pixels = known | any(not source.normalised for source in sources)
     images = Images(names, pairing.photos, sizes, known, in_pixels)
     if any(entry.split for entry in pairing.entries):
         images.extra[SPLIT] = SPLIT.of([entry.split or None for entry in pairing.entries])
     return images
+
+
+def _names(entries: list[ImageEntry]) -> list[str]:
+    """Equal ones are told apart by their splits, or else by their ids."""
+    names = [readable(entry.name or str(entry.id)) for entry in entries]
+    if len(set(names)) == len(names):
+        return names
+    if len({entry.split for entry in entries}) > 1:
+        names = list(map(posixpath.join, (entry.split for entry in entries), names))
+    return made_unique(
+        names, [at if e.id is None else f"id {e.id}" for at, e in enumerate(entries)]
+    )
 
 
 def _fill_in(sizes: Ints, sides: list[tuple[Source, Ints]]) -> Bools:
@@ -75,6 +84,7 @@ def _fill_in(sizes: Ints, sides: list[tuple[Source, Ints]]) -> Bools:
         image = image_of[objects.image]
         rows = np.flatnonzero((image >= 0) & (sizes[image, 0] == 0))
         np.maximum.at(reach, image[rows], boxes.corners(objects.xywh[rows])[:, 2:])
+        rows = rows[objects.has(Flag.MASKED, rows)]
         for row, mask in zip(rows.tolist(), objects.mask[rows], strict=True):
             if isinstance(mask, Runs):
                 sizes[image[row]] = mask.size

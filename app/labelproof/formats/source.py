@@ -1,7 +1,7 @@
 """What a format provides: a `Source`, which reads its files in their own terms and edits them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,8 +10,9 @@ import numpy as np
 from msgspec import Struct
 
 from labelproof.data.arrays import Ints
+from labelproof.data.class_scores import ClassScores
 from labelproof.data.columns import ATTRIBUTES
-from labelproof.data.declarations import Attribute, Skeleton
+from labelproof.data.declarations import Attribute, Federation, Skeleton
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
@@ -56,7 +57,7 @@ class Binding(Struct):
     images: Images
     image_of: Ints
     """The project's image for each of the source's own, or -1."""
-    image_ids: list[Key]
+    image_ids: Sequence[Key]
     """For each image of the project, the id that would pair with it."""
     label_of: Ints
     """The project's class for each of the source's `class_keys`."""
@@ -166,6 +167,14 @@ class Source:
         self.writable = type(self).render is not Source.render
         """False for data in memory and for archives. Such a set is saved by exporting it."""
 
+    def opened_like(self, other: "Source") -> None:
+        """For a set that stands in for `other`: take over where that is, and what was chosen."""
+        self.splits, self.chosen_splits = other.splits, other.chosen_splits
+        self.listed_in, self.passed_over = other.listed_in, set(other.passed_over)
+        self.opened_folder, self.listing = other.opened_folder, other.listing
+        self.files, self.class_file = other.files, other.class_file
+        self.encoding, self.unpacked = other.encoding, other.unpacked
+
     def place(self, record: int) -> Place:
         return str(self.path), tr("object {number}", number=self.row_in_file(record))
 
@@ -204,6 +213,14 @@ class Source:
         cells = objects.cells(ATTRIBUTES)
         own = cells[objects.label == classes.index(class_name)]
         return attributes_in_use(filter(None, own if len(own) else cells))
+
+    def class_scores(self) -> ClassScores | None:
+        """Of a classifier whose files score every class. For a set that is bound."""
+        return None
+
+    def federation(self) -> Federation | None:
+        """The classes that each image was checked for, if the files say. Once it is bound."""
+        return None
 
     def skeleton_of(self, class_name: str) -> Skeleton | None:
         return None

@@ -88,7 +88,10 @@ class Summary:
     def sets(self) -> list[Opened]:
         """For the ground truth, the images that count. For another set, those that it covers."""
         first, *others = self._sources
-        counts = [len(first.binding.images), *(len(source.own_images) for source in others)]
+        counts = [
+            len(first.binding.images),
+            *(int((s.binding.image_of >= 0).sum()) for s in others),
+        ]
         return list(map(Opened.of, self._sources, counts))
 
     @property

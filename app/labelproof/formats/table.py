@@ -11,7 +11,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
-from labelproof.formats.format import Format, Input
+from labelproof.formats.format import Format
 from labelproof.formats.source import Source
 
 if TYPE_CHECKING:
@@ -114,9 +114,3 @@ def draft(
         known = ", ".join(EXPORTS)
         raise SaveError(tr("Cannot write {name!r}. Choose from {known}.", name=format, known=known))
     return Conversion(EXPORTS[format], source, objects, classes, progress, shapes)
-
-
-def read(given: Input, side: int, progress: Progress) -> Source:
-    """Moved to `recognition`."""
-    source: Source = resolve_name(f"{__package__}.recognition:read")(given, side, progress)
-    return source

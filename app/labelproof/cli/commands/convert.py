@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     review = open_given(arguments)
-    review.refuse_to_overwrite(arguments.target)
+    review.saver.refuse_to_overwrite(arguments.target)
     review.read_maps()
     truth, shapes = review.ground_truth, review.task_spec.shapes if arguments.task else None
     draft = formats.draft(

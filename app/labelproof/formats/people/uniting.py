@@ -1,6 +1,6 @@
 """Several people's labels as one project: everyone's images, and a side for each person."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,11 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats.image_pairing import (
+    ImageIds,
     ImagePairing,
     add_unlabelled_photos,
     examples,
     find_photos,
-    id_for,
     name_of,
     named_after,
     pair,
@@ -80,7 +80,7 @@ def _unite_images(
         entries,
         [photos[index] for index in order],
         [rank[found] for found in image_of],
-        [[id_for(entry, used_ids) for entry in entries] for used_ids in by_id],
+        [ImageIds(entries, used_ids) for used_ids in by_id],
         [np.isin(order, everything[images]) for images in given],
     )
     report_leftovers(sources, pairing, folder)
@@ -102,11 +102,16 @@ def _distinct(source: Source, repeats: bool) -> tuple[list[ImageEntry], Ints]:
 
 
 def project_of_people(
-    sources: list[Source], photos: Path | None, progress: Progress, by: str | None, gold: bool
+    sources: list[Source],
+    photos: Path | None,
+    progress: Progress,
+    by: str | None,
+    gold: bool,
+    renamed: Mapping[str, str],
 ) -> Project:
     split = {} if by is None else authorships(sources[gold:], by)
     pairing = _unite_images(sources, photos, progress, gold, repeating=split)
-    project, sides = project_of(sources, pairing, progress), list[Side]()
+    project, sides = project_of(sources, pairing, progress, renamed), list[Side]()
     for side in project.sides:
         if side.source in split:
             sides += _shares(side.source, split[side.source], len(sides))
