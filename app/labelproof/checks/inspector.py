@@ -103,7 +103,8 @@ class Inspector:
         batch, exists = Batch(objects, self._images), ~objects.has(Flag.DELETED)
         failed = np.zeros((len(objects), len(OBJECT_CHECKS)), bool)
         for column, check in enumerate(OBJECT_CHECKS):
-            if side == TRUTH or not check.truth_only:
+            has_column = check.column is None or check.column in objects.extra
+            if has_column and (side == TRUTH or not check.truth_only):
                 failed[:, column] = check.fails(batch) & exists
         return failed
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes, masks
-from labelproof.data.arrays import Bools, Floats
-from labelproof.data.columns import CORNERS
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.columns import CORNERS, KEYPOINTS, Column
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Severity
@@ -39,20 +39,24 @@ class ObjectCheck(NamedTuple):
     message: str
     fails: Callable[[Batch], Bools]
     truth_only: bool = False
+    column: Column | None = None
+    """An open column without which there is nothing to check."""
     blocks_pixels: bool = False
     """Whether it makes a score of masks or label maps meaningless."""
 
 
 def _has_no_area(batch: Batch) -> Bools:
     _, _, width, height = batch.objects.xywh.T
-    is_flat = batch.objects.have(CORNERS) & (batch.objects.area <= 0) & ~_sides_cross(batch)
-    return np.asarray((width <= 0) | (height <= 0) | is_flat)
+    return np.asarray((width <= 0) | (height <= 0))
+
+
+def _corners_are_in_line(batch: Batch) -> Bools:
+    is_flat = batch.objects.have(CORNERS) & (batch.objects.area <= 0)
+    return is_flat & ~_sides_cross(batch) & ~_has_no_area(batch)
 
 
 def _sides_cross(batch: Batch) -> Bools:
     """A simple outline of four corners turns the same way at three of them, at least."""
-    if CORNERS not in batch.objects.extra:
-        return np.zeros(len(batch.objects), bool)
     corners = batch.objects.cells(CORNERS)
     sides = np.roll(corners, -1, axis=1) - corners
     (x, y), (next_x, next_y) = sides.T, np.roll(sides, -1, axis=1).T
@@ -105,6 +109,36 @@ def _mask_has_another_size(batch: Batch) -> Bools:
     return differs
 
 
+def point_counts(objects: Objects) -> Ints:
+    """How many keypoints each object has, labelled or not."""
+    return np.asarray((~np.isnan(objects.cells(KEYPOINTS)[..., 0])).sum(axis=1))
+
+
+def _points_beyond(objects: Objects, xywh: Floats, leeway: Floats) -> Bools:
+    """Which objects have a labelled keypoint outside a box of theirs."""
+    points = objects.cells(KEYPOINTS)
+    offsets = np.abs(points[..., :2] - (xywh[:, :2] + xywh[:, 2:] / 2)[:, None])
+    is_outside = (offsets > (xywh[:, 2:] / 2 + leeway)[:, None]).any(axis=2)
+    return np.asarray((is_outside & (points[..., 2] > 0)).any(axis=1))
+
+
+def _point_leaves_the_image(batch: Batch) -> Bools:
+    sizes, on = batch.images.sizes[batch.objects.image], batch.objects.image
+    outside = _points_beyond(batch.objects, np.hstack([0.0 * sizes, sizes]), 1 + sizes / 500)
+    return outside & (batch.images.size_known | ~batch.images.in_pixels)[on]
+
+
+def _point_is_far_from_its_box(batch: Batch) -> Bools:
+    """Hidden points often lie a little outside a box that holds only what is seen."""
+    xywh = batch.objects.xywh
+    return _points_beyond(batch.objects, xywh, xywh[:, 2:].max(axis=1, keepdims=True))
+
+
+def _visibility_is_odd(batch: Batch) -> Bools:
+    visibility = np.nan_to_num(batch.objects.cells(KEYPOINTS)[..., 2])
+    return np.asarray(~np.isin(visibility, (0, 1, 2)).all(axis=1))
+
+
 OBJECT_CHECKS = (
     ObjectCheck(
         "degenerate-shape",
@@ -117,6 +151,7 @@ OBJECT_CHECKS = (
         "warning",
         tr_later("The corners of the rotated box are out of order, so that its sides cross."),
         _sides_cross,
+        column=CORNERS,
     ),
     ObjectCheck(
         "out-of-bounds", "warning", tr_later("The box reaches beyond its image."), _leaves_the_image
@@ -143,6 +178,37 @@ OBJECT_CHECKS = (
         tr_later("The box does not fit the object's mask."),
         _box_contradicts_mask,
         truth_only=True,
+    ),
+    ObjectCheck(
+        "degenerate-shape",
+        "warning",
+        tr_later("The corners of the rotated box lie on a line. It counts, and cannot match."),
+        _corners_are_in_line,
+        column=CORNERS,
+    ),
+    ObjectCheck(
+        "out-of-bounds",
+        "warning",
+        tr_later("A labelled keypoint lies beyond its image. It still counts."),
+        _point_leaves_the_image,
+        truth_only=True,
+        column=KEYPOINTS,
+    ),
+    ObjectCheck(
+        "keypoints",
+        "warning",
+        tr_later("A labelled keypoint lies far from its object's box. It still counts."),
+        _point_is_far_from_its_box,
+        truth_only=True,
+        column=KEYPOINTS,
+    ),
+    ObjectCheck(
+        "keypoints",
+        "warning",
+        tr_later("A keypoint's visibility is not 0, 1 or 2. Any above 0 counts as labelled."),
+        _visibility_is_odd,
+        truth_only=True,
+        column=KEYPOINTS,
     ),
     ObjectCheck(
         "image-size",

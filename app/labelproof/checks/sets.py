@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labelproof.checks.object_checks import point_counts
 from labelproof.data.arrays import Ints, distinct, place_in_run
-from labelproof.data.columns import CORNERS
+from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.data.words import tr
@@ -127,6 +128,38 @@ def one_sided_rotations(comparison: Comparison) -> Iterator[Fault]:
             "--task boxes compares upright bounds instead."
         )
         yield Fault("missing-rotation", "note", message, side := rotated.index(False), rows[side])
+
+
+def poses_without_points(comparison: Comparison) -> Iterator[Fault]:
+    truth, predictions = comparison.pairing.sides
+    rows = truth.existing_rows()
+    labelled = (truth.objects.cells(KEYPOINTS)[rows, :, 2] > 0).any(axis=1)
+    message = tr(
+        "The object has no labelled keypoint. It need not be found, and excuses poses near its box."
+    )
+    bare = rows[~labelled & ~truth.objects.has(Flag.CROWD, rows)]
+    yield Fault("keypoints", "note", message, TRUTH, bare)
+    rows = predictions.existing_rows()
+    bare = rows[~predictions.objects.have(KEYPOINTS)[rows]]
+    message = tr("The prediction has no keypoints. It counts, and cannot match.")
+    yield Fault("keypoints", "warning", message, PREDICTIONS, bare)
+
+
+def other_point_counts(comparison: Comparison) -> Iterator[Fault]:
+    pairing = comparison.pairing
+    message = tr(
+        "The pose has another number of keypoints than its class's skeleton. Points are compared "
+        "in their order, and missing ones cannot match."
+    )
+    for side, annotations in enumerate(pairing.sides):
+        objects, rows = annotations.objects, annotations.existing_rows()
+        wanted = np.zeros(len(pairing.classes), np.int64)
+        for label in distinct(objects.label[rows]).tolist():
+            skeleton = pairing.skeleton_of(pairing.classes[label])
+            wanted[label] = len(skeleton.names) if skeleton else 0
+        counts, wanted = point_counts(objects)[rows], wanted[objects.label[rows]]
+        odd = rows[(counts > 0) & (wanted > 0) & (counts != wanted)]
+        yield Fault("keypoints", "warning", message, side, odd)
 
 
 def boxed_masks(comparison: Comparison) -> Iterator[Fault]:

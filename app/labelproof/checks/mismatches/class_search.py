@@ -18,7 +18,14 @@ from labelproof.checks.mismatches.class_votes import (
     Renumbering,
     Votes,
 )
-from labelproof.checks.mismatches.search import Mismatch, RepairData, RepairValues, Search, Sets
+from labelproof.checks.mismatches.search import (
+    Mismatch,
+    RepairData,
+    RepairValues,
+    Sample,
+    Search,
+    Sets,
+)
 from labelproof.data.arrays import Bools, Ints, stable_order
 from labelproof.data.label_maps import Segment
 from labelproof.data.objects import Flag, Objects
@@ -221,10 +228,10 @@ def renumbered(winner: Renumbering, ballot: Ballot, evidence: str) -> tuple[Clas
 
 def mismapped_classes(search: Search) -> Mismatch | None:
     sample = search.usual_sample
-    if Votes.of(sample).mean_agreement >= _SOUND_AGREEMENT:
+    if _votes(search, sample).mean_agreement >= _SOUND_AGREEMENT:
         return None
     sample = search.sample(_WIDE_SAMPLE) if sample.partial else sample
-    votes = Votes.of(sample)
+    votes = _votes(search, sample)
     in_truth, in_use = (search.label_counts(side) > 0 for side in (TRUTH, PREDICTIONS))
     ballot = Ballot(votes, search.classes, in_truth, in_use)
     if not (winner := ballot.winner(_orders(search))):
@@ -242,7 +249,11 @@ def mismapped_classes(search: Search) -> Mismatch | None:
 
 
 def suggested_classes(search: Search) -> list[ClassSuggestion]:
-    return Votes.of(search.sample(_WIDE_SAMPLE)).suggestions(search.label_counts(PREDICTIONS))
+    return _votes(search, search.sample(_WIDE_SAMPLE)).suggestions(search.label_counts(PREDICTIONS))
+
+
+def _votes(search: Search, sample: Sample) -> Votes:
+    return Votes.of_images(sample) if search.labels_images else Votes.of(sample)
 
 
 def _orders(search: Search) -> Iterator[tuple[Order, NewNames]]:

@@ -59,6 +59,14 @@ class Votes(NamedTuple):
         truth = sample.truth[pairs.truth]
         return cls(truth.image, truth.label, sample.predictions.label[pairs.prediction])
 
+    @classmethod
+    def of_images(cls, sample: Sample) -> "Votes":
+        """Each image with a single label votes for its most confident class."""
+        truth, predictions = sample.truth, sample.predictions
+        truth = truth[(np.bincount(truth.image)[truth.image] == 1).nonzero()[0]]
+        best = predictions.image.searchsorted(truth.image)
+        return cls(truth.image, truth.label, predictions.label[best])
+
     @property
     def mean_agreement(self) -> float:
         """The share of objects given their own class, averaged over classes as AP is."""

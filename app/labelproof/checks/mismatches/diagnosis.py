@@ -23,6 +23,7 @@ from labelproof.checks.mismatches.search import (
     Sets,
 )
 from labelproof.checks.mismatches.size_search import misdeclared_photos, misfit_masks
+from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.images import Images
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
@@ -35,6 +36,8 @@ _REPAIRS = {
     "masks": "size_search:MaskRepair",
     "photos": "size_search:PhotoRepair",
     "classes": "class_search:ClassRepair",
+    "keypoints": "point_search:PoseRepair",
+    "angles": "point_search:AngleRepair",
     "maps": "map_search:MapRepair",
 }
 
@@ -54,6 +57,11 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
     search = _with_shapes_repaired(Sets(images, classes, sides))
     if search.is_pair and (mismatch := mismapped_classes(search)):
         search.add(mismatch)
+    if search.is_pair and all(KEYPOINTS in side.objects.extra for side in sides):
+        from labelproof.checks.mismatches.point_search import misread_poses
+
+        if all(mismatch.apply for mismatch in search.found if mismatch.blocking):
+            search.found += filter(None, misread_poses(search))
     return of_maps + search.found
 
 
@@ -114,7 +122,7 @@ def recover_repair(
 
 def _with_shapes_repaired(sets: Sets) -> Search:
     search = Search(sets)
-    for mismatch in filter(None, _shape_searches(search)):
+    for mismatch in filter(None, () if search.labels_images else _shape_searches(search)):
         search.add(mismatch)
         if mismatch.blocking and not mismatch.apply:  # what follows would rest on it
             break
@@ -133,3 +141,7 @@ def _shape_searches(search: Search) -> Iterator[Mismatch | None]:
         if not Fit.as_written(search.usual_sample).is_sound:
             yield misplaced_boxes(search) or unsound_boxes(search, PREDICTIONS)
         yield inside_out_boxes(search, PREDICTIONS)
+    if search.is_pair and all(CORNERS in side.objects.extra for side in search.sides):
+        from labelproof.checks.mismatches.point_search import misread_angles
+
+        yield misread_angles(search)

@@ -16,6 +16,7 @@ from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr, tr_later
+from labelproof.formats.photos import TURNS
 
 
 def corners_of(xywh: Floats) -> Floats:
@@ -132,9 +133,7 @@ def letterboxed(image: Floats, size: Floats) -> Frame:
 
 
 # By EXIF orientation: whether the axes are exchanged, and then whether x and y are mirrored.
-_ORIENTATIONS = np.array(
-    [[0, 0, 0, 0, 1, 1, 1, 1], [0, 1, 1, 0, 0, 1, 1, 0], [0, 0, 1, 1, 0, 0, 1, 1]], bool
-)
+_ORIENTATIONS = np.array([(swap, x < 0, y < 0) for swap, y, x in TURNS.values()], bool).T
 UPRIGHT, MIRRORED, HALF_TURN, UPSIDE_DOWN, TRANSPOSED, CLOCKWISE, TRANSVERSE, ANTICLOCKWISE = range(
     1, 9
 )

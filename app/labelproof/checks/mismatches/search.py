@@ -125,6 +125,8 @@ class Search:
         self.found: list[Mismatch] = []
         self.image_order = np.random.default_rng(0).permutation(len(self.images))
         """The order in which images enter a sample."""
+        self.labels_images = any(side.source.labels_images for side in self.sides)
+        """Whether the objects are the classes of whole images, which have no place to check."""
         self._usual_sample: Sample | None = None
 
     @property

@@ -37,6 +37,7 @@ def _render_panoptic(draft: Draft) -> dict[str, bytes]:
     dataset = {
         "images": [
             image_record(image_ids[image], name, draft.images.size(image))
+            | ({"split": draft.split_of(image)} if draft.split_of(image) else {})
             for image, name in enumerate(draft.images.names)
         ],
         "categories": [
@@ -144,6 +145,7 @@ PANOPTIC_EXPORT = Export(
     Capacity("COCO panoptic", Flag.CROWD, masks="any", layers=True, spelling=str),
     _render_panoptic,
     classes_by="id",
+    splits=True,
     pixel_losses=_panoptic_losses,
 )
 SEMANTIC_EXPORT = Export(

@@ -174,6 +174,18 @@ def has_own_maps(folder: Path, listing: list[str]) -> bool:
     return bool(own) and are_maps(chosen(own, for_truth=True))
 
 
+def map_folders_in(path: Path, listing: list[str]) -> list[str]:
+    """The subfolders whose names, or whose files' names, say that they hold maps."""
+    named = [*path.absolute().parts[-1:]]
+    first = {name.rpartition("/")[0]: name for name in listing if name.lower().endswith(_LOSSLESS)}
+    return [
+        folder
+        for folder, name in sorted(first.items())
+        if folder
+        and (_folder_says(named + folder.split("/")) > 0 or MapFile.of(Path(name), 0).role)
+    ]
+
+
 def _without_other_sets(folder: Path, found: list[MapFile]) -> list[MapFile]:
     """If maps lie right in the folder, a subfolder with the same names holds another set.
 

@@ -37,7 +37,7 @@ from labelproof.formats.maps.scans import (
     StoredMap,
 )
 from labelproof.formats.maps.tables import STRAY, ClassTable, as_hex, given_table, with_names
-from labelproof.formats.source import ImageEntry, Source, canonical
+from labelproof.formats.source import Binding, ImageEntry, Source, canonical
 
 
 class Part(msgspec.Struct, frozen=True, gc=False):
@@ -97,8 +97,6 @@ class MapSource(Source, ABC):
         """The file of each of `images`."""
         self.areas = Counter[int]()
         """The pixels of each value, in the maps that were scanned."""
-        self._labels: dict[Key, int] = {}
-        """Of the classes that scanning has met, listed or not."""
         self._rendered: dict[Path, bytes] = {}
         self._scans: dict[int, Scanned] = {}
         self._unreadable: list[Scanned] = []
@@ -195,7 +193,7 @@ class MapSource(Source, ABC):
         self._origins.update(enumerate(origins, first_id))
         bounds = np.concatenate([np.empty((0, 4)), *(scan.bounds for scan in scans)])[members]
         boxes = _around(bounds, np.array([len(part.values) for part in parts], np.int64))
-        labels = [0 if part.key is None else self._labels[part.key] for part in parts]
+        labels = [0 if part.key is None else self.labels[part.key] for part in parts]
         objects = Objects.of_boxes(images, labels, boxes)
         objects.flags[:] = [part.flags | Flag.MASKED | Flag.BOX_FROM_MASK for part in parts]
         objects.score[:] = [part.score for part in parts]
@@ -215,29 +213,41 @@ class MapSource(Source, ABC):
         return _ScannedFile(path, scan.checksum, decode, self.files.originals)
 
     def _add_classes(self, keys: list[Key | None], classes: list[str]) -> None:
-        new = [key for key in dict.fromkeys(keys) if key is not None and key not in self._labels]
+        """Values that no table lists become classes of the project, and of the binding."""
+        new = [key for key in dict.fromkeys(keys) if key is not None and key not in self.labels]
         labels = {name: label for label, name in enumerate(classes)} if new else {}
         for key in new:
-            if (name := self.name_of(key)) not in labels:
+            if (name := self._unlisted_name(key)) not in labels:
                 if len(classes) >= MAX_CLASSES:
-                    message = "{path} has more than the limit of {most:,} classes. "
-                    message += "Are these label maps?"
-                    raise InputError(tr(message, path=self.path, most=MAX_CLASSES))
+                    raise InputError(
+                        tr(
+                            "{path} has more than the limit of {most:,} classes. Are these label "
+                            "maps?",
+                            path=self.path,
+                            most=MAX_CLASSES,
+                        )
+                    )
                 labels[name] = len(classes)
                 classes.append(name)
-            self._labels[key] = labels[name]
+            self.labels[key] = labels[name]
         if keys and not classes:  # ignored pixels, too, need a valid label
             classes.append(self.name_of(0))
+        if new:
+            old, keys_by_label = self.binding, {label: key for key, label in self.labels.items()}
+            first_names = old.first_names + classes[len(old.first_names) :]
+            own = old.image_of, old.image_ids, old.label_of
+            self.binding = Binding(old.images, *own, keys_by_label, old.classes, first_names)
 
     # Classes
 
     @cached_property
-    def _listed(self) -> dict[Key, int]:
+    def labels(self) -> dict[Key, int]:
+        """The project's class for each value that is listed, or that scanning has met."""
         return {key: label for label, key in self.binding.keys.items()}
 
     def name_of(self, key: Key) -> str:
         """The present name of a class, whether or not it is among the project's yet."""
-        label = self._listed.get(key, self._labels.get(key))
+        label = self.labels.get(key)
         return self._unlisted_name(key) if label is None else self.binding.classes[label]
 
     def _unlisted_name(self, key: Key) -> str:
@@ -245,15 +255,10 @@ class MapSource(Source, ABC):
 
     def key_of(self, class_name: str) -> Key | None:
         """The inverse of `name_of`."""
-        if (key := self.binding.key_of.get(class_name)) is not None:
-            return key
-        classes = self.binding.classes
-        met = (key for key, label in self._labels.items() if classes[label] == class_name)
-        if (key := next(met, None)) is not None:
-            return key
+        if class_name in self.binding.key_of:
+            return self.binding.key_of[class_name]
         key = canonical(class_name.removesuffix(" (unlisted)"))
-        is_free = isinstance(key, int) and key not in self._listed and key not in self._labels
-        return key if is_free else None
+        return key if isinstance(key, int) and key not in self.labels else None
 
     def value_of(self, class_name: str) -> int:
         if not isinstance(key := self.key_of(class_name), int):
@@ -354,12 +359,6 @@ class MapSource(Source, ABC):
 
     def _changes(self, objects: Objects, classes: list[str]) -> Changes:
         return changes_in(self._batches, objects, classes)
-
-    def _renamed(self, classes: list[str]) -> dict[Key, str]:
-        unlisted = self._labels.keys() - self._listed.keys()
-        names = {key: classes[self._labels[key]] for key in unlisted}
-        given = {key: name for key, name in names.items() if name != self._unlisted_name(key)}
-        return super()._renamed(classes) | given
 
     def _losses(self, changes: Changes) -> list[str]:
         """Only repainting a map shows whether it can hold its edits."""

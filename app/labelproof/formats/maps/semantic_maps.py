@@ -20,6 +20,7 @@ from labelproof.data.words import tr, tr_count
 from labelproof.formats.changes import Key
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import image_files, map_folders, new_files, numpy_arrays
+from labelproof.formats.maps.map_folders import MapFile
 from labelproof.formats.maps.map_source import MapSource, Part
 from labelproof.formats.maps.numpy_arrays import ArrayReading, are_probabilities, has_fractions
 from labelproof.formats.maps.png import Picture
@@ -210,7 +211,7 @@ class SemanticFiles(SemanticSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(given.format or "maps", given)
         self.nearby_table = find_table(self.path)
-        self._progress = progress
+        self._listing, self._progress = listing, progress
         self._candidates = map_folders.candidates(given.path, listing)
         self._lacks_colours = False
 
@@ -218,6 +219,7 @@ class SemanticFiles(SemanticSource):
         maps = map_folders.chosen(self._candidates, for_truth=truth is None)
         self.list_maps(maps, truth, self._progress)
         self.pictures |= {file.path for file in self._candidates if file.role}
+        self._note_left_aside(maps)
         samples = map_folders.sampled_pictures(maps)
         self._choose_table(truth, maps[0].path, samples)
         self._choose_colours(truth, maps[0].path, samples)
@@ -230,6 +232,12 @@ class SemanticFiles(SemanticSource):
                 "format cityscapes-instances."
             )
             self.faults.add("unscored-shape", "note", message, (str(self.path), ""))
+
+    def _note_left_aside(self, maps: list[MapFile]) -> None:
+        """The folders of maps that are not read: another set, or another kind of map."""
+        read = {file.path.parent for file in maps}
+        others = map_folders.map_folders_in(self.path, self._listing)
+        self.left_aside += [f"{name}/" for name in others if self.path / name not in read]
 
     def decoder(self, image: int) -> Decoder:
         return self._decoder_of(self.file_for(image), image)
@@ -278,7 +286,7 @@ class SemanticFiles(SemanticSource):
         """A set without a file of its own gets one, among its maps."""
         if self.class_file:
             return super().renamed_table(renamed)
-        names = {key: self.name_of(key) for key in (*self.table.names, *self._labels)}
+        names = {key: self.name_of(key) for key in self.labels}
         path = (self.path if self.path.is_dir() else self.path.parent) / new_files.TABLE_NAME
         return {path: new_files.table_file(replace(self.table, names=names))}
 

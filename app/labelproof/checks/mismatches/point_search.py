@@ -1,0 +1,344 @@
+"""Predictions in the right place whose points are misread: keypoints, and the angles of boxes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from labelproof.checks.mismatches.box_fit import MATCH_IOU, Fit, busiest_image, is_significant
+from labelproof.checks.mismatches.frames import corners_of
+from labelproof.checks.mismatches.search import Mismatch, RepairData, Sample, Search, Sets
+from labelproof.checks.object_checks import point_counts
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Floats, distinct
+from labelproof.data.boxes import DECIMALS
+from labelproof.data.columns import CORNERS, KEYPOINTS
+from labelproof.data.declarations import Skeleton
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.words import loose_name, tr, tr_later
+from labelproof.formats import poses
+from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.rotated import RotatedGeometry, quadrilaterals
+from labelproof.metrics.similarity import Selection
+
+PointLayout = Literal["as read", "pairs", "triples", "y first", "fractions", "fractions, y first"]
+"""What the numbers are. Pairs were read as triples, and triples as pairs."""
+
+_SIGMAS = 3.0
+_FAR_BETTER = 2.0
+_LEAST_GRADE = 0.2
+_EXACT_GRADE = 0.9
+_FEWEST_EXACT = 4  # objects; fewer may be a model's own mistakes
+_SAME_POSE_IOU = 0.2
+_SPREAD = 0.07  # of a pose's size; small enough to tell one eye from the other
+_MOST_DISTANCES = 4_000_000
+_FITTED_MARGIN = 1.05  # by which a fitted order must beat a known one
+
+_LAYOUT_NAMES: dict[PointLayout, str] = {
+    "pairs": tr_later("x,y without a third number"),
+    "triples": tr_later("x,y and a third number"),
+    "y first": "y,x",
+    "fractions": tr_later("fractions of the image"),
+    "fractions, y first": tr_later("y,x in fractions of the image"),
+}
+# By their number of points: skeletons that have COCO's 17, and where.
+_BODY_SKELETONS = {
+    18: ("OpenPose", (0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)),
+    25: ("OpenPose BODY_25", (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11)),
+    33: ("MediaPipe", (0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28)),
+}
+_COCO_POINTS = 17
+
+
+def _explains(after: Floats, before: Floats, fewest_exact: int = _FEWEST_EXACT) -> bool:
+    """Whether grades from 0 to 1, one per object, are far better than before."""
+    if not len(after) or after.mean() < max(_LEAST_GRADE, _FAR_BETTER * before.mean()):
+        return False
+    is_exact = len(after) >= fewest_exact and after.min() >= _EXACT_GRADE > before.max()
+    return is_exact or is_significant(after - before, _SIGMAS)
+
+
+class PoseRepair(RepairData, frozen=True, tag="keypoints"):
+    """Read the numbers of poses another way, and then put their points in another order."""
+
+    count: int
+    """It repairs the poses that were read with so many points."""
+    layout: PointLayout = "as read"
+    order: tuple[int, ...] = ()
+    """For each point of the ground truth, the place of the predicted one."""
+    reason: Literal["mirrored", "names", "known", "fitted"] = "fitted"
+
+    @property
+    def name(self) -> str:
+        steps = []
+        if self.layout != "as read":
+            layout = tr(_LAYOUT_NAMES[self.layout])
+            steps.append(tr("Read the keypoints as {layout}", layout=layout))
+        if self.order and self.reason == "mirrored":
+            steps.append(tr("Swap the left and right keypoints"))
+        elif self.order and self.reason == "known":
+            name = _BODY_SKELETONS[self._count_as_meant][0]
+            steps.append(tr("Take COCO's keypoints from those of {skeleton}", skeleton=name))
+        elif self.order:
+            steps.append(tr("Put the keypoints in the order of the ground truth"))
+        return ". ".join(steps)
+
+    @property
+    def _count_as_meant(self) -> int:
+        return {"pairs": self.count * 3 // 2, "triples": self.count * 2 // 3}.get(
+            self.layout, self.count
+        )
+
+    def points(self, sets: Sets, objects: Objects) -> Floats:
+        """Of objects that all have `count` points."""
+        points, sizes = objects.cells(KEYPOINTS)[:, : self.count], sets.images.sizes[objects.image]
+        size = np.column_stack([sizes, np.ones(len(sizes))])[:, None]
+        unit = size if sets.sides[self.side].source.normalised else np.ones_like(size)
+        numbers = points / unit
+        if self.layout == "pairs":
+            numbers = poses.with_visibility(numbers.reshape(-1, 2))
+        elif self.layout == "triples":
+            numbers = numbers[..., :2]
+        elif self.layout.endswith("y first"):
+            numbers = numbers[..., [1, 0, 2]]
+        if self.layout != "as read":
+            scale = size if self.layout.startswith("fractions") else unit
+            points = numbers.reshape(len(objects), self._count_as_meant, 3) * scale
+        return points[:, list(self.order)] if self.order else points
+
+    def apply(self, sets: Sets, objects: Objects) -> None:
+        """A box that was taken from the points follows them."""
+        if not len(rows := (point_counts(objects) == self.count).nonzero()[0]):
+            return
+        own = objects[rows]
+        points = self.points(sets, own).round(DECIMALS)
+        from_points = np.isclose(own.xywh, poses.bounds(own.cells(KEYPOINTS))).all(1, keepdims=True)
+        own.set_boxes(np.where(from_points, poses.bounds(points), own.xywh))
+        own.put(KEYPOINTS, points)
+        objects[rows] = own
+
+
+class _PoseFit(NamedTuple):
+    """Labelled poses, each with the predicted one that covers it best."""
+
+    repair: PoseRepair
+    closeness: Floats
+    """From 0 to 1, by pose, labelled point and predicted point."""
+    labelled: Bools
+
+    @classmethod
+    def of(cls, repair: PoseRepair, sets: Sets, sample: Sample, count: int) -> "_PoseFit":
+        ours, theirs = (
+            sample.truth.cells(KEYPOINTS)[:, :count],
+            repair.points(sets, sample.predictions),
+        )
+        truth = replace(sample.truth, xywh=_extent(ours, ours[..., 2] > 0))
+        fit = Fit(
+            sample._replace(truth=truth), corners_of(_extent(theirs, abs(theirs).sum(axis=2) > 0))
+        )
+        pairs = fit.pairs(_SAME_POSE_IOU)
+        offsets = ours[pairs.truth, :, None, :2] - theirs[pairs.prediction, None, :, :2]
+        area = boxes.areas(sample.truth.xywh[pairs.truth]).clip(1)[:, None, None]
+        closeness = np.zeros((len(ours), count, theirs.shape[1]))
+        closeness[pairs.truth] = np.exp(-np.square(offsets).sum(axis=3) / (2 * area * _SPREAD**2))
+        return cls(repair, closeness * (ours[..., 2:] > 0), ours[..., 2] > 0)
+
+    def in_order(self, order: Sequence[int]) -> Floats:
+        """By pose and labelled point. Those beyond the predicted ones get nothing."""
+        found = np.zeros(self.labelled.shape)
+        found[:, : len(order)] = self.closeness[:, np.arange(len(order)), list(order)]
+        return found
+
+    @property
+    def own_order(self) -> tuple[int, ...]:
+        return tuple(range(min(self.closeness.shape[1:])))
+
+
+def _extent(points: Floats, known: Bools) -> Floats:
+    """The box around the known points, with some size even if they lie on a line."""
+    xywh = np.nan_to_num(poses.bounds(np.where(known[..., None], points, np.nan)))
+    return np.asarray(xywh + (1 + 0.1 * xywh[:, 2:].max(axis=1))[:, None] * [-1, -1, 2, 2])
+
+
+def misread_poses(search: Search) -> Iterator[Mismatch | None]:
+    """For each size of skeleton among the predictions."""
+    sample = search.usual_sample
+    counts, labelled = point_counts(sample.predictions), sample.truth.cells(KEYPOINTS)[..., 2] > 0
+    for count in distinct(counts[counts > 0]).tolist():
+        predictions = sample.predictions[(counts == count).nonzero()[0]]
+        is_alike = np.isin(sample.truth.label, predictions.label) & (labelled.sum(axis=1) > 1)
+        truth = sample.truth[
+            (is_alike & np.isin(sample.truth.image, predictions.image)).nonzero()[0]
+        ]
+        if len(truth):
+            usual = int(np.bincount(own := point_counts(truth)).argmax())
+            truth = truth[(own == usual).nonzero()[0][: _MOST_DISTANCES // (usual * count) + 1]]
+            yield _misread(search, sample._replace(truth=truth, predictions=predictions), usual)
+
+
+def _misread(search: Search, sample: Sample, count: int) -> Mismatch | None:
+    plain = PoseRepair(PREDICTIONS, int(point_counts(sample.predictions)[0]))
+    written = _PoseFit.of(plain, search.sets, sample, count)
+    before, name = written.in_order(written.own_order), search.classes[sample.truth.label[0]]
+    skeletons = [side.source.skeleton_of(name) for side in search.sides]
+    fits = [written]
+    if before.sum() < _LEAST_GRADE * written.labelled.sum():
+        repairs = (msgspec.structs.replace(plain, layout=x) for x in _layouts(plain.count, count))
+        fits += [_PoseFit.of(repair, search.sets, sample, count) for repair in repairs]
+    fit = max(fits, key=lambda each: each.closeness.max(axis=2).sum())
+    repair, after = _best_order(fit, *skeletons[:2])
+
+    # Only the points that move, on the poses that some prediction covers, can tell.
+    moved = [*map(int.__ne__, repair.order, range(count))] if fit is written else [True] * count
+    judged = fit.labelled & np.array(moved or [False] * count)
+    poses_judged = judged.any(axis=1) & fit.closeness.any(axis=(1, 2))
+    weights = judged[poses_judged] / judged[poses_judged].sum(axis=1, keepdims=True)
+    grades = [(each[poses_judged] * weights).sum(axis=1) for each in (after, before)]
+    is_declared = plain.count != count or repair.reason == "names"
+    example = busiest_image(sample.truth.image, (after - before).sum(axis=1))
+    if _explains(grades[0], grades[1], 1 if is_declared else _FEWEST_EXACT):
+        message = tr(
+            "{cause} Allowing for that, {after:,} of {count:,} keypoints checked lie on their "
+            "labels instead of {before:,}.",
+            cause=_cause(repair, skeletons[TRUTH]),
+            after=(after >= 0.5).sum(),
+            before=(before >= 0.5).sum(),
+            count=fit.labelled.sum(),
+        )
+        codes = ("keypoint-layout",) * (fit is not written) + ("keypoint-order",) * bool(
+            repair.order
+        )
+        return Mismatch(codes, message, PREDICTIONS, example).repaired_by(repair, search.sets)
+    if plain.count == count or before.sum() >= _LEAST_GRADE * written.labelled.sum():
+        return None
+    message = tr(
+        "The predicted poses have {theirs} keypoints and the labelled ones {ours}, and the matches "
+        "do not show which belong together. Save the predictions with the labels' points, in "
+        "their order.",
+        theirs=plain.count,
+        ours=count,
+    )
+    return Mismatch(("keypoint-order",), message, PREDICTIONS, example)
+
+
+def _layouts(read: int, wanted: int) -> Iterator[PointLayout]:
+    yield from ("y first", "fractions", "fractions, y first")
+    if 3 * read == 2 * wanted:
+        yield "pairs"
+    if 2 * read == 3 * wanted:
+        yield "triples"
+
+
+def _best_order(
+    fit: _PoseFit, ours: Skeleton | None, theirs: Skeleton | None
+) -> tuple[PoseRepair, Floats]:
+    """The repair with the order that fits best, and how close that brings each point."""
+    count, predicted = fit.closeness.shape[1:]
+    ordered = partial(msgspec.structs.replace, fit.repair)
+    repairs = [fit.repair]
+    if ours and len(ours.names) == count <= predicted:
+        places = {loose_name(name): at for at, name in enumerate(theirs.names if theirs else ())}
+        if len(places) == predicted and all(loose_name(name) in places for name in ours.names):
+            order = tuple(places[loose_name(name)] for name in ours.names)
+            repairs.append(ordered(order=order, reason="names"))
+        repairs.append(ordered(order=tuple(ours.mirror()), reason="mirrored"))
+    if count == _COCO_POINTS and predicted in _BODY_SKELETONS:
+        repairs.append(ordered(order=_BODY_SKELETONS[predicted][1], reason="known"))
+    close = [fit.in_order(repair.order or fit.own_order) for repair in repairs]
+    best = int(np.argmax([each.sum() for each in close]))
+    totals = fit.closeness.sum(axis=0)
+    if count <= predicted and totals.max(axis=1).sum() > _FITTED_MARGIN * close[best].sum():
+        from scipy.optimize import linear_sum_assignment
+
+        stay = 1e-6 * np.eye(count, predicted)  # points that are never labelled keep their place
+        order = tuple(linear_sum_assignment(totals + stay, maximize=True)[1].tolist())
+        is_settled = fit.labelled.sum(axis=0)[np.not_equal(order, fit.own_order)].min(initial=3) > 2
+        if is_settled and fit.in_order(order).sum() > _FITTED_MARGIN * close[best].sum():
+            return ordered(order=order), fit.in_order(order)
+    return repairs[best], close[best]
+
+
+def _cause(repair: PoseRepair, skeleton: Skeleton | None) -> str:
+    if repair.layout != "as read":
+        layout = tr(_LAYOUT_NAMES[repair.layout])
+        return tr("The predicted keypoints are {layout}.", layout=layout)
+    if repair.reason == "mirrored":
+        return tr("The predicted keypoints have left and right exchanged.")
+    own, theirs = next((at, other) for at, other in enumerate(repair.order) if at != other)
+    return tr(
+        "The predicted keypoints have another order: {point} is their number {place}.",
+        point=skeleton.names[own] if skeleton and own < len(skeleton.names) else own + 1,
+        place=theirs + 1,
+    )
+
+
+# What each fault adds to the angle of a box's first side, in radians.
+_ANGLE_FAULTS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
+    "direction": (tr_later("Read the angles in the other direction"), lambda angle: -2 * angle),
+    "sides": (
+        tr_later("Exchange the width and height of the rotated boxes"),
+        lambda angle: np.full_like(angle, np.pi / 2),
+    ),
+    "direction and sides": (
+        tr_later("Read the angles from the other axis"),
+        lambda angle: np.pi / 2 - 2 * angle,
+    ),
+    "radians": (tr_later("Read the angles as radians"), lambda angle: np.degrees(angle) - angle),
+}
+
+
+class AngleRepair(RepairData, frozen=True, tag="angles"):
+    """Turn boxes about their centres."""
+
+    fault: str
+
+    @property
+    def name(self) -> str:
+        return tr(_ANGLE_FAULTS[self.fault][0])
+
+    def apply(self, sets: Sets, objects: Objects) -> None:
+        rows = (~objects.has(Flag.MASKED)).nonzero()[0]
+        x, y = quadrilaterals(objects, rows)
+        points = x + 1j * y
+        angles = _ANGLE_FAULTS[self.fault][1](np.angle(points[1] - points[0]))
+        turned = points.mean(axis=0) + (points - points.mean(axis=0)) * np.exp(1j * angles)
+        moved = angles != 0
+        objects.set_corners(np.array([turned.real, turned.imag]).T[moved], rows[moved])
+
+
+def misread_angles(search: Search) -> Mismatch | None:
+    sample = search.usual_sample
+    if not all(side.have(CORNERS).any() for side in (sample.truth, sample.predictions)):
+        return None
+    before = _rotated_grades(sample.truth, sample.predictions)
+    if before.mean() >= 1 / _FAR_BETTER:
+        return None
+    grades = {}
+    for fault in _ANGLE_FAULTS:
+        AngleRepair(PREDICTIONS, fault).apply(search.sets, turned := sample.predictions.copy())
+        grades[fault] = _rotated_grades(sample.truth, turned)
+    fault, after = max(grades.items(), key=lambda item: item[1].sum())
+    if not _explains(after, before):
+        return None
+    message = tr(
+        "The predicted boxes are in place, but their angles follow another convention. Allowing "
+        "for that, {evidence}.",
+        evidence=sample.matches(int(np.sum(after > 0)), int(np.sum(before > 0))),
+    )
+    example = busiest_image(sample.truth.image, after - before)
+    found = Mismatch(("box-convention",), message, PREDICTIONS, example)
+    return found.repaired_by(AngleRepair(PREDICTIONS, fault), search.sets)
+
+
+def _rotated_grades(truth: Objects, predictions: Objects) -> Floats:
+    """As `Fit.grades`, by the exact overlap."""
+    sides = (Selection.by_image(side, np.arange(len(side))) for side in (truth, predictions))
+    pairs, grades = (
+        RotatedGeometry().overlaps(next(sides), next(sides), MATCH_IOU),
+        np.zeros(len(truth)),
+    )
+    np.maximum.at(grades, pairs.truth, (pairs.iou - MATCH_IOU) / (1 - MATCH_IOU))
+    return grades

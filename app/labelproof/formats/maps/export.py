@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelproof.formats.maps.map_export import PANOPTIC_EXPORT, SEMANTIC_EXPORT  # noqa: F401
