@@ -2,8 +2,11 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import labelproof
+from labelproof.data.columns import TRACK
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
@@ -14,11 +17,9 @@ from tests.formats.samples import (
     findings,
     opened,
     result,
-    set_box,
     summary,
     write,
 )
-from tests.sources import save_source
 
 CAT = ("a.jpg", "cat", (10, 20, 30, 40))
 RUNS = Runs.from_lengths([44 + 32 * 12, 44, 19528], (200, 100))
@@ -92,13 +93,15 @@ def test_short_polygon_parts_are_dropped(truth):
 
 def test_quirks_are_reported(truth):
     project = truth(
-        annotation(id=0), annotation(id=5, keypoints=[1, 2, 2]), annotation(id=5, category_id=9)
+        annotation(id=0),
+        annotation(id=5, keypoints=[1, 2, 2, 4, 5]),
+        annotation(id=5, category_id=9),
     )
     found = {(f.code, f.severity, f.count) for f in project.sides[0].findings}
     assert found == {
         ("duplicate-id", "warning", 2),
         ("duplicate-id", "note", 1),
-        ("unscored-shape", "note", 1),
+        ("unscored-shape", "warning", 1),
         ("unknown-class", "warning", 1),
     }
     assert project.classes == ["cat", "dog", "9"]
@@ -155,22 +158,6 @@ def test_predictions_that_are_all_invalid_forbid_a_score(tmp_path, invalid, vali
     assert [f.blocking for f in findings(project, "invalid-record", side=1)] == [blocks] * 2
 
 
-@pytest.mark.parametrize(
-    ("corners", "saved"),
-    [
-        ((12.1, 17, 42.1, 57), [17.1, 22, 2, 0, 0, 0, 22.3, 27, 1]),
-        ((12, 17, 50, 57), [15, 25, 2, 0, 0, 0, 20.2, 30, 1]),
-    ],
-)
-def test_keypoints_follow_a_move_but_not_a_resize(truth, corners, saved):
-    project = truth(annotation(keypoints=[15, 25, 2, 0, 0, 0, 20.2, 30, 1]))
-    side = project.sides[0]
-    set_box(side.objects, 0, corners)
-    for _ in range(2):
-        save_source(side.source, side.objects, project.classes)
-        assert json.loads(side.source.path.read_text())["annotations"][0]["keypoints"] == saved
-
-
 def test_reading_coco_imports_no_other_format(tmp_path):
     code = "import sys, labelproof; labelproof.open(*sys.argv[1:]); print(*sys.modules)"
     paths = write(tmp_path / "gt.json", dataset()), write(tmp_path / "pred.json", [result()])
@@ -178,3 +165,152 @@ def test_reading_coco_imports_no_other_format(tmp_path):
     others = ["yolo", "records.voc", "records.csv_table", "maps.png", "maps.semantic"]
     unwanted = {"PIL", "lxml", "yaml", *(f"labelproof.formats.{name}" for name in others)}
     assert not unwanted.intersection(loaded)
+
+
+def reviewed(tmp_path, records, results=None, content=None, **options):
+    paths = [write(tmp_path / "gt.json", (content or dataset()) | {"annotations": records})]
+    paths += [] if results is None else [write(tmp_path / "pred.json", results)]
+    return labelproof.open(*paths, **options)
+
+
+def saved(review, owner=None):
+    review.save()
+    content = json.loads((owner or review.ground_truth).path.read_text())
+    return content["annotations"] if isinstance(content, dict) else content
+
+
+def posed(names=("nose", "left_ear", "right_ear"), **fields):
+    content = dataset()
+    content["categories"][0] |= {"keypoints": list(names), "skeleton": [[1, 2], [1, 9]]} | fields
+    return content
+
+
+POINTS = [15, 25, 2, 0, 0, 0, 20.2, 30, 1]
+
+
+def test_attributes_are_saved_where_the_file_keeps_them(tmp_path):
+    nested = {"occluded": False, "annotator": "a", "track_id": 7, "parts": [1]}
+    record = annotation(id=1, colour="red", created_by="x", attributes=nested)
+    review = reviewed(tmp_path, [record, annotation(id=2)])
+    first, second = review.ground_truth.objects("a.jpg")
+    assert first.attributes == {"occluded": False, "colour": "red"}
+    assert first.state.extra.value(TRACK, 0) == 7
+    for label in (first, second):
+        review.set_attribute(label, "occluded", True)
+        review.set_attribute(label, "colour", "blue")
+    expected = [
+        record | {"colour": "blue", "attributes": nested | {"occluded": True}},
+        annotation(id=2, colour="blue", attributes={"occluded": True}),
+    ]
+    assert saved(review) == expected
+    review.save_as(tmp_path / "new.json", format="coco")
+    exported = json.loads((tmp_path / "new.json").read_text())["annotations"][0]
+    assert (exported["colour"], exported["created_by"], exported["track_id"]) == ("blue", "x", 7)
+    assert exported["attributes"] == {"occluded": True, "annotator": "a", "parts": [1]}
+
+
+def test_a_removed_attribute_leaves_no_trace(tmp_path):
+    review = reviewed(tmp_path, [annotation(colour="red", attributes={"occluded": True})])
+    for name in ("colour", "occluded"):
+        review.set_attribute(review.ground_truth.objects("a.jpg"), name, None)
+    assert saved(review) == [annotation()]
+
+
+def test_rotation_is_read_scored_and_saved(tmp_path):
+    records = [annotation(bbox=[50, 40, 60, 10], attributes={"rotation": 90.0})]
+    records.append(annotation(2, attributes={"rotation": 0.0}))
+    review = reviewed(tmp_path, records, [result(bbox=[75, 15, 10, 60]), result(2)])
+    assert (review.task, review.metrics["AP"]) == ("rotated", pytest.approx(1))
+    [turned], [upright] = map(review.ground_truth.objects, ("a.jpg", "b.jpg"))
+    assert (turned.box, turned.attributes, upright.corners) == ((75, 15, 85, 75), {}, None)
+    review.rotate(turned, -60)
+    review.move(turned, 5, 0)
+    record = saved(review)[0]
+    assert record["bbox"] == pytest.approx([55, 40, 60, 10], abs=1e-5)
+    assert record["attributes"] == {"rotation": pytest.approx(30, abs=1e-5)}
+
+
+@pytest.mark.parametrize("fields", [("poly",), ("rbox",), ("poly", "rbox")])
+def test_rotated_results_of_ultralytics(tmp_path, fields):
+    shapes = {"rbox": [80, 45, 60, 10, np.pi / 2], "poly": [85, 15, 85, 75, 75, 75, 75, 15]}
+    record = {"image_id": 1, "category_id": 1, "score": 0.5} | {k: shapes[k] for k in fields}
+    truth = [annotation(bbox=[50, 40, 60, 10], attributes={"rotation": 90})]
+    review = reviewed(tmp_path, truth, [record])
+    assert review.metrics["AP"] == pytest.approx(1)
+    review.predictions.locked = False
+    review.move(review.predictions.objects("a.jpg"), 1, 0)
+    [again] = saved(review, review.predictions)
+    assert again.keys() == record.keys()
+    assert [again[name][0] - record[name][0] for name in fields] == pytest.approx([1] * len(fields))
+
+
+def test_skeletons_and_sigmas_come_from_the_category(tmp_path):
+    review = reviewed(tmp_path, [annotation(keypoints=POINTS)], None, posed(sigmas=[0.1, 0.2, 0.2]))
+    skeleton = review.ground_truth.skeleton_of("cat")
+    assert skeleton == (("nose", "left_ear", "right_ear"), ((0, 1),), (0.1, 0.2, 0.2), ())
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (POINTS, POINTS),
+        ([POINTS[:3], POINTS[3:6], POINTS[6:]], POINTS),
+        ([15, 25, 2, None, float("nan"), 0, 20.2, 30, 1], POINTS),
+        ([15, 25, 0, 0, 20.2, 30], [15, 25, 2, 0, 0, 0, 20.2, 30, 2]),
+    ],
+)
+def test_spellings_of_keypoints(tmp_path, written, read):
+    results = [{"image_id": 1, "category_id": 1, "score": 1, "keypoints": written}]
+    review = reviewed(tmp_path, [annotation(keypoints=written)], results, posed())
+    for owner in review.sets:
+        assert owner.objects("a.jpg")[0].keypoints.ravel().tolist() == read
+    assert review.predictions.objects("a.jpg")[0].box == (0, 0, 20.2, 30)
+    review.move(review.ground_truth.objects("a.jpg"), 1, 0)
+    assert np.shape(saved(review)[0]["keypoints"]) == np.shape(written)
+
+
+def test_keypoints_go_with_a_move_and_stay_on_a_resize(tmp_path):
+    review = reviewed(tmp_path, [annotation(keypoints=POINTS, num_keypoints=2)], None, posed())
+    [label] = review.ground_truth.objects("a.jpg")
+    review.move(label, 2.1, -3)
+    moved = [17.1, 22, 2, 0, 0, 0, 22.3, 27, 1]
+    assert saved(review)[0]["keypoints"] == moved
+    review.set_box(label, (12, 17, 50, 57))
+    assert saved(review)[0]["keypoints"] == moved
+    review.set_keypoints(label, [[1, 2, 2], [3, 4, 1], [5, 6, 2]])
+    review.add_box("b.jpg", "cat", (1, 2, 3, 4))
+    counted = [(len(record["keypoints"]), record["num_keypoints"]) for record in saved(review)]
+    assert counted == [(9, 3), (9, 0)]
+
+
+def test_undoing_a_saved_deletion_restores_the_record(tmp_path):
+    record = annotation(id=4, keypoints=POINTS, num_keypoints=2, notes={"by": ["x"]})
+    other = annotation(2, id=1, keypoints=POINTS)
+    review = reviewed(
+        tmp_path, [other, record], None, posed(), review_file=tmp_path / "r.labelproof"
+    )
+    review.delete(review.ground_truth.objects("a.jpg"))
+    assert saved(review) == [other]
+    review.journal.close()
+    review = labelproof.open(tmp_path / "r.labelproof")
+    review.undo()
+    assert saved(review) == [other, record]
+
+
+def test_renaming_a_class_changes_its_category_alone(tmp_path):
+    review = reviewed(tmp_path, [annotation(1, 2)], [result(1, 2)])
+    review.rename_class("dog", "wolf")
+    review.save()
+    expected = dataset([annotation(1, 2)], categories={1: "cat", 2: "wolf"})
+    assert json.loads((tmp_path / "gt.json").read_text()) == expected
+
+
+def test_results_are_paired_by_their_file_names(tmp_path):
+    content = dataset(images={2: "001.jpg", 1: "002.jpg", 3: "1.png"})
+    records = [annotation(at, bbox=[at * 30, 0, 20, 20]) for at in (1, 2, 3)]
+    named = [(2, "002.jpg"), (1, "001.jpg"), (1, "1.png")]
+    results = [
+        result(own_id, file_name=name, bbox=record["bbox"])
+        for (own_id, name), record in zip(named, records, strict=True)
+    ]
+    assert reviewed(tmp_path, records, results, content).metrics["AP"] == pytest.approx(1)

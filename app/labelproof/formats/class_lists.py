@@ -13,16 +13,19 @@ from msgspec.structs import replace
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import files
-from labelproof.formats.names import MAP_FOLDER
+from labelproof.formats.names import LABEL_FOLDERS, MAP_FOLDER
 from labelproof.formats.source import Key, Source, canonical
 from labelproof.formats.writing import FileSet
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LIST_NAME = re.compile(r"(classes|class_names|labels)\.txt|.*\.(names|labels)", re.I)
-_MAY_NAME_CLASSES = re.compile(r"(?i)\.(ya?ml|names|labels)$|class|label|categor|objectinfo")
+_MAY_NAME_CLASSES = re.compile(
+    r"(?i)\.(ya?ml|names|labels)$|class|label|categor|objectinfo|map\.json"
+)
 _USUAL = re.compile(r"data(set)?\.")
 SPLIT_FOLDER = re.compile(r"(train|val|valid|validation|test)[-_]?\d*", re.I)
 _MOST_COUNTED = 100_000
+_OF_SEVERAL_SETS = re.compile(r"gts|det(ection)?s|pred(iction)?s|results|outputs|annotators", re.I)
 ORDER_SUFFIX = ".labelproof.classes"
 
 
@@ -143,8 +146,13 @@ def own_folders(path: Path) -> list[Path]:
     """A set's folder, the one above, and those above folders that are named as parts of a set."""
     folders = [Path(os.path.normpath((path.parent if path.is_file() else path).absolute()))]
     for above in folders[0].parents:
+        # `seg/masks` may be a part of a set, whereas `seg` is the name of the set in `seg/labels`.
+        holds_labels = folders[-1].name.lower() in LABEL_FOLDERS
         folders.append(above)
-        if not (MAP_FOLDER.fullmatch(above.name) or SPLIT_FOLDER.fullmatch(above.name)):
+        is_part = MAP_FOLDER.fullmatch(above.name) and not holds_labels
+        if not (
+            is_part or _OF_SEVERAL_SETS.fullmatch(above.name) or SPLIT_FOLDER.fullmatch(above.name)
+        ):
             break
     return folders
 

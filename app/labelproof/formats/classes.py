@@ -47,11 +47,15 @@ def join_classes(
 
     `renamed` has the classes that a save has renamed in one side, and perhaps not in the others.
     """
-    lender = next((source for source in sources if source.class_names), sources[0])
+    with_classes = [source for source in sources if not source.classless] or sources
+    lender = next((source for source in with_classes if source.class_names), with_classes[0])
     labels: dict[str, int] = {}
-    joined, numbered_alike = Classes([], [], []), []
-    for side, source in enumerate(sources):
-        if source.class_names or source is lender:
+    joined = Classes([], [np.empty(0, np.int64)] * len(sources), [{}] * len(sources))
+    numbered_alike, used = [], set[str]()
+    for side, source in sorted(enumerate(sources), key=lambda each: each[1].classless):
+        if source not in with_classes:
+            names = _as_the_only_class(source, used)
+        elif source.class_names or source is lender:
             names = _own_names(source)
         else:
             pair = [sources.index(lender), side]
@@ -67,8 +71,9 @@ def join_classes(
         names = _respelled(source, names, list(labels))
         for name in names.values():
             labels.setdefault(name, len(labels))
-        joined.label_of.append(np.array([labels[names[k]] for k in source.class_keys], np.int64))
-        joined.key_of.append({name: key for key, name in names.items()})
+        joined.label_of[side] = np.array([labels[names[k]] for k in source.class_keys], np.int64)
+        used.update(names[key] for key in source.class_keys if source in with_classes)
+        joined.key_of[side] = {name: key for key, name in names.items()}
     # A number that one side uses without a name must not be given to a new class of the lender.
     lent = joined.key_of[sources.index(lender)]
     for side in numbered_alike:
@@ -80,6 +85,19 @@ def join_classes(
 def _own_names(source: Source) -> dict[Key, str]:
     keys = list(source.class_names)
     return dict(zip(keys, made_unique(list(source.class_names.values()), keys), strict=True))
+
+
+def _as_the_only_class(source: Source, used: set[str]) -> dict[Key, str]:
+    """For a set whose files give no classes. The other sets have those that are `used`."""
+    names = _own_names(source)
+    if len(used) > 1 and used.isdisjoint(names.values()):
+        message = tr(
+            "This set has no classes, and the other set has {count:,}. Add a class to each of "
+            "its objects.",
+            count=len(used),
+        )
+        source.faults.add("class-mapping", "error", message, (str(source.path), ""), blocking=True)
+    return dict.fromkeys(names, min(used)) if len(used) == 1 else names
 
 
 def _borrowed_names(
@@ -118,7 +136,7 @@ def _numberings(source: Source, lender: Source, names: dict[Key, str]) -> list[_
     by_ultralytics = ours == "id" and _names_files_as_ultralytics(source)
     if theirs == "name":
         if set(map(str, source.class_keys)) & set(names):
-            return [_Numbering({canonical(name): name for name in names.values()})]
+            return [_Numbering({canonical(key): name for key, name in names.items()})]
         return [_Numbering(dict(enumerate(names.values(), start=ours == "id")))]
     if theirs == "position" and ours == "id":
         return _ids_for_positions(source, lender, names, by_ultralytics)

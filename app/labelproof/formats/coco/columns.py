@@ -16,7 +16,7 @@ import numpy as np
 from labelproof.data import masks
 from labelproof.data.arrays import Floats, Ints, ranges
 from labelproof.data.boxes import MAX_COORDINATE, areas
-from labelproof.data.columns import ATTRIBUTES, KEYPOINTS, TRACK
+from labelproof.data.columns import ATTRIBUTES, KEYPOINTS, LAYER, TRACK
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -32,6 +32,7 @@ from labelproof.formats.syntax.text_rows import is_on, number
 
 ROTATION = "rotation"
 """Among `attributes`, as CVAT writes it: degrees clockwise about the centre of `bbox`."""
+Z_ORDER = "z_order"
 _NO_BOX = (np.nan,) * 4
 _BLANK = Annotation(0, 0, bbox=(0,))
 """Stands in for a rejected record. Its box has it rejected again."""
@@ -234,6 +235,9 @@ class AnnotationTable:
             objects.put(ATTRIBUTES, ATTRIBUTES.of([attributes or None for attributes in found]))
         if tracks := {row: own["track_id"] for row, own in enumerate(nested) if "track_id" in own}:
             _put_tracks(objects, tracks)
+        if any(Z_ORDER in own for own in nested):
+            layers = [own.get(Z_ORDER) for own in nested]
+            objects.put(LAYER, LAYER.of([each if type(each) is int else None for each in layers]))
 
     def _read_corners(self, objects: Objects, records: list[Annotation]) -> None:
         """A mask that is more than the rotated box itself has the last word."""

@@ -17,7 +17,7 @@ from labelproof.formats import files, geometry, poses
 from labelproof.formats.capacity import Loss, object_count
 from labelproof.formats.changes import Row
 from labelproof.formats.coco import lvis
-from labelproof.formats.coco.columns import ROTATION, Habits, attributes_among
+from labelproof.formats.coco.columns import ROTATION, Z_ORDER, Habits, attributes_among
 from labelproof.formats.coco.writer import (
     CAPACITY,
     Record,
@@ -105,7 +105,7 @@ def _other_fields(draft: Draft, row: Row) -> tuple[Record, Record]:
 
 def _without_attributes(fields: Record) -> Record:
     """The columns have those, as they are now."""
-    in_columns = {"track_id", ROTATION, *attributes_among(fields)} if fields else set()
+    in_columns = {"track_id", ROTATION, Z_ORDER, *attributes_among(fields)} if fields else set()
     return {name: value for name, value in fields.items() if name not in in_columns}
 
 

@@ -222,12 +222,14 @@ def _cause(error: str) -> str:
     return tr("An entry is not a JSON object")
 
 
-def read_document(data: bytes, path: Path, read: Callable[[Document], object] = id) -> Document:
+def read_document(
+    data: bytes, path: Path, read: Callable[[Document], object] = id, encoding: str | None = None
+) -> Document:
     """The syntax of a list of results is checked only as `read` decodes it, to spare a pass.
 
     If that meets NaN or Infinity, `read` is called again.
     """
-    text = json_text.as_utf8(data, path)
+    text = json_text.as_utf8(data, path, encoding)
 
     def attempt(parsed: bytes) -> Document:
         try:

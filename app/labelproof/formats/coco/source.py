@@ -47,13 +47,11 @@ class CocoSource(Source):
             super().__init__("coco", _FILE.find(given.path, listing))
             progress(tr("Reading {name}", name=self.path.name), None)
             data = self.files.read(self.path, files.MAX_FILE_BYTES)
-        if given.encoding and self.writable:
-            self.encoding = given.encoding
-            data = files.decode(data, self.path, encoding=self.encoding).encode()
+        self.encoding = given.encoding if self.writable else None
         self._category_ids: dict[Key, Key] = {}
         """The listed categories' ids as they are spelled, by their canonical form."""
         self._image_index: dict[Key, int] = {}
-        schema.read_document(data, self.path, partial(self._read, progress))
+        schema.read_document(data, self.path, partial(self._read, progress), self.encoding)
         is_federated = re.search(NEGATIVE.encode(), self._document.sections.get("images", b""))
         if given.format == "lvis" or (is_federated and given.format is None):
             self.format = "lvis"
@@ -97,13 +95,7 @@ class CocoSource(Source):
 
     def render(self, changes: Changes) -> dict[Path, bytes]:
         text = CocoWriter(self, self._document, self._category_ids, self._habits).apply(changes)
-        original = self.files.originals[self.path]
-        if self.encoding:
-            written = {
-                self.path: files.encode_like(original, text.decode(), encoding=self.encoding)
-            }
-        else:
-            written = {self.path: encoded_like(original, text)}
+        written = {self.path: encoded_like(self.files.originals[self.path], text, self.encoding)}
         if listed := self._class_list:
             renamed = {key: new for key, new in changes.renamed.items() if key in listed.names}
             written[listed.path] = listed.with_names(renamed)

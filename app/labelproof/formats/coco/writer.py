@@ -17,7 +17,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.formats import geometry, poses
 from labelproof.formats.capacity import ALL_FLAGS, Capacity
 from labelproof.formats.changes import Changes, Row
-from labelproof.formats.coco.columns import ROTATION, Habits, polygon_parts
+from labelproof.formats.coco.columns import ROTATION, Z_ORDER, Habits, polygon_parts
 from labelproof.formats.coco.schema import Document
 from labelproof.formats.source import Key, Source, canonical
 from labelproof.formats.syntax.json_text import JsonEditor, as_dict, plain
@@ -33,6 +33,7 @@ CAPACITY = Capacity(
     keypoints=True,
     attributes=True,
     tracks=True,
+    layers=True,
 )
 
 
@@ -57,6 +58,8 @@ def record_fields(row: Row, habits: Habits) -> Record:
     nested: Record = {}
     for name, value in (row.attributes or {}).items():
         (fields if name in habits.outer_attributes else nested)[name] = value
+    if row.layer is not None:
+        nested[Z_ORDER] = row.layer
     if habits.states_no_rotation:
         nested[ROTATION] = 0.0
     if row.corners:

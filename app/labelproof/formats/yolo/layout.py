@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.class_lists import (
     SPLIT_FOLDER,
@@ -20,11 +21,14 @@ from labelproof.formats.class_lists import (
     is_yaml,
     names_classes,
     own_folders,
+    read_class_list,
     read_yaml,
 )
 from labelproof.formats.names import is_photo, stem_of
 from labelproof.formats.per_image import PathsIn, with_suffix
+from labelproof.formats.source import Key
 from labelproof.formats.syntax.text_rows import has_box
+from labelproof.formats.writing import FileSet
 
 _SPLITS = ("val", "valid", "validation", "minival", "test", "train")
 """An image that is in several counts in the first."""
@@ -34,6 +38,7 @@ _NOT_LABELS = re.compile(
     r"|(autosplit_)?(train|val|test).*)\.txt",
     re.I,
 )
+_LIST_ENDINGS = (".yaml", ".yml", ".names", "classes.txt")
 _LEVELS_UP = 4
 
 
@@ -74,6 +79,7 @@ class Dataset:
             self._add(path.parent, files.walk(path.parent, progress))
         elif path.is_dir():
             self._add(path, listing)
+            self._refuse_several_sets(listing)
             parts = self._parts_around()
         else:
             self._folders[path.parent][path.name] = LabelFile()
@@ -114,6 +120,24 @@ class Dataset:
             by_folder[folder].append(file)
         for folder, names in by_folder.items():
             self._folders[root / folder] |= dict.fromkeys(names, LabelFile())
+
+    def _refuse_several_sets(self, listing: list[str]) -> None:
+        """Subfolders whose class lists disagree are no parts of one set."""
+        folders = {above for folder in self._folders for above in (folder, *folder.parents)}
+        holders = {posixpath.dirname(name) for name in listing if name.endswith(_LIST_ENDINGS)}
+        below = sorted(name for name in holders if name and self.path / name in folders)
+        names = dict[Key, str]()
+        for name in below if len(below) > 1 else ():
+            if own := next(filter(is_class_list, class_files_in([self.path / name])), None):
+                listed = read_class_list(own, FileSet(), self._encoding).names
+                names = listed | names
+                if any(names[key] != listed[key] for key in listed):
+                    message = tr(
+                        "{path} holds several YOLO sets with other classes. Choose one: {names}.",
+                        path=self.path,
+                        names=", ".join(below[:10]),
+                    )
+                    raise InputError(message)
 
     def _own_folders(self) -> list[Path]:
         """Those of the first label files, and any others up to the folder that was opened."""

@@ -63,7 +63,8 @@ class NdjsonSource(RowSource):
         self.labels_images = self._task == "classify"
         listed = as_dict(header.get("class_names")).items()
         self.class_names = {canonical(key): str(name) for key, name in listed}
-        self.class_list = ClassList(self.path, b"", self.class_names, header)
+        self.class_list = ClassList(self.path, b"", self.class_names)
+        self.settings = header
         if given.classes:
             self.class_file = given.classes
             self.class_names = (

@@ -162,8 +162,9 @@ def choose_layout(rows: Rows, asked: str | None, expected: Expected) -> Layout:
         return Layout(asked)
     usual, count = rows.usual_length, expected.keypoint_count
     alike = rows[rows.lengths == usual]
+    beyond_box = rows[rows.lengths > 6].usual_length - 5
     for width in (expected.keypoint_width, 3, 2) if count else ():
-        if usual - 5 - count * width in (0, 1) or not len(rows):
+        if beyond_box - count * width in (0, 1) or not len(rows):
             return Layout(POSE, width, count)
     may_turn = expected.format == OBB and np.isin(rows.lengths, (9, 10)).all()
     if not asked and (may_turn or _are_rotated_boxes(rows)):

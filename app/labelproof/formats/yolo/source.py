@@ -3,10 +3,11 @@
 import posixpath
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,8 @@ class RowSource(Source):
     """Without their track ids, once the columns are filled."""
     lines: Ints
     """For each record, its image and its place among the rows there."""
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.class_list.settings if self.class_list else {}
+    settings: Mapping[str, Any] = MappingProxyType({})
+    """Those of its `data.yaml`."""
 
     def in_pixels(self, sizes: Ints) -> Objects:
         objects, sizes = self.as_written, sizes[self.as_written.image]
@@ -248,6 +247,7 @@ class YoloSource(TextFileSource, RowSource):
         self.class_file = given.classes or dataset.class_list()
         if self.class_file:
             self.class_list = read_class_list(self.class_file, self.files, given.encoding)
+            self.settings = self.class_list.settings
         self._read_rows(progress)
         if given.format is None:
             self._refuse_pixels()
@@ -261,6 +261,8 @@ class YoloSource(TextFileSource, RowSource):
         if asked:
             self._doubt(asked, expected)
         self.fill_columns(is_tracked)
+        if self._borrows_classes(truth):
+            self.class_list = None
         if self.class_list:
             self.class_list = self.class_list.heeding_blank_lines(self)
             self.class_names = dict(self.class_list.names)
@@ -288,6 +290,11 @@ class YoloSource(TextFileSource, RowSource):
             with explained(stale):
                 stale.unlink(missing_ok=True)
         return super()._write(changes)
+
+    def _borrows_classes(self, truth: Source | None) -> bool:
+        """Predictions never write to the class list of the labels."""
+        theirs, are_scored = truth and truth.class_file, self.as_written.has(Flag.SCORED).all()
+        return bool(theirs and self.class_file and are_scored and theirs.samefile(self.class_file))
 
     def _read_rows(self, progress: Progress) -> None:
         numbers, found = array("d"), array("q")
