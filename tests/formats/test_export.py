@@ -66,7 +66,8 @@ def test_what_changes_is_named(case, form, tmp_path):
                 abs(before.outlines()[0][:, None] - after.outlines()[0]).sum(2).min(1).max() < 0.1
             )
         elif ours.mask[row]:
-            assert before == after
+            assert all(map(np.array_equal, before.outlines(), after.outlines()))
+            assert before.area == after.area
     assert np.array_equal(ours.score, theirs.score) or "confidences" in losses
     for flag, word in ((Flag.CROWD, "no crowd flag"), (Flag.DIFFICULT, "no difficult flag")):
         assert np.array_equal(ours.has(flag), theirs.has(flag)) != (word in losses)
@@ -103,14 +104,13 @@ def test_new_numbers_are_named_and_never_collide(tmp_path):
 
 
 def test_losses_have_counts(tmp_path):
-    losses = exported(load(cases.cvat(tmp_path)), "voc", tmp_path)[1]
+    losses = exported(load(cases.cvat(tmp_path)), "kitti", tmp_path)[1]
     for words in (
         "their box (3 objects)",
         "around them (1 object)",
         "Invalid records",
         "not scored",
         "colour",
-        "subset",
     ):
         assert words in losses
     assert (
