@@ -2,6 +2,7 @@
 
 import contextlib
 
+import numpy as np
 import pytest
 
 from labelproof import Verdict
@@ -76,7 +77,7 @@ def paint_at_random(review, rng, names):
         lambda: review.add_polygon(image, label, rng.random((4, 2)) * size, owner),
         lambda: review.paint_ignored(image, area, owner),
         lambda: review.paint(
-            objects[0], review.area_at(owner, image, *map(int, start), objects[0])
+            objects[0], review.editor.area_at(owner, image, *map(int, start), objects[0])
         ),
         lambda: review.set_label(objects[:2], label),
         lambda: review.merge(objects[:2]),
@@ -90,6 +91,30 @@ def paint_at_random(review, rng, names):
     with contextlib.suppress(ValueError):  # such as a cut that misses its object
         if objects:
             rng.choice(edits)()
+
+
+def change_at_random(review, owner, rng):
+    """One edit of a set of any format, of whichever kind its objects allow."""
+    image = int(rng.integers(len(review.images)))
+    objects = [o for each in range(len(review.images)) for o in owner.objects(each)]
+    label = str(rng.choice([*review.classes, "owl"]))
+    size, (x, y) = review.images.size(image), rng.integers(1, 20, 2).tolist()
+    area = strokes.stroke((x, y), (x + 9, y), 3, size)
+    target = objects[rng.integers(len(objects))] if objects else None
+    edits = [lambda: review.set_label(target, label), lambda: review.delete(target)]
+    if owner.annotations.is_map:
+        edits += [lambda: review.add_mask(image, label, area, owner)] * 2
+    else:
+        edits += [
+            lambda: review.add_box(image, label, (x, y, x + 20, y + 10), to=owner),
+            lambda: review.move(target, x / 4, y / 4),
+            lambda: review.set_box(target, np.add(target.box, (0, 0, x, y))),
+            lambda: review.rotate(target, 30) if target.corners is not None else None,
+            lambda: review.swap_sides(target) if target.keypoints is not None else None,
+            lambda: review.set_attribute(target, next(iter(target.attributes), "note"), "0"),
+        ]
+    with contextlib.suppress(ValueError):  # such as a value that an attribute does not take
+        rng.choice(edits if target else edits[2:3])()
 
 
 def judge_at_random(review, rng):

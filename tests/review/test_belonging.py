@@ -281,7 +281,6 @@ def test_numbered_classes_stay_the_same_when_they_get_names(tmp_path):
 
 
 @pytest.mark.parametrize("saved", [False, True])
-@pytest.mark.xfail
 def test_a_rename_is_resumed_and_keeps_predictions_that_have_the_old_name(tmp_path, saved):
     truth = write(tmp_path / "gt/a.xml", text := voc(voc_object("dgo"))).parent
     predictions = write(

@@ -90,7 +90,7 @@ def test_any_work_is_resumed_and_can_be_undone_to_the_start(tmp_path, seed):
         assert state(review) == left
         assert (review.modified, review.iou, review.conf) == settings
     review.save()
-    saved = labelproof.open(*review.origin.paths, as_is=True)
+    saved = labelproof.open(*review.saver.origin.paths, as_is=True)
     assert state(saved)["objects"] == state(review)["objects"]
     while review.undo():
         pass

@@ -161,7 +161,6 @@ def test_coco_boxes_whose_angle_was_not_read_keep_it(tmp_path):
     ]
 
 
-@pytest.mark.xfail
 def test_label_maps(tmp_path):
     review = labelproof.open(case("maps", tmp_path))
     assert review.metrics["mIoU"] == pytest.approx(0.6871987661461345, abs=1e-12)

@@ -7,7 +7,7 @@ import shutil
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
@@ -146,6 +146,14 @@ class FileSet:
             new = {path: staged[targets[path]] for path, data in due.items() if data is not None}
             self.put_in_place(new, due, told)
         return list(due)
+
+    def restore(self, paths: Collection[Path], checksum: int) -> list[Path]:
+        """Give files the content of their backups, if their checksums then add up to that."""
+        backups = {p: backup_of(p) for p in paths if backup_of(p).is_file()}
+        with explained(next(iter(backups), "")):
+            first = {path: backup.read_bytes() for path, backup in backups.items()}
+        total = sum(zlib.crc32(first[p]) if p in first else self.checksum(p) for p in paths)
+        return self.save(self.saved | first) if total == checksum else []
 
     def put_in_place(
         self, staged: dict[Path, Path], due: dict[Path, bytes | None], progress: Progress

@@ -1,9 +1,10 @@
 """From paths and options to a review."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
-from labelproof.formats.maps import MapSource
 from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import protocol_named
 from labelproof.review.dataset import Dataset
@@ -19,6 +19,9 @@ from labelproof.review.review import Review
 from labelproof.review.scoring import Settings
 from labelproof.review.store import places
 from labelproof.review.workspace import Workspace
+
+if TYPE_CHECKING:
+    from labelproof.review.store.reopening import Reopening
 
 AnyPath = str | PathLike[str]
 
@@ -31,7 +34,7 @@ class Options(TypedDict, total=False):
     protocol: str | None
     iou: float | None
     conf: float | None
-    ignore: int | Sequence[int] | None
+    ignore: int | Literal["none"] | Sequence[int] | None
     split: str | Sequence[str] | None
     encoding: str | None
     sigmas: Sequence[float] | None
@@ -40,6 +43,7 @@ class Options(TypedDict, total=False):
     pred_format: str | None
     gt_classes: AnyPath | None
     pred_classes: AnyPath | None
+    hierarchy: AnyPath | None
     people: bool | None
     by: str | None
     gold: bool | None
@@ -47,7 +51,7 @@ class Options(TypedDict, total=False):
     """By the old path of each source of a review file, where it is now."""
 
 
-_PATH_OPTIONS = "images", "gt_classes", "pred_classes"
+_PATH_OPTIONS = "images", "gt_classes", "pred_classes", "hierarchy"
 _NAMES = "labels", "predictions"
 
 
@@ -55,7 +59,7 @@ def open_review(
     ground_truth: object,
     *predictions: object,
     fix: bool = False,
-    as_is: bool = False,
+    as_is: bool | Literal["mismatches"] = False,
     review_file: AnyPath | None = None,
     read_only: bool = False,
     lazy: bool = False,
@@ -67,7 +71,7 @@ def open_review(
     Work is written to `review_file` as it is done, and resumed from it, but with `read_only` only
     resumed. With `lazy`, label maps are left to `Review.read_maps`. Raises `InputError` if the
     files cannot be read or, unless `fix` or `as_is` settles it, if a mismatch between them would
-    make the score meaningless.
+    make the score meaningless. `as_is="mismatches"` passes over those, and not over questions.
     """
     sets = [each for each in (ground_truth, *predictions) if each is not None]
     in_memory = {n: each for n, each in enumerate(sets) if not isinstance(each, str | PathLike)}
@@ -78,6 +82,8 @@ def open_review(
         )
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     given |= {name: Path(given[name]) for name in _PATH_OPTIONS if name in given}
+    if "ignore" in given:
+        given["ignore"] = _ignored_values(given["ignore"])
     reopening = None
     if review_file is not None or any(map(places.is_review_file, paths)):
         from labelproof.review.store.reopening import Reopening
@@ -88,19 +94,27 @@ def open_review(
 
     # Saving must not depend on the working directory, which a notebook may change meanwhile.
     fixed = [p if read_only or n in in_memory else p.absolute() for n, p in enumerate(paths)]
-    review = _read(fixed, in_memory, progress, **given)
-    review.origin = review.saver.origin = places.Origin.of(paths, given)
+    read = partial(_read, fixed, in_memory, progress, as_is is True, reopening)
+    review = read(**given)
+    if reopening and reopening.had_all_splits(review.workspace.dataset.project):
+        review = read(**(given := given | {"split": "all"}))
+    review.saver.origin = places.Origin.of(paths, given)
     if reopening:
         reopening.resume(review.journal, progress)
     if fix or not lazy:
         review.read_maps(progress=progress)
     steps = len(review.history.done)
-    _settle_mismatches(review, fix, as_is)
+    _settle_mismatches(review, fix, bool(as_is))
     if reopening and not read_only:
         review.journal.attach(reopening.database)
         if len(review.history.done) > steps:
             review.journal.write()
     return review
+
+
+def _ignored_values(given: Any) -> tuple[int, ...]:
+    """No map has the value -1, so ignoring that leaves every pixel in."""
+    return tuple(-1 if each == "none" else int(each) for each in np.ravel(given).tolist())
 
 
 def _path_of(given: object, number: int, count: int) -> Path:
@@ -114,13 +128,15 @@ def _read(
     paths: list[Path],
     in_memory: dict[int, object],
     progress: Progress,
+    as_is: bool,
+    reopening: "Reopening | None",
     *,
     images: Path | None = None,
     task: str | None = None,
     protocol: str | None = None,
     iou: float = 0.5,
     conf: float = 0.25,
-    ignore: int | Sequence[int] = (),
+    ignore: tuple[int, ...] = (),
     split: str | Sequence[str] | None = None,
     encoding: str | None = None,
     sigmas: Sequence[float] = (),
@@ -129,29 +145,31 @@ def _read(
     pred_format: str | None = None,
     gt_classes: Path | None = None,
     pred_classes: Path | None = None,
+    hierarchy: Path | None = None,
     people: bool | None = None,
     by: str | None = None,
     gold: bool = False,
 ) -> Review:
     protocol_named(protocol or "coco", max_dets, sigmas)  # a bad option fails before the work
     check_thresholds(iou, conf)
-    ignored = tuple(np.ravel(ignore).tolist())
     inputs = [
         formats.Input(
             path,
             *((pred_format, pred_classes) if number else (gt_format, gt_classes)),
             encoding=encoding,
-            ignore=ignored,
-            task=task,
+            ignore=ignore,
+            task=task or (reopening.task if reopening else None),
             by=by,
+            hierarchy=hierarchy,
             data=in_memory.get(number),
         )
         for number, path in enumerate(paths)
     ]
-    project = formats.load(inputs, images, progress, people, by, gold, split=split)
-    for side in project.sides:
-        if ignored and isinstance(side.source, MapSource) and hasattr(side.source, "ignore"):
-            side.source.ignore = ignored[-1]
+    as_is = as_is or bool(reopening and reopening.has_same_sources)  # it was settled before
+    renamed = reopening.renamed if reopening else {}
+    project = formats.load(
+        inputs, images, progress, people, by, gold, split=split, as_is=as_is, renamed=renamed
+    )
     return Review(
         Workspace(Dataset(project), Settings(task, protocol, max_dets, iou, conf, sigmas))
     )

@@ -27,6 +27,8 @@ from labelproof.review.sets import ObjectSet
 from labelproof.review.summaries import all_figures
 from labelproof.review.workspace import Workspace
 
+_ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Suppression:
@@ -107,8 +109,9 @@ class Repairs:
         self._change(recipe, mismatch.side, mismatch.apply)
 
     def apply_all(self) -> None:
-        for mismatch in self.mismatches:
-            if mismatch.apply:
+        """One repair may bring another mismatch to light."""
+        for _ in range(_ROUNDS):
+            for mismatch in [mismatch for mismatch in self.mismatches if mismatch.apply]:
                 self.apply(mismatch)
 
     def suggest_classes(self) -> list[ClassSuggestion]:

@@ -16,7 +16,7 @@ from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Edit, Mark
 from labelproof.review.repairs import Repairs
 from labelproof.review.sets import ObjectSet
-from labelproof.review.store.places import Origin as Origin
+from labelproof.review.store.places import Origin
 from labelproof.review.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -113,15 +113,27 @@ class Saver:
             write = partial(draft.write, copy.path, True, progress)
             losses = copy.not_yet_accepted(draft.losses)
             return PendingSave(losses, partial(self._write_copy, owner, copy, write))
+        self.journal.hand_back_originals(owner)
         own = owner.source.pending(owner.annotations.objects, self._classes, progress)
         return PendingSave(own.losses, partial(self._write_source, owner, own))
 
     def _write_source(self, owner: ObjectSet, own: PendingSave) -> list[Path]:
         with self.journal.saving(owner):
             written = own.write()
+            written += self._restore_backups(owner)
             owner.note_saved()
             self._history.keep_repairs(owner.saved)
-        return written
+        return list(dict.fromkeys(written))
+
+    def _restore_backups(self, owner: ObjectSet) -> list[Path]:
+        """With all edits of earlier runs undone, the records also get back their first order."""
+        source, first = owner.source, self.journal.first_checksums.get(owner.number)
+        sharing = [each for each in self._sets if each.source.files is source.files]
+        if first is None or source.is_map or any(each.new_names() for each in sharing):
+            return []
+        if any(self._history.changes(s.number) or (s is not owner and s.modified) for s in sharing):
+            return []
+        return source.files.restore({*map(source.file_for, range(len(owner.images)))}, first)
 
     def _write_copy(
         self, owner: ObjectSet, copy: Copy, write: Callable[[], list[Path]]

@@ -38,10 +38,7 @@ def anchors_of(owner: ObjectSet, objects: Objects, ids: list[int]) -> list[Ancho
 
 
 def file_checksum(owner: ObjectSet, image: int) -> int:
-    path = owner.source.file_for(image)
-    if owner.source.is_map and not owner.source.checksum_of(path) and path.is_file():
-        return zlib.crc32(path.read_bytes())
-    return owner.source.checksum_of(path)
+    return owner.source.checksum_of(owner.source.file_for(image))
 
 
 def _anchor_of(owner: ObjectSet, objects: Objects, row: int, among: int, place: int) -> Anchor:
@@ -71,7 +68,7 @@ class ClassFinder:
         self, work: Work, classes: list[str], owners: Mapping[int, ObjectSet], changed: set[int]
     ) -> None:
         """Where another program has `changed` a set's files, it may have renumbered them."""
-        self._classes = classes
+        self._classes, self._first_names = classes, work.settings.classes
         self.names = names_over_time(work)
         present = {name: label for label, name in enumerate(classes)}
         self._by_key = {
@@ -108,7 +105,7 @@ class ClassFinder:
     def label(self, number: int, stored: int) -> int:
         """As `find`, but a class that the files lack is added."""
         if self.find(number, stored) == _UNKNOWN:
-            self._classes.append(self.names[stored][0])
+            self._classes.append(self._first_names[stored])
             self.labels[stored] = len(self._classes) - 1
         return self.find(number, stored)
 
@@ -119,9 +116,9 @@ def names_over_time(work: Work) -> list[list[str]]:
     for mark in (mark for edit in work.edits for mark in edit.marks):
         if mark.table == "classes" and mark.label is not None:
             names[mark.label].append(mark.after)
-    for each in reversed(work.settings.sets):
+    for number, each in enumerate(work.settings.sets):
         for label, name in each.held.names.items():
-            names[label].insert(0, name)
+            names[label].insert(0 if number == 0 else len(names[label]), name)
     return names
 
 

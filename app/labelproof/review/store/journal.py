@@ -16,6 +16,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.objects import Objects
 from labelproof.data.problems import SaveError
 from labelproof.data.words import tr, tr_later
+from labelproof.formats.changes import Row
 from labelproof.formats.writing import explained
 from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.notes import ObjectKey
@@ -53,6 +54,10 @@ class Journal:
         """The work on sets and images that are not open."""
         self.tracked: set[ObjectKey] = set()
         self.originals: dict[ObjectKey, records.Original] = {}
+        self.saved_earlier: defaultdict[int, list[int]] = defaultdict(list)
+        """Per set, the objects whose original records only an earlier run has seen."""
+        self.first_checksums: dict[int, int | None] = {}
+        """Per set, that of its files before any edit. None if others have changed them since."""
         self.copied_from_checksums: dict[Edit, int] = {}
 
         self._database: Database | None = None
@@ -89,9 +94,6 @@ class Journal:
     def checksum(self, owner: ObjectSet) -> int:
         if owner not in self._checksums:
             self._checksums[owner] = owner.source.checksum()
-            if owner.source.is_map:
-                maps = owner.source.maps  # type: ignore[attr-defined]
-                self._checksums[owner] = sum(p.stat().st_size for p in maps if p.exists())
         return self._checksums[owner]
 
     def first_names(self) -> list[str]:
@@ -101,6 +103,17 @@ class Journal:
             if edit.marks and (mark := edit.marks[0]).table == "classes":
                 classes[mark.key] = mark.before
         return classes
+
+    def hand_back_originals(self, owner: ObjectSet) -> None:
+        """To a set's writer, which starts from them, so that undoing restores whole records."""
+        source, rows = owner.source, self.saved_earlier[owner.number]
+        originals = [self.originals[owner.number, row] for row in rows]
+        images = owner.annotations.objects.image[rows].tolist()
+        objects = encoding.objects_of([each.state for each in originals], images, int)
+        formers = Row.each(objects, np.arange(len(rows)), owner.classes)
+        for row, original, former in zip(rows, originals, formers, strict=True):
+            name = original.name if source.numbers_classes_by == "name" else former.name
+            source.deleted_earlier[row] = former._replace(name=name, record=original.record)
 
     def claim(self) -> None:
         """Raise now if another window writes to the file, or if nobody can."""
@@ -251,7 +264,8 @@ class Journal:
         held.names = self.written_names[number]
         state = records.SetState(Place.of(_home(owner), review_file), held, owner.read.name)
         state.keys = {} if source.numbers_classes_by == "name" else source.binding.keys
-        state.saving = owner is self._being_saved
+        state.first_checksum = self.first_checksums.setdefault(number, held.checksum)
+        state.objects_are, state.saving = offers.objects_are(owner), owner is self._being_saved
         if copy := owner.copy:
             held = self._held(owner, owner.saved, copy.checksum)
             held.names = owner.saved_names
@@ -304,7 +318,8 @@ class Journal:
             key = owner.number, row
             if key not in self.originals and (text := owner.source.record_text(row)) is not None:
                 state = encoding.state_of(first, row, owner.images)
-                self.originals[key] = records.Original(text, state)
+                name = owner.source.binding.first_names[state.label]
+                self.originals[key] = records.Original(text, state, name)
 
 
 def _has_files(owner: ObjectSet) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from labelproof.data.problems import InputError
 from labelproof.formats.writing import explained
@@ -41,7 +41,8 @@ class SetFinder:
         for test in tests:
             for number, state in enumerate(stored):
                 free = (s for s in self._sets if s not in found.values())
-                alike = (s for s in free if s.read.name == state.name)
+                named = (s for s in free if s.read.name == state.name)
+                alike = (s for s in named if state.objects_are in (None, objects_are(s)))
                 fitting = (s for s in alike if test(work, number, s, locator))
                 if number not in found and (owner := next(fitting, None)):
                     found[number] = owner
@@ -68,6 +69,11 @@ class SetFinder:
     def _has_its_images(self, work: Work, number: int) -> bool:
         tracked = work.objects.get(number, {}).values()
         return any(Path(each.image).stem in self._stems() for each in tracked)
+
+
+def objects_are(owner: ObjectSet) -> Literal["shapes", "segments", "images"]:
+    source = owner.source
+    return "segments" if source.is_map else "images" if source.labels_images else "shapes"
 
 
 def copy_path(work: Work, number: int, owner: ObjectSet, locator: Locator) -> Path | None:

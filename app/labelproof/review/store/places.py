@@ -124,8 +124,9 @@ def place_in_data_folder(paths: Sequence[Path], options: Mapping[str, Any]) -> P
 
     names = "gt_format", "pred_format", "ignore", "people", "by", "gold"
     reading = [options.get(name) for name in names]
-    if isinstance(ignored := reading[2], list | tuple):
-        reading[2] = sorted(ignored) if len(ignored) > 1 else next(iter(ignored), None)
+    given = reading[2] if isinstance(reading[2], list | tuple) else [reading[2]]
+    ignored = sorted(-1 if value == "none" else value for value in given)
+    reading[2] = ignored if len(ignored) > 1 else next(iter(ignored), None)
     if split := options.get("split"):
         reading += [split] if isinstance(split, str) else sorted(split)
     digest = sha256(ascii([[str(path.resolve()) for path in paths], reading]).encode())

@@ -43,8 +43,12 @@ class SetState(Struct, omit_defaults=True):
     held: Held
     name: str = ""
     """Of an annotator among several in a file."""
+    objects_are: Literal["shapes", "segments", "images"] | None = None
+    """The same files can be read as shapes, painted into label maps, or read for their tags."""
     keys: dict[int, int | str] = {}
     """The id or index that its files have for each class."""
+    first_checksum: int | None = None
+    """Of its files before any edit, while only the edits that are here have changed them."""
     saving: bool = False
     """Whether a save was begun and not seen to end."""
     copy: Copy | None = None
@@ -70,7 +74,7 @@ class Options(Struct, omit_defaults=True):
 
 class Settings(Struct, omit_defaults=True):
     sources: Annotated[list[Place], Meta(min_length=1)]
-    places: dict[Literal["images", "gt_classes", "pred_classes"], Place]
+    places: dict[Literal["images", "gt_classes", "pred_classes", "hierarchy"], Place]
     """The options of `labelproof.open` that are paths."""
     options: Options
     sets: Annotated[list[SetState], Meta(min_length=1)]
@@ -122,6 +126,8 @@ class Original(Struct):
 
     record: str
     state: State
+    name: str
+    """That its class had then."""
 
 
 class Tracked(Struct, omit_defaults=True):

@@ -10,6 +10,8 @@ import msgspec
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_later
+from labelproof.formats import Project
+from labelproof.review.scoring import Scoring
 from labelproof.review.store import places
 from labelproof.review.store.anchors import names_over_time
 from labelproof.review.store.database import Database
@@ -19,7 +21,7 @@ from labelproof.review.store.records import Settings
 from labelproof.review.store.resuming import resume
 
 _OF_ANY_SOURCES = "iou", "conf", "max_dets"
-_OF_THE_LABELS = "images", "gt_classes", "encoding", "sigmas"
+_OF_THE_LABELS = "images", "gt_classes", "hierarchy", "encoding", "sigmas"
 _OF_ALL_SOURCES = "pred_classes", "task", "protocol"
 """The options that sources take from their review file, by what must be the same for that."""
 
@@ -43,15 +45,23 @@ class Reopening:
         self._moved = {str(old): Path(new).absolute() for old, new in answers.items() if new}
         self._locator = Locator(self.database.path, self._moved)
         self._parts = self.database.read() if self._is_alone or self.database.exists else []
+        self.has_same_sources = self._is_alone
+        self.task: str | None = None
+        """The stored one, which may decide how the sources are read."""
         if not self._parts:
             return
         settings = self._parts[0].settings
         left_out = {str(old) for old, new in answers.items() if new is None}
         stored = self._alone(settings, left_out) if self._is_alone else self._beside(settings)
-        self._wanted_task = None if "task" in self.options else settings.options.task
-        if settings.from_version_1:  # it may name one that its rotated boxes no longer allow
-            stored.pop("task", None)
+        self.task = stored.pop("task", None)
         self.options = stored | self.options
+
+    def had_all_splits(self, project: Project) -> bool:
+        """Version 1 left out the splits that have no predictions only from YOLO sets."""
+        is_old = self.has_same_sources and self._parts[0].settings.from_version_1
+        may_be_narrowed = len(project.splits) > 1 and len(project.sides) > 1
+        is_yolo = project.sides[0].source.format.startswith("yolo")
+        return is_old and may_be_narrowed and not is_yolo and "split" not in self.options
 
     @property
     def renamed(self) -> dict[str, str]:
@@ -66,9 +76,8 @@ class Reopening:
         if not self._parts:
             return
         progress(tr("Resuming the review"), None)
-        scoring, settings = journal.workspace.scoring, deepcopy(self._parts[0].settings)
-        for task in (task for task in scoring.tasks if task.name == self._wanted_task):
-            scoring.task = task
+        settings = deepcopy(self._parts[0].settings)  # resuming changes them
+        self._choose_task(journal.workspace.scoring)
         journal.notices += self._left_behind(settings) if self._is_alone else []
         is_own = resume(journal, self._parts, self._locator, to_copies=self._is_alone)
         usual = places.usual_place(self.paths, self.options)
@@ -80,7 +89,14 @@ class Reopening:
                     sources=", ".join(place.absolute for place in settings.sources),
                 )
             )
+        self._choose_task(journal.workspace.scoring)
         journal.note_resumed(settings)
+
+    def _choose_task(self, scoring: Scoring) -> None:
+        """The stored one if the sets allow it, which may take the stored edits."""
+        if "task" not in self.options:
+            wanted = self._parts[0].settings.options.task
+            scoring.task = next((t for t in scoring.tasks if t.name == wanted), scoring.task)
 
     def _alone(self, settings: Settings, left_out: set[str]) -> dict[str, Any]:
         options: dict[str, Any] = msgspec.to_builtins(settings.options)
@@ -108,8 +124,8 @@ class Reopening:
                 self._moved[place.absolute] = path.absolute()
         same = [self._locator.leads_to(*pair) for pair in pairs]
         names = _OF_ANY_SOURCES + _OF_THE_LABELS * same[0]
-        if all(same) and len(settings.sources) == len(self.paths):
-            names += _OF_ALL_SOURCES
+        self.has_same_sources = all(same) and len(settings.sources) == len(self.paths)
+        names += _OF_ALL_SOURCES * self.has_same_sources
         options: dict[str, Any] = msgspec.to_builtins(settings.options)
         options |= {name: self._locator.find(place) for name, place in settings.places.items()}
         return {name: options[name] for name in names if options.get(name) is not None}

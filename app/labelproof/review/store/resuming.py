@@ -16,7 +16,6 @@ from labelproof.data.columns import SPLIT
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count, tr_later
-from labelproof.formats.changes import Row
 from labelproof.formats.names import match_names
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import About, Change, Edit, Mark, Recipe
@@ -81,6 +80,13 @@ class _Resumption:
         self._classes = ClassFinder(work, self._workspace.classes, owners, differing)
         self._finders = {number: self._find(number, number in fresh) for number in owners}
         self._changed = {number for number in owners if self._judge(number, number in differing)}
+        for number, owner in owners.items():
+            stored = work.objects.get(number, {})
+            is_whole = number not in differing and all(self._is_open(number, i) for i in stored)
+            if number in self._own and is_whole and number not in copies:
+                journal.first_checksums[owner.number] = self._sets[number].first_checksum
+            elif number in self._own or (self._sets[number].held.edits and stored):
+                journal.first_checksums[owner.number] = None
         self._new_names: dict[int, str] = {}
         """Of the classes that another program has renamed."""
         self._lost: set[Id] = set()
@@ -175,11 +181,15 @@ class _Resumption:
             name = classes[label]
             if name not in self._classes.names[stored]:
                 self._new_names[stored] = name
-            elif name != first[stored] and self._is_first and self._labels:
+            elif name != first[stored] and self._is_first:
                 self._workspace.dataset.name_class(label, first[stored])
-                self._labels.saved_names[label] = name
-        if self._is_first and self._labels:
-            self._journal.written_names[self._labels.number] = dict(self._labels.saved_names)
+        for number in self._own:
+            owner, names = self._owners[number], self._names_in(self._sets[number].held)
+            owner.saved_names = self._journal.written_names[owner.number] = names
+
+    def _names_in(self, held: records.Held) -> dict[int, str]:
+        kept = (each for each in held.names.items() if each[0] not in self._new_names)
+        return {self._classes.label(-1, stored): name for stored, name in kept if self._is_first}
 
     def _is_open(self, number: int, id_: int) -> bool:
         tracked = self._work.objects[number][id_]
@@ -345,7 +355,7 @@ class _Resumption:
         if last:
             before = owner.annotations.objects[rows]
             history.play(Edit("", [Change(owner.number, rows, before, after)]))
-        self._hand_back_originals(number)
+        self._keep_originals(number)
 
         def changes_in(held: records.Held) -> list[Change]:
             made = history.changes(owner.number)
@@ -367,8 +377,7 @@ class _Resumption:
         elif path and checksum_at(path) == copy.held.checksum:
             owner.copy = Copy(path, copy.format, frozenset(copy.losses), copy.held.checksum)
             owner.saved = changes_in(copy.held)
-            names = copy.held.names.items()
-            owner.saved_names = {self._classes.label(number, label): new for label, new in names}
+            owner.saved_names = self._names_in(copy.held)
             return
         else:
             message = tr_later(
@@ -376,24 +385,18 @@ class _Resumption:
             )
         self._say(tr(message, copy=path or copy.place.absolute, path=owner.source.path))
 
-    def _hand_back_originals(self, number: int) -> None:
-        """To the writer, which restores their records, unless another program has had them."""
-        owner, finder = self._owners[number], self._finders[number]
+    def _keep_originals(self, number: int) -> None:
+        """Unless another program has had the chance to change the object since."""
+        owner, finder, journal = self._owners[number], self._finders[number], self._journal
         objects = owner.in_source()
         for id_, (row, _) in finder.found.items():
             original = self._work.objects[number][id_].original
             is_ours = objects.image[row] not in finder.foreign or objects.flags[row] & Flag.DELETED
             if original and is_ours:
-                first = self._objects(number, [row], [original.state])
-                former = Row.of(first, 0, self._workspace.classes)
-                name = self._work.settings.classes[original.state.label]
-                if owner.source.numbers_classes_by == "name":  # as the record has it
-                    former = former._replace(name=name)
-                owner.source.deleted_earlier[row] = former._replace(record=original.record)
-                state = structs.replace(original.state, label=first.label.item(0))
-                self._journal.originals[owner.number, row] = records.Original(
-                    original.record, state
-                )
+                label = self._classes.label(number, original.state.label)
+                state = structs.replace(original.state, label=label)
+                journal.originals[owner.number, row] = structs.replace(original, state=state)
+                journal.saved_earlier[owner.number].append(row)
 
     def _leave_the_rest(self) -> None:
         """The work on sets and images that are not open waits in the file."""

@@ -147,7 +147,9 @@ def complete(work: Work, number: int, owner: ObjectSet, rows: dict[int, int]) ->
             image_id = owner.source.binding.image_ids[objects.image[row]]
             if record := _take(deleted[canonical(image_id)], first):
                 cells, in_files = _keypoints_in(record), np.zeros(2)
-                tracked.original = Original(json.dumps(record), first)
+                tracked.original = Original(
+                    json.dumps(record), first, work.settings.classes[first.label]
+                )
         for state, shift in states:
             state.extra = _shifted(cells, shift - in_files)
             if CORNERS.name in cells or (is_absent and all_rotated):
