@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import pytest
+from PIL import Image
 
 import labelproof
 from labelproof.gui import review_page
@@ -184,3 +187,23 @@ def test_the_pointers_letter_paints_nothing_unseen(user, panoptic, tool):
     user.click(45, 70)
     user.press(tool, "J", "J")
     assert not user.review.history.done
+
+
+def test_polygons_are_drawn_as_the_map_that_a_semantic_model_is_held_to(user, tmp_path):
+    shape = {"label": "road", "shape_type": "polygon", "points": [[20, 20], [140, 20], [20, 100]]}
+    (tmp_path / "gt").mkdir()
+    (tmp_path / "gt/0.json").write_text(
+        json.dumps({"imagePath": "0.jpg", "imageWidth": 160, "imageHeight": 120, "shapes": [shape]})
+    )
+    predicted = np.zeros((120, 160), np.uint8)
+    predicted[20:100, 20:140] = 1
+    (tmp_path / "pred").mkdir()
+    Image.fromarray(predicted).save(tmp_path / "pred/0.png")
+    open_maps(user, tmp_path / "gt", tmp_path / "pred")
+    assert user.review.task == "semantic"
+    inside, beside, outside = (40, 40), (120, 80), (150, 110)
+    assert user.colours_at(*inside) == user.colours_at(*outside) != user.colours_at(*beside)
+    user.press("6")
+    assert user.colours_at(*inside) != user.colours_at(*outside) == user.colours_at(*beside)
+    user.click(*inside)
+    assert [target.label for target in user.session.selection] == ["road"]

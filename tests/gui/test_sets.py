@@ -83,7 +83,7 @@ def test_choosing_a_set_can_be_cancelled(user, annotators):
 def test_a_slow_tab_can_be_cancelled_and_opened_again(user, models, tab):
     errors = user.page.errors
     slow, table = {
-        "Suspects": ((suspects, "Witness"), errors.tables["suspects"]),
+        "Suspects": ((suspects, "Opinion"), errors.tables["suspects"]),
         "Changes": ((user.review, "figures_on_original_labels"), errors.changes.figures),
     }[tab]
     user.session.edit(lambda review: review.delete(review.ground_truth.objects(0)[0]))
@@ -181,7 +181,7 @@ def test_loosely_overlapping_versions_are_settled_together(user, tmp_path):
     queue = panel(user, "F7")
     user.press("Tab", "Y", "2")
     user.qtbot.waitUntil(lambda: not queue.pending)
-    assert user.cells(queue.table, "Chosen") == ["a.json and b.json", "b.json"]
+    assert user.cells(queue.table, "Chosen") == ["a.json + b.json", "b.json"]
     assert user.review.team.consensus.objects().image.tolist() == [0, 0, 1]
 
 

@@ -27,9 +27,9 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self._place: int | None = None
         self.table = Table(
             [
-                Column("Image", lambda i: names[self._disputes[i].image], width=18),
-                Column("Dispute", lambda i: self._disputes[i].reason),
-                Column("Chosen", lambda i: self._decision(self._disputes[i]), width=15),
+                Column(tr("Image"), lambda i: names[self._disputes[i].image], width=18),
+                Column(tr("Dispute"), lambda i: self._disputes[i].reason),
+                Column(tr("Chosen"), lambda i: self._decision(self._disputes[i]), width=15),
             ]
         )
         self.table.empty_text = tr("No object is disputed.")
@@ -38,21 +38,28 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         annotators = self.review.team.annotators
         self.quorum, self.count = Choice(10), label(role="muted")
         self._votes = {
-            votes: f"{votes} of {len(annotators)}" for votes in range(1, len(annotators) + 1)
+            votes: tr("{votes} of {all}", votes=votes, all=len(annotators))
+            for votes in range(1, len(annotators) + 1)
         }
         self.buttons: dict[int, QPushButton] = {}
         for number in *range(1, len(annotators) + 1), 0:
             self.buttons[number] = button("", partial(self.pick, number), "version")
         for number, owner in enumerate(annotators, 1):
             self.buttons[number].setIcon(swatch(look.set_colour(owner.number)))
-        self.buttons[0].setText("0   Leave it out")
+        self.buttons[0].setText("0   " + tr("Leave it out"))
         self.keep_each = button(
-            "Y   They are separate objects: keep each", self.keep_apart, "version"
+            "Y   " + tr("They are separate objects: keep each"), self.keep_apart, "version"
         )
         self._hint = label(role="muted", wrap=True)
-        export = button("Export Consensus…", actions["consensus"].trigger, "primary")
+        export = button(tr("Export Consensus…"), actions["consensus"].trigger, "primary")
         top = row(
-            label("Quorum"), self.quorum, self.count, STRETCH, export, margins=(10, 6), spacing=8
+            label(tr("Quorum")),
+            self.quorum,
+            self.count,
+            STRETCH,
+            export,
+            margins=(10, 6),
+            spacing=8,
         )
         card = framed(
             column(self._hint, *self.buttons.values(), self.keep_each, margins=(10, 8), spacing=4),
@@ -75,7 +82,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self._place = next((n for n, dispute in enumerate(facts) if dispute.key == key), None)
         self.table.show_rows(np.arange(len(facts)))
         self.table.highlight([] if self._place is None else [self._place], scroll=False)
-        self.quorum.offer("Majority", self._votes, self._consensus.quorum)
+        self.quorum.offer(tr("Majority"), self._votes, self._consensus.quorum)
         self.count.setText(
             tr("{open:,} of {all:,} open", open=len(self._consensus.undecided), all=len(facts))
         )
@@ -141,16 +148,16 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         versions = dispute.versions if dispute else []
         labels = {version.number: version.object.label for version in versions}
         for number, owner in enumerate(self.review.team.annotators, 1):
-            said = f": {labels.get(number, 'nothing')}" if versions else ""
+            said = f": {labels.get(number, tr('nothing'))}" if versions else ""
             self.buttons[number].setText(f"{number}   {owner.name}{said}".replace("&", "&&"))
             self.buttons[number].setEnabled(number in labels)
         self.buttons[0].setEnabled(bool(versions))
         self.keep_each.setEnabled(dispute is not None and len(dispute.parts) > 1)
-        self._hint.setText(dispute.reason if dispute else "Tab goes to the first dispute.")
+        self._hint.setText(dispute.reason if dispute else tr("Tab goes to the first dispute."))
 
     def _decision(self, dispute: Dispute) -> str:
-        taken = " and ".join(version.set.name for version in self._consensus.taken(dispute))
-        return taken or "Left out" * self._consensus.is_decided(dispute)
+        taken = " + ".join(version.set.name for version in self._consensus.taken(dispute))
+        return taken or tr("Left out") * self._consensus.is_decided(dispute)
 
     def _set_quorum(self) -> None:
         self._consensus.quorum = self.quorum.currentData()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QTabWidget
 from shiboken6 import Shiboken
 
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr, tr_later
 from labelproof.gui.jobs import Background, Cancelled
 from labelproof.gui.panels.error_panels import ErrorPanels
 from labelproof.gui.panels.listings import Listing, on_image
@@ -22,8 +23,14 @@ from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 from labelproof.review.versus import Difference, Versus
 
-_LISTS = {"fixed": "Fixed", "regressed": "Regressed", "wrong_in_both": "Wrong in both"}
-_INTERVAL = "Where B − A lies on resamples of the images. ● marks a difference beyond noise."
+_LISTS = {
+    "fixed": tr_later("Fixed"),
+    "regressed": tr_later("Regressed"),
+    "wrong_in_both": tr_later("Wrong in both"),
+}
+_INTERVAL = tr_later(
+    "Where B − A lies on resamples of the images. ● marks a difference beyond noise."
+)
 
 
 class VersusListing(Listing):
@@ -32,7 +39,7 @@ class VersusListing(Listing):
     def __init__(self, review: Review, versus: Versus, name: str) -> None:
         self._versus, self._list, rules = versus, name, versus.comparisons[0]
         kinds = sorted({*rules.false_positive_kinds, *rules.miss_kinds})
-        title = _LISTS[name]
+        title = tr(_LISTS[name])
         super().__init__(review, "versus", title, self._read, kinds, prepare=versus.split)
 
     def reason(self, errors: Errors, index: int) -> str:
@@ -58,21 +65,21 @@ class ModelsPanel(LivePanel[Bootstrap]):
             choice.activated.connect(self._choose)
         self.verdict = label(wrap=True)
         self.buttons = {
-            name: button(title, partial(self._list, name)) for name, title in _LISTS.items()
+            name: button(tr(title), partial(self._list, name)) for name, title in _LISTS.items()
         }
         columns = (
             ("a", "A", 7),
             ("b", "B", 7),
             ("change", "B − A", 9),
-            ("interval", f"{LEVEL:.0%} interval", 21),
+            ("interval", tr("{level:.0%} interval", level=LEVEL), 21),
         )
-        self.figures = RowTable(("name", "Figure", 0), *columns, text=["interval"])
-        self.classes = RowTable(("name", "Class", 0), *columns, text=["interval"])
+        self.figures = RowTable(("name", tr("Figure"), 0), *columns, text=["interval"])
+        self.classes = RowTable(("name", tr("Class"), 0), *columns, text=["interval"])
         for table in self.figures, self.classes:
-            table.horizontalHeader().setToolTip(tooltip(_INTERVAL))
+            table.horizontalHeader().setToolTip(tooltip(tr(_INTERVAL)))
         tabs = QTabWidget(documentMode=True)
-        tabs.addTab(self.figures, "Overall")
-        tabs.addTab(self.classes, f"{caption(self.versus.class_figure)} by class")
+        tabs.addTab(self.figures, tr("Overall"))
+        tabs.addTab(self.classes, tr("{figure} by class", figure=caption(self.versus.class_figure)))
         names = row(label("A", "title"), self.first, 8, label("B", "title"), self.second)
         for choice in self.first, self.second:
             names.setStretchFactor(choice, 1)
@@ -93,9 +100,9 @@ class ModelsPanel(LivePanel[Bootstrap]):
     def present(self, facts: Bootstrap) -> None:
         self._outdate()
         for name, errors in self.versus.split()._asdict().items():
-            self.buttons[name].setText(f"{_LISTS[name]}  {len(errors):,}")
+            self.buttons[name].setText(f"{tr(_LISTS[name])}  {len(errors):,}")
         self._show_figures(Intervals({}, {}, 0, 0))
-        self.verdict.setText("Resampling the images, to tell the difference from noise…\n")
+        self.verdict.setText(tr("Resampling the images, to tell the difference from noise…") + "\n")
         self._intervals = self._background.start(facts.run, partial(self._go_on, self._generation))
 
     def _go_on(self, generation: int, step: str, done: float | None) -> None:
@@ -137,7 +144,7 @@ class ModelsPanel(LivePanel[Bootstrap]):
 
 
 def _row(name: str, difference: Difference, interval: Interval | None) -> Row:
-    span = f"{interval.low:+.3f} to {interval.high:+.3f}" if interval else ""
+    span = tr("{low:+.3f} to {high:+.3f}", low=interval.low, high=interval.high) if interval else ""
     return {
         "name": name,
         "a": difference.first,

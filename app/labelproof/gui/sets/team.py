@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
 
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live_panel import LivePanel, RowTable
 from labelproof.gui.tables import number
@@ -17,9 +17,13 @@ from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, 
 from labelproof.review.summaries import Row
 from labelproof.review.team import Scorecard
 
-_ALPHA = "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
-_SHARE = "{} is matched objects, out of matched, missing, extra and wrongly classed ones."
-_NO_GOLD = (
+_ALPHA = tr_later(
+    "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
+)
+_SHARE = tr_later(
+    "{share} is matched objects, out of matched, missing, extra and wrongly classed ones."
+)
+_NO_GOLD = tr_later(
     "Without a gold set, a difference does not show who is right. To pass or reject someone, "
     "settle the disputes in Consensus (F7), export it, and open that as the gold set."
 )
@@ -39,24 +43,24 @@ class TeamPanel(LivePanel[Facts]):
         super().__init__(session)
         review = self.review
         self._facts = Facts([], {}, None, [], [], [])
-        share = "Accuracy" if review.gold else "Agreement"
+        share = tr("Accuracy") if review.gold else tr("Agreement")
         self.cards = RowTable(
-            ("annotator", "Annotator", 0),
+            ("annotator", tr("Annotator"), 0),
             ("accuracy", share, 12),
-            ("interval", "95% interval", 14),
-            ("advice", "Decision" if review.gold else "Images", 27 if review.gold else 9),
+            ("interval", tr("95% interval"), 14),
+            ("advice", tr("Decision") if review.gold else tr("Images"), 27 if review.gold else 9),
             text=["interval", "advice"],
         )
-        self.cards.horizontalHeader().setToolTip(tooltip(_SHARE.format(share)))
+        self.cards.horizontalHeader().setToolTip(tooltip(tr(_SHARE, share=share)))
         self.pass_mark = QDoubleSpinBox(minimum=0.01, maximum=0.99, singleStep=0.01)
         self.pass_mark.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.pass_mark.setValue(review.team.pass_mark)
         self._against, self._name = label(role="muted"), label(role="strong")
         self.summary, self.habits = label(role="muted", wrap=True), label(wrap=True)
         self.habits.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.feedback = button("Feedback Report…", actions["feedback"].trigger, "primary")
+        self.feedback = button(tr("Feedback Report…"), actions["feedback"].trigger, "primary")
         self.swap = button("", self._swap, "compact")
-        mark = [label("Pass mark"), self.pass_mark] if review.gold else [self.swap]
+        mark = [label(tr("Pass mark")), self.pass_mark] if review.gold else [self.swap]
         details = row(self._name, STRETCH, self.feedback), self.summary, self.habits
         card = framed(column(*details, margins=(12, 10), spacing=6), "card")
         people = column(
@@ -65,29 +69,30 @@ class TeamPanel(LivePanel[Facts]):
             column(card, margins=(8, 8)),
         )
         if not review.gold:
-            people.addLayout(column(label(_NO_GOLD, "muted", wrap=True), margins=(20, 4)))
+            people.addLayout(column(label(tr(_NO_GOLD), "muted", wrap=True), margins=(20, 4)))
         people.addStretch()
         self.cards.show_at_most(min(len(review.sets) - 1, 10))
 
         self.alpha = label(role="figure")
         alpha = framed(
-            row(self.alpha, label(_ALPHA, "muted", wrap=True), margins=(12, 8), spacing=12), "card"
+            row(self.alpha, label(tr(_ALPHA), "muted", wrap=True), margins=(12, 8), spacing=12),
+            "card",
         )
         names = ((str(owner.number), owner.name[:12], 0) for owner in review.sets)
         self.matrix = RowTable(("name", "F1", 0), *names)
         self.matrix.show_at_most(min(len(review.sets), 7))
-        agreement = "agreement", "Agreement", 12
-        self.classes = RowTable(("class", "Class", 0), ("labels", "Labels", 10), agreement)
+        agreement = "agreement", tr("Agreement"), 12
+        self.classes = RowTable(("class", tr("Class"), 0), ("labels", tr("Labels"), 10), agreement)
         self.images = RowTable(
-            ("image", "Image", 0), ("disagreements", "Disagreements", 16), agreement
+            ("image", tr("Image"), 0), ("disagreements", tr("Disagreements"), 16), agreement
         )
         self.tabs = QTabWidget(documentMode=True)
-        self.tabs.addTab(framed(people, ""), "Scorecards")
+        self.tabs.addTab(framed(people, ""), tr("Scorecards"))
         self.tabs.addTab(
             framed(column(column(alpha, margins=(8, 8)), self.matrix, self.classes), ""),
-            "Agreement",
+            tr("Agreement"),
         )
-        self.tabs.addTab(self.images, "Disputed images")
+        self.tabs.addTab(self.images, tr("Disputed images"))
         self.setLayout(column(self.tabs))
 
         self.cards.on_pick(lambda row: self._choose(row["annotator"]))
@@ -112,16 +117,18 @@ class TeamPanel(LivePanel[Facts]):
         review, self._facts = self.review, facts
         reference = review.team.reference.name
         self._against.setText(
-            f"Against the gold set, {reference}"
+            tr("Against the gold set, {name}", name=reference)
             if review.gold
-            else f"Against {reference}; there is no gold set"
+            else tr("Against {name}; there is no gold set", name=reference)
         )
-        self.swap.setText(f"Judge {reference} instead".replace("&", "&&"))
+        self.swap.setText(tr("Judge {name} instead", name=reference).replace("&", "&&"))
         self.cards.show_table(
             [
                 asdict(card)
                 | {
-                    "interval": "{:.2f} to {:.2f}".format(*card.interval),
+                    "interval": tr(
+                        "{low:.2f} to {high:.2f}", low=card.interval[0], high=card.interval[1]
+                    ),
                     "advice": card.advice.capitalize() if review.gold else f"{card.images:,}",
                 }
                 for card in facts.cards
@@ -140,19 +147,15 @@ class TeamPanel(LivePanel[Facts]):
         chosen = self.review.pair[-1].name
         cards = [(n, card) for n, card in enumerate(self._facts.cards) if card.annotator == chosen]
         self.feedback.setEnabled(bool(cards))
-        self._name.setText("Choose an annotator above.")
+        self._name.setText(tr("Choose an annotator above."))
         self.summary.clear()
         self.habits.clear()
         for index, card in cards:
             self.cards.highlight([index])
-            self._name.setText(f"{card.annotator}, held against {card.reference}")
-            self.summary.setText(
-                f"On {counted(card.images, 'image')}: {card.matched:,} matched, {card.missing:,} "
-                f"missing, {card.extra:,} extra, {card.wrong_class:,} of the wrong class, "
-                f"{card.loose_fits:,} loosely fitted."
-            )
+            self._name.setText(tr("{annotator}, held against {reference}", **asdict(card)))
+            self.summary.setText(_summary(card))
             habits = [f"•  {text[0].upper()}{text[1:]}" for text in self._facts.habits[chosen][:6]]
-            self.habits.setText("\n".join(habits) or "The evidence supports no habit.")
+            self.habits.setText("\n".join(habits) or tr("The evidence supports no habit."))
 
     def _choose(self, name: str) -> None:
         (chosen,) = (owner for owner in self.review.sets if owner.name == name)
@@ -168,3 +171,14 @@ class TeamPanel(LivePanel[Facts]):
     def _set_pass_mark(self, value: float) -> None:
         self.review.team.pass_mark = value
         self.refresh()
+
+
+def _summary(card: Scorecard) -> str:
+    return tr_count(
+        "On {count} image: {matched:,} matched, {missing:,} missing, {extra:,} extra, "
+        "{wrong_class:,} of the wrong class, {loose_fits:,} loosely fitted.",
+        "On {count:,} images: {matched:,} matched, {missing:,} missing, {extra:,} extra, "
+        "{wrong_class:,} of the wrong class, {loose_fits:,} loosely fitted.",
+        card.images,
+        **asdict(card),
+    )
