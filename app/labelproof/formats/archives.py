@@ -27,16 +27,17 @@ _DEPTH = 4  # so that no search above the set's folder leaves the temporary one
 class Unpacked:
     def __init__(self, archive: Path) -> None:
         self.archive = archive
-        temporary = tempfile.mkdtemp(prefix="labelproof-")
-        self.root = self.folder = Path(temporary, *"_" * _DEPTH, archive.stem)
+        self._temporary = tempfile.mkdtemp(prefix="labelproof-")
+        self.root = self.folder = Path(self._temporary, *"_" * _DEPTH, archive.stem)
         """What stands for the archive, and the folder in it that holds all of its files."""
-        self.remove = weakref.finalize(self, _remove, temporary, os.getpid())
+        self.remove = weakref.finalize(self, _remove, self._temporary, os.getpid())
 
     def adopt(self, source: Source) -> Source:
         """Make a set that was read from the folder stand for the archive."""
         source.unpacked, source.writable, source.path = source.path, False, self.archive
         source.faults.shown_as = str(self.root), str(self.archive)
-        vars(source)["_unpacked_files"] = self
+        self.remove.detach()
+        weakref.finalize(source, _remove, self._temporary, os.getpid())
         return source
 
 

@@ -25,10 +25,11 @@ def corner_points(xywh: Floats) -> Floats:
     return rounded(xywh[..., :2] + _UNIT_SQUARE * xywh[..., 2:])
 
 
-def rotated_corners(xywh: Floats, degrees: float, pivot: float) -> Floats:
-    """Of a box that is turned clockwise about its top left (`pivot` 0) or its centre (0.5)."""
-    offsets = ((_UNIT_SQUARE - pivot) * xywh[2:]) @ _rotation(degrees) + pivot * xywh[2:]
-    return rounded(rounded(xywh[:2]) + rounded(offsets))
+def rotated_corners(xywh: Floats, degrees: ArrayLike, pivot: float) -> Floats:
+    """Of one box or many, turned clockwise about the top left (`pivot` 0) or the centre (0.5)."""
+    size = xywh[..., None, 2:]
+    offsets = ((_UNIT_SQUARE - pivot) * size) @ _rotation(degrees) + pivot * size
+    return rounded(rounded(xywh[..., None, :2]) + rounded(offsets))
 
 
 def as_rotated_box(corners: ArrayLike, pivot: float) -> tuple[Floats, float] | None:
@@ -86,9 +87,9 @@ def single_outline(mask: Mask) -> Polygons:
     return Polygons([joined.ravel().tolist()])
 
 
-def _rotation(degrees: float) -> Floats:
+def _rotation(degrees: ArrayLike) -> Floats:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return np.array([[cos, sin], [-sin, cos]])
+    return np.stack([cos, sin, -sin, cos], axis=-1).reshape(*np.shape(cos), 2, 2)
 
 
 def _placed(anchor: ArrayLike, offsets: Floats) -> Polygons:
