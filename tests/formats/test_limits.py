@@ -34,6 +34,14 @@ def polygon(points):
     return dataset([BOX | {"segmentation": [points]}])
 
 
+def masks(record, count, side):
+    corners = [0, 0, side, 0, side, side, 0, side / 2]
+    return [
+        record | {"bbox": [0, 0, side, side], "segmentation": [[n / count + c for c in corners]]}
+        for n in range(count)
+    ]
+
+
 def run(*words):
     command = [sys.executable, "-c", CAPPED, *map(str, words), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
@@ -58,11 +66,11 @@ BEYOND = {
         dataset(),
         [RESULT] * (limits.MAX_OBJECTS_ON_IMAGE + 1),
     ),
-    "pred.json: a.jpg has more than the limit of 5,000,000 overlaps": lambda: (
-        dataset([BOX] * 2000),
+    "pred.json: a.jpg has more than the limit of 1,000,000 overlaps": lambda: (
+        dataset([BOX] * 500),
         [RESULT] * 100_000,
     ),
-    "gt.json: a.jpg has more than the limit of 5,000,000 overlaps": lambda: (
+    "gt.json: a.jpg has more than the limit of 1,000,000 overlaps": lambda: (
         dataset([BOX] * 50_000),
         [RESULT],
     ),
@@ -72,6 +80,22 @@ BEYOND = {
     ),
     "annotations[0]: a mask has more than the limit of 5,000,000 pixels of outline": lambda: (
         polygon([0, 0, 999_999, 5] * 1000),
+        [RESULT],
+    ),
+    "a.jpg has more than the limit of 1,000,000 overlaps with labels.": lambda: (
+        dataset([BOX] * 2200),
+        [RESULT] * 2200,
+    ),
+    "1,000,000,000 pixels of outline in overlapping masks": lambda: (
+        dataset(masks(BOX, 900, 1000)),
+        [RESULT],
+    ),
+    "pred.json: a.jpg has more than the limit of 30,000,000 pixels of outline": lambda: (
+        dataset(),
+        masks(RESULT, 3000, 3900),
+    ),
+    "wind to and fro for more than the limit of 20,000,000 pixels": lambda: (
+        dataset([BOX | {"segmentation": [[0, 0, 3999, 9] * 600]}] * 20),
         [RESULT],
     ),
 }
@@ -89,10 +113,20 @@ def grid(record):
     return [record | {"bbox": [n % 330 * 12, n // 330 * 12, 10, 10]} for n in range(count)]
 
 
+def each_its_class(record):
+    return [own | {"category_id": number + 1} for number, own in enumerate(grid(record))]
+
+
 WITHIN = {
     "classes": lambda: (dataset(classes=limits.MAX_CLASSES), [RESULT]),
+    "classes in use": lambda: (
+        dataset(each_its_class(BOX), limits.MAX_CLASSES),
+        each_its_class(RESULT),
+    ),
     "objects": lambda: (dataset(grid(BOX)), grid(RESULT)),
-    "overlaps": lambda: (dataset([BOX] * 50), [RESULT] * 100_000),
+    "overlaps": lambda: (dataset([BOX] * 10), [RESULT] * 100_000),
+    "stacked boxes": lambda: (dataset([BOX] * 1000), [RESULT] * 1000),
+    "stacked masks": lambda: (dataset(masks(BOX, 400, 300)), masks(RESULT, 400, 300)),
     "outline": lambda: (
         polygon([0, 0, 3999, 9] * 600),
         [RESULT | {"segmentation": [[0, 0, 3999, 9] * 600]}],

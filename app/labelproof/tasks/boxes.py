@@ -3,7 +3,25 @@
 from labelproof.checks import sets as checks
 from labelproof.data.words import tr_later
 from labelproof.metrics.similarity import BoxGeometry
+from labelproof.tasks.roles import Matcher
 from labelproof.tasks.task import Task
+
+CHECKS: dict[Matcher, tuple[checks.SetCheck, ...]] = {
+    "score": (
+        checks.duplicate_labels,
+        checks.one_sided_classes,
+        checks.crowd_only_classes,
+        checks.scores,
+        checks.detection_limit,
+    ),
+    "assignment": (checks.duplicate_labels,),
+}
+"""Of all tasks that match objects."""
+
+
+def with_checks(*more: checks.SetCheck) -> dict[Matcher, tuple[checks.SetCheck, ...]]:
+    return {matcher: (*own, *more) for matcher, own in CHECKS.items()}
+
 
 TASK = Task(
     name="boxes",
@@ -24,16 +42,7 @@ TASK = Task(
         "This is COCO's AP. Ultralytics' training log interpolates the curve differently; "
         "the ultralytics protocol gives its mAP50 and mAP50-95."
     ),
-    checks={
-        "score": (
-            checks.duplicate_labels,
-            checks.one_sided_classes,
-            checks.crowd_only_classes,
-            checks.scores,
-            checks.detection_limit,
-        ),
-        "assignment": (checks.duplicate_labels,),
-    },
+    checks=with_checks(checks.rotations_left_out),
     outline=lambda objects, row: None,
     shapes=(),
     drawing="box_drawing",

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from labelproof.checks import sets as checks
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.objects import Annotations
 from labelproof.data.words import tr_later
@@ -43,6 +44,7 @@ TASK = replace(
         "an image, counts labels without points and interpolates the curve differently."
     ),
     compares_points=True,
+    checks=boxes.with_checks(checks.poses_without_points, checks.other_point_counts),
     column=KEYPOINTS,
     shapes=("keypoints",),
     drawing="pose_drawing",

@@ -47,8 +47,8 @@ TASK = replace(
         "compares smaller masks, fills them otherwise and interpolates the curve differently."
     ),
     checks={
-        "score": (*boxes.TASK.checks["score"], checks.missing_masks, checks.boxed_masks),
-        "assignment": (*boxes.TASK.checks["assignment"], checks.missing_masks),
+        "score": (*boxes.CHECKS["score"], checks.missing_masks, checks.boxed_masks),
+        "assignment": (*boxes.CHECKS["assignment"], checks.missing_masks),
     },
     compares_pixels=True,
     outline=lambda objects, row: (

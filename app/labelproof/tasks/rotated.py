@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from labelproof.checks import sets as checks
 from labelproof.data.columns import CORNERS
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Flag, Objects, outline_of
@@ -41,6 +42,7 @@ TASK = replace(
         "This is COCO's AP on the exact IoU. Ultralytics' training log differs, since it takes "
         "ProbIoU for the overlap and interpolates the curve differently."
     ),
+    checks=boxes.with_checks(checks.one_sided_rotations),
     column=CORNERS,
     outline=_outline,
     shapes=("masks", "corners"),

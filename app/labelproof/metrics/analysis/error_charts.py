@@ -124,7 +124,8 @@ def confusion_matrix(scope: Scope, sides: tuple[str, str], most: int = MATRIX_CL
     shown = in_use if len(in_use) <= most + 1 else in_use[:most]
     names = [scope.classes[label] for label in shown]
     names += [tr("(other classes)")] * (len(shown) < len(in_use))
-    position = np.full(len(scope.classes) + 1, len(shown))
+    position = np.full(len(scope.classes) + 1, len(names) + 1)  # a class filter leaves some out
+    position[in_use] = len(shown)
     position[shown], position[NOBODY] = np.arange(len(shown)), len(names)
     columns = [*names, tr(scope.nothing)]
     rows = names if scope.unit == "pixel" else columns
@@ -135,7 +136,9 @@ def confusion_matrix(scope: Scope, sides: tuple[str, str], most: int = MATRIX_CL
 
     cells = np.zeros((len(rows), len(columns)), np.int64)
     np.add.at(cells, (position[actual], position[said]), counts * is_counted(actual, said))
-    whole = np.bincount(position[scope.all_cells.first], scope.all_cells.pixels, len(rows))
+    whole = np.bincount(position[scope.all_cells.first], scope.all_cells.pixels, len(rows))[
+        : len(rows)
+    ]
 
     def objects(row: int, column: int) -> Errors:
         return scope.confused(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container
 import numpy as np
 
 from labelproof.data.arrays import (
+    Bytes,
     Floats,
     Ints,
     batches,
@@ -132,6 +133,8 @@ class AveragePrecision:
         self._precision = np.empty((0, RANGES, len(self._thresholds)))
         self._recall = np.empty((0, len(_RECALLS)))
         self._positives = np.empty((0, RANGES), np.int64)
+        self._counted: Bytes = np.empty(0, np.uint8)
+        """Per label, a bit for each size range in which it must be found."""
         self._cut = np.empty(0, bool)
         """Per prediction, whether a limit for all classes of its image leaves it out."""
         self._stale: defaultdict[int, set[int]] = defaultdict(set)
@@ -196,7 +199,7 @@ class AveragePrecision:
         truth, class_count = self.pairing.truth, len(self.pairing.classes)
         chosen = groups != NOBODY
         rows = truth.rows(chosen.nonzero()[0])
-        rows = rows[counted_ranges(self.pairing, rows) >> size_range & 1 > 0]
+        rows = rows[self._counted[rows] >> size_range & 1 > 0]
         keys = groups[truth.objects.image[rows]] * class_count + truth.objects.label[rows]
         curves, positives = np.unique(keys, return_counts=True)
         group, labels = np.divmod(curves, class_count)
@@ -208,12 +211,14 @@ class AveragePrecision:
 
         def score(batch: Ints) -> None:
             own = ((labels >= batch[0]) & (labels <= batch[-1])).nonzero()[0]
-            parts = []
-            for label in batch.tolist():
-                has_curve = np.zeros(spare + 1, bool)  # the last stands for NOBODY
-                has_curve[group[own][labels[own] == label]] = True
-                part = self._rankings[label]
-                parts.append(part[has_curve[groups[part.image]].nonzero()[0]])
+            by_class = own[stable_order(labels[own])]
+            groups_of = np.split(group[by_class], labels[by_class].searchsorted(batch[1:]))
+            parts, has_curve = [], np.zeros(spare + 1, bool)  # the last stands for NOBODY
+            for label, its_groups in zip(batch.tolist(), groups_of, strict=True):
+                part, has_curve[its_groups] = self._rankings[label], True
+                kept = has_curve[groups[part.image]].nonzero()[0]
+                parts.append(part if len(kept) == len(part.rows) else part[kept])
+                has_curve[its_groups] = False
             ranking = Ranking.joined(parts)
             keys = groups[ranking.image] * class_count + ranking.label
             ranking = ranking[order := stable_order(keys)]
@@ -235,6 +240,7 @@ class AveragePrecision:
             self._precision = grown(self._precision, class_count, 0)
             self._positives = grown(self._positives, class_count, 0)
             self._recall = grown(self._recall, class_count, 0)
+        self._counted = grown(self._counted, len(self.pairing.truth.objects), 0)
         if afresh:
             self._score_classes(np.array(sorted(afresh)), progress)
         for label in self._stale.keys() - afresh:
@@ -268,6 +274,7 @@ class AveragePrecision:
             truth_rows, own = (
                 r[chosen[of].nonzero()[0]] for r, of in zip(rows, row_labels, strict=True)
             )
+            self._counted[truth_rows] = counted_ranges(self.pairing, truth_rows)
             ranking = rank(self.pairing, self._thresholds, truth_rows, self._uncut(own), overlaps)
             self._sum_up(batch, ranking, truth_rows, range(RANGES))
             edges = ranking.label.searchsorted([batch, batch + 1]).T.tolist()
@@ -281,6 +288,7 @@ class AveragePrecision:
         pairing, changed = self.pairing, set[int]()
         for image in images:
             truth_rows, own = (side.rows([image], label) for side in pairing.sides)
+            self._counted[truth_rows] = counted_ranges(pairing, truth_rows)
             known = self._known(np.array([image]))
             fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own), known)
             self._rankings[label], ranges = self._rankings[label].replacing(image, fresh)
@@ -296,7 +304,7 @@ class AveragePrecision:
         `changed` has the size ranges in which that is not as it was.
         """
         truth_group = labels.searchsorted(self.pairing.truth.objects.label[truth_rows])
-        counted = counted_ranges(self.pairing, truth_rows)
+        counted = self._counted[truth_rows]
         tally = np.bincount(truth_group << RANGES | counted, minlength=len(labels) << RANGES)
         positives = tally.reshape(len(labels), -1) @ _IN_RANGE
         starts, matched = ranking.label.searchsorted(labels), _matched(ranking)

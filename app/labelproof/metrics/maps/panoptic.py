@@ -66,8 +66,10 @@ class PanopticComparison(MapComparison):
     def figures_of(self, by_class: Tally) -> Figures:
         return as_figures(panoptic_figures(by_class, self.stuff()))
 
-    def stuff(self) -> Bools:
-        """Per class."""
+    def stuff(self) -> Bools | None:
+        """Per class, if the ground truth tells stuff from things."""
+        if not self.pairing.truth.tells_stuff:
+            return None
         stuff = np.zeros(len(self.pairing.classes), bool)
         for side in reversed(self.pairing.sides):  # the ground truth has the last word
             rows = side.existing_rows()
@@ -131,11 +133,13 @@ class PanopticComparison(MapComparison):
         self._outcomes[PREDICTIONS].mark(kind, second, first, iou)
 
 
-def panoptic_figures(by_class: Tally, stuff: Bools) -> dict[str, Floats]:
+def panoptic_figures(by_class: Tally, stuff: Bools | None) -> dict[str, Floats]:
     table = qualities(by_class)
+    parts = {"": np.ones(len(by_class.tp), bool)}
+    parts |= {} if stuff is None else {"_things": ~stuff, "_stuff": stuff}
     return {
         name + suffix: class_mean(table[name][chosen])
-        for suffix, chosen in (("", stuff | True), ("_things", ~stuff), ("_stuff", stuff))
+        for suffix, chosen in parts.items()
         for name in ("PQ", "SQ", "RQ")
     }
 

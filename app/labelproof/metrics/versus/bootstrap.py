@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
@@ -56,7 +56,8 @@ class Bootstrap:
         truth, rows = pairing.truth.objects, pairing.truth.existing_rows()
         rows = rows[~pairing.ignored(rows)]
         occurrences = np.unique(truth.label[rows] << 32 | truth.image[rows])
-        self._images_of_class: Ints = np.bincount(occurrences >> 32, minlength=len(self._classes))
+        self._common = np.flatnonzero(np.bincount(occurrences >> 32) >= FEWEST_IMAGES)
+        """The classes that get an interval."""
         self._labelled_images = len(np.unique(truth.image[rows]))
 
     def run(
@@ -75,7 +76,9 @@ class Bootstrap:
         if self._labelled_images < FEWEST_IMAGES:
             return Intervals({}, {}, resamples, seed)
         rng, done = np.random.default_rng(seed), 0
-        at_once = min(max(_MOST_WEIGHTS // self._image_count, 1), _MOST_AT_ONCE)
+        at_once = min(
+            max(_MOST_WEIGHTS // max(self._image_count, len(self._classes)), 1), _MOST_AT_ONCE
+        )
         sizes = np.diff([*range(0, resamples, at_once), resamples]).tolist()
 
         def report(step: str, part: float | None) -> None:
@@ -92,13 +95,14 @@ class Bootstrap:
                 done += 1
             figures = [name for name in scored[0].figures if name in scored[1].figures]
             before, after = (
-                np.vstack([*(s.figures[n] for n in figures), s.per_class]) for s in scored
+                np.vstack([*(s.figures[n] for n in figures), s.per_class[self._common]])
+                for s in scored
             )
             differences.append(after - before)
         overall, by_class = np.split(np.hstack(differences), [len(figures)])
-        by_class[self._images_of_class < FEWEST_IMAGES] = np.nan
+        names = [self._classes[label] for label in self._common]
         return Intervals(
-            percentiles(figures, overall), percentiles(self._classes, by_class), resamples, seed
+            percentiles(figures, overall), percentiles(names, by_class), resamples, seed
         )
 
 

@@ -22,7 +22,6 @@ from labelproof.metrics.detection.ranking import Ranking, counted_ranges
 Weights = NDArray[np.float32]
 """How often each image (row) is drawn in each resample (column)."""
 
-_COMMON = 100  # objects; with fewer, the work is mostly Python's and not NumPy's
 _BLOCK = 256  # streaks worked on together, so that their scratch arrays stay in cache
 
 
@@ -45,7 +44,7 @@ class RankedClass:
     ) -> None:
         """`labelled` has the image of each object to be found."""
         self._labelled, self.threshold_count, self._levels = labelled, threshold_count, levels
-        self.is_common = len(labelled) >= _COMMON
+        self.size = len(labelled)
         lanes, can_be_false = (1 << threshold_count) - 1, ranking.ranges & 1 > 0
         matched = (ranking.hits | ranking.excused) & lanes > 0
         places = (matched | can_be_false).nonzero()[0]

@@ -15,10 +15,13 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.metrics.classification import ClassComparison
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.detector import DetectionComparison
+from labelproof.metrics.detection.ranking import RANGE_BITS
 from labelproof.metrics.maps.panoptic import PanopticComparison, panoptic_figures, qualities
 from labelproof.metrics.maps.semantic import semantic_figures
 from labelproof.metrics.tallies import Tally, class_mean
 from labelproof.metrics.versus.resampled_ap import Weights, ranked_classes
+
+_COMMON = 100  # objects; with fewer, the work is mostly Python's and not NumPy's
 
 
 class Resampled(NamedTuple):
@@ -41,24 +44,23 @@ class DetectionResampler(Resampler):
         self._by_name = comparison.precision.by_name
 
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
-        precision = np.empty(
-            (len(self._classes), self._classes[0].threshold_count, weights.shape[1])
-        )
+        counts = self._counts.on(weights)
+        names = [*self._by_name(np.empty((0, RANGE_BITS)))]
+        by_figure = np.full((len(names), len(self._classes), weights.shape[1]), np.nan)
 
         def score(label: int) -> None:
-            precision[label] = self._classes[label].precision(weights)
+            named = self._by_name(self._classes[label].precision(weights).T)
+            by_figure[:, label] = [a.reshape(len(a), -1).mean(axis=1) for a in named.values()]
 
-        common = [label for label, own in enumerate(self._classes) if own.is_common]
-        rare = [label for label, own in enumerate(self._classes) if not own.is_common]
+        common = [label for label, own in enumerate(self._classes) if own.size >= _COMMON]
+        rare = [label for label, own in enumerate(self._classes) if 0 < own.size < _COMMON]
         in_parallel(score, common, "", lambda _, done: progress("", (done or 0) / 2))
         for done, label in enumerate(rare):  # threads would only fight over the interpreter lock
             score(label)
             progress("", (1 + done / len(rare)) / 2)
-        per_class, counts = precision.mean(axis=1), self._counts.on(weights)
-        figures = self._by_name(precision)
+        figures = dict(zip(names, by_figure, strict=True))
         figures |= {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
-        flat = {name: values.reshape(-1, weights.shape[1]) for name, values in figures.items()}
-        return Resampled({name: class_mean(values) for name, values in flat.items()}, per_class)
+        return Resampled({name: class_mean(own) for name, own in figures.items()}, by_figure[0])
 
 
 class SemanticResampler(Resampler):
@@ -78,7 +80,8 @@ class PanopticResampler(Resampler):
     def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
         counts = self._counts.on(weights)
         figures = panoptic_figures(counts, self._stuff)
-        return Resampled({name: figures[name] for name in self._headline}, qualities(counts)["PQ"])
+        named = {name: figures[name] for name in self._headline if name in figures}
+        return Resampled(named, qualities(counts)["PQ"])
 
 
 class ClassResampler(Resampler):
