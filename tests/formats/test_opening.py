@@ -4,14 +4,16 @@ import gc
 import os
 import unicodedata
 import zipfile
+from base64 import b64decode
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
+from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousInput, InputError, LossySave
-from labelproof.formats import Input, draft, read_photo, recognise, summarise
+from labelproof.formats import EXPORTS, Input, draft, read_photo, recognise, summarise
 from tests.formats.samples import (
     annotation,
     dataset,
@@ -154,6 +156,21 @@ def test_an_archive_opens_and_is_never_written_to(tmp_path):
     assert (file.exists(), (tmp_path / "y/images/a.jpg").exists()) == (False, True)
 
 
+@pytest.mark.parametrize("form", ["coco", "cvat", "label-studio", "csv"])
+def test_an_archive_of_one_file_converts_as_that_file_does(form, tmp_path):
+    project = opened(write(tmp_path / "gt.json", dataset([annotation(by="me")] * 2)))
+    file, written = tmp_path / f"a{EXPORTS[form].suffix}", []
+    draft(form, project.sides[0].source, project.sides[0].objects, project.classes).write(file)
+    for path in file, zipped(tmp_path / "a.zip", {file.name: file.read_bytes()}):
+        again = opened(path)
+        side, target = again.sides[0], tmp_path / path.suffix[1:] / file.name
+        side.objects.flags[0] |= Flag.DELETED
+        draft(form, side.source, side.objects, again.classes).write(target)
+        written.append(target.read_bytes())
+        assert not again.summary.sets[0].left_aside
+    assert written[0] == written[1] != file.read_bytes()
+
+
 def test_archives_that_cannot_be_read(tmp_path):
     with pytest.raises(InputError, match=r"Cannot unpack .*cut\.zip"):
         opened(write(tmp_path / "cut.zip", b"PK\3\4"))
@@ -226,3 +243,21 @@ def test_tiff_photos_of_floats_or_many_bands(bands, kind, planes, tmp_path):
     write(tmp_path / "a.txt", "0 .5 .5 .2 .2")
     assert opened(tmp_path).images.size(0) == (20, 10)
     assert read_photo(tmp_path / "a.tif", (20, 10))[[0, 9], 0, 0].tolist() == [255, 0]
+
+
+def test_a_heic_photo_is_upright(tmp_path):
+    red_left_half_turned_clockwise = b64decode(
+        "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAchtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAA"
+        "AAAAAAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAAB7AABAAAAAAAAACIAAgAAAAACDgABAAAAAAAAACQAAAA4aWlu"
+        "ZgAAAAAAAgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAB"
+        "B2lwcnAAAADmaXBjbwAAAHZodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMA"
+        "AAMAHroCQGEAAQAqQgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbq5Ka5uAhoMCAAAAMDIAAAAwAhYgABAAZEAcFzwIkA"
+        "AAATY29scm5jbHgAAQANAAaAAAAAFGlzcGUAAAAAAAAAQAAAAEAAAAAoY2xhcAAAAEAAAAABAAAAIAAAAAEAAAAA"
+        "AAAAAv///+AAAAACAAAAEHBpeGkAAAAAAwgICAAAAAlpcm90AwAAABlpcG1hAAAAAAAAAAEAAQaBAgMFhIYAAAAa"
+        "aXJlZgAAAAAAAAAOY2RzYwACAAEAAQAAAE5tZGF0AAAAHigBrwQY+Mpx1//0sp++oC7Y42B/6v4phYv7sDu7/AAA"
+        "AAZFeGlmAABNTQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
+    )
+    path = write(tmp_path / "a.HEIC", red_left_half_turned_clockwise)
+    write(tmp_path / "a.txt", "0 .5 .5 .2 .2")
+    assert opened(tmp_path).images.size(0) == (32, 64)
+    assert (read_photo(path, (32, 64))[[2, 60], 16, 0] > 128).tolist() == [True, False]

@@ -34,6 +34,8 @@ class Unpacked:
 
     def adopt(self, source: Source) -> Source:
         """Make a set that was read from the folder stand for the archive."""
+        if source.path in (originals := source.files.originals):
+            originals[self.archive] = originals.pop(source.path)
         source.unpacked, source.writable, source.path = source.path, False, self.archive
         source.faults.shown_as = str(self.root), str(self.archive)
         self.remove.detach()

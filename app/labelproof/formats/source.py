@@ -361,7 +361,8 @@ class Source:
         return True
 
     def owns(self, path: Path) -> bool:
-        return self.files.owns(path)
+        is_archive = self.unpacked and path.exists() and path.samefile(self.path)
+        return bool(is_archive) or self.files.owns(path)
 
     def pending(
         self, objects: Objects, classes: list[str], progress: Progress = quietly

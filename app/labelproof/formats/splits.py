@@ -118,7 +118,9 @@ def resolved(wanted: Sequence[str], source: Source) -> frozenset[str] | None:
         return None
     chosen = set[str]()
     for name in wanted:
-        alike = [own for own in offered if own.lower().rstrip("0123456789") in spellings([name])]
+        alike = [
+            own for own in offered if own.lower().rstrip("0123456789") in spellings([name.lower()])
+        ]
         if name not in offered and len(alike) != 1:
             raise InputError(_no_such_split(source.path, name, offered))
         chosen.add(name if name in offered else alike[0])

@@ -42,14 +42,14 @@ class Opened(Struct, frozen=True):
     @classmethod
     def of(cls, source: Source, images: int) -> "Opened":
         aside = source.left_aside + _left_aside(source)
-        offered, chosen = offered_by(source), source.chosen_splits
+        used = {e.split for at, e in enumerate(source.images) if at not in source.passed_over}
         return cls(
             readable(source.path.absolute().name),
             source.format,
             source.description or source.format,
             images,
-            [name for name in offered if chosen is None or name in chosen],
-            offered,
+            sorted(used - {""}),
+            offered_by(source),
             readable(source.class_file.name) if source.class_file else None,
             list(source.ignored_values),
             source.ignored_share,
@@ -106,7 +106,11 @@ class Summary:
 
 def _left_aside(source: Source) -> list[str]:
     names = [name for name in source.listing if name.lower().endswith(_ANNOTATIONS)]
-    used = {*map(str, source.files.originals), str(source.class_file), str(source.path)}
+    used = {
+        *map(str, source.files.originals),
+        str(source.class_file),
+        str(source.unpacked or source.path),
+    }
     prefix = os.path.join(source.opened_folder, "").removeprefix(f".{os.sep}")  # noqa: PTH118
     unread = (name for name in names if prefix + name.replace("/", os.sep) not in used)
     return [name for name in unread if not _is_explained(name, source)]
