@@ -83,7 +83,11 @@ class Pair:
 
 
 def found_in(project):
-    return diagnose(project.images, project.classes, project.sides)
+    return diagnose(project.images, project.classes, sides_of(project))
+
+
+def sides_of(project):
+    return [owner.read for owner in project.pair] if isinstance(project, Review) else project.sides
 
 
 def average_precision(project, task="boxes"):
@@ -95,7 +99,7 @@ def repair(project):
     found = found_in(project)
     for mismatch in found:
         if mismatch.apply:
-            mismatch.apply(project.sides[mismatch.side].objects)
+            mismatch.apply(sides_of(project)[mismatch.side].objects)
     assert [m.message for m in found_in(project) if m.blocking] == []
     return found
 

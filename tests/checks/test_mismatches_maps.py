@@ -14,7 +14,7 @@ from labelproof.checks.mismatches import suggest_class_map
 from labelproof.cli import main
 from labelproof.data import label_maps
 from labelproof.data.objects import Flag
-from tests.checks.mismatch_cases import NAMES, found_in, repair
+from tests.checks.mismatch_cases import NAMES, found_in, repair, sides_of
 
 SEEDS = range(int(os.environ.get("LABELPROOF_TEST_SEEDS", "2")))
 SHAPES = [(48, 64), (64, 40), (56, 56)]
@@ -92,7 +92,7 @@ def codes_of(found):
 def assert_repaired(review, codes, clean, within=0.01):
     found = repair(review)
     assert codes_of(found) == set(codes.split()), found
-    for side in review.sides:
+    for side in sides_of(review):
         review.comparison.touch(side.objects)
     assert figure(review) == pytest.approx(clean, abs=within), found
     return found
@@ -131,7 +131,7 @@ def test_corrupted_maps_are_repaired(tmp_path, clean, name):
     names = NAMES if list(CORRUPTIONS).index(name) % 2 else None
     review = replace(generated(), names=names).changed(change).open(tmp_path)
     assert_repaired(review, codes, clean)
-    objects = review.sides[1].objects
+    objects = sides_of(review)[1].objects
     assert objects.area.tolist() == [mask.runs(mask.size).area for mask in objects.mask]
     assert objects.xywh.tolist() == [mask.bounds().tolist() for mask in objects.mask]
 
@@ -178,7 +178,7 @@ def test_a_ground_truth_alone(tmp_path):
     review = binary.open(tmp_path / "binary")
     (mismatch,) = repair(review)
     assert (mismatch.codes, mismatch.side, review.classes) == (("mask-values",), 0, ["0", "1"])
-    labels = review.sides[0].objects
+    labels = sides_of(review)[0].objects
     assert labels.area[~labels.has(Flag.DELETED)].sum() == sum(map(np.size, binary.truth))
     assert found_in(binary.open(tmp_path / "told", ignore=7)) == []
     blended = Maps(list(map(as_jpeg, binary.truth)), None).open(tmp_path / "jpeg")
@@ -199,7 +199,7 @@ def test_an_order_that_is_not_settled_is_left_to_a_person(tmp_path):
     review = generated(classes=40, images=30).changed(order.__getitem__).open(tmp_path)
     (mismatch,) = found_in(review)
     assert (mismatch.codes, mismatch.apply) == (("class-mapping",), None)
-    rows = suggest_class_map(review.images, review.classes, review.sides)
+    rows = suggest_class_map(review.images, review.classes, sides_of(review))
     numbers = np.array(review.classes, int)
     right = [order[numbers[r.suggested]] == numbers[r.label] for r in rows if r.support]
     assert len(right) > 30

@@ -10,7 +10,7 @@ from PIL import Image
 import labelproof
 from labelproof.checks.mismatches import suggest_class_map
 from labelproof.formats.maps.tables import standard_table
-from tests.checks.mismatch_cases import COCO_IDS, found_in, repair
+from tests.checks.mismatch_cases import COCO_IDS, found_in, repair, sides_of
 from tests.checks.test_mismatches_maps import (
     Maps,
     as_jpeg,
@@ -150,6 +150,6 @@ def test_results_are_diagnosed_against_a_panoptic_ground_truth(shared_data, tmp_
         result["category_id"] = COCO_IDS.index(result["category_id"])
     (tmp_path / "pred.json").write_text(json.dumps(results))
     review = labelproof.open(shared_data / PANOPTIC[0], tmp_path / "pred.json", as_is=True)
-    rows = suggest_class_map(review.images, review.classes, review.sides)
+    rows = suggest_class_map(review.images, review.classes, sides_of(review))
     assert review.classes[max(rows, key=lambda row: row.support).suggested] == "person"
     assert codes_of(repair(review)) == {"box-convention", "class-mapping"}

@@ -1,4 +1,4 @@
-"""Misread keypoints and angles, and the classes of whole images."""
+"""Misread keypoints and angles."""
 
 from dataclasses import replace
 
@@ -135,11 +135,3 @@ def test_findings_about_rotated_boxes(tmp_path):
     findings = labelproof.open(tmp_path, gt_format="dota").findings
     found = {f.message[29:40]: f.objects.tolist() for f in findings if f.code == "degenerate-shape"}
     assert sorted(found.values()) == [[1], [2]]
-
-
-def classified(folder, truth, predicted):
-    for name, labels in ("gt", truth), ("pred", predicted):
-        rows = [f"{n}.jpg,{c}" + ",0.9" * (name == "pred") for n, c in enumerate(labels)]
-        header = "image,label" + ",score" * (name == "pred")
-        (folder / f"{name}.csv").write_text("\n".join([header, *rows]))
-    return folder / "gt.csv", folder / "pred.csv"

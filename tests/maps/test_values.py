@@ -167,13 +167,13 @@ def test_the_list_of_box_labels_does_not_name_maps(tmp_path):
     assert Opened(masks).names() == ["0", "1", "2"]
 
 
-def test_a_picture_among_photos_is_no_map(tmp_path):
+@pytest.mark.parametrize("name", ["a.png", "a_L.png", "label.png"])
+def test_a_picture_among_photos_is_no_map(tmp_path, name):
     picture(tmp_path / "a.jpg", noise())
     picture(tmp_path / "b.png")
     with pytest.raises(labelproof.InputError):
         Opened(tmp_path)
-    picture(tmp_path / "a.png")
-    assert len(Opened(tmp_path).maps) == 2
+    assert picture(tmp_path / name) in Opened(tmp_path).source.maps
 
 
 @pytest.mark.parametrize("name", ["masks", "run"])

@@ -40,6 +40,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import tr, tr_count, tr_later
+from labelproof.formats.maps.scans import MAX_VALUE
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _MARGIN = 1.05  # by which another framing must beat plain resizing
@@ -54,6 +55,8 @@ _MOST_DETOUR = 0.5  # of what the same ids give in random places
 
 
 def diagnose_maps(sets: Sets) -> list[Mismatch]:
+    if any(found.blocking for side in sets.sides for found in side.source.findings(0)):
+        return []  # what the reader refused comes first
     search = _with_maps_repaired(sets)
     undecided = any("mask-values" in each.codes and not each.apply for each in search.found)
     if search.is_pair and not undecided:
@@ -336,7 +339,8 @@ def _orders(search: MapSearch) -> Iterator[tuple[Order, NewNames]]:
     truth = _scored(search, TRUTH, source.table.names or search.numbers(TRUTH))
     own = _scored(search, PREDICTIONS, search.sources[PREDICTIONS].table.names)
     if not source.table:  # then any number may be a class
-        near = {key + step for key in (*predicted, *truth) for step in (-1, 0, 1) if key > WHITE}
+        high = [key for key in (*predicted, *truth) if WHITE < key < MAX_VALUE]
+        near = {key + step for key in high for step in (-1, 0, 1)}
         own |= _scored(search, TRUTH, [*range(WHITE + 2), *sorted(near)])
     is_void = WHITE not in truth  # even where another value is the one ignored
     stays_void: NewNames = {predicted.pop(WHITE): None} if is_void and WHITE in predicted else {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,8 +74,8 @@ class PaintedShapes(SemanticSource):
     def __init__(self, shapes: Source, given: Input, maps: MapSource | None) -> None:
         super().__init__(shapes.format, Input(shapes.path, ignore=given.ignore))
         self.writable, self._shapes = False, shapes
-        self.images, self.splits, self.files = shapes.images, shapes.splits, shapes.files
-        self.class_file, self.pictures = shapes.class_file, shapes.pictures
+        self.opened_like(shapes)
+        self.images, self.pictures = shapes.images, shapes.pictures
         self.lists_every_image, self.faults = shapes.lists_every_image, shapes.faults
         table, self._value_of = table_for_shapes(shapes)
         self._uncovered = 0
@@ -110,6 +111,9 @@ class PaintedShapes(SemanticSource):
 
     def doubt_about_void(self, areas: Mapping[int, int], predicted: float = 0) -> str | None:
         return None
+
+    def place_of(self, split: str) -> Path:
+        return self._shapes.place_of(split)
 
     def bind(self, binding: Binding) -> Objects:
         objects = self._objects = self._shapes.in_pixels(binding.images.sizes[binding.image_of])

@@ -206,10 +206,16 @@ def _are_photos(lossless: list[MapFile], found: list[MapFile]) -> bool:
     """Pictures among JPEG photos are photos too, unless their names make them maps."""
     photos = {file.bare for file in found if not file.is_lossless}
     folders = {photo.parent for photo in photos}
-    return all(
-        file.bare.parent in folders and not (file.role or file.is_array or file.bare in photos)
-        for file in lossless
-    )
+    roles = {*_TRUTH_ROLES, *_PREDICTION_ROLES}
+
+    def is_named_as_map(file: MapFile) -> bool:
+        words = re.split(r"[\W_]|\d+", file.path.stem.lower())
+        shortened = file.bare.with_name(re.sub(r"[_-][^_-]*$", ".png", file.bare.name))
+        return file.is_array or bool(
+            file.role or roles & {*words} or {file.bare, shortened} & photos
+        )
+
+    return all(file.bare.parent in folders and not is_named_as_map(file) for file in lossless)
 
 
 def size_of(path: Path) -> Size | None:
@@ -242,7 +248,7 @@ def table_by_content(path: Path, samples: list[Picture]) -> str | None:
     if all(picture.is_colour for picture in samples):
         fitting = (
             name
-            for name in ("voc", "cityscapes")
+            for name in ("voc", "cityscapes", "camvid")
             if values <= standard_table(name).value_of_colour.keys() and not is_grey(used)
         )
         return next(fitting, None)

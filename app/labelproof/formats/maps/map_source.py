@@ -86,8 +86,6 @@ class MapSource(Source, ABC):
     guesses_values = False
     """Whether the classes have their values only by a custom, which the files do not confirm."""
     holds_probabilities = False
-    tells_stuff = True
-    """False if its files do not say which classes are things, and which are stuff."""
 
     def __init__(self, format: str, path: Path, given: Input) -> None:
         super().__init__(format, path)
@@ -104,7 +102,7 @@ class MapSource(Source, ABC):
         """The rows as first read, after the id of the first."""
         self._origins: dict[int, tuple[int, int]] = {}
         """By row: its image, and its first value there."""
-        self._pixels = self._scored_pixels = 0
+        self._pixels = 0
 
     @abstractmethod
     def decoder(self, image: int) -> Decoder:
@@ -199,7 +197,6 @@ class MapSource(Source, ABC):
         objects.score[:] = [part.score for part in parts]
         objects.area[:] = [mask.area for mask in masks]
         objects.mask[:] = np.fromiter(masks, object)
-        self._scored_pixels += int(objects.area[~objects.has(Flag.DELETED)].sum())
         self._batches.append((first_id, objects.copy()))
         return objects
 
@@ -285,8 +282,9 @@ class MapSource(Source, ABC):
 
     @property
     def ignored_share(self) -> float | None:
-        """Of the pixels that are scanned so far."""
-        return 1 - self._scored_pixels / self._pixels if self._pixels else None
+        """Of the pixels that are scanned so far, as edits and repairs leave them."""
+        scored = self._latest.area[~self._latest.has(Flag.DELETED)].sum()
+        return max(1 - float(scored) / self._pixels, 0) if self._pixels else None
 
     def doubt_about_void(self, areas: Mapping[int, int], predicted: float = 0) -> str | None:
         """Why 255 may be a class among these pixels, unless something settles it.

@@ -179,7 +179,7 @@ def _are_spread(values: list[int]) -> bool:
     """As in 0, 128, 255 or 0, 50, 100, 255, which are chosen to be seen."""
     steps = np.diff([0, *filter(None, values), USUAL_IGNORE])
     is_even = np.ptp(steps) <= 2 or not any(value % _SPREAD_STEP for value in values)
-    return bool(is_even and steps.min() >= 5)
+    return bool(steps.min() >= (5 if is_even else _SPREAD_STEP))
 
 
 def table_for_shapes(shapes: Source) -> tuple[ClassTable, dict[Key, int]]:

@@ -25,7 +25,7 @@ from labelproof.formats.syntax.csv_text import row_text
 from labelproof.formats.syntax.text_rows import is_on
 
 USUAL_IGNORE = 255
-STANDARD_TABLES = ("voc", "cityscapes", "cityscapes-train", "coco")
+STANDARD_TABLES = ("voc", "cityscapes", "cityscapes-train", "coco", "camvid")
 BACKGROUND = "background"
 
 STRAY = MAX_VALUE + 1
@@ -233,6 +233,8 @@ def _table_in(text: str, path: Path) -> ClassTable:
     except csv.Error as error:
         message = tr("{path} is not a table of classes: {why}.", path=path, why=error)
         raise InputError(message) from error
+    if path.stem.lower().startswith("objectinfo") and 0 not in seen:  # as ADE20K's tools do
+        table.ignored.add(0)
     if not table:
         raise InputError(tr("{path} names no classes.", path=path))
     return table

@@ -1,0 +1,60 @@
+"""What the other set settles needs no statistics."""
+
+from dataclasses import replace
+
+import pytest
+
+import labelproof
+from tests.checks.mismatch_cases import assert_repaired, found_in, generated, xywh
+
+
+def exact(objects, masks=False):
+    pair = generated(3, images=12, masks=masks)
+    labels = pair.truth["annotations"][:objects]
+    results = [label | {"score": 0.9} for label in labels]
+    return replace(pair.with_truth(annotations=labels), results=results)
+
+
+FAULTS = {
+    "corners reversed": lambda c, _: xywh(c[:, [2, 3, 0, 1]]),
+    "size converted as a corner": lambda c, _: xywh(xywh(c)),
+}
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("objects", [2, 40])
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_the_set_at_fault_is_repaired(tmp_path, fault, objects, side):
+    pair = exact(objects)
+    wrong = pair.with_boxes(fault) if side else pair.with_truth_boxes(fault)
+    (found,) = assert_repaired(wrong.open(tmp_path), "box-convention", 1)
+    assert found.side == side
+
+
+def test_labels_with_a_few_reversed_boxes(tmp_path):
+    def some(corners, _):
+        corners[::15] = corners[::15, [2, 1, 0, 3]]
+        return xywh(corners)
+
+    assert_repaired(exact(45).with_truth_boxes(some).open(tmp_path), "box-convention", 1)
+
+
+def test_a_reversed_box_that_nothing_confirms_is_only_a_finding(tmp_path):
+    pair = exact(3)
+    odd = pair.truth["annotations"][0] | {"id": 99, "bbox": [9, 9, -3, -3]}
+    assert (
+        found_in(pair.with_truth(annotations=[*pair.truth["annotations"], odd]).open(tmp_path))
+        == []
+    )
+
+
+def test_a_finding_goes_with_its_cause(tmp_path):
+    pair = exact(6)
+    highest = max(result["category_id"] for result in pair.results)
+    listed = [each for each in pair.truth["categories"] if each["id"] <= highest]
+    pair.with_truth(categories=listed).with_classes(lambda key: key + 1).open(tmp_path)
+    paths = tmp_path / "gt.json", tmp_path / "pred.json"
+    assert "missing from the class list" in str(labelproof.open(*paths, as_is=True).findings)
+    review = labelproof.open(*paths, fix=True)
+    assert "missing from the class list" not in str(review.findings)
+    assert review.metrics["AP"] == pytest.approx(1)
