@@ -181,6 +181,111 @@ def kitti(folder):
     return [Input(with_photos(folder) / "label_2")]
 
 
+def create_ml(folder):
+    cat = {"label": "cat", "coordinates": {"x": 25, "y": 40.0, "width": 30, "height": 40}}
+    first = {"image": "a.jpg", "annotations": [cat, {"label": "cat", "coordinates": {}}]}
+    content = [first, {"imagefilename": "b.jpg", "annotation": [cat | {"label": "dog"}]}]
+    return [Input(write(with_photos(folder) / "gt.json", content))]
+
+
+def via_regions():
+    shapes = [
+        {"name": "rect", "x": 10, "y": 20, "width": 30, "height": 40},
+        {"name": "polygon", "all_points_x": [10, 60, 30], "all_points_y": [10, 12, 50]},
+        {"name": "ellipse", "cx": 50, "cy": 50, "rx": 10, "ry": 5, "theta": 1.5707963268},
+        {"name": "point", "cx": 1, "cy": 2},
+        {"name": "rect", "x": "wide"},
+    ]
+    answers = {"size": "big", "Label": {"cat": True}}
+    return [{"shape_attributes": own, "region_attributes": answers} for own in shapes]
+
+
+def via_project(folder):
+    image = {"filename": "a.jpg", "size": 7, "regions": via_regions(), "file_attributes": {}}
+    sizes = {"type": "radio", "options": {"big": "", "small": ""}, "default_options": {"big": True}}
+    declared = {"size": sizes, "Label": {"type": "checkbox", "options": {"cat": "", "dog": ""}}}
+    content = {"_via_img_metadata": {"a.jpg7": image}, "_via_attributes": {"region": declared}}
+    return [Input(write(with_photos(folder) / "gt.json", content))]
+
+
+def via_1(folder):
+    regions = [own | {"region_attributes": {"kind": "cat"}} for own in via_regions()]
+    image = {"filename": "a.jpg", "regions": dict(enumerate(regions)), "file_attributes": {}}
+    content = json.dumps({"a.jpg7": image}, indent=1)
+    return against_truth(folder, Input(write(folder / "p.json", content)))
+
+
+def datumaro(folder):
+    def entry(kind, label=1, group=0, attributes=None, **shape):
+        own = {"id": 0, "type": kind, "attributes": attributes or {}, "group": group}
+        return own | {"label_id": label, "z_order": 0} | shape
+
+    annotations = [
+        entry("bbox", bbox=[10, 20, 30, 40], attributes={"occluded": True, "rotation": 0.0}),
+        entry("bbox", bbox=[10, 20, 40, 20], attributes={"rotation": 90.0}, z_order=2),
+        entry("polygon", 0, 1, points=[10.5, 10, 60, 12.25, 30, 50]),
+        entry("polygon", 0, 1, points=[70, 70, 80, 70, 80, 90]),
+        entry("mask", rle={"counts": "_o11R3010VXa0", "size": [100, 200]}),
+        entry("points", 0, 2, points=[110, 20, 130, 80.5, 0, 0], visibility=[2, 1, 0]),
+        entry("bbox", 0, 2, bbox=[100, 10, 40, 80]),
+        entry("polyline", points=[1, 2, 3, 4]),
+        entry("bbox", 7, bbox=[1, 2, 3, 4]),
+    ]
+    labels = [{"name": name, "parent": "", "attributes": []} for name in ("dog", "cat")]
+    points = [{"label_id": 0, "labels": ["nose", "tail", "paw"], "joints": [[3, 2]]}]
+    content = {
+        "info": {},
+        "categories": {"label": {"labels": labels}, "points": {"items": points}},
+        "items": [
+            {"id": "a", "annotations": annotations, "image": {"path": "a.jpg", "size": [100, 200]}},
+            {"id": "b", "annotations": [], "image": {"path": "b.jpg", "size": [100, 200]}},
+        ],
+    }
+    return [Input(write(folder / "annotations/default.json", content))]
+
+
+def keras_yolo(folder):
+    write(with_photos(folder) / "_classes.txt", "cat\ndog\n")
+    lines = "images/a.jpg 10,20,40,60,0 1,2,x,4,0  5.50,6,7,8,1\r\n\r\nimages/b.jpg\r\n"
+    return [Input(write(folder / "_annotations.txt", lines))]
+
+
+def voc_results(folder):
+    write(folder / "p/comp4_det_test_cat.txt", "a 0.90 10.0 20 40 60\nb 0.5 1 2\n")
+    write(folder / "p/comp4_det_test_dog.txt", "b 0.5 1 2 3 4\r\n")
+    return against_truth(folder, Input(folder / "p"))
+
+
+def dota_results(folder):
+    write(folder / "p/Task1_cat.txt", "a 0.9 10 20 40 20 40 60 10 60\nb 0.5 5 0 10 5 5 10 0 5")
+    return against_truth(folder, Input(folder / "p"))
+
+
+def headless_table(folder):
+    rows = "a.jpg,10,20,40,60,cat\nb.jpg,,,,,\na.jpg,1,2,3,4,dog\n"
+    return [Input(write(with_photos(folder) / "gt.csv", rows))]
+
+
+def packed_lists(folder):
+    rows = 'image_id,width,height,bbox,label\na,200,100,"[10.0, 20.0, 30.0, 40.0]",cat\na,,,[1],cat'
+    return [Input(write(folder / "gt.csv", rows))]
+
+
+def packed_strings(folder):
+    rows = "image_name,BoxesString,domain\na,10 20 40 60;1 2 x;5.0 6 7 8,3\nb,no_box,4\n"
+    return [Input(write(with_photos(folder) / "gt.csv", rows))]
+
+
+def packed_results(folder):
+    rows = "image_id,PredictionString\na,cat 0.90 10 20 40 60 dog 0.5 1 2 3 4\nb,\n"
+    return against_truth(folder, Input(write(folder / "p.csv", rows)))
+
+
+def packed_masks(folder):
+    rows = "ImageId,ClassId,EncodedPixels\na.jpg,cat,205 3 305 3\na.jpg,cat,9 1 5 1\nb.jpg,dog,\n"
+    return [Input(write(with_photos(folder) / "gt.csv", rows + "b.jpg,cat,19999 9\n"))]
+
+
 def yolo_obb(folder):
     write(folder / "classes.txt", "cat\ndog\n")
     write(folder / "labels/a.txt", "0 .05 .2 .2 .2 .2 .6 .05 .6\n1 .5 0 1 .5 .5 1 0 .5\n")
@@ -199,4 +304,6 @@ def lvis(folder):
 
 MORE_CASES = [labelme, labelme_predictions, cvat, cvat_predictions, label_studio, open_images]
 MORE_CASES += [label_studio_predictions, table, table_predictions, text_named, text_numbered]
-MORE_CASES += [dota, kitti, yolo_obb, lvis]
+MORE_CASES += [dota, kitti, yolo_obb, lvis, create_ml, via_project, via_1, datumaro, keras_yolo]
+MORE_CASES += [voc_results, dota_results, headless_table]
+MORE_CASES += [packed_lists, packed_strings, packed_results, packed_masks]

@@ -151,7 +151,8 @@ def edited(project, objects, classes, rng):
     """A copy of `objects` after one random edit."""
     objects, source = objects.copy(), project.sides[-1].source
     corners = np.sort(rng.uniform(-5, 120, (2, 2)), axis=0).ravel()
-    kind, only_rotated = rng.choice(EDITS), source.format in ("dota", "yolo-obb", "dota-results")
+    kind, capacity = rng.choice(EDITS), getattr(source, "capacity", None)
+    only_rotated = source.format == "yolo-obb" or (capacity and capacity.masks == "four corners")
     if kind in ("add", "adopt") or not len(objects):
         masks = [BLOB, *(Polygons(rng.uniform(0, 99, (n, 8)).round(6).tolist()) for n in (1, 2))]
         mask = masks[rng.integers(3)] if kind == "adopt" and not only_rotated else None

@@ -4,15 +4,29 @@ import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from msgspec import Raw
 
+from labelproof.data.masks import Size
+from labelproof.data.words import tr
+from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
+from labelproof.formats.format import Input
 from labelproof.formats.records import groups
 from labelproof.formats.records.base import RecordSource
 from labelproof.formats.records.groups import GroupIds, Member
-from labelproof.formats.syntax.json_text import JsonEditor, as_dict, content, items, members
+from labelproof.formats.records.values import Invalid, Shape
+from labelproof.formats.source import ImageEntry
+from labelproof.formats.syntax.json_text import (
+    JsonEditor,
+    JsonFile,
+    as_dict,
+    content,
+    items,
+    members,
+)
 
 Json = dict[str, Any]
 
@@ -73,6 +87,60 @@ class JsonSource(RecordSource[tuple[int, list[int]]]):
             if at not in removed and repr(entries[at]) != repr(as_dict(content(raw))):
                 editor.assign(raw, entries[at])
         editor.resize_member(parent, name, removed, added)
+
+
+class JsonFileSource(JsonSource):
+    """One file that lists images, each an object with its array."""
+
+    def __init__(self, format: str, given: Input, file: Path) -> None:
+        super().__init__(format, given, file)
+        data = self.files.read(self.path, files.MAX_FILE_BYTES)
+        self.document = JsonFile(data, self.path, self.encoding)
+        self._arrays: list[tuple[Raw, str]] = []
+
+    @abstractmethod
+    def read_entry(self, entry: Json, size: Size | None) -> Shape:
+        """A shape with no outline and no points is a tag."""
+
+    @abstractmethod
+    def add_images(self, editor: JsonEditor, new: dict[int, list[Json]]) -> None:
+        """List more of the project's images, with their entries."""
+
+    def read_image(self, image: ImageEntry, parent: Raw, name: str, where: str) -> None:
+        """`name` is that of its array."""
+        with self.reading(self.path, where):
+            if not image.name:
+                raise Invalid(tr("An image has no name"))
+            own, found = len(self.images), []
+            self.images.append(image._replace(name=image.name.replace("\\", "/")))
+            self._arrays.append((parent, name))
+            for at, entry in enumerate(self.entries(own)):
+                with self.reading(self.path, f"{where}, {name}[{at}]"):
+                    if not (shape := self.read_entry(entry, image.size)).label:
+                        raise Invalid(tr("An object has no class"))
+                    if shape.has_outline or shape.points is not None:
+                        found.append((shape, self.member_of(entry).group, at))
+                    else:
+                        self.add_tag(own, shape, (own, [at]))
+            for shape, positions in groups.joined(found):
+                with self.reading(self.path, f"{where}, {name}[{positions[0]}]"):
+                    self.add(own, shape, (own, positions))
+
+    def array_of(self, own_image: int) -> tuple[Raw, str]:
+        return self._arrays[own_image]
+
+    def rewrite(self, changes: Changes) -> dict[Path, bytes]:
+        self.edit_images(editor := self.document.editor(), changes)
+        return {self.path: self.document.encoded(editor)}
+
+    def edit_images(self, editor: JsonEditor, changes: Changes) -> None:
+        new = {}
+        for image, own in changes.by_image():
+            if image in self.own_images:
+                self.edit_array(editor, self.own_images[image], own)
+            else:
+                new[image] = self.new_entries(own)
+        self.add_images(editor, new)
 
 
 def edited_outlines(

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,27 +10,61 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.capacity import NOT_TEXT, Capacity, one_line
-from labelproof.formats.changes import Changes, Row
-from labelproof.formats.class_lists import list_text
+from labelproof.formats.changes import Changes, Key, Row
+from labelproof.formats.class_lists import list_text, read_class_list
+from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
 from labelproof.formats.format import Recognised
 from labelproof.formats.per_image import TextFileSource, image_names, recognised, sample_rows
-from labelproof.formats.records.base import RecordSource
+from labelproof.formats.records.base import Handle, RecordSource
 from labelproof.formats.records.csv_header import header_in
-from labelproof.formats.records.values import (
-    Invalid,
-    Shape,
-)
+from labelproof.formats.records.values import Invalid, Shape
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
 
 _NOT_TEXT = re.compile(NOT_TEXT)
+_MOST_CLASSES = 10**6
+RESULTS_FILE = re.compile(r"(Task[12]_|(?:comp\d_(?:[\w-]+?_)?)?det_[a-z]+\d*_)(.+)\.txt", re.I)
+"""The name of a file with the results for one class, as DOTA's and VOC's evaluators want it."""
 Line = tuple[int, int, list[str]]
 """An image, a line number from 0, and that line's words."""
 
 
-class LineSource(TextFileSource, RecordSource[int]):
+class NumberedSource(RecordSource[Handle]):
+    """Its classes may be positions in a class list."""
+
+    _numbers: ClassNumbers | None = None
+
+    def number_classes(self, path: Path | None) -> None:
+        """After `finish`, for a set that has numbers. `path` is the list that names them."""
+        self._list = path and read_class_list(path, self.files, self.encoding)
+        if self._list:
+            self._list = self._list.heeding_blank_lines(self)
+            self.class_names, self.class_file = dict(self._list.names), path
+        self._numbers = ClassNumbers(self, self._list)
+
+    def spelled(self, row: Row) -> Row:
+        if self._numbers is None:
+            return super().spelled(row)
+        return row._replace(name=str(self._numbers.of(row.name)))
+
+    def cannot_hold(self, row: Row) -> Iterator[str]:
+        yield from super().cannot_hold(row)
+        yield from self._numbers.obstacles(row.name) if self._numbers else ()
+
+    def cannot_rename(self, key: Key, name: str) -> Iterator[str]:
+        yield from self._numbers.obstacles_to_name(name) if self._numbers else ()
+
+    def render(self, changes: Changes) -> dict[Path, bytes]:
+        if self._numbers is None:
+            return super().render(changes)
+        self._numbers = ClassNumbers(self, self._list)
+        written = super().render(changes)
+        return self._numbers.changed_files(changes.renamed) | written
+
+
+class LineSource(TextFileSource, NumberedSource[int]):
     @abstractmethod
     def name_span(self, words: list[str]) -> slice:
         """Which words make up the class name."""
@@ -98,6 +132,10 @@ class LineSource(TextFileSource, RecordSource[int]):
         return files.spliced(line, [(*span, text) for span, was, text in changed if was != text])
 
 
+def is_index(name: str) -> bool:
+    return text_rows.number(name).is_integer() and 0 <= text_rows.number(name) < _MOST_CLASSES
+
+
 def plain_words(name: str) -> str:
     """A class name that reads back as it is from among numbers."""
     words = text_rows.words(one_line(name).translate(str.maketrans(",;#", "___")))
@@ -114,7 +152,10 @@ def recogniser(
     def recognise(path: Path, listing: list[str]) -> Recognised | None:
         if header_in(path) or not may_hold_labels(path):
             return None
-        rows = sample_rows(paths := label_sample(path, listing))
+        own = [name for name in listing if not RESULTS_FILE.fullmatch(name.rpartition("/")[2])]
+        if RESULTS_FILE.fullmatch(path.name):
+            return None
+        rows = sample_rows(paths := label_sample(path, own))
         fitting = list(filter(fits, rows))
         if 2 * len(fitting) <= len(rows):
             return None

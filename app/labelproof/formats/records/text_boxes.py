@@ -1,7 +1,5 @@
 """Plain-text boxes in pixels: a file per image, and a line of class, confidence and box each."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +10,13 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import geometry
 from labelproof.formats.capacity import Capacity
-from labelproof.formats.changes import Changes, Key, Row
-from labelproof.formats.class_lists import find_class_list, read_class_list
-from labelproof.formats.class_numbers import ClassNumbers
+from labelproof.formats.changes import Row
+from labelproof.formats.class_lists import find_class_list
 from labelproof.formats.format import Format, Input, UnclearLayout
+from labelproof.formats.names import is_photo
 from labelproof.formats.records.lines import (
     LineSource,
+    is_index,
     line_export,
     name_before_numbers,
     plain_words,
@@ -39,7 +38,6 @@ from labelproof.formats.yolo.rows import look_like_pixels
 _NAMED = Capacity("Plain text", Flag.DIFFICULT, spelling=plain_words)
 _NUMBERED = Capacity("Plain text", Flag.DIFFICULT)
 _DIFFICULT = "difficult"
-_MOST_INDEX_DIGITS = 6
 _CORNER_EVIDENCE = 10
 
 
@@ -76,17 +74,13 @@ class TextSource(LineSource):
         rows = [words for _, _, words in lines if _is_row(words)]
         asked = [layout for layout in _LAYOUTS if layout.name == given.format]
         self.layout = asked[0] if asked else _infer_layout(list(map(_numbers, rows)))
-        self.format, self.class_list = self.layout.name, None
-        if 2 * sum(_is_index(" ".join(words[_name_span(words)])) for words in rows) > len(rows):
+        self.format = self.layout.name
+        if 2 * sum(is_index(" ".join(words[_name_span(words)])) for words in rows) > len(rows):
             self.numbers_classes_by, self.capacity = "position", _NUMBERED
-            if path := given.classes or find_class_list(self.images[0].file or given.path):
-                self.class_list = read_class_list(path, self.files, self.encoding)
         self.add_lines(lines, progress)
         self.finish()
-        if self.class_list:
-            self.class_list = self.class_list.heeding_blank_lines(self)
-            self.class_names, self.class_file = dict(self.class_list.names), self.class_list.path
-        self._numbers = ClassNumbers(self, self.class_list)
+        if self.capacity is _NUMBERED:
+            self.number_classes(given.classes or find_class_list(self.images[0].file or given.path))
 
     def name_span(self, words: list[str]) -> slice:
         return _name_span(words)
@@ -101,30 +95,12 @@ class TextSource(LineSource):
         flags = Flag.DIFFICULT * (fields[-1] == _DIFFICULT)
         if self.capacity is _NAMED:
             return Shape(name, corners, score=score, flags=flags)
-        if not _is_index(name):
+        if not is_index(name):
             raise Invalid(tr("A row's class is not a whole number from 0"))
         return Shape(int(number(name)), corners, score=score, flags=flags)
 
     def spell(self, row: Row) -> list[str]:
         return self.layout.spell(row)
-
-    def spelled(self, row: Row) -> Row:
-        if self.capacity is _NAMED:
-            return super().spelled(row)
-        return row._replace(name=str(self._numbers.of(row.name)))
-
-    def cannot_hold(self, row: Row) -> Iterator[str]:
-        yield from super().cannot_hold(row)
-        if self.capacity is _NUMBERED:
-            yield from self._numbers.obstacles(row.name)
-
-    def cannot_rename(self, key: Key, name: str) -> Iterator[str]:
-        return self._numbers.obstacles_to_name(name)
-
-    def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        self._numbers = ClassNumbers(self, self.class_list)
-        written = super().rewrite(changes)
-        return self._numbers.changed_files(changes.renamed) | written
 
 
 def _unflagged(words: list[str]) -> list[str]:
@@ -144,10 +120,6 @@ def _is_row(words: list[str]) -> bool:
     return len(_unflagged(words)) - end >= 4 and (end == 1 or not is_number(words[end - 1]))
 
 
-def _is_index(name: str) -> bool:
-    return number(name).is_integer() and 0 <= number(name) < 10**_MOST_INDEX_DIGITS
-
-
 def _infer_layout(rows: list[list[float]]) -> Layout:
     rows = [row for row in rows if all(abs(value) <= boxes.MAX_COORDINATE for value in row)]
     fitting = [
@@ -157,12 +129,15 @@ def _infer_layout(rows: list[list[float]]) -> Layout:
     ]
     if len(fitting) == 1:
         return fitting[0]
-    doubts = []
-    if len({layout.corners for layout in fitting}) > 1:
-        doubts.append("a box may end with its right and bottom, or with its width and height")
-    if len({layout.score_last for layout in fitting}) > 1:
-        doubts.append("the confidence may come before the box or after it")
-    raise UnclearLayout(", and ".join(doubts), [layout.name for layout in fitting])
+    if len({layout.score_last for layout in fitting}) == 1:
+        doubt = tr("a box may end with its right and bottom, or with its width and height")
+    elif len({layout.corners for layout in fitting}) == 1:
+        doubt = tr("the confidence may come before the box or after it")
+    else:
+        doubt = tr(
+            "a box may be two corners or have a size, with its confidence before or after it"
+        )
+    raise UnclearLayout(doubt, [layout.name for layout in fitting])
 
 
 def _score_places(rows: list[list[float]]) -> list[bool]:
@@ -192,7 +167,11 @@ def _box_forms(rows: list[list[float]]) -> list[bool]:
 
 def _fits(words: list[str]) -> bool:
     """Numbered rows of fractions are YOLO's."""
-    return _is_row(words) and (not all(map(is_number, words)) or look_like_pixels(words))
+    return (
+        _is_row(words)
+        and not is_photo(words[0])
+        and (not all(map(is_number, words)) or look_like_pixels(words))
+    )
 
 
 TEXT = Format(

@@ -1,0 +1,64 @@
+"""Letting the other set choose between two readings of one set's numbers, such as xyxy and xywh."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from labelproof.data import boxes
+from labelproof.data.arrays import Floats
+from labelproof.data.problems import AmbiguousFormat, InputError
+from labelproof.data.progress import Progress
+from labelproof.formats.format import Input
+from labelproof.formats.image_pairing import pair_images
+from labelproof.formats.project import project_of
+from labelproof.formats.recognition import read
+
+_CLEARLY_CLOSER = 0.1  # in IoU
+_LEAST_SHARE = 0.05  # of the objects; fewer may match by chance
+_LEAD = 3
+
+
+def settled(
+    doubt: AmbiguousFormat, inputs: Sequence[Input], photos: Path | None, progress: Progress
+) -> list[Input]:
+    """The inputs, with the format under which the doubtful one's boxes lie on another's.
+
+    Raises `doubt` if no reading is clearly the best, or if they are of different files.
+    """
+    side, formats = doubt.side, list(doubt.choices)
+    if len(inputs) < 2 or len({name.partition("-")[0] for name in formats}) > 1:
+        raise doubt
+    readings = [replace(inputs[side], format=name) for name in formats]
+    try:
+        found = [
+            _best_overlaps(
+                *((inputs[0], own) if side else (own, inputs[1])), side, photos, progress
+            )
+            for own in readings
+        ]
+    except InputError:
+        raise doubt from None
+    ious = np.array([own for own, _ in found])
+    second = np.sort(ious, axis=0)[-2]
+    votes = ((ious >= 0.5) & (ious > second + _CLEARLY_CLOSER)).sum(axis=1)
+    runner_up, most = np.sort(votes)[-2:]
+    if most <= _LEAD * runner_up or most < _LEAST_SHARE * found[votes.argmax()][1]:
+        raise doubt
+    return [*inputs[:side], readings[votes.argmax()], *inputs[side + 1 :]]
+
+
+def _best_overlaps(
+    first: Input, second: Input, side: int, photos: Path | None, progress: Progress
+) -> tuple[Floats, int]:
+    """For each record of the sure set, its best IoU with the other, and how many could match."""
+    sources = [truth := read(first, 0, progress), read(second, 1, progress, truth)]
+    count = int(sources[not side].records.max(initial=-1)) + 1
+    project = project_of(sources, pair_images(sources, photos, progress), progress)
+    sure, other = project.sides[not side], project.sides[bool(side)].objects
+    best = np.zeros(count)
+    for pairs in boxes.in_batches(sure.objects.xywh, sure.objects.image, other.xywh, other.image):
+        ious = pairs.shared / (pairs.first_area + pairs.second_area - pairs.shared)
+        np.maximum.at(best, sure.source.records[pairs.first], ious)
+    return best, min(len(sure.objects), len(other))
