@@ -128,7 +128,10 @@ EDITS += ["rotate", "attribute", "point"]
 def live_rows(project, objects, classes):
     rows = np.flatnonzero(~objects.has(Flag.DELETED))
     in_order = Row.each(objects, rows[np.argsort(objects.image[rows], kind="stable")], classes)
-    return [row._replace(image=project.images.names[row.image]) for row in in_order]
+    named = [row._replace(image=project.images.names[row.image]) for row in in_order]
+    if project.sides[-1].source.format == "class-results":  # whose files go by class
+        named.sort(key=lambda row: (row.image, row.name, *row.xywh))
+    return named
 
 
 def described(row):
@@ -253,7 +256,7 @@ def test_a_new_coco_file_holds_everything(case, tmp_path):
     again = load([Input(tmp_path / "new.json")])
     objects.set_flag(Flag.BOX_FROM_MASK, objects.has(Flag.BOX_FROM_MASK) & objects.has(Flag.SCORED))
     assert again.images.names == project.images.names
-    found = live_rows(again, again.sides[0].objects, again.classes)
+    found = live_rows(project, again.sides[0].objects, again.classes)
     expected = live_rows(project, objects, classes)
     for at, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
         if ours.mask and not theirs.mask:  # in a set with masks, pycocotools needs one of each

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Literal
@@ -38,14 +39,20 @@ _HEADINGS = {
     "packed": "encodedpixels boxesstring predstring predictionstring bbox bboxes boxes annotations",
 }
 _HEADLESS = {
-    "PNNNN[TI]": "filename xmin ymin xmax ymax class",  # keras-retinanet
-    "PNNNNT[IF]": "filename xmin ymin xmax ymax class score",
+    "PNNNNC": "filename xmin ymin xmax ymax class",  # keras-retinanet
+    "PNNNNTN": "filename xmin ymin xmax ymax class score",
     "PNNNNTII": "filename xmin ymin xmax ymax class image_width image_height",  # SKU-110K
-    "[TI]NNNNPII": "class x y w h filename image_width image_height",  # makesense.ai
+    "CNNNNPII": "class x y w h filename image_width image_height",  # makesense.ai
     "PIITNNNN": "filename image_width image_height class xmin ymin xmax ymax",  # TensorFlow
 }
-"""The tables that tools write with no header, by what their cells hold: a photo's name, other
-text, an integer, a fraction or any number."""
+"""The tables that tools write with no header, by what their cells hold."""
+_HOLDS: dict[str, Callable[[str], bool]] = {
+    "P": is_photo,
+    "N": is_number,
+    "I": str.isdecimal,
+    "T": lambda cell: not is_number(cell),
+    "C": lambda cell: cell.isdecimal() or not is_number(cell),  # a class, by number or by name
+}
 BoxForm = Literal["corners", "size", "centre", "packed"]
 _BOXES: dict[BoxForm, tuple[str, ...]] = {
     "corners": ("left", "top", "right", "bottom"),
@@ -128,18 +135,20 @@ def find_header(text: str, headless: bool) -> Header | None:
     for header in filter(None, starmap(Header.of, rows)):
         if header.form != "packed" or "image" in header.columns:
             return header
-    for first, delimiter, _ in (row for row in rows if headless and row[2] == rows[0][2]):
-        kinds = [
-            "".join(map(_kind, cells)) for cells, by, _ in rows if by == delimiter and all(cells)
-        ]
-        for pattern, headings in _HEADLESS.items() if "P" in map(_kind, first) else ():
-            fitting = filter(re.compile(pattern.replace("N", "[IF]")).fullmatch, kinds)
-            if 2 * len(list(fitting)) > len(kinds):
-                return Header.of(headings.split(), delimiter, -1)
+    for first, delimiter, line in rows if headless else ():
+        if line == rows[0][2] and any(is_photo(cell.strip()) for cell in first):
+            own = [cells for cells, by, _ in rows if by == delimiter]
+            fitting = {
+                pattern: sum(_fits(cells, pattern) for cells in own) for pattern in _HEADLESS
+            }
+            if 2 * fitting[best := max(fitting, key=fitting.__getitem__)] > len(own):
+                return Header.of(_HEADLESS[best].split(), delimiter, -1)
     return None
 
 
-def _kind(cell: str) -> str:
-    if is_number(cell := cell.strip()):
-        return "I" if cell.isdecimal() else "F"
-    return "P" if is_photo(cell) else "T"
+def _fits(cells: list[str], pattern: str) -> bool:
+    """An image with no objects leaves cells empty."""
+    pairs = zip(map(str.strip, cells), pattern, strict=False)
+    return len(cells) == len(pattern) and all(
+        _HOLDS[k](cell) for cell, k in pairs if cell or k == "P"
+    )

@@ -87,7 +87,7 @@ class TableSource(RecordSource[CsvRow]):
             self.numbers_classes_by = "id"
         self.survey(rows)
         self.capacity = self.find_capacity()
-        self._image_index: dict[str, int] = {}
+        self.image_index: dict[str, int] = {}
         self.rows_of_image = defaultdict[int, list[CsvRow]](list)
         for row in self.tracked(rows, progress):
             with self.reading(self.path, f"line {row.line}"):
@@ -170,13 +170,13 @@ class TableSource(RecordSource[CsvRow]):
         return {name: typed(cell) for name, cell in cells if cell not in ("", self.unknown)}
 
     def image_for(self, name: str, row: CsvRow) -> int:
-        if name not in self._image_index:
-            self._image_index[name] = len(self.images)
+        if name not in self.image_index:
+            self.image_index[name] = len(self.images)
             size = size_of(self.cell(row, "image width"), self.cell(row, "image height"))
             entry = ImageEntry(name, size=size, split=self.cell(row, "split"))
             by_id = name.isdecimal() and "id" in self.header.headings[self.header.columns["image"]]
             self.images.append(entry._replace(name=None, id=canonical(name)) if by_id else entry)
-        return self._image_index[name]
+        return self.image_index[name]
 
     def row_in_file(self, record: int) -> int:
         return self.handles[record].line
@@ -239,7 +239,7 @@ class TableSource(RecordSource[CsvRow]):
 
     @cached_property
     def _own_names(self) -> list[str]:
-        return list(self._image_index)
+        return list(self.image_index)
 
     def object_cells(self, rows: list[Row]) -> Iterator[Cells]:
         sizes = self.binding.images.sizes if self.normalised else None

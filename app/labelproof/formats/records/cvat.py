@@ -158,7 +158,8 @@ class CvatSource(RecordSource[list[Element]]):
 
     def _edit(self, editor: XmlEditor, shapes: list[Element], changes: Changes) -> list[str]:
         """Returns the elements to add to the image."""
-        writer, added = ShapeWriter(self._flag, self.labels_images, shapes), []
+        posed = {changes.renamed.get(name, name) for name in self.skeletons}
+        writer, added = ShapeWriter(self._flag, self.labels_images, shapes, posed), []
         for rewritten in (*changes.edited, *changes.deleted):
             writer.ids.release(map(member_of, self.handles[rewritten]))
         for record, before, after, text in self.edits(changes):
@@ -198,7 +199,13 @@ class CvatSource(RecordSource[list[Element]]):
             return
         labels = {changes.renamed.get(name, name): own for name, own in self._labels.items()}
         keys = {changes.renamed.get(key, key) for key in self.class_keys}
-        known = {(row.name, n) for row, _ in changes.edited.values() for n in values_of(row, CROWD)}
+        earlier = [before for before, _ in changes.edited.values()]
+        earlier += [row.former for row in changes.written if row.former]
+        known = {
+            (changes.renamed.get(row.name, row.name), name)
+            for row in earlier
+            for name in values_of(row, CROWD)
+        }
         by_class = defaultdict[str, list[Row]](list)
         for row in changes.written:
             by_class[self.spelled(row).name].append(row)

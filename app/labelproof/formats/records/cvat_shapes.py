@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -235,9 +235,11 @@ def _read_mask(element: Element, size: Size | None) -> Runs:
 class ShapeWriter:
     """Writes the objects of one image."""
 
-    def __init__(self, flag: str, tags: bool, present: Iterable[Element] = ()) -> None:
-        """With `tags`, the objects are classes of the whole image."""
-        self._flag, self._tags = flag, tags
+    def __init__(
+        self, flag: str, tags: bool, present: Iterable[Element] = (), posed: Container[str] = ()
+    ) -> None:
+        """With `tags`, the objects are classes of the image. `posed` classes have a skeleton."""
+        self._flag, self._tags, self._posed = flag, tags, posed
         self.ids = GroupIds(map(member_of, present))
 
     def new(self, row: Row, skeleton: Skeleton, fields: Mapping[str, str] = {}) -> list[str]:
@@ -271,11 +273,15 @@ class ShapeWriter:
                     editor, element, self._reshaped(element, old, new), before, after, regrouped
                 )
         for element in poses:
+            # A class that has no skeleton yet will take the order of these points.
+            in_order = (
+                label_of(element.get("label")) != after.name and after.name not in self._posed
+            )
             if after.keypoints or not parts:
                 self._update(
                     editor, element, ("skeleton", dict(element.items())), before, after, regrouped
                 )
-                _update_points(editor, element, _all_points(after, skeleton), after.name)
+                _update_points(editor, element, _all_points(after, skeleton), in_order)
             else:
                 editor.remove(element)
         return added + ([self._skeleton(after, skeleton, group)] if posed and not poses else [])
@@ -402,10 +408,12 @@ def _new_point(name: str, point: list[float]) -> str:
     return markup("points", inner, {"label": name, "source": "manual"} | own)
 
 
-def _update_points(editor: XmlEditor, skeleton: Element, points: NamedPoints, label: str) -> None:
+def _update_points(
+    editor: XmlEditor, skeleton: Element, points: NamedPoints, in_order: bool
+) -> None:
     present = _points_in(skeleton)
-    if list(present) != list(points) and label != label_of(skeleton.get("label")):
-        present = {}  # they are those of the class that it had before
+    if in_order and list(present) != list(points):
+        present = {}
     for name, element in _points_in(skeleton).items():
         if name not in present or name not in points:
             editor.remove(element)

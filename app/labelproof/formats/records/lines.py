@@ -38,7 +38,7 @@ class NumberedSource(RecordSource[Handle]):
 
     def number_classes(self, path: Path | None) -> None:
         """After `finish`, for a set that has numbers. `path` is the list that names them."""
-        self._list = path and read_class_list(path, self.files, self.encoding)
+        self._list = read_class_list(path, self.files, self.encoding) if path else None
         if self._list:
             self._list = self._list.heeding_blank_lines(self)
             self.class_names, self.class_file = dict(self._list.names), path

@@ -14,6 +14,7 @@ from labelproof.formats.changes import Row
 from labelproof.formats.class_lists import find_class_list
 from labelproof.formats.format import Format, Input, UnclearLayout
 from labelproof.formats.names import is_photo
+from labelproof.formats.per_image import sample_rows
 from labelproof.formats.records.lines import (
     LineSource,
     is_index,
@@ -75,6 +76,7 @@ class TextSource(LineSource):
         asked = [layout for layout in _LAYOUTS if layout.name == given.format]
         self.layout = asked[0] if asked else _infer_layout(list(map(_numbers, rows)))
         self.format = self.layout.name
+        rows = rows or sample_rows([entry.file for entry in self.images if entry.file])
         if 2 * sum(is_index(" ".join(words[_name_span(words)])) for words in rows) > len(rows):
             self.numbers_classes_by, self.capacity = "position", _NUMBERED
         self.add_lines(lines, progress)

@@ -87,10 +87,9 @@ class ViaSource(JsonFileSource):
             shape.box = [x, y, x + width, y + height]
         elif kind in ("circle", "ellipse"):
             radii = ("r", "r") if kind == "circle" else ("rx", "ry")
-            *own, angle = coordinates(
-                [*map(place.get, ("cx", "cy", *radii)), place.get("theta") or 0]
-            )
-            shape.mask = geometry.ellipse(own[:2], own[2:], math.degrees(angle))
+            numbers = coordinates(map(place.get, ("cx", "cy", *radii)))
+            (radians,) = coordinates([place.get("theta") or 0])
+            shape.mask = geometry.ellipse(numbers[:2], numbers[2:], math.degrees(radians))
         elif kind == "polygon":
             xs, ys = (
                 coordinates(own) if isinstance(own := place.get(n), list) else [] for n in _POINTS
@@ -143,7 +142,8 @@ class ViaSource(JsonFileSource):
         """VIA 1 numbers the regions as the members of an object."""
         parent, name = self.array_of(own_image)
         if not isinstance(content(members(parent).get(name)), dict):
-            return super().edit_array(editor, own_image, changes)
+            super().edit_array(editor, own_image, changes)
+            return
         removed, added = self.apply(regions := self.entries(own_image), changes)
         kept = [region for at, region in enumerate(regions) if at not in removed] + added
         editor.assign(members(parent)[name], {str(at): region for at, region in enumerate(kept)})
