@@ -13,6 +13,7 @@ def reviews_folder(tmp_path_factory, monkeypatch):
     """Where the window keeps review files, in place of the user's data folder."""
     folder = tmp_path_factory.getbasetemp() / "reviews" / uuid.uuid4().hex
     monkeypatch.setenv("LABELPROOF_REVIEWS", str(folder))
+    monkeypatch.setenv("LABELPROOF_CACHE", str(folder.with_suffix(".cache")))
     return folder
 
 

@@ -7,13 +7,28 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import detection, maps, reports, sizes, window, window_canvas, workflows
+from tests.benchmarks import (
+    detection,
+    epoch,
+    maps,
+    reports,
+    sizes,
+    tasks,
+    window,
+    window_canvas,
+    workflows,
+)
 
 BENCHMARKS = {
     run.__name__: run
     for run in (
         detection.boxes,
         detection.masks,
+        tasks.keypoints,
+        tasks.rotated,
+        tasks.boundary,
+        tasks.classes,
+        epoch.epoch,
         sizes.real,
         sizes.tenfold,
         sizes.extremes,

@@ -145,6 +145,8 @@ LAYER = Values("layer")
 
 # Of images
 SPLIT = Values("split")
+EXCLUDED = Values("excluded")
+"""True for an image that the user has left out of exports."""
 
 
 class Columns(dict[Column, Cells]):

@@ -24,6 +24,12 @@ class Attribute(NamedTuple):
 
     def checked(self, value: AttributeValue) -> AttributeValue:
         """`value` as the file spells it, if the file allows it."""
+        if self.kind == "number" and isinstance(value, str | bool):
+            raise ValueError(tr("{name} is a number, not {value!r}.", name=self.name, value=value))
+        if self.kind == "switch" and value not in (True, False):
+            raise ValueError(
+                tr("{name} is true or false, not {value!r}.", name=self.name, value=value)
+            )
         if self.kind != "choice":
             return value
         spelled = {str(choice).casefold(): choice for choice in self.choices}

@@ -180,6 +180,8 @@ class Annotations:
     """False for semantic maps, which do not tell the objects of a class apart."""
     cite: Callable[[int], str] = str
     """What users know an object by: its id in its file, or else its row there."""
+    has_ids: bool = False
+    """Whether its files give the objects ids."""
     states_areas: bool = False
     """Whether its files give each object's area."""
     labels_images: bool = False

@@ -29,6 +29,8 @@ class Finding:
     """The ids of the objects concerned, ascending."""
     repair: str | None = None
     """What a repair would do, where there is one."""
+    images: Ints = field(default_factory=lambda: np.empty(0, np.int64), compare=False, repr=False)
+    """For a finding about whole images, their numbers."""
 
     @property
     def place(self) -> str:

@@ -29,6 +29,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def spelled(value: object) -> str:
+    """An attribute's value, as files write it."""
+    return "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def loose_name(name: str) -> str:
     """What is left of a class name when case and spacing do not matter."""
     return re.sub(r"[\s_]+|(?<=.)-", "", name).casefold()

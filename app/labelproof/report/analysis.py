@@ -27,6 +27,7 @@ TONES: dict[Tone, str] = {
 _SLICED: list[dict[str, Tone]] = [
     {"accuracy": "match", "macro_f1": "violet"},
     {"AP": "match", "precision": "false", "recall": "miss"},
+    {"mAP50-95": "match", "precision": "false", "recall": "miss"},
     {"mAP": "match", "precision": "false", "recall": "miss"},
     {"PQ": "match", "SQ": "green", "RQ": "violet"},
     {"mIoU": "match", "pixel_accuracy": "neutral"},

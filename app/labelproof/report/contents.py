@@ -11,8 +11,6 @@ import numpy as np
 from labelproof.data.arrays import Bits, Ints
 from labelproof.data.progress import Progress
 from labelproof.metrics.outcomes import Errors
-from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.report.rows import (
     DUPLICATE_LABEL,
     Columns,
@@ -98,25 +96,6 @@ def gather(
 def _identities(errors: Errors) -> Ints:
     """A label may be both missed and repeated."""
     return np.where(types_of(errors) == DUPLICATE_LABEL, ~errors.keys, errors.keys)
-
-
-def labels_per_class(review: Review) -> list[Row]:
-    """How much ground truth each class in use has."""
-    pairing, count = review.comparison.pairing, len(review.classes)
-    rows = pairing.truth.existing_rows()
-    label, image = pairing.truth.objects.label[rows], pairing.truth.objects.image[rows]
-    sizes = size_classes(pairing.areas(TRUTH, rows))
-    groups = {
-        "labels": label,
-        "images": np.unique(image * count + label) % max(count, 1),
-        **{name: label[sizes == size] for size, name in enumerate(SIZE_NAMES)},
-    }
-    table = {name: np.bincount(group, minlength=count).tolist() for name, group in groups.items()}
-    return [
-        {"class": name, **{key: column[number] for key, column in table.items()}}
-        for number, name in enumerate(review.classes)
-        if table["labels"][number]
-    ]
 
 
 def corrections(review: Review) -> dict[str, Any] | None:

@@ -19,6 +19,7 @@ from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run, 
 from labelproof.data.parallel import in_parallel
 from labelproof.data.resources import resource
 from labelproof.data.words import counted, tr
+from labelproof.formats.photos import photo_size
 from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.report import look
@@ -27,15 +28,18 @@ from labelproof.report.contents import (
     Contents,
     change_log,
     corrections,
-    labels_per_class,
     since_json,
 )
+from labelproof.report.crop_drawing import CropWindow
 from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, render_crop
 from labelproof.report.evaluation import tuning
+from labelproof.report.inspection import photo_health
 from labelproof.report.plots import plot
 from labelproof.report.rows import TYPES, ErrorRow, ErrorType, as_rows, shortener, types_of
+from labelproof.report.statistics import Statistics
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
+from labelproof.review.selection import all_findings
 from labelproof.review.summaries import caption
 
 STATUSES = {"new": "New", "still_open": "Still open", "fixed": "Fixed"}
@@ -84,6 +88,7 @@ def wording_for(review: Review) -> Wording:
 
 
 _SIDE = 320
+_MOST_GROUPS, _MOST_IN_GROUP = 30, 6  # of copies and faulty photos
 _FIXED_SHARE = 0.2  # of `max_errors`, and on top of it
 
 
@@ -180,8 +185,11 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
             since=since_json(contents),
             corrections=corrections(review),
             change_log=change_log(review),
-            charts=[(chart, plot(chart)) for chart in charts(review)] if scored else [],
-            classes=review.per_class if scored else labels_per_class(review),
+            charts=[(chart, plot(chart)) for chart in charts(review) + Statistics(review).charts()],
+            findings=all_findings(review),
+            photos=photo_health(review),
+            pictures=_photo_groups(review),
+            classes=review.per_class if scored else Statistics(review).per_class,
             sizes=review.per_size if scored else [],
             cards=cards,
             filters=_filters(cards, words),
@@ -223,6 +231,27 @@ def _change(now: float | None, before: float | None) -> str:
         return "–"
     difference = round(now - before, 3)
     return ("+" if difference > 0 else "−" if difference else "±") + _number(abs(difference))
+
+
+def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None, str]]]]:
+    """Copies side by side, and faulty photos: a heading, and each one's name, split and JPEG."""
+    if not (photos := review.health.photos):
+        return []
+    survey, leaks = photos.survey, photos.across_splits
+    faults = {tr("Blank"): survey.blank, tr("Dark"): survey.dark, tr("Blurred"): survey.blurred}
+    groups = [(tr("Copies in different splits"), group) for group in leaks[:_MOST_GROUPS]]
+    groups += [
+        (tr("Copies"), group) for group in photos.copies[:_MOST_GROUPS] if group not in leaks
+    ]
+    groups += [(title, np.flatnonzero(has).tolist()) for title, has in faults.items() if has.any()]
+
+    def shown(image: int) -> tuple[str, str | None, str]:
+        path = photos.paths[image]
+        size = (path and photo_size(path)) or (1, 1)
+        window = CropWindow((size[0] - max(size)) / 2, (size[1] - max(size)) / 2, max(size))
+        return photos.names[image], photos.splits[image], _jpeg(Crop(path, size, window, ()))
+
+    return [(title, in_parallel(shown, group[:_MOST_IN_GROUP])) for title, group in groups]
 
 
 def _breakdown(contents: Contents) -> list[Breakdown]:

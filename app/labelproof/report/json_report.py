@@ -10,11 +10,11 @@ from labelproof.report.contents import (
     Contents,
     change_log,
     corrections,
-    labels_per_class,
     since_json,
 )
 from labelproof.report.evaluation import evaluation
 from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows, shortener
+from labelproof.report.statistics import Statistics
 
 
 def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
@@ -31,7 +31,7 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
         "filtered": contents.filtered,
         "total_errors": contents.total,
         **summary,
-        "labels_per_class": labels_per_class(review),
+        "labels_per_class": Statistics(review).per_class,
         "verdicts": review.triage.counts(),
         "reviewed_images": [review.images.names[n] for n in sorted(review.triage.reviewed)],
         "corrections": corrections(review),

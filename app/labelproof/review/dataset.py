@@ -134,6 +134,7 @@ def _annotations(side: Side, image_count: int) -> Annotations:
         is_map=source.is_map,
         has_instances=source.has_instances,
         cite=source.cite,
+        has_ids=any(own is not None for own in source.annotation_ids),
         states_areas=source.states_areas,
         labels_images=source.labels_images,
         tells_stuff=getattr(source, "tells_stuff", True),

@@ -160,6 +160,10 @@ class Editor:
         """Move objects together with their masks, corners and keypoints."""
         self._reshape("move", targets, lambda objects: shapes.move(objects, dx, dy))
 
+    def clip(self, targets: Targets) -> None:
+        """Cut off what lies outside the image."""
+        self._reshape("clip", targets, partial(shapes.clip, sizes=self._dataset.images.sizes))
+
     def set_corners(self, target: ReviewObject, points: ArrayLike) -> None:
         """Make an object a rotated box, from four x, y points."""
         corners = shapes.checked_corners(points)[None]

@@ -21,11 +21,14 @@ STEPS = {
     "attribute": tr_later("Change attribute"),
     "change_class": tr_later("Change class"),
     "clear_verdict": tr_later("Clear the verdict"),
+    "clip": tr_later("Clip to the image"),
     "comment": tr_later("Comment"),
     "crowd": tr_later("Crowd flag"),
     "delete": tr_later("Delete"),
     "edit_polygon": tr_later("Edit polygon"),
     "erase": tr_later("Erase"),
+    "exclude": tr_later("Exclude images"),
+    "include": tr_later("Include images"),
     "keypoints": tr_later("Edit keypoints"),
     "label_wrong": tr_later("Label is wrong"),
     "merge": tr_later("Merge"),
@@ -43,6 +46,7 @@ STEPS = {
     "settle": tr_later("Settle a dispute"),
     "split": tr_later("Split"),
     "swap_sides": tr_later("Swap left and right"),
+    "tag": tr_later("Tag"),
     "unsure": tr_later("Unsure"),
     "verdict": tr_later("Verdict"),
 }
@@ -151,8 +155,11 @@ class History:
         self.end_gesture()
         if not self.can_undo:
             return None
-        self.undone.append(edit := self.done.pop())
-        self._revert(edit)
+        while True:
+            self.undone.append(edit := self.done.pop())
+            self._revert(edit)
+            if not (self.can_undo and _follows_merge(self.done, edit)):
+                break
         self.on_step()
         return edit
 
@@ -162,6 +169,9 @@ class History:
             return None
         self.done.append(edit := self.undone.pop())
         self.play(edit)
+        while self.undone and _follows_merge(self.done, self.undone[-1]):
+            self.done.append(self.undone.pop())
+            self.play(self.done[-1])
         self.on_step()
         return edit
 
@@ -182,9 +192,10 @@ class History:
                 self._revert(edits.pop())
             raise
         finally:
-            edits[start:] = [replace(edit, code=code or edit.code) for edit in edits[start:]]
-            if copied_from is not None:
-                edits[start:] = [replace(edit, copied_from=copied_from) for edit in edits[start:]]
+            for place in range(start, len(edits)):
+                edit = edits[place]
+                origin = edit.copied_from if copied_from is None else copied_from
+                edits[place] = Edit(code or edit.code, edit.changes, edit.marks, origin)
             if outermost:
                 self.end_gesture()
 
@@ -242,6 +253,16 @@ class History:
             self._apply(change.reversed())
         for mark in reversed(edit.marks):
             self._enter(mark.table, mark.key, mark.before)
+
+
+def _follows_merge(done: list[Edit], edit: Edit) -> bool:
+    """Locked sets follow a merge of classes by repairs, which are undone and redone with it."""
+    last = next((each for each in reversed([*done[-16:], edit]) if not _maps_classes(each)), edit)
+    return _maps_classes(edit) and last.code == "merge_classes"
+
+
+def _maps_classes(edit: Edit) -> bool:
+    return edit.repair is not None and edit.repair.method == "class-map"
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

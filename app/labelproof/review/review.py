@@ -11,7 +11,7 @@ from labelproof.review.change_log import LogEntry, change_log
 from labelproof.review.editor import Editor
 from labelproof.review.findings import Findings
 from labelproof.review.repairs import Repairs
-from labelproof.review.saving import Origin, Saver
+from labelproof.review.saving import Saver
 from labelproof.review.sets import ObjectSet
 from labelproof.review.summaries import Row
 from labelproof.review.triage import Triage
@@ -20,6 +20,9 @@ from labelproof.tasks import Task
 
 if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
     from labelproof.metrics.analysis.analyses import Analysis
+    from labelproof.metrics.versions import Diff
+    from labelproof.review.curation import Curation
+    from labelproof.review.health import Health
     from labelproof.review.store.journal import Journal
     from labelproof.review.suspects import Suspects
     from labelproof.review.team import Team
@@ -31,8 +34,6 @@ class Review:
 
     It only gathers its parts under one name. None of them knows of it.
     """
-
-    origin: Origin
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, dataset, scoring = workspace, workspace.dataset, workspace.scoring
@@ -180,6 +181,27 @@ class Review:
     def analysis(self, label: int | None = None, size: int | None = None) -> "Analysis":
         """Of one class and one size, or of all. It is good until the next edit."""
         return self.task_spec.analyse(self.roles, self.comparison, label, size)
+
+    @cached_property
+    def curation(self) -> "Curation":
+        """Edits of many labels, tags, excluded images and subsets."""
+        from labelproof.review.curation import Curation
+
+        return Curation(self.workspace, self.editor, self.saver)
+
+    @cached_property
+    def health(self) -> "Health":
+        """What stands out in the labels, and the photos' faults and copies."""
+        from labelproof.review.health import Health
+
+        return Health(self.workspace, self.curation, self.saver)
+
+    def diff(self, old: ObjectSet, new: ObjectSet) -> "Diff":
+        """What changed between two sets that are versions of the same labels."""
+        from labelproof.metrics.versions import diff
+
+        self.read_maps()
+        return diff(old.annotations, new.annotations, self.images)
 
     @cached_property
     def team(self) -> "Team":

@@ -1,43 +1,64 @@
-"""The one filter behind every list, the gallery, bulk edits and reports."""
+"""The one filter behind every list, the gallery, bulk edits, subsets and reports."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints
-from labelproof.data.columns import ATTRIBUTES, SPLIT
+from labelproof.data.arrays import Bools, Ints, descending_order
+from labelproof.data.columns import ATTRIBUTES, CORNERS, EXCLUDED, KEYPOINTS, SPLIT
 from labelproof.data.declarations import AttributeValue
-from labelproof.data.objects import Objects
-from labelproof.metrics.outcomes import NOBODY, Errors, Kind
+from labelproof.data.objects import Flag, Objects
+from labelproof.data.problems import Finding
+from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
 from labelproof.review.notes import VERDICTS, Verdict
 from labelproof.review.review import Review
+from labelproof.review.sets import ReviewObject
+
+ShapeKind = Literal["box", "mask", "rotated", "pose"]
 
 
 @dataclass(frozen=True)
 class Query:
     """A field that is None lets everything through."""
 
+    # Of images
     image: int | None = None
     split: str | None = None
+    excluded: bool | None = None
+    reviewed: bool | None = None
+    # Of images or of objects. An object fits if it does itself, or if its image does.
+    tag: str | None = None
+    finding: str | None = None
+    """The code of a finding."""
+    # Of objects
     label: int | None = None
     size: int | None = None
     """0, 1 or 2 for small, medium or large."""
+    shape: ShapeKind | None = None
     attribute: tuple[str, AttributeValue | None] | None = None
     """A name and a value. The value None finds the objects that lack it."""
+    confidence: tuple[float, float] | None = None
+    """The lowest and the highest. Objects without one pass."""
     kind: Kind | None = None
     verdicts: frozenset[Verdict | None] | None = None
     """None among them stands for no verdict."""
     commented: bool | None = None
 
     def images(self, review: Review) -> Bools:
-        """Which images fit the fields that are about images."""
-        fits = np.ones(len(review.images), np.bool_)
+        """Which images fit the fields that are about images only."""
+        fits = np.ones(count := len(review.images), np.bool_)
         if self.image is not None:
-            fits &= np.arange(len(fits)) == self.image
+            fits &= np.arange(count) == self.image
         if self.split is not None:
             fits &= review.images.cells(SPLIT) == self.split
+        if self.excluded is not None:
+            fits &= EXCLUDED.is_set(review.images.cells(EXCLUDED)) == self.excluded
+        if self.reviewed is not None:
+            fits &= _among(count, [*review.triage.reviewed]) == self.reviewed
         return fits
 
     def rows(self, review: Review, errors: Errors) -> Ints:
@@ -47,10 +68,17 @@ class Query:
             fits &= errors.label == self.label
         if self.size is not None:
             fits &= size_classes(errors.area) == self.size
+        if self.confidence is not None:
+            fits &= ~((errors.score < self.confidence[0]) | (errors.score > self.confidence[1]))
         if self.kind is not None:
             fits &= errors.kind == self.kind.value
+        if self.shape is not None:
+            shaped = [_has_shape(owner.annotations.objects, self.shape) for owner in review.pair]
+            fits &= _per_error(errors, shaped)
         if self.attribute is not None:
             fits &= self._by_attribute(review, errors)
+        for images, objects in self._marked(review):
+            fits &= images[errors.image] | _per_error(errors, objects)
         if self.verdicts is not None:
             wanted = np.array([verdict in self.verdicts for verdict in VERDICTS])
             fits &= wanted[review.triage.verdicts_for(errors)]
@@ -58,18 +86,69 @@ class Query:
             fits &= review.triage.comments_for(errors) == self.commented
         return fits.nonzero()[0]
 
+    def objects(self, review: Review, side: int = TRUTH) -> Errors:
+        """All objects of a side that fit, right or wrong, by image."""
+        review.read_maps()
+        listed = review.comparison.listed(side, review.comparison.pairing.sides[side].rows())
+        return listed[self.rows(review, listed)]
+
+    def chosen_images(self, review: Review) -> Ints:
+        """Those that fit or, if it asks anything of objects, that have an object which fits."""
+        fits = self.images(review)
+        rest = replace(self, image=None, split=None, excluded=None, reviewed=None)
+        if replace(rest, tag=None, finding=None) == Query():
+            for images, _ in self._marked(review):
+                fits &= images
+        else:
+            fits[:] = False
+        for side in range(len(review.pair)) if rest != Query() else ():
+            found = self.objects(review, side)
+            fits[found.image[(found.kind != Kind.ABSENT.value) | (self.confidence is not None)]] = (
+                True
+            )
+        return fits.nonzero()[0]
+
+    def hardest_images(self, review: Review, count: int) -> Ints:
+        """Of `chosen_images`, those with the most errors, worst first."""
+        chosen, tally = self.chosen_images(review), review.comparison.by_image(self.label)
+        return chosen[descending_order((tally.fp + tally.fn)[chosen].astype(np.float64))[:count]]
+
     def has_attribute(self, objects: Objects) -> Bools:
-        if self.attribute is None:
-            return np.ones(len(objects), np.bool_)
+        assert self.attribute is not None
         name, value = self.attribute
         cells = objects.cells(ATTRIBUTES).tolist()
-        return np.fromiter(((own or {}).get(name) == value for own in cells), np.bool_, len(cells))
+        return np.array([(own or {}).get(name) == value for own in cells], np.bool_)
 
     def _by_attribute(self, review: Review, errors: Errors) -> Bools:
         """A prediction goes by the label that explains it, since models give no attributes."""
-        label = np.where(errors.side == TRUTH, errors.id, errors.other)
         fitting = self.has_attribute(review.ground_truth.annotations.objects)
-        return np.asarray(np.append(fitting, False)[label] & (label != NOBODY))
+        label = np.where(errors.side == TRUTH, errors.id, errors.other)
+        return np.asarray(np.append(fitting, False)[label])  # the last is for NOBODY
+
+    def _marked(self, review: Review) -> Iterator[tuple[Bools, list[Bools]]]:
+        """For the tag and the finding: which images, and which objects of each side, have it."""
+        count, lengths = len(review.images), [len(o.annotations.objects) for o in review.pair]
+        if self.tag is not None:
+            images, objects = review.curation.tagged(self.tag)
+            own = ([row for n, row in objects if n == owner.number] for owner in review.pair)
+            yield _among(count, images), [*map(_among, lengths, own)]
+        if self.finding is not None:
+            found = [each for each in all_findings(review) if each.code == self.finding]
+            sides = [_among(length, []) for length in lengths]
+            for finding in found:
+                sides[finding.side or TRUTH][finding.objects] = True
+            yield _among(count, [image for each in found for image in each.images]), sides
+
+
+def all_findings(review: Review) -> list[Finding]:
+    """Those about the files, the dataset as a whole and, once they are read, the photos."""
+    return review.findings + review.health.findings
+
+
+def handles(review: Review, listed: Errors) -> list[ReviewObject]:
+    """The objects of a list, for edits."""
+    owners = [review.pair[side] for side in listed.side.tolist()]
+    return [*map(ReviewObject, owners, listed.id.tolist())]
 
 
 def attribute_values(objects: Objects) -> dict[str, list[AttributeValue]]:
@@ -79,3 +158,20 @@ def attribute_values(objects: Objects) -> dict[str, list[AttributeValue]]:
         for name, value in own.items():
             found.setdefault(name, {})[value] = None
     return {name: sorted(values, key=str) for name, values in found.items()}
+
+
+def _has_shape(objects: Objects, shape: ShapeKind) -> Bools:
+    kinds = {"mask": objects.has(Flag.MASKED), "rotated": objects.have(CORNERS)}
+    kinds["pose"] = np.count_nonzero(np.nan_to_num(objects.cells(KEYPOINTS)), axis=(1, 2)) > 0
+    return kinds[shape] if shape in kinds else ~np.logical_or.reduce([*kinds.values()])
+
+
+def _per_error(errors: Errors, by_side: list[Bools]) -> Bools:
+    starts = np.cumsum([0, *map(len, by_side)])
+    return np.asarray(np.concatenate(by_side)[starts[errors.side] + errors.id])
+
+
+def _among(count: int, places: list[int]) -> Bools:
+    chosen = np.zeros(count, np.bool_)
+    chosen[places] = True
+    return chosen

@@ -38,7 +38,7 @@ class SetEditor:
 
     def alter(self, targets: Sequence[ReviewObject], alteration: Alteration) -> None:
         self.require_unlocked()
-        rows, objects = np.unique([t.id for t in targets]), self._owner.annotations.objects
+        rows, objects = np.array(sorted({t.id for t in targets})), self._owner.annotations.objects
         before, after = objects[rows], objects[rows]
         alteration(after)
         if before.differs(after).any():

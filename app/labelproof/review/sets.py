@@ -102,7 +102,8 @@ class ObjectSet:
         """Whether it has edits that are not saved. Repairs do not count."""
         taken_back, made = self.since_saving()
         is_edited = bool(taken_back) or not all(change.is_repair for change in made)
-        return is_edited or self.new_names() != self.saved_names
+        takes_names = self.number == 0 or not self.locked  # a locked set keeps its own names
+        return is_edited or (takes_names and self.new_names() != self.saved_names)
 
     @property
     def repaired(self) -> bool:
@@ -119,9 +120,9 @@ class ObjectSet:
         return self._shared.dataset.in_source(self.number)
 
     def new_names(self) -> dict[int, str]:
-        """By label, the classes that were renamed. A locked set keeps its own names."""
+        """By label, the classes that were renamed."""
         old: dict[int, str] = {}
-        for edit in self._shared.history.done if self.number == 0 or not self.locked else ():
+        for edit in self._shared.history.done:
             if edit.code == "rename_class":
                 old.setdefault(edit.marks[0].key, edit.marks[0].before)
         return {at: self.classes[at] for at, name in old.items() if self.classes[at] != name}

@@ -1,14 +1,15 @@
 """What each edit does to the shapes of objects. The functions change the copies they are given."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Floats
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.columns import CORNERS, KEYPOINTS
-from labelproof.data.masks import Mask, Runs
+from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr
 
@@ -89,19 +90,46 @@ def move(objects: Objects, dx: float, dy: float) -> None:
     """All of an object goes along. Run-length masks move by whole pixels, within the image."""
     if not _within_reach(objects.xywh[:, :2] + np.array([dx, dy])):
         raise ValueError(tr("Cannot move by ({dx}, {dy}).", dx=dx, dy=dy))
-    shifts = np.array(
-        [(round(dx), round(dy)) if type(m) is Runs else (dx, dy) for m in objects.mask]
-    )
-    if not shifts.any():
-        return
-    objects.extra.move(lambda points: points + shifts[:, None])
-    for row in np.flatnonzero(shifts.any(axis=1)).tolist():
+    shifts = [(round(dx), round(dy)) if type(mask) is Runs else (dx, dy) for mask in objects.mask]
+    if dx or dy:
+        objects.extra.move(lambda points: points + np.reshape(shifts, (-1, 1, 2)))
+    for row in compress(range(len(shifts)), map(any, shifts)):
         objects.xywh[row, :2] = np.round(objects.xywh[row, :2] + shifts[row], boxes.DECIMALS)
         if mask := objects.mask[row]:
-            objects.mask[row] = moved = mask.moved(*shifts[row].tolist())
+            objects.mask[row] = moved = mask.moved(*shifts[row])
             cut_off = isinstance(mask, Runs) and moved.area != mask.area
             if cut_off or objects.flags[row] & Flag.BOX_FROM_MASK:
                 set_mask(objects, row, moved)
+
+
+def clip(objects: Objects, sizes: Ints) -> None:
+    """To images of these sizes, by image. An object that lies wholly outside is deleted."""
+    frames = sizes[objects.image]
+    xywh = boxes.from_corners(boxes.corners(objects.xywh).clip(0, np.tile(frames, 2)))
+    inside = xywh[:, 2:].min(axis=1) > 0
+    objects.set_boxes(np.where(inside[:, None], xywh, objects.xywh))
+    objects.flags[~inside] |= Flag.DELETED
+    for row in np.flatnonzero(inside).tolist():
+        if isinstance(mask := objects.mask[row], Polygons):
+            if rings := [
+                ring for own in mask.outlines() if len(ring := _clipped(own, frames[row])) > 2
+            ]:
+                set_mask(objects, row, Polygons([ring.ravel().tolist() for ring in rings]))
+            else:
+                objects.flags[row] |= Flag.DELETED
+    points = objects.cells(KEYPOINTS)
+    points[((points[..., :2] < 0) | (points[..., :2] > frames[:, None])).any(axis=2)] = 0
+
+
+def _clipped(ring: Floats, size: Ints) -> Floats:
+    """By Sutherland and Hodgman's method, which keeps one ring one ring."""
+    for axis, edge, inward in (0, 0, 1), (1, 0, 1), (0, size[0], -1), (1, size[1], -1):
+        depth, following = (ring[:, axis] - edge) * inward, np.roll(ring, -1, axis=0)
+        crosses = depth * np.roll(depth, -1) < 0
+        share = depth / np.where(crosses, depth - np.roll(depth, -1), 1)
+        both = np.stack([ring, ring + share[:, None] * (following - ring)], axis=1)
+        ring = both[np.column_stack([depth >= 0, crosses])]
+    return ring.round(boxes.DECIMALS) + 0.0
 
 
 def set_mask(objects: Objects, row: int, mask: Mask) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from labelproof.data.arrays import Ints, grown
 from labelproof.data.columns import ATTRIBUTES, SPLIT
+from labelproof.data.words import spelled
 from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
@@ -105,17 +106,13 @@ class Slices:
 def _field(name: str, of_images: bool, column: Sequence[object]) -> Field | None:
     if any(isinstance(value, list | dict) for value in column):
         return None
-    texts = [NO_VALUE if value is None else _text(value) for value in column]
+    texts = [NO_VALUE if value is None else spelled(value) for value in column]
     counts = Counter(texts)
     if not 2 <= len(counts) <= min(MOST_GROUPS, (len(texts) + 1) // 2):
         return None
     values = sorted(counts, key=_natural)
     position = {value: index for index, value in enumerate(values)}
     return Field(name, of_images, values, np.array([position[text] for text in texts]))
-
-
-def _text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _natural(value: str) -> tuple[bool, float, str]:

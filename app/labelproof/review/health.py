@@ -1,0 +1,199 @@
+"""The health of a dataset: what stands out in its labels, and its photos' faults and copies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labelproof import formats
+from labelproof.checks.dataset import remarks
+from labelproof.data import boxes
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.columns import EXCLUDED, SPLIT
+from labelproof.data.images import Images
+from labelproof.data.objects import Objects
+from labelproof.data.problems import SEVERITIES, Finding, Severity
+from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr, tr_later
+from labelproof.metrics.comparison import Figures
+from labelproof.review.curation import Curation
+from labelproof.review.saving import Saver
+from labelproof.review.workspace import Workspace
+
+if TYPE_CHECKING:
+    from labelproof.checks.photo_survey import Survey
+
+_AGREEING_IOU = 0.5
+_NEAR_EDGE = 0.8  # a box of which less is left in a crop may rightly have gone
+_MESSAGES: dict[str, tuple[Severity, str]] = {
+    "damaged-photo": ("error", tr_later("The photo is damaged or cut short, and cannot be read.")),
+    "leaked-photo": (
+        "error",
+        tr_later("The photo has a copy in another split, which flatters scores."),
+    ),
+    "copied-photo": ("warning", tr_later("The photo is a copy of another.")),
+    "copies-disagree": ("warning", tr_later("Copies of one photo have different labels.")),
+    "blank-photo": ("warning", tr_later("The photo is blank.")),
+    "dark-photo": ("note", tr_later("The photo is very dark.")),
+    "blurred-photo": ("note", tr_later("The photo is blurred.")),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Photos:
+    """The review's images come first, and then those of the splits that it did not open."""
+
+    names: list[str]
+    paths: list[Path | None]
+    splits: list[str | None]
+    survey: "Survey"
+
+    @cached_property
+    def copies(self) -> list[list[int]]:
+        """Each group begins with the one to keep: the largest, and of equals the plainest name."""
+        groups, pixels = self.survey.pairs.groups(len(self.names)), self.survey.pixels
+        return [sorted(group, key=lambda n: (-pixels[n], len(self.names[n]))) for group in groups]
+
+    @cached_property
+    def across_splits(self) -> list[list[int]]:
+        return [group for group in self.copies if len({self.splits[n] for n in group} - {None}) > 1]
+
+
+class Health:
+    def __init__(self, workspace: Workspace, curation: Curation, saver: Saver) -> None:
+        self._work, self._curation, self._saver = workspace, curation, saver
+        self.photos: Photos | None = None
+        """Set by `check_photos`, or to what `read_photos` gave."""
+        self._found: tuple[object, list[Finding]] = None, []
+
+    def read_photos(self, progress: Progress = quietly) -> Photos:
+        """This changes nothing, so it may run on another thread while the review is edited."""
+        from labelproof.checks.photo_survey import survey
+
+        parts = [self._work.images, *self._other_splits(progress)]
+        paths = [path for images in parts for path in images.photos]
+        splits = [split for images in parts for split in images.cells(SPLIT)]
+        names = [name for images in parts for name in images.names]
+        return Photos(names, paths, splits, survey(paths, progress))
+
+    def check_photos(self, progress: Progress = quietly) -> Photos:
+        self.photos = self.read_photos(progress)
+        return self.photos
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Gravest first. Photos have none before they are read, or once they are excluded."""
+        work, truth = self._work, self._work.ground_truth
+        state = truth, [*work.history.done], self.photos, len(work.dataset.scanner.pending)
+        if self._found[0] != state:
+            found = (
+                []
+                if state[-1]
+                else remarks(truth.annotations, work.images, work.classes, str(truth.source.path))
+            )
+            found += self._of_photos(self.photos) if self.photos else ()
+            self._found = state, sorted(found, key=lambda each: SEVERITIES.index(each.severity))
+        return self._found[1]
+
+    @property
+    def extras(self) -> list[int]:
+        """All but one of each group of copies that are not excluded. One for training stays."""
+        if not (photos := self.photos):
+            return []
+        extras = []
+        for group in self._included(photos.copies):
+            group.sort(key=lambda n: (n < len(self._work.images), not _trains(photos.splits[n])))
+            extras += [image for image in group[1:] if image < len(self._work.images)]
+        return sorted(extras)
+
+    def exclude_extras(self) -> None:
+        self._curation.exclude(self.extras)
+
+    @property
+    def leaked(self) -> Ints:
+        """The review's images that are not for training, and have a copy in another split."""
+        groups, splits = (
+            (self.photos.across_splits, self.photos.splits) if self.photos else ([], [])
+        )
+        own = (n for group in groups for n in group if n < len(self._work.images))
+        return np.array(sorted(n for n in own if not _trains(splits[n])), np.int64)
+
+    def figures_without(self, images: Ints | Bools) -> Figures:
+        """The headline figures, as if those images were not in the dataset."""
+        work, groups = self._work, np.zeros(len(self._work.images), np.int64)
+        work.dataset.read_maps()
+        groups[images] = 1
+        analysis = work.scoring.task.analyse(work.scoring.roles, work.comparison)
+        return analysis.figures_by_group(groups, 2)[0]
+
+    def _other_splits(self, progress: Progress) -> list[Images]:
+        own, source = self._work.images, self._work.sets[0].source
+        if not (others := sorted(set(self._work.dataset.project.splits) - set(own.cells(SPLIT)))):
+            return []
+        given = formats.Input(
+            source.path, source.format, source.class_file, encoding=source.encoding
+        )
+        photos = self._saver.origin.options.get("images")
+        return [formats.load([given], photos, progress, split=others).images]
+
+    def _included(self, groups: list[list[int]]) -> list[list[int]]:
+        excluded = set(np.flatnonzero(self._curation.excluded).tolist())
+        kept = ([image for image in group if image not in excluded] for group in groups)
+        return [group for group in kept if len(group) > 1]
+
+    def _of_photos(self, photos: Photos) -> Iterator[Finding]:
+        survey, included = photos.survey, ~EXCLUDED.is_set(self._work.images.cells(EXCLUDED))
+        leaks = (
+            g
+            for g in self._included(photos.across_splits)
+            if len({photos.splits[n] for n in g}) > 1
+        )
+        faulty = {
+            "damaged-photo": np.flatnonzero(survey.damaged).tolist(),
+            "leaked-photo": [image for group in leaks for image in group],
+            "copied-photo": [image for group in self._included(photos.copies) for image in group],
+            "copies-disagree": [*self._disagreeing(photos, included)],
+            "blank-photo": np.flatnonzero(survey.blank).tolist(),
+            "dark-photo": np.flatnonzero(survey.dark).tolist(),
+            "blurred-photo": np.flatnonzero(survey.blurred).tolist(),
+        }
+        for code, (severity, message) in _MESSAGES.items():
+            if own := sorted({n for n in faulty[code] if n < len(included) and included[n]}):
+                first = str(photos.paths[own[0]])
+                yield Finding(
+                    code, severity, tr(message), first, "", len(own), images=np.array(own)
+                )
+
+    def _disagreeing(self, photos: Photos, included: Bools) -> Iterator[int]:
+        labels, sizes = self._work.ground_truth.annotations, self._work.images.sizes
+        for a, b, mapping in zip(*photos.survey.pairs, strict=True):
+            if max(a, b) < len(included) and included[a] and included[b]:
+                self._work.dataset.read_maps([int(a), int(b)])
+                first, second = (labels.objects[labels.rows([image])] for image in (a, b))
+                back = np.linalg.inv(np.vstack([mapping, (0, 0, 1)]))[:2]
+                there, here = (
+                    (first, sizes[a], mapping, second, sizes[b]),
+                    (second, sizes[b], back, first, sizes[a]),
+                )
+                if not (_all_have_partners(*there) and _all_have_partners(*here)):
+                    yield from (int(a), int(b))
+
+
+def _trains(split: str | None) -> bool:
+    return "train" in (split or "").lower()
+
+
+def _all_have_partners(
+    own: Objects, size: Ints, mapping: Floats, others: Objects, other_size: Ints
+) -> bool:
+    """Whether each label, laid on a copy of its photo, meets one of its class there."""
+    ends = boxes.corners(own.xywh).reshape(-1, 2, 2) / size - 0.5
+    ends = (np.sort(ends @ mapping[:, :2].T + mapping[:, 2], axis=1) + 0.5) * other_size
+    laid, seen = (boxes.from_corners(e.reshape(-1, 4)) for e in (ends, ends.clip(0, other_size)))
+    pairs = boxes.box_intersections(seen, own.label, others.xywh, others.label)
+    iou = pairs.shared / (pairs.first_area + pairs.second_area - pairs.shared)
+    expected = boxes.areas(seen) > _NEAR_EDGE * boxes.areas(laid)
+    return bool(np.isin(np.flatnonzero(expected), pairs.first[iou >= _AGREEING_IOU]).all())
