@@ -44,7 +44,10 @@ TASK = replace(
         "an image, counts labels without points and interpolates the curve differently."
     ),
     compares_points=True,
-    checks=boxes.with_checks(checks.poses_without_points, checks.other_point_counts),
+    checks={
+        "score": (*boxes.CHECKS["score"], checks.poses_without_points, checks.other_point_counts),
+        "assignment": (*boxes.CHECKS["assignment"], checks.other_point_counts),
+    },
     column=KEYPOINTS,
     shapes=("keypoints",),
     drawing="pose_drawing",
