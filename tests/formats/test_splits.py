@@ -114,6 +114,14 @@ def test_predictions_choose_their_split(layout, tmp_path):
     assert by_split(opened(*paths, split="all")) == STEMS
 
 
+def test_few_predictions_within_a_split_are_asked_about_that_split(tmp_path):
+    paths = yolo(tmp_path / "set"), predictions(tmp_path / "p", "a")
+    with pytest.raises(AmbiguousInput, match=r"1 of the 7 images.*--split train") as asked:
+        opened(*paths)
+    answered = [by_split(opened(*paths, **answer)) for answer in asked.value.answers.values()]
+    assert answered == [{"train": "a"}, {"train": "abcdefg"}]
+
+
 def test_a_list_that_spans_others_can_be_chosen(tmp_path):
     project = opened(voc_lists(tmp_path) / "Annotations", split="trainval")
     assert by_split(project) == {"trainval": "abcdefgxy"}

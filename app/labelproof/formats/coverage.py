@@ -78,18 +78,20 @@ def ask_if_few_are_covered(sources: Sequence[Source], pairing: ImagePairing) -> 
         is_weak = predicted and is_sparse and (1 - (1 - rate) ** labels).sum() <= 2 * covered.sum()
         if is_weak or backup_of(source.path).exists():  # a save may have deleted the others
             continue
+        chosen = sorted(truth.chosen_splits or [""])
+        whole = chosen if all(chosen) else [ALL]
         message = tr(
             "{path} has predictions for only {covered:,} of the {count:,} images of the ground "
-            "truth. Choose --split {predicted} to score only those, or --split {all} to count the "
-            "objects of the others as misses.",
+            "truth. Choose {some} to score only those, or {whole} to count the objects of the "
+            "others as misses.",
             path=source.path,
             covered=covered.sum(),
             count=count,
-            predicted=PREDICTED,
-            all=ALL,
+            some=f"--split {PREDICTED}",
+            whole=" ".join(f"--split {name}" for name in whole),
         )
-        answers = {
-            tr("Only the images that have predictions"): PREDICTED,
-            tr("All images, with misses on those that have none"): ALL,
+        answers: dict[str, dict[str, object]] = {
+            tr("Only the images that have predictions"): {"split": PREDICTED},
+            tr("All images, with misses on those that have none"): {"split": whole},
         }
-        raise AmbiguousInput(message, {text: {"split": name} for text, name in answers.items()})
+        raise AmbiguousInput(message, answers)

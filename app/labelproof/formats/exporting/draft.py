@@ -61,6 +61,8 @@ class Export(Struct, frozen=True):
     """The folder for a list of images per split, if the format has those instead."""
     photo_folder: str = "images"
     """Where its tools look for photos: inside its folder, or beside its file."""
+    image_labels: bool = False
+    """Whether it holds the classes of whole images as such."""
     verbatim: bool = False
     """Whether a set that is in this format already is written as its own file, with the edits."""
     name: str = ""

@@ -19,6 +19,10 @@ _SENTENCES = {
     "other-shapes": tr_later(
         "Masks, angles and keypoints that the task does not use are not written ({objects})."
     ),
+    "image-labels": tr_later(
+        "{format} has no labels for whole images, so each becomes a box that covers its image "
+        "({objects})."
+    ),
     "no-pixels": tr_later("Empty masks have no pixels, so they are not written ({objects})."),
     "box-to-corners": tr_later("Boxes become polygons of four corners ({objects})."),
     "annotation-ids": tr_later("Annotations with no usable id of their own get one ({objects})."),
@@ -102,6 +106,8 @@ def _loss(draft: Draft, code: str, count: int, names: Iterable[str]) -> Loss:
 
 def _objects(draft: Draft) -> Iterator[_Found]:
     yield "other-shapes", draft.left_out, ()
+    if draft.source.labels_images and not draft.export.image_labels:
+        yield "image-labels", len(draft.ids), ()
     yield "no-pixels", draft.empty, ()
     yield "box-to-corners", draft.upright, ()
     if draft.export.capacity.box_beside_mask:
