@@ -91,13 +91,14 @@ def test_coco_ids_against_yolo_labels(shared_data, tmp_path):
     (tmp_path / "indices.json").write_text(json.dumps(pair.results))
     labels = "coco-val2017-100/yolo_det"
     clean = average_precision(opened(shared_data, labels, tmp_path / "indices.json"))
-    (mismatch,) = assert_repaired(opened(shared_data, labels, DETR), "class-mapping", clean)
-    assert mismatch.repair == "Read the class numbers as COCO's 91 category ids"
+    project = opened(shared_data, labels, DETR)
+    assert found_in(project) == []  # the numbering is a known one, and is read as such
+    assert average_precision(project) == clean
 
 
 def test_letterboxed_masks(shared_data, tmp_path):
     pair = Pair.read(shared_data / COCO, shared_data / SIMULATED)
-    pair = Pair(pair.truth, pair.results[:200])
+    pair = Pair(pair.truth, pair.results[::4])
     project = pair.with_masks(lambda bitmap: cases.boxed(bitmap, 640)).open(tmp_path)
     clean = average_precision(pair.open(tmp_path), "masks")
     assert_repaired(project, "image-size box-scale", clean, "masks")

@@ -16,6 +16,7 @@ SETS = {
     COCO + "semantic": 100,
     COCO + "derived/panoptic_simulated.json": 100,
     COCO + "derived/semantic_simulated": 100,
+    FIXTURES + "camvid": 4,
     FIXTURES + "cityscapes/dataset": 4,
     FIXTURES + "cityscapes/train_dataset": 4,
     FIXTURES + "coco/coco/annotations/panoptic_train.json": 1,
@@ -30,7 +31,6 @@ SETS = {
     "voc-semantic/tramac/runs": 12,
 }
 REFUSED = {
-    FIXTURES + "camvid": "mask-values",
     FIXTURES + "labelme/Masks": "mask-values",
     FIXTURES + "coco/coco_panoptic/annotations/panoptic_train.json": "image-size",
     "panopticapi-sample/panoptic_examples_2ch_format": "mask-values",
