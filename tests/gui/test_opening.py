@@ -64,8 +64,7 @@ def test_a_split_is_chosen_and_its_edits_are_kept(user, yolo):
     with user.answering("Keep for Later"):
         user.pick(user.page.opened.splits, "train")
     assert (len(user.review.ground_truth), user.review.modified) == (3, False)
-    with user.answering("Restore"):
-        user.pick(user.page.opened.splits, "all")
+    user.pick(user.page.opened.splits, "all")
     assert (len(user.review.images), len(user.review.ground_truth)) == (5, 4)
 
 

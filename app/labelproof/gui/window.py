@@ -1,5 +1,6 @@
 """The main window, with its start page and status bar."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -253,9 +254,12 @@ class MainWindow(QMainWindow):
         self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
         page.opened.splits.setEnabled(self.opening.can_reopen)
         self._actions.attach(page.canvas)
-        page.opened.tasks.chosen.connect(self.opening.switch_task)
-        page.opened.protocols.chosen.connect(self.opening.switch_protocol)
-        page.opened.splits.chosen.connect(self.opening.switch_split)
+        for setting, switch in (
+            (page.opened.splits, self.opening.switch_split),
+            (page.opened.tasks, self.opening.switch_task),
+            (page.opened.protocols, self.opening.switch_protocol),
+        ):
+            setting.chosen.connect(partial(self._afterwards, switch))
         page.canvas.described.connect(self._describe)
         page.canvas.tool_changed.connect(self._follow)
         bar = page.errors.suppression
@@ -271,6 +275,10 @@ class MainWindow(QMainWindow):
             signal.connect(self._follow)
         self.progress.follow(session, page.errors.table)
         page.canvas.setFocus()
+
+    def _afterwards(self, act: Callable[[str], None], choice: str) -> None:
+        """For what replaces the page, and with it the control that is still handling its event."""
+        QTimer.singleShot(0, self, partial(act, choice))
 
     def _describe(self, text: str) -> None:
         if self._page and self._page.canvas.isVisible():

@@ -50,7 +50,8 @@ def _review_file(request: Request) -> Path:
 
 def load(request: Request, progress: Progress, stored: bool = False) -> Review:
     """The window shows mismatches instead of refusing them, and reads label maps as it goes."""
-    options: dict[str, Any] = {**request.options, "as_is": True, "lazy": True, "progress": progress}
+    options: dict[str, Any] = {"as_is": "mismatches", **request.options}
+    options |= {"lazy": True, "progress": progress}
     review = open_review(
         *request.paths, review_file=_review_file(request) if stored else None, **options
     )
@@ -106,12 +107,14 @@ class OpenFlow(Flow):
                 request, review = self._read(request)
             if field := self._annotator_field(request, review):
                 request, review = self._read(request.having(by=field))
-            if self.host.open_session and self.review.journal.path == review.journal.path:
+            goes_on = self.host.open_session and self.review.journal.path == review.journal.path
+            if goes_on:
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
                     review.discard_edits()
-            self._take_up(review)
+            self._take_up(review, quietly=bool(goes_on))
             self._show(review, request, request.title, discard)
+            self.host.say(" ".join(review.journal.notices) if goes_on else "")
             remember(request)
             return True
         return False
@@ -171,7 +174,7 @@ class OpenFlow(Flow):
     def switch_split(self, split: str) -> None:
         """The edits of the other splits wait in the review file."""
         assert self._request is not None
-        if not self.open(self._request.having(split=split)):
+        if not self.open(self._request.having(split=split)) and self.host.open_session:
             self.host.show_review(self.review, self._title)
 
     def _settle_edits(self) -> bool:
@@ -267,15 +270,18 @@ class OpenFlow(Flow):
             return field
         return None
 
-    def _take_up(self, review: Review) -> None:
-        """Become the writer of a review's file, and say what resuming it found."""
+    def _take_up(self, review: Review, quietly: bool) -> None:
+        """Become the writer of a review's file, and say what resuming it found.
+
+        `quietly` is for work that was open a moment ago, and has been asked about.
+        """
         try:
-            self._ask_about(review)
+            self._ask_about(review, quietly)
         except Cancelled:
             review.journal.release()
             raise
 
-    def _ask_about(self, review: Review) -> None:
+    def _ask_about(self, review: Review, quietly: bool) -> None:
         journal = review.journal
         journal.on_problem = lambda _: None  # the banner will say it
         try:
@@ -283,9 +289,9 @@ class OpenFlow(Flow):
         except SaveError as error:
             self.ask("Your work here would not be stored.", str(error), "Open Anyway")
             journal.problem = error
-        if journal.notices:
+        if journal.notices and not quietly:
             self.ask(tr("About this review"), "\n\n".join(journal.notices), tr("Continue"))
-        if review.modified and not journal.problem:
+        if review.modified and not (journal.problem or quietly):
             names = unsaved_files(review)
             unsaved = {change for owner in review.sets for change in owner.since_saving()[1]}
             count = sum(

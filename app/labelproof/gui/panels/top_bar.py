@@ -131,14 +131,15 @@ class Headline(QFrame):
         layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
         self.setLayout(layout)
         self.sets.setVisible(len(review.sets) > 2 or review.roles.are_peers)
-        self.confidence.setVisible(session.scored and "conf" in review.comparison.thresholds)
-        self.iou.setVisible(session.scored and "iou" in review.comparison.thresholds)
         session.refreshed.connect(self.refresh)
         session.withheld_changed.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
         review = self._session.review
+        thresholds = review.comparison.thresholds if self._session.scored else ()
+        self.confidence.setVisible("conf" in thresholds)
+        self.iou.setVisible("iou" in thresholds)
         done = len(review.images) - len(review.workspace.dataset.scanner.pending)
         self._scoring.setVisible(done < len(review.images))
         self._progress_text.setText(f"So far: {done:,} of {len(review.images):,}")
