@@ -142,7 +142,7 @@ def test_label_maps():
     for given in (truth, list(truth), Tensor(truth[:, None])):
         review = labelproof.open(given, predicted)
         assert review.task == "semantic"
-        assert [row["IoU"] for row in review.per_class][1:] == [1, 0.5]
+        assert review.metrics["mIoU"] == pytest.approx((1 + 0.5 + 34400 / 36000) / 3)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
 """Turning COCO annotations into columns, a piece of the file at a time."""
 
-import math
 import struct
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, compress, count
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -15,8 +13,8 @@ import numpy as np
 
 from labelproof.data import masks
 from labelproof.data.arrays import Floats, Ints, ranges
-from labelproof.data.boxes import MAX_COORDINATE, areas
-from labelproof.data.columns import ATTRIBUTES, KEYPOINTS, LAYER, TRACK
+from labelproof.data.boxes import areas
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, LAYER, TRACK, Column
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -27,9 +25,11 @@ from labelproof.formats.coco import schema
 from labelproof.formats.coco.schema import Annotation, BoxResult, Piece, Rejected, Rle, wrong_field
 from labelproof.formats.fields import describes
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.syntax.json_text import as_dict, content
+from labelproof.formats.syntax.json_text import content
 from labelproof.formats.syntax.text_rows import is_on, number
 
+Values = Sequence[Any]
+"""Those of one field, for consecutive records."""
 ROTATION = "rotation"
 """Among `attributes`, as CVAT writes it: degrees clockwise about the centre of `bbox`."""
 Z_ORDER = "z_order"
@@ -37,7 +37,8 @@ _NO_BOX = (np.nan,) * 4
 _BLANK = Annotation(0, 0, bbox=(0,))
 """Stands in for a rejected record. Its box has it rejected again."""
 _SWITCHES = {"iscrowd": Flag.CROWD, "difficult": Flag.DIFFICULT, "ignore": Flag.IGNORED}
-_KNOWN = frozenset(Annotation.__struct_fields__)
+_FIELDS = Annotation.__struct_fields__
+_IDS_AMONG_ATTRIBUTES = {"track_id": TRACK, Z_ORDER: LAYER}
 _MARGIN = 1.1
 _SHORTEST_PART = 6  # three points
 _MASKS_AT_ONCE = 4096
@@ -134,61 +135,73 @@ class AnnotationTable:
         self.rejected.setdefault(record, cause)
 
     def _results(self, results: Piece) -> Objects:
-        is_tagged = type(results[0]) is not BoxResult
-        objects = self._boxes(results, [record.bbox for record in results], is_tagged)
-        objects.score[:] = _floats([record.score for record in results])
+        ids = [r.image_id for r in results], [r.category_id for r in results]
+        if type(results[0]) is BoxResult:
+            objects = self._boxes([r.bbox for r in results], *ids)
+        else:
+            objects = self._boxes([r.bbox for r in results], *ids, [r.file_name for r in results])
+            _put_ids(objects, TRACK, [r.track_id for r in results])
+            self.has_fields = True
+        objects.score[:] = _floats([r.score for r in results])
         objects.flags[:] = Flag.SCORED
         return objects
 
-    def _boxes(self, records: list[Any], xywh: list[Any], are_tagged: bool) -> Objects:
-        images = [record.image_id for record in records]
-        if are_tagged and any(names := [record.file_name for record in records]):
+    def _boxes(
+        self, xywh: Values, images: Values, categories: Values, names: Values = ()
+    ) -> Objects:
+        if any(names):
             pairs = zip(images, names, strict=True)
             images = [pair if pair[1] and type(pair[1]) is str else pair[0] for pair in pairs]
-        labels = self.categories([record.category_id for record in records])
-        objects = Objects.of_boxes(self.images(images), labels, _float_table(xywh, 4))
-        if are_tagged and (tracks := _given(records, "track_id")):
-            _put_tracks(objects, tracks)
-        self.has_fields |= are_tagged
-        return objects
+        return Objects.of_boxes(self.images(images), self.categories(categories), _table(xywh, 4))
 
     def _annotations(self, piece: Piece) -> Objects:
         """A box or area that is left for the mask or the keypoints to give is NaN."""
-        first, records = self.count, [r if isinstance(r, Annotation) else _BLANK for r in piece]
-        given = [record.bbox or _NO_BOX for record in records]
-        for row in [row for row, box in enumerate(given) if len(box) != 4]:
-            record, given[row] = piece[row], _NO_BOX
+        first, records = self.count, [_BLANK if type(r) is Rejected else r for r in piece]
+        columns = zip(
+            _FIELDS, zip(*map(msgspec.structs.astuple, records), strict=True), strict=False
+        )
+        given = defaultdict[str, Values](tuple)
+        """By field, the values of all records, if any has one."""
+        given.update((name, own) for name, own in columns if own.count(None) < len(own))
+        xywh = [box or _NO_BOX for box in given["bbox"] or [None] * len(records)]
+        for row in np.flatnonzero(np.fromiter(map(len, xywh), np.int64) != 4).tolist():
+            record, xywh[row] = piece[row], _NO_BOX
             cause = record.cause if type(record) is Rejected else wrong_field("bbox")
             self._reject(first + row, cause)
-        objects = self._boxes(records, given, True)
-        self._read_masks(objects, [record.segmentation for record in records])
+        objects = self._boxes(xywh, given["image_id"], given["category_id"], given["file_name"])
+        self._read_masks(objects, given["segmentation"])
+        self.ids += [None] * (first - len(self.ids)) + list(given["id"] or [None] * len(records))
+        self.has_fields = True
 
         masked = objects.has(Flag.MASKED)
         objects.flags[masked & np.isnan(objects.xywh[:, 0])] |= Flag.BOX_FROM_MASK
-        area = _floats([np.nan if r.area is None else r.area for r in records])
+        area, score = (_or_nan(given[name], len(records)) for name in ("area", "score"))
         objects.area = np.where(np.isnan(area) & ~masked, objects.area, area)
-        self.states_areas |= not np.isnan(area).all()
-        score = _floats([np.nan if r.score is None else r.score for r in records])
+        self.states_areas |= bool(given["area"])
         objects.score = np.where(np.isnan(score), 1, score)
         objects.flags[~np.isnan(score)] |= Flag.SCORED
-
-        in_use = {name: set(_values(records, name)) for name in _SWITCHES}
         for name, flag in _SWITCHES.items():
-            if on := set(filter(is_on, in_use[name])):
-                objects.flags[[value in on for value in _values(records, name)]] |= flag
-        if "0" in in_use["iscrowd"]:
-            self.crowd_as_text += [n for n, r in enumerate(records, first) if r.iscrowd == "0"]
-        self.ids += [None] * (first - len(self.ids)) + [record.id for record in records]
+            if on := set(filter(is_on, set(given[name]))):
+                objects.flags[[value in on for value in given[name]]] |= flag
+        if "0" in set(given["iscrowd"]):
+            self.crowd_as_text += [n for n, on in enumerate(given["iscrowd"], first) if on == "0"]
 
-        if any(_values(records, "keypoints")):
-            self._collect_keypoints(records)
-        if piece.others or any(_values(records, "attributes")):
-            self._read_attributes(objects, records, piece.others)
-        if any(r.poly or r.rbox or r.attributes for r in records):
-            self._read_corners(objects, records)
+        if len(posed := _rows_with(given["keypoints"])):
+            self._collect_keypoints(first + posed, list(filter(None, given["keypoints"])))
+            self._poses_without_area += (first + posed[np.isnan(area[posed])]).tolist()
+        _put_ids(objects, TRACK, given["track_id"])
+        nested = [own if type(own) is dict else {} for own in given["attributes"]]
+        names = set().union(*nested)
+        if piece.others or any(map(_describes, names - {ROTATION})):
+            self._read_attributes(objects, nested or [{}] * len(records), piece.others)
+        for name in names & _IDS_AMONG_ATTRIBUTES.keys():
+            _put_ids(objects, _IDS_AMONG_ATTRIBUTES[name], [own.get(name) for own in nested])
+        degrees = [own.get(ROTATION) for own in nested] if ROTATION in names else []
+        if degrees or given["poly"] or given["rbox"]:
+            self._read_corners(objects, degrees, given["rbox"], given["poly"])
         return objects
 
-    def _read_masks(self, objects: Objects, shapes: list[Any]) -> None:
+    def _read_masks(self, objects: Objects, shapes: Values) -> None:
         found: dict[int, Polygons | Runs] = {}
         with_string = []
         for row, shape in enumerate(shapes):
@@ -220,10 +233,7 @@ class AnnotationTable:
         for row in [row for row, runs in zip(rows, checked, strict=True) if not runs]:
             self._reject(row, tr(_UNFILLED))
 
-    def _read_attributes(
-        self, objects: Objects, records: list[Annotation], others: Sequence[msgspec.Raw]
-    ) -> None:
-        nested = [as_dict(record.attributes) for record in records]
+    def _read_attributes(self, objects: Objects, nested: Values, others: Values) -> None:
         found = [attributes_among(own, (ROTATION,)) for own in nested]
         for attributes, text in zip(found, others, strict=False):
             fields = _fields_of(text)
@@ -233,58 +243,43 @@ class AnnotationTable:
                 self.habits.outer_attributes.update(outer)
         if any(found):
             objects.put(ATTRIBUTES, ATTRIBUTES.of([attributes or None for attributes in found]))
-        if tracks := {row: own["track_id"] for row, own in enumerate(nested) if "track_id" in own}:
-            _put_tracks(objects, tracks)
-        if any(Z_ORDER in own for own in nested):
-            layers = [own.get(Z_ORDER) for own in nested]
-            objects.put(LAYER, LAYER.of([each if type(each) is int else None for each in layers]))
 
-    def _read_corners(self, objects: Objects, records: list[Annotation]) -> None:
-        """A mask that is more than the rotated box itself has the last word."""
-        found = {}
-        for row, record in enumerate(records):
-            corners = self._corners_of(record, objects.xywh[row])
-            if corners is not None and (
-                not objects.has(Flag.MASKED, np.array(row)) or record.segmentation == [corners]
-            ):
-                found[row] = corners
-        if found:
-            rows = np.array(list(found))
-            objects.set_corners(np.reshape(list(found.values()), (-1, 4, 2)), rows)
+    def _read_corners(self, objects: Objects, angles: Values, rbox: Values, poly: Values) -> None:
+        """Ultralytics gives `poly`, and `rbox` as centre, size and radians."""
+        corners = np.full((len(objects), 4, 2), np.nan)
+        if angles:
+            degrees = _floats(
+                [angle if type(angle) is float else number(angle) for angle in angles]
+            )
+            self.habits.states_no_rotation |= bool((degrees == 0).any())
+            degrees = np.nan_to_num(degrees, posinf=0, neginf=0) * ~objects.has(Flag.MASKED)
+            rows = np.flatnonzero(degrees % 360)
+            corners[rows] = geometry.rotated_corners(objects.xywh[rows], degrees[rows], 0.5)
+        if rbox:
+            centre, size, radians = np.hsplit(_table(list(filter(None, rbox)), 5), [2, 4])
+            xywh, degrees = np.hstack([centre - size / 2, size]), np.degrees(radians[:, 0])
+            corners[_rows_with(rbox)] = geometry.rotated_corners(xywh, degrees, 0.5)
+            self.habits.shape_fields.add("rbox")
+        if poly:
+            corners[_rows_with(poly)] = _table(list(filter(None, poly)), 8).reshape(-1, 4, 2)
+            self.habits.shape_fields.add("poly")
+        turned = ~np.isnan(corners[:, 0, 0])
+        for row in np.flatnonzero(turned & objects.has(Flag.MASKED)).tolist():
+            if objects.mask[row] != Polygons([corners[row].ravel().tolist()]):  # it has both
+                objects.put(CORNERS, corners[row : row + 1], slice(row, row + 1))
+                turned[row] = False
+        if len(rows := np.flatnonzero(turned)):
+            objects.set_corners(corners[rows], rows)
             objects.mask[rows] = None
             objects.flags[rows] &= 255 ^ (Flag.MASKED | Flag.BOX_FROM_MASK)
 
-    def _corners_of(self, record: Annotation, xywh: Floats) -> list[float] | None:
-        """Ultralytics gives `poly`, and `rbox` as centre, size and radians."""
-        poly, rbox = _are_coordinates(record.poly, 8), _are_coordinates(record.rbox, 5)
-        self.habits.shape_fields.update(["poly"] * poly, ["rbox"] * rbox)
-        if poly:
-            return list(record.poly)
-        if rbox:
-            x, y, width, height, radians = record.rbox
-            xywh = np.array([x - width / 2, y - height / 2, width, height])
-            degrees = math.degrees(radians)
-        else:
-            degrees = number(as_dict(record.attributes).get(ROTATION))
-            self.habits.states_no_rotation |= degrees == 0
-            if not (math.isfinite(degrees + xywh[0]) and degrees % 360):
-                return None
-        return list(geometry.rotated_corners(xywh, degrees, 0.5).ravel().tolist())
-
-    def _collect_keypoints(self, records: list[Annotation]) -> None:
-        found = {row: r.keypoints for row, r in enumerate(records, self.count) if r.keypoints}
-        for row, record in enumerate(records, self.count):
-            if type(record) is schema.OddPose and record.keypoints:
-                found[row] = _flattened(record.keypoints)
-        unstated = (r.area is None and r.score is None and r.keypoints for r in records)
-        self._poses_without_area += compress(count(self.count), unstated)
-        lists = list(found.values())
+    def _collect_keypoints(self, records: Ints, lists: list[list[float]]) -> None:
         lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         if lengths.min() == lengths.max():
-            numbers = _float_table(lists, len(lists[0])).ravel()
+            numbers = _table(lists, len(lists[0])).ravel()
         else:
             numbers = _floats(list(chain.from_iterable(lists)))
-        self._poses.append((np.array(list(found)), lengths, numbers))
+        self._poses.append((records, lengths, numbers))
 
     def _place_keypoints(self, point_count: int) -> None:
         """An object with nothing else has the box of all its points, as in pycocotools."""
@@ -306,7 +301,9 @@ class AnnotationTable:
         objects.xywh[bare] = poses.bounds(cells if len(bare) == len(cells) else cells[bare])
         bare = bare[np.isnan(objects.area[bare])]
         objects.area[bare] = areas(objects.xywh[bare])
-        if self.states_areas and (unstated := self._poses_without_area):
+        unstated = np.array(self._poses_without_area, np.int64)
+        unstated = unstated[~objects.has(Flag.SCORED, unstated)]
+        if self.states_areas:
             objects.area[unstated] = poses.SHARE_OF_BOX * areas(objects.xywh[unstated])
 
 
@@ -343,19 +340,19 @@ def _renumbered(codes: Ints, before: Codes) -> tuple[Ints, Codes]:
     return in_use(map(before.values.__getitem__, codes)), in_use
 
 
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_AS_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _describes = lru_cache(4096)(describes)
 
 
 def _fields_of(record: msgspec.Raw) -> dict[str, msgspec.Raw]:
     with suppress(msgspec.ValidationError):
-        return _FIELDS.decode(record)
+        return _AS_FIELDS.decode(record)
     return {}
 
 
 @lru_cache(256)
 def _other_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if name not in _KNOWN and name[:1] != "_" and _describes(name)]
+    return [name for name in names if name not in _FIELDS and name[:1] != "_" and _describes(name)]
 
 
 def attributes_among(fields: dict[str, Any], but: Container[str] = ()) -> dict[str, AttributeValue]:
@@ -366,33 +363,25 @@ def attributes_among(fields: dict[str, Any], but: Container[str] = ()) -> dict[s
     }
 
 
-def _put_tracks(objects: Objects, tracks: dict[int, Any]) -> None:
-    ids = [track if type(track) in (int, str) else None for track in tracks.values()]
-    objects.put(TRACK, TRACK.of(ids), np.array(list(tracks)))
+def _put_ids(objects: Objects, column: Column, values: Values) -> None:
+    """Tracks are whole numbers or text, and layers only numbers."""
+    kinds = (int, str) if column is TRACK else (int,)
+    if values.count(None) < len(values):
+        rows = [row for row, value in enumerate(values) if type(value) in kinds]
+        objects.put(column, column.of([values[row] for row in rows]), np.array(rows, np.int64))
 
 
-def _are_coordinates(values: object, length: int) -> bool:
-    return (
-        type(values) is list
-        and len(values) == length
-        and all(type(value) in (int, float) and abs(value) <= MAX_COORDINATE for value in values)
-    )
+def _rows_with(values: Values) -> Ints:
+    return np.fromiter(compress(count(), values), np.int64)
 
 
-def _flattened(points: object) -> list[float]:
-    """Keypoints with a list each, or with gaps such as NaN. A point with a gap is unlabelled."""
-    if type(points) is not list:
-        return []
-    if not any(type(point) is list for point in points):
-        if len(points) % 3:
-            return []
-        points = [points[start : start + 3] for start in range(0, len(points), 3)]
-    width = 2 if any(type(point) is list and len(point) == 2 for point in points) else 3
-    whole = (point if _are_coordinates(point, width) else [0] * width for point in points)
-    return list(map(float, chain.from_iterable(whole)))
+def _or_nan(values: Values, length: int) -> Floats:
+    if None in values:
+        values = [np.nan if value is None else value for value in values]
+    return _floats(values) if values else np.full(length, np.nan)
 
 
-def _float_table(rows: Sequence[Sequence[float]], width: int) -> Floats:
+def _table(rows: Sequence[Sequence[float]], width: int) -> Floats:
     """MessagePack lays floats out evenly, in half the time that it takes to flatten the rows."""
     head = len(msgspec.msgpack.encode([None] * width)) - width
     cell = [("tag", "u1"), ("value", ">f8")]
@@ -404,17 +393,6 @@ def _float_table(rows: Sequence[Sequence[float]], width: int) -> Floats:
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def _values(records: Sequence[Any], name: str) -> Iterator[Any]:
-    return map(attrgetter(name), records)
-
-
-def _given(records: Sequence[Any], name: str) -> dict[int, Any]:
-    values = list(_values(records, name))
-    if values.count(None) == len(values):
-        return {}
-    return {row: value for row, value in enumerate(values) if value is not None}
-
-
-def _floats(numbers: list[float]) -> Floats:
+def _floats(numbers: Sequence[float]) -> Floats:
     """Quicker than any of NumPy's own conversions."""
     return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))

@@ -69,8 +69,8 @@ class Annotation(Struct, gc=False):
     ignore: bool | float | str | None = None
     keypoints: list[Coordinate] | None = None
     num_keypoints: Any = None
-    poly: Any = None
-    rbox: Any = None
+    poly: Annotated[list[Coordinate], Meta(min_length=8, max_length=8)] | None = None
+    rbox: Annotated[list[Coordinate], Meta(min_length=5, max_length=5)] | None = None
     attributes: Any = None
     track_id: Any = None
     file_name: Any = None
@@ -80,10 +80,12 @@ class PlainAnnotation(Annotation, gc=False, forbid_unknown_fields=True):
     """Knowing that records have nothing else spares looking for attributes among their fields."""
 
 
-class OddPose(Annotation, gc=False):
-    """Its keypoints are not a flat list of numbers, which does not spoil its box."""
+class OddAnnotation(Annotation, gc=False):
+    """One of these fields is not the usual list of numbers, which does not spoil its box."""
 
     keypoints: Any = None
+    poly: Any = None
+    rbox: Any = None
 
 
 class Image(Struct, gc=False):
@@ -199,10 +201,31 @@ def _decode_any(array: bytes) -> Piece:
     items = _items(array) if causes else []
     for index in causes:
         try:
-            piece[index] = _decoder(OddPose).decode(items[index])
+            piece[index] = _mended(_decoder(OddAnnotation).decode(items[index]))
         except msgspec.ValidationError as error:
             piece[index] = Rejected(_cause(str(error)))
     return piece
+
+
+def _mended(record: OddAnnotation) -> Annotation:
+    """Keypoints may have a list each, or gaps such as NaN. A point with a gap is unlabelled."""
+
+    def sound(values: Any, length: int) -> list[float] | None:
+        with suppress(msgspec.ValidationError):
+            numbers = msgspec.convert(values, list[Coordinate])
+            return numbers if len(numbers) == length else None
+        return None
+
+    points = record.keypoints
+    record.poly, record.rbox = sound(record.poly, 8), sound(record.rbox, 5)
+    if type(points) is list and not any(type(p) is list for p in points) and not len(points) % 3:
+        points = [points[start : start + 3] for start in range(0, len(points), 3)]
+    if type(points) is list and any(type(point) is list for point in points):
+        width = 2 if any(type(point) is list and len(point) == 2 for point in points) else 3
+        record.keypoints = [n for point in points for n in sound(point, width) or [0.0] * width]
+    elif points:
+        record.keypoints = [0.0]  # which is no pose, and is reported
+    return record
 
 
 def _items(array: bytes | Raw) -> list[Raw]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from labelproof.data.arrays import Ints
 from labelproof.data.columns import KEYPOINTS
-from labelproof.data.declarations import Skeleton
+from labelproof.data.declarations import Federation, Skeleton
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError, Severity
 from labelproof.data.progress import Progress
@@ -20,7 +20,7 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
 from labelproof.formats.coco.columns import AnnotationTable, Codes
-from labelproof.formats.coco.lvis import NEGATIVE
+from labelproof.formats.coco.lvis import NEGATIVE, federation_of
 from labelproof.formats.coco.writer import CAPACITY, CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
@@ -31,6 +31,8 @@ from labelproof.formats.writing import backup_of
 
 _SECTIONS = ("images", "annotations", "categories")
 _IN_COLUMNS = frozenset(schema.Annotation.__struct_fields__) - {"attributes"}
+_FOREIGN = ('"segments_info"', '"imagePath"', '"dets"', '"dm_format_version"', '"_via_')
+"""What panoptic sets, LabelMe, YOLACT, Datumaro and VIA have, beside keys like COCO's."""
 _SIGMAS = ("sigmas", "kpt_oks_sigmas", "keypoint_sigmas")
 
 
@@ -100,6 +102,9 @@ class CocoSource(Source):
             renamed = {key: new for key, new in changes.renamed.items() if key in listed.names}
             written[listed.path] = listed.with_names(renamed)
         return written
+
+    def federation(self) -> Federation | None:
+        return federation_of(self, self.binding.classes)
 
     def skeleton_of(self, class_name: str) -> Skeleton | None:
         return self._skeletons.get(self.binding.key_of.get(class_name, ""))
@@ -272,13 +277,13 @@ def _guess(file: Path) -> Recognised | None:
     if re.match(r"\s*\[", head):
         if backup_of(file).is_file():  # saves may have left no valid record
             head += files.peek(backup_of(file))
-        has_records = '"image_id"' in head and not re.search(r'"data"\s*:\s*\{', head)
+        has_records = '"image_id"' in head and not re.search(r'"(data|coordinates)"\s*:\s*\{', head)
         is_results = re.match(r"\s*\[\s*\]", head) or has_records
         return Recognised(tr("COCO results"), "predictions") if is_results else None
     if not re.match(r"\s*\{", head):
         return None
     ends = head + files.peek(file, tail=True)
-    if any(foreign in ends for foreign in ('"segments_info"', '"imagePath"', '"dets"')):
+    if any(map(ends.__contains__, _FOREIGN)) or re.search(r'"categories"\s*:\s*\{', head):
         return None
     if not re.search(
         r'"(images|annotations)"\s*:\s*\[|"image_id"|"file_name"(?![^{]*"predictions")', ends

@@ -63,7 +63,7 @@ def record_fields(row: Row, habits: Habits) -> Record:
     if habits.states_no_rotation:
         nested[ROTATION] = 0.0
     if row.corners:
-        box = geometry.as_rotated_box(row.corners, 0.5)
+        box = None if row.mask else geometry.as_rotated_box(row.corners, 0.5)
         if box and not habits.shape_fields:
             fields["bbox"], nested[ROTATION] = _plain(box[0]), box[1]
         if box and "rbox" in habits.shape_fields:
@@ -71,7 +71,7 @@ def record_fields(row: Row, habits: Habits) -> Record:
             fields["rbox"] = [*_plain([x + width / 2, y + height / 2, width, height]), radians]
         if not box or "poly" in habits.shape_fields:
             fields["poly"] = _plain(row.corners)
-            fields["segmentation"] = [fields["poly"]]
+            fields["segmentation"] = fields["segmentation"] or [fields["poly"]]
     return fields | ({"attributes": nested} if nested else {})
 
 
@@ -216,7 +216,7 @@ class CocoWriter:
             fields["keypoints"] = [_plain(p[: habits.point_width]) for p in after.keypoints or ()]
         if "segmentation" in fields:
             shape = record.get("segmentation")
-            if after.corners and not shape and not self._is_dataset:
+            if after.corners and not (shape or after.mask) and not self._is_dataset:
                 del fields["segmentation"]
             elif isinstance(shape, list) and isinstance(after.mask, Polygons):
                 fields["segmentation"] += polygon_parts(shape)[1]
@@ -233,7 +233,7 @@ class CocoWriter:
             usual = {"area": _implied_area(row), "iscrowd": 0, "segmentation": []}
             fields = {name: value for name, value in fields.items() if usual.get(name) != value}
             fields.pop("num_keypoints", None)
-            if row.corners:
+            if row.corners and not row.mask:
                 fields.pop("segmentation", None)
             if self._names_files:
                 fields["file_name"] = self._file_name(row.image)
@@ -287,7 +287,15 @@ class CocoWriter:
         return str(key) if self._habits.quotes_category_ids else key
 
     def _list_category(self, key: Key, name: str) -> None:
+        """In a set of poses, it has the points of the first class."""
+        if key in self._new_categories:
+            return
         self._new_categories[key] = {"id": key, "name": name}
+        own = map(self._source.fields_of_class, self._category_ids)
+        if posed := next((fields for fields in own if fields.get("keypoints")), None):
+            self._new_categories[key] |= {
+                f: posed[f] for f in ("keypoints", "skeleton") if f in posed
+            }
         if self._source.format == "lvis":
             self._new_categories[key]["frequency"] = "r"
 
@@ -308,7 +316,7 @@ def _merged(record: Record, fields: Record) -> Record:
 def _box_is_implied(row: Row, fields: Record) -> bool:
     """Whether reading gives a record without `bbox` the same box."""
     if row.mask or row.corners:
-        return row.has(Flag.BOX_FROM_MASK) or "poly" in fields or "rbox" in fields
+        return row.has(Flag.BOX_FROM_MASK) if row.mask else "poly" in fields or "rbox" in fields
     return bool(row.keypoints) and np.allclose(poses.bounds(np.array([row.keypoints])), row.xywh, 0)
 
 
@@ -335,6 +343,6 @@ def _lists_its_runs(shape: Any) -> bool:
 
 def _implied_area(row: Row) -> float:
     """The area that reading gives a record which states none."""
-    if row.corners:
+    if row.corners and not row.mask:
         return row.area
     return float(row.mask.area if row.mask else boxes.areas(row.xywh))

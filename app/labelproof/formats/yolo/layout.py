@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,11 +73,11 @@ class Dataset:
         self.lists_every_image = False
         self._folders: dict[Path, dict[str, LabelFile]] = defaultdict(dict)
         parts = self._parts_of(path) if self.config else []
-        if parts:
-            for part in (part for part in parts if part.listed is None):
-                self._add(part.labels, files.walk(part.labels, progress))
-        elif self.config:
-            self._add(path.parent, files.walk(path.parent, progress))
+        if self.config:
+            for labels in {part.labels for part in parts if part.listed is None}:
+                self._add(labels, files.walk(labels, progress))
+            if not self._folders and all(part.listed is None for part in parts):
+                self._add(path.parent, files.walk(path.parent, progress))
         elif path.is_dir():
             self._add(path, listing)
             self._refuse_several_sets(listing)
@@ -197,7 +198,9 @@ class Dataset:
                 if isinstance(entry, str) and entry and split != "path":
                     written = posixpath.join(prefix, entry.replace("\\", "/"))
                     if not written.lower().endswith(".txt"):
-                        yield from _part(split, written, None, [root], stale)
+                        renamed = re.sub(r"(?<![^/])valid(?![^/])", "val", written)
+                        own = (_part(split, at, None, [root], stale) for at in (written, renamed))
+                        yield from islice(chain(*own), 1)
                     elif found := next(filter(os.path.isfile, _places(root, written, stale)), None):
                         self.lists.append(found)
                         for folder, names in _listed_photos(self._text_of(found)).items():

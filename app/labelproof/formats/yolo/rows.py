@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 from msgspec import Struct
+from numpy.lib.stride_tricks import sliding_window_view
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints, distinct, ranges
@@ -78,7 +79,9 @@ class Rows(Struct, frozen=True):
         return Rows(self.numbers, self.starts[rows], self.lengths[rows])
 
     def columns(self, first: int | Ints, count: int) -> Floats:
-        return self.numbers[(self.starts + first)[:, None] + np.arange(count)]
+        if not len(self):
+            return np.empty((0, count))
+        return sliding_window_view(self.numbers, count)[self.starts + first]
 
 
 class Layout(Struct, frozen=True):
@@ -113,7 +116,10 @@ class Layout(Struct, frozen=True):
     def keypoints(self, rows: Rows) -> tuple[Floats, Ints]:
         """Those of all rows, end to end, and how many each has."""
         counts = (rows.lengths - 5) // self.keypoint_width
-        numbers = rows.numbers[ranges(rows.starts + 5, counts * self.keypoint_width)]
+        if len(rows) and counts.min() == counts.max():
+            numbers = rows.columns(5, int(counts[0]) * self.keypoint_width)
+        else:
+            numbers = rows.numbers[ranges(rows.starts + 5, counts * self.keypoint_width)]
         return numbers.reshape(-1, self.keypoint_width), counts
 
     def columns(self, length: int) -> tuple[int, int, int]:

@@ -71,7 +71,8 @@ class RowSource(Source):
             objects.set_corners(objects.cells(CORNERS)[rows] * sizes[rows, None], rows)
         if KEYPOINTS in objects.extra:
             places = objects.extra[KEYPOINTS][..., :2]
-            places[:] = geometry.rounded(places * sizes[:, None])
+            places *= sizes[:, None]
+            places.round(boxes.DECIMALS, out=places)
         return objects
 
     def skeleton_of(self, class_name: str) -> Skeleton | None:
@@ -105,8 +106,10 @@ class RowSource(Source):
         table = np.array(found, np.int64).reshape(-1, 3)
         self.lines, self.records = table[:, :2], np.arange(len(table))
         rows = self.rows = Rows.of(numbers, table[:, 2])
-        largest = np.maximum.reduceat(abs(rows.numbers), rows.starts)
-        self._keep(np.isfinite(largest), tr("A row has NaN or infinity"))
+        self._keep(
+            np.logical_and.reduceat(np.isfinite(rows.numbers), rows.starts),
+            tr("A row has NaN or infinity"),
+        )
         label = self.rows.numbers[self.rows.starts]
         whole = (label == np.floor(label)) & (label >= 0) & (label < _MOST_CLASSES)
         self._keep(whole, tr("A row's class is not a whole number from 0"))
@@ -166,7 +169,7 @@ class RowSource(Source):
 
     def _keypoints(self, rows: Rows, scored: Bools) -> Any:
         points, counts = self.layout.keypoints(rows)
-        points = points.clip(-geometry.MAX_FRACTION, geometry.MAX_FRACTION)
+        points.clip(-geometry.MAX_FRACTION, geometry.MAX_FRACTION, out=points)
         if self.layout.keypoint_width == 2:  # a label's point is unlabelled if it is negative
             points[(points < 0).any(axis=1) & ~scored.repeat(counts)] = 0
         if not counts.any():
@@ -233,11 +236,12 @@ class YoloSource(TextFileSource, RowSource):
         super().__init__(yolo_rows.STANDARD, given.path)
         self._asked, self.encoding = given.format, given.encoding
         self._dataset = dataset = Dataset(given.path, listing, progress, given.encoding)
+        self.reads_splits_apart = True
         self.lists_every_image = dataset.lists_every_image
         found = dataset.label_files()
         splits = _splits(found, given)
-        self.splits = sorted({name for own in found.values() for name in own.splits if any(splits)})
-        self.splits = sorted({*self.splits, *splits} - {""})
+        declared = set().union(*{own.splits for own in found.values()}) if any(splits) else set()
+        self.splits = sorted({*declared, *splits} - {""})
         chosen = {
             path: (own.photo, split)
             for (path, own), split in zip(found.items(), splits, strict=True)
@@ -346,9 +350,13 @@ def _splits(found: dict[Path, LabelFile], given: Input) -> list[str]:
             return wanted[0]
         if splits and not all_one:
             return splits[0]
-        return yolo_layout.split_named_by(Path(folder.removeprefix(str(root))).parts)
+        return yolo_layout.split_named_by(Path(folder.removeprefix(root.as_posix())).parts)
 
-    return [split_of(own.splits, posixpath.dirname(path.as_posix())) for path, own in found.items()]
+    return [split_of(own.splits, _folder_of(path)) for path, own in found.items()]
+
+
+def _folder_of(path: Path) -> str:
+    return path.as_posix().rpartition("/")[0]
 
 
 def _entries(chosen: dict[Path, tuple[Path | None, str]]) -> list[ImageEntry]:
@@ -358,7 +366,7 @@ def _entries(chosen: dict[Path, tuple[Path | None, str]]) -> list[ImageEntry]:
     folders, Ultralytics calls the predictions for `day/cat.jpg` `day_cat.txt`.
     """
     names, places = image_names(paths := list(chosen)), defaultdict(set)
-    folders = [posixpath.dirname(path.as_posix()) for path in paths]
+    folders = list(map(_folder_of, paths))
     for folder, (_, split) in zip(folders, chosen.values(), strict=True):
         places[split].add(folder)
     prefixes = {}
