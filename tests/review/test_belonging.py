@@ -221,7 +221,6 @@ def test_the_copy_from_save_as_is_offered_the_notes_and_later_edits(paths):
     assert not review.modified
 
 
-@pytest.mark.xfail
 def test_labels_in_memory_get_a_review_file_once_they_are_saved(tmp_path):
     review = labelproof.open(json.loads(write_pair(tmp_path, LABELS, [])[0].read_text()))
     review.delete(review.ground_truth.objects(0)[0])

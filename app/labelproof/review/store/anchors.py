@@ -75,6 +75,10 @@ class ClassFinder:
             number: dict(self._keyed(work, number, owner, present, number in changed))
             for number, owner in owners.items()
         }
+        unchanged = owners.keys() - changed
+        self._stored_keys = [
+            (owners[n].source.binding, work.settings.sets[n].keys) for n in unchanged
+        ]
         self.labels: dict[int, int] = {}
         """The present class of each stored one that was found."""
         for own in reversed(self._by_key.values()):
@@ -103,10 +107,17 @@ class ClassFinder:
         return self._by_key.get(number, {}).get(stored, self.labels.get(stored, _UNKNOWN))
 
     def label(self, number: int, stored: int) -> int:
-        """As `find`, but a class that the files lack is added."""
+        """As `find`, but a class that the files no longer use is added, with its old key."""
         if self.find(number, stored) == _UNKNOWN:
             self._classes.append(self._first_names[stored])
-            self.labels[stored] = len(self._classes) - 1
+            self.labels[stored] = label = len(self._classes) - 1
+            for binding, keys in self._stored_keys:
+                if stored in keys and keys[stored] not in binding.keys.values():
+                    binding.keys[label] = keys[stored]
+                    binding.first_names = [
+                        *binding.first_names,
+                        *self._classes[len(binding.first_names) :],
+                    ]
         return self.find(number, stored)
 
 

@@ -263,7 +263,8 @@ class Journal:
         held = self._held(owner, self.written[number], self.checksum(owner))
         held.names = self.written_names[number]
         state = records.SetState(Place.of(_home(owner), review_file), held, owner.read.name)
-        state.keys = {} if source.numbers_classes_by == "name" else source.binding.keys
+        names = source.binding.first_names
+        state.keys = {at: key for at, key in source.binding.keys.items() if key != names[at]}
         state.first_checksum = self.first_checksums.setdefault(number, held.checksum)
         state.objects_are, state.saving = offers.objects_are(owner), owner is self._being_saved
         if copy := owner.copy:

@@ -1,0 +1,149 @@
+"""Whatever is done over several runs, undoing all of it and saving gives back the originals."""
+
+import re
+
+import numpy as np
+import pytest
+
+import labelproof
+from labelproof.data.columns import CORNERS, KEYPOINTS
+from labelproof.formats import Input
+from labelproof.formats.writing import FileSet
+from tests.formats.samples import photo, write
+from tests.formats.test_round_trip import CASES
+from tests.map_reviews import random_panoptic, random_semantic
+from tests.random_edits import change_at_random
+
+
+def numbered_yolo(folder):
+    """It has no class list, and more decimals than a save writes."""
+    for stem in "ab":
+        photo(folder / f"images/{stem}.jpg")
+        write(
+            folder / f"labels/{stem}.txt", "1 0.512345678 0.5 0.2 0.25\n0 0.2 0.2 0.1 0.123456789\n"
+        )
+    return [Input(folder / "labels")]
+
+
+def semantic(folder):
+    return [Input(random_semantic(folder, 3)[0])]
+
+
+def panoptic(folder):
+    return [Input(random_panoptic(folder, 3)[0])]
+
+
+class Life:
+    """The last of some sets, in a folder that moves, with a review file that moves along."""
+
+    def __init__(self, case, root):
+        (folder := root / "0").mkdir()
+        self.folder, self.inputs = folder, case(folder)
+        self.paths = [given.path.relative_to(folder) for given in self.inputs]
+        self.options = {"gt_format": self.inputs[0].format, "pred_format": self.inputs[-1].format}
+        self.review = self.open(review_file=folder / "work.labelproof")
+
+    def open(self, **options):
+        paths = (self.folder / path for path in self.paths)
+        review = labelproof.open(*paths, as_is=True, **self.options, **options)
+        review.sets[-1].locked = False
+        return review
+
+    def save(self):
+        """Edits that the format cannot hold are undone, as its message asks."""
+        while any(owner.modified and self.review.losses(owner) for owner in self.review.sets):
+            assert self.review.undo()
+        self.review.save()
+
+    def reopen(self, meanwhile=lambda: None):
+        self.review.journal.close()
+        left, modified = contents(self.review), self.review.modified
+        meanwhile()
+        self.review = self.open(review_file=self.folder / "work.labelproof")
+        assert not self.review.journal.notices
+        assert (contents(self.review), self.review.modified) == (left, modified)
+
+    def move(self):
+        self.folder = self.folder.rename(self.folder.with_name(f"{int(self.folder.name) + 1}"))
+
+    def add_class_list(self):
+        """To labels that have only numbers. It gives them the names that they are shown by."""
+        source = self.review.sets[0].source
+        if source.numbers_classes_by == "position" and not source.class_names:
+            self.options["gt_classes"] = write(self.folder.parent / "names.txt", "0\n1\n")
+
+    def rename_class(self, rng):
+        names = self.review.classes
+        self.review.rename_class(names[rng.integers(len(names))], f"renamed{rng.integers(1000)}")
+
+
+def contents(review):
+    """The last set's objects, up to what formats round."""
+    owner, found = review.sets[-1], []
+    for target in (o for image in range(len(review.images)) for o in owner.objects(image)):
+        cells = (owner.annotations.objects.extra.value(c, target.id) for c in (CORNERS, KEYPOINTS))
+        numbers = np.concatenate([target.box, *(np.ravel(c) for c in cells if c and np.any(c))])
+        pixels = target.runs.counts if owner.annotations.is_map else target.has_mask
+        found.append((target.image, target.label, target.crowd, pixels, _Near(numbers)))
+    return sorted(
+        found, key=lambda each: (*each[:3], str(each[3]), each[4].values.round(1).tolist())
+    )
+
+
+class _Near:
+    def __init__(self, values):
+        self.values = values
+
+    def __eq__(self, other):
+        return self.values.shape == other.values.shape and np.allclose(
+            self.values, other.values, atol=0.02
+        )
+
+    __hash__ = None
+
+    def __repr__(self):
+        return repr(self.values.tolist())
+
+
+def records(review):
+    """The last set's whole records, up to white space and the spelling of empty XML elements."""
+    source = review.sets[-1].source
+    texts = (source.record_text(row) or "" for row in range(len(source.as_written)))
+    return sorted(re.sub(r"\s", "", re.sub(r'"></\w+>', '"/>', text)) for text in texts)
+
+
+def label_files(life, review):
+    paths = {review.sets[-1].source.file_for(image) for image in range(len(review.images))}
+    return {path.relative_to(life.folder): path.read_bytes() for path in paths if path.is_file()}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("case", [*CASES, numbered_yolo, semantic, panoptic])
+def test_undoing_everything_and_saving_gives_back_the_originals(tmp_path, monkeypatch, case, seed):
+    rng, life = np.random.default_rng(seed), Life(case, tmp_path)
+    first = life.open()
+    originals, files = (contents(first), records(first)), label_files(life, first)
+    if not (has_backups := seed % 2):
+        monkeypatch.setattr(FileSet, "restore", lambda *_: [])
+    steps = [
+        (10, lambda: change_at_random(life.review, life.review.sets[-1], rng)),
+        (4, life.save),
+        (2, life.reopen),
+        (2, lambda: life.review.undo()),
+        (1, lambda: life.rename_class(rng)),
+        (1, lambda: life.reopen(life.add_class_list)),
+        (1, lambda: life.reopen(life.move)),
+    ]
+    for step in rng.choice([step for weight, step in steps for _ in range(weight)], 20):
+        step()
+    life.save()
+    assert contents(life.open()) == contents(life.review)
+    life.reopen()
+    while life.review.undo():
+        pass
+    life.review.save()
+    last = life.open()
+    assert (contents(last), records(last)) == originals
+    now = label_files(life, last)
+    if has_backups and now.keys() == files.keys() and not last.sets[-1].annotations.is_map:
+        assert now == files
