@@ -44,7 +44,7 @@ class NdjsonSource(RowSource):
         super().__init__("yolo-ndjson", _FILE.find(given.path, listing))
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
         self._texts = re.findall(
-            r"[^\n]+\n?|\n", files.decode(data, self.path, encoding=given.encoding)
+            r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", files.decode(data, self.path, encoding=given.encoding)
         )
         self.encoding = given.encoding
         self._line_of: list[int] = []
@@ -79,8 +79,8 @@ class NdjsonSource(RowSource):
                 continue
             for at, row in enumerate(self._rows_of(record)):
                 try:
-                    own = array("d", [row, *_WHOLE_IMAGE] if self.labels_images else row)
-                except (TypeError, OverflowError):
+                    own = array("d", map(float, self._numbers_of(row)))
+                except (TypeError, ValueError, OverflowError):
                     own = array("d")
                 if len(own) < 5:
                     self.reject_row(self._place(line, at))
@@ -165,7 +165,10 @@ class NdjsonSource(RowSource):
         return rows if isinstance(rows, list) else []
 
     def _text_of(self, row: Any) -> str:
-        return " ".join(map(str, [row, *_WHOLE_IMAGE] if self.labels_images else row))
+        return " ".join(map(str, self._numbers_of(row)))
+
+    def _numbers_of(self, row: Any) -> list[Any]:
+        return [row, *_WHOLE_IMAGE] if self.labels_images else row if type(row) is list else []
 
     def _row_of(self, text: str) -> Any:
         numbers = [int(word) if word.isdecimal() else float(word) for word in text.split()]
