@@ -140,3 +140,17 @@ def test_a_review_is_freed_without_the_collector_and_a_handle_outlives_it(tmp_pa
         assert dataset() is None
     finally:
         gc.enable()
+
+
+def test_pasted_objects_are_whole(tmp_path):
+    labels = [("cat", [10, 10, 40, 40], SQUARE | {"attributes": {"age": 3}, "iscrowd": 1})]
+    review = labelproof.open(write_pair(tmp_path, labels, [], images=2)[0])
+    (label,) = review.ground_truth.objects(0)
+    (copy,) = review.editor.paste(label.state, 1)
+    assert (copy.image, copy.box, copy.attributes, copy.crowd) == (
+        "2.jpg",
+        label.box,
+        {"age": 3},
+        True,
+    )
+    assert (copy.mask == label.mask).all()

@@ -72,7 +72,7 @@ def test_a_copy_is_found_and_look_alikes_are_not(tmp_path, change):
     paths = [tmp_path / f"{number}.jpg" for number in range(len(photos))]
     for photo, path in zip(photos, paths, strict=True):
         photo.save(path)
-    assert photo_survey.survey(paths).pairs.groups(len(paths)) == [[2, 6]]
+    assert photo_survey.survey(paths).pairs.groups() == [[2, 6]]
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_the_cache_spares_reading_and_is_never_stale(tmp_path, monkeypatch):
     before = paths[1].stat()
     shutil.copyfile(*paths)  # the same size and, next, the same time of change
     os.utime(paths[1], ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert photo_survey.survey(paths).pairs.groups(2) == [[0, 1]]
+    assert photo_survey.survey(paths).pairs.groups() == [[0, 1]]
 
 
 def test_the_cache_keeps_to_its_limit(monkeypatch):

@@ -113,7 +113,7 @@ def test_a_stroke_stores_only_the_segments_it_changed(street):
 
 def test_images_can_be_edited_before_the_others_are_read(street):
     street.delete(street.ground_truth.objects(2)[0])
-    assert list(street.scanner.pending) == [0, 1]
+    assert list(street.workspace.dataset.scanner.pending) == [0, 1]
     street.read_maps()
     assert (street.counts["tp"], street.opening_figures["PQ"]) == (11, 1)
 

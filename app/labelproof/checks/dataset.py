@@ -71,8 +71,12 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
             message = tr("The box is over {ratio} times as long as it is wide.", ratio=_EXTREME)
             yield finding("extreme-box", "note", message, thin)
         if len(bare := np.flatnonzero(np.bincount(objects.image, minlength=len(images)) == 0)):
-            one, many = "{count:,} image has no label.", "{count:,} images have no label."
-            message, first = tr_count(one, many, len(bare)), images.names[bare[0]]
+            message, first = (
+                tr_count(
+                    "{count:,} image has no label.", "{count:,} images have no label.", len(bare)
+                ),
+                images.names[bare[0]],
+            )
             yield Finding("unlabelled-image", "note", message, file, first, len(bare), images=bare)
 
     return [*found()]

@@ -43,15 +43,15 @@ class CopyPairs(NamedTuple):
     def exact(first: Ints, second: Ints) -> "CopyPairs":
         return CopyPairs(first, second, np.tile(np.eye(2, 3), (len(first), 1, 1)))
 
-    def groups(self, count: int) -> list[list[int]]:
-        """Of `count` photos, those that pairs connect."""
-        from scipy.sparse import coo_array, csgraph
-
-        links = coo_array((np.ones(len(self.first)), (self.first, self.second)), (count, count))
-        group, members = csgraph.connected_components(links)[1], dict[int, list[int]]()
-        for photo in np.union1d(self.first, self.second).tolist():
-            members.setdefault(group[photo], []).append(photo)
-        return [*members.values()]
+    def groups(self) -> list[list[int]]:
+        """The photos that pairs connect."""
+        group_of: dict[int, list[int]] = {}
+        for pair in zip(self.first.tolist(), self.second.tolist(), strict=True):
+            smaller, larger = sorted((group_of.setdefault(n, [n]) for n in pair), key=len)
+            if smaller is not larger:
+                larger += smaller
+                group_of.update(dict.fromkeys(smaller, larger))
+        return sorted(sorted(group) for photo, group in group_of.items() if photo == group[0])
 
 
 def near_copies(thumbnails: Bytes, rows: Ints, progress: Progress) -> CopyPairs:

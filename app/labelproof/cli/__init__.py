@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-_NO_MEMORY = "There is not enough memory for these files."
 _OBJECTS_PER_COLLECTION = 1_000_000  # importing and reading make many objects, and little garbage
 
 
@@ -32,6 +31,7 @@ def _run(words: list[str], owns_process: bool) -> int:
         LabelproofError,
         MeaninglessScore,
     )
+    from labelproof.data.words import tr
     from labelproof.report import evaluation
 
     try:
@@ -39,7 +39,8 @@ def _run(words: list[str], owns_process: bool) -> int:
         arguments.owns_process = owns_process
         return int(arguments.run(arguments))
     except (LabelproofError, MemoryError) as error:
-        message = _NO_MEMORY if isinstance(error, MemoryError) else str(error)
+        no_memory = tr("There is not enough memory for these files.")
+        message = no_memory if isinstance(error, MemoryError) else str(error)
         tell(message)
         if "--json" in words:
             findings = error.findings if isinstance(error, MeaninglessScore) else []

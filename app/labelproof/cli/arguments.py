@@ -8,7 +8,7 @@ from labelproof.cli.notices import progress_bar, tell
 from labelproof.data.parallel import owns_process
 from labelproof.data.problems import InputError
 from labelproof.data.progress import quietly
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_count
 from labelproof.formats import FORMAT_NAMES
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review import Review, open_review
@@ -108,6 +108,12 @@ def open_scored(arguments: Namespace, least: int = 2, **overrides: Any) -> Revie
     """As `open_given`, for a command that needs at least so many sets."""
     review = open_given(arguments, **overrides)
     if len(review.sets) < least:
-        wanted = "predictions" if least == 2 else f"{least - 1} sets of predictions"
-        raise InputError(f"Give the ground truth and then {wanted}, or a review file with them.")
+        raise InputError(
+            tr_count(
+                "Give the ground truth and then predictions, or a review file with them.",
+                "Give the ground truth and then {count} sets of predictions, or a review file with "
+                "them.",
+                least - 1,
+            )
+        )
     return review

@@ -5,6 +5,7 @@ import math
 
 from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.review import Review
 
 DONE, FAILED, UNUSABLE_INPUT = 0, 1, 2
@@ -29,12 +30,18 @@ def failed_gates(review: Review, arguments: argparse.Namespace) -> list[str]:
     for name, floor in arguments.fail_under:
         if name not in figures:
             raise InputError(
-                f"--fail-under: no metric is called {name!r}. Use {', '.join(figures)}."
+                tr(
+                    "--fail-under: no metric is called {name!r}. Use {known}.",
+                    name=name,
+                    known=", ".join(figures),
+                )
             )
         value = figures[name]
-        if value is None or value < floor:
+        if value is None:
+            failed.append(tr("{name} is undefined, and must reach {floor}", name=name, floor=floor))
+        elif value < floor:
             failed.append(
-                f"{name} is {'undefined' if value is None else value}, and must reach {floor}"
+                tr("{name} is {value}, and must reach {floor}", name=name, value=value, floor=floor)
             )
     return failed
 
@@ -51,5 +58,7 @@ def _gate(text: str) -> tuple[str, float]:
     except ValueError:
         floor = math.nan
     if not 0 <= floor <= 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a metric and a fraction, as in AP=0.45")
+        raise argparse.ArgumentTypeError(
+            tr("{text!r} is not a metric and a fraction, as in AP=0.45", text=text)
+        )
     return name.strip(), floor

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 
 
 def tell(*sentences: str) -> None:
@@ -23,5 +24,5 @@ def progress_bar() -> Iterator[Progress]:
     from rich.progress import Progress as Bar
 
     with Bar(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading", total=1)
+        task = bar.add_task(tr("Reading"), total=1)
         yield lambda step, done: bar.update(task, description=step, completed=done or 0)

@@ -7,11 +7,12 @@ from typing import NoReturn
 
 from labelproof.cli import commands
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\nSee `{self.prog} --help`.")
+        raise InputError(tr("{fault}\nSee `{command} --help`.", fault=message, command=self.prog))
 
 
 class _Version(argparse.Action):

@@ -11,11 +11,34 @@ from rich.table import Table
 from rich.text import Text
 
 from labelproof.data.problems import Finding
-from labelproof.data.words import counted, tr
+from labelproof.data.words import counted, tr, tr_count, tr_later
+from labelproof.metrics.outcomes import Kind
 from labelproof.report.evaluation import error_counts
 from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 
+_WORDS = {
+    "class": tr_later("class"),
+    "size": tr_later("size"),
+    "split": tr_later("split"),
+    "images": tr_later("images"),
+    "labels": tr_later("labels"),
+    "small": tr_later("small"),
+    "medium": tr_later("medium"),
+    "large": tr_later("large"),
+    "pixels": tr_later("pixels"),
+    "regions": tr_later("regions"),
+    "false": tr_later("false"),
+    "missed": tr_later("missed"),
+    "false_positives": tr_later("false positives"),
+    "misses": tr_later("misses"),
+    "fixed": tr_later("fixed"),
+    "regressed": tr_later("regressed"),
+    "wrong_in_both": tr_later("wrong in both"),
+    "error": tr_later("error"),
+    "warning": tr_later("warning"),
+    "note": tr_later("note"),
+}
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
@@ -39,24 +62,36 @@ def print_evaluation(review: Review) -> None:
         console.print(printable(note), style="dim")
     limits = {
         "iou": f"{review.task_spec.measure} {review.iou:g}",
-        "conf": f"confidence {review.conf:g}",
+        "conf": tr("confidence {value:g}", value=review.conf),
     }
-    at = " and ".join(limits[name] for name in review.comparison.thresholds)
-    console.print(f"\nAt {at}:" if at else "\nIn pixels:")
+    at = tr(" and ").join(limits[name] for name in review.comparison.thresholds)
+    unit = tr("In pixels:") if review.task_spec.counts_pixels else tr("Counts:")
+    console.print("\n" + (tr("At {thresholds}:", thresholds=at) if at else unit))
     console.print(
         "  ".join(f"{caption(key)} {cell(v)}" for key, v in review.overall.items() if v is not None)
     )
     for title, kinds in error_counts(review).items():
         if isinstance(kinds, dict):
-            listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-            console.print(f"{title.capitalize()}: {listed or 'none'}".replace("_", " "))
+            print_counts(console, title, {kind: count for kind, count in kinds.items() if count})
+
+
+def print_counts(console: Console, title: str, counts: dict[str, int]) -> None:
+    """Under the keys that JSON has for them."""
+    listed = ", ".join(f"{count:,} {_word(key)}" for key, count in counts.items())
+    console.print(f"{_word(title).capitalize()}: {listed or tr('none')}")
+
+
+def _word(key: str) -> str:
+    kinds = {kind.key: kind.caption.lower() for kind in Kind}
+    return tr(_WORDS[key]) if key in _WORDS else kinds.get(key, key)
 
 
 def print_check(review: Review) -> None:
     console = new_console()
     print_opened(console, review)
     print_findings(console, review.findings)
-    console.print(f"{_contents(review)}; {len(review.findings) or 'no'} findings")
+    found = tr_count("{count:,} finding", "{count:,} findings", len(review.findings))
+    console.print(f"{_contents(review)}; {found if review.findings else tr('no findings')}")
 
 
 def print_opened(console: Console, review: Review) -> None:
@@ -71,14 +106,24 @@ def new_console() -> Console:
 
 def _contents(review: Review) -> str:
     counts = review.counts
-    predictions = "" if review.predictions is None else f", {counts['predictions']:,} predictions"
-    return f"{counts['images']:,} images, {counts['ground_truth']:,} labels{predictions}"
+    parts = [
+        tr_count("{count:,} image", "{count:,} images", counts["images"]),
+        tr_count("{count:,} label", "{count:,} labels", counts["ground_truth"]),
+        tr_count("{count:,} prediction", "{count:,} predictions", counts["predictions"]),
+    ]
+    return ", ".join(parts[: len(review.pair) + 1])
 
 
 def breakdown(key: str, rows: Sequence[Row]) -> Table:
     names = [name for name in rows[0] if name != key]
     cells = ([row[key], *(cell(row[name]) for name in names)] for row in rows)
-    return named_rows([key.capitalize(), *map(caption, names)], cells)
+    return named_rows(
+        [
+            _word(key).capitalize(),
+            *(_word(n).capitalize() if n in _WORDS else caption(n) for n in names),
+        ],
+        cells,
+    )
 
 
 def named_rows(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -94,11 +139,13 @@ def named_rows(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 def print_findings(console: Console, findings: Iterable[Finding]) -> None:
     for finding in findings:
-        times = f" ({finding.count:,} times)" if finding.count > 1 else ""
-        heading = f"{finding.severity} {finding.code}{times}: ", _COLOURS[finding.severity]
+        times = tr(" ({count:,} times)", count=finding.count) if finding.count > 1 else ""
+        heading = f"{_word(finding.severity)} {finding.code}{times}: ", _COLOURS[finding.severity]
         console.print(Text.assemble(heading, printable(finding.message)))
         if finding.repair:
-            console.print(f"  --fix would do this: {printable(finding.repair)}")
+            console.print(
+                "  " + printable(tr("--fix would do this: {repair}", repair=finding.repair))
+            )
         console.print(f"  {printable(finding.place)}\n", style="dim")
 
 

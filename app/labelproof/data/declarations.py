@@ -34,9 +34,15 @@ class Attribute(NamedTuple):
             return value
         spelled = {str(choice).casefold(): choice for choice in self.choices}
         if value not in self.choices and str(value).casefold() not in spelled:
-            message = "{name} is one of {choices}, not {value!r}."
             choices = ", ".join(map(str, self.choices))
-            raise ValueError(tr(message, name=self.name, choices=choices, value=value))
+            raise ValueError(
+                tr(
+                    "{name} is one of {choices}, not {value!r}.",
+                    name=self.name,
+                    choices=choices,
+                    value=value,
+                )
+            )
         return value if value in self.choices else spelled[str(value).casefold()]
 
 

@@ -15,6 +15,7 @@ from labelproof.data.arrays import Bools, Floats, Ints, batches, distinct
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.rings import Rings
+from labelproof.data.words import tr
 
 Size = tuple[int, int]
 """Width and height in pixels."""
@@ -57,7 +58,7 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
             )
 
         work = batches(np.fromiter(map(len, strings), np.int64), _CHECKED_AT_ONCE)
-        tables = in_parallel(measured, work, "Checking masks", progress)
+        tables = in_parallel(measured, work, tr("Checking masks"), progress)
         areas = chain.from_iterable(table[:, extents.AREA].tolist() for table in tables)
         records = chain.from_iterable(map(extents.packed, tables))
         masks = map(cls, strings, sizes, areas, records)
@@ -134,7 +135,7 @@ class Runs(msgspec.Struct, frozen=True, gc=False):
 
     def _merged(self, other: "Runs", intersect: bool) -> "Runs":
         if other.size != self.size:
-            raise ValueError("The mask is not the size of its image, so it cannot be edited.")
+            raise ValueError(tr("The mask is not the size of its image, so it cannot be edited."))
         if self.size[0] * self.size[1] >= _HUGE_FRAME:
             flips = [rle.decode([mask.counts])[0].cumsum() for mask in (self, other)]
             places = distinct(np.concatenate(flips))

@@ -182,6 +182,8 @@ class Annotations:
     """What users know an object by: its id in its file, or else its row there."""
     has_ids: bool = False
     """Whether its files give the objects ids."""
+    held_flags: Callable[[], int] = field(default=lambda: 255)
+    """The flags that its format can hold."""
     states_areas: bool = False
     """Whether its files give each object's area."""
     labels_images: bool = False

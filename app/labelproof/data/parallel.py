@@ -13,6 +13,7 @@ import numpy as np
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,7 +88,9 @@ def in_processes(
             while running:
                 yield from running.popleft().result()
     except BrokenExecutor as error:
-        raise InputError("A worker process was killed, most likely for lack of memory.") from error
+        raise InputError(
+            tr("A worker process was killed, most likely for lack of memory.")
+        ) from error
 
 
 def _results(jobs: list[Callable[[], Result]]) -> list[Result]:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from labelproof.data import boxes
 from labelproof.data.masks import Polygons, Runs, Size
+from labelproof.data.words import tr
 
 Point = tuple[float, float]
 
@@ -36,5 +37,5 @@ def polygon(points: ArrayLike) -> Polygons:
         or len(ring) < 3
         or not (abs(ring) <= boxes.MAX_COORDINATE).all()
     ):
-        raise ValueError("A polygon is a list of at least three x, y points.")
+        raise ValueError(tr("A polygon is a list of at least three x, y points."))
     return Polygons([ring.ravel().tolist()])

@@ -46,24 +46,20 @@ class Statistics:
     def makers(self) -> dict[str, Callable[[], Chart]]:
         """By key, the charts that apply. Nothing is computed before one is called."""
         makers: dict[str, Callable[[], Chart]] = {"labels": self._by_class}
-        if self._boxed.any():
-            makers |= {
-                "label_sizes": self._sizes,
-                "aspects": self._aspects,
-                "positions": self._positions,
-            }
         makers["per_image"] = self._per_image
-        if len(distinct(self._labels.label)) > 1 and self._per_image_counts.max() > 1:
-            makers["together"] = self._together
-        values = {
-            name: own
-            for name, own in attribute_values(self._objects).items()
-            if len(own) <= _MOST_VALUES
-        }
-        for name in [*values][:_MOST_ATTRIBUTES]:
+        if has_boxes := self._boxed.any():
+            makers |= {"label_sizes": self._sizes, "aspects": self._aspects}
+        values = attribute_values(self._objects)
+        for name in [name for name in values if len(values[name]) <= _MOST_VALUES][
+            :_MOST_ATTRIBUTES
+        ]:
             makers[f"attribute:{name}"] = partial(self._attribute, name, values[name])
         if self._review.images.size_known.any():
             makers["image_sizes"] = self._image_sizes
+        if has_boxes:
+            makers["positions"] = self._positions
+        if len(distinct(self._labels.label)) > 1 and self._per_image_counts.max() > 1:
+            makers["together"] = self._together
         return makers
 
     def charts(self) -> list[Chart]:
@@ -151,7 +147,7 @@ class Statistics:
         names = [*map(str, _COUNTS[: max(bins.max() + 1, 3)])]
         texts = (
             tr("Labels per image"),
-            tr("How many images have so many labels, or more."),
+            tr("How many images have each number of labels."),
             tr("Labels"),
         )
         return self._bars("per_image", *texts, names, bins, of_images=True)

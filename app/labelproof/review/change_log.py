@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from labelproof.data.objects import Flag
+from labelproof.data.words import tr
 from labelproof.review.history import Change, Edit
 from labelproof.review.workspace import Workspace
 
@@ -48,11 +49,13 @@ def _entries(workspace: Workspace, edit: Edit, change: Change) -> list[LogEntry]
         action = edit.name
         if edit.marks:  # the step is named after its verdict, which does not say what it did
             if any(old[n] != new[n] for n in here):
-                action += ": change class"
+                action = tr("{verdict}: change class", verdict=edit.name)
             elif any(came[n] for n in here):
-                action += ": add"
+                action = tr("{verdict}: add", verdict=edit.name)
+            elif all(went[n] for n in here):
+                action = tr("{verdict}: delete", verdict=edit.name)
             else:
-                action += ": delete" if all(went[n] for n in here) else ": refit"
+                action = tr("{verdict}: refit", verdict=edit.name)
         labels = ", ".join(dict.fromkeys(workspace.classes[new[n]] for n in here))
         where = name, workspace.images.names[image], labels
         entries.append(LogEntry(action, *where, [rows[n] for n in here], origin, comment))

@@ -60,8 +60,12 @@ class Curation:
 
     def relabelling(self, targets: list[ReviewObject], name: str) -> Plan:
         targets = [target for target in targets if target.label != name]
-        one, many = "Change {count:,} label to {name}", "Change {count:,} labels to {name}"
-        sentence = tr_count(one, many, len(targets), name=name)
+        sentence = tr_count(
+            "Change {count:,} label to {name}",
+            "Change {count:,} labels to {name}",
+            len(targets),
+            name=name,
+        )
         return Plan(targets, sentence, partial(self._editor.set_label, targets, name))
 
     def dropping_duplicates(self) -> Plan:
@@ -71,10 +75,10 @@ class Curation:
         targets = self._labels(
             twins.id[twins.label == truth.annotations.objects.label[twins.other]]
         )
-        one, many = "Delete {count:,} duplicate label", "Delete {count:,} duplicate labels"
-        return Plan(
-            targets, tr_count(one, many, len(targets)), partial(self._editor.delete, targets)
+        sentence = tr_count(
+            "Delete {count:,} duplicate label", "Delete {count:,} duplicate labels", len(targets)
         )
+        return Plan(targets, sentence, partial(self._editor.delete, targets))
 
     def clipping(self) -> Plan:
         """Rotated boxes stay as they are, since a cut one would be no rectangle."""
@@ -84,8 +88,15 @@ class Curation:
         outside = ((corners[:, :2] < 0) | (corners[:, 2:] > sizes + 1e-6)).any(axis=1)
         is_framed = images.size_known[objects.image] | self._work.ground_truth.source.normalised
         targets = self._labels(rows[outside & is_framed & ~objects.have(CORNERS)])
-        one, many = "Clip {count:,} label to its image", "Clip {count:,} labels to their images"
-        return Plan(targets, tr_count(one, many, len(targets)), partial(self._editor.clip, targets))
+        return Plan(
+            targets,
+            tr_count(
+                "Clip {count:,} label to its image",
+                "Clip {count:,} labels to their images",
+                len(targets),
+            ),
+            partial(self._editor.clip, targets),
+        )
 
     # Tags
 

@@ -14,7 +14,7 @@ from labelproof.data.columns import Column
 from labelproof.data.objects import Annotations, Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import loose_name, tr
-from labelproof.formats import Project, Side
+from labelproof.formats import EXPORTS, Project, Side
 from labelproof.formats.maps.scans import ImageScan
 from labelproof.formats.names import readable
 from labelproof.review.history import Change
@@ -135,10 +135,13 @@ def _annotations(side: Side, image_count: int) -> Annotations:
         has_instances=source.has_instances,
         cite=source.cite,
         has_ids=any(own is not None for own in source.annotation_ids),
+        held_flags=lambda: (
+            EXPORTS[source.format].capacity.flags if source.format in EXPORTS else 255
+        ),
         states_areas=source.states_areas,
         labels_images=source.labels_images,
-        tells_stuff=getattr(source, "tells_stuff", True),
-        class_scores=getattr(source, "class_scores", lambda: None)(),
+        tells_stuff=source.tells_stuff,
+        class_scores=source.class_scores(),
     )
 
 

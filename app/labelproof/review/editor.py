@@ -84,6 +84,12 @@ class Editor:
     def delete(self, targets: Targets) -> None:
         self._alter("delete", targets, lambda objects: objects.set_flag(Flag.DELETED, True))
 
+    def paste(self, copied: Objects, image: int, to: ObjectSet | None = None) -> list[ReviewObject]:
+        """Add copies of some objects' `state` to an image, at the same pixels."""
+        self._editor_of(to).require_unlocked()
+        with self._step("paste"):
+            return self._editor_of(to).paste(copied, image)
+
     def rename_class(self, old: str, new: str) -> str | None:
         """Returns the class that it was merged into, if `new` names another."""
         dataset, classes = self._dataset, self._dataset.classes
@@ -274,8 +280,12 @@ class Editor:
         if not 0 < piece.area < target.runs.area:
             raise ValueError(tr("The cut must pass through the object."))
         if target.stuff and label in (None, target.label):
-            message = "All {name} on an image is one segment. Choose another class."
-            raise ValueError(tr(message, name=target.label))
+            raise ValueError(
+                tr(
+                    "All {name} on an image is one segment. Choose another class.",
+                    name=target.label,
+                )
+            )
         with self._step("split"):
             self.erase(target, piece)
             part = self.add_mask(target.image_index, label or target.label, piece, target.owner)
@@ -315,8 +325,9 @@ class Editor:
         by_set: dict[ObjectSet, list[ReviewObject]] = {}
         for target in targets:
             if target.owner not in self._editors or target.deleted:
-                message = "{target} is deleted, or belongs to another review."
-                raise ValueError(tr(message, target=target))
+                raise ValueError(
+                    tr("{target} is deleted, or belongs to another review.", target=target)
+                )
             by_set.setdefault(target.owner, []).append(target)
         return by_set
 
@@ -324,8 +335,9 @@ class Editor:
         if isinstance(area, Runs):
             return area
         if np.shape(area) != (size := self._dataset.images.size(image))[::-1]:
-            message = "The area must have the image's height and width, {shape}."
-            raise ValueError(tr(message, shape=size[::-1]))
+            raise ValueError(
+                tr("The area must have the image's height and width, {shape}.", shape=size[::-1])
+            )
         return Runs.from_patch(np.asarray(area, bool), 0, 0, size)
 
 

@@ -54,7 +54,7 @@ class Photos:
     @cached_property
     def copies(self) -> list[list[int]]:
         """Each group begins with the one to keep: the largest, and of equals the plainest name."""
-        groups, pixels = self.survey.pairs.groups(len(self.names)), self.survey.pixels
+        groups, pixels = self.survey.pairs.groups(), self.survey.pixels
         return [sorted(group, key=lambda n: (-pixels[n], len(self.names[n]))) for group in groups]
 
     @cached_property

@@ -71,8 +71,13 @@ class Scoring:
 
     def set_protocol(self, name: str | None, progress: Progress = quietly) -> None:
         if name is not None and name not in self.protocols:
-            message = "The {task} task cannot follow the {protocol} protocol on these files."
-            raise InputError(tr(message, task=self.task.name, protocol=name))
+            raise InputError(
+                tr(
+                    "The {task} task cannot follow the {protocol} protocol on these files.",
+                    task=self.task.name,
+                    protocol=name,
+                )
+            )
         self.protocol, self._protocol_name = self._protocol_named(name), name
         self._comparisons.clear()
         self.comparison().prepare(progress)
@@ -189,6 +194,11 @@ class Scoring:
     def _offered(self, name: str) -> Task:
         if name not in TASKS or not TASKS[name].can_score(self._dataset.annotations):
             offered = tr(" or ").join(task.name for task in self.tasks or [self._default_task()])
-            message = "These files cannot be scored as {task}, only as {offered}."
-            raise InputError(tr(message, task=name, offered=offered))
+            raise InputError(
+                tr(
+                    "These files cannot be scored as {task}, only as {offered}.",
+                    task=name,
+                    offered=offered,
+                )
+            )
         return TASKS[name]

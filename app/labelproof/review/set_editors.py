@@ -9,7 +9,7 @@ import numpy as np
 from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
 from labelproof.data.label_maps import composed
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Flag, Objects, outline_of
 from labelproof.data.problems import LockedError
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import Kind
@@ -30,8 +30,9 @@ class SetEditor:
 
     def require_unlocked(self) -> None:
         if self._owner.locked:
-            message = "{name} is locked. Unlock it to edit its objects."
-            raise LockedError(tr(message, name=self._owner.name))
+            raise LockedError(
+                tr("{name} is locked. Unlock it to edit its objects.", name=self._owner.name)
+            )
 
     def require_boxes(self) -> None:
         """Raise unless its objects can be moved and resized."""
@@ -103,16 +104,15 @@ class SetEditor:
         return area
 
     def adopt(self, predictions: list[ReviewObject], within: Runs | None) -> list[ReviewObject]:
-        copies = Objects.joined(*(prediction.state for prediction in predictions))
-        for row in copies.has(Flag.MASKED).nonzero()[0].tolist():
-            size = self._dataset.images.size(copies.image[row])
-            copies.mask[row] = self._stored(copies.mask[row], size)
-        labels = shapes.as_labels(copies, self._owner.source.holds_masks)
-        if not self._as_read.have(CORNERS).any():
-            labels.extra.pop(CORNERS, None)
-        if self._as_read.have(KEYPOINTS).any():
-            labels.put(KEYPOINTS, shapes.labelled_points(copies))
-        return self.add(labels)
+        return self.add(self._as_own(Objects.joined(*(each.state for each in predictions))))
+
+    def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
+        added = self._as_own(shapes.on_image(copied, image, self._dataset.images.size(image)))
+        added.flags |= copied.flags & (Flag.CROWD | Flag.DIFFICULT)
+        added.set_flag(Flag.SCORED, self._owner.is_model)
+        if ATTRIBUTES in copied.extra:
+            added.put(ATTRIBUTES, copied.cells(ATTRIBUTES))
+        return self.add(added)
 
     def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
         """`column` holds the shape that is being compared, if one does."""
@@ -126,6 +126,18 @@ class SetEditor:
             self.alter([label], lambda objects: shapes.set_corners(objects, corners))
         else:
             self.set_box(label, prediction.box)
+
+    def _as_own(self, copies: Objects) -> Objects:
+        """Labels with those of their shapes that this set has."""
+        for row in copies.has(Flag.MASKED).nonzero()[0].tolist():
+            size = self._dataset.images.size(copies.image[row])
+            copies.mask[row] = self._stored(copies.mask[row], size)
+        labels = shapes.as_labels(copies, self._owner.source.holds_masks)
+        if not self._as_read.have(CORNERS).any():
+            labels.extra.pop(CORNERS, None)
+        if self._as_read.have(KEYPOINTS).any():
+            labels.put(KEYPOINTS, shapes.labelled_points(copies))
+        return labels
 
     def _add_masked(self, added: Objects, pixels: Runs) -> ReviewObject:
         added.set_flag(Flag.SCORED, self._owner.is_model)
@@ -157,7 +169,8 @@ class SetEditor:
         name = self._dataset.classes[added.label.item(row)]
         declared = self._owner.attributes_of(name)
         if defaults := {each.name: each.default for each in declared if each.default is not None}:
-            added.put(ATTRIBUTES, ATTRIBUTES.of([defaults]), own)
+            given = added.extra.value(ATTRIBUTES, row) or {}
+            added.put(ATTRIBUTES, ATTRIBUTES.of([defaults | given]), own)
         if (skeleton := self._owner.skeleton_of(name)) and not added.have(KEYPOINTS)[row]:
             added.put(KEYPOINTS, np.zeros((1, len(skeleton.names), 3)), own)
 
@@ -200,6 +213,14 @@ class MapEditor(SetEditor):
                 label = self.add_mask(prediction.image_index, prediction.label, pixels)
             adopted.append(label)
         return adopted
+
+    def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
+        size = self._dataset.images.size(image)
+        objects, classes = shapes.on_image(copied, image, size), self._dataset.classes
+        return [
+            self.add_mask(image, classes[label], outline_of(objects, row).runs(size))
+            for row, label in enumerate(objects.label.tolist())
+        ]
 
     def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
         if not prediction.has_mask:

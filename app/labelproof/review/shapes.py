@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.columns import CORNERS, KEYPOINTS
-from labelproof.data.masks import Mask, Polygons, Runs
+from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr
 
@@ -21,12 +21,14 @@ def checked_box(corners: Sequence[float]) -> Floats:
     """The stored form of pixel corners."""
     values = np.asarray(corners, np.float64)
     if values.shape != (4,) or not _within_reach(values):
-        message = "A box is four pixel coordinates (x1, y1, x2, y2), not {box}."
-        raise ValueError(tr(message, box=corners))
+        raise ValueError(
+            tr("A box is four pixel coordinates (x1, y1, x2, y2), not {box}.", box=corners)
+        )
     xywh = boxes.from_corners(values)
     if xywh[2:].min() <= 0:
-        message = "A box needs x1 < x2 and y1 < y2, which {box} does not have."
-        raise ValueError(tr(message, box=corners))
+        raise ValueError(
+            tr("A box needs x1 < x2 and y1 < y2, which {box} does not have.", box=corners)
+        )
     return xywh
 
 
@@ -147,6 +149,18 @@ def set_keypoints(objects: Objects, poses: Floats) -> None:
         if len(placed := poses[row, poses[row, :, 2] > 0, :2]):
             objects.xywh[row] = boxes.from_corners([*placed.min(axis=0), *placed.max(axis=0)])
             objects.area[row] = boxes.areas(objects.xywh[row])
+
+
+def on_image(objects: Objects, image: int, size: Size) -> Objects:
+    """Copies for another image. Masks of pixels are cut off at its edges."""
+    copies = objects.copy()
+    copies.image[:] = image
+    for row, mask in enumerate(copies.mask.tolist()):
+        if mask and not isinstance(mask, Polygons):
+            set_mask(copies, row, runs := Runs.from_patch(*mask.runs(size).patch(), size))
+            if not runs.area:
+                raise ValueError(tr("The shape covers no pixel of the image."))
+    return copies
 
 
 def as_labels(predictions: Objects, with_masks: bool) -> Objects:

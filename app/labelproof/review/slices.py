@@ -8,7 +8,7 @@ import numpy as np
 
 from labelproof.data.arrays import Ints, grown
 from labelproof.data.columns import ATTRIBUTES, SPLIT
-from labelproof.data.words import spelled
+from labelproof.data.words import spelled, tr
 from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
@@ -58,7 +58,13 @@ def slices(
     review.read_maps()
     offered = {field.name: field for field in fields(review)}
     if name not in offered:
-        raise KeyError(f"Cannot slice by {name!r}, only by: {', '.join(offered) or 'nothing'}.")
+        raise KeyError(
+            tr(
+                "Cannot slice by {name!r}, only by: {names}.",
+                name=name,
+                names=", ".join(offered) or "-",
+            )
+        )
     return Slices(review.analysis(label, size), offered[name]).rows()
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Comparison, Figures, Table
 from labelproof.metrics.comparison import plain as plain
 from labelproof.metrics.outcomes import Kind
@@ -14,29 +15,29 @@ from labelproof.metrics.protocols import SIZE_NAMES
 Row = dict[str, Any]
 
 _CAPTIONS = {
-    "tp": "TP",
-    "fp": "FP",
-    "fn": "FN",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "mean_iou": "Mean IoU",
-    "iou": "IoU",
-    "accuracy": "Accuracy",
-    "top5": "Top-5",
-    "macro_f1": "Macro F1",
-    "dice": "Dice",
-    "mean_dice": "Mean Dice",
-    "pixel_accuracy": "Pixel accuracy",
-    "PQ_things": "PQ things",
-    "PQ_stuff": "PQ stuff",
-    "lost_to_RQ": "Lost to errors",
-    "lost_to_SQ": "Lost to edges",
+    "tp": tr_later("TP"),
+    "fp": tr_later("FP"),
+    "fn": tr_later("FN"),
+    "precision": tr_later("Precision"),
+    "recall": tr_later("Recall"),
+    "f1": tr_later("F1"),
+    "mean_iou": tr_later("Mean IoU"),
+    "iou": tr_later("IoU"),
+    "accuracy": tr_later("Accuracy"),
+    "top5": tr_later("Top-5"),
+    "macro_f1": tr_later("Macro F1"),
+    "dice": tr_later("Dice"),
+    "mean_dice": tr_later("Mean Dice"),
+    "pixel_accuracy": tr_later("Pixel accuracy"),
+    "PQ_things": tr_later("PQ things"),
+    "PQ_stuff": tr_later("PQ stuff"),
+    "lost_to_RQ": tr_later("Lost to errors"),
+    "lost_to_SQ": tr_later("Lost to edges"),
 }
 
 
 def caption(name: str) -> str:
-    return _CAPTIONS.get(name, name)
+    return tr(_CAPTIONS[name]) if name in _CAPTIONS else name
 
 
 def counts(comparison: Comparison) -> dict[str, int]:

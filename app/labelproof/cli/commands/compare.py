@@ -9,8 +9,16 @@ from rich.table import Table
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import add_gates, failed_gates, status
 from labelproof.cli.notices import progress_bar
-from labelproof.cli.terminal import cell, named_rows, new_console, print_opened, printable
+from labelproof.cli.terminal import (
+    cell,
+    named_rows,
+    new_console,
+    print_counts,
+    print_opened,
+    printable,
+)
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
 from labelproof.report.comparison import comparison
 from labelproof.review import Review
@@ -38,7 +46,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     review = open_scored(arguments, least=3)
     if len(review.sets) > 3:
-        raise InputError(f"Give two sets of predictions to compare, not {len(review.sets) - 1}.")
+        raise InputError(
+            tr("Give two sets of predictions to compare, not {count}.", count=len(review.sets) - 1)
+        )
     versus = review.versus(*review.sets[1:])
     review.choose(versus.second)
     failed = failed_gates(review, arguments)
@@ -49,9 +59,13 @@ def run(arguments: Namespace) -> int:
     interval, change = intervals.figures.get(name), versus.figures()[name].change
     if arguments.fail_if_worse and (interval.high if interval else change or 0) < 0:
         why = (
-            "beyond noise" if interval else "and there are too few images to put that down to noise"
+            tr_later("{figure} of {model} is lower, beyond noise")
+            if interval
+            else tr_later(
+                "{figure} of {model} is lower, with too few images to put that down to noise"
+            )
         )
-        failed.append(f"{name} of {versus.second.name} is lower, {why}")
+        failed.append(tr(why, figure=name, model=versus.second.name))
     report = comparison(versus, intervals)
     if arguments.json:
         print(json.dumps(report | {"opened": review.summary.data, "failed_gates": failed}))
@@ -70,15 +84,23 @@ def _print(review: Review, report: dict[str, Any], headline: list[str]) -> None:
     )
     if changed:
         rows = {row["class"]: row for row in changed[:_CLASSES_SHOWN]}
-        console.print(_table(f"{caption(report['class_metric'])} by class", rows))
+        console.print(_table(tr("{figure} by class", figure=caption(report["class_metric"])), rows))
     if len(changed) > _CLASSES_SHOWN:
-        console.print(f"{len(changed) - _CLASSES_SHOWN} more classes differ; --json lists them.")
+        console.print(
+            tr(
+                "{count} more classes differ; --json lists them.",
+                count=len(changed) - _CLASSES_SHOWN,
+            )
+        )
     figures = {caption(name): report["metrics"][name] for name in headline}
-    console.print(_table(f"{report['images']:,} images", figures))
-    console.print("* beyond noise. About 1 row in 20 gets the mark by chance.\n", style="dim")
+    console.print(
+        _table(tr_count("{count:,} image", "{count:,} images", report["images"]), figures)
+    )
+    console.print(
+        tr("* beyond noise. About 1 row in 20 gets the mark by chance.") + "\n", style="dim"
+    )
     for name in "fixed", "regressed", "wrong_in_both":
-        counts = ", ".join(f"{count:,} {what}" for what, count in report[name].items())
-        console.print(f"{name.capitalize()}: {counts}".replace("_", " "))
+        print_counts(console, name, report[name])
     console.print(f"\n{printable(report['verdict'])}", style="bold")
 
 
@@ -94,4 +116,6 @@ def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
         ]
         for name, row in rows.items()
     )
-    return named_rows([title, "A", "B", "B - A", f"{LEVEL:.0%} interval", ""], cells)
+    return named_rows(
+        [title, "A", "B", "B - A", tr("{level:.0%} interval", level=LEVEL), ""], cells
+    )

@@ -63,10 +63,9 @@ def _print(review: Review, result: dict[str, Any]) -> None:
             )
         )
     for name, value in (result["metrics_without_leaked"] or {}).items():
-        message = "{name} is {whole}, and {clean} without the leaked images."
         lines.append(
             tr(
-                message,
+                "{name} is {whole}, and {clean} without the leaked images.",
                 name=name,
                 whole=terminal.cell(review.metrics.get(name)),
                 clean=terminal.cell(value),
@@ -74,6 +73,12 @@ def _print(review: Review, result: dict[str, Any]) -> None:
         )
     if not counts["photos"]:
         lines.append(tr("No photo was found, so none was checked. --images names their folder."))
-    summary = "Images: {images:,}. Labels: {labels:,}. Classes: {classes:,}. Findings: {found:,}."
-    for line in *lines, tr(summary, found=len(result["findings"]), **counts):
+    for line in (
+        *lines,
+        tr(
+            "Images: {images:,}. Labels: {labels:,}. Classes: {classes:,}. Findings: {found:,}.",
+            found=len(result["findings"]),
+            **counts,
+        ),
+    ):
         console.print(terminal.printable(line))
