@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labelproof.data.columns import TRACK
 from labelproof.data.objects import Flag
-from labelproof.data.problems import AmbiguousInput, InputError
+from labelproof.data.problems import AmbiguousFormat, AmbiguousInput, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.formats import limits, splits
-from labelproof.formats.coverage import ask_if_few_are_covered, touched_splits
 from labelproof.formats.format import Input
 from labelproof.formats.image_pairing import pair, pair_images
 from labelproof.formats.project import Project, project_of
@@ -43,9 +43,15 @@ def load(
     asked = [split] if isinstance(split, str) else list(split or ())
     if gold and len(inputs) < 2:
         raise InputError(tr("Give the gold set and then at least one annotator's labels."))
-    sources = [_read_splits(inputs[0], asked, progress)]
-    offered = splits.offered_by(sources[0])
-    sources += [read(given, side, progress, sources[0]) for side, given in enumerate(inputs[1:], 1)]
+    try:
+        truth = _read_splits(inputs[0], asked, progress)
+        others = [read(given, side, progress, truth) for side, given in enumerate(inputs[1:], 1)]
+    except AmbiguousFormat as doubt:
+        from labelproof.formats.rival_formats import settled
+
+        inputs = settled(doubt, inputs, photos, progress)
+        return load(inputs, photos, progress, people, by, gold, split, as_is, renamed)
+    sources, offered = [truth, *others], splits.offered_by(truth)
     limits.check_classes(sources)
     _refuse_results_as_truth(sources)
     if gold or by is not None:
@@ -71,7 +77,7 @@ def load(
             if not len(source.as_written) and not source.is_map:
                 source.faults.block_on_invalid(_FEWEST_INVALID_TO_BLOCK)
         if not asked and not as_is:
-            ask_if_few_are_covered(sources, pairing)
+            splits.ask_if_few_are_covered(sources, pairing)
         project = project_of(sources, pairing, progress, renamed)
     project.splits = offered
     return project
@@ -110,7 +116,7 @@ def _check_encoding(encoding: str | None) -> None:
 def _only_touched(given: Input, sources: list[Source], progress: Progress) -> Source:
     """The ground truth, narrowed to the splits that the predictions are about."""
     whole = truth = sources[0]
-    if not (touched := touched_splits(whole, sources[1:])):
+    if not (touched := splits.touched_splits(whole, sources[1:])):
         return whole
     if whole.reads_splits_apart:
         truth = read(replace(given, format=whole.format, splits=touched), 0, progress)
@@ -150,11 +156,15 @@ def _from_annotation_tool(source: Source) -> bool:
 
 
 def _look_like_people(sources: list[Source]) -> bool:
-    """Label maps never have scores and an empty set tells nothing, so neither counts."""
+    """Only for sets of objects: label maps and image classes may be predicted without scores.
+
+    An empty set tells nothing, and only a tracker writes track ids into YOLO's rows.
+    """
     labelled = all(len(source.as_written) for source in sources)
     telling = sources[_from_annotation_tool(sources[0]) :]
     scored = any(source.as_written.has(Flag.SCORED).any() for source in telling)
-    return len(sources) > 1 and labelled and not scored
+    tracked = any(s.format.startswith("yolo") and TRACK in s.as_written.extra for s in sources[1:])
+    return len(sources) > 1 and labelled and not (scored or tracked or sources[0].labels_images)
 
 
 def _refuse_results_as_truth(sources: list[Source]) -> None:

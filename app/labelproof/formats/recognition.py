@@ -214,12 +214,12 @@ def _listing(path: Path, progress: Progress) -> list[str]:
 
 def _fitting(path: Path, listing: list[str]) -> dict[str, Recognised]:
     fitting: dict[str, Recognised] = {}
-    is_json = path.suffix.lower() == ".json" and path.is_file()
-    present = {"json"} if is_json else {name.rpartition(".")[2].lower() for name in listing}
+    is_one = path.suffix.lower() in (".json", ".csv", ".tsv") and path.is_file()
+    present = {name.rpartition(".")[2].lower() for name in ([path.name] if is_one else listing)}
     for name, entry in FORMATS.items():
-        if fitting and (is_json or entry.last_resort):
+        if fitting and (is_one or entry.last_resort):
             continue
-        needs_files = is_json or (present and not entry.last_resort)
+        needs_files = is_one or (present and not entry.last_resort)
         if needs_files and present.isdisjoint(entry.suffixes.split()):
             continue
         if (guesser := entry.load().recognise) and (guess := guesser(path, listing)):

@@ -20,6 +20,7 @@ from labelproof.formats.photos import photo_header, upright
 from labelproof.formats.source import ImageEntry, Source
 
 MAX_FRAME_PIXELS = 2**31 - 1  # run lengths are 32-bit numbers
+_MOST_SIZED_FOR_CLASSES = 20_000  # photos; no figure of image classes depends on their sizes
 _STAND_IN = 1000
 
 
@@ -41,10 +42,12 @@ def sized_images(sources: Sequence[Source], pairing: ImagePairing, progress: Pro
 
     unsized = np.flatnonzero(sizes[:, 0] == 0).tolist() if any(pairing.photos) else []
     photos = [(image, photo) for image in unsized if (photo := pairing.photos[image])]
+    if sources[0].labels_images and len(photos) > _MOST_SIZED_FOR_CLASSES:
+        photos = []
     for image, photo in tracked(photos, tr("Reading photo sizes"), progress):
         if header := photo_header(photo):
             sizes[image] = upright(*header)
-            if header[2] > 1:
+            if header[2] > 1 and not sources[0].labels_images:
                 message = tr(
                     "Photos carry an EXIF rotation, and no set declares their size. The labels are "
                     "taken to be on the upright photo, as Ultralytics takes them. Check one."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from labelproof.data.words import tr, tr_count
 from labelproof.formats.names import readable
@@ -92,7 +92,9 @@ class Summary:
             len(first.binding.images),
             *(int((s.binding.image_of >= 0).sum()) for s in others),
         ]
-        return list(map(Opened.of, self._sources, counts))
+        truth, *rest = map(Opened.of, self._sources, counts)
+        # What a model leaves void is a miss, and is not ignored.
+        return [truth, *(replace(opened, ignored_share=None) for opened in rest)]
 
     @property
     def line(self) -> str:

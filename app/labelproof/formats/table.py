@@ -25,8 +25,8 @@ class Entry(Struct, frozen=True):
     format: str
     export: str | None = None
     suffixes: str = ""
-    """A folder is tried only if it has such a file. A `.json` file is tried only on those that
-    name it, and has the first format that fits."""
+    """A folder is tried only if it has such a file. A JSON or CSV file is tried only on those
+    that name it, and has the first format that fits."""
     last_resort: bool = False
     """Tried on any folder, but only if no format before it fits."""
     of_annotation_tool: bool = False
@@ -55,10 +55,16 @@ FORMATS = {
         "records.label_studio:TASKS", "records.label_studio:EXPORT", "json", of_annotation_tool=True
     ),
     "label-studio-predictions": Entry("records.label_studio:PREDICTIONS"),
+    "datumaro": Entry("records.datumaro:DATUMARO", suffixes="json", of_annotation_tool=True),
+    "createml": Entry("records.createml:CREATE_ML", suffixes="json"),
+    "via": Entry("records.via:VIA", suffixes="json", of_annotation_tool=True),
     "open-images": Entry(
         "records.open_images:OPEN_IMAGES", "records.open_images:EXPORT", "csv tsv"
     ),
     "csv": Entry("records.csv_table:CSV", "records.csv_table:EXPORT", "csv tsv"),
+    "csv-packed": Entry("records.packed_csv:PACKED", suffixes="csv tsv"),
+    "keras-yolo": Entry("records.keras_yolo:KERAS_YOLO", suffixes="txt"),
+    "class-results": Entry("records.class_results:CLASS_RESULTS", suffixes="txt"),
     "text": Entry("records.text_boxes:TEXT", suffixes="txt"),
     "text-xyxy": Entry("records.text_boxes:XYXY", "records.text_boxes:XYXY_EXPORT"),
     "text-xywh": Entry("records.text_boxes:XYWH", "records.text_boxes:XYWH_EXPORT"),

@@ -54,6 +54,7 @@ class Conversion(Draft):
 
         A format of one file gets one per split, if there are several and `path` has no suffix.
         """
+        photos = photos or ("copy" if self.export.photo_place else None)
         self.progress, self.brings_photos = progress, photos is not None
         per_split = bool(self.export.suffix) and not path.suffix and len(self.splits) > 1
         is_folder = per_split or not self.export.suffix

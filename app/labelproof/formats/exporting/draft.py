@@ -61,6 +61,8 @@ class Export(Struct, frozen=True):
     """The folder for a list of images per split, if the format has those instead."""
     photo_folder: str = "images"
     """Where its tools look for photos: inside its folder, or beside its file."""
+    photo_place: Callable[["Draft", int], str] | None = None
+    """For a format that is nothing but placed photos: where an image's goes, inside the folder."""
     image_labels: bool = False
     """Whether it holds the classes of whole images as such."""
     verbatim: bool = False
@@ -186,6 +188,8 @@ class Draft:
         ]
 
     def brought_photo(self, image: int) -> Path:
+        if self.export.photo_place:
+            return self.folder / self.export.photo_place(self, image)
         return self.folder / self.export.photo_folder / self._photo_name(image)
 
     def path_to_photo(self, image: int) -> str:
