@@ -14,6 +14,7 @@ from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats.fields import Fields
 from labelproof.formats.files import tracked
 
@@ -107,4 +108,4 @@ class Changes(Struct):
             split[row.image].deleted[record] = row
         for row in self.added:
             split[row.image].added.append(row)
-        return tracked(sorted(split.items()), "Applying the edits", self.progress)
+        return tracked(sorted(split.items()), tr("Applying the edits"), self.progress)

@@ -18,6 +18,10 @@ from labelproof.data.words import tr
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+Levels = tuple[float, float]
+"""Of a deep photo: the shares of its range that are shown as black and as white."""
+
+_DEEP_MODES = "I", "F"
 MAX_PIXELS = 500_000_000
 _PIXELS_AT_ONCE = 4_000_000
 _ORIENTATION_TAG = 0x0112
@@ -50,7 +54,20 @@ def photo_header(path: Path) -> tuple[int, int, int] | None:
     return None
 
 
-def read_photo(path: Path, size: Size, longest: int | None = None) -> Bytes:
+def is_deep(path: Path) -> bool:
+    """Whether a photo is read with more than eight bits a sample. From the header alone."""
+    try:
+        with opened_picture(path) as photo:
+            return photo.mode.startswith(_DEEP_MODES)
+    except InputError:
+        with suppress(InputError), _opened_raster(path) as page:
+            return bool(page.bitspersample > 8)
+    return False
+
+
+def read_photo(
+    path: Path, size: Size, longest: int | None = None, levels: Levels = (0.0, 1.0)
+) -> Bytes:
     """RGB pixels, upright unless `size` shows that the annotations refer to the stored ones.
 
     With `longest`, they are reduced by a whole factor, to no fewer than so many along that side.
@@ -59,11 +76,11 @@ def read_photo(path: Path, size: Size, longest: int | None = None) -> Bytes:
         with opened_picture(path) as photo:
             swap, down, across = TURNS[_orientation(photo)]
             is_turned, (width, height) = photo.format == "TIFF", photo.size  # by Pillow, already
-            pixels = _as_rgb(photo, longest)
+            pixels = _as_rgb(photo, longest, levels)
     except InputError:
         if path.suffix.lower() not in _RASTERS:
             raise
-        return _read_raster(path, longest)
+        return _read_raster(path, longest, levels)
     if is_turned:
         pixels = pixels[::down, ::across].swapaxes(0, swap)
         width, height = (height, width) if swap else (width, height)
@@ -109,14 +126,14 @@ def _orientation(photo: "Image") -> int:
     return int(orientation) if orientation in TURNS else 1
 
 
-def _as_rgb(photo: "Image", longest: int | None) -> Bytes:
+def _as_rgb(photo: "Image", longest: int | None, levels: Levels) -> Bytes:
     from PIL import Image
 
     if longest:  # a JPEG is then decoded at a fraction of its size
         width, height = (max(side * longest // max(photo.size), 1) for side in photo.size)
         photo.draft(None, (width, height))
-    if photo.mode.startswith(("I", "F")):
-        photo = Image.fromarray(_stretched(np.asarray(photo)))
+    if photo.mode.startswith(_DEEP_MODES):
+        photo = Image.fromarray(_stretched(np.asarray(photo), levels))
     elif photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     if longest and (factor := max(photo.size) // longest) > 1:
@@ -129,13 +146,15 @@ def _as_rgb(photo: "Image", longest: int | None) -> Bytes:
     return pixels
 
 
-def _stretched(samples: NDArray[Any]) -> Bytes:
+def _stretched(samples: NDArray[Any], levels: Levels) -> Bytes:
     """Deep samples rarely use their whole range."""
     if samples.dtype == np.uint8:
         return samples
     values = np.nan_to_num(samples.astype(np.float32), posinf=0, neginf=0)
     values -= min(values.min(), 0)
-    return np.asarray(np.rint(values * (255 / (values.max() or 1))), np.uint8)
+    black, white = levels
+    shares = (values / (values.max() or 1) - black) / max(white - black, 1e-6)
+    return np.asarray(np.rint(255 * shares.clip(0, 1)), np.uint8)
 
 
 @contextmanager
@@ -153,7 +172,7 @@ def _opened_raster(path: Path) -> Iterator[Any]:
         raise _damaged(path, error) from error
 
 
-def _read_raster(path: Path, longest: int | None) -> Bytes:
+def _read_raster(path: Path, longest: int | None, levels: Levels) -> Bytes:
     """The first three bands as red, green and blue, or else the first as grey."""
     with _opened_raster(path) as page:
         samples = page.asarray()
@@ -161,4 +180,4 @@ def _read_raster(path: Path, longest: int | None) -> Bytes:
     bands = np.atleast_3d(bands)
     step = max(max(bands.shape[:2]) // longest, 1) if longest else 1
     shown = bands[::step, ::step][..., [0, 1, 2] if bands.shape[2] >= 3 else [0, 0, 0]]
-    return np.ascontiguousarray(_stretched(shown))
+    return np.ascontiguousarray(_stretched(shown, levels))

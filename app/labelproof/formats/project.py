@@ -12,7 +12,6 @@ from labelproof.data.problems import Finding
 from labelproof.data.progress import Progress
 from labelproof.formats import limits
 from labelproof.formats.classes import join_classes
-from labelproof.formats.coco.lvis import federation_of
 from labelproof.formats.image_pairing import ImagePairing
 from labelproof.formats.sizes import sized_images
 from labelproof.formats.source import Binding, Source
@@ -60,7 +59,10 @@ class Project(Struct):
 
 
 def project_of(
-    sources: Sequence[Source], pairing: ImagePairing, progress: Progress, renamed: Mapping[str, str]
+    sources: Sequence[Source],
+    pairing: ImagePairing,
+    progress: Progress,
+    renamed: Mapping[str, str] = {},
 ) -> Project:
     """Settle sizes and classes, and bind each source as one side."""
     images = sized_images(sources, pairing, progress)
@@ -73,5 +75,4 @@ def project_of(
         given = pairing.given[side] if pairing.given else None
         sides.append(Side(source, objects, side, given=given))
     limits.check_objects(sources)
-    federation = sources[0].federation() or federation_of(sources[0], classes.names)
-    return Project(images, classes.names, sides, federation)
+    return Project(images, classes.names, sides, sources[0].federation())

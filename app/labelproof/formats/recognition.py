@@ -181,7 +181,7 @@ def _file_per_split(given: Input, several: SeveralFiles, role: str) -> dict[str,
 
 
 def _question(path: Path, side: int, unclear: UnclearLayout) -> AmbiguousFormat:
-    choices = {name: FORMATS[name].load().description for name in unclear.formats}
+    choices = {name: tr(FORMATS[name].load().description) for name in unclear.formats}
     option = "--pred-format" if side else "--gt-format"
     offers = tr(" or ").join(f"{option} {name} ({text})" for name, text in choices.items())
     message = tr(

@@ -93,7 +93,7 @@ class _Exports(Mapping[str, "Export"]):
         if not (entry := FORMATS[name]).export:
             raise KeyError(name)
         found: Export = resolve_name(f"{__package__}.{entry.export}")
-        return replace(found, name=name, description=entry.load().description)
+        return replace(found, name=name, description=tr(entry.load().description))
 
     def __iter__(self) -> Iterator[str]:
         return (name for name, entry in FORMATS.items() if entry.export)

@@ -13,16 +13,18 @@ from labelproof.data.words import tr
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "SRC")
-    parser.add_argument("target", metavar="DST", type=Path, help="a new file or folder")
+    parser.add_argument("target", metavar="DST", type=Path, help=tr("a new file or folder"))
     parser.add_argument(
         "--to",
         choices=list(formats.EXPORTS),
         required=True,
         metavar="FORMAT",
-        help="one of: %(choices)s",
+        help=tr("one of: %(choices)s"),
     )
     parser.add_argument(
-        "--photos", choices=["copy", "link"], help="bring the photos to where the format has them"
+        "--photos",
+        choices=["copy", "link"],
+        help=tr("bring the photos to where the format has them"),
     )
     add_open_options(parser)
     add_json(parser)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from labelproof.data.problems import InputError
+from labelproof.data.words import tr
 from labelproof.formats.fields import Fields, as_columns, scalars
 from labelproof.formats.source import Source
 
@@ -40,10 +41,18 @@ def authorships(sources: Sequence[Source], field: str) -> dict[Source, Authorshi
         of_objects.update(on_objects)
         of_images.update(on_images)
     if not found:
-        objects, named = (", ".join(sorted(names)) or "none" for names in (of_objects, of_images))
+        objects, named = (
+            ", ".join(sorted(names)) or tr("none") for names in (of_objects, of_images)
+        )
         raise InputError(
-            f"No annotation or image of {', '.join(str(s.path) for s in sources)} has a field "
-            f"{field!r}. Fields of the annotations: {objects}. Fields of the images: {named}."
+            tr(
+                "No annotation or image of {paths} has a field {field!r}. Fields of the "
+                "annotations: {objects}. Fields of the images: {images}.",
+                paths=", ".join(str(source.path) for source in sources),
+                field=field,
+                objects=objects,
+                images=named,
+            )
         )
     return found
 
@@ -71,8 +80,10 @@ def _by_objects(
         empty = set(range(len(own))).difference(source.as_written.image.tolist())
         listed = dict.fromkeys(images, empty)
         if any(len(given | empty) < len(own) for given in images.values()):
-            message = "No field of the images lists who was given them, so an image counts for "
-            message += "those who drew on it, or for all if nobody did."
+            message = tr(
+                "No field of the images lists who was given them, so an image counts for "
+                "those who drew on it, or for all if nobody did."
+            )
             source.faults.add("image-pairing", "note", message, (str(source.path), ""))
     for author, given in listed.items():
         images[author] |= given
@@ -109,13 +120,21 @@ def _records(
 ) -> dict[str, list[int]]:
     if len(everyone) > MOST_AUTHORS:
         raise InputError(
-            f"{field!r} has {len(everyone):,} values in {source.path}, and the limit is "
-            f"{MOST_AUTHORS} annotators. Is it the field that names them?"
+            tr(
+                "{field!r} has {count:,} values in {path}, and the limit is {most} annotators. "
+                "Is it the field that names them?",
+                field=field,
+                count=len(everyone),
+                path=source.path,
+                most=MOST_AUTHORS,
+            )
         )
     records: dict[str, list[int]] = {author: [] for author in sorted(everyone)}
     for record, author in zip(source.records.tolist(), authors, strict=True):
         if author is None:
-            message = f'Objects have no "{field}". They are left out, and kept in the file.'
+            message = tr(
+                'Objects have no "{field}". They are left out, and kept in the file.', field=field
+            )
             source.faults.add("invalid-record", "warning", message, source.place(record))
         else:
             records[author].append(record)
