@@ -33,6 +33,12 @@ def counts(project, code):
         (cases.kitti, "kitti", 1, 1, 1),
         (cases.yolo_obb, "yolo-obb", 2, 0, 0),
         (cases.lvis, "lvis", 1, 0, 0),
+        (cases.create_ml, "createml", 2, 1, 0),
+        (cases.via_project, "via", 3, 1, 1),
+        (cases.datumaro, "datumaro", 5, 1, 1),
+        (cases.keras_yolo, "keras-yolo", 2, 1, 0),
+        (cases.headless_table, "csv", 2, 0, 0),
+        (cases.packed_lists, "csv-packed", 1, 1, 0),
     ],
 )
 def test_each_format_reads_the_same_cat(case, form, objects, invalid, unscored, tmp_path):

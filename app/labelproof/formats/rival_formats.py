@@ -55,7 +55,7 @@ def _best_overlaps(
     """For each record of the sure set, its best IoU with the other, and how many could match."""
     sources = [truth := read(first, 0, progress), read(second, 1, progress, truth)]
     count = int(sources[not side].records.max(initial=-1)) + 1
-    project = project_of(sources, pair_images(sources, photos, progress), progress)
+    project = project_of(sources, pair_images(sources, photos, progress), progress, {})
     sure, other = project.sides[not side], project.sides[bool(side)].objects
     best = np.zeros(count)
     for pairs in boxes.in_batches(sure.objects.xywh, sure.objects.image, other.xywh, other.image):

@@ -42,7 +42,7 @@ class OpenImagesSource(TableSource):
         self._codes = {name: code for code, name in described.items()}
         self._checked = [] if "score" in self.header.columns else self._image_labels()
         self._ancestors = _ancestors_in(given.hierarchy, self.class_keys) if given.hierarchy else {}
-        self.class_names |= {code: code for own in self._ancestors.values() for code in own}
+        self.class_names |= {code: str(code) for own in self._ancestors.values() for code in own}
         if described:
             self.class_names = {key: described.get(n, n) for key, n in self.class_names.items()}
         elif all(str(key).startswith("/m/") for key in self.class_names):
