@@ -127,7 +127,9 @@ def test_attributes_tracks_and_layers_are_exported(form, tmp_path):
 
 def test_cvat_keeps_its_switch_apart_from_an_attribute_of_that_name(tmp_path):
     text = cases.CVAT.replace('"colour">black &amp; white', '"occluded">partly')
-    text = text.replace('rotation="90.00" z_order="2"/>', '><attribute name="is_crowd">true</attribute></box>')
+    text = text.replace(
+        'rotation="90.00" z_order="2"/>', '><attribute name="is_crowd">true</attribute></box>'
+    )
     review = labelproof.open(write(tmp_path / "gt.xml", text))
     first, second, *_ = objects_of(review)
     assert first.attributes == {"occluded (flag)": True, "occluded": "partly"}
@@ -178,7 +180,10 @@ def test_skeletons_are_exported_with_names_and_limbs(form, tmp_path):
     again = exported(labelproof.open(write(tmp_path / "gt.json", content)), form, tmp_path)
     assert again.ground_truth.skeleton_of("cat") == Skeleton(("tail", "ear", "paw"), ((0, 2),))
     (cat,) = objects_of(again)
-    assert (cat.box, cat.keypoints.ravel().tolist()) == ((10, 20, 40, 60), [0, 0, 0, 12, 22, 1, 30, 50, 2])
+    assert (cat.box, cat.keypoints.ravel().tolist()) == (
+        (10, 20, 40, 60),
+        [0, 0, 0, 12, 22, 1, 30, 50, 2],
+    )
 
 
 def test_cvat_limbs_come_from_the_drawing(tmp_path):
@@ -188,7 +193,9 @@ def test_cvat_limbs_come_from_the_drawing(tmp_path):
 
 def test_two_labelme_sets_share_one_order_of_points(tmp_path):
     box = cases.shape("rectangle", [[0, 0], [50, 50]], group_id=0)
-    points = [cases.shape("point", [[at, at]], name, group_id=0) for at, name in ((9, "b"), (30, "a"))]
+    points = [
+        cases.shape("point", [[at, at]], name, group_id=0) for at, name in ((9, "b"), (30, "a"))
+    ]
     write(tmp_path / "gt/a.json", cases.labelme_file(box, *points))
     write(tmp_path / "p/a.json", cases.labelme_file(*points[::-1], box | {"score": 0.9}))
     review = labelproof.open(tmp_path / "gt", tmp_path / "p", task="keypoints")
@@ -264,7 +271,7 @@ def test_kitti_gets_names_of_one_word_and_voc_whole_pixels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("case", "cited"), [(cases.label_studio, "b"), (cases.table, "6"), (cases.text_named, "4")]
+    ("case", "cited"), [(cases.label_studio, "b"), (cases.table, "7"), (cases.text_named, "4")]
 )
 def test_objects_are_cited_by_their_id_or_their_line(case, cited, tmp_path):
     assert review_of(case, tmp_path).ground_truth.source.cite(1) == cited

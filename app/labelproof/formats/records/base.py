@@ -165,7 +165,7 @@ class RecordSource(Source, Generic[Handle]):
         poses = {row: (keys[row], own) for row, own in enumerate(points) if own is not None}
         unboxed = [row for row in poses if not self._shapes[row].has_outline]
         for row in unboxed:
-            xyxy[row] = _bounds(list(points[row].values()))
+            xyxy[row] = _bounds([point for point in points[row].values() if point[2] > 0])
         flat = np.fromiter(chain.from_iterable(box or _NO_BOX for box in xyxy), np.float64)
         objects = self.as_written = Objects.of_boxes(
             self._image_of,
@@ -301,8 +301,9 @@ class RecordSource(Source, Generic[Handle]):
             own = self.own_images.get(row.image)
             size = (own is not None and self.images[own].size) or self.known_size(row.image)
             if row.mask.size != size:
-                reason = "{format} cannot hold a mask of another size than its image"
-                yield tr(reason, format=format)
+                yield tr(
+                    "{format} cannot hold a mask of another size than its image", format=format
+                )
         skeleton = row.keypoints and self.skeleton_of(row.name)
         if skeleton and len(skeleton.names) != len(row.keypoints or ()):
             yield tr('The class "{name}" has another number of keypoints', name=row.name)

@@ -140,11 +140,15 @@ def _class_files(path: Path, listing: list[str]) -> dict[str, Path]:
     rotated = [run for (_, prefix), run in runs.items() if prefix.lower() == _ROTATED]
     if len(chosen := rotated or list(runs.values())) > 1:
         first, second = (next(iter(run.values())).relative_to(path) for run in chosen[:2])
-        message = (
-            "{path} holds the results of several runs, such as {first} and {second}. Put one run "
-            "in a folder of its own."
+        raise InputError(
+            tr(
+                "{path} holds the results of several runs, such as {first} and {second}. Put one run "
+                "in a folder of its own.",
+                path=path,
+                first=first,
+                second=second,
+            )
         )
-        raise InputError(tr(message, path=path, first=first, second=second))
     return chosen[0] if chosen else {}
 
 

@@ -327,14 +327,21 @@ def _box_texts(form: BoxForm, rows: list[Row], image_sizes: Ints | None) -> Iter
 
 def _required_header(text: str, path: Path) -> Header:
     if not (header := find_header(text, headless=True)):
-        message = (
-            "{path}, line 1: no header names the columns of a box, as in "
-            "filename, class, xmin, ymin, xmax, ymax."
+        raise InputError(
+            tr(
+                "{path}, line 1: no header names the columns of a box, as in "
+                "filename, class, xmin, ymin, xmax, ymax.",
+                path=path,
+            )
         )
-        raise InputError(tr(message, path=path))
     if "image" not in header.columns:
-        message = '{path}, line {line}: no column gives the image. Call it "filename".'
-        raise InputError(tr(message, path=path, line=header.line + 1))
+        raise InputError(
+            tr(
+                '{path}, line {line}: no column gives the image. Call it "filename".',
+                path=path,
+                line=header.line + 1,
+            )
+        )
     return header
 
 

@@ -79,8 +79,9 @@ class CvatSource(RecordSource[list[Element]]):
                 self._read_image(element)
         if tracks := root.findall("track"):
             if not images:
-                message = "{path} is CVAT for video. Export it as CVAT for images."
-                raise InputError(tr(message, path=self.path))
+                raise InputError(
+                    tr("{path} is CVAT for video. Export it as CVAT for images.", path=self.path)
+                )
             place = str(self.path), f"line {tracks[0].sourceline}"
             self.faults.unscored(tr("Tracks"), place, len(tracks))
         self.choose_tags()
@@ -285,4 +286,6 @@ def _guess(file: Path) -> Recognised | None:
 _OWN_FIELDS = ("group_id", TRACK_FIELD, LAYER_FIELD)
 _FILE = SingleFile("CVAT", (".xml",), _guess)
 CVAT = Format("CVAT for images, one XML file", CvatSource, _FILE.recognise)
-EXPORT = Export(".xml", CvatSource.capacity, _render, fields=True, splits=True, verbatim=True)
+EXPORT = Export(
+    ".xml", CvatSource.capacity, _render, fields=True, splits=True, verbatim=True, image_labels=True
+)

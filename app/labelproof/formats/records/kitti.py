@@ -98,8 +98,13 @@ def _spell(row: Row) -> list[str]:
 
 def _losses(draft: Draft) -> Iterator[Loss]:
     if count := sum(map(_has_text, draft.rows())):
-        sentence = "KITTI's attributes can only be numbers, so text is not written ({objects})."
-        yield Loss("attribute-text", tr(sentence, objects=object_count(count)))
+        yield Loss(
+            "attribute-text",
+            tr(
+                "KITTI's attributes can only be numbers, so text is not written ({objects}).",
+                objects=object_count(count),
+            ),
+        )
 
 
 def _count(words: list[str]) -> int:

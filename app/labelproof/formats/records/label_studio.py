@@ -366,5 +366,7 @@ def _guess(file: Path) -> Recognised | None:
 
 _FILE = SingleFile("Label Studio", (".json",), _guess)
 TASKS = Format("Label Studio, one JSON file", LabelStudioSource, _FILE.recognise)
-EXPORT = Export(".json", _CAPACITY, _render, normalised=True, splits=True, verbatim=True)
+EXPORT = Export(
+    ".json", _CAPACITY, _render, normalised=True, splits=True, verbatim=True, image_labels=True
+)
 PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)

@@ -364,4 +364,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 LABELME = Format("LabelMe, a JSON file per image", LabelMeSource, _recognise)
-EXPORT = Export("", LabelMeSource.capacity, _render, _is_labelme, photo_folder="")
+EXPORT = Export(
+    "", LabelMeSource.capacity, _render, _is_labelme, photo_folder="", image_labels=True
+)

@@ -144,8 +144,13 @@ def _inferred(
             names[name] = dict.fromkeys(declared[name].names if name in declared else ())
         names[name] |= dict.fromkeys(points)
         if len(names[name]) > MAX_POINTS:
-            message = 'The class "{name}" has more than the limit of {limit:,} named keypoints.'
-            raise InputError(tr(message, name=name, limit=MAX_POINTS))
+            raise InputError(
+                tr(
+                    'The class "{name}" has more than the limit of {limit:,} named keypoints.',
+                    name=name,
+                    limit=MAX_POINTS,
+                )
+            )
     return {name: _skeleton(tuple(own), declared.get(name)) for name, own in names.items()}
 
 

@@ -137,11 +137,13 @@ class PackedSource(TableSource):
             own = objects.image[record]
             width, height = sizes[own].tolist()
             if (image := self.binding.image_of[own]) >= 0 and not self.known_size(image):
-                message = (
-                    "{path} has run-length masks, which need the size of each image. Give the "
-                    "folder of photos (--images), or columns named width and height."
+                raise InputError(
+                    tr(
+                        "{path} has run-length masks, which need the size of each image. Give the "
+                        "folder of photos (--images), or columns named width and height.",
+                        path=self.path,
+                    )
                 )
-                raise InputError(tr(message, path=self.path))
             if image < 0 or flips[-1] <= width * height:
                 masks[record] = Runs.from_flips(flips, (width, height))
             else:

@@ -289,8 +289,13 @@ def _whole_boxes(draft: Draft) -> Floats:
 def _rounding(draft: Draft) -> Iterator[Loss]:
     moves = abs(_whole_boxes(draft) - draft.objects.xywh)[draft.ids]
     if count := int((moves > _ROUNDING_NOISE).any(axis=1).sum()):
-        sentence = "Pascal VOC has whole pixels, so boxes are rounded ({objects})."
-        yield Loss("whole-pixels", tr(sentence, objects=object_count(count)))
+        yield Loss(
+            "whole-pixels",
+            tr(
+                "Pascal VOC has whole pixels, so boxes are rounded ({objects}).",
+                objects=object_count(count),
+            ),
+        )
 
 
 def _render(draft: Draft) -> dict[str, bytes]:

@@ -33,8 +33,9 @@ def read_rows(text: str, delimiter: str, path: Path, first_line: int = 0) -> Ite
                 yield CsvRow(cells, line, start, lines.tell())
             start, line = lines.tell(), first_line + reader.line_num + 1
     except csv.Error as error:
-        message = "{path}, line {line}: not valid CSV ({error})."
-        raise InputError(tr(message, path=path, line=line, error=error)) from error
+        raise InputError(
+            tr("{path}, line {line}: not valid CSV ({error}).", path=path, line=line, error=error)
+        ) from error
 
 
 def row_text(cells: list[str], delimiter: str = ",") -> str:

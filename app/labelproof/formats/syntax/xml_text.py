@@ -111,8 +111,13 @@ class XmlEditor:
                 self._declared = self.root.getroottree().docinfo.encoding
             self._text = data.decode(self._declared or json.detect_encoding(data))
         except (LookupError, UnicodeError) as error:
-            message = "Cannot write {path} in its encoding, {encoding}."
-            raise SaveError(tr(message, path=path, encoding=self._declared)) from error
+            raise SaveError(
+                tr(
+                    "Cannot write {path} in its encoding, {encoding}.",
+                    path=path,
+                    encoding=self._declared,
+                )
+            ) from error
         elements = (element for element in self.root.iter() if isinstance(element.tag, str))
         self._spans = dict(zip(elements, _spans(self._text), strict=True))
         self._edits: list[tuple[int, int, str]] = []
