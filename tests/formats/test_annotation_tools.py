@@ -25,7 +25,8 @@ def bounds(points):
 
 def pixel_bounds(mask, left=0, top=0):
     rows, columns = np.nonzero(mask)
-    return bounds([[columns.min() + left, rows.min() + top], [columns.max() + left + 1, rows.max() + top + 1]])
+    x, y = columns + left, rows + top
+    return bounds([[x.min(), y.min()], [x.max() + 1, y.max() + 1]])
 
 
 def with_labelme(path, form):
@@ -82,7 +83,12 @@ for key, (path, form) in json.load(sys.stdin).items():
 print(json.dumps(found, default=float))
 """
 BLOB = Runs.from_patch(np.tri(12, dtype=bool), 30, 40, (200, 100))
-READ_AS = {"labelme": "labelme", "cvat": "cvat", "label-studio": "label-studio", "voc": "voc_detection"}
+READ_AS = {
+    "labelme": "labelme",
+    "cvat": "cvat",
+    "label-studio": "label-studio",
+    "voc": "voc_detection",
+}
 JOBS = [f"{form} {step}" for form in READ_AS for step in ("exported", "saved")]
 JOBS += ["datumaro saved", "brush saved", "kitti exported"]
 
@@ -93,7 +99,10 @@ def source_set(folder):
     shapes = [
         {"bbox": [10, 20, 30, 40], "attributes": {"colour": "red", "occluded": True, "age": 3}},
         {"bbox": [10, 10, 50, 40], "segmentation": [[10, 10, 60, 12, 30, 50]], "category_id": 2},
-        {"bbox": [30, 40, 12, 12], "segmentation": {"size": [100, 200], "counts": BLOB.counts.decode()}},
+        {
+            "bbox": [30, 40, 12, 12],
+            "segmentation": {"size": [100, 200], "counts": BLOB.counts.decode()},
+        },
     ]
     records = [result(at // 2 + 1, score=None) | own for at, own in enumerate(shapes)]
     content = dataset(records, categories={1: "cat", 2: "stop sign"})
@@ -102,7 +111,9 @@ def source_set(folder):
 
 def as_we_read(path):
     review = labelproof.open(path)
-    objects = (own for image in range(len(review.images)) for own in review.ground_truth.objects(image))
+    objects = (
+        own for image in range(len(review.images)) for own in review.ground_truth.objects(image)
+    )
     return [(review.images.names[own.image][0], own.label, own.box) for own in objects]
 
 
@@ -130,13 +141,19 @@ def written(job, folder):
         return path, folder, form
     if form == "brush":
         tiny = [0, 1, 56, 128, 57, 27, 255, 255, 255, 255, 252, 225, 255, 254]
-        region = cases.region("r", "brushlabels", rle=tiny, brushlabels=["cat"]) | {"from_name": "brush"}
+        region = cases.region("r", "brushlabels", rle=tiny, brushlabels=["cat"]) | {
+            "from_name": "brush"
+        }
         task = {"id": 1, "data": {"image": "a.jpg"}, "annotations": [{"result": [region]}]}
         review = labelproof.open(path := write(folder / "gt.json", [task]))
         review.set_mask(review.ground_truth.objects(0)[0], BLOB)
         review.save()
         return path, path, "label-studio"
-    path = folder / "out" / (f"default{EXPORTS[form].suffix}" if form != "kitti" else "default/label_2")
+    path = (
+        folder
+        / "out"
+        / (f"default{EXPORTS[form].suffix}" if form != "kitti" else "default/label_2")
+    )
     source_set(folder).save_as(path, format=form, photos=None if form == "labelme" else "copy")
     if step == "saved":
         edit(path, rotate=form in ("labelme", "label-studio"))
@@ -147,7 +164,9 @@ def written(job, folder):
 def readings(readers, tmp_path_factory):
     made = {job: written(job, tmp_path_factory.mktemp("tool")) for job in JOBS}
     asked = json.dumps({job: (str(path), form) for job, (_, path, form) in made.items()})
-    done = subprocess.run([readers, "-c", READER], input=asked, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [readers, "-c", READER], input=asked, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     theirs = json.loads(done.stdout.splitlines()[-1])
     return {job: (as_we_read(path), theirs[job]) for job, (path, _, _) in made.items()}
@@ -156,7 +175,9 @@ def readings(readers, tmp_path_factory):
 @pytest.mark.parametrize("job", JOBS)
 def test_the_tool_reads_the_same_objects(job, readings):
     assert isinstance(readings[job][1], list), readings[job][1]
-    ours, theirs = (sorted(map(tuple, found), key=lambda row: (*row[:2], *row[2])) for found in readings[job])
+    ours, theirs = (
+        sorted(map(tuple, found), key=lambda row: (*row[:2], *row[2])) for found in readings[job]
+    )
     assert ours
     assert [row[:2] for row in theirs] == [row[:2] for row in ours]
     assert np.allclose([row[2] for row in theirs], [row[2] for row in ours], atol=1e-3)

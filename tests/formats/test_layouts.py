@@ -135,7 +135,9 @@ def test_label_studio_tasks_that_nobody_labelled_are_no_ground_truth(tmp_path):
 
 def test_label_studio_annotators_are_told_apart(tmp_path):
     tasks = [task("a.jpg", drawn(1), drawn(2, "dog")), task("b.jpg", drawn(2))]
-    project = load([Input(write(tmp_path / "gt.json", tasks), by="completed_by")], by="completed_by")
+    project = load(
+        [Input(write(tmp_path / "gt.json", tasks), by="completed_by")], by="completed_by"
+    )
     assert [[row[:2] for row in summary(project, side)] for side in (0, 1)] == [
         [("a.jpg", "cat")],
         [("a.jpg", "dog"), ("b.jpg", "cat")],
@@ -149,7 +151,9 @@ def test_label_studio_json_min_opens_and_is_not_written(tmp_path):
         {"image": "a.jpg", "id": 1, "box": [place], "kind": [place | {"labels": ["cat"]}]},
         {"image": "b.jpg", "id": 2, "tag": [place | {"rectanglelabels": ["dog"]}]},
     ]
-    rows = [row | {"annotator": 1, "annotation_id": 5} for row in rows] + [{"image": "c.jpg", "id": 3}]
+    rows = [row | {"annotator": 1, "annotation_id": 5} for row in rows] + [
+        {"image": "c.jpg", "id": 3}
+    ]
     project = opened(write(tmp_path / "gt.json", rows))
     assert summary(project) == [("a.jpg", "cat", BOX), ("b.jpg", "dog", BOX)]
     assert (project.images.names, project.sides[0].source.writable) == (["a.jpg", "b.jpg"], False)
@@ -177,7 +181,12 @@ def test_label_studio_brush_masks_are_read_and_saved(tmp_path):
     [
         ("a.xml", voc(voc_object("狗"))),
         ("a.xml", cases.CVAT.replace("cat", "狗")),
-        ("a.json", json.dumps(cases.labelme_file(cases.shape("polygon", cases.TRIANGLE, "狗")), ensure_ascii=False)),
+        (
+            "a.json",
+            json.dumps(
+                cases.labelme_file(cases.shape("polygon", cases.TRIANGLE, "狗")), ensure_ascii=False
+            ),
+        ),
         ("a.json", json.dumps([task("a.jpg", drawn(label="狗"))], ensure_ascii=False)),
         ("a.txt", "狗 100 200 20 30"),
     ],
@@ -202,4 +211,8 @@ def test_open_images_checked_classes_and_hierarchy(tmp_path):
     project = opened(Input(path, hierarchy=hierarchy))
     assert (project.images.names, project.classes) == (["a", "b", "c"], ["cat", "dog", "owl"])
     negative, present, _, ancestors = project.federation
-    assert (negative.tolist(), present.tolist(), ancestors) == ([[0, 1], [2, 0]], [[0, 0]], {0: [2]})
+    assert (negative.tolist(), present.tolist(), ancestors) == (
+        [[0, 1], [2, 0]],
+        [[0, 0]],
+        {0: [2]},
+    )

@@ -245,7 +245,8 @@ def tags_of(review):
 
 @pytest.mark.parametrize("case", [cvat_tags, labelme_tags, label_studio_tags])
 def test_tags_are_image_classes_when_asked_for(case, tmp_path):
-    assert tags_of(labelproof.open(path := case(tmp_path))) == [["cup"], []]
+    path = case(tmp_path)
+    assert tags_of(labelproof.open(path)) == [["cup"], []]
     review = labelproof.open(path, task="classes")
     assert tags_of(review) == [["cat", "dog"], ["dog"]]
     review.delete(objects_of(review)[1])

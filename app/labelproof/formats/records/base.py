@@ -41,6 +41,9 @@ from labelproof.formats.source import Numbering, Source
 
 Handle = TypeVar("Handle")
 """What a format needs to find a record again in its files."""
+Where = str | int | tuple[int | None, int] | None
+"""A place in a file: in words, as a line, or as a line and the number of an object."""
+_Place = tuple[Path | str, Where]
 _Item = TypeVar("_Item")
 _NO_BOX = 0, 0, 0, 0
 _MOST_INSIDE_OUT = 0.2
@@ -63,15 +66,16 @@ class _Reading:
     """A class, since entering a generator would take as long as reading a record."""
 
     def __init__(self, faults: Faults) -> None:
-        self.faults, self.place = faults, ("", "")
+        self.faults = faults
+        self.place: _Place = "", ""
 
     def __enter__(self) -> None: ...
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         if isinstance(error, Invalid):
-            self.faults.invalid(str(error), self.place)
+            self.faults.invalid(str(error), _in_words(self.place))
         elif isinstance(error, Unscored):
-            self.faults.unscored(str(error), self.place)
+            self.faults.unscored(str(error), _in_words(self.place))
         else:
             return False
         return True
@@ -93,15 +97,15 @@ class RecordSource(Source, Generic[Handle]):
         self.declared_attributes: set[str] = set()
         """They describe objects, even if they are named like bookkeeping."""
         self._reading = _Reading(self.faults)
-        self._places: list[Place] = []
+        self._places: list[_Place] = []
         self._shapes: list[Shape] = []
         self._image_of: list[int] = []
-        self._tags: list[tuple[int, Shape, Handle, Place]] = []
+        self._tags: list[tuple[int, Shape, Handle, _Place]] = []
         self._order: ClassOrder | None = None
 
-    def reading(self, path: Path | str, where: str) -> _Reading:
+    def reading(self, path: Path | str, where: Where) -> _Reading:
         """A context that reports a record that is `Invalid` or `Unscored`, and goes on."""
-        self._reading.place = str(path), where
+        self._reading.place = path, where
         return self._reading
 
     def tracked(self, records: Sequence[_Item], progress: Progress) -> Iterator[_Item]:
@@ -128,10 +132,10 @@ class RecordSource(Source, Generic[Handle]):
             self.labels_images = self.input.task is None and bool(tags) and not self._shapes
         if not self.labels_images:
             if tags:
-                self.faults.unscored(tr("Tags of whole images"), tags[0][3], len(tags))
+                self.faults.unscored(tr("Tags of whole images"), _in_words(tags[0][3]), len(tags))
             return
         if self._shapes:
-            self.faults.unscored(tr("Shapes"), self._places[0], len(self._shapes))
+            self.faults.unscored(tr("Shapes"), self.place(0), len(self._shapes))
         self._image_of, self._shapes, self._places, self.handles = [], [], [], []
         for image, shape, handle, place in tags:
             with self.reading(*place):
@@ -152,7 +156,7 @@ class RecordSource(Source, Generic[Handle]):
                 shape.box = np.sort(np.reshape(shape.box, (2, 2)), axis=0).ravel().tolist()
             message = tr("Boxes have their corners swapped. They are read as the box between them.")
             records = [record for record, _ in found]
-            place = self._places[records[0]]
+            place = self.place(records[0])
             self.faults.add("degenerate-shape", "note", message, place, len(records), records)
 
     def finish(self, declared: Iterable[str] = ()) -> None:
@@ -228,7 +232,7 @@ class RecordSource(Source, Generic[Handle]):
             raise InputError(" ".join([message, *causes]))
 
     def place(self, record: int) -> Place:
-        return self._places[record]
+        return _in_words(self._places[record])
 
     def fields_of_record(self, record: int) -> Fields:
         return self._fields[record] or {}
@@ -318,6 +322,13 @@ class RecordSource(Source, Generic[Handle]):
     @abstractmethod
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         """The new content of each annotation file that the changes touch."""
+
+
+def _in_words(place: _Place) -> Place:
+    path, where = place
+    if isinstance(where, tuple):
+        return str(path), tr("line {line}, object {number}", line=where[0], number=where[1])
+    return str(path), where if isinstance(where, str) else tr("line {line}", line=where)
 
 
 def _bounds(points: list[list[float]]) -> list[float]:

@@ -56,7 +56,7 @@ class ClassResultsSource(RecordSource[tuple[Path, int]]):
             self._lines[path] = files.decode(data, path, encoding=self.encoding).splitlines(True)
             for at, line in enumerate(self.tracked(self._lines[path], progress)):
                 if words := text_rows.words(line):
-                    with self.reading(path, f"line {at + 1}"):
+                    with self.reading(path, at + 1):
                         image, shape = self._parse(name, words)
                         self.add(listed.setdefault(image, len(listed)), shape, (path, at))
         self.images = [ImageEntry(name.replace("\\", "/")) for name in listed]
@@ -159,5 +159,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 CLASS_RESULTS = Format(
-    "DOTA's or VOC's results, a text file per class", ClassResultsSource, _recognise
+    tr("DOTA's or VOC's results, a text file per class"), ClassResultsSource, _recognise
 )

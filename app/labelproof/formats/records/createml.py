@@ -86,4 +86,4 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Create ML", (".json",), _guess)
-CREATE_ML = Format("Create ML boxes, one JSON file", CreateMlSource, _FILE.recognise)
+CREATE_ML = Format(tr("Create ML boxes, one JSON file"), CreateMlSource, _FILE.recognise)

@@ -90,7 +90,7 @@ class TableSource(RecordSource[CsvRow]):
         self.image_index: dict[str, int] = {}
         self.rows_of_image = defaultdict[int, list[CsvRow]](list)
         for row in self.tracked(rows, progress):
-            with self.reading(self.path, f"line {row.line}"):
+            with self.reading(self.path, row.line):
                 self._read_row(row)
         self.finish()
         if self.numbers_classes_by != "name" and given.classes:
@@ -411,5 +411,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
 
 
 _FILE = SingleFile("CSV", SUFFIXES, _guess)
-CSV = Format("A CSV table of boxes", TableSource, _recognise)
+CSV = Format(tr("A CSV table of boxes"), TableSource, _recognise)
 EXPORT = table_export(Capacity("CSV", FLAGS), _render)

@@ -75,14 +75,14 @@ class CvatSource(RecordSource[list[Element]]):
         self._flag = OCCLUDED_FLAG if is_taken or OCCLUDED in self.declared_attributes else OCCLUDED
         self._elements: list[Element] = []
         for element in self.tracked(images := root.findall("image"), progress):
-            with self.reading(self.path, f"line {element.sourceline}"):
+            with self.reading(self.path, element.sourceline):
                 self._read_image(element)
         if tracks := root.findall("track"):
             if not images:
                 raise InputError(
                     tr("{path} is CVAT for video. Export it as CVAT for images.", path=self.path)
                 )
-            place = str(self.path), f"line {tracks[0].sourceline}"
+            place = str(self.path), tr("line {line}", line=tracks[0].sourceline)
             self.faults.unscored(tr("Tracks"), place, len(tracks))
         self.choose_tags()
         self.straighten_boxes()
@@ -100,14 +100,14 @@ class CvatSource(RecordSource[list[Element]]):
         self._elements.append(image)
         found, own = [], len(self.images) - 1
         for element in image.iterchildren("*"):
-            with self.reading(self.path, f"line {element.sourceline}"):
+            with self.reading(self.path, element.sourceline):
                 shape = cvat_shapes.read(element, size, self._labels, self._flag)
                 if element.tag == "tag":
                     self.add_tag(own, shape, [element])
                 else:
                     found.append((shape, member_of(element).group, element))
         for shape, parts in groups.joined(found):
-            with self.reading(self.path, f"line {parts[0].sourceline}"):
+            with self.reading(self.path, parts[0].sourceline):
                 self.add(own, shape, parts)
 
     def attributes_of(self, class_name: str) -> list[Attribute]:
@@ -285,7 +285,7 @@ def _guess(file: Path) -> Recognised | None:
 
 _OWN_FIELDS = ("group_id", TRACK_FIELD, LAYER_FIELD)
 _FILE = SingleFile("CVAT", (".xml",), _guess)
-CVAT = Format("CVAT for images, one XML file", CvatSource, _FILE.recognise)
+CVAT = Format(tr("CVAT for images, one XML file"), CvatSource, _FILE.recognise)
 EXPORT = Export(
     ".xml", CvatSource.capacity, _render, fields=True, splits=True, verbatim=True, image_labels=True
 )

@@ -268,4 +268,4 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Datumaro", (".json",), _guess)
-DATUMARO = Format("Datumaro, a JSON file per split", DatumaroSource, _FILE.recognise)
+DATUMARO = Format(tr("Datumaro, a JSON file per split"), DatumaroSource, _FILE.recognise)

@@ -61,7 +61,7 @@ def _fits(words: list[str]) -> bool:
 
 
 DOTA = Format(
-    "DOTA rotated boxes, a text file per image",
+    tr("DOTA rotated boxes, a text file per image"),
     DotaSource,
     recogniser("DOTA", _fits, lambda _: False),
 )

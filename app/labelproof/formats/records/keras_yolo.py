@@ -37,22 +37,22 @@ class KerasYoloSource(NumberedSource[tuple[int, int]]):
         listed: dict[str, int] = {}
         start = 0
         for at, line in enumerate(self.tracked(self._text.splitlines(keepends=True), progress)):
-            with self.reading(self.path, where := f"line {at + 1}"):
+            with self.reading(self.path, at + 1):
                 if path := _PATH.match(line):
                     name = path[1].replace("\\", "/")
                     if listed.setdefault(name, len(listed)) == len(self.images):
                         self.images.append(ImageEntry(name))
                         self._line_ends.append(start + len(line.rstrip()))
-                    self._read_boxes(listed[name], start + path.end(), start + len(line), where)
+                    self._read_boxes(listed[name], start + path.end(), start + len(line), at + 1)
                 elif line.strip():
                     raise Invalid(tr("A line does not begin with the path of an image"))
             start += len(line)
         self.finish()
         self.number_classes(given.classes or find_class_file(self.path, _names_classes))
 
-    def _read_boxes(self, image: int, start: int, end: int, where: str) -> None:
+    def _read_boxes(self, image: int, start: int, end: int, line: int) -> None:
         for found in re.compile(r"\S+").finditer(self._text, start, end):
-            with self.reading(self.path, where):
+            with self.reading(self.path, line):
                 *box, label = found[0].split(",")
                 if len(box) != 4 or not is_index(label):
                     raise Invalid(tr("A box is not four numbers and a class, divided by commas"))
@@ -102,4 +102,6 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("keras-yolo", (".txt",), _guess)
-KERAS_YOLO = Format("A keras-yolo list, with a line per image", KerasYoloSource, _FILE.recognise)
+KERAS_YOLO = Format(
+    tr("A keras-yolo list, with a line per image"), KerasYoloSource, _FILE.recognise
+)

@@ -116,7 +116,7 @@ def _fits(words: list[str]) -> bool:
 
 
 KITTI = Format(
-    "KITTI boxes, a text file per image",
+    tr("KITTI boxes, a text file per image"),
     KittiSource,
     recogniser("KITTI", _fits, lambda words: _count(words) > _NUMBERS),
 )

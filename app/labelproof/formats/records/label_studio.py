@@ -365,8 +365,8 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Label Studio", (".json",), _guess)
-TASKS = Format("Label Studio, one JSON file", LabelStudioSource, _FILE.recognise)
+TASKS = Format(tr("Label Studio, one JSON file"), LabelStudioSource, _FILE.recognise)
 EXPORT = Export(
     ".json", _CAPACITY, _render, normalised=True, splits=True, verbatim=True, image_labels=True
 )
-PREDICTIONS = Format("The predictions in a Label Studio file", LabelStudioSource)
+PREDICTIONS = Format(tr("The predictions in a Label Studio file"), LabelStudioSource)

@@ -363,7 +363,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return recognised("LabelMe", paths, scored)
 
 
-LABELME = Format("LabelMe, a JSON file per image", LabelMeSource, _recognise)
+LABELME = Format(tr("LabelMe, a JSON file per image"), LabelMeSource, _recognise)
 EXPORT = Export(
     "", LabelMeSource.capacity, _render, _is_labelme, photo_folder="", image_labels=True
 )

@@ -89,7 +89,7 @@ class LineSource(TextFileSource, NumberedSource[int]):
 
     def add_lines(self, lines: list[Line], progress: Progress) -> None:
         for image, line, words in files.tracked(lines, tr("Reading rows"), progress):
-            with self.reading(self.images[image].file or self.path, f"line {line + 1}"):
+            with self.reading(self.images[image].file or self.path, line + 1):
                 name = self.name_span(words)
                 words[name] = [" ".join(words[name])]
                 if _NOT_TEXT.search(words[name.start]):

@@ -190,7 +190,7 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("Open Images", SUFFIXES, _guess)
-OPEN_IMAGES = Format("Open Images boxes, as CSV", OpenImagesSource, _FILE.recognise)
+OPEN_IMAGES = Format(tr("Open Images boxes, as CSV"), OpenImagesSource, _FILE.recognise)
 EXPORT = replace(
     table_export(Capacity("Open Images", Flag.CROWD), _render), normalised=True, sizes=False
 )

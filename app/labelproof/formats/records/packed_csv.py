@@ -109,7 +109,7 @@ class PackedSource(TableSource):
             self._runs.append(runs)
             return
         for piece in re.finditer(self._packing.piece, cells[0]):
-            with self.reading(self.path, f"line {row.line}"):
+            with self.reading(self.path, row.line):
                 self.add(image, self._read_box(self._packing, piece[0], self.described(row)), row)
                 self._pieces.append(piece)
 
@@ -262,4 +262,6 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("CSV", SUFFIXES, _guess)
-PACKED = Format("A CSV table with whole boxes or masks in its cells", PackedSource, _FILE.recognise)
+PACKED = Format(
+    tr("A CSV table with whole boxes or masks in its cells"), PackedSource, _FILE.recognise
+)

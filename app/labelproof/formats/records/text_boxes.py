@@ -52,9 +52,10 @@ class Layout(NamedTuple):
 
     @property
     def description(self) -> str:
-        box = "left, top, " + ("right, bottom" if self.corners else "width, height")
-        row = f"{box}, confidence" if self.score_last else f"any confidence, {box}"
-        return f"Text rows as class, {row}"
+        box = tr("left, top, right, bottom") if self.corners else tr("left, top, width, height")
+        if self.score_last:
+            return tr("Text rows as class, {box}, confidence", box=box)
+        return tr("Text rows as class, any confidence, {box}", box=box)
 
     def spell(self, row: Row) -> list[str]:
         fields = corner_texts(row.xywh) if self.corners else [*map(pixel_text, row.xywh.tolist())]
@@ -177,9 +178,9 @@ def _fits(words: list[str]) -> bool:
 
 
 TEXT = Format(
-    "Plain-text boxes in pixels, a file per image",
+    tr("Plain-text boxes in pixels, a file per image"),
     TextSource,
-    recogniser("Plain-text boxes", _fits, lambda words: len(_numbers(words)) == 5),
+    recogniser(tr("Plain-text boxes"), _fits, lambda words: len(_numbers(words)) == 5),
 )
 XYXY, XYWH, XYXY_SCORE_LAST, XYWH_SCORE_LAST = (
     Format(layout.description, TextSource) for layout in _LAYOUTS

@@ -194,4 +194,4 @@ def _guess(file: Path) -> Recognised | None:
 
 
 _FILE = SingleFile("VIA", (".json",), _guess)
-VIA = Format("VGG Image Annotator, one JSON file", ViaSource, _FILE.recognise)
+VIA = Format(tr("VGG Image Annotator, one JSON file"), ViaSource, _FILE.recognise)

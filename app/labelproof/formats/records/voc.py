@@ -106,7 +106,7 @@ class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
         image, file = len(self.images), str(path)
         self.images.append(named_entry(name, path, text_of(tags.get("filename")), size))
         for position, element in enumerate(root.iterchildren("object")):
-            with self.reading(file, f"line {element.sourceline}, object {position + 1}"):
+            with self.reading(file, (element.sourceline, position + 1)):
                 tags = children(element)
                 self.add(image, self._shape(tags), (image, position))
                 if "part" in tags or "polygon" in tags:
@@ -327,7 +327,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return recognised("Pascal VOC", paths, scored)
 
 
-VOC = Format("Pascal VOC, an XML file per image", VocSource, _recognise)
+VOC = Format(tr("Pascal VOC, an XML file per image"), VocSource, _recognise)
 EXPORT = Export(
     "",
     _CAPACITY,
