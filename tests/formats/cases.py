@@ -107,6 +107,13 @@ def region(key, kind, **value):
     return {"id": key, "type": kind, "from_name": "tag", "to_name": "img", **sizes, "value": value}
 
 
+def brush(count, stretches):
+    """From the number of RGBA values and the bits of their stretches."""
+    bits = f"{count:032b}00111" + "0010001101111111" + stretches
+    encoded = [int(bits[at : at + 8].ljust(8, "0"), 2) for at in range(0, len(bits), 8)]
+    return region("r", "brushlabels", format="rle", rle=encoded, brushlabels=["cat"])
+
+
 def label_studio_tasks(section):
     box = {"x": 5, "y": 20, "width": 15, "height": 40}
     results = [

@@ -10,7 +10,8 @@ import labelproof
 from labelproof.data.masks import Runs
 from labelproof.formats import EXPORTS
 from tests.formats import cases
-from tests.formats.samples import dataset, photo, result, write
+from tests.formats.samples import dataset, opened, photo, result, write
+from tests.sources import save_source
 
 READER = """
 import json, sys
@@ -114,7 +115,7 @@ def as_we_read(path):
     objects = (
         own for image in range(len(review.images)) for own in review.ground_truth.objects(image)
     )
-    return [(review.images.names[own.image][0], own.label, own.box) for own in objects]
+    return [(own.image[0], own.label, own.box) for own in objects]
 
 
 def edit(path, rotate):
@@ -140,14 +141,12 @@ def written(job, folder):
         edit(write(path, content), rotate=False)
         return path, folder, form
     if form == "brush":
-        tiny = [0, 1, 56, 128, 57, 27, 255, 255, 255, 255, 252, 225, 255, 254]
-        region = cases.region("r", "brushlabels", rle=tiny, brushlabels=["cat"]) | {
-            "from_name": "brush"
-        }
-        task = {"id": 1, "data": {"image": "a.jpg"}, "annotations": [{"result": [region]}]}
-        review = labelproof.open(path := write(folder / "gt.json", [task]))
-        review.set_mask(review.ground_truth.objects(0)[0], BLOB)
-        review.save()
+        full = cases.brush(80_000, f"111{39_999:016b}11111111" * 2) | {"from_name": "brush"}
+        task = {"id": 1, "data": {"image": "a.jpg"}, "annotations": [{"result": [full]}]}
+        project = opened(path := write(folder / "gt.json", [task]))
+        objects = project.sides[0].objects
+        objects.mask[0], objects.xywh[0] = BLOB, BLOB.bounds()
+        save_source(project.sides[0].source, objects, project.classes)
         return path, path, "label-studio"
     path = (
         folder

@@ -162,9 +162,7 @@ def test_label_studio_json_min_opens_and_is_not_written(tmp_path):
 def test_label_studio_brush_masks_are_read_and_saved(tmp_path):
     """The image is 2 x 2. A clear pixel is a repeated 0, and a red one is four plain values."""
     clear, red = "1" + "00" + "011" + "0" * 8, "0" + "00" + "011" + "1" * 8 + "0" * 16 + "1" * 8
-    bits = f"{16:032b}00111" + "0010001101111111" + clear + red + clear + clear
-    encoded = [int(bits[at : at + 8].ljust(8, "0"), 2) for at in range(0, len(bits), 8)]
-    brush = cases.region("r", "brushlabels", format="rle", rle=encoded, brushlabels=["cat"])
+    brush = cases.brush(16, clear + red + clear + clear)
     brush |= {"original_width": 2, "original_height": 2}
     project = opened(path := write(tmp_path / "gt.json", [task("a.jpg", {"result": [brush]})]))
     objects = project.sides[0].objects

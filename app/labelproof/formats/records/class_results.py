@@ -142,8 +142,8 @@ def _class_files(path: Path, listing: list[str]) -> dict[str, Path]:
         first, second = (next(iter(run.values())).relative_to(path) for run in chosen[:2])
         raise InputError(
             tr(
-                "{path} holds the results of several runs, such as {first} and {second}. Put one run "
-                "in a folder of its own.",
+                "{path} holds the results of several runs, such as {first} and {second}. Put one "
+                "run in a folder of its own.",
                 path=path,
                 first=first,
                 second=second,

@@ -177,11 +177,12 @@ class LabelStudioSource(JsonSource):
         restored = "".join(row.former.record or "" for row in changes.written if row.former)
         taken = re.findall(rb"labelproof\d+", text + restored.encode())
         self._writer.restart(set(map(bytes.decode, taken)))
+        ids = (content(members(task.raw).get("id")) for task in self._tasks)
+        last = max([len(self._tasks), *(key for key in ids if isinstance(key, int))])
         for image, own in changes.by_image():
             if image not in self.own_images:
-                tasks.append(
-                    _task(self.binding.images.names[image], self._section, self.new_entries(own))
-                )
+                name, results = self.binding.images.names[image], self.new_entries(own)
+                tasks.append(_task(last + 1 + len(tasks), name, self._section, results))
             elif (task := self._tasks[self.own_images[image]]).annotation is None:
                 editor.resize_member(
                     task.raw, self._section, (), [{"result": self.new_entries(own)}]
@@ -331,9 +332,9 @@ def _image_name(data: Json) -> str:
     return unquote(path.partition("?")[0]) or address
 
 
-def _task(name: str, section: str, results: list[Json], split: str = "") -> Json:
+def _task(key: int, name: str, section: str, results: list[Json], split: str = "") -> Json:
     data = {"image": name} | ({"split": split} if split else {})
-    return {"data": data, section: [{"result": results}]}
+    return {"id": key, "data": data, section: [{"result": results}]}
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
@@ -345,7 +346,7 @@ def _render(draft: Draft) -> dict[str, bytes]:
             results = _tag_results(writer, rows)
         else:
             results = [r for row in rows for r in writer.edited([], None, row, size, declared)]
-        task = _task(names[image], section, results, draft.split_of(image))
+        task = _task(image + 1, names[image], section, results, draft.split_of(image))
         tasks.append(json.dumps(task, ensure_ascii=False))
     return {"": f"[{', '.join(tasks)}]".encode()}
 

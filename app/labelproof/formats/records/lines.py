@@ -24,6 +24,7 @@ from labelproof.formats.syntax import text_rows
 from labelproof.formats.yolo.layout import label_files, label_sample, may_hold_labels
 
 _NOT_TEXT = re.compile(NOT_TEXT)
+_LABEL_FOLDER = re.compile(r"(^|/)(labelTxt[^/]*|label_2)/")
 _MOST_CLASSES = 10**6
 RESULTS_FILE = re.compile(r"(Task[12]_|(?:comp\d_(?:[\w-]+?_)?)?det_[a-z]+\d*_)(.+)\.txt", re.I)
 """The name of a file with the results for one class, as DOTA's and VOC's evaluators want it."""
@@ -77,7 +78,7 @@ class LineSource(TextFileSource, NumberedSource[int]):
         """The inverse of `parse`."""
 
     def read_lines(self, listing: list[str], progress: Progress) -> list[Line]:
-        paths = list(label_files(self.path, listing, progress))
+        paths = list(label_files(self.path, _of_images(listing), progress))
         named = zip(image_names(paths), paths, strict=True)
         self.images = [ImageEntry(name, file=path) for name, path in named]
         return [
@@ -132,6 +133,12 @@ class LineSource(TextFileSource, NumberedSource[int]):
         return files.spliced(line, [(*span, text) for span, was, text in changed if was != text])
 
 
+def _of_images(listing: list[str]) -> list[str]:
+    """Without results per class, and without the text files beside DOTA's or KITTI's labels."""
+    in_own_folder = list(filter(_LABEL_FOLDER.search, listing))
+    return in_own_folder or [n for n in listing if not RESULTS_FILE.fullmatch(n.rpartition("/")[2])]
+
+
 def is_index(name: str) -> bool:
     return text_rows.number(name).is_integer() and 0 <= text_rows.number(name) < _MOST_CLASSES
 
@@ -150,12 +157,9 @@ def recogniser(
     """For a format whose lines are told by their words."""
 
     def recognise(path: Path, listing: list[str]) -> Recognised | None:
-        if header_in(path) or not may_hold_labels(path):
+        if header_in(path) or RESULTS_FILE.fullmatch(path.name) or not may_hold_labels(path):
             return None
-        own = [name for name in listing if not RESULTS_FILE.fullmatch(name.rpartition("/")[2])]
-        if RESULTS_FILE.fullmatch(path.name):
-            return None
-        rows = sample_rows(paths := label_sample(path, own))
+        rows = sample_rows(paths := label_sample(path, _of_images(listing)))
         fitting = list(filter(fits, rows))
         if 2 * len(fitting) <= len(rows):
             return None

@@ -18,6 +18,7 @@ from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.capacity import Capacity, Loss, object_count
 from labelproof.formats.changes import Changes, Row
+from labelproof.formats.class_lists import list_text
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.per_image import (
@@ -72,6 +73,7 @@ _OBJECT = """<object>
 \t</bndbox>
 %s</object>"""
 _CAPACITY = Capacity("Pascal VOC", Flag.DIFFICULT, attributes=True, tracks=True, layers=True)
+_SPLIT_LISTS = "ImageSets/Main"
 _ROUNDING_NOISE = 0.01  # pixels
 
 
@@ -308,8 +310,10 @@ def _render(draft: Draft) -> dict[str, bytes]:
         )
         for image, rows in enumerate(draft.by_image())
     )
-    is_dataset = draft.splits or draft.brings_photos
-    return draft.per_image(".xml", contents, "Annotations/" if is_dataset else "")
+    if not (draft.splits or draft.brings_photos):
+        return draft.per_image(".xml", contents)
+    listed = {} if draft.splits else {f"{_SPLIT_LISTS}/default.txt": list_text(draft.file_stems)}
+    return draft.per_image(".xml", contents, "Annotations/") | listed
 
 
 def _voc_text(path: Path) -> str:
@@ -334,6 +338,6 @@ EXPORT = Export(
     _render,
     lambda path: bool(_voc_text(path)),
     own_losses=_rounding,
-    split_lists="ImageSets/Main",
+    split_lists=_SPLIT_LISTS,
     photo_folder="JPEGImages",
 )
