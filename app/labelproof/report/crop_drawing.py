@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -38,9 +39,22 @@ class CropWindow(NamedTuple):
 class CropPainter:
     """A square picture of a window, to draw on in image coordinates."""
 
-    def __init__(self, picture: Image.Image, window: CropWindow) -> None:
+    def __init__(self, picture: Image.Image, window: CropWindow, thin: bool = False) -> None:
         self.picture, self._window, self._side = picture, window, picture.width
-        self._width = round(look.LINE_WIDTH * max(1, self._side / _PLAIN_SIDE))
+        self._width = round((1 if thin else look.LINE_WIDTH) * max(1, self._side / _PLAIN_SIDE))
+        self._lines: defaultdict[tuple[str, bool], list[Floats]] = defaultdict(list)
+        """By colour and dashes. Those that look alike are drawn at once, which is far quicker."""
+        self._joints: list[tuple[look.Joint, int]] = []
+
+    def finish(self) -> Image.Image:
+        for (colour, dashed), lines in self._lines.items():
+            self._draw_lines(lines, colour, dashed)
+        pen = ImageDraw.Draw(self.picture)
+        for joint, radius in self._joints:
+            middle, ink = self._placed(np.array(joint[:2])).round(), look.SIDES[joint.side]
+            draw = pen.rectangle if joint.side == "r" else pen.ellipse
+            draw([*(middle - radius), *(middle + radius)], look.INK if joint.hidden else ink, ink)
+        return self.picture
 
     def draw_box(self, box: Box, colour: str, dashed: bool) -> None:
         corners = self._placed(np.reshape(box, (2, 2)))
@@ -60,14 +74,8 @@ class CropPainter:
         self._stroke(rings, colour, dashed)
 
     def draw_pose(self, pose: look.Pose, colour: str, dashed: bool) -> None:
-        limbs = self._placed(np.reshape(pose.limbs, (-1, 2, 2)))
-        self._stroke([*limbs], colour, dashed, closed=False)
-        pen, radius = ImageDraw.Draw(self.picture), self._width - dashed
-        for joint in pose.joints:
-            middle, ink = self._placed(np.array(joint[:2])).round(), look.SIDES[joint.side]
-            colours = look.INK if joint.hidden else ink, ink
-            draw = pen.rectangle if joint.side == "r" else pen.ellipse
-            draw([*(middle - radius), *(middle + radius)], *colours)
+        self._lines[colour, dashed] += [*self._placed(np.reshape(pose.limbs, (-1, 2, 2)))]
+        self._joints += [(joint, self._width - dashed) for joint in pose.joints]
 
     def draw_runs(
         self, runs: Runs, colour: str, dashed: bool, fill: float = look.MASK_FILL
@@ -90,11 +98,13 @@ class CropPainter:
         windows = np.nan_to_num(points - self._window[:2]) / self._window.side
         return np.asarray(windows.clip(-_FAR, _FAR) * self._side)
 
-    def _stroke(self, rings: list[Floats], colour: str, dashed: bool, closed: bool = True) -> None:
+    def _stroke(self, rings: list[Floats], colour: str, dashed: bool) -> None:
+        self._lines[colour, dashed] += [np.concatenate([ring, ring[:1]]) for ring in rings]
+
+    def _draw_lines(self, lines: list[Floats], colour: str, dashed: bool) -> None:
         """Each pixel is covered as far as it is near the line, which smooths the edges."""
-        if not rings:
+        if not lines:
             return
-        lines = [np.concatenate([ring, ring[:1]]) for ring in rings] if closed else rings
         near, distances = self._near(np.concatenate([self._along(line, dashed) for line in lines]))
         depth = (self._width / 2 + 0.5 - distances)[:, None]
         pixels = np.array(self.picture)

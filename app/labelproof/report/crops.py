@@ -3,6 +3,7 @@
 `plan_crop` is cheap and reads the review. `render_crop` does the work, on any thread.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,16 +15,20 @@ from labelproof.data.columns import KEYPOINTS
 from labelproof.data.masks import Mask, Polygons, Runs, Size
 from labelproof.data.objects import Flag
 from labelproof.data.run_maps import RunMap
-from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind
+from labelproof.formats.photos import photo_size
+from labelproof.metrics.outcomes import BACKGROUND_IOU, FIRST_ERROR, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
 from labelproof.report.crop_drawing import CropPainter, CropWindow, photo_in
 from labelproof.review import Review
 
+ClassColour = Callable[[str], str]
+
 _CONTEXT = 1.45  # the window's side over the longer side of what it must show
 _SMALLEST_WINDOW = 56.0
 _LARGEST_COUNTERPART = 4  # one that is more times larger than the error is cut off
 _SPECK = 0.04  # of the window; a smaller mask gets a frame, so that the eye finds it
+_MOST_SHAPES = 100  # of each side, on a whole image
 _REGION_FILL = 2 * look.MASK_FILL
 
 
@@ -57,8 +62,6 @@ class Shape:
     """False for a rotated box, which is drawn as a box is."""
     pose: look.Pose | None = None
     """Drawn instead of the box."""
-    is_drawn: bool = True
-    """False for the label of a whole image."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +74,56 @@ class Crop:
     window: CropWindow
     shapes: tuple[Shape, ...]
     """The error is last."""
+    is_whole: bool = False
+    """Whether it shows a whole image. Its lines are then thin."""
 
 
-def plan_crop(review: Review, errors: Errors, index: int) -> Crop:
+def plan_crop(
+    review: Review, errors: Errors, index: int, class_colour: ClassColour | None = None
+) -> Crop:
+    """Shapes have the colour of their outcome, unless `class_colour` is given."""
     image, side, other = (c.item(index) for c in (errors.image, errors.side, errors.other))
+    if review.ground_truth.source.labels_images:
+        return plan_image(review, image)
     if errors.are_regions:
-        shapes = [_region(review, errors, index)]
-    else:
-        kind = errors.kind.item(index)
-        shapes = [_object(review, side, errors.id.item(index), kind)]
-        if other != NOBODY and errors.iou[index] >= BACKGROUND_IOU:
-            side = side if kind == Kind.DUPLICATE_LABEL else 1 - side
-            alone = review.predictions is None  # then nothing has an outcome
-            kind = Kind.IGNORED if alone else review.comparison.outcomes[side].kind.item(other)
-            shapes.insert(0, _object(review, side, other, kind))
+        return crop_around(review, image, [_region(review, errors, index)])
+    kind = errors.kind.item(index)
+    shapes = [_object(review, side, errors.id.item(index), kind, class_colour)]
+    if other != NOBODY and errors.iou[index] >= BACKGROUND_IOU:
+        side = side if kind == Kind.DUPLICATE_LABEL else 1 - side
+        alone = review.predictions is None  # then nothing has an outcome
+        kind = Kind.IGNORED if alone else review.comparison.outcomes[side].kind.item(other)
+        shapes.insert(0, _object(review, side, other, kind, class_colour))
     return crop_around(review, image, shapes)
+
+
+def plan_image(
+    review: Review, image: int, label: int | None = None, class_colour: ClassColour | None = None
+) -> Crop:
+    """A whole image with its labels and its false positives, of one class or of all."""
+    comparison, shapes = review.comparison, []
+    sides = range(1 if review.task_spec.scores_stuff else len(review.pair))
+    for side in () if review.ground_truth.source.labels_images else sides:
+        annotations, kinds = comparison.pairing.sides[side], comparison.outcomes[side].kind
+        rows = annotations.rows([image], label)
+        rows = rows if side == TRUTH else rows[kinds[rows] >= FIRST_ERROR]
+        largest = rows[np.argsort(-annotations.objects.area[rows])[:_MOST_SHAPES]].tolist()
+        shapes += [_object(review, side, row, kinds.item(row), class_colour) for row in largest]
+    return whole_photo(review.images.photos[image], shown_size(review, image), tuple(shapes))
+
+
+def shown_size(review: Review, image: int) -> Size:
+    """Where whole images are labelled, their sizes may not have been read. The photo then tells."""
+    images, path = review.images, review.images.photos[image]
+    if path and review.ground_truth.source.labels_images and not images.size_known[image]:
+        return photo_size(path) or images.size(image)
+    return images.size(image)
+
+
+def whole_photo(photo: Path | None, size: Size, shapes: tuple[Shape, ...] = ()) -> Crop:
+    (width, height), side = size, max(size)
+    window = CropWindow((width - side) / 2, (height - side) / 2, side)
+    return Crop(photo, size, window, shapes, is_whole=True)
 
 
 def crop_around(review: Review, image: int, shapes: list[Shape]) -> Crop:
@@ -95,10 +133,9 @@ def crop_around(review: Review, image: int, shapes: list[Shape]) -> Crop:
 
 def render_crop(crop: Crop, side_px: int) -> Image.Image:
     """A square RGB picture. Where there is no photo, or none that can be read, it is dark."""
-    painter = CropPainter(photo_in(crop.photo, crop.size, crop.window, side_px), crop.window)
+    photo = photo_in(crop.photo, crop.size, crop.window, side_px)
+    painter = CropPainter(photo, crop.window, thin=crop.is_whole)
     for shape in sorted(crop.shapes, key=lambda shape: shape.dashed):  # dashes hide no whole line
-        if not shape.is_drawn:
-            continue
         if shape.pose and shape.pose.joints:
             painter.draw_pose(shape.pose, shape.colour, shape.dashed)
         elif shape.mask is None:
@@ -110,27 +147,30 @@ def render_crop(crop: Crop, side_px: int) -> Image.Image:
         else:
             painter.draw_runs(shape.mask.runs(crop.size), shape.colour, shape.dashed)
         corners, speck = np.reshape(shape.box, (2, 2)), _SPECK * crop.window.side
-        if shape.mask is not None and np.ptp(corners, axis=0).max() < speck:
+        if shape.mask is not None and not crop.is_whole and np.ptp(corners, axis=0).max() < speck:
             middle = corners.mean(axis=0)
             painter.draw_box(
                 (*(middle - 2 * speck), *(middle + 2 * speck)), shape.colour, shape.dashed
             )
-    return painter.picture
+    return painter.finish()
 
 
-def _object(review: Review, side: int, row: int, kind: int) -> Shape:
+def _object(
+    review: Review, side: int, row: int, kind: int, class_colour: ClassColour | None
+) -> Shape:
     pairing, task = review.comparison.pairing, review.task_spec
-    objects, colour = pairing.sides[side].objects, look.outcome_colour(side, kind)
+    objects = pairing.sides[side].objects
+    name = review.classes[objects.label[row]]
+    colour = class_colour(name) if class_colour else look.outcome_colour(side, kind)
     box, mask = tuple(boxes.corners(objects.xywh[row]).tolist()), task.outline(objects, row)
     pose = None
     if task.compares_points and (points := objects.extra.value(KEYPOINTS, row)):
-        skeleton = pairing.skeleton_of(review.classes[objects.label[row]])
+        skeleton = pairing.skeleton_of(name)
         pose = look.Pose.of(points, skeleton, is_guess=bool(objects.flags[row] & Flag.SCORED))
         if len(pose.joints) > 2:  # a pose may fill little of its box
             xs, ys, *_ = zip(*pose.joints, strict=True)
             box = min(xs), min(ys), max(xs), max(ys)
-    is_drawn = not review.ground_truth.source.labels_images
-    return Shape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose, is_drawn)
+    return Shape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose)
 
 
 def _region(review: Review, errors: Errors, index: int) -> Shape:
