@@ -14,7 +14,7 @@ from tests.benchmarks.generate import generate
 from tests.benchmarks.timing import Result, race
 
 TORCHMETRICS = """
-import json, pickle, sys, time, torch
+import json, numpy, pickle, sys, time, torch
 from torchmetrics.detection import MeanAveragePrecision
 
 with open(sys.argv[1], "rb") as file:
@@ -23,9 +23,12 @@ with open(sys.argv[1], "rb") as file:
           for name, (v, kind, shape) in image.items()} for image in side]
         for side in pickle.load(file)
     )
+# Its own grids are rounded to 32 bits, which would move figures by 1e-4 from those of COCO.
+grids = {"iou_thresholds": (0.5, 0.95, 10), "rec_thresholds": (0, 1, 101)}
+grids = {name: numpy.linspace(*grid).tolist() for name, grid in grids.items()}
 times = []
 for _ in range(int(sys.argv[2])):
-    metric = MeanAveragePrecision(backend="faster_coco_eval")
+    metric = MeanAveragePrecision(backend="faster_coco_eval", **grids)
     start = time.perf_counter()
     metric.update(outputs, targets)
     figures = metric.compute()
