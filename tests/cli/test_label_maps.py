@@ -4,10 +4,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import labelproof
 from labelproof.cli import main
+from labelproof.data import cache
+from labelproof.formats.maps import image_files
+from labelproof.review import scanning
 from tests.benchmarks.maps import write_panoptic, write_semantic
 
 AS_IF_LARGE = """
@@ -82,3 +86,22 @@ def test_a_small_set_starts_no_process(tmp_path, monkeypatch):
     monkeypatch.setattr("loky.ProcessPoolExecutor", None)
     assert labelproof.open(*paths).metrics["mIoU"] > 0
     assert main(["eval", *map(str, paths), "--json"]) == 0
+
+
+def test_maps_seen_before_are_not_decoded_again_and_never_stale(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_SETTLED", 0)
+    monkeypatch.setattr(scanning, "_WORTH_CACHING", 0)
+    decoded, decode = [], image_files.decode
+    monkeypatch.setattr(image_files, "decode", lambda data: decoded.append(data) or decode(data))
+    maps = [np.random.default_rng(n).integers(0, 4, (300, 9), np.uint8) for n in range(40)]
+    paths = write_semantic(tmp_path / "gt", maps), write_semantic(tmp_path / "out", maps[::-1])
+
+    def scored():
+        decoded.clear()
+        return labelproof.open(*paths, as_is=True).metrics, len(decoded)
+
+    (first, cold), (again, warm) = scored(), scored()
+    assert (again, cold - warm) == (first, len(maps))
+    for path, other in zip(*(sorted(folder.iterdir()) for folder in paths), strict=True):
+        path.write_bytes(other.read_bytes())
+    assert scored()[0]["mIoU"] == 1 > first["mIoU"]

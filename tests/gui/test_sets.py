@@ -165,7 +165,7 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
     assert queue.table.currentIndex().row() == 2
     with user.answering("Export", user.proceed, tmp_path / "merged.json") as said:
         user.window.commands["consensus"].trigger()
-    assert "10 disputes still open" in said[0]
+    assert "10 disputes are still open" in said[0]
     merged = labelproof.open(tmp_path / "merged.json").ground_truth
     assert [[o.label for o in merged.objects(image)] for image in user.review.images.names[:2]] == [
         ["cat", "bird"],
@@ -227,3 +227,34 @@ def test_an_unexpected_exception_can_be_copied_and_loses_no_work(user, models, m
         == len(user.review.ground_truth)
         == 23
     )
+
+
+def test_the_keys_rule_only_on_the_dispute_that_the_canvas_shows(user, annotators):
+    queue, consensus = panel(user, "F7"), user.review.team.consensus
+    user.press("Tab", "F7", "Tab", "Tab", "Tab", "Q")
+    shown = user.session.image
+    panel(user, "F7")
+    user.press("1")
+    first = consensus.disputes[0]
+    assert shown != first.image
+    assert [d.image for d in consensus.disputes if consensus.is_decided(d)][-1] == shown
+    user.session.select([])
+    decided = len(consensus.undecided)
+    user.press("1")
+    assert (len(consensus.undecided), queue.buttons[1].isEnabled()) == (decided, False)
+
+
+def test_a_copy_as_gold_and_the_attributes_that_count(user, tmp_path):
+    gold = [(image, "cat", CAT, {"attributes": {"blurred": image < 5}}) for image in range(1, 61)]
+    own = [(*label[:3], {"attributes": {"blurred": False}}) for label in gold]
+    user.open(*write_team(tmp_path, range(1, 61), gold=gold, a=own), gold=True)
+    team = panel(user, "F6")
+    assert user.cells(team.cards, "Decision") == ["No decision yet"]
+    user.click_on(team.confirm)
+    user.click_on(team.attributes)
+    QTest.keyClick(menu := QApplication.activePopupWidget(), Qt.Key.Key_Down)
+    QTest.keyClick(menu, Qt.Key.Key_Return)
+    user.qtbot.waitUntil(lambda: user.cells(team.cards, "Decision") == ["Accept"])
+    assert not team.confirm.isVisible()
+    user.press("Ctrl+Z")
+    user.qtbot.waitUntil(lambda: user.cells(team.cards, "Accuracy") == ["0.933"])

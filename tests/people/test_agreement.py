@@ -101,7 +101,7 @@ def stripes(*values):
 def test_semantic_maps_agree_by_pixels_on_the_images_both_have(tmp_path):
     a = write_semantic(tmp_path / "a", [stripes(0, 0, 1, 1), stripes(2, 2, 3, 3)])
     b = write_semantic(tmp_path / "b", [stripes(0, 1, 1, 255)])
-    assert not labelproof.open(a, b).people
+    assert not labelproof.open(a, b).roles.are_peers
     review = labelproof.open(a, b, people=True)
     assert review.metrics["pixel_accuracy"] == 0.5
     assert set(review.comparison.misses().image) == {0}

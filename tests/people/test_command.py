@@ -11,6 +11,7 @@ from tests.people.teams import dataset, spread_labels, write, write_team
 from tests.people.test_agreement import stripes
 
 IMAGES = range(1, 31)
+OPEN = "--with-open-disputes"
 
 
 @pytest.fixture
@@ -46,16 +47,16 @@ def test_agreement_without_gold(agree, paths, labels):
 
 def test_a_rejection_fails_the_pipeline(agree, paths):
     gold, good, bad = paths
-    assert agree(good, "--gold", gold)[0] == 0
+    assert agree(good, "--gold", gold, "--gold-checked")[0] == 0
     assert agree(bad, "--gold", gold, "--pass-mark", 0.3)[0] == 0
-    status, result = agree(good, bad, "--gold", gold)
+    status, result = agree(good, bad, "--gold", gold, "--gold-checked")
     assert status == 1
     assert [card["decision"] for card in result["scorecards"]] == ["accept", "reject"]
 
 
 def test_tables_for_a_person(paths, tmp_path, capsys):
     gold, *others = map(str, paths)
-    main(["agree", *others, "--gold", gold, "--consensus", str(tmp_path / "merged.json")])
+    main(["agree", *others, "--gold", gold, "--consensus", str(tmp_path / "merged.json"), OPEN])
     printed = capsys.readouterr()
     for words in "Krippendorff's alpha 0.", "bad.json: reject", "- misses 50% of objects", "Wrote":
         assert words in printed.out
@@ -64,16 +65,16 @@ def test_tables_for_a_person(paths, tmp_path, capsys):
 
 def test_consensus_in_another_format(agree, paths, labels, tmp_path):
     target = tmp_path / "merged"
-    _, result = agree(*paths, "--consensus", target, "--to", "voc", "--quorum", 3)
+    _, result = agree(*paths, "--consensus", target, "--to", "voc", "--quorum", 3, OPEN)
     kept = len(labels[::2])
     assert len(labelproof.open(target).ground_truth) == result["consensus"]["objects"] == kept
     assert len(result["consensus"]["disputes"]) == len(labels) - kept
-    assert "not empty" in agree(*paths, "--consensus", target, "--to", "voc")[1]["error"]
+    assert "not empty" in agree(*paths, "--consensus", target, "--to", "voc", OPEN)[1]["error"]
 
 
 @pytest.mark.parametrize(("name", "start"), [("c.csv", "file"), ("c.XML", "<"), ("c.json", "{")])
 def test_the_extension_chooses_the_format_of_the_consensus(agree, paths, tmp_path, name, start):
-    assert agree(*paths, "--consensus", tmp_path / name)[0] == 0
+    assert agree(*paths, "--consensus", tmp_path / name, OPEN)[0] == 0
     assert (tmp_path / name).read_text("utf-8-sig").startswith(start)
 
 
@@ -81,6 +82,8 @@ def test_the_extension_chooses_the_format_of_the_consensus(agree, paths, tmp_pat
     ("words", "message"),
     [
         ("good.json bad.json --consensus out.txt", "name one with --to"),
+        ("good.json bad.json --consensus out.json", "Every image has an open dispute"),
+        ("good.json --gold gold.json --attributes occluded", 'do not both record "occluded"'),
         ("good.json", "two sets or more"),
         ("good.json --by who", "has a field 'who'"),
         ("good.json bad.json --feedback out", "need --gold"),
@@ -143,7 +146,7 @@ def test_label_maps_from_start_to_end(agree, tmp_path):
     ):
         (folder := tmp_path / writer.__name__).mkdir()
         gold, *others = (writer(folder / name.format(n), [m]) for n, m in enumerate(maps))
-        outputs = "--feedback", folder / "feedback", "--consensus", folder / "merged"
+        outputs = "--feedback", folder / "feedback", "--consensus", folder / "merged", OPEN
         status, result = agree(*others, "--gold", gold, *outputs)
         assert (status, [card["accuracy"] for card in result["scorecards"]]) == (0, [0.75, 0.75])
         assert len(list((folder / "feedback").iterdir())) == 4

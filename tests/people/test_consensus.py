@@ -24,6 +24,7 @@ def review(tmp_path):
 
 
 def written(consensus, path, **options):
+    consensus.with_open_disputes = True
     consensus.write(path, replace=True, **options)
     return [(o.label, o.box) for o in labelproof.open(path).ground_truth.objects(0)]
 
@@ -72,6 +73,7 @@ def test_a_source_is_never_the_target(review):
 @pytest.mark.parametrize("format", list(EXPORTS))
 def test_every_format_can_take_a_consensus(review, tmp_path, format):
     target = tmp_path / f"merged{EXPORTS[format].suffix}"
+    review.team.consensus.with_open_disputes = True
     review.team.consensus.write(target, format)
     path = target / "panoptic.json" if format == "coco-panoptic" else target
     read = labelproof.open(path, gt_format=format)
@@ -140,7 +142,9 @@ def test_versions_that_overlap_loosely_are_one_dispute(tmp_path):
     assert loose.reason == "a.json has cat, b.json has cat, with too little overlap to match."
     assert [version.object.label for version in dog.versions] == ["dog"]
     assert review.team.pairs[0][2:6] == (0, 0, 2, 2)
-    assert consensus.left_open.startswith("3 disputes still open. 3 objects")
+    assert consensus.left_open == "3 disputes are still open. That leaves out 1 image of 1."
+    consensus.with_open_disputes = True
+    assert consensus.left_open.endswith("3 objects that no quorum drew are left out.")
 
     whole, half = ("cat", (10, 10, 110, 60)), ("cat", (10, 10, 50, 60))
     for version, expected in zip(loose.versions, (whole, half), strict=True):
@@ -178,10 +182,10 @@ def test_attributes_by_vote(tmp_path):
     records = json.loads((tmp_path / "merged.json").read_text())["annotations"]
     assert [{name: record[name] for name in names if name in record} for record in records] == [
         {"attributes": {"occluded": True}},
-        {"age": 3},
+        {"attributes": {"age": 3}},
     ]
     assert 'The votes on "pose" are tied, so it is left unset (1 object).' in consensus.losses()
-    assert any("not written: occluded, age" in loss for loss in consensus.losses("yolo"))
+    assert sum("cannot hold the attribute" in loss for loss in consensus.losses("yolo")) == 2
     consensus.write(tmp_path / "merged.xml", "cvat")
     assert (
         labelproof.open(tmp_path / "merged.xml").ground_truth.source.attributes()["age"][1] == "3"

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
-from typing import cast
+from itertools import chain
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,18 +14,22 @@ from labelproof.data.objects import Annotations, Objects
 from labelproof.data.parallel import in_processes
 from labelproof.data.run_maps import VOID
 from labelproof.formats import Side
-from labelproof.formats.maps import MapSource
 from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image
 from labelproof.metrics.maps.pixels import MapPixels, by_id
 
+if TYPE_CHECKING:  # a review of boxes needs none of it
+    from labelproof.formats.maps.map_source import MapSource
+
 _PIXELS_PER_SECOND = 300e6  # roughly, on one core
+_WORTH_CACHING = 0.1  # seconds
+_AT_ONCE = 500  # maps that are read from the cache, or written to it
 
 
 class Scanner:
     def __init__(self, sides: list[Side], sets: list[Annotations], images: Images) -> None:
         self._sets, self._images = sets, images
         self._sources = {
-            n: cast(MapSource, s.source) for n, s in enumerate(sides) if s.source.is_map
+            n: cast("MapSource", s.source) for n, s in enumerate(sides) if s.source.is_map
         }
         self._maps: set[LabelMap] = set()
         self._pixels: dict[tuple[int, ...], MapPixels] = {}
@@ -42,9 +47,35 @@ class Scanner:
         return self._pixels[numbers]
 
     def scan(self, images: list[int]) -> Generator[ImageScan, None, None]:
-        """Decode some images' maps. This changes nothing, so it may run on any thread."""
+        """Decode some images' maps. This changes nothing, so it may run on any thread.
+
+        The first set is met again with every new model, so its scans go through the cache.
+        """
+        images = list(dict.fromkeys(images))
         pixels = self._images.sizes[images].prod(axis=1).sum() * len(self._sources)
-        return in_processes(self._job_for, images, pixels / _PIXELS_PER_SECOND)
+        if (seconds := pixels / _PIXELS_PER_SECOND) < _WORTH_CACHING:
+            yield from in_processes(self._job_for, images, seconds)
+            return
+        from labelproof.data import cache
+
+        first = next(iter(self._sources.values()))
+        keys = {image: first.cache_key(image) for image in images}
+        listed = list(keys.values())
+        parts = (listed[at : at + _AT_ONCE] for at in range(0, len(listed), _AT_ONCE))
+        recalled = chain.from_iterable(map(cache.recall, parts))  # jobs are made in this order
+
+        def job_for(image: int) -> Callable[[], ImageScan]:
+            cached = next(recalled)
+            return self._job_for(image, cached, is_kept=bool(keys[image] and not cached))
+
+        new: dict[bytes | None, bytes] = {}
+        for done, scan in enumerate(in_processes(job_for, images, seconds), 1):
+            if scan.packed:
+                new[keys[scan.image]] = scan.packed
+            if new and (len(new) >= _AT_ONCE or done == len(images)):
+                cache.keep(new)
+                new.clear()
+            yield scan._replace(packed=None)
 
     def absorb(self, scans: Sequence[ImageScan], classes: list[str]) -> dict[int, Ints]:
         """Add the segments of images that are still pending to their sets. Returns their ids."""
@@ -58,7 +89,7 @@ class Scanner:
             self._maps.update(mask.map for mask in segments.mask)
             added[number] = first_id + np.arange(len(segments))
             ids[number] = _ids_of_values(summaries, segments, first_id)
-        for image, _, tables in scans:
+        for image, _, tables, _ in scans:
             del self.pending[image]
             for pair, (shared, patches) in zip(self._pairs, tables, strict=True):
                 own = [ids[number][image] for number in pair]
@@ -67,8 +98,11 @@ class Scanner:
                 )
         return added
 
-    def _job_for(self, image: int) -> Callable[[], ImageScan]:
+    def _job_for(
+        self, image: int, cached: bytes | None = None, is_kept: bool = False
+    ) -> Callable[[], ImageScan]:
         stored = [source.stored(image) for source in self._sources.values()]
+        stored[0] = stored[0]._replace(cached=cached, is_kept=is_kept)
         return partial(scan_image, stored, self._images.size(image), self.with_patches)
 
 

@@ -13,7 +13,7 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.review.editor import Editor
 from labelproof.review.history import Edit, Mark
 from labelproof.review.notes import VERDICTS, WHOLE, Note, ObjectKey, Subject, Verdict
-from labelproof.review.sets import ReviewObject
+from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
 
 _MISFITS = Kind.LOCALISATION, Kind.BOTH, Kind.POOR_BOUNDARY, Kind.LOOSE_FIT
@@ -55,8 +55,9 @@ class Corrections:
         if (seed := errors.seed_of(index)) is not None:
             assert label is not None, "a wrong region lies in a labelled segment"
             return self._repainting(label, prediction, seed)
-        if kind == Kind.ATTRIBUTES:
-            return Correction(tr("Attributes are left as they are"), lambda: None, own)
+        if label and prediction and kind == Kind.ATTRIBUTES:
+            caption = tr("Take the attributes of {name}", name=prediction.owner.name)
+            return Correction(caption, lambda: self._take_attributes(label, prediction), own)
         if label and prediction and kind == Kind.WRONG_CLASS:
             caption = tr("Change the label to {name}", name=prediction.label)
             return Correction(caption, lambda: self._editor.relabel_as(label, prediction), label)
@@ -79,6 +80,14 @@ class Corrections:
         """Removing what a model missed copies its opinion as much as adopting a prediction does."""
         with self._workspace.history.step("", copied_from=self._workspace.pair[-1].number):
             remove(*what)
+
+    def _take_attributes(self, label: ReviewObject, other: ReviewObject) -> None:
+        theirs = other.attributes
+        with self._workspace.history.step("", copied_from=other.owner.number):
+            for name in label.attributes.keys() & theirs.keys():
+                self._editor.set_attribute(label, name, theirs[name])
+            if label.crowd != other.crowd:
+                self._editor.set_crowd(label, other.crowd)
 
     def _refit(self, label: ReviewObject, prediction: ReviewObject) -> None:
         self._editor.refit(label, prediction)
@@ -117,10 +126,29 @@ class Triage:
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress = quietly) -> None:
         """Give errors a verdict, or none. A wrong label also gets its obvious correction."""
         verdict = verdict and Verdict(verdict)
-        with self._workspace.history.step(verdict or "clear_verdict"):
+        with self._workspace.history.step(self.step_of(verdict)):
             self.record(self.subjects(errors), verdict)
             if verdict == Verdict.LABEL_WRONG:
                 self.corrections.make(errors, progress)
+            if self._workspace.scoring.roles.are_peers:
+                self._settle(errors, verdict)
+
+    def _settle(self, errors: Errors, verdict: Verdict | None) -> None:
+        """Between people, a verdict also settles the dispute that the error is part of."""
+        from labelproof.review.rulings import Rulings
+
+        pair = self._workspace.pair
+        winners: dict[object, ObjectSet] = {
+            Verdict.MODEL_WRONG: pair[0],
+            Verdict.LABEL_WRONG: pair[-1],
+        }
+        Rulings(self._workspace).settle(errors, winners.get(verdict))
+
+    def step_of(self, verdict: Verdict | None) -> str:
+        """The code of a verdict's undo step. Between people, it speaks of no model."""
+        if verdict and self._workspace.scoring.roles.are_peers:
+            return "verdict"
+        return verdict or "clear_verdict"
 
     def record(self, subjects: Iterable[Subject], verdict: Verdict | None) -> None:
         """As `judge`, without any correction."""

@@ -15,7 +15,7 @@ from labelproof.data.label_maps import Segment, composed
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap, Shared
-from labelproof.formats.maps import MapSource
+from labelproof.formats.maps.map_source import MapSource
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 FIRST_LOOK, CLOSER_LOOK = 4, 24  # images

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from hashlib import blake2b
 from itertools import count, starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import msgspec
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
+from labelproof.data.cache import file_key
 from labelproof.data.label_maps import LabelMap, Segment
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError, SaveError
@@ -38,6 +40,8 @@ from labelproof.formats.maps.scans import (
 )
 from labelproof.formats.maps.tables import STRAY, ClassTable, as_hex, given_table, with_names
 from labelproof.formats.source import Binding, ImageEntry, Source, canonical
+
+_CACHED_SCAN = "label map scan 1"
 
 
 class Part(msgspec.Struct, frozen=True, gc=False):
@@ -159,6 +163,19 @@ class MapSource(Source, ABC):
 
     def stored(self, image: int) -> StoredMap:
         return StoredMap(image, self.content(image), self.decoder(image), self.most_values)
+
+    def cache_key(self, image: int) -> bytes | None:
+        """For the scan of an image's file, as it is now and as this set decodes it."""
+        path = self.content(image)
+        if not isinstance(path, Path):
+            return None
+        return file_key(path, _CACHED_SCAN, self._decoding, self.known_size(image))
+
+    @cached_property
+    def _decoding(self) -> str:
+        """All that decides a map's values, besides its file."""
+        facts = self.format, self.table.colours, [*self.table.names], self.holds_probabilities
+        return blake2b(ascii(facts).encode()).hexdigest()
 
     def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
         """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
@@ -69,9 +70,15 @@ class StoredMap(NamedTuple):
     """A file to read, or else what `decode` takes. None if the set has no map for the image."""
     decode: Decoder
     most_values: int
+    cached: bytes | None = None
+    """What an earlier scan of the same file gave."""
+    is_kept: bool = False
+    """Whether the scan is wanted for the cache."""
 
     def scan(self) -> tuple[RunMap | None, Scanned]:
         """The runs hold the positions of their values in `Scanned.areas`."""
+        if self.cached and (earlier := _unpacked(self.cached, self.image)):
+            return earlier
         if (data := self.content) is None:
             return None, Scanned(self.image)
         try:
@@ -100,6 +107,43 @@ class StoredMap(NamedTuple):
         return values, runs
 
 
+class _Packed(msgspec.Struct, array_like=True):
+    """A scan as the cache keeps it. No run is longer than a column."""
+
+    checksum: int
+    size: Size
+    areas: dict[int, int]
+    bounds: bytes
+    lengths: bytes
+    positions: bytes
+
+    @property
+    def types(self) -> tuple[np.dtype[Any], ...]:
+        return np.min_scalar_type(self.size[1]), np.min_scalar_type(len(self.areas))
+
+
+def _packed(runs: RunMap, scan: Scanned) -> bytes:
+    packed = _Packed(
+        scan.checksum, scan.size, scan.areas, scan.bounds.astype(np.int32).tobytes(), b"", b""
+    )
+    columns = zip((runs.lengths, runs.values), packed.types, strict=True)
+    packed.lengths, packed.positions = (column.astype(type).tobytes() for column, type in columns)
+    data = msgspec.msgpack.encode(packed)
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def _unpacked(data: bytes, image: int) -> tuple[RunMap, Scanned] | None:
+    """None if the cache is damaged."""
+    if zlib.crc32(data[4:]).to_bytes(4) != data[:4]:
+        return None
+    packed = msgspec.msgpack.decode(data[4:], type=_Packed)
+    columns = zip((packed.lengths, packed.positions), packed.types, strict=True)
+    lengths, positions = (np.frombuffer(column, type).astype(np.int64) for column, type in columns)
+    bounds = np.frombuffer(packed.bounds, np.int32).reshape(-1, 4).astype(np.float64)
+    scan = Scanned(image, None, packed.checksum, packed.size, packed.areas, bounds)
+    return RunMap(lengths.cumsum() - lengths, positions, packed.size), scan
+
+
 class ImageScan(NamedTuple):
     """What decoding an image's maps gave. The tables hold positions in `Scanned.areas`."""
 
@@ -107,6 +151,8 @@ class ImageScan(NamedTuple):
     summaries: list[Scanned]
     tables: list[tuple[Shared, Patches | None]]
     """Of the first map with each of the others."""
+    packed: bytes | None = None
+    """The first map, for the cache."""
 
 
 def scan_image(stored: list[StoredMap], size: Size, with_patches: bool) -> ImageScan:
@@ -116,4 +162,6 @@ def scan_image(stored: list[StoredMap], size: Size, with_patches: bool) -> Image
         (Shared.between(maps[0], other), Patches.between(maps[0], other) if with_patches else None)
         for other in maps[1:] or [RunMap.of_masks([], size)]
     ]
-    return ImageScan(stored[0].image, [summary for _, summary in read], tables)
+    first, summary = read[0]
+    packed = _packed(first, summary) if first and stored[0].is_kept else None
+    return ImageScan(stored[0].image, [summary for _, summary in read], tables, packed)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QCheckBox, QPushButton
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
@@ -16,7 +17,10 @@ from labelproof.gui.tables import Column, Table
 from labelproof.gui.widgets import STRETCH, Choice, button, column, framed, label, row
 from labelproof.report import look
 from labelproof.review.history import Edit
+from labelproof.review.notes import ObjectKey
 from labelproof.review.team import Dispute
+
+_MOST_VERSIONS = 100
 
 
 class ConsensusPanel(LivePanel[list[Dispute]]):
@@ -24,7 +28,10 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         super().__init__(session)
         self._consensus, names = self.review.team.consensus, self.review.images.names
         self._disputes: list[Dispute] = []
+        self._places: dict[ObjectKey, int] = {}
         self._place: int | None = None
+        """The dispute that the canvas shows."""
+        self._last: int | None = None
         self.table = Table(
             [
                 Column(tr("Image"), lambda i: names[self._disputes[i].image], width=18),
@@ -41,6 +48,10 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             votes: tr("{votes} of {all}", votes=votes, all=len(annotators))
             for votes in range(1, len(annotators) + 1)
         }
+        self.with_open = QCheckBox(tr("Export unsettled images too"))
+        self.with_open.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.with_open.setChecked(self._consensus.with_open_disputes)
+        self.with_open.toggled.connect(partial(setattr, self._consensus, "with_open_disputes"))
         self.buttons: dict[int, QPushButton] = {}
         for number in *range(1, len(annotators) + 1), 0:
             self.buttons[number] = button("", partial(self.pick, number), "version")
@@ -57,7 +68,6 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self.quorum,
             self.count,
             STRETCH,
-            export,
             margins=(10, 6),
             spacing=8,
         )
@@ -65,10 +75,17 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             column(self._hint, *self.buttons.values(), self.keep_each, margins=(10, 8), spacing=4),
             "card",
         )
-        self.setLayout(column(top, self.table, column(card, margins=(8, 8))))
+        self.setLayout(
+            column(
+                top,
+                self.table,
+                column(card, row(self.with_open, STRETCH, export), margins=(8, 8), spacing=8),
+            )
+        )
 
         self.table.row_picked.connect(self._go_to)
         session.stepped.connect(self._follow_step)
+        session.selection_changed.connect(self._follow_selection)
         self.quorum.activated.connect(self._set_quorum)
         self._show_versions()
 
@@ -77,21 +94,32 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         return self._consensus.disputes
 
     def present(self, facts: list[Dispute]) -> None:
-        key = None if self._place is None else self._disputes[self._place].key
         self._disputes = facts
-        self._place = next((n for n, dispute in enumerate(facts) if dispute.key == key), None)
+        self._places = {key: place for place, each in enumerate(facts) for key in each.key}
         self.table.show_rows(np.arange(len(facts)))
-        self.table.highlight([] if self._place is None else [self._place], scroll=False)
         self.quorum.offer(tr("Majority"), self._votes, self._consensus.quorum)
         self.count.setText(
             tr("{open:,} of {all:,} open", open=len(self._consensus.undecided), all=len(facts))
         )
-        self._show_versions()
+        self._follow_selection()
 
     def step(self, step: int) -> None:
         self.refresh()
         if self._disputes:
-            self._go_to(0 if self._place is None else (self._place + step) % len(self._disputes))
+            self._go_to(0 if self._last is None else (self._last + step) % len(self._disputes))
+
+    def _follow_selection(self) -> None:
+        """The keys rule on the dispute of what is selected on the canvas, and on no other."""
+        session = self.session
+        keys = [(each.owner.number, each.id) for each in session.selection[:_MOST_VERSIONS]]
+        places = {self._places.get(key) for key in keys}
+        place = places.pop() if len(places) == 1 else None
+        is_shown = place is not None and self._disputes[place].image == session.image
+        self._place = place if is_shown else None
+        self._last = self._place if is_shown else self._last
+        if self.isVisible():
+            self.table.highlight([] if self._place is None else [self._place])
+            self._show_versions()
 
     def pick(self, number: int) -> None:
         """Take the version with that number, or with 0 none."""
@@ -130,16 +158,13 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self.session.said.emit(tr("Every dispute is settled."))
 
     def _go_to(self, place: int) -> None:
-        session, dispute, self._place = self.session, self._disputes[place], place
-        session.show_image(dispute.image)
-        session.select(version.object for version in dispute.versions)
-        session.zoom_to_selection()
-        self.table.highlight([place])
-        self._show_versions()
+        dispute = self._disputes[place]
+        self.session.look_at(dispute.image, [version.object for version in dispute.versions])
+        self.session.zoom_to_selection()
 
     def _follow_step(self, edit: Edit) -> None:
         keys = [mark.key for mark in edit.marks if mark.table == "decisions"]
-        for place, dispute in enumerate(self._disputes if keys else []):
+        for place, dispute in enumerate(self._disputes if keys and self.isVisible() else []):
             if any(part.key == keys[0] for part in dispute.parts):
                 self._go_to(place)
 

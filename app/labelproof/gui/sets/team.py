@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QMenu, QTabWidget
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count, tr_later
@@ -21,7 +22,8 @@ _ALPHA = tr_later(
     "Krippendorff's alpha: 1 is full agreement, and 0 no more than chance would give."
 )
 _SHARE = tr_later(
-    "{share} is matched objects, out of matched, missing, extra and wrongly classed ones."
+    "{share} is the matched objects with the right attributes, out of the matched, missing, extra "
+    "and wrongly classed ones."
 )
 _NO_GOLD = tr_later(
     "Without a gold set, a difference does not show who is right. To pass or reject someone, "
@@ -36,13 +38,14 @@ class Facts(NamedTuple):
     matrix: list[list[float]]
     per_class: list[Row]
     per_image: list[Row]
+    attributes: list[str]
 
 
 class TeamPanel(LivePanel[Facts]):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__(session)
         review = self.review
-        self._facts = Facts([], {}, None, [], [], [])
+        self._facts = Facts([], {}, None, [], [], [], [])
         share = tr("Accuracy") if review.gold else tr("Agreement")
         self.cards = RowTable(
             ("annotator", tr("Annotator"), 0),
@@ -61,12 +64,19 @@ class TeamPanel(LivePanel[Facts]):
         self.feedback = button(tr("Feedback Report…"), actions["feedback"].trigger, "primary")
         self.swap = button("", self._swap, "compact")
         mark = [label(tr("Pass mark")), self.pass_mark] if review.gold else [self.swap]
+        self.attributes = button("", self._choose_attributes, "compact")
+        self.caveat = label(wrap=True)
+        self.confirm = button(tr("All of It Was Checked"), self._confirm_gold)
+        self._copied = framed(
+            column(self.caveat, row(STRETCH, self.confirm), margins=(12, 10), spacing=6), "card"
+        )
+        self._copied.hide()
         details = row(self._name, STRETCH, self.feedback), self.summary, self.habits
         card = framed(column(*details, margins=(12, 10), spacing=6), "card")
         people = column(
             row(self._against, STRETCH, *mark, margins=(10, 6)),
             self.cards,
-            column(card, margins=(8, 8)),
+            column(self._copied, card, row(self.attributes, STRETCH), margins=(8, 8), spacing=8),
         )
         if not review.gold:
             people.addLayout(column(label(tr(_NO_GOLD), "muted", wrap=True), margins=(20, 4)))
@@ -109,9 +119,8 @@ class TeamPanel(LivePanel[Facts]):
         judged = [owner for owner in team.annotators if owner is not team.reference]
         habits = {owner.name: [habit.text for habit in team.habits(owner)] for owner in judged}
         cards = [team.scorecard(owner) for owner in judged]
-        return Facts(
-            cards, habits, team.alpha, team.matrix.tolist(), team.per_class, team.per_image
-        )
+        agreement = team.alpha, team.matrix.tolist(), team.per_class, team.per_image
+        return Facts(cards, habits, *agreement, team.attributes)
 
     def present(self, facts: Facts) -> None:
         review, self._facts = self.review, facts
@@ -141,6 +150,18 @@ class TeamPanel(LivePanel[Facts]):
         )
         self.classes.show_table(facts.per_class)
         self.images.show_table(facts.per_image)
+        caveats = [card.caveat for card in facts.cards if card.caveat]
+        self.caveat.setText(caveats[0] if caveats else "")
+        self._copied.setVisible(bool(caveats))
+        counted = [*filter(review.team.rulings.counts, facts.attributes)]
+        self.attributes.setVisible(bool(facts.attributes))
+        self.attributes.setText(
+            tr(
+                "Attributes that count: {some} of {all}…",
+                some=len(counted),
+                all=len(facts.attributes),
+            )
+        )
         self._present_chosen()
 
     def _present_chosen(self) -> None:
@@ -168,13 +189,41 @@ class TeamPanel(LivePanel[Facts]):
         if second >= 0 and first != second:
             self.session.choose(self.review.sets[second], self.review.sets[first])
 
+    def _choose_attributes(self) -> None:
+        menu, rulings = QMenu(self), self.review.team.rulings
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for name in self._facts.attributes:
+            entry = menu.addAction(name.replace("&", "&&"))
+            entry.setCheckable(True)
+            entry.setChecked(rulings.counts(name))
+            entry.triggered.connect(partial(self._toggle_attribute, name))
+        menu.popup(self.attributes.mapToGlobal(self.attributes.rect().bottomLeft()))
+
+    def _toggle_attribute(self, name: str, _checked: bool = False) -> None:
+        rulings = self.review.team.rulings
+        names = {*filter(rulings.counts, self._facts.attributes)} ^ {name}
+        self.session.edit(lambda _: setattr(rulings, "counted_attributes", names))
+
+    def _confirm_gold(self) -> None:
+        self.session.edit(lambda review: setattr(review.team.rulings, "gold_checked", True))
+
     def _set_pass_mark(self, value: float) -> None:
         self.review.team.pass_mark = value
         self.refresh()
 
 
 def _summary(card: Scorecard) -> str:
-    return tr_count(
+    attributes = tr_count(
+        "{count:,} match has a wrong attribute.",
+        "{count:,} matches have a wrong attribute.",
+        card.differing_attributes,
+    )
+    upheld = tr_count(
+        "{count:,} difference was settled in their favour.",
+        "{count:,} differences were settled in their favour.",
+        card.upheld,
+    )
+    counts = tr_count(
         "On {count} image: {matched:,} matched, {missing:,} missing, {extra:,} extra, "
         "{wrong_class:,} of the wrong class, {loose_fits:,} loosely fitted.",
         "On {count:,} images: {matched:,} matched, {missing:,} missing, {extra:,} extra, "
@@ -182,3 +231,5 @@ def _summary(card: Scorecard) -> str:
         card.images,
         **asdict(card),
     )
+    others = {attributes: card.differing_attributes, upheld: card.upheld}
+    return " ".join([counts, *filter(others.get, others)])

@@ -81,6 +81,7 @@ def _solve(pairs: Overlaps, key: SortKey) -> Ints:
     return chosen[chosen >= 0]
 
 
+_TOUCHING = 1e-9
 _ALONE = Kind.MISSING, Kind.EXTRA  # by side
 
 _SET_ASIDE = tr_later(
@@ -95,6 +96,7 @@ _TAKEN = tr_later(
     "Only {we} has this {label}. The closest of {they}, {other}, has {measure} {short}; "
     "it fits another object."
 )
+_TWICE = tr_later("Drawn twice: {we} also has {twin}, which matches {other} of {they}.")
 _LOOSE = tr_later("Matches {other} of {they} with {measure} {fit}, a loose fit (under {tight}).")
 _SENTENCES = {
     Kind.MATCH: tr_later("Matches {other} of {they} with {measure} {fit}."),
@@ -126,7 +128,7 @@ class PeopleComparison(Comparison):
 
     def touch(self, objects: Objects) -> None:
         super().touch(objects)
-        if objects.have(ATTRIBUTES).any():
+        if (objects.have(ATTRIBUTES) | objects.has(Flag.CROWD | Flag.DIFFICULT)).any():
             vars(self).pop("attributes", None)
 
     def prepare(self, progress: Progress = quietly) -> None:
@@ -174,6 +176,9 @@ class PeopleComparison(Comparison):
         rows = rows[self._differing()[rows]]
         return self._list(TRUTH, rows, np.full(len(rows), Kind.ATTRIBUTES, np.uint8))
 
+    def differing_attributes(self, first: int, second: int) -> list[str]:
+        return [name for name, _, _ in self.attributes.differences(first, second)]
+
     def duplicate_labels(self, image: int | None = None) -> Errors:
         self.prepare()
         truth, images = self.pairing.truth, self._twins_stale.ascending()
@@ -206,12 +211,16 @@ class PeopleComparison(Comparison):
             sentence = _NOTHING_THERE
         elif kind == Kind.MATCH and iou < TIGHT_IOU:
             sentence = _LOOSE
+        twin = self._twin(side, row) if sentence == _TAKEN else None
+        if twin is not None:
+            sentence = _TWICE
         said = tr(
             sentence,
             we=pairing.person(side),
             they=pairing.person(1 - side),
             label=pairing.classes[own.label[row]],
             other="" if other == NOBODY else pairing.name_of(1 - side, other),
+            twin="" if twin is None else pairing.name_of(side, twin),
             measure=pairing.measure,
             iou=iou,
             short=against(iou, self.iou),
@@ -222,6 +231,13 @@ class PeopleComparison(Comparison):
         said = self._with_points(said, side, row)
         ids = (row, other) if side == TRUTH else (other, row)
         return " ".join([said, *self._differences(*ids)]) if kind == Kind.MATCH else said
+
+    def _twin(self, side: int, row: int) -> int | None:
+        """The object of the same set and class that has taken the match that this one would get."""
+        other, labels = self.outcomes[side].links.other[row], self.pairing.sides[side].objects.label
+        theirs = self.outcomes[1 - side]
+        twin = theirs.links.other.item(other)
+        return twin if theirs.kind[other] == Kind.MATCH and labels[twin] == labels[row] else None
 
     def _differences(self, first: int, second: int) -> list[str]:
         people = {"first": self.pairing.person(TRUTH), "second": self.pairing.person(PREDICTIONS)}
@@ -234,12 +250,14 @@ class PeopleComparison(Comparison):
         """Per object of the first side, whether its match has other attributes."""
         truth, outcomes = self.pairing.truth, self.outcomes[TRUTH]
         self._differs = grown(self._differs, len(truth.objects), False)
-        is_same = self.attributes.names == self._differs_in
+        names = [*self.attributes.names, *self.attributes.flags]
+        is_same = names == self._differs_in
         rows = truth.all_rows(self._differs_stale.ascending() if is_same else None)
         self._differs[rows] = False
         rows = rows[outcomes.kind[rows] == Kind.MATCH.value]
+        rows = rows[self.attributes.may_differ(rows, outcomes.links.other[rows])]
         found = map(self.attributes.differences, rows.tolist(), outcomes.links.other[rows].tolist())
-        self._differs[rows], self._differs_in = list(map(any, found)), self.attributes.names
+        self._differs[rows], self._differs_in = list(map(any, found)), names
         self._differs_stale.clear()
         return self._differs
 
@@ -253,12 +271,12 @@ class PeopleComparison(Comparison):
             own.kind[rows[~pairing.ignored(rows, at)]] = _ALONE[at]
             chosen.append(Selection.by_image(side.objects, rows))
         first, second = chosen
-        a, b, iou = geometry.overlaps_of_peers(first, second, min(needed, BACKGROUND_IOU))
+        a, b, iou = geometry.overlaps_of_peers(first, second, min(needed, _TOUCHING))
         pairs = Overlaps(first.rows[a], second.rows[b], iou)
         alike = first.objects.label[pairs.truth] == second.objects.label[pairs.prediction]
 
         # Each explanation overrides the weaker ones before it.
-        ends, near = (pairs.truth, pairs.prediction), pairs.iou >= BACKGROUND_IOU
+        ends, near = (pairs.truth, pairs.prediction), alike | (pairs.iou >= BACKGROUND_IOU)
         for at, own in enumerate(self._outcomes):
             own.links.set_closest(ends[at][near], ends[1 - at][near], pairs.iou[near])
             ours, theirs = chosen[at], chosen[1 - at]

@@ -116,6 +116,9 @@ class Cases(NamedTuple):
         labels = values_at(a.label, first, VOID), values_at(b.label, second, VOID)
         return Cases(image, first, second, *labels, weight)
 
+    def where(self, kept: Bools) -> "Cases":
+        return Cases._make(column[kept] for column in self)
+
     def totals(self) -> tuple[int, int, int, int]:
         """Matched, of another class, only in the first set, and only in the second."""
         right, missing, extra = self.actual == self.said, self.second == VOID, self.first == VOID

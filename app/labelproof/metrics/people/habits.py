@@ -3,7 +3,7 @@
 Each family of tests gets an equal part of `FALSE_ALARMS`, and divides it among its own tests.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -72,11 +72,11 @@ class Habit(NamedTuple):
     """The p-value."""
 
 
-def find_habits(comparison: Comparison, cases: Cases) -> list[Habit]:
-    """Of the second side, the best supported first."""
+def find_habits(comparison: Comparison, cases: Cases, counts: Callable[[str], bool]) -> list[Habit]:
+    """Of the second side, the best supported first. `counts` tells the attributes that matter."""
     found = list(_confusions(comparison, cases))
     if isinstance(comparison, PeopleComparison):
-        found += [*_shapes(comparison, cases), *_attributes(comparison, cases)]
+        found += [*_shapes(comparison, cases), *_attributes(comparison, cases, counts)]
     if isinstance(comparison, SemanticComparison):
         found += _class_areas(comparison, cases)
     else:
@@ -143,10 +143,12 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
         yield general
 
 
-def _attributes(comparison: PeopleComparison, cases: Cases) -> Iterator[Habit]:
+def _attributes(
+    comparison: PeopleComparison, cases: Cases, counts: Callable[[str], bool]
+) -> Iterator[Habit]:
     differing, errors = dict[str, list[int]](), comparison.attribute_differences()
     for row, other in zip(errors.id.tolist(), errors.other.tolist(), strict=True):
-        for name, _, _ in comparison.attributes.differences(row, other):
+        for name in filter(counts, comparison.differing_attributes(row, other)):
             differing.setdefault(name, []).append(row)
     for name, rows in differing.items():
         share = cases.share(np.isin(cases.first, rows), cases.actual == cases.said)

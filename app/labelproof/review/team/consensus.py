@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from labelproof import formats
-from labelproof.data.arrays import Ints, run_starts
+from labelproof.data.arrays import Ints, distinct, run_starts
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import counted, tr_count
+from labelproof.data.words import tr, tr_count
 from labelproof.formats.exporting.conversion import Conversion
 from labelproof.formats.parts import Part
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import voted_map
 from labelproof.review.notes import LEFT_OUT
+from labelproof.review.rulings import Raters
 from labelproof.review.saving import Saver
 from labelproof.review.team import merging
 from labelproof.review.team.disputes import Dispute, Version, find_disputes, versions_in
-from labelproof.review.team.raters import Raters
 from labelproof.review.triage import Triage
 from labelproof.review.workspace import Workspace
 
@@ -30,6 +30,8 @@ class Consensus:
 
     def __init__(self, workspace: Workspace, raters: Raters, triage: Triage, saver: Saver) -> None:
         self._work, self._raters, self._triage, self._saver = workspace, raters, triage, saver
+        self.with_open_disputes = False
+        """Whether the images that still have an open dispute are written too."""
         self._quorum: int | None = None
         self._disputes: tuple[Ratings | None, int | None, list[Dispute]] = None, None, []
 
@@ -42,7 +44,9 @@ class Consensus:
     def quorum(self, votes: int | None) -> None:
         most = len(self._raters.annotators)
         if votes is not None and not 1 <= votes <= most:
-            raise InputError(f"The quorum must be from 1 to {most}, the number of annotators.")
+            raise InputError(
+                tr("The quorum must be from 1 to {most}, the number of annotators.", most=most)
+            )
         self._quorum = votes
 
     @property
@@ -63,7 +67,7 @@ class Consensus:
     def decide(self, dispute: Dispute, version: Version | None) -> None:
         """Take one version as it is or, with None, leave the object out. This can be undone."""
         if version is not None and version not in dispute.versions:
-            raise ValueError("The version does not belong to this dispute.")
+            raise ValueError(tr("The version does not belong to this dispute."))
         self._settle(dispute, [] if version is None else [version])
 
     def keep_apart(self, dispute: Dispute) -> None:
@@ -92,16 +96,38 @@ class Consensus:
         return "coco-panoptic" if self._is_map else "coco"
 
     @property
+    def unsettled_images(self) -> Ints:
+        return distinct(np.array([dispute.image for dispute in self.undecided], np.int64))
+
+    @property
+    def images(self) -> Ints:
+        """Those that are written."""
+        given = self._raters.per_image.nonzero()[0]
+        return given if self.with_open_disputes else np.setdiff1d(given, self.unsettled_images)
+
+    @property
     def left_open(self) -> str | None:
-        """A sentence on what becomes of the disputes that nobody has settled."""
+        """What becomes of the disputes that nobody has settled."""
         if not (disputes := self.undecided):
             return None
-        kept = (self._members() >= 0).sum(axis=1)
-        dropped = sum(not any(kept[part.unit] for part in each.parts) for each in disputes)
-        return (
-            f"{counted(len(disputes), 'dispute')} still open. {counted(dropped, 'object')} "
-            "that no quorum drew would be left out."
+        count = tr_count(
+            "{count:,} dispute is still open.", "{count:,} disputes are still open.", len(disputes)
         )
+        if not self.with_open_disputes:
+            outcome = tr_count(
+                "That leaves out {count:,} image of {all:,}.",
+                "That leaves out {count:,} images of {all:,}.",
+                len(self.unsettled_images),
+                all=np.count_nonzero(self._raters.per_image),
+            )
+            return f"{count} {outcome}"
+        kept = (self._members() >= 0).sum(axis=1)
+        outcome = tr_count(
+            "{count:,} object that no quorum drew is left out.",
+            "{count:,} objects that no quorum drew are left out.",
+            sum(not any(kept[part.unit] for part in each.parts) for each in disputes),
+        )
+        return f"{count} {outcome}"
 
     def losses(self, format: str | None = None, progress: Progress = quietly) -> list[str]:
         """What writing in a format would lose."""
@@ -114,7 +140,7 @@ class Consensus:
         replace: bool = False,
         progress: Progress = quietly,
     ) -> int:
-        """As a new set, on the images of all annotators. Returns the number of its objects."""
+        """As a new set, of the images that are settled. Returns the number of its objects."""
         return self.export(Path(path), format, replace, progress)[0]
 
     def export(
@@ -140,17 +166,19 @@ class Consensus:
         ratings, decisions = self._raters.ratings, self._triage.decisions
         drawn = (ratings.ids >= 0).sum(axis=1) >= self._needed(ratings.asked)
         ids = np.where(drawn[:, None], ratings.ids, NOTHING)
-        for part in (part for dispute in self.disputes for part in dispute.parts):
-            for version in part.versions if part.key in decisions else []:
-                is_taken = version.key == decisions[part.key]
-                ids[part.unit, version.number - 1] = version.id if is_taken else NOTHING
+        numbers = [owner.number for owner in self._raters.annotators]
+        ruled = [[row for key in decisions for n, row in key if n == number] for number in numbers]
+        for unit in np.flatnonzero(np.any([*map(np.isin, ratings.ids.T, ruled)], axis=0)).tolist():
+            keys = [*zip(numbers, ratings.ids[unit].tolist(), strict=True)]
+            if choice := decisions.get(tuple(key for key in keys if key[1] >= 0)):
+                ids[unit] = [key[1] if key == choice else NOTHING for key in keys]
         return ids
 
     def _merged(self, progress: Progress) -> tuple[Objects, Ints]:
         """The objects and, by object and annotator, the versions that each is made of."""
         work, annotators = self._work, self._raters.annotators
         if len(annotators) < 2:
-            raise InputError("A consensus needs at least two annotators.")
+            raise InputError(tr("A consensus needs at least two annotators."))
         if self._work.scoring.task.counts_pixels:
             objects = self._voted_maps(progress)
             return objects, np.full((len(objects), len(annotators)), NOTHING)
@@ -174,7 +202,7 @@ class Consensus:
         people, given = self._raters.people, self._raters.per_image
         parts, needed = [Objects.of_boxes([], [], [])], self._needed(given)
         for image in given.nonzero()[0].tolist():
-            progress("Merging", image / len(given))
+            progress(tr("Merging"), image / len(given))
             voted = voted_map(people, self._work.images, image, int(needed[image]))
             parts.append(merging.segments(voted, image))
         return Objects.joined(*parts)
@@ -187,8 +215,16 @@ class Consensus:
     def _draft(self, format: str | None, progress: Progress) -> tuple[Conversion, list[str]]:
         """Ready to be written, and what that would lose."""
         (objects, ids), annotators = self._merged(progress), self._raters.annotators
+        if not len(kept := self.images):
+            raise InputError(
+                tr(
+                    "Every image has an open dispute, so there is nothing to write. Settle some, "
+                    "or write the open ones too (--with-open-disputes)."
+                )
+            )
+        rows = np.isin(objects.image, kept).nonzero()[0]
+        objects, ids = objects[rows], ids[rows]
         ties = merging.vote_on_attributes(objects, [a.annotations.objects for a in annotators], ids)
-        kept = self._raters.per_image.nonzero()[0]
         objects.image = kept.searchsorted(objects.image)
         # Objects may overlap unless all sets are maps, and then a map is no model for them.
         model = min(annotators, key=lambda owner: owner.annotations.is_map)

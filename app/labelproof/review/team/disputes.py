@@ -6,12 +6,13 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order
 from labelproof.data.objects import Objects
+from labelproof.data.words import tr, tr_count
 from labelproof.metrics.outcomes import BACKGROUND_IOU
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import joined
 from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
+from labelproof.review.notes import ObjectKey
 from labelproof.review.sets import ObjectSet, ReviewObject
-from labelproof.review.triage import ObjectKey
 
 
 class Version(NamedTuple):
@@ -82,8 +83,12 @@ def find_disputes(ratings: Ratings, annotators: list[ObjectSet], needed: Ints) -
         reason = _reason(own, asked.item(unit))
         if (other := closest.get(unit)) is not None:
             beside = part(other).versions[0].object
-            state = "disputed on its own" if disputed[other] else "agreed on"
-            reason += f" It may repeat the {beside.label} that it overlaps, which is {state}."
+            reason += " " + tr(
+                "It may repeat the {label} that it overlaps, which is disputed on its own."
+                if disputed[other]
+                else "It may repeat the {label} that it overlaps, which is agreed on.",
+                label=beside.label,
+            )
         disputes.append(Dispute(ratings.image.item(unit), own, reason))
     return sorted(disputes, key=lambda dispute: (dispute.image, dispute.key))
 
@@ -113,8 +118,15 @@ def _loose_pairs(ratings: Ratings, annotators: list[ObjectSet], disputed: Bools)
 
 def _reason(parts: list[Part], asked: int) -> str:
     versions = sorted(version for part in parts for version in part.versions)
-    said = ", ".join(f"{version.set.name} has {version.object.label}" for version in versions)
+    each = (tr("{name} has {label}", name=v.set.name, label=v.object.label) for v in versions)
+    said = ", ".join(each)
     if len(parts) > 1:
-        said += ", with too little overlap to match"
-    others = "the other has" if asked - len(versions) == 1 else "the others have"
-    return f"{said}; {others} nothing that matches." if asked > len(versions) else f"{said}."
+        said = tr("{versions}, with too little overlap to match", versions=said)
+    if asked == len(versions):
+        return tr("{versions}.", versions=said)
+    return tr_count(
+        "{versions}; the other has nothing that matches.",
+        "{versions}; the others have nothing that matches.",
+        asked - len(versions),
+        versions=said,
+    )

@@ -104,14 +104,35 @@ def merge_masks(
 
 
 def _voted_mask(masks: list[Mask], size: Size) -> Mask:
-    """The pixels that most of the masks cover."""
+    """The pixels that most of the masks cover, and of tied ones enough to keep the usual area."""
     if all(mask == masks[0] for mask in masks):
         return masks[0]
-    lengths, first = rle.decode([mask.runs(size).counts for mask in masks])
+    versions = [mask.runs(size) for mask in masks]
+    lengths, first = rle.decode([version.counts for version in versions])
     ends = [own.cumsum() for own in np.split(lengths, first[1 : len(masks)])]
     starts = distinct(np.concatenate([[0], *ends]))[:-1]
     votes = np.sum([own.searchsorted(starts, "right") % 2 for own in ends], axis=0)
-    return RunMap(starts, votes, size).mask(2 * votes > len(masks))
+    most, half = (RunMap(starts, votes, size).mask(2 * votes + tie > len(masks)) for tie in (0, 1))
+    area = round(float(np.median([version.area for version in versions])))
+    return most if half.area == most.area or area <= most.area else _grown(most, half, area)
+
+
+def _grown(inner: Runs, outer: Runs, area: int) -> Runs:
+    """A mask of `area` whose edge runs evenly between those of two others."""
+    from scipy.ndimage import distance_transform_edt
+
+    if area >= outer.area or not inner.area:
+        return outer
+    (within, left, top), (core, x, y) = outer.patch(), inner.patch()
+    inside = np.zeros(within.shape, bool)
+    inside[y - top : y - top + core.shape[0], x - left : x - left + core.shape[1]] = core
+    from_inner = distance_transform_edt(~inside)
+    to_outside = distance_transform_edt(np.pad(within, 1))[1:-1, 1:-1]
+    outwards = np.where(within, from_inner / (from_inner + to_outside), np.inf)
+    ys, xs = np.indices(within.shape)
+    off_centre = np.hypot(ys - ys[inside].mean(), xs - xs[inside].mean())  # so that no side leads
+    inside.flat[np.lexsort((off_centre.ravel(), outwards.ravel()))[:area]] = True
+    return Runs.from_patch(inside, left, top, outer.size)
 
 
 def segments(voted: RunMap, image: int) -> Objects:

@@ -10,17 +10,21 @@ import numpy as np
 
 from labelproof.data.arrays import Floats
 from labelproof.data.problems import Finding, InputError
+from labelproof.data.words import tr
+from labelproof.formats.syntax.json_text import plain
 from labelproof.metrics.comparison import Comparison
+from labelproof.metrics.outcomes import Errors
+from labelproof.metrics.people.attributes import Attributes
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.people.habits import Habit, find_habits
 from labelproof.metrics.people.ratings import Ratings
 from labelproof.review.findings import Findings
+from labelproof.review.rulings import Raters, Rulings
 from labelproof.review.saving import Saver
 from labelproof.review.sets import ObjectSet
-from labelproof.review.summaries import Row, plain
+from labelproof.review.summaries import Row
 from labelproof.review.team.consensus import Consensus
-from labelproof.review.team.raters import Raters
-from labelproof.review.team.scorecards import PASS_MARK, Scorecard, scorecard
+from labelproof.review.team.scorecards import PASS_MARK, Judged, Scorecard
 from labelproof.review.triage import Triage
 from labelproof.review.workspace import Workspace
 
@@ -46,9 +50,10 @@ class Team:
     ) -> None:
         self._work, self._findings, self._raters = workspace, findings, Raters(workspace)
         self.annotators, self.comparison = self._raters.annotators, self._raters.comparison
+        self.rulings = Rulings(workspace)
         self.consensus = Consensus(workspace, self._raters, triage, saver)
         self._pass_mark = PASS_MARK
-        self._per_pair: dict[Comparison, tuple[int, dict[object, Any]]] = {}
+        self._per_pair: dict[Comparison, tuple[object, dict[object, Any]]] = {}
 
     @property
     def findings(self) -> list[Finding]:
@@ -78,7 +83,9 @@ class Team:
     @pass_mark.setter
     def pass_mark(self, value: float) -> None:
         if not 0 < value < 1:
-            raise InputError(f"The pass mark must lie between 0 and 1, as 0.9 does, not {value}.")
+            raise InputError(
+                tr("The pass mark must lie between 0 and 1, as 0.9 does, not {value}.", value=value)
+            )
         self._pass_mark = value
 
     @property
@@ -91,21 +98,36 @@ class Team:
         """One per annotator, if there is a gold set."""
         return [] if self._work.gold is None else list(map(self.scorecard, self.annotators))
 
+    @property
+    def attributes(self) -> list[str]:
+        """Those that an annotator and the reference both record, and so can differ in."""
+        others = (owner for owner in self.annotators if owner is not self.reference)
+        shared = (Attributes(self.comparison(self.reference, owner).pairing) for owner in others)
+        return sorted({name for each in shared for name in (*each.names, *each.flags)})
+
     def scorecard(self, annotator: ObjectSet) -> Scorecard:
+        facts = not self._work.scoring.task.counts_pixels, self.pass_mark, bool(self._work.gold)
+        judged, names = self._judged(annotator), (annotator.name, self.reference.name)
         comparison = self.comparison(self.reference, annotator)
-        of_objects = not self._work.scoring.task.counts_pixels
-        facts = annotator.name, self.reference.name, self.pass_mark
-        return self._kept(
-            comparison,
-            facts,
-            lambda: scorecard(comparison, self._cases(comparison), of_objects, *facts),
-        )
+        return self._kept(comparison, (facts, names), lambda: judged.scorecard(*facts))
+
+    def mistakes(self, annotator: ObjectSet) -> Errors:
+        """The objects that the scorecard counts against someone, and their loose fits."""
+        return self._judged(annotator).mistakes
 
     def habits(self, annotator: ObjectSet) -> list[Habit]:
         """Those that the evidence supports, the clearest first."""
+        comparison, cases = (
+            self.comparison(self.reference, annotator),
+            self._judged(annotator).cases,
+        )
+        counts = self.rulings.counts
+        return self._kept(comparison, Habit, lambda: find_habits(comparison, cases, counts))
+
+    def _judged(self, annotator: ObjectSet) -> Judged:
         comparison = self.comparison(self.reference, annotator)
         return self._kept(
-            comparison, Habit, lambda: find_habits(comparison, self._cases(comparison))
+            comparison, Judged, lambda: Judged(comparison, self.reference, annotator, self.rulings)
         )
 
     # Against each other
@@ -119,7 +141,7 @@ class Team:
         comparison = self.comparison(a, b)
 
         def measure() -> PairAgreement:
-            matched, mismatch, only_a, only_b = totals = self._cases(comparison).totals()
+            matched, mismatch, only_a, only_b = totals = Cases.of(comparison).totals()
             labels = 2 * (matched + mismatch) + only_a + only_b
             f1, iou = 2 * matched / labels if labels else None, comparison.figures().get("mean_iou")
             return PairAgreement(a.name, b.name, *totals, f1, iou)
@@ -166,12 +188,9 @@ class Team:
             for at in order[given[order] > 1].tolist()
         ]
 
-    def _cases(self, comparison: Comparison) -> Cases:
-        return self._kept(comparison, Cases, lambda: Cases.of(comparison))
-
     def _kept(self, comparison: Comparison, key: object, compute: Callable[[], _Result]) -> _Result:
-        """A result about two sets, remembered until either changes."""
-        revision = int(comparison.revisions.sum())
+        """A result about two sets, remembered until either changes, or a ruling."""
+        revision = int(comparison.revisions.sum()), self.rulings.revision
         if comparison not in self._per_pair or self._per_pair[comparison][0] != revision:
             self._per_pair[comparison] = revision, {}
         results: dict[object, _Result] = self._per_pair[comparison][1]
