@@ -105,7 +105,7 @@ class CvatSource(RecordSource[list[Element]]):
                 if element.tag == "tag":
                     self.add_tag(own, shape, [element])
                 else:
-                    found.append((shape, member_of(element).group, element))
+                    found.append((shape, cvat_shapes.group_of(element), element))
         for shape, parts in groups.joined(found):
             with self.reading(self.path, parts[0].sourceline):
                 self.add(own, shape, parts)

@@ -150,8 +150,12 @@ def attributes_of(element: Element) -> dict[str, Element]:
     return {child.get("name", ""): child for child in element.iterchildren("attribute")}
 
 
+def group_of(element: Element) -> str | None:
+    return None if (group := element.get("group_id")) in ("", "0") else group
+
+
 def member_of(element: Element) -> Member:
-    group = None if element.get("group_id") in (None, "", "0") else element.get("group_id")
+    group = group_of(element)
     if element.tag == "skeleton":
         return Member(group, groups.POINT)
     is_polygon = element.tag in ("polygon", "ellipse")
@@ -160,7 +164,7 @@ def member_of(element: Element) -> Member:
 
 def read(element: Element, size: Size | None, labels: Mapping[str, Label], flag: str) -> Shape:
     """`flag` is what the set calls the switch for occlusion."""
-    if element.tag not in ("box", "polygon", "ellipse", "mask", "skeleton", "tag"):
+    if (tag := element.tag) not in ("box", "polygon", "ellipse", "mask", "skeleton", "tag"):
         raise Unscored(tr("Points, lines and cuboids"))
     if not (label := label_of(element.get("label"))):
         raise Invalid(tr("An object has no class"))
@@ -168,25 +172,25 @@ def read(element: Element, size: Size | None, labels: Mapping[str, Label], flag:
     values: Values = {n: typed(text) for n, text in element.items() if n not in _NOT_FIELDS}
     if not values.get(LAYER_FIELD):
         values.pop(LAYER_FIELD, None)
-    if element.tag not in ("skeleton", "tag"):
+    if tag not in ("skeleton", "tag"):
         values[flag] = is_on(element.get(OCCLUDED))
-    for name, child in attributes_of(element).items():
+    for name, child in attributes_of(element).items() if len(element) else ():
         if text := text_of(child):
             values[name] = _typed(text, declared.get(name))
     shape = Shape.described(label, values)
     shape.id = element.get("id")
-    if element.tag == "box":
+    if tag == "box":
         shape.box = coordinates(map(element.get, _CORNERS))
         shape.turn(element.get("rotation"))
-    elif element.tag == "ellipse":
+    elif tag == "ellipse":
         numbers = coordinates(map(element.get, (*_CENTRE, "rx", "ry")))
         (degrees,) = coordinates([element.get("rotation") or 0])
         shape.mask = geometry.ellipse(numbers[:2], numbers[2:], degrees)
-    elif element.tag == "mask":
+    elif tag == "mask":
         shape.mask = _read_mask(element, size)
-    elif element.tag == "polygon":
+    elif tag == "polygon":
         shape.mask = Polygons([points_of(_pairs(element), 3).ravel().tolist()])
-    elif element.tag == "skeleton":
+    elif tag == "skeleton":
         points = {name: _read_point(point) for name, point in _points_in(element).items()}
         shape.points = {name: point if point[2] else [0, 0, 0] for name, point in points.items()}
     return shape

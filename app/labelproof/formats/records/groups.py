@@ -15,11 +15,13 @@ POINT = ""
 """The class of a shape that is one keypoint of its group's object."""
 
 
-def joined(found: Iterable[tuple[Shape, str | None, Part]]) -> Iterator[tuple[Shape, list[Part]]]:
+def joined(found: list[tuple[Shape, str | None, Part]]) -> Iterator[tuple[Shape, list[Part]]]:
     """An image's objects, each with its outlines and then its points.
 
     Polygons of one class and group are one object. Points go to their group's box or outline.
     """
+    if all(group is None for _, group, _ in found):
+        return ((shape, [part]) for shape, _, part in found)
     objects: dict[int, tuple[Shape, list[Part]]] = {}
     polygons: dict[tuple[Key, str], int] = {}
     owners: dict[tuple[Key, str | None], int] = {}

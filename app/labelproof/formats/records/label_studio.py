@@ -172,7 +172,7 @@ class LabelStudioSource(JsonSource):
             yield tr("Label Studio cannot hold keypoints that are labelled but not visible")
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        editor, tasks = self._document.editor(), []
+        editor, tasks = self._document.editor(), list[Json]()
         text = self.files.originals[self.path].replace(b"\0", b"")  # enough to search UTF-16
         restored = "".join(row.former.record or "" for row in changes.written if row.former)
         taken = re.findall(rb"labelproof\d+", text + restored.encode())

@@ -194,7 +194,8 @@ def _read_shape(entry: Json, size: Size | None) -> Shape:
     shape = Shape.described(label, plain_values(values))
     points = points_of(entry.get("points"), _FEWEST_POINTS[kind])
     if kind == "rectangle":
-        shape.box = [*points.min(axis=0), *points.max(axis=0)]
+        xs, ys = points.T.tolist()
+        shape.box = [min(xs), min(ys), max(xs), max(ys)]
     elif kind == "circle":
         centre, rim = geometry.rounded(points[:2])
         shape.mask = geometry.ellipse(centre, np.hypot(*geometry.rounded(rim - centre)))

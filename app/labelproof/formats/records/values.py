@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -61,7 +63,7 @@ class Shape(Struct, gc=False):
         flags = 0
         for name in SWITCHES.keys() & values.keys():
             flags |= SWITCHES[name] * is_on(values.pop(name))
-        return cls(label, score=score_of(values.pop("score", None)), flags=flags, fields=values)
+        return cls(label, (), None, score_of(values.pop("score", None)), flags, values)
 
     @property
     def has_outline(self) -> bool:
@@ -69,7 +71,7 @@ class Shape(Struct, gc=False):
 
     def turn(self, degrees: object) -> None:
         """Rotate the box clockwise about its centre."""
-        if angle := coordinates([degrees or 0])[0] % 360:
+        if degrees and (angle := coordinates([degrees])[0] % 360):
             self.corners = geometry.rotated_corners(boxes.from_corners(self.box), angle, 0.5)
 
 
@@ -77,7 +79,11 @@ class Shape(Struct, gc=False):
 
 
 def coordinates(values: Iterable[object], limit: float = boxes.MAX_COORDINATE) -> list[float]:
-    numbers = list(map(number, values))
+    listed: list[Any] = list(values)
+    try:
+        numbers = list(map(float, listed))
+    except (TypeError, ValueError, OverflowError):  # a decimal comma, or no number
+        numbers = list(map(number, listed))
     for value in numbers:
         if not -limit <= value <= limit:
             raise Invalid(
@@ -92,7 +98,7 @@ def points_of(pairs: object, least: int, limit: float = boxes.MAX_COORDINATE) ->
         raise Invalid(tr("A shape's points are not pairs of numbers"))
     if len(pairs) < least:
         raise Invalid(tr("A shape has too few points"))
-    return np.reshape(coordinates((value for pair in pairs for value in pair), limit), (-1, 2))
+    return np.array(coordinates(chain.from_iterable(pairs), limit)).reshape(-1, 2)
 
 
 def score_of(value: object) -> float | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,8 @@ _OBJECT = """<object>
 \t</bndbox>
 %s</object>"""
 _CAPACITY = Capacity("Pascal VOC", Flag.DIFFICULT, attributes=True, tracks=True, layers=True)
+_LABEL_MAP = "labelmap.txt"
+"""Beside `Annotations`. CVAT and Datumaro refuse a class that it lacks."""
 _SPLIT_LISTS = "ImageSets/Main"
 _ROUNDING_NOISE = 0.01  # pixels
 
@@ -160,7 +163,24 @@ class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
         return markup_of(xml_text.parse(data, encoding=self.encoding).findall("object")[position])
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
-        return {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
+        written = {self.file_for(at): self._edited(at, own) for at, own in changes.by_image()}
+        roots = {path.parent.parent for path in written if path.parent.name == "Annotations"}
+        for path in filter(Path.is_file, (root / _LABEL_MAP for root in roots)):
+            written |= self._label_map(path, changes)
+        return written
+
+    def _label_map(self, path: Path, changes: Changes) -> dict[Path, bytes]:
+        """A line has a class, its colour, its parts and its actions, divided by colons."""
+        data = self.files.originals.get(path) or self.files.read(path)
+        text = files.decode(data, path, "surrogateescape", self.encoding)
+        text = re.sub(
+            r"(?m)^[^:\r\n]+(?=:)", lambda name: changes.renamed.get(name[0], name[0]), text
+        )
+        listed = set(re.findall(r"(?m)^([^:\r\n]+):", text))
+        used = dict.fromkeys(self.spelled(row).name for row in changes.written)
+        new = [f"{name}:::" for name in used if listed and name not in listed]
+        text = files.with_lines(text, new, files.newline_of(text))
+        return {path: files.encode_like(data, text, "surrogateescape", self.encoding)}
 
     def _edited(self, image: int, changes: Changes) -> bytes:
         path, name = self.file_for(image), self.binding.images.names[image]
@@ -259,7 +279,9 @@ def _attribute(name: str, value: AttributeValue) -> str:
 
 
 def _object(name: str, xywh: Floats, values: Values, used: Iterable[str] = ()) -> str:
-    own, listed = "", []
+    own, listed = "", list[str]()
+    if values == _USUAL:
+        own, values = _USUAL_LINES, {}
     for field, value in values.items():
         if tag := _tag_for(field, used):
             own += _line(tag, value)
@@ -272,6 +294,9 @@ def _object(name: str, xywh: Floats, values: Values, used: Iterable[str] = ()) -
 @lru_cache(256, typed=True)
 def _line(tag: str, value: AttributeValue) -> str:
     return f"\t{markup(tag, value_text(value, '0'))}\n"
+
+
+_USUAL_LINES = "".join(starmap(_line, _USUAL.items()))
 
 
 def _document(name: str, size: Size | None, objects: list[str]) -> bytes:
@@ -313,6 +338,7 @@ def _render(draft: Draft) -> dict[str, bytes]:
     if not (draft.splits or draft.brings_photos):
         return draft.per_image(".xml", contents)
     listed = {} if draft.splits else {f"{_SPLIT_LISTS}/default.txt": list_text(draft.file_stems)}
+    listed[_LABEL_MAP] = list_text(f"{name}:::" for name in draft.classes)
     return draft.per_image(".xml", contents, "Annotations/") | listed
 
 

@@ -16,6 +16,8 @@ _EXACT_DECIMALS = 15  # to so many, a rounded fraction is the very number that i
 
 def pixel_text(coordinate: float) -> str:
     """Rounded as `np.round` does it, which is slow for one number."""
+    if coordinate == (whole := int(coordinate)):
+        return str(whole)
     return f"{round(coordinate * _SCALE) / _SCALE:f}".rstrip("0").removesuffix(".")
 
 
