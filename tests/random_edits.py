@@ -104,6 +104,8 @@ def change_at_random(review, owner, rng):
     edits = [lambda: review.set_label(target, label), lambda: review.delete(target)]
     if owner.annotations.is_map:
         edits += [lambda: review.add_mask(image, label, area, owner)] * 2
+    elif owner.annotations.labels_images:
+        edits += [lambda: review.add_box(image, label, (0, 0, *size), to=owner)]
     else:
         edits += [
             lambda: review.add_box(image, label, (x, y, x + 20, y + 10), to=owner),

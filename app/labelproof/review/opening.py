@@ -97,7 +97,8 @@ def open_review(
     read = partial(_read, fixed, in_memory, progress, as_is is True, reopening)
     review = read(**given)
     if reopening and reopening.had_all_splits(review.workspace.dataset.project):
-        review = read(**(given := given | {"split": "all"}))
+        given["split"] = "all"
+        review = read(**given)
     review.saver.origin = places.Origin.of(paths, given)
     if reopening:
         reopening.resume(review.journal, progress)

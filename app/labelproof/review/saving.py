@@ -49,6 +49,12 @@ class Saver:
             return self._pending(owner, progress).losses
         return [*self.draft(owner, format, progress).losses]
 
+    def moves(self, owner: ObjectSet) -> list[tuple[Path, Path]]:
+        """The photos that saving a folder per class would move, each from where to where."""
+        if owner.copy or not owner.can_save:
+            return []
+        return owner.source.moves(owner.annotations.objects, self._classes)
+
     def draft(self, owner: ObjectSet, format: str, progress: Progress = quietly) -> "Conversion":
         """A set as it is now, ready to be written afresh."""
         self._workspace.dataset.read_maps()
@@ -104,6 +110,9 @@ class Saver:
         """`save_as`, for a `draft` of the set that no edit has followed."""
         if path != (owner.copy and owner.copy.path):
             self.refuse_to_overwrite(path)
+        if draft.export.photo_place:  # it cannot be written again, so saves stay where they were
+            draft.write(path, replace, progress, photos)
+            return
         copy = Copy(path, draft.export.name, frozenset(loss.code for loss in draft.losses), 0)
         self._write_copy(owner, copy, partial(draft.write, path, replace, progress, photos))
 

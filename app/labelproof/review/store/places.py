@@ -124,7 +124,7 @@ def place_in_data_folder(paths: Sequence[Path], options: Mapping[str, Any]) -> P
 
     names = "gt_format", "pred_format", "ignore", "people", "by", "gold"
     reading = [options.get(name) for name in names]
-    given = reading[2] if isinstance(reading[2], list | tuple) else [reading[2]]
+    given: Sequence[Any] = reading[2] if isinstance(reading[2], list | tuple) else [reading[2]]
     ignored = sorted(-1 if value == "none" else value for value in given)
     reading[2] = ignored if len(ignored) > 1 else next(iter(ignored), None)
     if split := options.get("split"):

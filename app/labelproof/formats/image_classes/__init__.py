@@ -1,0 +1,1 @@
+"""Formats whose labels are the classes of whole images."""
