@@ -21,11 +21,13 @@ from labelproof.tasks import Task
 if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never does
     from labelproof.metrics.analysis.analyses import Analysis
     from labelproof.metrics.versions import Diff
+    from labelproof.review.appearance import Appearance
     from labelproof.review.curation import Curation
     from labelproof.review.health import Health
     from labelproof.review.store.journal import Journal
     from labelproof.review.suspects import Suspects
     from labelproof.review.team import Team
+    from labelproof.review.thresholds import Thresholds
     from labelproof.review.versus import Versus
 
 
@@ -221,6 +223,18 @@ class Review:
         from labelproof.review.suspects import Suspects
 
         return Suspects(self.workspace, self.editor)
+
+    @cached_property
+    def appearance(self) -> "Appearance":
+        from labelproof.review.appearance import Appearance
+
+        return Appearance(self.workspace)
+
+    @cached_property
+    def thresholds(self) -> "Thresholds":
+        from labelproof.review.thresholds import Thresholds
+
+        return Thresholds(self.workspace)
 
     # Edits
 
