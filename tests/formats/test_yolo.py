@@ -355,3 +355,11 @@ def test_a_folder_of_several_sets_is_refused(tmp_path):
         filled(tmp_path / name, {"data.yaml": f"names: [x, {name}]", "val/labels/1.txt": ROW})
     with pytest.raises(InputError, match="Choose one: a, b"):
         opened(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "path"), [("pets", "."), ("other", "../datasets/pets  # root")])
+def test_a_config_beside_the_folder_that_it_names(tmp_path, name, path):
+    config = f"path: {path}\nval: images/a\nnames: [cat, dog]"
+    filled(tmp_path, {f"{name}.yaml": config, "pets/labels/a/1.txt": ROW})
+    project = opened(tmp_path / "pets")
+    assert (project.classes, project.splits) == (["cat", "dog"], ["val"])

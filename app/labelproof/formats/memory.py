@@ -37,6 +37,13 @@ _PER_OBJECT = ("scores", "area", "iscrowd", "difficult")
 
 def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
     data = given.data
+    if not hasattr(data, "getAnnIds") and _are_image_classes(given, truth):
+        from labelproof.formats.image_classes.choosing import read_in_memory
+
+        is_array = _is_array(data) or (isinstance(data, list) and data and _is_array(data[0]))
+        return read_in_memory(
+            given, as_array(data, str(given.path)) if is_array else data, progress
+        )
     if hasattr(data, "getAnnIds") and hasattr(data, "dataset"):
         data = _without_made_up_masks(data.dataset)
     if isinstance(data, Mapping) and not {"images", "annotations"}.isdisjoint(data):
@@ -58,6 +65,20 @@ def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
         raise _unknown(given, first)
     places = (f"{given.path}[{at}]" for at in range(len(items)))
     return _maps(given, list(map(as_array, items, places)), names)
+
+
+def _are_image_classes(given: Input, truth: Source | None) -> bool:
+    """A label per image tells by itself. Rows of numbers would be a label map."""
+    data = given.data
+    if truth.labels_images if truth else given.task == "classes":
+        return True
+    if _is_array(data):
+        return getattr(data, "ndim", 0) == 1
+    items = data.values() if isinstance(data, Mapping) else data if isinstance(data, list) else ()
+    first = next(iter(items), None)
+    first = first[0] if isinstance(first, list) and first and isinstance(first[0], str) else first
+    is_coco = isinstance(data, Mapping) and not {"annotations", "labels", *_SHAPES}.isdisjoint(data)
+    return isinstance(first, str | int | float | np.generic) and not is_coco
 
 
 def as_array(value: Any, place: str) -> Array:

@@ -148,11 +148,16 @@ class Dataset:
     def _parts_around(self) -> list[_Part]:
         """Of an opened folder: from the nearest config that leads into it, or from split lists."""
         own = self._own_folders()
-        for folder in [*own, *own[-1].parents][: max(len(own), _LEVELS_UP)]:
+        for folder in [*own, *own[-1].parents][: max(len(own) + 1, _LEVELS_UP)]:
             names = files.list_folder(folder)[0]
             darknet = (folder / name for name in with_suffix(names, ".data"))
             for config in filter(is_config, [*class_files_in([folder]), *darknet]):
                 with suppress(InputError):  # it may have nothing to do with this set
+                    if folder == own[-1].parent and own[-1].name in _set_names(config):
+                        self.config = config
+                        return self._inside(
+                            list(self._declared(self._settings(config), own[-1], True))
+                        )
                     if parts := self._inside(self._parts_of(config, stale=folder in own)):
                         self.config = config
                         return parts
@@ -177,9 +182,7 @@ class Dataset:
 
     def _parts_of(self, config: Path, stale: bool = True) -> list[_Part]:
         """YOLOv5 keeps its configs in `data/`, with paths from the folder above."""
-        settings: dict[str, Any] = darknet_settings(config)
-        if is_yaml(config):
-            settings = read_yaml(self._text_of(config), config)
+        settings = self._settings(config)
         here, above = config.parent, _absolute(config).parent.parent
         roots = (
             (here, stale),
@@ -188,6 +191,13 @@ class Dataset:
             (above / "datasets", False),
         )
         return next(filter(None, (list(self._declared(settings, *root)) for root in roots)), [])
+
+    def _settings(self, config: Path) -> dict[str, Any]:
+        return (
+            read_yaml(self._text_of(config), config)
+            if is_yaml(config)
+            else darknet_settings(config)
+        )
 
     def _declared(self, settings: dict[str, Any], root: Path, stale: bool) -> Iterator[_Part]:
         prefix = str(settings.get("path") or ".").replace("\\", "/")
@@ -267,6 +277,14 @@ def is_config(path: Path) -> bool:
 
 def split_named_by(folders: Sequence[str]) -> str:
     return next(filter(SPLIT_FOLDER.fullmatch, folders), "")
+
+
+def _set_names(config: Path) -> list[str]:
+    """What the folder of its set may be called: as the config itself, or as its `path` ends."""
+    return [
+        config.stem,
+        *re.findall(r"""(?m)^path:.*?([^\s/\\"']+)[/\\"']*\s*(?:#.*)?$""", files.peek(config)),
+    ]
 
 
 def _absolute(path: Path) -> Path:
