@@ -109,3 +109,15 @@ def test_opening_figures_outlast_edits_and_saves(review):
 def test_save_as_never_overwrites_a_source(review):
     with pytest.raises(labelproof.SaveError, match="under review"):
         review.save_as(review.predictions.path)
+
+
+def test_an_image_has_a_class_once_and_no_shape(tmp_path):
+    (path := tmp_path / "labels.csv").write_text("image,label\na.jpg,cat\na.jpg,dog\nb.jpg,cat\n")
+    review = labelproof.open(path, task="classes")
+    cat, dog = review.ground_truth.objects(0)
+    with pytest.raises(ValueError, match="no shape"):
+        review.move(cat, 1, 1)
+    assert review.add_box(0, "dog", (1, 1, 2, 2)) == dog
+    assert not review.modified
+    review.set_label(cat, "dog")
+    assert review.ground_truth.objects(0) == [dog]

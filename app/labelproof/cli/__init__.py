@@ -22,7 +22,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str], owns_process: bool) -> int:
-    from labelproof.cli.gates import UNUSABLE_INPUT
     from labelproof.cli.notices import tell
     from labelproof.cli.parser import parse
     from labelproof.data.problems import (
@@ -32,13 +31,15 @@ def _run(words: list[str], owns_process: bool) -> int:
         MeaninglessScore,
     )
     from labelproof.data.words import tr
-    from labelproof.report import evaluation
 
     try:
         arguments = parse(words)
         arguments.owns_process = owns_process
         return int(arguments.run(arguments))
     except (LabelproofError, MemoryError) as error:
+        from labelproof.cli.gates import UNUSABLE_INPUT
+        from labelproof.report import evaluation
+
         no_memory = tr("There is not enough memory for these files.")
         message = no_memory if isinstance(error, MemoryError) else str(error)
         tell(message)

@@ -108,14 +108,13 @@ class Curation:
         """Give images or objects a tag, or take it away."""
         if not (tag := tag.strip()) or not tag.isprintable():
             raise ValueError(tr("A tag is one line of text."))
-        keys = dict.fromkeys(
+        keys = (
             About(objects=((each.owner.number, each.id),), detail=tag)
             if isinstance(each, ReviewObject)
             else About(image=self._work.dataset.image_index(each), detail=tag)
             for each in what
         )
-        marks = [Mark("tags", key, self._tags.get(key), on or None) for key in keys]
-        self._work.history.do(Edit("tag", marks=[m for m in marks if m.before != m.after]))
+        self._work.enter("tag", "tags", dict.fromkeys(keys, on or None))
 
     def tagged(self, tag: str) -> tuple[list[int], list[ObjectKey]]:
         """The images and the objects that have it."""

@@ -53,9 +53,8 @@ class Editor:
             for owner, own in self._by_set(chosen := _listed(targets)).items():
                 self._editors[owner].alter(own, partial(relabel, owner))
             for target in chosen:
-                if target.stuff and not target.deleted:
-                    here = target.owner.objects(target.image_index)
-                    self.merge([target, *(each for each in here if each.label == target.label)])
+                if not target.deleted:
+                    self._editors[target.owner].join_alike(target)
 
     def set_crowd(self, targets: Targets, crowd: bool = True) -> None:
         self._alter("crowd", targets, lambda objects: objects.set_flag(Flag.CROWD, crowd))
@@ -298,8 +297,8 @@ class Editor:
     ) -> Objects:
         editor = self._editor_of(to)
         editor.require_unlocked()
-        editor.require_boxes()
-        xywh, index = shapes.checked_box(box), self._dataset.image_index(image)
+        index = self._dataset.image_index(image)
+        xywh = editor.new_box(index, box)
         added = Objects.of_boxes([index], [self._dataset.label_number(label)], xywh)
         added.set_flag(Flag.SCORED, (to or self._workspace.ground_truth).is_model)
         return added

@@ -1,4 +1,4 @@
-"""The edits of one set that depend on how it holds its objects: freely, or as a label map."""
+"""The edits of one set that depend on how it holds its objects: as shapes, pixels or classes."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from labelproof.data.arrays import Floats
 from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
 from labelproof.data.label_maps import composed
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
@@ -56,6 +57,13 @@ class SetEditor:
         )
         return [ReviewObject(owner, row) for row in rows.tolist()]
 
+    def new_box(self, image: int, box: Sequence[float]) -> Floats:
+        self.require_boxes()
+        return shapes.checked_box(box)
+
+    def join_alike(self, target: ReviewObject) -> None:
+        """After a change of class, where an image can have only one object of it."""
+
     def set_box(self, target: ReviewObject, box: Sequence[float]) -> None:
         def resize(objects: Objects) -> None:
             is_drawn_box = target.is_new and objects.mask[0] == rectangle(objects.xywh[0])
@@ -74,7 +82,7 @@ class SetEditor:
     def set_mask(self, target: ReviewObject, pixels: Runs) -> None:
         """An object that loses its last pixel is deleted."""
         if not pixels.area:
-            self.alter([target], lambda objects: objects.set_flag(Flag.DELETED, True))
+            self._delete(target)
         elif pixels != target.runs:
             mask = self._stored(pixels, pixels.size)
             self.alter([target], lambda objects: shapes.set_mask(objects, 0, mask))
@@ -126,6 +134,14 @@ class SetEditor:
             self.alter([label], lambda objects: shapes.set_corners(objects, corners))
         else:
             self.set_box(label, prediction.box)
+
+    def _delete(self, target: ReviewObject) -> None:
+        self.alter([target], lambda objects: objects.set_flag(Flag.DELETED, True))
+
+    def _alike(self, target: ReviewObject) -> list[ReviewObject]:
+        """The other objects of its class on its image."""
+        here = self._owner.objects(target.image_index)
+        return [each for each in here if each.label == target.label and each != target]
 
     def _as_own(self, copies: Objects) -> Objects:
         """Labels with those of their shapes that this set has."""
@@ -187,6 +203,11 @@ class MapEditor(SetEditor):
         raise ValueError(
             tr("The box of a segment follows from its pixels. Paint them to change it.")
         )
+
+    def join_alike(self, target: ReviewObject) -> None:
+        for other in self._alike(target) if target.stuff else ():
+            self._delete(other)
+            self.paint(target, other.runs)
 
     def paint_ignored(self, image: int, pixels: Runs) -> None:
         self._make_room(image, pixels)
@@ -257,5 +278,34 @@ class MapEditor(SetEditor):
         return mask.runs(size)
 
 
+class ImageClassEditor(SetEditor):
+    """Each object is a class of its whole image, which has a class only once."""
+
+    def require_boxes(self) -> None:
+        raise ValueError(tr("A class of a whole image has no shape to change."))
+
+    def new_box(self, image: int, box: Sequence[float]) -> Floats:
+        return np.array([0, 0, *self._dataset.images.size(image)], np.float64)
+
+    def add(self, added: Objects) -> list[ReviewObject]:
+        labels = []
+        for new in super().add(added):
+            labels.append(next(iter(self._alike(new)), new))
+            self.join_alike(new)
+        return labels
+
+    def join_alike(self, target: ReviewObject) -> None:
+        if self._alike(target):
+            self._delete(target)
+
+    def set_mask(self, target: ReviewObject, pixels: Runs) -> None:
+        self.require_boxes()
+
+    def _add_masked(self, added: Objects, pixels: Runs) -> ReviewObject:
+        raise ValueError(tr("A class of a whole image has no shape to change."))
+
+
 def editor_for(workspace: Workspace, owner: ObjectSet) -> SetEditor:
+    if owner.annotations.labels_images:
+        return ImageClassEditor(workspace, owner)
     return (MapEditor if owner.annotations.is_map else SetEditor)(workspace, owner)

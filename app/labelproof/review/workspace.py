@@ -1,6 +1,6 @@
 """What all parts of a review work on: the sets, their history, the notes and the comparisons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.review.dataset import Dataset
-from labelproof.review.history import Change, History
+from labelproof.review.history import Change, Edit, History, Mark
 from labelproof.review.notes import Notebook
 from labelproof.review.scoring import Scoring, Settings
 from labelproof.review.sets import ObjectSet, object_sets
@@ -70,6 +70,12 @@ class Workspace:
             yield
         finally:
             self.scoring.pair = before
+
+    def enter(self, step: str, table: str, entries: Mapping[Any, Any]) -> None:
+        """Write into a table of the notebook, as one undo step. None removes an entry."""
+        old = self.notebook.tables[table]
+        marks = [Mark(table, key, old.get(key), value) for key, value in entries.items()]
+        self.history.do(Edit(step, marks=[mark for mark in marks if mark.before != mark.after]))
 
     @property
     def comparison(self) -> Comparison:

@@ -6,6 +6,7 @@ from typing import Any
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import DONE
+from labelproof.data.problems import InputError
 from labelproof.data.words import spelled, tr, tr_count
 from labelproof.metrics.versions import CHANGES
 from labelproof.report.inspection import changes
@@ -23,6 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     review = open_given(arguments, people=True, as_is=True)
+    if len(review.sets) != 2:
+        raise InputError(tr("Each version must be one set of labels, and not several annotators'."))
     found = review.diff(*review.sets)
     rows = changes(found, *review.sets)
     if arguments.json:
