@@ -69,7 +69,7 @@ class Header(Struct):
     form: BoxForm
     delimiter: str = ","
     line: int = 0
-    """-1 if the table has no header, but the columns of a known tool."""
+    """The rows begin after it. A known tool's table may have no header, and begin at line 0."""
 
     @classmethod
     def of(cls, headings: list[str], delimiter: str = ",", line: int = 0) -> "Header | None":
@@ -136,13 +136,16 @@ def find_header(text: str, headless: bool) -> Header | None:
         if header.form != "packed" or "image" in header.columns:
             return header
     for first, delimiter, line in rows if headless else ():
-        if line == rows[0][2] and any(is_photo(cell.strip()) for cell in first):
-            own = [cells for cells, by, _ in rows if by == delimiter]
+        own = [cells for cells, by, at in rows if by == delimiter and at >= line]
+        # A full row above it is a header, whose names are not known.
+        above = [cells for cells, by, at in rows if by == delimiter and at < line]
+        is_first = all(len(list(filter(None, cells))) < 4 for cells in above)
+        if is_first and any(is_photo(cell.strip()) for cell in first):
             fitting = {
                 pattern: sum(_fits(cells, pattern) for cells in own) for pattern in _HEADLESS
             }
             if 2 * fitting[best := max(fitting, key=fitting.__getitem__)] > len(own):
-                return Header.of(_HEADLESS[best].split(), delimiter, -1)
+                return Header.of(_HEADLESS[best].split(), delimiter, line - 1)
     return None
 
 

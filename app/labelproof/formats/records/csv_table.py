@@ -27,6 +27,7 @@ from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import describes
 from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.geometry import MAX_FRACTION
+from labelproof.formats.names import is_photo
 from labelproof.formats.records.base import Edit, RecordSource
 from labelproof.formats.records.csv_header import (
     SUFFIXES,
@@ -77,6 +78,7 @@ class TableSource(RecordSource[CsvRow]):
         self.header = header = _required_header(self._text, self.path)
         rows = list(read_rows(self._text, header.delimiter, self.path, header.line + 1))
         rows = [row for row in rows if row.cells != header.headings]  # joined tables
+        self._notes = {row.start for row in rows if len(row.cells) == 1}
         for row in rows:
             row.cells.extend([""] * (len(header.headings) - len(row.cells)))
         self.others = header.others
@@ -131,7 +133,8 @@ class TableSource(RecordSource[CsvRow]):
         if "".join(row.cells[len(self.header.headings) :]).strip():
             raise Invalid(tr("A row has more cells than the header"))
         cells = [row.cells[at].strip() for at in self.header.box]
-        if name.lower() in ("total", "totals") or (name.startswith("#") and not any(cells)):
+        is_note = name.startswith("#") or (row.start in self._notes and not is_photo(name))
+        if name.lower() in ("total", "totals") or (is_note and not any(cells)):
             raise Invalid(tr("A row is a comment or a total"))
         image = self.image_for(name, row)
         self.rows_of_image[image].append(row)
