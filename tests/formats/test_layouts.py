@@ -145,6 +145,22 @@ def test_label_studio_annotators_are_told_apart(tmp_path):
     ]
 
 
+def test_each_label_studio_annotator_is_saved_into_their_own_annotation(tmp_path):
+    path = write(tmp_path / "gt.json", [task("a.jpg", drawn(1), drawn(2, "dog"))])
+    review = labelproof.open(path)
+    first, second = review.sets
+    first.locked = second.locked = False
+    review.set_label(second.objects(0)[0], "cat")
+    review.add_box(0, "owl", (1, 2, 3, 4), to=first)
+    review.save()
+    labels = [
+        [region["value"]["rectanglelabels"][0] for region in annotation["result"]]
+        for annotation in json.loads(path.read_text())[0]["annotations"]
+    ]
+    assert labels == [["cat", "owl"], ["cat"]]
+    assert len(labelproof.open(path, people=False).sets) == 1
+
+
 def test_label_studio_json_min_opens_and_is_not_written(tmp_path):
     place = {"x": 5, "y": 20, "width": 15, "height": 40}
     place |= {"original_width": 200, "original_height": 100}

@@ -42,6 +42,7 @@ from labelproof.formats.records.values import (
 )
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import JsonEditor, as_dict, content, items, members
+from labelproof.formats.syntax.text_rows import number
 
 _GEOMETRY = ("bbox", "points", "rle")
 _ROTATION = "rotation"
@@ -79,12 +80,9 @@ class DatumaroSource(JsonFileSource):
         self.finish(filter(None, self._names))
 
     def _class_of(self, entry: Json) -> str:
-        position = entry.get("label_id")
-        return (
-            self._names[position]
-            if type(position) is int and 0 <= position < len(self._names)
-            else ""
-        )
+        position = number(entry.get("label_id"))
+        is_listed = position.is_integer() and 0 <= position < len(self._names)
+        return self._names[int(position)] if is_listed else ""
 
     def member_of(self, entry: Json) -> Member:
         group, kind = label_of(entry.get("group") or None) or None, entry.get("type")

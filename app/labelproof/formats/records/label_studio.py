@@ -38,6 +38,7 @@ from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, item
 
 _NAME, _PREDICTIONS = "label-studio", "label-studio-predictions"
 _SECTIONS = ("annotations", "completions", "predictions")
+_AUTHOR = "completed_by"
 _TAGS = "choices of image"
 _CAPACITY = Capacity(
     "Label Studio", masks="one polygon", corners=True, attributes=True, tracks=True, layers=True
@@ -50,11 +51,13 @@ class _Task(NamedTuple):
     raw: Raw
     annotation: Raw | None
     where: str
+    author: object = None
 
 
 class LabelStudioSource(JsonSource):
     capacity = replace(_CAPACITY, keypoints=True)
-    normalised = True
+    normalised = writes_signatures = True
+    annotator_field: str | None = None
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(given.format or _NAME, given, _FILE.find(given.path, listing))
@@ -91,15 +94,19 @@ class LabelStudioSource(JsonSource):
                 own = by_image[_image_name(as_dict(content(parts.get("data"))))]
                 listed = items(parts.get(self._section))
                 usable = [e for e in listed if members(e) and not _is(e, "was_cancelled")]
-                own += [_Task(raw, annotation, where) for annotation in usable]
+                own += [
+                    _Task(raw, e, where, _author(e) or f"#{n}") for n, e in enumerate(usable, 1)
+                ]
                 own += [] if usable else [_Task(raw, None, where)]
                 others = (e for s in _SECTIONS if s != self._section for e in items(parts.get(s)))
                 unread += [where for entry in others if items(members(entry).get("result"))]
         for name, own in by_image.items():
             own.sort(key=lambda t: (not _is(t.annotation, "ground_truth"), not t.annotation))
             chosen: dict[str, _Task] = {}
+            if len({str(task.author) for task in own if task.annotation}) > 1:
+                self.annotator_field = _AUTHOR if self._section != "predictions" else None
             for task in own:
-                author = str(_author(task)) if self.input.by else ""
+                author = str(task.author) if self.input.by else ""
                 if not chosen or (task.annotation and author not in chosen):
                     chosen[author] = task
                 elif items(members(task.annotation).get("result")):
@@ -157,7 +164,8 @@ class LabelStudioSource(JsonSource):
         data = as_dict(content(members((task := self._tasks[own_image]).raw).get("data")))
         read = _image_key(data), "split"
         fields = {name: value for name, value in data.items() if name not in read}
-        return fields | {"completed_by": _author(task)}
+        is_told = self.input.by or _author(task.annotation) is not None
+        return fields | {_AUTHOR: task.author if is_told else None}
 
     def capacity_for(self, row: Row) -> Capacity:
         has_brush = not self._writer.examples.keys().isdisjoint(("brush", "brushlabels"))
@@ -179,18 +187,30 @@ class LabelStudioSource(JsonSource):
         self._writer.restart(set(map(bytes.decode, taken)))
         ids = (content(members(task.raw).get("id")) for task in self._tasks)
         last = max([len(self._tasks), *(key for key in ids if isinstance(key, int))])
-        for image, own in changes.by_image():
-            if image not in self.own_images:
-                name, results = self.binding.images.names[image], self.new_entries(own)
-                tasks.append(_task(last + 1 + len(tasks), name, self._section, results))
-            elif (task := self._tasks[self.own_images[image]]).annotation is None:
-                editor.resize_member(
-                    task.raw, self._section, (), [{"result": self.new_entries(own)}]
-                )
-            else:
-                self.edit_array(editor, self.own_images[image], own)
+        for image, on_image in changes.by_image():
+            for at, own in self._by_annotation(image, on_image).items():
+                if at is None:
+                    name, results = self.binding.images.names[image], self.new_entries(own)
+                    tasks.append(_task(last + 1 + len(tasks), name, self._section, results))
+                elif self._tasks[at].annotation is None:
+                    annotation = {"result": self.new_entries(own)}
+                    editor.resize_member(self._tasks[at].raw, self._section, (), [annotation])
+                else:
+                    self.edit_array(editor, at, own)
         editor.resize(self._document.root, items(self._document.root), (), tasks)
         return {self.path: self._document.encoded(editor)}
+
+    def _by_annotation(self, image: int, changes: Changes) -> dict[int | None, Changes]:
+        """Between people, an image is listed once for each of its annotations."""
+        found = defaultdict[int | None, Changes](lambda: Changes({}, {}, []))
+        for record, states in changes.edited.items():
+            found[self.handles[record][0]].edited[record] = states
+        for record, row in changes.deleted.items():
+            found[self.handles[record][0]].deleted[record] = row
+        for row in changes.added:
+            own = row.signature.own_image if row.signature else self.own_images.get(image)
+            found[own].added.append(row)
+        return found
 
     def text_of_record(self, record: int) -> str | None:
         return None if self.labels_images else super().text_of_record(record)
@@ -310,8 +330,8 @@ def _is(annotation: Raw | None, switch: str) -> bool:
     return content(members(annotation).get(switch)) is True
 
 
-def _author(task: _Task) -> object:
-    author = content(members(task.annotation).get("completed_by"))
+def _author(annotation: Raw | None) -> object:
+    author = content(members(annotation).get(_AUTHOR))
     return as_dict(author).get("id", author)
 
 
