@@ -16,7 +16,11 @@ from tests.formats import cases
 from tests.formats.samples import annotation, dataset, opened, result, summary, write
 from tests.formats.test_round_trip import CASES, coco_truth, edited, yolo_boxes
 
-OBJECT_EXPORTS = [form for form, export in EXPORTS.items() if not export.pixel_losses]
+OBJECT_EXPORTS = [
+    form
+    for form, export in EXPORTS.items()
+    if not export.pixel_losses and not form.startswith("class-")
+]
 
 
 def exported(project, form, folder, side=-1, **options):

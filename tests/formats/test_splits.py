@@ -176,7 +176,7 @@ def test_a_file_per_split_is_saved_in_place_under_each_file_s_own_ids(tmp_path):
 
 
 @pytest.mark.parametrize("photos", ["copy", "link"])
-@pytest.mark.parametrize("form", EXPORTS)
+@pytest.mark.parametrize("form", [form for form in EXPORTS if not form.startswith("class-")])
 def test_exports_keep_splits_and_bring_photos(form, photos, tmp_path):
     project = opened(yolo(tmp_path / "a/b/c/set"))
     side, suffix = project.sides[0], EXPORTS[form].suffix

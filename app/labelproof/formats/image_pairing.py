@@ -194,6 +194,8 @@ def pair(
         found[kept], by_id = pair(source, entries, [source.images[at] for at in kept])
         return found, by_id
     images = source.images if images is None else images
+    if source.labels_images and images == entries:  # rows that follow the labels, by the million
+        return np.arange(len(entries)), False
     named = any(image.name for image in images)
     # Two datasets number their images each in its own way, but results borrow their ids.
     if any(entry.id is None for entry in entries) or (named and any(i.listed for i in images)):
@@ -231,6 +233,8 @@ def _pair_by_name(images: list[ImageEntry], entries: list[ImageEntry]) -> Ints:
 def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]:
     """Numbers pair with something even if they mean another image, which the boxes then show."""
     source, entries = boxes.source, boxes.entries
+    if source.labels_images:  # every box covers its image
+        return found, by_id
     if None in (number_in(name_of(own)) for own in source.images[:1]) or not boxes.is_poor(found):
         return found, by_id
     position = {number_in(str(e.id) if by_id else name_of(e)): at for at, e in enumerate(entries)}
@@ -272,6 +276,8 @@ def report_ids(source: Source, entries: list[ImageEntry], found: Ints, by_id: bo
         )
         place = _place(source, respelled[0])
         source.faults.add("image-pairing", "note", message, place, len(respelled))
+    elif source.labels_images:
+        return
     elif not by_id and entries[0].id is not None and not any(own.name for own in source.images):
         message = tr(
             "Image ids fit the ground truth's file names better than its ids, and were paired "

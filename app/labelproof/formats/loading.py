@@ -52,6 +52,10 @@ def load(
         inputs = settled(doubt, inputs, photos, progress)
         return load(inputs, photos, progress, people, by, gold, split, as_is, renamed)
     sources, offered = [truth, *others], splits.offered_by(truth)
+    field = next(filter(None, (source.annotator_field for source in sources[gold:])), None)
+    if field and by is None and (people or gold or (people is None and len(sources) == 1)):
+        inputs = [*inputs[:gold], *(replace(given, by=field) for given in inputs[gold:])]
+        return load(inputs, photos, progress, people, field, gold, split, as_is, renamed)
     limits.check_classes(sources)
     _refuse_results_as_truth(sources)
     if gold or by is not None:

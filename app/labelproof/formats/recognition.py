@@ -95,7 +95,8 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
         source.follow(truth)
         return source
     listing = _listing(given.path, progress)
-    name = given.format or _sole_format(given.path, listing, is_truth=truth is None)
+    name = given.format or _of_image_classes(given, listing, truth)
+    name = name or _sole_format(given.path, listing, is_truth=truth is None)
     own = listing if truth else _without_old_sets(given.path, listing, name)
     try:
         source = FORMATS[name].load().read(given, own, progress)
@@ -107,6 +108,15 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
         _refuse_labels_with_predictions(source)
     source.opened_folder, source.listing = given.path, listing
     return source
+
+
+def _of_image_classes(given: Input, listing: list[str], truth: Source | None) -> str | None:
+    """Where these are expected, arrays and folders of pictures are not label maps."""
+    if not (truth.labels_images if truth else given.task == "classes"):
+        return None
+    from labelproof.formats.image_classes.choosing import format_of
+
+    return format_of(given.path, listing)
 
 
 def _sole_format(path: Path, listing: list[str], is_truth: bool) -> str:

@@ -124,6 +124,8 @@ class Source:
     """Whether records give areas of their own, which OKS is scaled by."""
     unpacked: Path | None = None
     """Of an archive: the temporary file or folder that was read in place of `path`."""
+    annotator_field: str | None = None
+    """The field that tells people apart, in a file where several labelled the same image."""
     writes_signatures = False
     """Whether `render` heeds `Row.signature`, and copes with an image that is listed repeatedly."""
 
@@ -375,6 +377,10 @@ class Source:
         changes.progress, changes.renamed = progress, self._renamed(classes)
         names = [why for new in changes.renamed.items() for why in self.cannot_rename(*new)]
         return PendingSave(names + self._losses(changes), partial(self._write, changes))
+
+    def moves(self, objects: Objects, classes: list[str]) -> list[tuple[Path, Path]]:
+        """The files that saving would move, each from where to where."""
+        return []
 
     def edited_file(self, objects: Objects, classes: list[str]) -> bytes | None:
         """With the edits, if the set is the whole of one file and that can hold them all."""

@@ -58,6 +58,9 @@ FORMATS = {
     "datumaro": Entry("records.datumaro:DATUMARO", suffixes="json", of_annotation_tool=True),
     "createml": Entry("records.createml:CREATE_ML", suffixes="json"),
     "via": Entry("records.via:VIA", suffixes="json", of_annotation_tool=True),
+    "class-csv": Entry(
+        "image_classes.class_tables:TABLE", "image_classes.class_tables:EXPORT", "csv tsv txt"
+    ),
     "open-images": Entry(
         "records.open_images:OPEN_IMAGES", "records.open_images:EXPORT", "csv tsv"
     ),
@@ -76,6 +79,14 @@ FORMATS = {
         "maps.coco_panoptic:COCO_PANOPTIC",
         "maps.map_export:PANOPTIC_EXPORT",
         "json",
+        last_resort=True,
+    ),
+    "class-text": Entry("image_classes.reported_classes:TEXT", suffixes="txt", last_resort=True),
+    "class-json": Entry("image_classes.reported_classes:JSON", suffixes="json", last_resort=True),
+    "class-array": Entry("image_classes.class_arrays:ARRAY", last_resort=True),
+    "class-folders": Entry(
+        "image_classes.class_folders:FOLDERS",
+        "image_classes.class_folders:EXPORT",
         last_resort=True,
     ),
     "cityscapes-instances": Entry("maps.cityscapes:CITYSCAPES_INSTANCES", last_resort=True),

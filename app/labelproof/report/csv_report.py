@@ -34,6 +34,15 @@ def render(contents: Contents) -> Iterator[bytes]:
         yield _lines(zip(*_as_cells(columns), [scope] * len(columns["id"]), strict=True))
 
 
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Any table, as spreadsheets open it properly. None is an empty cell."""
+
+    def cell(value: object) -> str:
+        return _cells([value])[0] if isinstance(value, str | None) else str(value)
+
+    return codecs.BOM_UTF8 + _lines(map(cell, row) for row in rows)
+
+
 def _header() -> bytes:
     names = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])]
     return _lines([[*names, "scope"]])

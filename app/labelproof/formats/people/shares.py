@@ -108,12 +108,12 @@ class Share(Part):
         if changes.added and self._signature:
             losses.append(
                 tr(
-                    'Only in COCO files can a new object be given its "{field}".',
+                    'Only COCO and Label Studio give a new object its "{field}".',
                     field=self._hidden[0],
                 )
             )
         if changes and len(whole.own_images) < np.count_nonzero(whole.binding.image_of >= 0):
             losses.append(
-                tr("Only COCO files can be edited while they list an image once per person.")
+                tr("Only COCO and Label Studio can save an image listed once per person.")
             )
         return losses
