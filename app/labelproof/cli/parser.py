@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from labelproof.cli import commands
 from labelproof.data.problems import InputError
-from labelproof.data.words import tr
+from labelproof.data.words import language_among, languages, set_language, tr
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,6 +25,7 @@ class _Version(argparse.Action):
 
 def parse(words: list[str]) -> argparse.Namespace:
     """The result's `run` carries the command out."""
+    words = _after_choosing_the_language(words)
     parser = _Parser(
         prog="labelproof",
         description="Proofread annotations and model output. "
@@ -40,5 +41,21 @@ def parse(words: list[str]) -> argparse.Namespace:
         summary = command.__doc__
         own = parsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.add_arguments(own)
+        own.add_argument("--language", metavar="CODE", help=tr("of messages, such as zh_CN"))
         own.set_defaults(run=command.run)
     return parser.parse_args(words)
+
+
+def _after_choosing_the_language(words: list[str]) -> list[str]:
+    """The other words. It comes first, since importing a command already words its help."""
+    early = _Parser(prog="labelproof", add_help=False, allow_abbrev=False)
+    early.add_argument("--language")
+    chosen, others = early.parse_known_args(words)
+    if name := chosen.language:
+        if not (code := language_among([name])):
+            known = ", ".join(languages())
+            raise InputError(
+                tr('Unknown language "{name}". Choose from {known}.', name=name, known=known)
+            )
+        set_language(code)
+    return others
