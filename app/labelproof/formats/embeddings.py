@@ -79,7 +79,7 @@ class VisionModel:
         return notice.strip()
 
     def embed(self, crops: Bytes, whole: bool) -> Vectors:
-        """The mean of the patches on each object: all of them if it is the `whole` crop."""
+        """For each `whole` crop, or else for the patches in its middle, where the object is."""
         import torch
 
         network = self._network
@@ -90,8 +90,10 @@ class VisionModel:
                 {_ANY_SIZE} & signature(network.forward).parameters.keys(), True
             )
             states = network(pixel_values=pixels.permute(0, 3, 1, 2), **options).last_hidden_state
-            if states.ndim == 3:  # a transformer's tokens, of which the first few are no patches
+            if states.ndim == 3:  # a transformer's tokens: that of the whole, and then patches
                 side = int(states.shape[1] ** 0.5)
+                if whole and states.shape[1] > side * side:
+                    states, side = states[:, :1], 1
                 states = states[:, -side * side :].unflatten(1, (side, side)).permute(0, 3, 1, 2)
             edge = 0 if whole else states.shape[-1] // 4
             middle = states[..., edge : states.shape[-2] - edge, edge : states.shape[-1] - edge]
