@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,8 @@ import json, sys, labelproof
 print(json.dumps({"metrics": labelproof.open(*sys.argv[1:]).metrics}))
 """,
 }
+SEEN_BEFORE = "`labelproof eval` on a ground truth seen before"
+OURS[SEEN_BEFORE] = OURS["`labelproof eval`"]
 
 # Each peer uses every core, and prints its figure last.
 PANOPTIC_PEERS = {
@@ -107,11 +110,21 @@ def _measure(name, figure, paths, peers):
 
     def contender(who, code):
         command = [sys.executable, "-c", code, *paths]
+        cache = paths[0].with_suffix(".kept" if who == SEEN_BEFORE else ".emptied")
 
         def run():
-            printed[who] = subprocess.check_output(command, env=os.environ | settings)
+            env = os.environ | settings | {"LABELPROOF_CACHE": str(cache)}
+            printed[who] = subprocess.check_output(command, env=env)
 
-        return lambda: run
+        def prepare():
+            if who != SEEN_BEFORE:
+                shutil.rmtree(cache, ignore_errors=True)
+            elif not cache.exists():
+                time.sleep(2)  # younger files are not cached
+                run()
+            return run
+
+        return prepare
 
     times = race({who: contender(who, code) for who, code in (OURS | peers).items()}, runs=3)
     figures = [json.loads(printed.pop(who))["metrics"][figure] for who in OURS]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import labelproof
@@ -58,3 +59,26 @@ def test_a_finding_goes_with_its_cause(tmp_path):
     review = labelproof.open(*paths, fix=True)
     assert "missing from the class list" not in str(review.findings)
     assert review.metrics["AP"] == pytest.approx(1)
+
+
+def classified(folder, truth, predicted, **options):
+    for name, labels in ("gt", truth), ("pred", predicted):
+        images = "".join(
+            f'<image id="{n}" name="{n}.jpg" width="9" height="9"><tag label="{label}"/></image>'
+            for n, label in enumerate(labels)
+        )
+        (folder / f"{name}.xml").write_text(f"<annotations>{images}</annotations>")
+    return labelproof.open(folder / "gt.xml", folder / "pred.xml", people=False, **options)
+
+
+def test_image_classes_in_another_order(tmp_path):
+    rng, names = np.random.default_rng(0), np.array(["ant", "bee", "fly", "wasp"])
+    truth = rng.integers(0, 4, 200)
+    said = np.where(rng.random(200) < 0.8, truth, rng.integers(0, 4, 200))
+    labels = names[truth], names[[2, 0, 3, 1]][said]
+    with pytest.raises(labelproof.MeaninglessScore, match="class-mapping"):
+        classified(tmp_path, *labels)
+    assert classified(tmp_path, *labels, fix=True).metrics["accuracy"] == (truth == said).mean()
+    guesses = rng.integers(0, 4, 200)
+    weak = classified(tmp_path, names[truth], names[guesses])
+    assert weak.metrics["accuracy"] == (truth == guesses).mean()

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import labelproof
@@ -38,14 +37,14 @@ if __name__ == "__main__":
         print(json.dumps({"metrics": pool.apply(score, [sys.argv[1:]])}))
 """
 STOPPING_EARLY = """
-scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])
+scans = labelproof.open(*sys.argv[1:], lazy=True).workspace.dataset.scanner.scan([*range(70)])
 print(next(scans).image, flush=True)
 """
 KILLED_COMMAND = """
 from labelproof.data.parallel import owns_process
 if __name__ == "__main__":
     owns_process.set(True)
-    scans = labelproof.open(*sys.argv[1:], lazy=True).scanner.scan([*range(70)])
+    scans = labelproof.open(*sys.argv[1:], lazy=True).workspace.dataset.scanner.scan([*range(70)])
     print(next(scans).image, flush=True)
     os._exit(0)
 """
@@ -93,15 +92,14 @@ def test_maps_seen_before_are_not_decoded_again_and_never_stale(tmp_path, monkey
     monkeypatch.setattr(scanning, "_WORTH_CACHING", 0)
     decoded, decode = [], image_files.decode
     monkeypatch.setattr(image_files, "decode", lambda data: decoded.append(data) or decode(data))
-    maps = [np.random.default_rng(n).integers(0, 4, (300, 9), np.uint8) for n in range(40)]
-    paths = write_semantic(tmp_path / "gt", maps), write_semantic(tmp_path / "out", maps[::-1])
+    paths = write_semantic(tmp_path, 0, images=12, size=(90, 300))
 
     def scored():
         decoded.clear()
         return labelproof.open(*paths, as_is=True).metrics, len(decoded)
 
     (first, cold), (again, warm) = scored(), scored()
-    assert (again, cold - warm) == (first, len(maps))
+    assert (again, cold - warm) == (first, 12)
     for path, other in zip(*(sorted(folder.iterdir()) for folder in paths), strict=True):
         path.write_bytes(other.read_bytes())
     assert scored()[0]["mIoU"] == 1 > first["mIoU"]

@@ -5,6 +5,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 import labelproof
+from labelproof.data.columns import LAYER
 from labelproof.data.objects import Flag, outline_of
 from labelproof.formats import EXPORTS, Input, draft, load
 from tests.formats.test_export import OBJECT_EXPORTS, exported
@@ -22,11 +23,11 @@ def pixels_of(mask, size):
 
 
 def painted(objects, image, size):
-    """Each pixel's row, or -1, with smaller objects on top."""
+    """Each pixel's row, or -1, with higher and then smaller objects on top."""
     rows = np.flatnonzero((objects.image == image) & ~objects.has(Flag.DELETED))
     masks = {r: pixels_of(outline_of(objects, r), size) for r in rows}
     owners = np.full(size[::-1], -1)
-    for row in sorted(masks, key=lambda row: -masks[row].sum()):
+    for row in sorted(masks, key=lambda r: (objects.extra.value(LAYER, r) or 0, -masks[r].sum())):
         owners[masks[row]] = row
     return owners
 

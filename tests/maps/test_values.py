@@ -153,7 +153,7 @@ def test_tables_that_leave_the_background_out(tmp_path, name, table, colours):
     palette = np.uint8([[0, 0, 0], [9, 200, 9], [90, 20, 9]])
     picture(tmp_path / "gt/a.png", palette[labels] if colours else labels)
     (tmp_path / name).write_text(table if isinstance(table, str) else json.dumps(table))
-    maps = Opened(Input(tmp_path / "gt", classes=tmp_path / name))
+    maps = Opened(tmp_path / "gt")
     assert maps.areas() == {(0, "background"): 400, (0, "weed"): 60, (0, "crop"): 80}
     assert not any(finding.blocking for finding in maps.findings())
 

@@ -187,6 +187,5 @@ def test_attributes_by_vote(tmp_path):
     assert 'The votes on "pose" are tied, so it is left unset (1 object).' in consensus.losses()
     assert sum("cannot hold the attribute" in loss for loss in consensus.losses("yolo")) == 2
     consensus.write(tmp_path / "merged.xml", "cvat")
-    assert (
-        labelproof.open(tmp_path / "merged.xml").ground_truth.source.attributes()["age"][1] == "3"
-    )
+    dog = labelproof.open(tmp_path / "merged.xml").ground_truth.objects(0)[1]
+    assert str(dog.attributes["age"]) == "3"

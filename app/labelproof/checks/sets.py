@@ -10,7 +10,7 @@ from labelproof.data.arrays import Ints, distinct, place_in_run
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
@@ -90,11 +90,15 @@ def detection_limit(comparison: Comparison) -> Iterator[Fault]:
     rows, group = rows[crowded], group[crowded]
     order = np.lexsort((-objects.score[rows], group))
     message = tr(
-        "Only the {limit} best predictions per image enter AP and AR. The rest are still shown and "
-        "counted. --max-dets sets the limit."
+        tr_later(
+            "Only the {limit} best predictions per image enter AP and AR. The rest are still shown "
+            "and counted. --max-dets sets the limit."
+        )
         if per_image
-        else "Only the {limit} best predictions per image and class enter AP and AR. The rest are "
-        "still shown and counted. --max-dets sets the limit.",
+        else tr_later(
+            "Only the {limit} best predictions per image and class enter AP and AR. The rest "
+            "are still shown and counted. --max-dets sets the limit."
+        ),
         limit=limit,
     )
     cut = rows[order[place_in_run(group[order]) >= limit]]

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from labelproof.data.arrays import Ints, distinct
 from labelproof.data.problems import InputError
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind
 from labelproof.metrics.people.ratings import Ratings
 from labelproof.metrics.people.units import Person
-from labelproof.review.history import About, Edit, Mark
+from labelproof.review.history import About
 from labelproof.review.notes import LEFT_OUT, ObjectKey
 from labelproof.review.sets import ObjectSet
 from labelproof.review.workspace import Workspace
@@ -33,7 +32,7 @@ class Raters:
                 tr("These sets were opened as a model's output, not as people's labels.")
             )
         if first is second:
-            message = "{name} cannot be compared with itself. Choose another set."
+            message = tr_later("{name} cannot be compared with itself. Choose another set.")
             raise InputError(tr(message, name=first.name))
         self._work.dataset.read_maps()
         return self._work.comparison_with(second, first)
@@ -93,7 +92,7 @@ class Rulings:
     @counted_attributes.setter
     def counted_attributes(self, names: Iterable[str] | None) -> None:
         chosen = None if names is None else sorted(names)
-        self._enter("attributes_that_count", "settings", {About(detail="attributes"): chosen})
+        self._work.enter("attributes_that_count", "settings", {About(detail="attributes"): chosen})
 
     def counts(self, attribute: str) -> bool:
         return (counted := self.counted_attributes) is None or attribute in counted
@@ -105,7 +104,9 @@ class Rulings:
 
     @gold_checked.setter
     def gold_checked(self, checked: bool) -> None:
-        self._enter("gold_checked", "settings", {About(detail="gold checked"): checked or None})
+        self._work.enter(
+            "gold_checked", "settings", {About(detail="gold checked"): checked or None}
+        )
 
     @property
     def revision(self) -> object:
@@ -138,7 +139,7 @@ class Rulings:
         for concerned in self._concerned(errors):
             for versions in filter(None, map(units.get, concerned)):
                 choices[versions] = winner and self._upheld(winner, versions, concerned)
-        self._enter("settle", "decisions", choices)
+        self._work.enter("settle", "decisions", choices)
 
     def _concerned(self, errors: Errors) -> Iterator[list[ObjectKey]]:
         """For each error its object, and the other side's version of that if it has one."""
@@ -168,8 +169,3 @@ class Rulings:
             return own[0] if own and own[0] in versions else LEFT_OUT
         alike = (key for key in versions if self.label_of(key) == self.label_of(own[0]))
         return next((key for key in alike if key not in concerned), None)
-
-    def _enter(self, step: str, table: str, entries: dict[Any, Any]) -> None:
-        old = self._work.notebook.tables[table]
-        marks = [Mark(table, key, old.get(key), value) for key, value in entries.items()]
-        self._work.history.do(Edit(step, marks=[m for m in marks if m.before != m.after]))

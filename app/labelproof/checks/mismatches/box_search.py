@@ -30,7 +30,7 @@ from labelproof.checks.mismatches.search import Mismatch, Sample, Search
 from labelproof.checks.mismatches.size_search import photos_disagree
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.objects import Flag
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.formats import Source
 from labelproof.metrics.pairing import PREDICTIONS
 
@@ -154,9 +154,11 @@ def unsound_boxes(search: Search, side: int) -> Mismatch | None:
         return None
 
     evidence = tr(
-        "{after:,} of {count:,} boxes checked fit their image and mask instead of {before:,}"
+        tr_later(
+            "{after:,} of {count:,} boxes checked fit their image and mask instead of {before:,}"
+        )
         if masked.any()
-        else "{after:,} of {count:,} boxes checked fit their image instead of {before:,}",
+        else tr_later("{after:,} of {count:,} boxes checked fit their image instead of {before:,}"),
         after=sound[reading].sum(),
         count=len(objects),
         before=before.sum(),

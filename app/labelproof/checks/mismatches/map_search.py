@@ -199,7 +199,7 @@ def _find_misfits(search: MapSearch, side: int) -> None:
     turned = frames.oriented(wanted[misfits].T.astype(float), repair.orientation).size
     repair = msgspec.structs.replace(repair, resizes=bool((turned != own[misfits].T).any()))
     if repair != MapRepair(side):
-        best = "They line up best with the ground truth after undoing {cause}."
+        best = tr_later("They line up best with the ground truth after undoing {cause}.")
         message += " " + tr(best, cause=repair.cause)
     if (own.prod(axis=1) < wanted.prod(axis=1)).any():
         message += " " + tr("Detail that a smaller map has lost is not restored.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
-from labelproof.data.words import tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.changes import Key
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import image_files, map_folders
@@ -112,4 +112,4 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     )
 
 
-CITYSCAPES_INSTANCES = Format("Cityscapes instance ids", InstanceIdSource, _recognise)
+CITYSCAPES_INSTANCES = Format(tr_later("Cityscapes instance ids"), InstanceIdSource, _recognise)

@@ -158,7 +158,7 @@ class PanopticSource(MapSource):
             self.images.append(entry._replace(name=own_name, size=size, alias=stem))
         if unmapped := [entry for key, entry in images.items() if key not in annotations]:
             message = tr("Images have no panoptic annotation. They are left out of this set.")
-            place = str(self.path), f"image id {unmapped[0].id}"
+            place = str(self.path), tr("image id {id}", id=unmapped[0].id)
             self.faults.add("image-pairing", "note", message, place, len(unmapped))
 
     def decoder(self, image: int) -> Decoder:
@@ -168,7 +168,7 @@ class PanopticSource(MapSource):
         record, annotation = self.annotations[self.own_images[scan.image]]
 
         def report(fault: str, segment_id: int, rows: Iterable[int] = ()) -> None:
-            place = self._place(record, f", segment id {segment_id}")
+            place = self._place(record, ", " + tr("segment id {id}", id=segment_id))
             code, severity, message = _FAULTS[fault]
             records = [first_id + row for row in rows]
             self.faults.add(code, severity, tr(message), place, records=records)
@@ -372,4 +372,6 @@ def _checksum(path: Path) -> int | None:
     return zlib.crc32(path.read_bytes()) if path.exists() else None
 
 
-COCO_PANOPTIC = Format("COCO panoptic, as JSON and PNG", PanopticSource, panoptic_json.recognise)
+COCO_PANOPTIC = Format(
+    tr_later("COCO panoptic, as JSON and PNG"), PanopticSource, panoptic_json.recognise
+)

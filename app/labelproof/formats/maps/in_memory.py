@@ -13,7 +13,7 @@ from labelproof.data.masks import Mask, Size
 from labelproof.data.objects import Annotations, Flag, Objects, outline_of
 from labelproof.data.problems import Finding, InputError
 from labelproof.data.run_maps import RunMap
-from labelproof.data.words import loose_name, tr
+from labelproof.data.words import loose_name, tr, tr_later
 from labelproof.formats.format import Input
 from labelproof.formats.maps.map_source import MapSource
 from labelproof.formats.maps.new_files import stacked
@@ -83,10 +83,14 @@ class PaintedShapes(SemanticSource):
             self._agree_with(table, maps.table)
         self.use_table(table)
         message = tr(
-            'The shapes are scored as label maps, and pixels that none covers are "{name}".'
+            tr_later(
+                'The shapes are scored as label maps, and pixels that none covers are "{name}".'
+            )
             if self._uncovered == 0
-            else "The shapes are scored as label maps. Pixels that none covers are ignored, as "
-            "the maps' class table has no background.",
+            else tr_later(
+                "The shapes are scored as label maps. Pixels that none covers are ignored, as "
+                "the maps' class table has no background."
+            ),
             name=table.names.get(0),
         )
         self.faults.add("unscored-shape", "note", message, (str(self.path), ""))

@@ -12,7 +12,7 @@ from labelproof.data.masks import Runs, rectangle
 from labelproof.data.objects import Flag
 from labelproof.data.parallel import in_parallel
 from labelproof.data.run_maps import VOID, RunMap
-from labelproof.data.words import tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.capacity import Capacity, Loss, object_count
 from labelproof.formats.changes import Key, Row
 from labelproof.formats.coco.export import image_record
@@ -90,11 +90,15 @@ def _panoptic_losses(draft: Draft) -> Iterator[Loss]:
 
     if images := sum(_each_image(draft, overlaps)):
         sentence = tr(
-            "A pixel has one owner, so where objects overlap the one in the higher layer keeps "
-            "it, and otherwise the smaller one ({images})."
+            tr_later(
+                "A pixel has one owner, so where objects overlap the one in the higher layer keeps "
+                "it, and otherwise the smaller one ({images})."
+            )
             if draft.objects.have(LAYER).any()
-            else "A pixel has one owner, so where objects overlap the smaller one keeps it "
-            "({images}).",
+            else tr_later(
+                "A pixel has one owner, so where objects overlap the smaller one keeps it "
+                "({images})."
+            ),
             images=tr_count("{count:,} image", "{count:,} images", images),
         )
         yield Loss("overlaps", sentence)
@@ -103,10 +107,12 @@ def _panoptic_losses(draft: Draft) -> Iterator[Loss]:
 def _semantic_losses(draft: Draft) -> Iterator[Loss]:
     yield from _panoptic_losses(draft)
     if merged := len(draft.ids) - len({(row.image, row.name) for row in draft.rows()}):
-        sentence = "Objects of one class on an image become one region ({objects})."
+        sentence = tr_later("Objects of one class on an image become one region ({objects}).")
         yield Loss("merged-objects", tr(sentence, objects=object_count(merged)))
     if (void := _void(draft)) in draft.class_numbers.values():
-        sentence = "{void} marks unlabelled pixels, so the class that has it gets a new number."
+        sentence = tr_later(
+            "{void} marks unlabelled pixels, so the class that has it gets a new number."
+        )
         yield Loss("void-value", tr(sentence, void=void))
 
 
@@ -150,7 +156,7 @@ PANOPTIC_EXPORT = Export(
 )
 SEMANTIC_EXPORT = Export(
     "",
-    Capacity("A folder of label maps", scores=False, masks="any", layers=True),
+    Capacity(tr("A folder of label maps"), scores=False, masks="any", layers=True),
     _render_semantic,
     _is_exported_map,
     classes_by="position",

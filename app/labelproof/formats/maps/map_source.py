@@ -74,7 +74,9 @@ class _ScannedFile(NamedTuple):
             data = self.originals.get(self.path, data)  # a save may have overtaken the reading
             if zlib.crc32(data) == self.checksum:
                 return data
-        raise error(f"{self.path} was changed by another program. Open the set again.")
+        raise error(
+            tr("{path} was changed by another program. Open the set again.", path=self.path)
+        )
 
     def runs(self) -> RunMap:
         return self.decode(self.content())

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from labelproof.data.arrays import Ints
 from labelproof.data.masks import Size
 from labelproof.data.run_maps import RunMap
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.formats.changes import Key
 from labelproof.formats.format import UnclearLayout
 from labelproof.formats.maps.repainting import Repainted
@@ -119,9 +119,11 @@ def class_axis(format: str, shape: tuple[int, ...], keys: list[Key]) -> int:
     if len(fitting) != 1:
         sizes = " x ".join(map(str, shape))
         reason = tr(
-            "its class scores are {sizes}, and both ends are as long as the class list"
+            tr_later("its class scores are {sizes}, and both ends are as long as the class list")
             if fitting
-            else "its class scores are {sizes}, and neither end is as long as the class list",
+            else tr_later(
+                "its class scores are {sizes}, and neither end is as long as the class list"
+            ),
             sizes=sizes,
         )
         raise UnclearLayout(reason, list(_AXIS_OF_FORMAT))

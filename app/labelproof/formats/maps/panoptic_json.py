@@ -12,7 +12,7 @@ from msgspec import Meta, Raw, Struct
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.formats import files
 from labelproof.formats.changes import Key, Row
 from labelproof.formats.coco import schema
@@ -60,7 +60,7 @@ def segments_of(
     try:
         return segment_list(annotation).decode("", SegmentInfo, reject)
     except msgspec.ValidationError:
-        reject(0, '"segments_info" is not a list')
+        reject(0, tr('"segments_info" is not a list'))
         return []
 
 
@@ -95,11 +95,15 @@ def png_folder(json_file: Path, names: list[str]) -> Path:
     if len(fitting) != 1:
         raise InputError(
             tr(
-                "The PNG files of {path}, such as {name}, are in several folders beside it. "
-                "Put them in {usual}."
+                tr_later(
+                    "The PNG files of {path}, such as {name}, are in several folders beside it. "
+                    "Put them in {usual}."
+                )
                 if fitting
-                else "The PNG files of {path}, such as {name}, are in no folder beside it. "
-                "Put them in {usual}.",
+                else tr_later(
+                    "The PNG files of {path}, such as {name}, are in no folder beside it. "
+                    "Put them in {usual}."
+                ),
                 path=json_file,
                 name=names[0],
                 usual=usual,

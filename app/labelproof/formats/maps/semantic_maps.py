@@ -16,7 +16,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousInput, InputError
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
-from labelproof.data.words import tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.changes import Key
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import image_files, map_folders, new_files, numpy_arrays
@@ -331,7 +331,7 @@ class SemanticFiles(SemanticSource):
         try:
             table = read_table(path, self.encoding)
         except InputError as error:
-            message = "A file near the maps could not be used as their class table: {why}"
+            message = tr_later("A file near the maps could not be used as their class table: {why}")
             self.faults.add("unknown-class", "warning", tr(message, why=error), (str(path), ""))
             return
         lists_shapes = truth and not truth.is_map and path == truth.class_file
@@ -379,6 +379,6 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return Recognised(description, "predictions" if maps[0].is_prediction else "ground_truth")
 
 
-MAPS = Format("label maps, as pictures or arrays", SemanticFiles, _recognise)
-SCORES_FIRST = Format("class scores, classes x height x width", SemanticFiles)
-SCORES_LAST = Format("class scores, height x width x classes", SemanticFiles)
+MAPS = Format(tr_later("label maps, as pictures or arrays"), SemanticFiles, _recognise)
+SCORES_FIRST = Format(tr_later("class scores, classes x height x width"), SemanticFiles)
+SCORES_LAST = Format(tr_later("class scores, height x width x classes"), SemanticFiles)

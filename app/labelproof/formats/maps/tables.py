@@ -16,7 +16,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.problems import InputError
 from labelproof.data.resources import resource
 from labelproof.data.run_maps import RunMap
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.formats import files
 from labelproof.formats.changes import Key
 from labelproof.formats.class_lists import find_class_file, is_yaml
@@ -158,7 +158,7 @@ def given_table(given: Path, encoding: str | None = None) -> ClassTable:
         return read_table(given, encoding)
     if str(given).lower() in STANDARD_TABLES:
         return standard_table(str(given).lower())
-    message = "{given} is neither a file nor one of the standard class tables: {known}."
+    message = tr_later("{given} is neither a file nor one of the standard class tables: {known}.")
     raise InputError(tr(message, given=given, known=", ".join(STANDARD_TABLES)))
 
 
@@ -197,7 +197,7 @@ def with_names(path: Path, data: bytes, new: Mapping[Key, str], encoding: str | 
         old, wanted = table.names.get(value), replace(table, names=table.names | {value: name})
         attempts = _respellings(text, old, name) if old else ()
         if not (text := next((each for each in attempts if _reads_as(each, path, wanted)), "")):
-            message = 'The class table {path} has no place for the name "{name}"'
+            message = tr_later('The class table {path} has no place for the name "{name}"')
             raise CannotHold(tr(message, path=path.name, name=new[value]))
     return files.encode_like(data, text, encoding=encoding)
 
@@ -304,9 +304,9 @@ def _known_fields(pairs: Any) -> dict[str, Any]:
 def _tree_entries(tree: Any) -> Iterator[_Entry]:
     """From a list or a mapping, of names, values, colours or records."""
     if isinstance(tree, dict):
-        if tree.get("type") in ("rgb", "grayscale") and isinstance(tree.get("colors"), dict):
-            black = [0, 0, 0] if tree["type"] == "rgb" else 0  # X-AnyLabeling leaves it out
-            own = tree["colors"]
+        if isinstance(own := tree.get("colors"), dict) and tree.keys() <= {"type", "colors"}:
+            is_rgb = any(isinstance(colour, list) for colour in own.values())
+            black = [0, 0, 0] if is_rgb else 0  # X-AnyLabeling leaves it out
             tree = own if black in own.values() else {BACKGROUND: black} | own
         tree = next(
             (tree[key] for key in _SECTIONS if isinstance(tree.get(key), dict | list)), tree

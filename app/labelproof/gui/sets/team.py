@@ -49,8 +49,8 @@ class TeamPanel(LivePanel[Facts]):
         share = tr("Accuracy") if review.gold else tr("Agreement")
         self.cards = RowTable(
             ("annotator", tr("Annotator"), 0),
-            ("accuracy", share, 12),
-            ("interval", tr("95% interval"), 14),
+            ("accuracy", share, 10),
+            ("interval", tr("95% interval"), 13),
             ("advice", tr("Decision") if review.gold else tr("Images"), 27 if review.gold else 9),
             text=["interval", "advice"],
         )

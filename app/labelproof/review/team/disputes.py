@@ -6,7 +6,7 @@ import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order
 from labelproof.data.objects import Objects
-from labelproof.data.words import tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.metrics.outcomes import BACKGROUND_IOU
 from labelproof.metrics.people.ratings import NOTHING, Ratings
 from labelproof.metrics.people.units import joined
@@ -84,9 +84,11 @@ def find_disputes(ratings: Ratings, annotators: list[ObjectSet], needed: Ints) -
         if (other := closest.get(unit)) is not None:
             beside = part(other).versions[0].object
             reason += " " + tr(
-                "It may repeat the {label} that it overlaps, which is disputed on its own."
+                tr_later(
+                    "It may repeat the {label} that it overlaps, which is disputed on its own."
+                )
                 if disputed[other]
-                else "It may repeat the {label} that it overlaps, which is agreed on.",
+                else tr_later("It may repeat the {label} that it overlaps, which is agreed on."),
                 label=beside.label,
             )
         disputes.append(Dispute(ratings.image.item(unit), own, reason))
