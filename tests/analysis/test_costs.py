@@ -75,7 +75,7 @@ def slow_scores(review, fix):
     outcomes = review.comparison.outcomes
 
     def rank(o):
-        return -o.score, o.image_index, o.id
+        return -o.score, o.image_index * (review.protocol.name == "coco"), o.id
 
     depth, kept = Counter(), []
     for o in sorted(predictions, key=rank):

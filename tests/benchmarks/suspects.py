@@ -1,111 +1,181 @@
-"""Plants errors in real labels, and prints the table of docs/label-errors.md.
+"""Prints the tables of docs/label-errors.md or, with --fit, the weights of the ranking's rules.
 
-LABELPROOF_TEST_DATA names the public data. cleanlab gets a column if it is installed.
+LABELPROOF_TEST_DATA names the public data.
 """
 
 import argparse
+import json
 import os
-from importlib.util import find_spec
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-import labelproof
-from labelproof.metrics.outcomes import Kind
-from tests.suspects.planting import Finding, our_findings, plant, quality
-
-DETR = "coco-val2017-100/derived/"
-COCO, LARGE, SMALL = (
-    f"{DETR}{name}.json" for name in ("instances", "detr_r50_800px", "detr_r50_416px")
-)
-VOC = (
-    "padilla-voc100/gts/coco_format_v1/instances_default.json",
-    "padilla-voc100/dets/coco_format/coco_dets.json",
-)
-CASES = {
-    "COCO, DETR at 800 px": ((COCO, LARGE), {}),
-    "DETR at 416 px": ((COCO, SMALL), {}),
-    "Both models": ((COCO, LARGE, SMALL), {}),
-    "Moved by an eighth": ((COCO, LARGE), {"shift": 0.125}),
-    "Moved by half": ((COCO, LARGE), {"shift": 0.5}),
-    "Resized by 1.5, not moved": ((COCO, LARGE), {"shift": 0, "scale": 1.5}),
-    "Wrong classes from the same image": ((COCO, LARGE), {"similar": True}),
-    "30 spurious labels more": ((COCO, LARGE), {"spurious": 30}),
-    "Only 10 of each": ((COCO, LARGE), {"each": 10}),
-    "VOC, 10 of each": (VOC, {"each": 10}),
-    "VOC, and 10 spurious labels": (VOC, {"each": 10, "spurious": 10}),
-}
+from labelproof.data.images import Images
+from labelproof.data.objects import Annotations, Flag, Objects
+from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.suspects.objects import IN_GROUPS, WEIGHTS
+from labelproof.metrics.suspects.pooling import Lessons
+from labelproof.metrics.suspects.regression import sigmoid
+from tests.suspects.planting import WAYS, opened, plant, real_errors
 
 
-def confident_mistakes(truth, model, *_):
-    """The obvious rule: false positives by confidence, blamed on the label that explains them."""
-    review = labelproof.open(truth, model, task="boxes", as_is=True)
-    false = review.comparison.false_positives()
-    false = false[false.kind != Kind.DUPLICATE]
-    labels, predictions = (owner.annotations.objects.xywh for owner in review.pair)
-    findings = {}
-    for index in np.argsort(-false.score):
-        blamed = false.kind[index] in (Kind.WRONG_CLASS, Kind.LOCALISATION)
-        box = labels[false.other[index]] if blamed else predictions[false.id[index]]
-        findings[Finding(review.images.names[false.image[index]], tuple(box), "")] = None
-    return list(findings)
+def tuning_sets(data):
+    coco, voc = data / "coco-val2017-100/derived", data / "padilla-voc100"
+    people = two_annotators(data / "lvis-double-200/lvis_v1.0_val_doubly_annos_subset200.json")
+    return {
+        "COCO, DETR at 800 px": opened(coco / "instances.json", coco / "detr_r50_800px.json"),
+        "COCO, DETR at 416 px": opened(coco / "instances.json", coco / "detr_r50_416px.json"),
+        "Pascal VOC": opened(
+            voc / "gts/coco_format_v1/instances_default.json",
+            voc / "dets/coco_format/coco_dets.json",
+        ),
+        "LVIS as two classes, a second annotator as the model": people,
+        "The same labels, a simulated accurate detector": accurate_detector(people),
+    }
 
 
-def cleanlab_findings(truth, model, *_):
-    """Its scores per box for overlooked, swapped and badly located labels, pooled."""
-    from cleanlab.object_detection import rank
-
-    review = labelproof.open(truth, model, task="boxes", as_is=True)
-    names, labels, predictions, boxes = review.images.names, [], [], []
-    for name in names:
-        own = [o for o in review.ground_truth.objects(name) if not o.crowd]
-        said = review.predictions.objects(name)
-        by_class = [[o for o in said if o.label == label] for label in review.classes]
-        classes = np.array([review.classes.index(o.label) for o in own], int)
-        labels.append({"bboxes": np.reshape([o.box for o in own], (-1, 4)), "labels": classes})
-        predictions.append([np.reshape([(*o.box, o.score) for o in c], (-1, 5)) for c in by_class])
-        boxes.append(([o.box for o in own], [o.box for c in by_class for o in c]))
-    scored = {}
-    for score_boxes, side in (
-        (rank.compute_overlooked_box_scores, 1),
-        (rank.compute_swap_box_scores, 0),
-        (rank.compute_badloc_box_scores, 0),
+def other_sets(data):
+    """Name, whether it took part in tuning, pairing, task, and the ways to plant errors."""
+    dota, poses, more = (
+        data / n for n in ("dota-task1", "coco-keypoints-250", "coco-keypoints-100")
+    )
+    for name, tuned, task, truth, model in (
+        ("DOTA, upright boxes", "No", "boxes", dota / "labelTxt", dota / "results"),
+        ("DOTA, rotated boxes", "No", "rotated", dota / "labelTxt", dota / "results"),
+        (
+            "COCO poses, OpenPose",
+            "Yes",
+            "keypoints",
+            poses / "val_subset.json",
+            poses / "detections.json",
+        ),
+        (
+            "COCO poses, BlazePose",
+            "No",
+            "keypoints",
+            more / "person_keypoints_val2017_100.json",
+            more / "blazepose_val2017_100.json",
+        ),
     ):
-        scores = score_boxes(labels=labels, predictions=predictions)
-        for name, sides, values in zip(names, boxes, scores, strict=True):
-            for (x, y, right, bottom), value in zip(sides[side], values, strict=True):
-                finding = Finding(name, (x, y, right - x, bottom - y), "")
-                scored[finding] = np.fmin(value, scored.get(finding, 1))
-    return sorted((finding for finding in scored if scored[finding] < 1), key=scored.get)
+        ways = ("shift", "mirror") if task == "keypoints" else WAYS
+        yield name, tuned, opened(truth, model, task), task, ways
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--only", default="", help="the cases whose name contains this")
-    arguments, data = parser.parse_args(), os.environ.get("LABELPROOF_TEST_DATA")
-    if not data:
-        parser.error("set LABELPROOF_TEST_DATA")
-    peers = {"Confident false positives": confident_mistakes}
-    peers |= {"cleanlab": cleanlab_findings} if find_spec("cleanlab") else {}
-    print(f"| Case | Labelproof | Right kind | {' | '.join(peers)} |")
-    print("|---" * (3 + len(peers)) + "|")
-    for case, (names, planting) in CASES.items():
-        if arguments.only not in case:
-            continue
-        source, *models = (Path(data, name) for name in names)
-        scores = []
-        with TemporaryDirectory() as folder:
-            for seed in range(arguments.seeds):
-                planted = plant(source, truth := Path(folder, "gt.json"), seed, **planting)
-                methods = our_findings, *peers.values()
-                scores.append([quality(method(truth, *models), planted) for method in methods])
-        (ours, right_kind), *others = np.mean(scores, axis=0)
-        cells = f"{ours:.2f} ± {np.std(scores, axis=0)[0, 0]:.2f}", f"{right_kind:.0%}"
-        row = case, *cells, *(f"{precision:.2f}" for precision, _ in others)
-        print(f"| {' | '.join(row)} |", flush=True)
+def two_annotators(path):
+    dataset = json.loads(path.read_text())
+    place = {image["id"]: number for number, image in enumerate(dataset["images"])}
+    sizes, known = (
+        np.array([[i["width"], i["height"]] for i in dataset["images"]]),
+        np.ones(len(place), bool),
+    )
+    sides = []
+    for rater in "r1", "r2":
+        own = [each for each in dataset["annotations"] if each["rater_id"] == rater]
+        columns = zip(
+            *((place[a["image_id"]], a["category_id"] % 2, a["bbox"]) for a in own), strict=True
+        )
+        sides.append(Annotations(Objects.of_boxes(*columns), len(place)))
+    return Pairing(
+        Images([*map(str, place)], [None] * len(place), sizes, known, known), ["a", "b"], *sides
+    )
+
+
+def accurate_detector(pairing):
+    """Hard objects are outlined worse, with less confidence, and are sometimes missed."""
+    rng, labels = np.random.default_rng(0), pairing.truth.objects
+    labels = labels[np.flatnonzero(labels.xywh[:, 2:].min(axis=1) > 14)]
+    count, size = len(labels), np.log(labels.area) / 2
+    hard, said = rng.normal(size=count) - 0.6 * (size - size.mean()), labels.copy()
+    slips = (
+        rng.standard_t(4, (2, count, 2)) * (0.03 * np.exp(0.35 * hard))[:, None] * said.xywh[:, 2:]
+    )
+    said.xywh = np.hstack(
+        [said.xywh[:, :2] + slips[0], (said.xywh[:, 2:] + slips[1] - slips[0]).clip(2)]
+    )
+    said.score = 0.95 * sigmoid(2.2 - hard + rng.normal(0, 0.5, count))
+    said.label ^= rng.random(count) < 0.015 * np.exp(hard.clip(-2, 1.5))
+    false = labels[rng.integers(count, size=count // 6)]
+    false.xywh[:, :2] += rng.normal(size=(len(false), 2)) * false.xywh[:, 2:]
+    false.score = sigmoid(rng.normal(-2, 1.4, len(false)))
+    said = Objects.joined(said[np.flatnonzero(hard + rng.normal(size=count) < 2.9)], false)
+    said.set_flag(Flag.SCORED, True)
+    return replace(
+        pairing, truth=pairing.truth.holding(labels), predictions=pairing.truth.holding(said)
+    )
+
+
+def fit(data):
+    from sklearn.linear_model import LogisticRegression
+
+    cases = product(tuning_sets(data).values(), WAYS, range(100, 103))
+    trials = [plant(pairing, seed, way) for pairing, way, seed in cases]
+    real, samples = real_errors(data / "kitti-rechecked"), {rule: [] for rule in WEIGHTS}
+    for trial in *trials, real:
+        truth, predicted = (side.objects for side in trial.comparison.pairing.sides)
+        for each in trial.opinion().candidates(None):
+            objects = truth if each.suspicion else predicted
+            near = trial.near(objects.image[each.ids], objects.xywh[each.ids])
+            kinds = [{trial.errors[error].kind for error in own} for own in near]
+            hits = [bool(own & {each.suspicion, None}) for own in kinds]
+            for rule in ("shape", *each.rules) if "box" in each.rules else each.rules:
+                if (rule in IN_GROUPS) == (trial is real):
+                    samples[rule].append([*(each.signs[n] for n in [*WEIGHTS[rule]][1:]), hits])
+    for rule, parts in samples.items():
+        *signs, hits = np.hstack(parts)
+        model = LogisticRegression(C=3, solver="newton-cholesky").fit(np.transpose(signs), hits)
+        weights = np.append(model.intercept_, model.coef_).round(2).tolist()
+        print(f"{json.dumps(rule)}: {json.dumps(dict(zip(WEIGHTS[rule], weights, strict=True)))},")
+
+
+def with_verdicts(trial, found, count=100):
+    """How many errors a reviewer finds whose every verdict teaches the ranking."""
+    near, seen, judged, verdicts = trial.near(found.image, found.xywh), set(), [], []
+    strengths = found.strength.copy()
+    for _ in range(min(count, len(found))):
+        strengths[judged] = -1
+        judged.append(row := int(strengths.argmax()))
+        fresh = [error for error in near[row] if error not in seen][:1]
+        seen.update(fresh)
+        verdicts.append(bool(fresh))
+        strengths = Lessons.of(found[np.array(judged)], np.array(verdicts)).strengths(found)
+    return len(seen)
+
+
+def row(name, tuned, trials):
+    figures = []
+    for trial in trials:
+        found = trial.ranked()
+        hits = trial.hits(found.image, found.xywh)
+        ours, simple = (
+            trial.precision(found.image, found.xywh),
+            trial.precision(*trial.simple_rule()),
+        )
+        figures.append(
+            [ours, simple, hits[:50].sum() / 50, hits[:100].sum(), with_verdicts(trial, found)]
+        )
+    cells = map(format, np.mean(figures, axis=0), (".2f", ".2f", ".0%", ".1f", ".1f"))
+    print(f"| {name} | {tuned} | {' | '.join(cells)} |", flush=True)
+
+
+def measure(data, seeds):
+    print(
+        "| Errors | Took part in tuning | Labelproof | Simple rule | Right of the first 50 "
+        "| Found in 100 verdicts | With learning |\n" + "|---" * 7 + "|"
+    )
+    row("Real: KITTI pedestrians, Cascade R-CNN", "Yes", [real_errors(data / "kitti-rechecked")])
+    for name, pairing in tuning_sets(data).items():
+        row(name, "Yes", (plant(pairing, seed, way) for way, seed in product(WAYS, seeds)))
+    for name, tuned, pairing, task, ways in other_sets(data):
+        row(name, tuned, (plant(pairing, seed, way, task) for way, seed in product(ways, seeds)))
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--fit", action="store_true")
+    arguments, folder = parser.parse_args(), os.environ.get("LABELPROOF_TEST_DATA")
+    if not folder:
+        parser.error("set LABELPROOF_TEST_DATA")
+    fit(Path(folder)) if arguments.fit else measure(Path(folder), range(arguments.seeds))

@@ -19,7 +19,7 @@ def plain_voc_ap(labels, predictions, threshold, eleven_points):
 
     wanted = sum(not label["difficult"] for label in labels)
     taken, counted, curve = set(), 0, []
-    for prediction in sorted(predictions, key=lambda p: (-p["score"], p["image_id"])):
+    for prediction in sorted(predictions, key=lambda p: -p["score"]):
         here = [label for label in labels if label["image_id"] == prediction["image_id"]]
         best = max(here, key=lambda label: iou(label["bbox"], prediction["bbox"]), default=None)
         if best and iou(best["bbox"], prediction["bbox"]) >= threshold:

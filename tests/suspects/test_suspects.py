@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import labelproof
+from labelproof import Verdict
 from labelproof.cli import main
-from labelproof.metrics.similarity import Overlaps
 from labelproof.metrics.suspects import model_output
 from labelproof.metrics.suspects.listing import Suspicion
 from labelproof.metrics.suspects.pooling import suspects as from_scratch
-from labelproof.metrics.suspects.reliability import associate
-from tests.map_reviews import random_semantic, write_panoptic
+from tests.map_reviews import write_panoptic, write_semantic
+from tests.metrics.test_poses import BODY, pose, write_poses
 from tests.random_edits import edit_at_random
 from tests.reviews import CLASSES, random_pair, write_pair
-from tests.suspects.planting import our_findings, plant, quality
+from tests.suspects.planting import WAYS, opened, plant, real_errors
 from tests.versus.contests import printed, write
 
 PLACES = [10, 10, 60, 60], [120, 10, 80, 60], [20, 110, 70, 70]
@@ -140,7 +140,7 @@ def test_the_list_follows_any_edit(tmp_path, seed):
     suspects, rng = review.suspects, np.random.default_rng(seed)
     for _ in range(10):
         live = suspects.ranked()
-        fresh = from_scratch([*suspects._opinions.values()], None)
+        fresh = from_scratch(suspects._opinions, None)
         assert dict(zip(live.keys, live.strength, strict=True)) == pytest.approx(
             dict(zip(fresh.keys, fresh.strength, strict=True))
         )
@@ -150,24 +150,138 @@ def test_the_list_follows_any_edit(tmp_path, seed):
         edit_at_random(review, rng)
 
 
-def test_association_is_exact_where_pairs_form_no_loop():
-    """Two labels want one prediction, and the second has another: five possible matchings."""
-    pairs, (a, b, c) = Overlaps(np.array([0, 1, 1]), np.array([0, 0, 1]), np.ones(3)), (2.0, 3, 5)
-    found = associate(pairs, np.array([a, b, c]), 2, 2)
-    total = 1 + a + b + c + a * c
-    assert found.together * total == pytest.approx([a + a * c, b, c + a * c])
-    assert found.prediction_alone * total == pytest.approx([1 + c, 1 + a + b])
+@pytest.mark.parametrize("way", WAYS)
+def test_planted_errors_are_ranked_better_than_by_the_simple_rule(shared_data, way):
+    folder = shared_data / "coco-val2017-100/derived"
+    trial = plant(opened(folder / "instances.json", folder / "detr_r50_800px.json"), 0, way)
+    found = trial.ranked()
+    precision = trial.precision(found.image, found.xywh)
+    assert precision >= max(0.35, 1.2 * trial.precision(*trial.simple_rule()))
 
 
-def test_planted_errors_are_ranked_first(shared_data, tmp_path):
-    folder, truth = shared_data / "coco-val2017-100/derived", tmp_path / "gt.json"
-    scores = []
-    for seed in range(3):
-        planted = plant(folder / "instances.json", truth, seed)
-        scores.append(quality(our_findings(truth, folder / "detr_r50_800px.json"), planted))
-    precision, right_kind = np.mean(scores, axis=0)
-    assert precision >= 0.55
-    assert right_kind >= 0.8
+def test_real_errors_are_ranked_first(shared_data):
+    trial = real_errors(shared_data / "kitti-rechecked")
+    found = trial.ranked()
+    assert trial.precision(found.image, found.xywh) >= 0.13
+    assert (found.suspicion[:50] == Suspicion.SPURIOUS_LABEL).sum() <= 2
+
+
+def test_silence_is_weak_evidence_and_a_faint_prediction_is_named(tmp_path):
+    images = flawed_images()
+    images[4][0].append(("dog", [140, 110, 70, 70], {}))
+    images[4][1].append(("cat", [140, 110, 70, 30], {"score": 0.03}))
+    suspects = labelproof.open(*write(tmp_path, "boxes", images)[:2]).suspects
+    found = suspects.ranked()
+    assert found.suspicion[3:].tolist() == [Suspicion.SPURIOUS_LABEL] * 2
+    silent, faint = (found.image.tolist().index(image) for image in (3, 4))
+    assert "predicts nothing near this dog" in suspects.reason(found, silent)
+    named = suspects.evidence(found, faint)
+    assert f"cat #{named.cited}, with IoU 0.43. Its confidence is 0.03." in suspects.reason(
+        found, faint
+    )
+    assert (named.score, suspects.prediction(found, faint)) == (0.03, None)
+
+
+def test_the_caption_says_what_the_correction_does(tmp_path):
+    suspects = labelproof.open(*write(tmp_path, "boxes", flawed_images())[:2]).suspects
+    found = suspects.ranked()
+    captions = [suspects.correction(found, index) for index in found.image.argsort()]
+    assert captions[:2] == ["Add it as a label of class cat", "Change bird #3 to cat"]
+    assert captions[2].startswith("Give cat #6 the shape of prediction #")
+    assert captions[3] == "Delete dog #12"
+
+
+def test_a_wrong_mask_inside_a_right_box_is_suspected(tmp_path):
+    images = flawed_images("masks")[4:]
+    images[7][0][0][2]["segmentation"] = [[10, 10, 70, 10, 10, 70]]
+    found = labelproof.open(*write(tmp_path, "masks", images)[:2]).suspects.ranked()
+    assert (found.image.tolist(), found.suspicion.tolist()) == ([7], [Suspicion.BAD_BOX])
+
+
+def test_a_pose_with_its_sides_swapped_is_suspected_and_mended(tmp_path):
+    rng, mirrored = np.random.default_rng(0), BODY[[0, 2, 1, 4, 3]]
+    labels = [pose(mirrored if n == 5 else BODY, image_id=n + 1) for n in range(20)]
+    guesses = [pose(BODY + rng.normal(0, 1, (5, 2)), image_id=n + 1, score=0.9) for n in range(20)]
+    review = labelproof.open(*write_poses(tmp_path, labels, guesses, 20, sigmas=[0.05] * 5))
+    found = review.suspects.ranked()
+    assert (found.image[0], found.suspicion[0]) == (5, Suspicion.BAD_BOX)
+    assert "OKS 0.2" in review.suspects.reason(found, 0)
+    review.suspects.correct(found, 0)
+    assert review.counts["fn"] == 0
+
+
+def test_a_thick_wrong_region_is_suspected_and_a_sliver_is_not(tmp_path):
+    said = np.zeros((80, 120), int)
+    said[10:40, 10:50], said[50:75, 60:100] = 1, 2
+    truth = [said.copy() for _ in range(10)]
+    truth[2][said == 1], truth[4][40, 10:50] = 2, 1
+    paths = write_semantic(tmp_path / "gt", truth), write_semantic(tmp_path / "a", [said] * 10)
+    review = labelproof.open(*paths)
+    suspects = review.suspects
+    found = suspects.ranked()
+    image = review.workspace.dataset.image_index("3")
+    assert (found.image[0], found.xywh[0].tolist()) == (image, [10, 10, 40, 30])
+    assert found.strength[0] > 0.8
+    assert (found.strength[1:] < 0.15).all()
+    assert suspects.correction(found, 0) == "Paint these 1,200 px as 1"
+    suspects.judge(found[np.array([0])], Verdict.LABEL_WRONG)
+    assert image not in suspects.ranked().image
+    assert (review.counts["fn"], suspects.hit_rate()[:2]) == (40, (1, 1))
+
+
+def two_habits(folder):
+    """Thirty dogs have no label, and the model sees thirty cats that are not there."""
+    rng, images = np.random.default_rng(0), flawed_images()[4:] * 6
+    for number in range(60):
+        ghost = CLASSES[number % 2], [140, 110, 70, 70], {"score": rng.uniform(0.9, 1)}
+        labels, model, other = images[number]
+        images[number] = labels, [*model, ghost], other
+    return write(folder, "boxes", images)[:2]
+
+
+def judge_next(review, count):
+    for _ in range(count):
+        found = review.suspects.ranked()
+        first = found[np.flatnonzero(review.triage.verdicts_for(found) == 0)[:1]]
+        is_dog = review.classes[first.label[0]] == "dog"
+        review.suspects.judge(first, Verdict.LABEL_WRONG if is_dog else Verdict.MODEL_WRONG)
+
+
+def test_verdicts_teach_the_ranking_also_after_resuming(tmp_path):
+    paths, file = two_habits(tmp_path), tmp_path / "work.labelproof"
+    review = labelproof.open(*paths, review_file=file)
+    before = review.suspects.ranked()
+    assert (before.label[:30] == 1).sum() < 10
+    judge_next(review, 30)
+    rate, taught = review.suspects.hit_rate(), review.suspects.ranked()
+    assert rate.errors >= 20
+    assert rate.is_worth_going_on
+    assert rate.text.startswith(f"{rate.errors} of 30 judged suspects were label errors")
+
+    resumed = labelproof.open(*paths, review_file=file, read_only=True).suspects
+    assert resumed.hit_rate()[:3] == rate[:3]
+    for found in taught, resumed.ranked():  # at first, the cats were ahead
+        assert found.strength[found.label == 0].mean() < found.strength[found.label == 1].mean()
+    judge_next(review, 30)
+    assert (
+        "hardly worth going on"
+        in review.suspects.hit_rate()._replace(recent_errors=1, expected=1, left=9).text
+    )
+    assert review.suspects.hit_rate().text.endswith("None is left.")
+    while review.undo():
+        pass
+    np.testing.assert_equal(review.suspects.ranked().columns, before.columns)
+
+
+def test_rows_that_are_held_stay_in_their_order(tmp_path):
+    suspects = labelproof.open(*two_habits(tmp_path)).suspects
+    before = suspects.ranked()
+    suspects.hold(before.keys[10:20])
+    suspects.judge(before[np.flatnonzero(before.label == 1)[:8]], Verdict.MODEL_WRONG)
+    after = suspects.ranked()
+    assert after.keys[:20].tolist() == before.keys[:20].tolist()
+    assert (np.diff(after.label[20:]) >= 0).all()
+    assert (np.diff(before.label[20:]) < 0).any()
 
 
 def test_the_command_lists_boxes_and_reasons(tmp_path, capsys):
@@ -177,7 +291,7 @@ def test_the_command_lists_boxes_and_reasons(tmp_path, capsys):
     assert rows.keys() == {"missing_label", "wrong_class", "bad_box", "spurious_label"}
     assert (rows["bad_box"]["image"], rows["bad_box"]["box"]) == ("3.jpg", [25, 25, 85, 85])
     assert rows["missing_label"]["box"] == pytest.approx([10, 10, 70, 70], abs=3)
-    assert rows["wrong_class"]["reason"].startswith("b.json says cat where bird is labelled")
+    assert rows["wrong_class"]["reason"].partition(" where ")[2].startswith("bird is labelled")
     assert rows["wrong_class"]["suggestion"]["class"] == "cat"
     assert main(["suspects", *paths, "--top", "1"]) == 0
     assert "4 suspects; these are the first 1" in capsys.readouterr().out
@@ -186,7 +300,6 @@ def test_the_command_lists_boxes_and_reasons(tmp_path, capsys):
 def test_the_command_explains_what_it_cannot_do(tmp_path, capsys):
     truth, predictions = write_pair(tmp_path, [("cat", PLACES[0])], [])
     for words, message in (
-        (random_semantic(tmp_path, 0), "semantic task has none"),
         ([truth], "predictions"),
         ([truth, predictions, "--top", 0], "at least 1"),
     ):

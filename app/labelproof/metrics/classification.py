@@ -27,6 +27,7 @@ from labelproof.metrics.comparison import Comparison, Figures, Table, as_figures
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind, Links, SideOutcomes
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing
 from labelproof.metrics.tallies import Tally, class_mean
+from labelproof.metrics.thresholds import needed_by, reach
 
 _TOP = 5
 _SCORES_AT_ONCE = 2**20
@@ -147,7 +148,7 @@ class ClassAgreement(Comparison):
             other="" if other == NOBODY else pairing.classes[theirs.label[other]],
             we=pairing.person(side),
             they=pairing.person(1 - side),
-            confidence=threshold(self.confidence),
+            confidence=threshold(needed_by(self.confidence, objects.label.item(row))),
         )
 
     def _sentence(self, side: int, kind: Kind) -> str:
@@ -317,13 +318,34 @@ class ClassComparison(ClassAgreement):
         best = descending_order(scores)[: min(count, np.count_nonzero(~np.isnan(scores)))]
         return [*zip(labels[best].tolist(), scores[best].tolist(), strict=True)]
 
+    def chances(self, images: Ints, labels: Ints) -> Floats:
+        """The model's scores for some images' classes, from 0 to 1. One that it lacks is 0."""
+        predictions = self.pairing.predictions
+        if (table := predictions.class_scores) is None:
+            rows, predicted = predictions.rows(distinct(images)), predictions.objects
+            keys = predicted.image[rows] << 32 | predicted.label[rows]
+            order, wanted = keys.argsort(), images << 32 | labels
+            at = np.append(order, -1)[keys[order].searchsorted(wanted)]
+            scores = np.append(predicted.score[rows].clip(0, 1), 0)
+            return np.asarray(scores[at] * (np.append(keys, -1)[at] == wanted))
+        columns = self._column_of(labels)
+        own = table.values[images, columns].astype(np.float64)
+        if self._has_logits and self.is_multilabel:
+            own = np.exp(-np.logaddexp(0, -own))
+        elif self._has_logits:
+            all_scores = np.nan_to_num(table.values[images].astype(np.float64), nan=-np.inf)
+            own = np.exp(own - np.logaddexp.reduce(all_scores, axis=1))
+        return np.where(columns == NOBODY, 0, np.nan_to_num(own))
+
     def reason(self, side: int, row: int) -> str:
         predicted = self.pairing.predictions.objects
         own = self.outcomes[TRUTH].links.other.item(row) if side == TRUTH else row
         reason = super().reason(side, row)
         if own == NOBODY or predicted.flags[own] & (Flag.SCORED | Flag.DELETED) != Flag.SCORED:
             return reason
-        score = against(predicted.score.item(own), self.confidence)
+        score = against(
+            predicted.score.item(own), needed_by(self.confidence, predicted.label.item(own))
+        )
         return " ".join([reason, tr("The confidence is {score}.", score=score)])
 
     def _sentence(self, side: int, kind: Kind) -> str:
@@ -359,8 +381,8 @@ class ClassComparison(ClassAgreement):
         self._unhidden = grown(self._unhidden, len(predicted), Kind.ABSENT)
         self._unhidden[everything] = kinds[everything]
         if self.is_multilabel:
-            hidden = rows[predicted.score[rows] < self.confidence]
-            faint = found[predicted.score[finders] < self.confidence]
+            hidden = rows[~reach(self.confidence, predicted.score[rows], predicted.label[rows])]
+            faint = found[np.isin(finders, hidden)]
             kinds[hidden], self._outcomes[TRUTH].kind[faint] = Kind.ABSENT, Kind.LOW_CONFIDENCE
         self._settle(images, [labels, rows])
         self._in_top[images] = False
@@ -424,6 +446,11 @@ class ClassComparison(ClassAgreement):
     @property
     def _is_scored(self) -> bool:
         return bool(self.pairing.predictions.objects.has(Flag.SCORED).any())
+
+    @cached_property
+    def _has_logits(self) -> bool:
+        table = self.pairing.predictions.class_scores
+        return table is not None and bool((abs(table.values - 0.5) > 0.501).any())
 
     @cached_property
     def _ranks(self) -> bool:

@@ -230,7 +230,7 @@ class Comparison(ABC):
         if errors.kind[index] != Kind.DUPLICATE_LABEL:
             return self.reason(errors.side.item(index), errors.id.item(index))
         return tr(
-            "Nearly coincides with {other} ({measure} {iou:.2f}).",
+            "Drawn twice: it nearly coincides with {other} ({measure} {iou:.2f}).",
             other=self.pairing.name_of(TRUTH, errors.other.item(index)),
             measure=self.pairing.measure,
             iou=errors.iou[index],

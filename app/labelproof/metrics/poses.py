@@ -59,6 +59,8 @@ class _Labels(NamedTuple):
 class PoseGeometry(BoxGeometry):
     """Predictions are sized by their boxes, and measured on the points that the label has."""
 
+    related = _FAINTEST
+
     def __init__(self, pairing: Pairing) -> None:
         super().__init__()
         self._pairing, self._given = pairing, pairing.protocol.sigmas
@@ -93,6 +95,14 @@ class PoseGeometry(BoxGeometry):
         if any(side.states_areas for side in sides if side.objects is objects):
             return objects.area[rows]
         return objects.area[rows] * np.where(objects.has(Flag.MASKED, rows), 1, _SHARE_OF_BOX)
+
+    def boxes(self, objects: Objects, rows: Ints) -> Floats:
+        """The box that COCO gives a result without one reaches to any point at 0, 0."""
+        xywh, points = objects.xywh[rows], _padded(objects.cells(KEYPOINTS), rows, _width(objects))
+        is_found = points[..., :2].any(axis=2) & ~np.isnan(points[..., 0])
+        own = ~xywh[:, :2].any(axis=1) & is_found.any(axis=1)
+        xywh[own] = _bounds(*np.where(is_found[own], np.moveaxis(points[own, :, :2], 2, 0), np.nan))
+        return xywh
 
     def unscored(self, objects: Objects, rows: Ints) -> Bools:
         return np.asarray(~(objects.cells(KEYPOINTS)[rows, :, 2] > 0).any(axis=1))
@@ -230,7 +240,7 @@ def _bounds(x: Floats, y: Floats) -> Floats:
     axes = [np.ascontiguousarray(axis.T) for axis in (x, y)]
     low = [np.fmin.reduce(axis) for axis in axes]
     extent = [np.fmax.reduce(axis) - start for axis, start in zip(axes, low, strict=True)]
-    return np.nan_to_num(np.column_stack([*low, *extent]))
+    return np.asarray(np.nan_to_num(np.column_stack([*low, *extent])))
 
 
 def _widened(xywh: Floats, margin: Floats) -> Floats:

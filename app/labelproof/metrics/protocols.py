@@ -38,6 +38,8 @@ class Protocol:
     """Whether a prediction whose best object is taken may match another."""
     later_wins: bool = True
     """Which of two labels a prediction takes that overlaps both alike."""
+    ties_by_image: bool = True
+    """Whether equal scores go by image before they go by their place in the file."""
     excuses: bool = True
     """Whether a prediction on ignored ground truth is left out, and not false."""
     groups: int = 0
@@ -91,6 +93,7 @@ VOC = Protocol(
     reusable=Flag.CROWD | Flag.IGNORED | Flag.DIFFICULT,
     second_choice=False,
     later_wins=False,
+    ties_by_image=False,
     box_padding=1,
 )
 VOC07 = replace(VOC, name="voc07", recall_levels=np.arange(11) / 10)

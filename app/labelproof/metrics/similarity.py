@@ -108,6 +108,8 @@ class Geometry(ABC):
 
     effort: ClassVar = 1
     """The work on one object, in boxes. It decides how many are measured together."""
+    related: ClassVar = 0.1
+    """The similarity from which two shapes may be of one object."""
     by_outline: ClassVar = False
     """Whether it looks at masks."""
 
@@ -121,6 +123,10 @@ class Geometry(ABC):
 
     def labelled_areas(self, objects: Objects, rows: Ints) -> Floats:
         return objects.area[rows]
+
+    def boxes(self, objects: Objects, rows: Ints) -> Floats:
+        """Around what is compared."""
+        return objects.xywh.take(rows, axis=0)
 
     def unscored(self, objects: Objects, rows: Ints) -> Bools | bool:
         """The labels that lack what is compared, and are ignored."""

@@ -26,10 +26,7 @@ TASK = Task(
         "score": (checks.duplicate_labels, checks.one_sided_classes),
         "assignment": (checks.duplicate_labels,),
     },
-    no_suspects=tr_later(
-        "For the classes of images, sort the false positives by confidence: "
-        "the surest ones are the likeliest label errors."
-    ),
+    suspects="suspects.whole_images:ClassOpinion",
     outline=lambda objects, row: None,
     drawing="class_drawing",
     measure="",

@@ -18,10 +18,7 @@ TASK = Task(
     resampler="versus.resampling:SemanticResampler",
     splitter="versus.errors:RegionSplitter",
     ratings="people.units:rate_pixels",
-    no_suspects=tr_later(
-        "Likely label errors are found among objects, and the semantic task has none. "
-        "Look at the largest wrong regions instead."
-    ),
+    suspects="suspects.whole_images:RegionOpinion",
     checks={"score": (checks.one_sided_classes,), "assignment": ()},
     compares_pixels=True,
     counts_pixels=True,

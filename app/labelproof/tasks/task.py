@@ -11,6 +11,7 @@ from labelproof.data.columns import Column
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Annotations, Objects
 from labelproof.data.problems import InputError
+from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.federated import as_checked
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from labelproof.metrics.analysis.analyses import Analysis
     from labelproof.metrics.people.ratings import Ratings
     from labelproof.metrics.people.units import Person
+    from labelproof.metrics.suspects.listing import Opinion
     from labelproof.metrics.versus.bootstrap import Bootstrap
     from labelproof.metrics.versus.errors import Splitter
     from labelproof.metrics.versus.resampling import Resampler
@@ -49,6 +51,7 @@ class Task:
     analyses: Mapping[Matcher, str]
     resampler: str
     splitter: str = "versus.errors:Splitter"
+    suspects: str = "suspects.objects:ObjectOpinion"
     ratings: str = "people.units:object_ratings"
     checks: Mapping[Matcher, Sequence[SetCheck]]
     protocols: tuple[str, ...] = ()
@@ -56,8 +59,6 @@ class Task:
     adapted: Callable[[Protocol], Protocol] = lambda protocol: protocol
     training_log: str | None = None
     """Why the default figure is not the one that Ultralytics prints."""
-    no_suspects: str | None = None
-    """Why likely label errors cannot be found, if they cannot."""
 
     compares_pixels: bool = False
     """Whether it needs every mask to have the size of its image."""
@@ -141,6 +142,11 @@ class Task:
     def split(self, first: Comparison, second: Comparison, numbers: tuple[int, int]) -> "Splitter":
         splitter: Splitter = _named(self.splitter)(first, second, numbers)
         return splitter
+
+    def opinion(self, comparison: Comparison, number: int, progress: Progress) -> "Opinion":
+        """What the model of a set has to say against the labels."""
+        opinion: Opinion = _named(self.suspects)(comparison, number, progress)
+        return opinion
 
     def rate(
         self, people: Sequence["Person"], pairs: Mapping[tuple[int, int], Comparison], images: Ints

@@ -10,11 +10,14 @@ from labelproof.cli.arguments import add_json, add_open_options, add_path, open_
 from labelproof.cli.gates import DONE
 from labelproof.data import boxes
 from labelproof.data.problems import InputError
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count, tr_later
+from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
 from labelproof.review import Review
 
 _PRINTED = 20
+_ON = tr_later("{strength:.2f}  {kind}: {name} on {image}")
+_AT = tr_later("{strength:.2f}  {kind}: {name} on {image} at ({box})")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,13 +26,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_open_options(parser)
     add_json(parser)
     parser.add_argument(
-        "--top", type=int, metavar="N", help=f"how many to list (default: {_PRINTED}; in JSON, all)"
+        "--top",
+        type=int,
+        metavar="N",
+        help=tr("how many to list (default: {count}; in JSON, all)", count=_PRINTED),
     )
 
 
 def run(arguments: Namespace) -> int:
     if arguments.top is not None and arguments.top < 1:
-        raise InputError(f"--top must be at least 1, not {arguments.top}.")
+        raise InputError(tr("--top must be at least 1, not {top}.", top=arguments.top))
     review = open_scored(arguments)
     suspects = review.suspects
     found = suspects.ranked()
@@ -49,18 +55,18 @@ def run(arguments: Namespace) -> int:
     elif any(map(len, suspects.models)):
         _print(review, rows, len(found))
     else:
-        print("There are no predictions to check the labels against.")
+        print(tr("There are no predictions to check the labels against."))
     return DONE
 
 
 def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
     suspects, rows = review.suspects, []
     for index, box in enumerate(boxes.corners(found.xywh).tolist()):
-        label, prediction = suspects.label(found, index), suspects.prediction(found, index)
+        label = suspects.label(found, index)
         rows.append(
             {
                 "image": review.images.names[found.image.item(index)],
-                "box": box,
+                "box": None if review.ground_truth.annotations.labels_images else box,
                 "kind": Suspicion(found.suspicion.item(index)).key,
                 "score": found.strength.item(index),
                 "reason": suspects.reason(found, index),
@@ -69,10 +75,19 @@ def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
                 "cited": label and label.cited,
                 "model": review.sets[found.set.item(index)].name,
                 "models_agreeing": found.votes.item(index),
-                "suggestion": prediction and {"class": prediction.label, "box": prediction.box},
+                "suggestion": _suggestion(review, found, index),
+                "correction": suspects.correction(found, index),
             }
         )
     return rows
+
+
+def _suggestion(review: Review, found: SuspectList, index: int) -> dict[str, Any] | None:
+    if found.suggested[index] == NOBODY:
+        return None
+    has_box = not (found.are_regions or review.ground_truth.annotations.labels_images)
+    prediction = review.suspects.prediction(found, index) if has_box else None
+    return {"class": review.classes[found.suggested[index]], "box": prediction and prediction.box}
 
 
 def _print(review: Review, rows: list[dict[str, Any]], total: int) -> None:
@@ -81,12 +96,24 @@ def _print(review: Review, rows: list[dict[str, Any]], total: int) -> None:
     console = new_console()
     print_opened(console, review)
     for row in rows:
-        what = Suspicion[row["kind"].upper()].caption
-        corners = ", ".join(f"{corner:.0f}" for corner in row["box"])
-        heading = f"{row['score']:.2f}  {what}: {row['class']} on {row['image']} at ({corners})"
+        heading = tr(
+            _AT if row["box"] else _ON,
+            strength=row["score"],
+            kind=Suspicion[row["kind"].upper()].caption,
+            name=row["class"],
+            image=row["image"],
+            box=", ".join(f"{corner:.0f}" for corner in row["box"] or ()),
+        )
         console.print(printable(heading), style="bold")
         console.print(f"      {printable(row['reason'])}")
-    rest = (
-        f"; these are the first {len(rows):,}, and --top N lists more" if total > len(rows) else ""
-    )
-    console.print(f"\n{counted(total, 'suspect')}{rest}." if total else "No label looks wrong.")
+    if not total:
+        summary = tr("No label looks wrong.")
+    elif total == len(rows):
+        summary = tr_count("{count:,} suspect.", "{count:,} suspects.", total)
+    else:
+        summary = tr(
+            "{count:,} suspects; these are the first {shown:,}, and --top N lists more.",
+            count=total,
+            shown=len(rows),
+        )
+    console.print(f"\n{summary}")

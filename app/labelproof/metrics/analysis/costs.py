@@ -139,6 +139,7 @@ def _claims(scope: ScoredScope) -> tuple[Ints, Ints]:
 def _places(scope: ScoredScope, rows: Ints, labels: Ints) -> Ints:
     """Where predictions would rank among those of other classes: a binary search for them all."""
     score, image = scope.scores, scope.comparison.pairing.predictions.objects.image
+    image = image * scope.comparison.pairing.protocol.ties_by_image
     low, high = scope.starts[labels], scope.starts[labels + 1]
     while len(unsettled := np.flatnonzero(low < high)):
         middle = (low[unsettled] + high[unsettled]) // 2

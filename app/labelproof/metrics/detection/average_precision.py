@@ -291,7 +291,9 @@ class AveragePrecision:
             self._counted[truth_rows] = counted_ranges(pairing, truth_rows)
             known = self._known(np.array([image]))
             fresh = rank(pairing, self._thresholds, truth_rows, self._uncut(own), known)
-            self._rankings[label], ranges = self._rankings[label].replacing(image, fresh)
+            self._rankings[label], ranges = self._rankings[label].replacing(
+                image, fresh, pairing.protocol.ties_by_image
+            )
             changed |= ranges
         truth_rows = pairing.truth.existing_rows(label)
         self._sum_up(np.array([label]), self._rankings[label], truth_rows, changed)

@@ -14,6 +14,7 @@ from labelproof.metrics.detection.federated import Family
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Errors, Kind, SideOutcomes
 from labelproof.metrics.pairing import BATCH, TRUTH, Pairing
 from labelproof.metrics.similarity import Selection
+from labelproof.metrics.thresholds import needed_by
 
 
 def _suppressed(pairing: Pairing, iou: float, progress: Progress) -> Ints:
@@ -80,6 +81,7 @@ _NO_POINTS = tr_later("without labelled points")
 _COPY = tr_later("a copy of another label")
 _BROADER = tr_later("Not an error: {other} is also a {label}, and AP counts it as one.")
 _UNCHECKED = tr_later("Not counted: this image was not searched for every {label}.")
+_BARELY_NEAR = tr_later("The closest prediction of its class, {other}, has only {measure} {iou}.")
 _NOTHING_NEAR = tr_later("No {label} is predicted here at confidence {confidence} or more.")
 
 
@@ -98,21 +100,22 @@ def _reason(pairing: Pairing, outcomes: ErrorKinds, side: int, row: int) -> str:
         kind = Kind.DUPLICATE  # exactly on the threshold, and the object was taken
     sentence = (_OF_TRUTH if side == TRUTH else _OF_PREDICTION)[kind]
     if kind == Kind.NOT_FOUND and iou < BACKGROUND_IOU:
-        sentence = _NOTHING_NEAR
+        sentence = _NOTHING_NEAR if other == NOBODY else _BARELY_NEAR
     if kind == Kind.IGNORED and side != TRUTH and other == NOBODY:
         sentence = _UNCHECKED
+    confidence = needed_by(outcomes.confidence, own.label.item(row))
     facts = {
         "measure": pairing.measure,
         "label": pairing.classes[own.label.item(row)],
-        "score": against(own.score.item(row), outcomes.confidence),
+        "score": against(own.score.item(row), confidence),
         "iou": against(iou, outcomes.iou),
         "needed": threshold(outcomes.iou),
-        "confidence": threshold(outcomes.confidence),
+        "confidence": threshold(confidence),
         "background": threshold(BACKGROUND_IOU),
     }
     if other != NOBODY:
         facts["other"] = pairing.name_of(1 - side, other)
-        facts["other_score"] = against(others.score.item(other), outcomes.confidence)
+        facts["other_score"] = against(others.score.item(other), confidence)
         flags = others.flags.item(other)
     if kind == Kind.IGNORED:
         if other != NOBODY and others.label[other] != own.label[row]:

@@ -13,6 +13,7 @@ from labelproof.metrics.detection.neighbours import Neighbours
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind, Links, SideOutcomes
 from labelproof.metrics.pairing import Pairing, StaleImages
 from labelproof.metrics.similarity import Overlaps
+from labelproof.metrics.thresholds import reach
 
 Rows = Ints | slice
 
@@ -145,7 +146,9 @@ class ErrorKinds:
         truth, objects = (side.objects for side in self._pairing.sides)
         absent = self._pairing.truth.absent
         kinds, links = self.predictions.kind, self.predictions.links
-        visible = (objects.score[rows] >= self.confidence) & ~objects.has(absent, rows)
+        visible = reach(self.confidence, objects.score[rows], objects.label[rows]) & ~objects.has(
+            absent, rows
+        )
         kinds[rows] = self._kind_if_shown[rows] * visible
 
         # Each explanation overrides the weaker ones before it.

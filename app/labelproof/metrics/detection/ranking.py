@@ -49,7 +49,7 @@ def counted_ranges(pairing: Pairing, truth_rows: Ints) -> Bytes:
 
 @dataclass(eq=False)
 class Ranking:
-    """Predictions within the limit, by class and then by score. Ties go by image, then by id."""
+    """Predictions within the limit, by class and then by score. The protocol says how ties go."""
 
     rows: Ints
     image: Ints
@@ -76,7 +76,9 @@ class Ranking:
     def joined(parts: Sequence["Ranking"]) -> "Ranking":
         return Ranking(*joined(part.columns for part in parts))
 
-    def replacing(self, image: int, fresh: "Ranking") -> tuple["Ranking", set[int]]:
+    def replacing(
+        self, image: int, fresh: "Ranking", ties_by_image: bool
+    ) -> tuple["Ranking", set[int]]:
         """This ranking of one class, with `fresh` in place of its predictions on one image.
 
         With it come the size ranges whose curves that may change.
@@ -84,7 +86,10 @@ class Ranking:
         places = (self.image == image).nonzero()[0]
         pairs = zip(self[places]._curves(), fresh._curves(), strict=True)
         changed = {index for index, (before, after) in enumerate(pairs) if before != after}
-        return self._spliced(places, image, fresh), changed
+        if not ties_by_image and not np.array_equal(self.rows[places], fresh.rows):
+            changed = set(range(RANGES))
+        turns = [own.image if ties_by_image else own.rows for own in (self, fresh)]
+        return self._spliced(places, fresh, *turns), changed
 
     def _curves(self) -> Iterator[list[bytes]]:
         """Per size range, all that its curves take from these predictions."""
@@ -94,14 +99,17 @@ class Ranking:
             counted = (hits | inside).nonzero()[0]
             yield [column[counted].tobytes() for column in (self.doubt, inside, hits, excused)]
 
-    def _spliced(self, places: Ints, image: int, fresh: "Ranking") -> "Ranking":
-        """It is changed in place, and returned, if the same places will do."""
-        if np.array_equal(self.doubt[places], fresh.doubt):
+    def _spliced(self, places: Ints, fresh: "Ranking", turn: Ints, fresh_turn: Ints) -> "Ranking":
+        """It is changed in place, and returned, if the same places will do. Ties go by turn."""
+        if np.array_equal(self.doubt[places], fresh.doubt) and (turn[places] == fresh_turn).all():
             for column, values in zip(self.columns, fresh.columns, strict=True):
                 column[places] = values
             return self
         ties = (self.doubt.searchsorted(fresh.doubt, side).tolist() for side in ("left", "right"))
-        ahead = [a + int(self.image[a:b].searchsorted(image)) for a, b in zip(*ties, strict=True)]
+        ahead = [
+            a + int(turn[a:b].searchsorted(own))
+            for a, b, own in zip(*ties, fresh_turn, strict=True)
+        ]
         # The stretches between the changes are copied whole, which is far quicker than row by row.
         changes = [(at, False, n) for n, at in enumerate(ahead)]
         changes += [(at, True, 0) for at in places.tolist()]
@@ -129,6 +137,7 @@ def rank(
     `known` spares measuring: it holds every overlapping pair of one class, by id.
     """
     objects = pairing.predictions.objects
+    rows = rows if pairing.protocol.ties_by_image else np.sort(rows)
     image, label = objects.image[rows], objects.label[rows]
     score = objects.score[rows]
     order = descending_order(score)
