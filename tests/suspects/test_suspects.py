@@ -223,7 +223,7 @@ def test_a_thick_wrong_region_is_suspected_and_a_sliver_is_not(tmp_path):
     assert (found.image[0], found.xywh[0].tolist()) == (image, [10, 10, 40, 30])
     assert found.strength[0] > 0.8
     assert (found.strength[1:] < 0.15).all()
-    assert suspects.correction(found, 0) == "Paint these 1,200 px as 1"
+    assert suspects.correction(found, 0) == "Paint these 1,200 px as car"
     suspects.judge(found[np.array([0])], Verdict.LABEL_WRONG)
     assert image not in suspects.ranked().image
     assert (review.counts["fn"], suspects.hit_rate()[:2]) == (40, (1, 1))
