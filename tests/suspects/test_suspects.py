@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -336,3 +338,43 @@ def test_a_model_without_predictions_is_not_heard(tmp_path, capsys):
     assert len(labelproof.open(*few, as_is=True).suspects.ranked()) == 0
     assert main(["suspects", *map(str, few), "--as-is"]) == 0
     assert "no predictions" in capsys.readouterr().out
+
+
+def test_image_classes_are_ranked_as_well_as_by_cleanlab(shared_data, capsys):
+    folder = shared_data / "cifar10-label-errors"
+    errors = json.loads((folder / "errors.json").read_text())
+    assert (
+        main(["suspects", str(folder / "labels.npy"), str(folder / "pred_probs.npy"), "--json"])
+        == 0
+    )
+    rows = printed(capsys)["suspects"]
+    ranks = 1 + np.flatnonzero([int(row["image"]) in errors for row in rows])
+    assert (np.arange(1, len(ranks) + 1) / ranks).sum() / len(errors) >= 0.285
+    assert (rows[0]["box"], rows[0]["kind"]) == (None, "wrong_class")
+
+
+@pytest.mark.parametrize("as_logits", [False, True])
+def test_the_surest_contradiction_of_an_image_s_class_comes_first(tmp_path, as_logits):
+    labels, scores = np.arange(30) % 3, 0.05 + 0.85 * np.eye(3)[np.arange(30) % 3]
+    scores[4], scores[7] = (0.5, 0.4, 0.1), (0.02, 0.03, 0.95)
+    np.save(tmp_path / "labels.npy", labels)
+    np.save(tmp_path / "scores.npy", np.log(scores) + 2 if as_logits else scores)
+    review = labelproof.open(tmp_path / "labels.npy", tmp_path / "scores.npy")
+    found = review.suspects.ranked()
+    assert [review.images.names[image] for image in found.image] == ["7", "4"]
+    assert review.suspects.reason(found, 0) == "The model gives 0.95 to 2, and 0.03 to the label 1."
+    review.suspects.correct(found, 0)
+    assert (len(review.suspects.ranked()), review.metrics["accuracy"]) == (1, 29 / 30)
+
+
+def test_with_several_labels_a_sure_class_is_missing_and_a_doubted_one_spurious(tmp_path):
+    has = np.arange(120).reshape(30, 4) % 3 == 0
+    scores = 0.04 + 0.9 * has
+    has[2, 1], has[5, 0] = False, True
+    np.save(tmp_path / "labels.npy", has.astype(int))
+    np.save(tmp_path / "scores.npy", scores)
+    review = labelproof.open(tmp_path / "labels.npy", tmp_path / "scores.npy", task="classes")
+    found = review.suspects.ranked()
+    assert found.suspicion.tolist() == [Suspicion.MISSING_LABEL, Suspicion.SPURIOUS_LABEL]
+    review.suspects.judge(found, Verdict.LABEL_WRONG)
+    assert review.metrics["accuracy"] == 1

@@ -10,7 +10,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.metrics.similarity import Geometry, Overlaps, Selection, Wanted, iou_of
 
 _RING_BYTES = 4 * 2 * 8
-_AT_ONCE = 2048  # pairs, so that their scratch arrays stay in cache
+_AT_ONCE = 512  # pairs, so that their scratch arrays stay in cache
 _ROUNDING = 1e-12  # a share of an area
 
 
@@ -28,8 +28,8 @@ class RotatedGeometry(Geometry):
     def similarities(self, first: Selection, second: Selection, wanted: Wanted) -> Overlaps:
         xywh, xywh2 = (side.objects.xywh.take(side.rows, axis=0) for side in (first, second))
         a, b, most, _, _ = box_intersections(xywh, first.group, xywh2, second.group)
-        ours = quadrilaterals(first.objects, first.rows[a])
-        theirs = quadrilaterals(second.objects, second.rows[b])
+        ours = quadrilaterals(first.objects, first.rows[a]).copy()
+        theirs = quadrilaterals(second.objects, second.rows[b]).copy()
         area, own_area, crowd = _areas(ours), _areas(theirs), wanted.crowds(first)[a]
         convex = _is_convex(ours) & _is_convex(theirs)
         most = np.minimum(most, smaller := np.minimum(area, own_area))
@@ -38,7 +38,7 @@ class RotatedGeometry(Geometry):
         shared, plain = np.zeros(len(a)), (convex & wanted.among(Overlaps(a, b, best))).nonzero()[0]
         for start in range(0, len(plain), _AT_ONCE):
             at = plain[start : start + _AT_ONCE]
-            shared[at] = np.minimum(_shared_area(ours[..., at], theirs[..., at]), smaller[at])
+            shared[at] = np.minimum(_shared_area(ours.take(at, 2), theirs.take(at, 2)), smaller[at])
         if not convex.all():
             at = (~convex).nonzero()[0]
             shared[at], area[at], own_area[at] = _by_shapely(ours[..., at], theirs[..., at])
@@ -59,7 +59,7 @@ def quadrilaterals(objects: Objects, rows: Ints) -> Floats:
     for place in plain[objects.has(Flag.MASKED, rows[plain])].tolist():
         if is_quadrilateral(mask := objects.mask[rows[place]]):
             points[place] = mask.outlines()[0]
-    return np.ascontiguousarray(points.T)
+    return points.T
 
 
 def _areas(shapes: Floats) -> Floats:

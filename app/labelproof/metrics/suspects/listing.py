@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labelproof.data.arrays import Bytes, Floats, Ints, descending_order
+from labelproof.data.arrays import Bytes, Floats, Ints, descending_order, stable_order
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
@@ -78,8 +78,8 @@ class SuspectList(SetErrors):
         return type(parts[0])(*map(np.concatenate, columns))
 
     def strongest_first(self) -> "SuspectList":
-        by_key = self[np.argsort(self.keys, kind="stable")]
-        return by_key[descending_order(by_key.strength)]
+        by_key = stable_order(self.keys)
+        return self[by_key[descending_order(self.strength[by_key])]]
 
 
 class SuspectRegions(SuspectList):

@@ -41,12 +41,14 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "on_other": -0.54,
     },
     "class": {
-        "one": -1.99,
-        "real": 0.75,
-        "supported": -2.23,
-        "habit": -0.92,
-        "company": -0.61,
-        "gap": -0.5,
+        "one": -7.31,
+        "doubt": -0.6,
+        "iou": 4.81,
+        "real": 0.36,
+        "supported": -2.79,
+        "habit": -1.09,
+        "company": -0.55,
+        "gap": -0.05,
     },
     "box": {
         "one": -3.71,
@@ -248,6 +250,8 @@ class ObjectOpinion(Opinion):
         confused = np.maximum(_count(self._confusions, labels.label << 32 | traits.label), 1)
         signs = dict(zip(LABEL_TRAITS, labels.values, strict=True)) | {
             "real": self._real.value(traits).clip(-7, 4),
+            "doubt": np.log(1.02 - output.confidence[pairs.prediction]),
+            "iou": pairs.iou,
             "supported": 1.0 * (support > 0),
             "habit": np.log(confused / (_count(self._said, traits.label) + 5)),
             "gap": self._gap(output, pairs),
