@@ -234,6 +234,11 @@ def test_new_names_for_numbers_and_for_panoptic_categories(tmp_path):
     assert path.read_text() == text.replace('"cat"', '"lynx"')
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_the_size_of_the_labels_shows_the_class_axis_of_scores_in_memory(axes):
+    assert miou([LABELS], [np.eye(3)[LABELS].transpose(axes)]) == 1
+
+
 def test_arrays_in_memory_are_maps():
     labels = LABELS.copy()
     maps = ArrayMaps(Input(labelproof.__path__[0]), [labels[None]], ["first"])

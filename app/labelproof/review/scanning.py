@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # a review of boxes needs none of it
     from labelproof.formats.maps.map_source import MapSource
 
 _PIXELS_PER_SECOND = 300e6  # roughly, on one core
-_WORTH_CACHING = 0.1  # seconds
+_WORTH_CACHING = 0.3  # seconds
 _AT_ONCE = 500  # maps that are read from the cache, or written to it
 
 

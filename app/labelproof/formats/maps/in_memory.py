@@ -43,6 +43,11 @@ class ArrayMaps(SemanticSource):
 
     def follow(self, truth: Source | None) -> None:
         self.borrow_table(truth)
+        sizes = {entry.size[::-1] for entry in (truth.images if truth else ()) if entry.size}
+        shapes = {array.shape for array in self._arrays if array.ndim == 3}
+        first, last = ({shape[part] for shape in shapes} <= sizes for part in np.s_[1:, :2])
+        if self.format == "maps" and first != last:  # the images' sizes show the class axis
+            self.format = "scores-first" if first else "scores-last"
         self.look_at_arrays(self._arrays[:: len(self._arrays) // _SAMPLED + 1], truth)
         if truth is None and self._arrays:
             self.ask_about_void(self._arrays, self.array_reading(None).of_array)
@@ -133,7 +138,10 @@ class PaintedShapes(SemanticSource):
         ]
         masks = [outline_of(objects, row) for row in rows]
         layers = [objects.extra.value(LAYER, row) or 0 for row in rows]
-        return _Layers(masks, layers, [*values, self._uncovered], self.binding.images.size(image))
+        void: list[Mask] = getattr(self._shapes, "ignored_regions", {}).get(own, [])
+        layers += [max(layers, default=0) + 1] * len(void)
+        values += [-1] * len(void) + [self._uncovered]
+        return _Layers(masks + void, layers, values, self.binding.images.size(image))
 
     def decoder(self, image: int) -> Decoder:
         return _Layers.painted
