@@ -21,11 +21,26 @@ def statuses(tmp_path, report):
     return compared
 
 
-def test_errors_are_the_same_by_class_and_overlap(statuses):
+def test_errors_are_the_same_by_overlap(statuses):
     then = [("cat", [0, 0, 40, 40]), ("cat", [100, 0, 40, 40]), ("cat", [0, 100, 40, 40])]
     now = [("cat", [4, 0, 40, 40]), ("cat", [125, 0, 40, 40]), ("dog", [0, 100, 40, 40])]
-    fixed = [[100, 0, 140, 40], [0, 100, 40, 140]]
-    assert statuses(then, now) == (["still_open", "new", "new"], fixed)
+    assert statuses(then, now) == (["still_open", "new", "still_open"], [[100, 0, 140, 40]])
+
+
+@pytest.mark.parametrize(
+    ("now", "fixed"),
+    [
+        ([("cat", [10, 10, 40, 40], 0.9)], 2),
+        ([("cat", [10, 38, 40, 12], 0.9)], 0),
+        ([("dog", [10, 10, 40, 40], 0.9)], 0),
+        ([], 0),
+    ],
+)
+def test_an_object_that_is_wrong_in_another_way_is_not_fixed(now, fixed, tmp_path, report):
+    labels = [("cat", [10, 10, 40, 40])]
+    report(open_pair(tmp_path, labels, [("cat", [10, 10, 40, 12], 0.9)]), "old.json")
+    since = report(open_pair(tmp_path, labels, now), "r.json", since=tmp_path / "old.json")["since"]
+    assert (since["fixed"], since["new"], since["changed"] > 0) == (fixed, 0, not fixed)
 
 
 def test_errors_pair_up_one_to_one_and_closest_first(statuses):
@@ -45,7 +60,7 @@ def test_all_formats_mark_errors_and_reports_chain(review, report, tmp_path):
     review.add_box(0, "cat", (60, 150, 90, 180))
     since, expected = tmp_path / "old.json", ["fixed", "new", *["still_open"] * 4]
     assert sorted(row["status"] for row in report(review, "r.csv", since=since)) == expected
-    assert sorted(report(review, "r.html", since=since).xpath("//@data-status")) == expected
+    assert sorted(report(review, "r.html", since=since).xpath("//@data-status[.!='']")) == expected
     for counts in (1, 1, 4), (0, 0, 5):  # each report replaces the one it is compared with
         summary = report(review, "old.json", since=since)["since"]
         assert (summary["fixed"], summary["new"], summary["still_open"]) == counts

@@ -29,6 +29,8 @@ class BoxAgreement:
         self._truth, self._image_of, self._photos = truth, image_of, photos
 
     def is_poor(self, found: Ints) -> bool:
+        if not (len(self._truth.as_written) and len(self.source.as_written)):
+            return False
         matched, possible = self.matches(found)
         return matched < _ENOUGH * max(possible, 1)
 

@@ -1,18 +1,24 @@
 """What a report holds, whatever its format: its errors, and plain values that go with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelproof.data.arrays import Bits, Ints
 from labelproof.data.progress import Progress
-from labelproof.metrics.outcomes import Errors
+from labelproof.data.words import tr
+from labelproof.metrics.outcomes import Errors, Kind
+from labelproof.metrics.pairing import TRUTH
+from labelproof.metrics.protocols import SIZE_NAMES, size_classes
 from labelproof.report.rows import (
     DUPLICATE_LABEL,
+    TYPES,
     Columns,
     all_errors,
     as_columns,
@@ -23,6 +29,7 @@ from labelproof.report.rows import (
     types_of,
 )
 from labelproof.report.since import Since, compare_with, read_earlier
+from labelproof.report.wording import Wording
 from labelproof.review import Review
 from labelproof.review.summaries import Row
 
@@ -35,14 +42,29 @@ class Contents:
     errors: Errors
     numbers: Bits
     """The errors' ids."""
-    total: int
-    """How many errors there are without the filter."""
-    filtered: bool
+    everything: Errors
+    """Without the filter."""
+    filter_name: str
     since: Since | None
-    max_errors: int
-    """For formats that are not complete."""
+    max_errors: int | None
+    """How many get a picture. None for the format's own number."""
     created: datetime
     progress: Progress
+
+    @property
+    def total(self) -> int:
+        return len(self.everything)
+
+    @property
+    def filtered(self) -> bool:
+        return len(self.errors) < self.total
+
+    def listed(self, everything: bool = False) -> Ints:
+        """The places of the errors that a page lists. Between people, a wrong class is one."""
+        errors = self.everything if everything else self.errors
+        misnamed = (errors.kind == Kind.WRONG_CLASS.value) & self.review.roles.are_peers
+        mirrored = np.isin(errors.other, errors.id[misnamed & (errors.side != TRUTH)])
+        return np.flatnonzero(~(misnamed & (errors.side == TRUTH) & mirrored))
 
     def columns(self, places: Ints) -> Columns:
         errors = self.errors[places]
@@ -59,11 +81,13 @@ class Contents:
 
     def batches(self) -> Iterator[Columns]:
         """All errors, a few at a time, so that they never all exist as Python objects."""
-        return map(self.columns, self._in_batches(np.arange(len(self.errors)), "Listing errors"))
+        return map(
+            self.columns, self._in_batches(np.arange(len(self.errors)), tr("Listing errors"))
+        )
 
     def fixed_batches(self) -> Iterator[Columns]:
         if since := self.since:
-            for places in self._in_batches(since.fixed, "Listing fixed errors"):
+            for places in self._in_batches(since.fixed, tr("Listing fixed errors")):
                 yield as_columns(since.fixed_rows(places))
 
     def _in_batches(self, places: Ints, step: str) -> Iterator[Ints]:
@@ -73,24 +97,51 @@ class Contents:
 
 
 def gather(
-    review: Review, chosen: Errors | None, old: Path | None, max_errors: int, progress: Progress
+    review: Review,
+    chosen: Errors | None,
+    old: Path | None,
+    max_errors: int | None,
+    progress: Progress,
+    filter_name: str = "",
 ) -> Contents:
     """Ids and statuses are worked out on all errors, so that a filter does not change them."""
     review.read_maps(progress=progress)
     earlier = read_earlier(old, review, progress) if old else None
     review.comparison.prepare(progress)
-    progress("Finding errors", None)
-    errors = all_errors(review)
-    numbers, total = error_numbers(review, errors), len(errors)
+    progress(tr("Finding errors"), None)
+    errors = everything = all_errors(review)
+    numbers = error_numbers(review, errors)
     since = compare_with(earlier, review, errors) if earlier else None
     if chosen is not None:
         kept = np.isin(_identities(errors), _identities(chosen))
         errors, numbers = errors[kept], numbers[kept]
         since = since and replace(since, still_open=since.still_open[kept])
+        filter_name = filter_name or _shared_by(review, errors, everything)
     now = datetime.now().astimezone()
     return Contents(
-        review, errors, numbers, total, len(errors) < total, since, max_errors, now, progress
+        review, errors, numbers, everything, filter_name, since, max_errors, now, progress
     )
+
+
+def _shared_by(review: Review, errors: Errors, everything: Errors) -> str:
+    """What some errors have in common, and the others do not."""
+    words = Wording.of(review)
+    traits: list[tuple[Callable[[Errors], NDArray[Any]], Callable[[int], str]]] = [
+        (types_of, lambda n: "" if review.roles.are_peers else words.captions[TYPES[n]]),
+        (attrgetter("kind"), lambda n: Kind(n).caption),
+        (attrgetter("label"), review.classes.__getitem__),
+        (
+            lambda own: size_classes(own.area),
+            lambda n: words.captions.get([*SIZE_NAMES, ""][n], ""),
+        ),
+        (attrgetter("image"), review.images.names.__getitem__),
+    ]
+    shared = [
+        name(int(values[0]))
+        for trait, name in traits
+        if len(values := np.unique(trait(errors))) == 1 and (trait(everything) != values[0]).any()
+    ]
+    return " · ".join(dict.fromkeys(filter(None, shared))) or tr("A selection of errors")
 
 
 def _identities(errors: Errors) -> Ints:
@@ -137,6 +188,7 @@ def since_json(contents: Contents) -> dict[str, Any] | None:
         "fixed": len(compared.fixed),
         "still_open": still_open,
         "new": len(contents.errors) - still_open,
+        "changed": compared.changed,
         "not_compared": compared.not_compared,
         "caveats": compared.caveats(contents.review),
     }

@@ -13,7 +13,8 @@ from labelproof.review import Review
 
 
 def tuning(review: Review) -> str | None:
-    steps = (tr("NMS at IoU {iou}", iou=iou) for iou in review.repairs.tuning)
+    steps = [tr("NMS at IoU {iou}", iou=iou) for iou in review.repairs.tuning]
+    steps += [tr("a confidence threshold per class")] if review.thresholds.applied else []
     if not (tried := ", ".join(steps)):
         return None
     return f"{tr('Tried on these labels: {tried}.', tried=tried)} {tr(TUNING_WARNING)}"
@@ -51,6 +52,7 @@ def evaluation(review: Review) -> dict[str, Any]:
         "max_dets": review.comparison.pairing.protocol.limit,
         "iou": review.iou,
         "conf": review.conf,
+        "class_conf": dict(review.thresholds.applied),
         "opened": review.summary.data,
         "notes": review.notes,
         "metrics": review.metrics,

@@ -8,19 +8,17 @@ from typing import Any
 
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
+from labelproof.data.words import tr
 from labelproof.formats import write_atomically
 from labelproof.formats.names import made_unique
-from labelproof.metrics.outcomes import Errors, Kind
-from labelproof.metrics.pairing import TRUTH
 from labelproof.report import json_report
 from labelproof.report.contents import (
-    Contents,
     gather,
     since_json,
 )
 from labelproof.report.evaluation import findings
 from labelproof.report.since import is_json_report
-from labelproof.report.writing import MAX_ERRORS
+from labelproof.report.writing import BUNDLES, bundled, check_target, write_bundle
 from labelproof.review import ObjectSet, Review
 
 
@@ -63,26 +61,40 @@ def write_feedback(
     since: AnyPath | None = None,
     progress: Progress = quietly,
 ) -> dict[str, Any] | None:
-    """Write an HTML file, and beside it the JSON that a later call can be given as `since`.
+    """Write a page, and the JSON that a later call can be given as `since`.
 
-    `review.team` gives the pass mark and the reference. Returns what changed `since`, if given.
+    `path` is an HTML file, a zip file or a folder, and the JSON file goes beside it. `review.team`
+    gives the pass mark and the reference. Returns what changed `since`, if given.
     """
     from labelproof.report import html_report
 
     page = Path(path)
-    if page.suffix.lower() != ".html":
-        raise SaveError(f"Feedback is written as HTML, so end {page} in .html.")
+    if page.suffix.lower() not in (".html", *BUNDLES):
+        message = tr(
+            "Feedback is a page, so end {path} in .html or .zip, or name a folder.", path=page
+        )
+        raise SaveError(message)
     for target in page, (beside := page.with_suffix(".json")):
         review.saver.refuse_to_overwrite(target)
+    check_target(page)
     if beside.exists() and not is_json_report(beside):  # nobody named it or agreed to lose it
-        raise SaveError(f"The feedback would replace {beside}. Choose another name for {page}.")
+        message = tr(
+            "The feedback would replace {path}. Choose another name for {page}.",
+            path=beside,
+            page=page,
+        )
+        raise SaveError(message)
     card = scorecard(review, annotator)
     with review.team.choosing(annotator):
-        contents = _contents(review, None if since is None else Path(since), progress)
-        html = b"".join(html_report.render(contents, card))
-        report = b"".join(json_report.render(contents, card))
-        changes = since_json(contents)
-    write_atomically(page, html)
+        old = None if since is None else Path(since)
+        to_fix = None if review.task_spec.counts_pixels else review.team.mistakes(annotator)
+        contents = gather(review, to_fix, old, None, progress)
+        contents = replace(contents, everything=contents.errors)
+        report, changes = b"".join(json_report.render(contents, card)), since_json(contents)
+        if page.suffix.lower() in BUNDLES:
+            write_bundle(page, bundled(contents, card))
+        else:
+            write_atomically(page, b"".join(html_report.render(contents, card)))
     write_atomically(beside, report)
     return changes
 
@@ -92,17 +104,3 @@ def feedback_names(annotators: list[ObjectSet]) -> list[str]:
     stems = (re.sub(r"\.(json|xml|csv|txt)$", "", owner.name) for owner in annotators)
     safe = [re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:100] for stem in stems]
     return made_unique([f"feedback-{stem}" for stem in safe], range(1, len(safe) + 1))
-
-
-def _contents(review: Review, since: Path | None, progress: Progress) -> Contents:
-    contents = gather(review, _to_fix(review), since, MAX_ERRORS, progress)
-    return replace(contents, total=len(contents.errors), filtered=False)
-
-
-def _to_fix(review: Review) -> Errors | None:
-    """A wrong class once, not from both sides, and none of the reference's own faults."""
-    if review.task_spec.counts_pixels:
-        return None
-    errors = review.comparison.all_errors()
-    mirrored = (errors.kind == Kind.WRONG_CLASS.value) & (errors.side == TRUTH)
-    return errors[~mirrored & (errors.kind != Kind.DUPLICATE_LABEL.value)]

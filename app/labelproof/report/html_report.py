@@ -1,207 +1,235 @@
-"""A review as one HTML file that needs nothing else."""
+"""A review as a web page that loads nothing: one file, or a folder with its pictures."""
 
 import base64
 import hashlib
-import html
-import io
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import PurePath
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 
-from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Ints, descending_order, place_in_run, stable_order
+from labelproof.data.arrays import Bytes
 from labelproof.data.parallel import in_parallel
 from labelproof.data.resources import resource
-from labelproof.data.words import counted, tr
+from labelproof.data.words import language, tr, tr_count, tr_later
 from labelproof.formats.photos import photo_size
-from labelproof.metrics.outcomes import Errors, Kind
+from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.protocols import SIZE_NAMES
-from labelproof.report import look
+from labelproof.report import cards, look
 from labelproof.report.analysis import TONES, charts
-from labelproof.report.contents import (
-    Contents,
-    change_log,
-    corrections,
-    since_json,
-)
-from labelproof.report.crop_drawing import CropWindow
-from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, render_crop
+from labelproof.report.cards import Card, CardList
+from labelproof.report.contents import Contents, change_log, corrections, since_json
+from labelproof.report.crops import shown_size, whole_photo
 from labelproof.report.evaluation import tuning
 from labelproof.report.inspection import photo_health
+from labelproof.report.overview import ENOUGH_LABELS, Overview
+from labelproof.report.pictures import Pictures, crop_jpeg
 from labelproof.report.plots import plot
-from labelproof.report.rows import TYPES, ErrorRow, ErrorType, as_rows, shortener, types_of
+from labelproof.report.rows import TYPES, shortener, types_of
 from labelproof.report.statistics import Statistics
+from labelproof.report.wording import KIND_COLOURS, Wording, change, number
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
 from labelproof.review.selection import all_findings
-from labelproof.review.summaries import caption
 
-STATUSES = {"new": "New", "still_open": "Still open", "fixed": "Fixed"}
-
-
-@dataclass(frozen=True)
-class Wording:
-    title: str
-    truth: str
-    other: str
-    types: dict[ErrorType, str]
-    verdicts: dict[str, str]
-    figures: dict[str, str]
-    """Where they differ from `summaries.caption`."""
-
-    def figure(self, name: str) -> str:
-        text = self.figures.get(name) or caption(name).replace("_", " ")
-        return text.capitalize() if text.islower() else text
-
-
-def wording_for(review: Review) -> Wording:
-    roles = review.roles
-    captions = {
-        "false_positive": tr("False positive"),
-        "miss": tr("Miss"),
-        "duplicate_label": tr("Duplicate label"),
-        "loose_fit": Kind.LOOSE_FIT.caption,
-        "attributes": Kind.ATTRIBUTES.caption,
-        **{verdict.value: verdict.caption for verdict in Verdict},
-        **{key: tr(caption) for key, caption in roles.captions.items()},
-    }
-    if roles.are_peers:
-        captions[Verdict.MODEL_WRONG] = tr("Annotator is wrong")
-        captions[Verdict.LABEL_WRONG] = tr("Reference is wrong")
-    if review.task_spec.counts_pixels and review.predictions is not None:
-        captions |= {"tp": tr("Right px"), "fp": tr("False px"), "fn": tr("Missed px")}
-        captions["miss"] = tr("Wrong region")
-    return Wording(
-        tr("Label report") if review.predictions is None else tr(roles.report_title),
-        tr(roles.sides[0]),
-        tr(roles.sides[1]),
-        {name: captions[name] for name in TYPES},
-        {verdict.value: captions[verdict] for verdict in Verdict},
-        captions,
-    )
-
-
-_SIDE = 320
+MAX_PICTURES = 300
+"""Of errors, in one file, unless another number is asked for."""
+_CARDS_AT_FIRST, _OTHER_CARDS_AT_FIRST = 300, 24  # the script adds more as they are needed
+_MOST_LOGGED = 1000  # lines of the change log
 _MOST_GROUPS, _MOST_IN_GROUP = 30, 6  # of copies and faulty photos
-_FIXED_SHARE = 0.2  # of `max_errors`, and on top of it
-
-
-class Card(NamedTuple):
-    row: ErrorRow
-    jpeg: str
-    """In Base64."""
-    has_photo: bool
-
-
-def worst(errors: Errors, noted: Bools, most: int) -> Ints:
-    """Errors with a verdict or comment, then the types in turn: most confident, or else largest."""
-    order = descending_order(np.nan_to_num(errors.area))
-    order = order[descending_order(np.nan_to_num(errors.score[order]))]
-    group = ~noted * len(TYPES) + types_of(errors)
-    order = order[stable_order(group[order])]
-    turn = ~noted[order] * len(order) + place_in_run(group[order])
-    return order[stable_order(turn)[:most]]
-
-
-def make_cards(contents: Contents, noted: Bools) -> list[Card]:
-    review, errors = contents.review, contents.errors
-    places = worst(errors, noted, contents.max_errors)
-    crops = [plan_crop(review, errors, place) for place in places.tolist()]
-    order = np.argsort(_repeats(crops) & ~noted[places], kind="stable")
-    rows, crops = as_rows(contents.columns(places[order])), [crops[n] for n in order]
-    if since := contents.since:
-        areas = boxes.areas(boxes.from_corners(since.earlier.corners[since.fixed]))
-        fixed = since.fixed[
-            descending_order(areas)[: math.ceil(contents.max_errors * _FIXED_SHARE)]
-        ]
-        for row, image in zip(since.fixed_rows(fixed), since.earlier.image[fixed], strict=True):
-            where_it_was = Shape(
-                row.box, look.IGNORED, dashed=row.type in ("false_positive", "loose_fit")
-            )
-            rows.append(row)
-            crops.append(crop_around(review, image, [where_it_was]))
-    by_photo = sorted(range(len(rows)), key=lambda n: rows[n].image)  # each is decoded once
-    drawn = in_parallel(_jpeg, [crops[n] for n in by_photo], "Drawing errors", contents.progress)
-    pictures = dict(zip(by_photo, drawn, strict=True))
-    return [Card(row, pictures[n], crops[n].photo is not None) for n, row in enumerate(rows)]
-
-
-def _repeats(crops: list[Crop]) -> Bools:
-    """Which show the shapes of an earlier one, as a miss does those of its false positive."""
-    first: dict[object, int] = {}
-    shown = ((crop.photo, frozenset(crop.shapes)) for crop in crops)
-    return np.array([first.setdefault(key, n) != n for n, key in enumerate(shown)], bool)
-
-
-def _jpeg(crop: Crop) -> str:
-    encoded = io.BytesIO()
-    picture = render_crop(crop, _SIDE)
-    picture.save(
-        encoded, "JPEG", quality=70, subsampling=0, optimize=True
-    )  # lines need full chroma
-    return base64.b64encode(encoded.getvalue()).decode()
-
-
-_KINDS = {kind.key: kind.caption for kind in Kind}
+_FILTERS = {
+    "type": tr_later("Any type"),
+    "kind": tr_later("Any kind"),
+    "class": tr_later("Any class"),
+    "size": tr_later("Any size"),
+    "verdict": tr_later("Any verdict"),
+    "status": tr_later("Any status"),
+}
 
 
 class Breakdown(NamedTuple):
-    type: ErrorType
+    caption: str
     total: int
-    kinds: list[tuple[str, int]]
+    kinds: list[tuple[str, int, dict[str, str]]]
+    """The key of each, its count, and the filter that lists it."""
 
 
 def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
-    """An annotator's `scorecard` makes it feedback."""
-    review, words = contents.review, wording_for(contents.review)
-    notes = review.triage.notes_for(contents.errors)
-    cards = make_cards(contents, np.array([note is not None for note in notes], bool))
-    contents.progress("Drawing plots", None)
-    scored = review.predictions is not None
-    figures = review.metrics | review.overall if scored else {}
-    script = resource("report/page.js").read_text("utf-8")
-    page = (
-        _templates()
-        .get_template("page.html")
-        .render(
-            contents=contents,
-            review=review,
-            card=scorecard,
-            words=words,
-            tones=TONES,
-            ground=look.GROUND,
-            task=tr(review.task_spec.title),
-            version=version("labelproof"),
-            figures=figures,
-            headline=[name for name in review.comparison.headline if name in figures],
-            breakdown=_breakdown(contents),
-            verdicts={words.verdicts[v]: n for v, n in review.triage.counts().items() if n},
-            since=since_json(contents),
-            corrections=corrections(review),
-            change_log=change_log(review),
-            charts=[(chart, plot(chart)) for chart in charts(review) + Statistics(review).charts()],
-            findings=all_findings(review),
-            photos=photo_health(review),
-            pictures=_photo_groups(review),
-            classes=review.per_class if scored else Statistics(review).per_class,
-            sizes=review.per_size if scored else [],
-            cards=cards,
-            filters=_filters(cards, words),
-            captions={"kind": _KINDS, "status": STATUSES},
-            settings=_settings(review, words),
-            tuning=tuning(review),
-            icon=resource("icon.svg").read_text("utf-8"),
+    """One file. An annotator's `scorecard` makes it feedback."""
+    yield from (data for _, data in Page(contents, scorecard, embedded=True).files())
+
+
+class Page:
+    def __init__(
+        self, contents: Contents, scorecard: dict[str, Any] | None, embedded: bool
+    ) -> None:
+        self.contents, self.scorecard, self.embedded = contents, scorecard, embedded
+        self.review, self.words = contents.review, Wording.of(contents.review)
+        most = MAX_PICTURES if embedded and contents.max_errors is None else contents.max_errors
+        found = (
+            cards.error_cards(contents, self.words, most, to_fix=bool(scorecard)),
+            cards.fixed_cards(contents, self.words, most),
+            None if scorecard else cards.flag_cards(self.review, most),
+            None if scorecard else cards.correction_cards(self.review, most),
+        )
+        self.lists = {own.key: own for own in found if own}
+        self.pictures = Pictures(self.review, list(self.lists.values()), embedded)
+        self._jpegs: dict[str, bytes] = {}
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        """By name: any pictures that are not embedded, and last the page."""
+        drawn = self.pictures.draw(self.contents.progress)
+        if self.embedded:
+            self._jpegs = dict(drawn)
+        else:
+            yield from drawn
+        self.contents.progress(tr("Drawing plots"), None)
+        script = resource("report/page.js").read_text("utf-8")
+        page = _templates().get_template("feedback.html" if self.scorecard else "report.html")
+        text = page.render(
+            **self._common(),
+            **({} if self.scorecard else self._for_reviewers()),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-    )
-    yield shortener(review, html.escape)(page).encode(errors="replace")
+        yield "index.html", text.encode(errors="replace")
+
+    def source_of(self, name: str) -> Markup:
+        return _embedded(self._jpegs[name]) if self.embedded else Markup.escape(name)
+
+    def picture_of(self, own: CardList, place: int) -> Markup:
+        return self.source_of(Pictures.name_of(own, place))
+
+    def first_cards(self, own: CardList) -> list[tuple[int, Card]]:
+        """Those that are there without the script, which takes their pictures from them."""
+        least = _CARDS_AT_FIRST if own.key == "errors" else _OTHER_CARDS_AT_FIRST
+        first = list(enumerate(own.cards[: max(own.pictured * self.embedded, least)]))
+        return sorted(first, key=lambda placed: placed[1].image) if self.scorecard else first
+
+    def problem_of(self, image: int) -> str:
+        if image in self.pictures.unreadable:
+            return tr("The photo cannot be read")
+        return "" if self.review.images.photos[image] else tr("No photo")
+
+    def filters(self, own: CardList) -> dict[str, tuple[str, dict[str, str]]]:
+        """For each field on which the cards differ: its caption, and those of the values in use."""
+        words = self.words
+        known: dict[str, dict[str, str]] = {
+            "type": {} if self.review.roles.are_peers else {t: words.captions[t] for t in TYPES},
+            "kind": words.kinds,
+            "size": {name: words.captions[name] for name in SIZE_NAMES},
+            "verdict": {v.value: words.captions[v] for v in Verdict} | {"": tr("None yet")},
+            "status": {name: words.captions[name] for name in ("new", "still_open")},
+        }
+        found = {}
+        for field, caption in _FILTERS.items():
+            used = set(map(attrgetter("label" if field == "class" else field), own.cards))
+            captions = known.get(field, {name: name for name in sorted(used, key=str.casefold)})
+            options = {value or "none": text for value, text in captions.items() if value in used}
+            if len(options) > 1:
+                found[field] = tr(caption), options
+        return found
+
+    def without_photos(self, own: CardList) -> tuple[int, int]:
+        """How many pictures have no photo, and how many were not drawn as theirs is unreadable."""
+        images = [card.image for card in own.cards[: own.pictured]]
+        missing = sum(self.review.images.photos[image] is None for image in images)
+        return missing, sum(image in self.pictures.unreadable for image in images)
+
+    def _common(self) -> dict[str, object]:
+        review, contents = self.review, self.contents
+        scored = review.predictions is not None
+        figures = review.metrics | review.overall if scored else {}
+        statuses = Counter(card.status for card in self.lists["errors"].cards)
+        since = since_json(contents)
+        if since and review.roles.are_peers:  # whose page lists a wrong class once
+            since |= {name: statuses[name] for name in ("new", "still_open")}
+        return {
+            "page": self,
+            "contents": contents,
+            "review": review,
+            "card": self.scorecard,
+            "words": self.words,
+            "scored": scored,
+            "tones": TONES | {f"kind-{kind}": colour for kind, colour in KIND_COLOURS.items()},
+            "ground": look.GROUND,
+            "task": tr(review.task_spec.title),
+            "figures": figures,
+            "headline": [name for name in review.comparison.headline if name in figures],
+            "since": since,
+            "breakdown": _breakdown(contents, self.words),
+            "created": contents.created,
+            "language": language().replace("_", "-"),
+            "blank": Card("", 0, "", "", ""),
+            "classes": review.per_class if scored else Statistics(review).per_class,
+            "shortened": shortener(review),
+            "icon": resource("icon.svg").read_text("utf-8"),
+            "data": self._data(),
+        }
+
+    def _for_reviewers(self) -> dict[str, object]:
+        review, words = self.review, self.words
+        scored = review.predictions is not None
+        return {
+            "overview": Overview.of(words, self.contents.progress) if scored else None,
+            "enough": ENOUGH_LABELS,
+            "version": version("labelproof"),
+            "total": len(self.contents.listed(everything=True)),
+            "most_logged": _MOST_LOGGED,
+            "verdicts": {words.captions[v]: n for v, n in review.triage.counts().items() if n},
+            "corrections": corrections(review),
+            "change_log": change_log(review),
+            "charts": [(own, plot(own)) for own in charts(review) + Statistics(review).charts()],
+            "findings": all_findings(review),
+            "photos": photo_health(review),
+            "photo_groups": _photo_groups(review),
+            "sizes": review.per_size if scored else [],
+            "settings": _settings(review, words),
+            "tuning": tuning(review),
+        }
+
+    def _data(self) -> Markup:
+        """For the script: every card, and the images that they are on."""
+        review, wholes = self.review, self.pictures.wholes
+        used = sorted({card.image for own in self.lists.values() for card in own.cards})
+        images = {
+            image: [
+                review.images.names[image],
+                *(shown_size(review, image) if image in wholes else review.images.size(image)),
+                self.problem_of(image),
+                self.source_of(Pictures.name_of_whole(image)) if image in wholes else "",
+            ]
+            for image in used
+        }
+        data = {
+            "lists": {key: _columns(own.cards) for key, own in self.lists.items()},
+            "images": images,
+            "captions": self.words.captions,
+        }
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+        return Markup(text.replace("<", r"\u003c"))
+
+
+def _columns(rows: Sequence[Card]) -> dict[str, object]:
+    """For each field, its distinct values and each card's place among them, if any repeat."""
+    columns: dict[str, object] = {}
+    for field in Card.__struct_fields__:
+        values = list(map(attrgetter(field), rows))
+        place = {value: n for n, value in enumerate(dict.fromkeys(values))}
+        places = list(map(place.__getitem__, values)) if 1 < len(place) < len(rows) else None
+        columns[field] = {"values": list(place), "places": places}
+    return {"count": len(rows), "columns": columns}
+
+
+def _embedded(jpeg: bytes) -> Markup:
+    return Markup(f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}")
 
 
 def _templates() -> jinja2.Environment:
@@ -212,28 +240,17 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals |= {"tr": tr, "tr_count": tr_count}
     templates.filters |= {
-        "number": _number,
-        "change": _change,
-        "counted": counted,
-        "percent": "{:.1%}".format,
+        "number": number,
+        "change": change,
+        "query": urlencode,
         "file_name": lambda path: PurePath(path).name,
     }
     return templates
 
 
-def _number(value: float | None) -> str:
-    return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-
-
-def _change(now: float | None, before: float | None) -> str:
-    if now is None or before is None:
-        return "–"
-    difference = round(now - before, 3)
-    return ("+" if difference > 0 else "−" if difference else "±") + _number(abs(difference))
-
-
-def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None, str]]]]:
+def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None, Markup]]]]:
     """Copies side by side, and faulty photos: a heading, and each one's name, split and JPEG."""
     if not (photos := review.health.photos):
         return []
@@ -245,64 +262,62 @@ def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None,
     ]
     groups += [(title, np.flatnonzero(has).tolist()) for title, has in faults.items() if has.any()]
 
-    def shown(image: int) -> tuple[str, str | None, str]:
+    def shown(image: int) -> tuple[str, str | None, Markup]:
         path = photos.paths[image]
-        size = (path and photo_size(path)) or (1, 1)
-        window = CropWindow((size[0] - max(size)) / 2, (size[1] - max(size)) / 2, max(size))
-        return photos.names[image], photos.splits[image], _jpeg(Crop(path, size, window, ()))
+        crop = whole_photo(path, (path and photo_size(path)) or (1, 1))
+        return photos.names[image], photos.splits[image], _embedded(crop_jpeg([crop]))
 
     return [(title, in_parallel(shown, group[:_MOST_IN_GROUP])) for title, group in groups]
 
 
-def _breakdown(contents: Contents) -> list[Breakdown]:
-    types, found = types_of(contents.errors), []
-    for number, name in enumerate(TYPES):
-        counts = np.bincount(contents.errors.kind[types == number]).tolist()
-        kinds = [(Kind(kind).caption, count) for kind, count in enumerate(counts) if count]
-        if kinds:
-            found.append(Breakdown(name, sum(counts), sorted(kinds, key=lambda kind: -kind[1])))
+def _breakdown(contents: Contents, words: Wording) -> list[Breakdown]:
+    """Of all errors, whatever the filter. Between people they are not divided into types."""
+    errors = contents.everything[contents.listed(everything=True)]
+    groups: list[tuple[str, dict[str, str], Bytes]] = [(tr("Differences"), {}, errors.kind)]
+    if not contents.review.roles.are_peers:
+        types = types_of(errors)
+        groups = [
+            (words.captions[name], {"type": name}, errors.kind[types == place])
+            for place, name in enumerate(TYPES)
+        ]
+    found = []
+    for caption, fields, kinds in groups:
+        counts = Counter(dict(enumerate(np.bincount(kinds).tolist()))).most_common()
+        keys = [(Kind(kind).key, count) for kind, count in counts if count]
+        if rows := [(key, count, fields | {"kind": key}) for key, count in keys]:
+            found.append(Breakdown(caption, len(kinds), rows))
     return found
-
-
-def _filters(cards: list[Card], words: Wording) -> dict[str, dict[Any, str]]:
-    """For each field on which the cards differ, the values in use and their captions."""
-    rows = [card.row for card in cards]
-    labels = [row.label for row in rows]
-    fields: dict[str, tuple[dict[Any, str], list[str | None]]] = {
-        "type": (words.types, [row.type for row in rows]),
-        "kind": (_KINDS, [row.kind for row in rows]),
-        "class": ({name: name for name in sorted(set(labels), key=str.casefold)}, [*labels]),
-        "size": ({name: name.capitalize() for name in SIZE_NAMES}, [row.size for row in rows]),
-        "verdict": (words.verdicts | {"none": "None yet"}, [row.verdict or "none" for row in rows]),
-        "status": (STATUSES, [row.status for row in rows]),
-    }
-    return {
-        field: {value: text for value, text in captions.items() if value in used}
-        for field, (captions, values) in fields.items()
-        if len(used := set(values)) > 1
-    }
 
 
 def _settings(review: Review, words: Wording) -> dict[str, str]:
     roles = zip((words.truth, words.other), review.pair, strict=False)
-    settings = {role: owner.name for role, owner in roles} | {"Task": tr(review.task_spec.title)}
+    settings = {role: owner.name for role, owner in roles}
+    settings |= {tr("Opened"): review.summary.line, tr("Task"): tr(review.task_spec.title)}
     if review.predictions is None:
         return settings
     protocol, thresholds = review.comparison.pairing.protocol, review.comparison.thresholds
+    measure = review.task_spec.measure
     if review.task_spec.follows_protocol and not review.roles.has_confidence:
-        settings["Matching"] = "Optimal assignment by IoU"
+        settings[tr("Matching")] = tr("Optimal assignment by {measure}", measure=measure)
     elif review.task_spec.follows_protocol:
-        settings["Protocol"] = protocol.name.upper()
+        settings[tr("Protocol")] = protocol.name.upper()
         if protocol.limit:
-            scope = "image" if protocol.limit_per_image else "image and class"
-            settings["Detection limit"] = f"{protocol.limit:,} per {scope}, for AP and AR only"
+            settings[tr("Detection limit")] = (
+                tr("{limit:,} per image, for AP and AR only", limit=protocol.limit)
+                if protocol.limit_per_image
+                else tr("{limit:,} per image and class, for AP and AR only", limit=protocol.limit)
+            )
     if "iou" in thresholds:
-        settings["IoU for a match"] = f"{review.iou:g}"
+        settings[tr("{measure} for a match", measure=measure)] = f"{review.iou:g}"
     if "conf" in thresholds:
-        settings["Confidence"] = f"{review.conf:g} or more, for counts and errors; AP uses all"
+        counted = tr("{conf:g} or more, for counts and errors; AP uses all", conf=review.conf)
+        if per_class := review.thresholds.applied:
+            listed = ", ".join(f"{name} {value:g}" for name, value in per_class.items())
+            counted = tr("Per class, for counts and errors: {thresholds}", thresholds=listed)
+        settings[tr("Confidence")] = counted
     if ignored := review.ground_truth.source.ignored_values:
-        settings["Ignored value"] = ", ".join(map(str, ignored))
+        settings[tr("Ignored value")] = ", ".join(map(str, ignored))
     if notes := review.notes:
         settings[tr("Notes")] = " ".join(notes)
-    settings["Repairs"] = "; ".join(edit.name for edit in review.repairs.applied) or "None"
+    settings[tr("Repairs")] = "; ".join(edit.name for edit in review.repairs.applied) or tr("None")
     return settings

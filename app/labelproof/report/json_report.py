@@ -29,6 +29,7 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
         "predictions": None if review.predictions is None else review.predictions.name,
         "people": review.roles.are_peers,
         "filtered": contents.filtered,
+        "filter": contents.filter_name if contents.filtered else None,
         "total_errors": contents.total,
         **summary,
         "labels_per_class": Statistics(review).per_class,

@@ -1,4 +1,4 @@
-"""Charts as SVG. Colours and fonts come from the page's style sheet."""
+"""Charts as SVG or, where they have names that must wrap, as HTML. The page's CSS styles them."""
 
 import math
 from collections.abc import Sequence
@@ -22,13 +22,13 @@ from labelproof.metrics.analysis.charts import (
 from labelproof.report.chart_layout import BarLayout, cell_strengths, compact, line_ranges, ticks
 
 _WIDTH, _HEIGHT = 480, 270
-_LEFT, _TOP, _RIGHT, _BOTTOM = 52, 12, _WIDTH - 12, _HEIGHT - 42
+_LEFT, _TOP, _RIGHT, _BOTTOM = 62, 12, _WIDTH - 16, _HEIGHT - 46
 _MOST_ROWS = 14
-_LETTER = 6.2  # about the width of one
+_LETTER = 9  # about the width of one on a phone, where they are largest
 
 
-class SvgPlot(NamedTuple):
-    svg: Markup
+class Plot(NamedTuple):
+    markup: Markup
     legend: list[tuple[str, str]]
     """The name and the tone of each series, if there are several."""
     cut: str
@@ -52,33 +52,34 @@ class Axis(NamedTuple):
         return float(np.interp(value, (self.ticks[0], self.ticks[-1]), (self.start, self.end)))
 
 
-def plot(chart: Chart) -> SvgPlot:
-    svg = Element("svg", {"role": "img", "aria-label": chart.title})
+def plot(chart: Chart) -> Plot:
+    drawn = Element("svg", viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img")
     series: Sequence[Line | Series] = ()
-    height, cut, wide = float(_HEIGHT), "", False
+    cut = ""
     match chart:
         case Lines(series=series):
-            _lines(svg, chart)
+            _lines(drawn, chart)
         case Bars(series=series, upright=True):
-            _histogram(svg, chart)
+            _histogram(drawn, chart)
         case Bars(series=series):
-            height = _rows(svg, chart)
+            drawn = _rows(chart)
             if len(chart.names) > _MOST_ROWS:
                 cut = tr(
                     "The first {some} of {all:,} are shown.", some=_MOST_ROWS, all=len(chart.names)
                 )
         case Matrix():
-            height, wide = _matrix(svg, chart), True
-    svg.set("viewBox", f"0 0 {_WIDTH * (1 + wide)} {height:.0f}")
+            drawn = _matrix(chart)
+    drawn.set("aria-label", chart.title)
     legend = [(each.name, str(each.tone)) for each in series]
-    return SvgPlot(Markup(tostring(svg, "unicode")), legend if len(legend) > 1 else [], cut, wide)
+    markup = Markup(tostring(drawn, "unicode", short_empty_elements=False))
+    return Plot(markup, legend if len(legend) > 1 else [], cut, isinstance(chart, Matrix))
 
 
 def _lines(svg: Element, chart: Lines) -> None:
     across, up = line_ranges(chart)
     x, y = Axis.over(across, "fraction", _LEFT, _RIGHT), _frame(svg, chart, up)
     for tick in x.ticks:
-        _add(svg, "text", "middle", compact(tick), x=x.at(tick), y=_BOTTOM + 16)
+        _add(svg, "text", "middle", compact(tick), x=x.at(tick), y=_BOTTOM + 18)
     if chart.diagonal:
         _add(svg, "line", "guide", x1=x.at(0), y1=y.at(0), x2=x.at(1), y2=y.at(1))
     for line in chart.series:
@@ -108,65 +109,64 @@ def _histogram(svg: Element, chart: Bars) -> None:
     for place, name in enumerate(chart.names):
         edge = _LEFT + place * slot
         if place % every == 0:
-            _add(svg, "text", "middle", _short(name, 20), x=edge, y=_BOTTOM + 16)
+            _add(svg, "text", "middle", _short(name, 20), x=edge, y=_BOTTOM + 18)
         for number in bars.known[:, place].nonzero()[0].tolist():
             top, bottom = sorted((y.at(bars.starts[number, place]), y.at(bars.ends[number, place])))
             left = edge + bars.lane(number) * slot
-            _bar(svg, chart, number, place, x=left, y=top, width=width, height=bottom - top)
+            tone, title = _bar(chart, number, place)
+            where = {"x": left, "y": top, "width": width, "height": bottom - top}
+            _add(_add(svg, "rect", f"fill {tone}", "", rx=1.5, **where), "title", "", title)
 
 
-def _rows(svg: Element, chart: Bars) -> float:
-    names, bars = chart.names[:_MOST_ROWS], BarLayout(chart)
-    left = 12 + _LETTER * min(max(map(len, names), default=0), 24)
-    x = Axis.over(bars.range, chart.unit, left, _RIGHT - 40)
-    slot = min(max((_BOTTOM - _TOP) / max(len(names), 1), 17 * bars.lanes), 10 + 17 * bars.lanes)
-    thick, bottom = bars.thickness * slot, _TOP + slot * len(names)
-    for tick in x.ticks:
-        at = x.at(tick)
-        _add(svg, "line", "grid" if tick else "zero", x1=at, y1=_TOP, x2=at, y2=bottom)
-        _add(svg, "text", "middle", compact(tick), x=at, y=bottom + 16)
-    _add(svg, "text", "middle", chart.x_caption, x=(x.start + x.end) / 2, y=bottom + 36)
-    for place, name in enumerate(names):
-        middle = _TOP + (place + 0.5) * slot
-        _add(svg, "text", "name end", _short(name, 24), x=left - 8, y=middle + 4)
+def _rows(chart: Bars) -> Element:
+    bars, plotted = BarLayout(chart), Element("div")
+    low, high = bars.range
+    rows = _add(plotted, "dl", "rows")
+
+    def share(value: float) -> str:
+        return f"{100 * value / (high - low):.1f}%"
+
+    for place, name in enumerate(chart.names[:_MOST_ROWS]):
+        _add(rows, "dt", "", name)
+        row = _add(rows, "dd", "")
+        lanes = [_add(row, "div", "lane") for _ in range(bars.lanes)]
         known = bars.known[:, place].nonzero()[0].tolist()
         for number in known:
-            start, end = sorted((x.at(bars.starts[number, place]), x.at(bars.ends[number, place])))
-            top = _TOP + (place + bars.lane(number)) * slot
-            _bar(svg, chart, number, place, x=start, y=top, width=end - start, height=thick)
+            start, end = sorted((bars.starts[number, place], bars.ends[number, place]))
+            lane, (tone, title) = lanes[number % bars.lanes], _bar(chart, number, place)
+            _add(
+                lane,
+                "i",
+                tone,
+                title=title,
+                style=f"left:{share(start - low)};width:{share(end - start)}",
+            )
             has_sum = number == known[-1] and chart.unit == "count"  # gains do not add up
             if has_sum or not chart.stacked:
                 value = written(bars.ends[number, place], chart.unit)
-                _add(svg, "text", "halo", value, x=end + 5, y=top + thick / 2 + 4)
-    return bottom + 42
+                _add(lane, "span", "", value, style=f"left:{share(end - low)}")
+    _add(plotted, "p", "caption", chart.x_caption)
+    return plotted
 
 
-def _matrix(svg: Element, chart: Matrix) -> float:
-    margin = _LETTER * min(max(map(len, [*chart.rows, *chart.columns]), default=0), 20)
-    width, height = min((2 * _WIDTH - margin - 40) / max(len(chart.columns), 1), 90), 21
-    left = (2 * _WIDTH + margin + 30 - width * len(chart.columns)) / 2
-    bottom, right = height * len(chart.rows), set(chart.right)
-    opacities = 0.84 * cell_strengths(chart)  # so that the counts stay legible
-    for column, name in enumerate(chart.columns):
-        turned = f"translate({left + (column + 0.5) * width + 3:.1f} {bottom + 11}) rotate(-35)"
-        _add(svg, "text", "name end", _short(name, 20), transform=turned)
+def _matrix(chart: Matrix) -> Element:
+    plotted, right = Element("div"), set(chart.right)
+    strengths = 84 * cell_strengths(chart)  # per cent, so that the counts stay legible
+    axes = tr("Rows: {rows}. Columns: {columns}.", rows=chart.y_caption, columns=chart.x_caption)
+    table = _add(_add(plotted, "div", "sideways"), "table", "matrix")
+    head, body = _add(_add(table, "thead", ""), "tr", ""), _add(table, "tbody", "")
+    for name in "", *chart.columns:
+        _add(_add(head, "th", ""), "span", "", name)
     for row, name in enumerate(chart.rows):
-        _add(svg, "text", "name end", _short(name, 20), x=left - 6, y=row * height + 14)
-    for row, column in np.ndindex(chart.counts.shape):
-        count, x, y = int(chart.counts[row, column]), left + column * width, row * height
-        style = "blank" if not count else "fill match" if (row, column) in right else "fill false"
-        cell = _add(svg, "rect", style, x=x, y=y, width=width - 1, height=height - 1)
-        if count:
-            cell.set("fill-opacity", f"{opacities[row, column]:.2f}")
-            _add(cell, "title", "", f"{chart.rows[row]} → {chart.columns[column]}: {count:,}")
-            _add(svg, "text", "count middle", compact(count), x=x + width / 2, y=y + 14)
-    foot = bottom + 30 + 0.55 * margin
-    _add(
-        svg, "text", "middle", chart.x_caption, x=left + width * len(chart.columns) / 2, y=foot - 4
-    )
-    turned = f"translate({left - margin - 16:.1f} {bottom / 2}) rotate(-90)"
-    _add(svg, "text", "middle", chart.y_caption, transform=turned)
-    return foot
+        _add(_add(line := _add(body, "tr", ""), "th", ""), "span", "", name)
+        for column, count in enumerate(chart.counts[row].tolist()):
+            tone = "" if not count else "match" if (row, column) in right else "false"
+            cell = _add(line, "td", tone, compact(count) if count else "")
+            if count:
+                cell.set("style", f"--strength:{strengths[row, column]:.0f}%")
+                cell.set("title", f"{name} → {chart.columns[column]}: {count:,}")
+    _add(plotted, "p", "caption", axes if chart.x_caption else "")
+    return plotted
 
 
 def _frame(svg: Element, chart: Chart, extent: tuple[float, float]) -> Axis:
@@ -182,20 +182,19 @@ def _frame(svg: Element, chart: Chart, extent: tuple[float, float]) -> Axis:
     return y
 
 
-def _bar(svg: Element, chart: Bars, number: int, place: int, **where: float) -> None:
+def _bar(chart: Bars, number: int, place: int) -> tuple[str, str]:
+    """Its tone, and its tooltip."""
     series = chart.series[number]
-    tone = chart.tones[place] if chart.tones else series.tone
-    bar = _add(svg, "rect", f"fill {tone}", "", rx=1.5, **where)
-    value = written(series.values[place], chart.unit)
-    _add(bar, "title", "", f"{chart.names[place]}, {series.name}: {value}")
+    title = f"{chart.names[place]}, {series.name}: {written(series.values[place], chart.unit)}"
+    return chart.tones[place] if chart.tones else series.tone, title
 
 
 def _short(name: str, letters: int) -> str:
     return name if len(name) <= letters else name[: letters - 1] + "…"
 
 
-def _add(parent: Element, tag: str, style: str, text: str = "", **values: float | str) -> Element:
-    element = SubElement(parent, tag, {"class": style} if style else {})
+def _add(parent: Element, tag: str, classes: str, text: str = "", **values: float | str) -> Element:
+    element = SubElement(parent, tag, {"class": classes} if classes else {})
     element.text = text
     for name, value in values.items():
         element.set(name, value if isinstance(value, str) else f"{value:.1f}")

@@ -13,9 +13,10 @@ from labelproof.data.arrays import Bits, Bools, Floats, Ints, distinct
 from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count
 from labelproof.formats.files import MAX_FILE_BYTES, read_bytes, tracked
-from labelproof.metrics.outcomes import Errors
+from labelproof.metrics.outcomes import Errors, Kind
+from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.similarity import Selection
 from labelproof.metrics.versus.errors import same_errors
 from labelproof.report.rows import (
@@ -33,6 +34,9 @@ from labelproof.report.rows import (
 from labelproof.review import Review
 
 UNKNOWN = -1
+_OF_LABELS = "miss", "attributes"
+_ON_A_LABEL = {kind.key: kind for kind in (Kind.WRONG_CLASS, Kind.LOCALISATION, Kind.LOOSE_FIT)}
+"""Kinds of the second set's objects that are a poor attempt at a label."""
 
 
 class _Label(msgspec.Struct):
@@ -63,6 +67,8 @@ class Earlier:
     label: Ints
     type: Ints
     corners: Floats
+    concerned: Ints
+    """The label that each is about, if the ground truth still has it in that place."""
 
     def rows(self, places: Ints) -> list[ErrorRow]:
         decode = msgspec.json.Decoder(ErrorRow).decode
@@ -81,45 +87,85 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
     document = _document(path)
     if document.task != review.task:
         raise InputError(
-            f"{path} is a report of the {document.task} task, and this review scores "
-            f"{review.task}. Their errors cannot be compared."
+            tr(
+                "{path} is a report of the {old} task, and this review scores {new}. Their errors "
+                "cannot be compared.",
+                path=path,
+                old=document.task,
+                new=review.task,
+            )
         )
     if (document.predictions is None) != (review.predictions is None):
         raise InputError(
-            f"Of {path} and this review, only one is about ground truth alone. "
-            "Their errors cannot be compared."
+            tr(
+                "Of {path} and this review, only one is about ground truth alone. "
+                "Their errors cannot be compared.",
+                path=path,
+            )
         )
     images, classes = _numbered(review.images.names), _numbered(review.classes)
     decode, types = msgspec.json.Decoder(ErrorRow).decode, _numbered(TYPES)
     numbers, corners = array("q"), array("d")
-    for place, text in enumerate(tracked(document.errors, f"Reading {path.name}", progress)):
+    for place, text in enumerate(
+        tracked(document.errors, tr("Reading {name}", name=path.name), progress)
+    ):
         try:
             row = decode(text)
         except ValueError as error:
-            raise InputError(f"{path}, errors[{place}] is damaged: {error}.") from error
-        numbers.fromlist(
-            [images.get(row.image, UNKNOWN), classes.get(row.label, UNKNOWN), types[row.type]]
-        )
+            raise InputError(
+                tr(
+                    "{path}, errors[{place}] is damaged: {cause}.",
+                    path=path,
+                    place=place,
+                    cause=error,
+                )
+            ) from error
+        is_label = row.type in _OF_LABELS
+        label_row = row.object if is_label else row.other_object
+        if (
+            label_row is None
+            or not (is_label or row.kind in _ON_A_LABEL)
+            or not 0 <= label_row < 2**31
+        ):
+            label_row = UNKNOWN
+        name = row.label if is_label else row.other_class or ""
+        own = images.get(row.image, UNKNOWN), classes.get(row.label, UNKNOWN), types[row.type]
+        numbers.fromlist([*own, label_row, classes.get(name, UNKNOWN)])
         corners.fromlist([*row.box])
-    image, label, type_ = np.reshape(numbers, (-1, 3)).T
-    return Earlier(path, document, image, label, type_, np.reshape(corners, (-1, 4)))
+    image, label, type_, rows, names = np.reshape(numbers, (-1, 5)).T
+    truth = review.ground_truth.annotations.objects
+    is_there = (rows >= 0) & (rows < len(truth))
+    there = rows[is_there]
+    is_there[is_there] = (truth.image[there] == image[is_there]) & (
+        truth.label[there] == names[is_there]
+    )
+    concerned = np.where(is_there, rows, UNKNOWN)
+    return Earlier(path, document, image, label, type_, np.reshape(corners, (-1, 4)), concerned)
 
 
 def _document(path: Path) -> Document:
     data = read_bytes(path, MAX_FILE_BYTES)
-    advice = "Name a file that `labelproof report -o FILE.json` wrote."
+    advice = tr("Name a file that `labelproof report -o FILE.json` wrote.")
     try:
         label = msgspec.json.decode(data, type=_Label) if data.lstrip()[:1] == b"{" else _Label()
         if label.schema != SCHEMA:
-            raise InputError(f"{path} is not a Labelproof JSON report. {advice}")
+            raise InputError(
+                tr("{path} is not a Labelproof JSON report. {advice}", path=path, advice=advice)
+            )
         if label.schema_version != SCHEMA_VERSION:
             raise InputError(
-                f"{path} has schema version {label.schema_version}, and this Labelproof reads "
-                f"version {SCHEMA_VERSION}."
+                tr(
+                    "{path} has schema version {found}, and this Labelproof reads version {known}.",
+                    path=path,
+                    found=label.schema_version,
+                    known=SCHEMA_VERSION,
+                )
             )
         return msgspec.json.decode(data, type=Document)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}. {advice}") from error
+        raise InputError(
+            tr("{path} is damaged: {cause}. {advice}", path=path, cause=error, advice=advice)
+        ) from error
 
 
 def _numbered(names: Sequence[str]) -> dict[str, int]:
@@ -134,6 +180,8 @@ class Since:
     """For each present error."""
     fixed: Ints
     """Places among the earlier errors."""
+    changed: int
+    """Earlier errors whose object is now wrong in another way."""
     not_compared: int
     """Earlier errors on images that are not scored now."""
 
@@ -153,17 +201,28 @@ class Since:
         now = {"protocol": review.protocol.name, "iou": review.iou, "conf": review.conf}
         for name in "protocol", *review.comparison.thresholds:
             if (old := getattr(then, name)) != (new := now[name]):
-                caveats.append(f"The earlier report used --{name} {old}, and this one {new}.")
+                said = {"option": name, "old": old, "new": new}
+                caveats.append(
+                    tr("The earlier report used --{option} {old}, and this one {new}.", **said)
+                )
         if then.filtered:
-            caveats.append("The earlier report was filtered: errors it left out count as new.")
+            caveats.append(tr("The earlier report was filtered: errors it left out count as new."))
         if self.not_compared:
-            lost = counted(self.not_compared, "earlier error")
-            caveats.append(f"Left out: {lost} on images that are not scored now.")
+            caveats.append(
+                tr_count(
+                    "Left out: {count:,} earlier error on images that are not scored now.",
+                    "Left out: {count:,} earlier errors on images that are not scored now.",
+                    self.not_compared,
+                )
+            )
         return caveats
 
 
 def compare_with(earlier: Earlier, review: Review, errors: Errors) -> Since:
-    """Errors of one image, class and type are paired one to one, highest box IoU first."""
+    """Errors of one image, class and type are paired one to one, highest box IoU first.
+
+    The rest are paired by place alone. And no error is fixed while its label is still wrong.
+    """
 
     def groups(image: Ints, label: Ints, type_: Ints) -> Ints:
         shape = len(review.images), len(review.classes) + 1, len(TYPES)
@@ -173,13 +232,28 @@ def compare_with(earlier: Earlier, review: Review, errors: Errors) -> Since:
     if (given := review.comparison.pairing.given) is not None:
         scored &= given[earlier.image]
     places = scored.nonzero()[0]
-    was, stays = _paired(
-        groups(earlier.image, earlier.label, earlier.type)[places],
-        earlier.corners[places].clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE),
-        groups(errors.image, errors.label, types_of(errors)),
-        corners_of(review, errors).clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE),
+    old = earlier.corners[places].clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE)
+    new = corners_of(review, errors).clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE)
+    old_groups = groups(earlier.image, earlier.label, earlier.type)[places]
+    same, stays = _paired(
+        old_groups, old, groups(errors.image, errors.label, types_of(errors)), new
     )
-    return Since(earlier, stays, places[~was], len(scored) - len(places))
+    was = same.copy()
+    rest = _paired(earlier.image[places][~same], old[~same], errors.image[~stays], new[~stays])
+    was[~same], stays[~stays] = rest
+
+    then, now = earlier.concerned[places], _concerned(errors)
+    if not errors.are_regions:  # a segment may have many wrong regions
+        stays |= np.isin(now, then[then != UNKNOWN])
+        was |= np.isin(then, now[now != UNKNOWN])
+    changed = int(np.count_nonzero(was & ~same))
+    return Since(earlier, stays, places[~was], changed, len(scored) - len(places))
+
+
+def _concerned(errors: Errors) -> Ints:
+    is_label = (errors.side == TRUTH) & (errors.kind != Kind.DUPLICATE_LABEL.value)
+    is_attempt = (errors.side != TRUTH) & np.isin(errors.kind, [*_ON_A_LABEL.values()])
+    return np.select([is_label, is_attempt], [errors.id, errors.other], UNKNOWN)
 
 
 def _paired(old_groups: Ints, old: Floats, new_groups: Ints, new: Floats) -> list[Bools]:

@@ -1,4 +1,4 @@
-"""Write figures and errors to an HTML, CSV or JSON file."""
+"""Write figures and errors to a page, a Markdown summary, or a CSV or JSON file."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -9,27 +9,33 @@ from labelproof.cli.gates import add_gates, failed_gates, status
 from labelproof.cli.notices import progress_bar, tell
 from labelproof.data.words import tr
 from labelproof.report.evaluation import evaluation
-from labelproof.report.writing import MAX_ERRORS, REPORTS, report_for, write_report
+from labelproof.report.writing import check_target, write_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "GT")
     add_path(parser, "PRED", "?")
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help=" or ".join(REPORTS)
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help=tr(
+            "ending in .html, .md, .csv or .json; or a .zip file or a folder, with every picture"
+        ),
     )
     parser.add_argument(
         "--since",
         type=Path,
         metavar="OLD.json",
-        help="mark errors as fixed, still open or new since this JSON report",
+        help=tr("mark errors as fixed, still open or new since this JSON report"),
     )
     parser.add_argument(
         "--max-errors",
         type=int,
-        default=MAX_ERRORS,
         metavar="N",
-        help="how many errors HTML shows (default: %(default)s); CSV and JSON hold all",
+        help=tr("how many errors get a picture (default: 300 in an HTML file, else all)"),
     )
     add_open_options(parser)
     add_json(parser)
@@ -37,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    report_for(arguments.output)  # a wrong extension fails before the work, not after
+    check_target(arguments.output)  # a wrong extension fails before the work, not after
     review = open_given(arguments)
     failed = failed_gates(review, arguments)
     with progress_bar() as progress:

@@ -108,7 +108,7 @@ class Share(Part):
         if changes.added and self._signature:
             losses.append(
                 tr(
-                    'Only COCO and Label Studio give a new object its "{field}".',
+                    'Only in COCO and Label Studio can a new object be given its "{field}".',
                     field=self._hidden[0],
                 )
             )
