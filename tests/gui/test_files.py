@@ -62,9 +62,10 @@ def test_dropped_files_are_recognised_in_any_order(user, tmp_path):
 
 def test_ground_truth_opens_alone(user, tmp_path):
     user.open(write_pair(tmp_path, LABELS * 2, [])[0])
-    assert user.tab_titles()[:2] == ["Duplicates  1", "Format  1"]
+    assert user.tab_titles()[:2] == ["Labels  2", "Duplicates  1"]
+    user.click_tab("Duplicates")
     user.press("Tab", "Del")
-    assert user.tab_titles()[:2] == ["Duplicates  0", "Format  0"]
+    assert user.tab_titles()[1] == "Duplicates  0"
 
 
 @pytest.mark.parametrize(

@@ -36,20 +36,23 @@ def test_columns_sort_stably_with_unknown_values_last(count, descending):
 def test_the_objects_table_says_whose_number_it_gives(opened):
     table = opened.page.objects.table
     assert opened.cells(table, "Object")[:2] == ["cat L#1", "cat P#1"]
-    assert opened.cells(table, "Outcome")[:2] == ["Match: pred. #1", "Match: label #1"]
+    assert opened.cells(table, "Outcome")[:2] == ["Match: P#1", "Match: L#1"]
 
 
-def test_filters_fold_into_a_button_where_room_is_short(opened):
+def test_a_button_says_which_filters_are_in_force_and_another_clears_them(opened):
     filters = opened.page.errors.filters
-    assert (filters.button.text(), filters.sizes.isVisible()) == ("Filter", False)
-    assert filters.button.parent().y() == opened.page.errors.tabs.y()
+    assert (filters.button.text(), filters.clear_button.isVisible()) == ("Filter", False)
     opened.click_on(filters.button)
-    opened.press("Tab", "Down", "Esc")
-    assert (filters.button.text(), opened.cells(opened.table, "Conf.")) == ("Small", ["0.80"])
-    opened.window.resize(2200, 1080)
-    opened.settle()
-    assert (filters.button.isVisible(), filters.sizes.isVisible()) == (False, True)
-    assert not filters.controls.isWindow()
+    assert not filters.fields["attribute"].isVisible()
+    opened.choose(filters.sizes, "Small")
+    opened.choose(filters.fields["confidence"], "0.75 – 0.90")
+    filters.controls.close()
+    assert (filters.description, opened.cells(opened.table, "Conf.")) == (
+        "Small, 0.75 – 0.90",
+        ["0.80"],
+    )
+    opened.click_on(filters.clear_button)
+    assert opened.cells(opened.table, "Conf.") == ["0.80", "0.70"]
 
 
 def test_long_lists_out_of_sight_are_counted_after_a_change(user, tmp_path):

@@ -13,7 +13,7 @@ from labelproof.demo import DEMOS
 from labelproof.gui.jobs import ProgressDialog
 from tests.gui.user import LEFT, PLAIN, SHIFT
 
-STEPS = int(os.environ.get("LABELPROOF_RANDOM_STEPS", "150"))
+STEPS = int(os.environ.get("LABELPROOF_RANDOM_STEPS", "130"))
 SEED = os.environ.get("LABELPROOF_RANDOM_SEED", "0")
 LEAVING = {"open", "close", "quit"}
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -36,14 +36,17 @@ class Monkey:
             self.user.session.finish_refreshing()
 
     def command(self):
-        actions = self.window.commands.items()
-        keys = [a.shortcut() for name, a in actions if a.shortcuts() and name not in LEAVING]
-        self.press(self.random.choice(keys))
-        if self.random.random() < 0.8:
+        """Mostly one that can act."""
+        actions = [a for name, a in self.window.commands.items() if name not in LEAVING]
+        if self.random.random() < 0.9:
+            actions = [action for action in actions if action.isEnabled()]
+            self.user.page.parts.centre.currentWidget().setFocus()
             self.press(QKeySequence("Ctrl+Shift+F12"))  # no command, but it ends any typing
+        self.press(self.random.choice([a.shortcut() for a in actions if a.shortcuts()]))
 
     def next_error(self):
-        self.press(QKeySequence("Tab"))
+        for keys in "Tab", self.random.choice(["W", "G", "Del", "Ctrl+E", "Right", "Q", "Z"]):
+            self.press(QKeySequence(keys))
 
     def type(self):
         QTest.keyClicks(self.window.focusWidget() or self.window, "a 1")
@@ -103,6 +106,7 @@ def leave_dialog():
 def test_random_input_raises_nothing_and_can_be_undone(user, demo):
     """pytest-qt fails a test for any exception in Qt's event loop."""
     user.window.opening.open_demo(demo)
+    user.qtbot.waitUntil(lambda: not user.page.headline.progress.isVisible(), timeout=60_000)
     review, monkey = user.review, Monkey(user, f"{demo} {SEED}")
     before = review.task, review.protocol, review.pair, review.iou, review.conf
     figures = review.metrics

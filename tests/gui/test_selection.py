@@ -151,7 +151,7 @@ def test_lists_and_images_are_filtered_by_attribute(user, tmp_path):
     user.open_pair(tmp_path, labels, [("bird", DOG, 0.9)], images=2)
     user.click_tab("Misses")
     user.press("F8")
-    user.pick(user.page.errors.filters.attributes, 1)
+    user.pick(user.page.errors.filters.fields["attribute"], 1)
     user.page.errors.filters.controls.close()
     assert user.session.query.attribute == ("hidden", True)
     assert user.cells(user.table, "Class") == ["cat"]

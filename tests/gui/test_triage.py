@@ -47,7 +47,7 @@ def test_one_key_judges_and_goes_on_to_the_next_error(user, paths):
         user.window.progress.text.text()
         == "3 judged, 0 to go in this list  ·  1 of 1 images reviewed"
     )
-    user.choose(user.page.errors.filters.verdicts, "Unsure")
+    user.choose(user.page.errors.filters.fields["verdicts"], "Unsure")
     assert user.cells(user.table, "Class") == ["cat"]
     user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert (labels(user.review), user.review.triage.notes) == (["cat", "dog"], {})
@@ -70,7 +70,7 @@ def test_a_comment_shows_in_its_row_and_can_be_filtered_for(user, paths):
     reason = user.table.source.columns[-1]
     assert [reason.icon(row) is not None for row in user.table.order] == [False, True, False]
     assert user.cells(user.table, "Reason")[1].startswith("“a toy”")
-    user.choose(user.page.errors.filters.verdicts, "With a comment")
+    user.choose(user.page.errors.filters.fields["commented"], "With a comment")
     assert user.cells(user.table, "Class") == ["dog"]
 
 

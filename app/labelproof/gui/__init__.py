@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labelproof.data.problems import LabelproofError
+from labelproof.data.words import tr
 
 if TYPE_CHECKING:
     from labelproof.review import Review
 
-_WITHOUT_WINDOW = "`labelproof eval`, `check` and `report` work without a window."
-_LIBRARIES = (
-    "On Debian or Ubuntu, install Qt's system libraries with:\n"
-    "  sudo apt install libegl1 libgl1 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "
+_PACKAGES = (
+    "sudo apt install libegl1 libgl1 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
 )
-_DISPLAY = "Run it on a desktop, through `ssh -X`, or under `xvfb-run` (package xvfb)."
 
 
 def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> int:
@@ -27,6 +25,9 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> 
     gc.disable()  # importing makes many objects and no garbage
     try:
         with _starting() as no_platform:
+            from labelproof.gui import language
+
+            language.choose()
             from labelproof.gui import application
     finally:
         gc.freeze()
@@ -38,6 +39,9 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> 
 def show(review: "Review") -> None:
     """Show a review until the window is closed. Edits made there stay in it."""
     with _starting() as no_platform:
+        from labelproof.gui import language
+
+        language.choose()
         from labelproof.gui import application
     application.show(review, no_platform)
 
@@ -45,15 +49,19 @@ def show(review: "Review") -> None:
 @contextmanager
 def _starting() -> Iterator[str]:
     """Says what is lacking if Qt cannot be imported. Yields what to say if it has no display."""
+    display = tr("Run it on a desktop, through `ssh -X`, or under `xvfb-run` (package xvfb).")
+    libraries = tr("On Debian or Ubuntu, install Qt's system libraries with:") + f"\n  {_PACKAGES}"
     has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
     qt = sys.modules.get("PySide6.QtCore")
     if sys.platform == "linux" and not (has_display or (qt and qt.QCoreApplication.instance())):
-        raise LabelproofError(_cannot_start("there is no display", _DISPLAY))
+        raise LabelproofError(_cannot_start(tr("There is no display."), display))
     try:
-        yield _cannot_start("Qt cannot use the display", f"{_DISPLAY}\n{_LIBRARIES}")
+        yield _cannot_start(tr("Qt cannot use the display."), display, libraries)
     except ImportError as error:
-        raise LabelproofError(_cannot_start(str(error), _LIBRARIES)) from None
+        raise LabelproofError(_cannot_start(str(error), libraries)) from None
 
 
-def _cannot_start(cause: str, advice: str) -> str:
-    return f"The window cannot open: {cause}.\n{advice}\n{_WITHOUT_WINDOW}"
+def _cannot_start(cause: str, *advice: str) -> str:
+    headline = tr("The window cannot open. {cause}", cause=cause)
+    without = tr("`labelproof eval`, `check` and `report` work without a window.")
+    return "\n".join([headline, *advice, without])

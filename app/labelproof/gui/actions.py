@@ -1,33 +1,29 @@
-"""The commands as Qt actions: their menus, their keys, and the list of keys that F1 shows."""
+"""The commands as Qt actions: their menus and keys, and what happens to other keys."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
-    QDialog,
-    QGridLayout,
-    QLayout,
     QMainWindow,
     QMenu,
     QWidget,
 )
 
 from labelproof.data.words import tr
-from labelproof.gui.icons import icon
-from labelproof.gui.menus import DRAW, MENUS, Item, Workspace, draw_menu
-from labelproof.gui.widgets import STRETCH, column, label, row
+from labelproof.gui.icons import icon, verdict_caption
+from labelproof.gui.key_dialogs import keys_of
+from labelproof.gui.menus import DRAW, MENUS, SUBMENUS, Item, Workspace, draw_menu
+from labelproof.gui.widgets import tooltip
 from labelproof.review import Review
+from labelproof.review.notes import Verdict
 
 _TYPING_PAUSE = 2000  # ms without a key, after which keys are commands again
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 _ARROWS = _Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down
-_LAYERS = {"show_truth": ("Truth", "Solid"), "show_predictions": ("Predictions", "Dashed")}
-
-
-def _keys_of(command: Item) -> list[QKeySequence]:
-    return QKeySequence.listFromString(command.keys) if command.keys else []
+_FOR_MODELS = "map_classes", "show_models"
 
 
 def _is_typing(event: QKeyEvent) -> bool:
@@ -35,6 +31,28 @@ def _is_typing(event: QKeyEvent) -> bool:
     held = event.modifiers() & (_Modifier.ControlModifier | _Modifier.MetaModifier)
     leaves = event.key() in (_Key.Key_Escape, _Key.Key_Tab, _Key.Key_Backtab)
     return not (held or leaves or _Key.Key_F1 <= event.key() <= _Key.Key_F35)
+
+
+def _name(action: QAction, command: Item) -> None:
+    action.setText(tr(command.text))
+    action.setShortcuts(keys_of(command))
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    action.setToolTip(tooltip(command.plain_text + (f" ({keys})" if keys else "")))
+    action.setIconText(tr(command.short) if command.short else command.plain_text)
+
+
+def _between_peers(command: Item, review: Review) -> Item:
+    """People's sets are neither truth nor prediction, and go by their names."""
+    texts = {
+        "show_truth": (tr("The &Solid Set"), tr("Solid")),
+        "show_predictions": (tr("The &Dashed Set"), tr("Dashed")),
+        "adopt": (tr("Copy into the &Solid Set"), tr("Copy")),
+    }
+    for verdict in Verdict.MODEL_WRONG, Verdict.LABEL_WRONG:
+        caption = verdict_caption(verdict, review)
+        texts[verdict] = caption.replace("&", "&&").replace("{", "{{").replace("}", "}}"), ""
+    text, short = texts.get(command.name, (command.text, command.short))
+    return replace(command, text=text, short=short)
 
 
 class TypingGuard(QObject):
@@ -82,14 +100,12 @@ class Actions(QObject):
         self._workspace = workspace
         self.by_name: dict[str, QAction] = {}
         self.commands: dict[str, list[Item]] = {}
-        """By the path of their menu."""
+        """By the title of their menu."""
         self._menus: dict[str, QMenu] = {}
-        for path, commands in MENUS.items():
-            above, _, title = path.rpartition("/")
-            self._menus[path] = (self._menus[above] if above else window.menuBar()).addMenu(
-                tr(title)
-            )
-            self._fill(path, commands)
+        for title, commands in MENUS.items():
+            above = self._menus[SUBMENUS[title]] if title in SUBMENUS else window.menuBar()
+            self._menus[title] = above.addMenu(tr(title))
+            self._fill(title, commands)
         self._refusal, self._in_key = "", False
         self._guard = TypingGuard(self)
         self._guard.swallowed.connect(self._explain_silence)
@@ -108,6 +124,15 @@ class Actions(QObject):
         if review:
             self.paint_icons()
 
+    def name_commands(self) -> None:
+        """After a change of keys, or of the sets that they speak of."""
+        session = self._workspace.open_session
+        review = session.review if session and session.review.roles.are_peers else None
+        for command in self._commands:
+            action = self.by_name[command.name]
+            action.setVisible(not (review and command.name in _FOR_MODELS))
+            _name(action, _between_peers(command, review) if review else command)
+
     def attach(self, canvas: QWidget) -> None:
         canvas.addActions([self.by_name[each.name] for each in self._commands if each.on_canvas])
 
@@ -121,8 +146,6 @@ class Actions(QObject):
         for command in self._commands:
             action = self.by_name[command.name]
             action.setEnabled(command.obstacle(session) is None)
-            if session and command.name in _LAYERS:  # peers are neither truth nor prediction
-                action.setIconText(tr(_LAYERS[command.name][session.review.roles.are_peers]))
             if command.checked and (session or not command.needs_review):
                 action.setChecked(command.checked(self._workspace))
 
@@ -152,7 +175,7 @@ class Actions(QObject):
             return None
         pressed = QKeySequence(event.keyCombination())
         for command in self._commands:
-            if pressed in _keys_of(command):
+            if pressed in self.by_name[command.name].shortcuts():
                 return command.obstacle(session) or tr("That key works on the image.")
         if self._in_key and event.text().isprintable():
             return tr("{key} does nothing here. F1 lists the keys.", key=event.text().upper())
@@ -162,20 +185,17 @@ class Actions(QObject):
         advice = tr("Typing is ignored until you pause or press Esc.")
         self.said.emit(f"{self._refusal}  {advice}")
 
-    def _fill(self, path: str, commands: list[Item | None]) -> None:
-        menu, self.commands[path] = self._menus[path], [*filter(None, commands)]
-        self.by_name |= {command.name: self._make(command) for command in self.commands[path]}
+    def _fill(self, title: str, commands: list[Item | None]) -> None:
+        menu, self.commands[title] = self._menus[title], [*filter(None, commands)]
+        self.by_name |= {command.name: self._make(command) for command in self.commands[title]}
         menu.clear()
         menu.setEnabled(bool(commands))
         for command in commands:
             menu.addAction(self.by_name[command.name]) if command else menu.addSeparator()
 
     def _make(self, command: Item) -> QAction:
-        action = QAction(tr(command.text), self, checkable=command.checked is not None)
-        action.setShortcuts(_keys_of(command))
-        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        action.setToolTip(command.plain_text + (f" ({keys})" if keys else ""))
-        action.setIconText(tr(command.short) if command.short else command.plain_text)
+        action = QAction(self, checkable=command.checked is not None)
+        _name(action, command)
         action.setIconVisibleInMenu(False)
         if command.on_canvas:
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
@@ -188,55 +208,3 @@ class Actions(QObject):
         if command.during_drag or session is None or not session.in_gesture:
             command.run(self._workspace)
         self.update()
-
-
-_MOUSE = {
-    "Zoom at the pointer": "Wheel",
-    "Pan": "Middle or Space drag",
-    "Pick what lies below": "Click again",
-    "Add to the selection": "Shift+click",
-    "Select an area": "Shift+drag",
-    "Take a disputed version": "1 to 9, 0",
-    "Keep each version": "Y",
-    "Nudge by 1 pixel": "Arrows",
-    "Nudge by 10 pixels": "Shift+arrows",
-    "Resize by 1 pixel": "Alt+arrows",
-    "Move the pointer": "Ctrl+arrows",
-    "Move it by 1 pixel": "Ctrl+Shift+arrows",
-    "Click, or let go": "J",
-    "Hold, to drag": "Shift+J",
-}
-
-
-class KeysDialog(QDialog):
-    def __init__(self, parent: QWidget, commands: dict[str, list[Item]]) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Keys and mouse")
-        titles = "&File", "&Edit", "&Draw", "&Triage", "&View", "&Go"
-        file, edit, draw, triage, view, go = (_menu(title, commands) for title in titles)
-        groups = (go, triage, file), (edit, draw), (view,), (_group("Mouse and canvas", _MOUSE),)
-        columns = (column(*group, STRETCH, spacing=18) for group in groups)
-        self.setLayout(row(*columns, margins=(24, 20), spacing=26))
-
-
-def _menu(title: str, commands: dict[str, list[Item]]) -> QLayout:
-    native = QKeySequence.SequenceFormat.NativeText
-    keys = {
-        command.plain_text: _keys_of(command)[0].toString(native)
-        for path in commands
-        if path.startswith(title) and not path.endswith(("Nudge", "Resi&ze", "P&ointer", "Dispute"))
-        for command in commands[path]
-        if command.keys
-    }
-    return _group(tr(title).replace("&", "") if keys else "", keys)
-
-
-def _group(title: str, keys: dict[str, str]) -> QLayout:
-    grid = QGridLayout()
-    grid.setHorizontalSpacing(16)
-    grid.setVerticalSpacing(3)
-    grid.addWidget(label(title, "title"), 0, 0)
-    for line, (text, key) in enumerate(keys.items(), start=1):
-        grid.addWidget(label(text), line, 0)
-        grid.addLayout(row(STRETCH, label(key, "key")), line, 1)
-    return grid

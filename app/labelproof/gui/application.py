@@ -26,14 +26,15 @@ from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.resources import resource
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
+from labelproof.gui import language
 from labelproof.gui.jobs import SWITCH_INTERVAL, favour_the_window
 from labelproof.gui.recent import Request
 from labelproof.gui.widgets import STRETCH, button, column, dispose, label, row
 from labelproof.gui.window import MainWindow
 from labelproof.review import Review
 
-_ADVICE = (
+_ADVICE = tr_later(
     "Your finished edits and verdicts are still there, and your annotation files are untouched. "
     "If you report this, please include the details."
 )
@@ -50,9 +51,9 @@ class FailureDialog(QDialog):
         self._headline = label(role="heading", wrap=True)
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.copy_button = button("Copy the Details", self._copy)
-        footer = row(STRETCH, self.copy_button, button("Continue", self.accept, "primary"))
-        parts = self._headline, label(_ADVICE, wrap=True), self.details, footer
+        self.copy_button = button(tr("Copy the Details"), self._copy)
+        footer = row(STRETCH, self.copy_button, button(tr("Continue"), self.accept, "primary"))
+        parts = self._headline, label(tr(_ADVICE), wrap=True), self.details, footer
         self.setLayout(column(*parts, margins=(20, 18), spacing=10))
         self.resize(700, 420)
         self._failed.connect(self._present, Qt.ConnectionType.QueuedConnection)
@@ -66,7 +67,7 @@ class FailureDialog(QDialog):
         system = f"Python {platform.python_version()}, {platform.platform()}"
         text = "".join(traceback.format_exception(kind, error, trace))
         print(text, file=sys.stderr)
-        headline = str(error) if isinstance(error, LabelproofError) else "Something went wrong."
+        headline = str(error) if isinstance(error, LabelproofError) else tr("Something went wrong.")
         self._failed.emit(headline, f"Labelproof {version('labelproof')}, {system}\n\n{text}")
 
     def _present(self, headline: str, details: str) -> None:
@@ -153,4 +154,5 @@ def _start_qt(no_platform: str) -> QApplication:
     qInstallMessageHandler(on_message)
     application = QApplication(["Labelproof"])
     qInstallMessageHandler(None)
+    language.translate_qt(application)
     return application

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from labelproof.data.words import loose_name, tr
+from labelproof.gui.tables import natural
 from labelproof.gui.widgets import Choice, column, dialog_buttons, label
 
 
@@ -25,11 +26,11 @@ class ClassPicker(QFrame):
     ) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._classes = sorted(classes, key=lambda name: (name != current, name.casefold()))
+        self._classes = sorted(classes, key=lambda name: (name != current, natural(name)))
         self._offered: list[str] = []
         self._answer: str | None = None
         self.search = QLineEdit(
-            placeholderText="Find or add a class" if may_add else "Find a class"
+            placeholderText=tr("Find or add a class") if may_add else tr("Find a class")
         )
         self._may_add = may_add
         self._list = QListWidget()
@@ -78,7 +79,7 @@ class ClassPicker(QFrame):
         )
         self._offered = found + new
         self._list.clear()
-        self._list.addItems(found + [f"Add class “{name}”" for name in new])
+        self._list.addItems(found + [tr("Add class “{name}”", name=name) for name in new])
         self._list.setCurrentRow(0)
 
     def _accept(self) -> None:
@@ -93,7 +94,7 @@ class RenameDialog(QDialog):
         self.setWindowTitle(tr("Rename a class"))
         self._classes = classes
         self.old, self.new, self._effect = Choice(24), QLineEdit(), label(role="muted", wrap=True)
-        self.old.addItems(sorted(classes, key=str.casefold))
+        self.old.addItems(sorted(classes, key=natural))
         self.old.setCurrentText(current)
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
         form.addRow(tr("Class"), self.old)

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
+from labelproof.data.words import tr
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 Result = TypeVar("Result")
@@ -98,9 +99,9 @@ class ProgressDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Labelproof")
         self._can_cancel, self._cancelled = can_cancel, False
-        self._state: tuple[str, float | None] = "Working", None
+        self._state: tuple[str, float | None] = tr("Working"), None
         self._step, self._bar = label(role="muted"), QProgressBar(textVisible=False)
-        self.cancel_button = button("Cancel", self.reject)
+        self.cancel_button = button(tr("Cancel"), self.reject)
         parts = label(title, "heading"), self._step, self._bar, row(STRETCH, self.cancel_button)
         self.setLayout(column(*parts, margins=(20, 18), spacing=10))
         self.cancel_button.setVisible(can_cancel)
@@ -114,7 +115,7 @@ class ProgressDialog(QDialog):
 
     def follow(self, future: Future[Any]) -> None:
         def show_state() -> None:
-            step, done = ("Cancelling", None) if self._cancelled else self._state
+            step, done = (tr("Cancelling"), None) if self._cancelled else self._state
             self._step.setText(f"{step}…")
             self._bar.setRange(0, 0 if done is None else 1000)
             self._bar.setValue(round(1000 * (done or 0)))

@@ -5,21 +5,26 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol, cast
 
+from labelproof.data import words
 from labelproof.data.words import tr, tr_later
 from labelproof.demo import DEMOS
+from labelproof.gui import language
 from labelproof.gui import selection_edits as edits
 from labelproof.gui.canvas.drawing import FREE_DIGITS, drawing_of
 from labelproof.gui.canvas.pane import KeyPointer
 from labelproof.gui.canvas.tool import Toolbox
 from labelproof.gui.command import EDITABLE, SCORED, SELECTION, Command, Need
+from labelproof.gui.flows.dataset_flow import DatasetFlow
 from labelproof.gui.flows.export_flow import ExportFlow
 from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
 from labelproof.gui.flows.save_flow import SaveFlow, sets_to_save
+from labelproof.gui.panels.listings import VersionListing
 from labelproof.gui.review_page import SIDE_PANELS, ReviewPage
 from labelproof.gui.session import Session
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
+from labelproof.review.selection import Query
 
 
 class Workspace(Protocol):
@@ -29,6 +34,7 @@ class Workspace(Protocol):
     saving: SaveFlow
     exporting: ExportFlow
     repairing: RepairFlow
+    dataset: DatasetFlow
     is_light: bool
 
     @property
@@ -39,15 +45,29 @@ class Workspace(Protocol):
     def page(self) -> ReviewPage: ...
     def toggle_theme(self) -> None: ...
     def show_keys(self) -> None: ...
+    def change_keys(self) -> None: ...
+    def say(self, message: str) -> None: ...
     def close(self) -> bool: ...
 
 
 Item = Command[Workspace]
 
 SEPARATOR = None
-DRAW = "&Draw"
+DRAW = tr_later("&Draw")
 """The menu that the open task's drawing fills."""
 _ARROWS = ("Left", -1, 0), ("Right", 1, 0), ("Up", 0, -1), ("Down", 0, 1)
+_STEPS = {
+    "Left": tr_later("Left by {pixels}"),
+    "Right": tr_later("Right by {pixels}"),
+    "Up": tr_later("Up by {pixels}"),
+    "Down": tr_later("Down by {pixels}"),
+}
+_STRETCHES = {
+    "Left": tr_later("Narrower"),
+    "Right": tr_later("Wider"),
+    "Up": tr_later("Shorter"),
+    "Down": tr_later("Taller"),
+}
 # On macOS, Qt's Ctrl is Cmd and its Meta is Control. Cmd+Tab belongs to the system.
 _CONTROL = "Meta" if sys.platform == "darwin" else "Ctrl"
 
@@ -81,6 +101,11 @@ _REPAIRABLE = Need(
     tr_later("No mismatch has a repair."),
 )
 _HAS_FIGURES = Need(lambda s: s.shows_figures, tr_later("Settle the mismatch first."))
+_PHOTOS = Need(lambda s: any(s.review.images.photos), tr_later("No photos were found."))
+_CHECKED = Need(lambda s: s.review.health.photos, tr_later("Check the photos first."))
+_FILTERED = Need(lambda s: s.query != Query(), tr_later("Set a filter first."))
+_TAGS = Need(lambda s: s.review.curation.tags, tr_later("Nothing has a tag."))
+_DELETABLE = Need(lambda s: s.selection or s.selected_images, SELECTION[0].otherwise), *EDITABLE[1:]
 _ALL_READ = Need(
     lambda s: not s.review.workspace.dataset.scanner.pending, tr_later("Maps are still being read.")
 )
@@ -97,6 +122,13 @@ def _on_toolbox(command: Command[Toolbox]) -> Item:
         run=lambda w: run(w.page.canvas.toolbox),
         checked=checked and (lambda w: checked(w.page.canvas.toolbox)),
     )
+
+
+def _compare_versions(workspace: Workspace) -> None:
+    if not workspace.opening.can_reopen:
+        workspace.session.refuse(tr("That needs labels that were opened from files."))
+    elif workspace.opening.open_with_earlier_version():
+        workspace.page.errors.show_extra(VersionListing(workspace.session.review))
 
 
 def _demo(name: str) -> Item:
@@ -149,7 +181,7 @@ def _version(number: int) -> Item:
     )
     return Command(
         f"version_{number}",
-        tr("Take Version {number}", number=number) if number else "Leave the Object Out",
+        tr("Take Version {number}", number=number) if number else tr("Leave the Object Out"),
         lambda w: w.page.consensus.pick(number),
         str(number),
         needs=(_IN_CONSENSUS, exists),
@@ -163,7 +195,7 @@ def _verdict(verdict: Verdict | None, text: str, keys: str) -> Item:
 def _nudge(direction: str, dx: int, dy: int, pixels: int) -> Item:
     return Command(
         f"nudge_{direction.lower()}_{pixels}",
-        direction if pixels == 1 else f"{direction} by {pixels}",
+        tr(_STEPS[direction], pixels=pixels),
         lambda w: w.page.canvas.nudge(dx * pixels, dy * pixels),
         direction if pixels == 1 else f"Shift+{direction}",
         needs=_SHAPES,
@@ -174,7 +206,7 @@ def _nudge(direction: str, dx: int, dy: int, pixels: int) -> Item:
 def _stretch(direction: str, dx: int, dy: int) -> Item:
     return Command(
         f"stretch_{direction.lower()}",
-        {"Left": "Narrower", "Right": "Wider", "Up": "Shorter", "Down": "Taller"}[direction],
+        _STRETCHES[direction],
         lambda w: w.page.canvas.stretch(dx, dy),
         f"Alt+{direction}",
         needs=_SHAPES,
@@ -196,15 +228,40 @@ def _pointer(name: str, text: str, keys: str, act: Callable[[KeyPointer], None])
 def _pointer_step(direction: str, dx: int, dy: int, pixels: int) -> Item:
     return _pointer(
         f"{direction.lower()}_{pixels}",
-        f"{direction} by {pixels}",
+        tr(_STEPS[direction], pixels=pixels),
         f"Ctrl+Shift+{direction}" if pixels == 1 else f"Ctrl+{direction}",
         lambda pointer: pointer.step(dx * pixels, dy * pixels),
     )
 
 
+def _language(code: str | None) -> Item:
+    def choose(workspace: Workspace) -> None:
+        language.remember(code)
+        workspace.say(tr("The language changes the next time that Labelproof starts."))
+
+    text = language.name_of(code) if code else tr_later("As the &System")
+    return Command(
+        f"language_{code}",
+        text,
+        choose,
+        checked=lambda _: language.chosen() == code,
+        needs_review=False,
+    )
+
+
+SUBMENUS = {
+    "&Nudge": "&Edit",
+    "Resi&ze": "&Edit",
+    "P&ointer": "&Edit",
+    "&Dispute": "&Triage",
+    "Lan&guage": "&View",
+    "&Demo": "&Help",
+}
+"""The menu that each is in."""
+
 # fmt: off
 MENUS: dict[str, list[Item | None]] = {
-    "&File": [
+    tr_later("&File"): [
         Command("open", "&Open…", lambda w: w.opening.ask_and_open(), "Ctrl+O", needs_review=False),
         SEPARATOR,
         Command("save", "&Save", lambda w: w.saving.save(), "Ctrl+S", "save", needs=(_UNSAVED,)),
@@ -225,7 +282,7 @@ MENUS: dict[str, list[Item | None]] = {
         Command("close", "Close &Review", lambda w: w.opening.close_review(), "Ctrl+W"),
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", needs_review=False),
     ],
-    "&Edit": [
+    tr_later("&Edit"): [
         Command("undo", "&Undo", lambda w: edits.undo(w.session), "Ctrl+Z", "undo",
                 needs=(_UNDOABLE,)),
         Command("redo", "&Redo", lambda w: edits.redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
@@ -233,8 +290,8 @@ MENUS: dict[str, list[Item | None]] = {
         SEPARATOR,
         Command("adopt", "&Adopt Prediction as Label", lambda w: edits.adopt(w.session), "G",
                 "adopt", "Adopt", (*SELECTION, _ADOPTABLE)),
-        Command("change_class", "Change &Class…", lambda w: w.session.ask_class(), "Ctrl+E",
-                "tag", "Class", EDITABLE),
+        Command("change_class", "Change &Class…", lambda w: w.session.ask_class(), "Ctrl+E", "tag",
+                "Class", EDITABLE),
         Command("attributes", "Edit A&ttributes", lambda w: w.page.edit_attributes(), "Ctrl+I",
                 needs=EDITABLE),
         Command("crowd", "Cro&wd", lambda w: edits.toggle_crowd(w.session), "C", "crowd", "Crowd",
@@ -242,9 +299,7 @@ MENUS: dict[str, list[Item | None]] = {
         Command("merge", "&Merge", lambda w: edits.merge(w.session), "M", "merge",
                 needs=(*EDITABLE, _MERGEABLE)),
         Command("delete", "&Delete", lambda w: edits.delete(w.session), "Del; Backspace", "delete",
-                "Delete", EDITABLE),
-        Command("rename_class", "Re&name a Class…", lambda w: edits.rename_class(w.session, w.page),
-                "Ctrl+Shift+E", needs=(_HAS_CLASSES,)),
+                "Delete", _DELETABLE),
         SEPARATOR,
         Command("select_all", "Select A&ll", lambda w: w.page.select_all(), "Ctrl+A"),
         Command("escape", "Cancel or Deselect", lambda w: w.page.canvas.escape(), "Esc",
@@ -253,60 +308,64 @@ MENUS: dict[str, list[Item | None]] = {
                 "unlock", needs=SCORED,
                 checked=lambda w: w.session.scored and not w.session.review.sets[-1].locked),
     ],
-    "&Edit/&Nudge": [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
-    "&Edit/Resi&ze": [_stretch(*arrow) for arrow in _ARROWS],
-    "&Edit/P&ointer": [
-        _pointer("click", "&Click, or Let Go", "J", lambda pointer: pointer.click()),
-        _pointer("hold", "&Hold, to Drag", "Shift+J", lambda pointer: pointer.hold()),
+    tr_later("&Nudge"): [_nudge(*arrow, pixels) for pixels in (1, 10) for arrow in _ARROWS],
+    tr_later("Resi&ze"): [_stretch(*arrow) for arrow in _ARROWS],
+    tr_later("P&ointer"): [
+        _pointer("click", tr_later("&Click, or Let Go"), "J", lambda pointer: pointer.click()),
+        _pointer("hold", tr_later("&Hold, to Drag"), "Shift+J", lambda pointer: pointer.hold()),
         SEPARATOR,
         *(_pointer_step(*arrow, pixels) for pixels in (10, 1) for arrow in _ARROWS),
     ],
     DRAW: [],
-    "&Triage": [
-        _verdict(Verdict.MODEL_WRONG, "The &Model Is Wrong", "Q"),
-        _verdict(Verdict.LABEL_WRONG, "The &Label Is Wrong: Correct It", "W"),
-        _verdict(Verdict.UNSURE, "&Unsure", "U"),
-        _verdict(None, "&No Verdict", "Shift+U"),
+    tr_later("&Triage"): [
+        _verdict(Verdict.MODEL_WRONG, tr_later("The &Model Is Wrong"), "Q"),
+        _verdict(Verdict.LABEL_WRONG, tr_later("The &Label Is Wrong: Correct It"), "W"),
+        _verdict(Verdict.UNSURE, tr_later("&Unsure"), "U"),
+        _verdict(None, tr_later("&No Verdict"), "Shift+U"),
         Command("comment", "&Comment", lambda w: w.page.comment(), "T", needs=SELECTION),
         SEPARATOR,
         Command("reviewed", "Image Is &Reviewed", lambda w: edits.toggle_reviewed(w.session), "O",
                 "check-circle",
                 checked=lambda w: w.session.image in w.session.review.triage.reviewed),
     ],
-    "&Triage/&Dispute": [
+    tr_later("&Dispute"): [
         *map(_version, (*range(1, 10), 0)),
         Command("keep_apart", "Keep Each as a Separate Object",
                 lambda w: w.page.consensus.keep_apart(), "Y", needs=(_IN_CONSENSUS,)),
     ],
-    "&View": [
-        _centre("image", "&Image", "F2; Ctrl+1"),
-        _centre("gallery", "Galler&y", "F3; Ctrl+2"),
+    tr_later("&View"): [
+        _centre("image", tr_later("&Image"), "F2; Ctrl+1"),
+        _centre("gallery", tr_later("Galler&y"), "F3; Ctrl+2"),
         *map(_side, SIDE_PANELS),
         SEPARATOR,
-        _toggle("show_truth", "truth", "&Ground Truth", "1"),
-        _toggle("show_predictions", "predictions", "&Predictions", "2", needs=SCORED),
-        _toggle("show_matches", "matches", "&Matches", "3", "matches", SCORED),
-        _toggle("show_labels", "labels", "&Name Tags", "4", "name-tag"),
-        _toggle("hide", "hidden", "&Hide the Overlay", "H"),
+        _toggle("show_truth", "truth", tr_later("&Ground Truth"), "1"),
+        _toggle("show_predictions", "predictions", tr_later("&Predictions"), "2", needs=SCORED),
+        _toggle("show_matches", "matches", tr_later("&Matches"), "3", "matches", SCORED),
+        _toggle("show_labels", "labels", tr_later("&Name Tags"), "4", "name-tag"),
+        _toggle("hide", "hidden", tr_later("&Hide the Overlay"), "H"),
         Command("show_classes", "Show &All Classes",
                 lambda w: w.session.set_view(hidden_classes=frozenset()), needs=(_SOME_HIDDEN,)),
         SEPARATOR,
-        _toggle("side_by_side", "side_by_side", "&Side by Side", "S", "side-by-side", SCORED),
-        _toggle("all_sets", "all_sets", "&Every Set at Once", "N", "layers", SCORED),
-        _toggle("colour_by_class", "colour_by_class", "&Colour by Class", "K", "palette", SCORED),
+        _toggle("side_by_side", "side_by_side", tr_later("&Side by Side"), "S", "side-by-side",
+                SCORED),
+        _toggle("all_sets", "all_sets", tr_later("&Every Set at Once"), "N", "layers", SCORED),
+        _toggle("colour_by_class", "colour_by_class", tr_later("&Colour by Class"), "K", "palette",
+                SCORED),
         Command("light", "&Light Theme", lambda w: w.toggle_theme(), checked=lambda w: w.is_light,
                 needs_review=False),
+        Command("enlarge", "Image &Fills the Window", lambda w: w.page.enlarge(), "Shift+F; F11",
+                "enlarge", checked=lambda w: w.page.is_enlarged),
         Command("reset_layout", "&Reset the Layout", lambda w: w.page.reset_layout()),
         SEPARATOR,
         Command("zoom_in", "Zoom &In", lambda w: w.page.canvas.viewport.zoom(1.25),
                 "Ctrl++; Ctrl+="),
         Command("zoom_out", "Zoom &Out", lambda w: w.page.canvas.viewport.zoom(0.8), "Ctrl+-"),
         Command("zoom_selection", "&Zoom to Selection", lambda w: w.session.zoom_to_selection(),
-                "Z",
-                needs=SELECTION),
+                "Z", needs=SELECTION),
         Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F", "fit"),
     ],
-    "&Go": [
+    tr_later("Lan&guage"): [*map(_language, (None, *words.languages()))],
+    tr_later("&Go"): [
         Command("next_image", "&Next Image",
                 lambda w: w.session.show_image(w.page.images.neighbour(1)), "D"),
         Command("previous_image", "&Previous Image",
@@ -324,7 +383,40 @@ MENUS: dict[str, list[Item | None]] = {
         Command("previous_control", "Previous C&ontrol", lambda w: w.page.focusPreviousChild(),
                 f"{_CONTROL}+Shift+Tab"),
     ],
-    "&Repair": [
+    tr_later("Data&set"): [
+        Command("browse", "&Browse the Labels", lambda w: w.page.browse(), "Ctrl+B"),
+        SEPARATOR,
+        Command("check_photos", "Check the &Photos", lambda w: w.page.opened.photo_check.start(),
+                needs=(_PHOTOS,)),
+        Command("show_copies", "Show the &Copies",
+                lambda w: w.session.set_view(gallery=True, tiles="copies"), needs=(_CHECKED,)),
+        Command("exclude_extras", "Exclude the E&xtra Copies…",
+                lambda w: w.dataset.exclude_extras(), needs=(_CHECKED,)),
+        SEPARATOR,
+        Command("rename_class", "Re&name or Merge a Class…",
+                lambda w: edits.rename_class(w.session, w.page), "Ctrl+Shift+E",
+                needs=(_HAS_CLASSES,)),
+        Command("delete_class", "&Delete a Class…", lambda w: w.dataset.delete_class(),
+                needs=(_HAS_CLASSES,)),
+        Command("relabel_filtered", "&Relabel What the Filter Holds…",
+                lambda w: w.dataset.relabel_filtered(), needs=(_FILTERED,)),
+        Command("delete_filtered", "Delete What the &Filter Holds…",
+                lambda w: w.dataset.delete_filtered(), needs=(_FILTERED,)),
+        Command("clip", "C&lip Labels to Their Images…", lambda w: w.dataset.clip()),
+        Command("drop_duplicates", "Drop D&uplicate Labels…",
+                lambda w: w.dataset.drop_duplicates()),
+        SEPARATOR,
+        Command("tag", "&Tag…", lambda w: w.dataset.tag(), "Ctrl+T"),
+        Command("untag", "Take &Away a Tag…", lambda w: w.dataset.tag(on=False), "Ctrl+Shift+T",
+                needs=(_TAGS,)),
+        Command("exclude", "&Image Is Excluded", lambda w: edits.toggle_excluded(w.session),
+                "Ctrl+D", checked=lambda w: edits.is_excluded(w.session)),
+        Command("export_subset", "&Export the Images That Fit…",
+                lambda w: w.dataset.export(w.page.errors.filters.description)),
+        SEPARATOR,
+        Command("versions", "Compare with an Earlier &Version…", _compare_versions),
+    ],
+    tr_later("&Repair"): [
         Command("preview_repair", "&Preview the Repair…", lambda w: w.repairing.preview(),
                 needs=(_REPAIRABLE,)),
         Command("repair", "&Repair the Mismatch", lambda w: w.repairing.repair(),
@@ -332,8 +424,10 @@ MENUS: dict[str, list[Item | None]] = {
         Command("map_classes", "&Map the Predicted Classes…", lambda w: w.repairing.map_classes(),
                 needs=(*SCORED, _ALL_READ)),
     ],
-    "&Help": [Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1",
-                needs_review=False)],
-    "&Help/&Demo": [*map(_demo, DEMOS)],
+    tr_later("&Help"): [
+        Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", needs_review=False),
+        Command("rebind", "&Change the Keys…", lambda w: w.change_keys(), needs_review=False),
+    ],
+    tr_later("&Demo"): [*map(_demo, DEMOS)],
 }
 # fmt: on

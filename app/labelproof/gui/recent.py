@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import msgspec
 from PySide6.QtCore import QSettings
 
+from labelproof.data.words import tr
+
 _KEPT = 8
 
 
@@ -27,11 +29,15 @@ class Request(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return title_of([Path(path).name for path in self.paths])
+        paths = [*map(Path, self.paths)]
+        are_alike = len({path.name for path in paths}) < len(paths)
+        return title_of(["/".join(path.parts[-1 - are_alike :]) for path in paths])
 
 
 def title_of(names: list[str]) -> str:
-    return " vs ".join(names if len(names) < 4 else [names[0], f"{len(names) - 1} sets"])
+    first, *others = names
+    rest = ", ".join(others) if len(others) < 3 else tr("{count:,} sets", count=len(others))
+    return tr("{first} vs {others}", first=first, others=rest) if others else first
 
 
 class _ViewSettings(TypedDict, total=False):

@@ -6,11 +6,12 @@ from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
+    QMenu,
     QSizePolicy,
     QSplitter,
     QStackedWidget,
@@ -33,10 +34,13 @@ from labelproof.gui.panels.verdict_bar import VerdictBar
 from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button
+from labelproof.review.notes import Verdict
 
 if TYPE_CHECKING:
     from labelproof.gui.sets.consensus import ConsensusPanel
 
+_OBJECT_MENU = *Verdict, "comment", "adopt", "change_class", "attributes", "crowd", "delete"
+_IMAGE_MENU = "tag", "untag", "reviewed", "exclude"
 _BATCH = 48  # images; taking this many in holds the window for a few milliseconds only
 
 
@@ -92,7 +96,7 @@ class SidePanel(NamedTuple):
 
 def _analysis(page: "ReviewPage") -> QWidget:
     module = "labelproof.gui.analysis.view"  # pyqtgraph takes long enough to import to need a job
-    page.session.job("Preparing the charts", lambda _: import_module(module), can_cancel=False)
+    page.session.job(tr("Preparing the charts"), lambda _: import_module(module), can_cancel=False)
     from labelproof.gui.analysis.view import AnalysisView
 
     view = AnalysisView(page.session)
@@ -131,11 +135,11 @@ _TEAM = Need(
 )
 
 SIDE_PANELS = {
-    "objects": SidePanel("Objects", "", _ANY, lambda page: page.parts.details),
-    "analysis": SidePanel("Analysis", "F4; Ctrl+3", SCORED[0], _analysis),
-    "models": SidePanel("Models", "F5; Ctrl+4", _MODELS, _models),
-    "team": SidePanel("Team", "F6; Ctrl+5", _PEERS, _team),
-    "consensus": SidePanel("Consensus", "F7; Ctrl+6", _TEAM, _consensus),
+    "objects": SidePanel(tr_later("Objects"), "", _ANY, lambda page: page.parts.details),
+    "analysis": SidePanel(tr_later("Analysis"), "F4; Ctrl+3", SCORED[0], _analysis),
+    "models": SidePanel(tr_later("Models"), "F5; Ctrl+4", _MODELS, _models),
+    "team": SidePanel(tr_later("Team"), "F6; Ctrl+5", _PEERS, _team),
+    "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus),
 }
 """What can take the right of the window. Each is loaded when first asked for."""
 
@@ -209,11 +213,12 @@ class ReviewPage(Page):
         self.session: Session = session
         self.commands: Mapping[str, QAction] = actions
         session.setParent(self)
-        self.headline, self.banner = Headline(session), Banner(session, actions)
+        self.headline, self.banner = Headline(session, actions), Banner(session, actions)
         self.opened = OpenedBar(session)
         self.parts: PageLayout = PageLayout(self)
         parts = self.parts
-        middle = row(_rail(session, actions), parts, spacing=0)
+        self._rail, self.is_enlarged = _rail(session, actions), False
+        middle = row(self._rail, parts, spacing=0)
         self.setLayout(layout := column(self.headline, self.opened, self.banner, middle))
         layout.setStretchFactor(middle, 1)
         self.banner.refresh()
@@ -245,14 +250,34 @@ class ReviewPage(Page):
         self._arrange()
         self._load_photos()
         self.map_reader = MapReader(session)
+        session.menu_requested.connect(self._offer_menu)
 
     def select_all(self) -> None:
-        """All rows of the list in front if that, or its gallery, has the keyboard."""
-        table = self.errors.table
-        if table and (self.session.view.gallery or table.hasFocus()):
+        """All rows of the list in front if that has the keyboard, or all tiles of the gallery."""
+        if self.session.view.gallery:
+            self.gallery.choose_all()
+        elif (table := self.errors.table) and table.hasFocus():
             table.choose(table.order)
         else:
             self.canvas.select_all()
+
+    def browse(self) -> None:
+        """All labels, in the gallery."""
+        if "labels" in self.errors.tables:
+            self.errors.show_list("labels")
+        self.session.set_view(gallery=True, tiles="objects")
+
+    def enlarge(self) -> None:
+        """Give the image or the gallery the whole window, or take that back."""
+        self.is_enlarged = not self.is_enlarged
+        self._arrange()
+
+    def _offer_menu(self, at: QPoint) -> None:
+        names = _OBJECT_MENU + _IMAGE_MENU if self.session.selection else _IMAGE_MENU
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addActions([self.commands[name] for name in names if self.commands[name].isEnabled()])
+        menu.popup(at)
 
     def step(self, step: int) -> None:
         """Go to the next or previous error or, in the consensus panel, dispute."""
@@ -264,21 +289,25 @@ class ReviewPage(Page):
         return cast("ConsensusPanel", self.side_panels["consensus"])
 
     def comment(self) -> None:
-        self.session.set_view(side_panel="objects")
+        self._show_objects()
         self.verdicts.start_comment()
 
     def edit_attributes(self) -> None:
-        self.session.set_view(side_panel="objects")
+        self._show_objects()
         self.objects.attributes.take_keyboard()
 
     def search(self) -> None:
-        self.session.set_view(gallery=False, side_panel="objects")
+        self._show_objects(gallery=False)
         self.images.search.setFocus()
 
     def reset_layout(self) -> None:
         settings().remove("layout")
-        self.session.set_view(gallery=False, side_panel="objects")
+        self._show_objects(gallery=False)
         self.parts.reset()
+
+    def _show_objects(self, **view: object) -> None:
+        self.is_enlarged = False
+        self.session.set_view(side_panel="objects", **view)
 
     def _first_image(self) -> int:
         """Where a resumed review left off, or else the worst."""
@@ -300,7 +329,11 @@ class ReviewPage(Page):
         if centre is not parts.centre.currentWidget():
             parts.centre.setCurrentWidget(centre)
             centre.setFocus()
-        parts.left.setVisible(view.side_panel == "objects" and not view.gallery)
+        for part in self.opened, self._rail, parts.side, parts.bottom:
+            part.setVisible(not self.is_enlarged)
+        parts.left.setVisible(
+            view.side_panel == "objects" and not (view.gallery or self.is_enlarged)
+        )
         parts.widen_side(view.side_panel != "objects")
 
     def _load_photos(self) -> None:

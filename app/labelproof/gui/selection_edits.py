@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from labelproof.data.words import tr, tr_later
+from labelproof.data.columns import EXCLUDED
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.class_picker import RenameDialog
 from labelproof.gui.session import Session
 from labelproof.review import Review, ReviewObject
@@ -50,11 +51,8 @@ def merge(session: Session) -> None:
 
 
 def rename_class(session: Session, parent: QWidget) -> None:
-    review, label = session.review, session.query.label
-    current = review.classes[label] if label is not None else session.last_class
-    dialog = RenameDialog(
-        parent, review.classes, [*(t.label for t in session.selection[:1]), current][0]
-    )
+    review = session.review
+    dialog = RenameDialog(parent, review.classes, session.class_in_hand)
     accepted = dialog.exec()
     dialog.deleteLater()
     if accepted:
@@ -74,6 +72,9 @@ def delete(session: Session) -> None:
         else:
             review.delete(session.selection)
 
+    if session.selected_images:
+        toggle_excluded(session)
+        return
     count = session.selection_size
     if session.edit_selection("delete", delete_all) and count > 1:
         session.said.emit(tr("Deleted all {count:,}. Undo brings them back.", count=count))
@@ -89,15 +90,37 @@ def toggle_crowd(session: Session) -> None:
 
 
 def toggle_reviewed(session: Session) -> None:
-    """The image in view and, if the selection reaches further, all of its images."""
-    images = {session.image, *(target.image_index for target in session.selection)}
-    done = images <= session.review.triage.reviewed.keys()
+    images, triage = session.images_in_hand, session.review.triage
+    done = all(image in triage.reviewed for image in images)
 
-    def mark(review: Review) -> None:
-        for image in images:
-            review.triage.mark_reviewed(image, not done)
+    def mark(_: object) -> None:
+        with session.review.history.step("reviewed"):
+            for image in images:
+                triage.mark_reviewed(image, not done)
 
-    session.edit_selection("reviewed", mark)
+    session.edit_many(tr("Marking"), len(images), mark, can_cancel=False)
+
+
+def is_excluded(session: Session) -> bool:
+    return bool(session.review.images.extra.value(EXCLUDED, session.image))
+
+
+def toggle_excluded(session: Session) -> None:
+    images, curation = session.images_in_hand, session.review.curation
+    exclude = not curation.excluded[images].all()
+    if session.edit(lambda _: curation.exclude(images, exclude)):
+        count = len(images)
+        session.said.emit(
+            tr_count(
+                "Exports leave out {count:,} more image. No file is deleted.",
+                "Exports leave out {count:,} more images. No file is deleted.",
+                count,
+            )
+            if exclude
+            else tr_count(
+                "{count:,} image is included again.", "{count:,} images are included again.", count
+            )
+        )
 
 
 _SHOWN = 5000  # objects of one edit, among which those to select are looked for

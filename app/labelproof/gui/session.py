@@ -21,7 +21,7 @@ from labelproof.gui.view import View
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.history import STEPS
-from labelproof.review.selection import Query
+from labelproof.review.selection import Query, all_findings
 
 LOCKED = tr_later("That set is locked. Edit > Unlock All Sets allows editing it.")
 
@@ -36,7 +36,7 @@ def prepare(review: Review, task: str, progress: Progress) -> None:
     for other in review.sets[1:]:  # the canvas can show them all
         if other is not review.ground_truth:
             review.comparison_with(other).prepare(progress)
-    _ = review.findings, review.opening_figures, review.suspects
+    _ = all_findings(review), review.opening_figures, review.suspects
     for owner in review.pair:
         owner.in_source()  # the copy that the first edit needs
     if review.task_spec.counts_pixels:
@@ -75,6 +75,9 @@ class Session(QObject):
     class_requested = Signal(str, object, object)
     """Ask for a class: the one to suggest, a place on the screen, and who takes the answer."""
     repair_requested = Signal()
+    menu_requested = Signal(QPoint)
+    """For the selection, at a place on the screen."""
+    photos_checked = Signal()
     stepped = Signal(object)
     """This edit was undone or redone."""
     said = Signal(str)
@@ -92,6 +95,8 @@ class Session(QObject):
         self.selection: list[ReviewObject] = []
         """Chosen in a list or the gallery, it may reach beyond the image."""
         self.selected_sets: set[ObjectSet] = set()
+        self.selected_images: list[int] = []
+        """In the gallery, in place of objects."""
         self.view = View(colour_by_class=not self.scored)
         self.region: Region | None = None
         """The wrong region that the selection is narrowed to."""
@@ -184,7 +189,7 @@ class Session(QObject):
             prepare(review, review.task, progress)
 
         try:
-            self.job("Comparing the sets", choose_and_score)
+            self.job(tr("Comparing the sets"), choose_and_score)
         except Cancelled:
             review.choose(*reversed(before))
             return False
@@ -195,7 +200,7 @@ class Session(QObject):
         return True
 
     def select(self, objects: Iterable[ReviewObject]) -> None:
-        if (selection := list(dict.fromkeys(objects))) != self.selection:
+        if (selection := list(dict.fromkeys(objects))) != self.selection or self.selected_images:
             self._set_selection(selection)
             self.selection_changed.emit()
 
@@ -208,6 +213,28 @@ class Session(QObject):
     def _set_selection(self, selection: list[ReviewObject]) -> None:
         self.selection, self.selected_sets = selection, {target.owner for target in selection}
         self.region = self._regions = None
+        self.selected_images = []
+
+    def select_images(self, images: Iterable[int]) -> None:
+        if len(chosen := [*images]) == 1:
+            self.show_image(chosen[0])
+        self._set_selection([])
+        self.selected_images = chosen
+        self.selection_changed.emit()
+
+    @property
+    def images_in_hand(self) -> list[int]:
+        """The selected ones, or those of the selected objects, or else the one in view."""
+        of_objects = dict.fromkeys(target.image_index for target in self.selection)
+        return self.selected_images or [*of_objects] or [self.image]
+
+    @property
+    def class_in_hand(self) -> str:
+        if self.selection:
+            return self.selection[0].label
+        return (
+            self.last_class if self.query.label is None else self.review.classes[self.query.label]
+        )
 
     @property
     def has_regions(self) -> bool:
@@ -364,7 +391,7 @@ class Session(QObject):
             try:
                 change(progress)
                 prepare(review, review.task, progress)
-                progress("Finishing", None)
+                progress(tr("Finishing"), None)
             except Cancelled:
                 while len(history.done) > steps:
                     history.undo()

@@ -1,6 +1,7 @@
 """Sortable tables over NumPy columns, for any number of rows. Sorting reorders an index array."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -14,6 +15,7 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
+    QPoint,
     QPointF,
     QRect,
     QSize,
@@ -22,6 +24,7 @@ from PySide6.QtCore import (
 )
 from PySide6.QtGui import (
     QColor,
+    QContextMenuEvent,
     QFont,
     QFontMetrics,
     QIcon,
@@ -47,6 +50,7 @@ _TEXT, _ALIGN, _TIP = _Role.DisplayRole, _Role.TextAlignmentRole, _Role.ToolTipR
 _LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
 _RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
 _WHOLE = int, np.integer
+_DIGITS = re.compile(r"\d+")
 _SIGN = 1 << 39
 NOTHING = "–"
 
@@ -66,6 +70,8 @@ class Column:
     tip: str = ""
     icon_only: bool = False
     """Its text is then the tooltip."""
+    is_name: bool = False
+    """A name that does not fit keeps its end, which tells it from others."""
 
 
 def number_column(
@@ -95,7 +101,12 @@ def change(now: float | None, before: float | None) -> tuple[str, str]:
 
 def alphabetical(names: Sequence[str]) -> Ints:
     """A sort key for each name."""
-    return np.argsort(sorted(range(len(names)), key=lambda index: names[index].casefold()))
+    return np.argsort(sorted(range(len(names)), key=[*map(natural, names)].__getitem__))
+
+
+def natural(name: str) -> str:
+    """What to sort a name by, so that 3 comes before 10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(12), name.casefold())
 
 
 def sorted_order(values: NDArray[Any], descending: bool) -> Ints:
@@ -193,6 +204,7 @@ class Table(QTableView):
     row_picked = Signal(int)
     """The same, when it is a single row."""
     resorted = Signal()
+    menu_requested = Signal(QPoint)
 
     def __init__(
         self,
@@ -225,7 +237,6 @@ class Table(QTableView):
         header.sectionClicked.connect(self._on_header)
         if sort is not None:
             self._on_header(sort)
-        self.clicked.connect(self._announce)
 
     @property
     def order(self) -> Ints:
@@ -288,6 +299,16 @@ class Table(QTableView):
         self.pressed_at = event.position()
         super().mousePressEvent(event)
 
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """Also after a drag across rows or a right click, which Qt does not count as clicks."""
+        super().mouseReleaseEvent(event)
+        if self.indexAt(self.pressed_at.toPoint()).isValid():
+            self._announce()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._announce()
+        self.menu_requested.emit(event.globalPos())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.text().strip():  # a letter is a command, and never moves the selection
             event.ignore()
@@ -331,7 +352,8 @@ class Table(QTableView):
     def _paint_column(
         self, painter: QPainter, column: Column, cells: QRect, tops: dict[int, int]
     ) -> None:
-        laid_out, ratio = _typesetter(self.font(), self.textElideMode()), self.devicePixelRatioF()
+        elide = Qt.TextElideMode.ElideMiddle if column.is_name else self.textElideMode()
+        laid_out, ratio = _typesetter(self.font(), elide), self.devicePixelRatioF()
         colours, was_faint = (QColor(theme().text), QColor(theme().faint)), None
         start, right, height = cells.left() + _PADDING, cells.right() - _PADDING, cells.height()
         above_text = (height - self.fontMetrics().height()) // 2

@@ -2,24 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDropEvent,
-    QIcon,
     QKeySequence,
-    QShortcut,
-    QShowEvent,
 )
 from PySide6.QtWidgets import (
-    QFrame,
-    QGridLayout,
-    QListWidget,
-    QListWidgetItem,
     QMainWindow,
     QProgressBar,
     QStackedWidget,
@@ -27,38 +19,35 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import Shiboken
 
-from labelproof.data.resources import resource
-from labelproof.data.words import tr
-from labelproof.demo import DEMOS
-from labelproof.gui.actions import Actions, KeysDialog
+from labelproof.data.words import tr, tr_later
+from labelproof.gui.actions import Actions
+from labelproof.gui.flows.dataset_flow import DatasetFlow
 from labelproof.gui.flows.export_flow import ExportFlow
-from labelproof.gui.flows.open_dialog import dropped_paths
+from labelproof.gui.flows.open_dialog import Job, dropped_paths
 from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
 from labelproof.gui.flows.save_flow import SaveFlow, save_targets
+from labelproof.gui.icons import verdict_caption
+from labelproof.gui.key_dialogs import KeysDialog, RebindDialog
 from labelproof.gui.panels.error_table import ErrorTable
-from labelproof.gui.recent import Request, recent_requests, remember_view, remembered_view, settings
+from labelproof.gui.recent import remember_view, remembered_view, settings
 from labelproof.gui.review_page import ReviewPage
 from labelproof.gui.session import Session
+from labelproof.gui.start_page import StartPage
 from labelproof.gui.theme import apply_theme, system_is_light
 from labelproof.gui.widgets import (
-    STRETCH,
-    Part,
     ShortLabel,
-    button,
-    column,
     dispose,
-    framed,
     label,
     row,
-    set_role,
     show_progress,
     tooltip,
 )
 from labelproof.review import Review
 
-_DEMOS_ACROSS = 4
-_GALLERY_HINT = "Shift or Ctrl chooses several, for a verdict or an edit. Enter opens the image."
+_GALLERY_HINT = tr_later(
+    "Shift or Ctrl chooses several, for a verdict or an edit. Enter opens the image."
+)
 
 
 class TriageProgress(QWidget):
@@ -74,76 +63,16 @@ class TriageProgress(QWidget):
         judged = sum(counts.values())
         left = table.unjudged if table else 0
         show_progress(self._bar, judged, judged + left)
-        to_go = f", {left:,} to go in this list" if table else ""
-        images = f"{len(review.triage.reviewed):,} of {len(review.images):,} images reviewed"
-        self.text.setText(f"{judged:,} judged{to_go}  ·  {images}")
-        self.setToolTip(tooltip("\n".join(f"{v.caption}: {n:,}" for v, n in counts.items())))
-
-
-class StartPage(QFrame):
-    def __init__(self, opening: OpenFlow) -> None:
-        super().__init__()
-        self._requests: list[Request] = []
-        logo = label()
-        logo.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(56))
-        pitch = label(
-            "See where a model and its labels disagree, and correct it with live metrics.", "muted"
-        )
-        title = row(logo, column(label("Labelproof", "brand"), pitch), STRETCH, spacing=16)
-
-        self.open_button = button("Open…", opening.ask_and_open, "primary")
-        self.demo_buttons = {
-            task: button(tr(text), partial(opening.open_demo, task)) for task, text in DEMOS.items()
-        }
-        demos = QGridLayout()
-        demos.setSpacing(8)
-        for place, each in enumerate(self.demo_buttons.values()):
-            demos.addWidget(each, *divmod(place, _DEMOS_ACROSS))
-        invitation = label("Drop ground truth, predictions and photos here", "heading")
-        formats = label(
-            "COCO, YOLO, VOC, CVAT, LabelMe, label maps and more, as files or folders", "muted"
-        )
-        lines = (row(STRETCH, part, STRETCH) for part in (invitation, formats))
-        buttons = row(STRETCH, self.open_button, STRETCH, spacing=10)
-        self._drop_zone = framed(column(*lines, 14, buttons, margins=(24, 40), spacing=6), "drop")
-
-        self._recent_title = label("Recent reviews", "title")
-        self.recent = QListWidget()
-        self.recent.setObjectName("recent")
-        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.recent.clicked.connect(lambda index: opening.open(self._requests[index.row()]))
-        enter = QShortcut(Qt.Key.Key_Return, self.recent, context=Qt.ShortcutContext.WidgetShortcut)
-        enter.activated.connect(lambda: opening.open(self._requests[self.recent.currentRow()]))
-
-        parts: tuple[Part, ...] = (
-            title,
-            24,
-            self._drop_zone,
-            18,
-            label(tr("Try a demo"), "title"),
-            6,
-            demos,
-        )
-        parts += 18, self._recent_title, 6, self.recent
-        content = framed(column(*parts), "")
-        content.setFixedWidth(640)
-        self.setLayout(row(STRETCH, column(STRETCH, content, STRETCH, margins=(0, 16)), STRETCH))
-
-    def show_drag(self, over: bool) -> None:
-        set_role(self._drop_zone, "drop-active" if over else "drop")
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._requests = recent_requests()
-        self.recent.clear()
-        for request in self._requests:
-            item = QListWidgetItem(f"{request.title}   —   {Path(request.paths[0]).parent}")
-            item.setToolTip(tooltip("\n".join(request.paths)))
-            self.recent.addItem(item)
-        self.recent.setFixedHeight(self.recent.count() * max(self.recent.sizeHintForRow(0), 0) + 4)
-        self.recent.setVisible(bool(self._requests))
-        self._recent_title.setVisible(bool(self._requests))
+        verdicts = tr("{judged:,} judged", judged=judged)
+        if table and table.listing.errors_only:
+            verdicts = tr(
+                "{judged:,} judged, {left:,} to go in this list", judged=judged, left=left
+            )
+        done, total = len(review.triage.reviewed), len(review.images)
+        images = tr("{done:,} of {total:,} images reviewed", done=done, total=total)
+        self.text.setText(f"{verdicts}  ·  {images}")
+        lines = (f"{verdict_caption(verdict, review)}: {n:,}" for verdict, n in counts.items())
+        self.setToolTip(tooltip("\n".join(lines)))
 
 
 class MainWindow(QMainWindow):
@@ -158,10 +87,12 @@ class MainWindow(QMainWindow):
         self.opening: OpenFlow = OpenFlow(self, self.saving)
         self.exporting: ExportFlow = ExportFlow(self)
         self.repairing: RepairFlow = RepairFlow(self)
+        self.dataset: DatasetFlow = DatasetFlow(self)
         self._actions = Actions(self, self)
         self._actions.said.connect(self.say)
         self.commands = self._actions.by_name
         self.start_page = StartPage(self.opening)
+        self.start_page.job_chosen.connect(self._start_job)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start_page)
         self.setCentralWidget(self._pages)
@@ -209,6 +140,12 @@ class MainWindow(QMainWindow):
         dialog.exec()
         dialog.deleteLater()
 
+    def change_keys(self) -> None:
+        dialog = RebindDialog(self, self._actions.commands)
+        dialog.exec()
+        dialog.deleteLater()
+        self._actions.name_commands()
+
     def toggle_theme(self) -> None:
         self.is_light = not self.is_light
         settings().setValue("light", self.is_light)
@@ -241,6 +178,7 @@ class MainWindow(QMainWindow):
             self._page = None
             remember_view(page.session.view)
             page.session.review.journal.on_problem = self._on_problem
+            page.opened.photo_check.stop()
             page.session.blockSignals(True)
             page.session.finish_refreshing()
             Shiboken.delete(page.map_reader)  # the next page may have the same review to read
@@ -254,6 +192,8 @@ class MainWindow(QMainWindow):
         self._page = page = ReviewPage(session, self.commands, self._pages, earlier is None)
         page.opened.splits.setEnabled(self.opening.can_reopen)
         self._actions.attach(page.canvas)
+        self._actions.name_commands()
+        session.pair_changed.connect(self._actions.name_commands)
         for setting, switch in (
             (page.opened.splits, self.opening.switch_split),
             (page.opened.tasks, self.opening.switch_task),
@@ -271,10 +211,23 @@ class MainWindow(QMainWindow):
         session.refused.connect(self._actions.refuse)
         self._on_problem = review.journal.on_problem
         review.journal.on_problem = lambda _: session.store_failed.emit()
-        for signal in session.changed, session.selection_changed, session.view_changed:
+        for signal in (
+            session.changed,
+            session.selection_changed,
+            session.view_changed,
+            session.photos_checked,
+            session.withheld_changed,
+        ):
             signal.connect(self._follow)
         self.progress.follow(session, page.errors.table)
         page.canvas.setFocus()
+        if not session.scored and review.health.photos is None and any(review.images.photos):
+            page.opened.photo_check.start()
+
+    def _start_job(self, job: Job) -> None:
+        self.opening.ask_and_open(job=job)
+        if self._page and job.first_command in self.commands:
+            self.commands[job.first_command].trigger()
 
     def _afterwards(self, act: Callable[[str], None], choice: str) -> None:
         """For what replaces the page, and with it the control that is still handling its event."""
@@ -307,8 +260,8 @@ class MainWindow(QMainWindow):
         if session:
             images = session.review.images
             if session.view.gallery:
-                self._hint.setText(_GALLERY_HINT)
-            elif self._hint.text() == _GALLERY_HINT:
+                self._hint.setText(tr(_GALLERY_HINT))
+            elif self._hint.text() == tr(_GALLERY_HINT):
                 self._hint.setText("")
             self.progress.setVisible(session.view.side_panel != "consensus")
             size = "{} × {}".format(*images.size(session.image))

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from labelproof.data.words import counted, tr
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.flows.flow import Flow
 from labelproof.gui.flows.save_flow import SaveAsDialog
@@ -23,9 +23,9 @@ from labelproof.gui.panels.error_panels import ErrorPanels
 from labelproof.gui.widgets import button, column, dialog_buttons, label, row
 
 _KINDS = {
-    ".html": "HTML: one page with crops, to mail or print",
-    ".csv": "CSV: one row per error, for spreadsheets",
-    ".json": "JSON: everything, for programs and later comparisons",
+    ".html": tr_later("HTML: one page with crops, to mail or print"),
+    ".csv": tr_later("CSV: one row per error, for spreadsheets"),
+    ".json": tr_later("JSON: everything, for programs and later comparisons"),
 }
 
 
@@ -33,24 +33,24 @@ class ReportDialog(QDialog):
     def __init__(self, parent: QWidget, current_list: str | None, only: str | None) -> None:
         """`only` is the title of a report whose kind and errors are not to be chosen."""
         super().__init__(parent)
-        self.setWindowTitle("Export a report")
+        self.setWindowTitle(tr("Export a report"))
         self.kinds, self.scope = QComboBox(), QComboBox()
         for suffix, text in _KINDS.items():
-            self.kinds.addItem(text, suffix)
-        self.scope.addItem("Every error")
+            self.kinds.addItem(tr(text), suffix)
+        self.scope.addItem(tr("Every error"))
         if current_list:
-            self.scope.addItem(f"The list as it is filtered now ({current_list})")
-        self.earlier = QLineEdit(placeholderText="Optional: an earlier JSON report")
-        self.earlier.setToolTip("Errors are then marked as fixed, still open or new.")
+            self.scope.addItem(tr("The list as it is filtered now ({list})", list=current_list))
+        self.earlier = QLineEdit(placeholderText=tr("Optional: an earlier JSON report"))
+        self.earlier.setToolTip(tr("Errors are then marked as fixed, still open or new."))
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
         if not only:
-            form.addRow("Format", self.kinds)
-            form.addRow("Errors", self.scope)
-        form.addRow("Compare with", row(self.earlier, button("File…", self._pick_earlier)))
+            form.addRow(tr("Format"), self.kinds)
+            form.addRow(tr("Errors"), self.scope)
+        form.addRow(tr("Compare with"), row(self.earlier, button(tr("File…"), self._pick_earlier)))
         footer, self.continue_button = dialog_buttons(self, tr("Export…"))
         self.setLayout(
             column(
-                label(only or "Export a report", "heading"),
+                label(only or tr("Export a report"), "heading"),
                 form,
                 footer,
                 margins=(22, 20),
@@ -64,7 +64,7 @@ class ReportDialog(QDialog):
         return Path(text) if (text := self.earlier.text().strip()) else None
 
     def _pick_earlier(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "An earlier report", "", "*.json")[0]:
+        if path := QFileDialog.getOpenFileName(self, tr("An earlier report"), "", "*.json")[0]:
             self.earlier.setText(path)
 
 
@@ -79,65 +79,84 @@ class ExportFlow(Flow):
         table, last = panels.table, review.pair[-1].path
         mixed = table and len(review.sets) > 2 and table.errors.models is not None
         listed = table and not mixed and f"{table.listing.title}, {len(table.order):,}"
-        with self.reporting("The report could not be written."):
+        with self.reporting(tr("The report could not be written.")):
             self.run(dialog := ReportDialog(self.window, listed or None, None))
             errors = table.errors[table.order] if table and dialog.scope.currentIndex() else None
             name, since = f"{last.stem}-report{dialog.kinds.currentData()}", dialog.since
-            path = self.ask_path("Export a report", last.with_name(name))
+            path = self.ask_path(tr("Export a report"), last.with_name(name))
             work = partial(write_report, review, path, errors, since)
-            if warnings := self.job(f"Writing {path.name}", work):
-                headline = "The two reports were not made alike."
-                self.ask(headline, "\n".join(warnings), "OK", can_cancel=False)
-            self.host.say(f"Wrote {path}")
+            if warnings := self.job(tr("Writing {name}", name=path.name), work):
+                headline = tr("The two reports were not made alike.")
+                self.ask(headline, "\n".join(warnings), tr("OK"), can_cancel=False)
+            self.host.say(tr("Wrote {path}", path=path))
 
     def feedback(self) -> None:
         from labelproof.report.feedback import feedback_names, write_feedback
 
         review, annotator = self.review, self.review.pair[-1]
         (name,) = feedback_names([annotator])
-        with self.reporting("The feedback could not be written."):
-            self.run(dialog := ReportDialog(self.window, None, f"Feedback for {annotator.name}"))
-            since = dialog.since
-            path = self.ask_path("Export feedback", annotator.path.with_name(f"{name}.html"))
-            self.job(
-                f"Writing {path.name}", partial(write_feedback, review, annotator, path, since)
+        with self.reporting(tr("The feedback could not be written.")):
+            self.run(
+                dialog := ReportDialog(
+                    self.window, None, tr("Feedback for {name}", name=annotator.name)
+                )
             )
-            self.host.say(f"Wrote {path}")
+            since = dialog.since
+            path = self.ask_path(tr("Export feedback"), annotator.path.with_name(f"{name}.html"))
+            self.job(
+                tr("Writing {name}", name=path.name),
+                partial(write_feedback, review, annotator, path, since),
+            )
+            self.host.say(tr("Wrote {path}", path=path))
 
     def consensus(self) -> None:
         consensus = self.review.team.consensus
-        with self.reporting("The consensus could not be written."):
+        with self.reporting(tr("The consensus could not be written.")):
             self.read_maps()
-            if left_open := self.job("Counting disputes", lambda _: consensus.left_open):
-                self.ask("Export before every dispute is settled?", left_open, "Export")
-            names, richest = ["The consensus"], consensus.richest_format
+            if left_open := self.job(tr("Counting disputes"), lambda _: consensus.left_open):
+                question = (
+                    tr("Export before every dispute is settled?")
+                    if consensus.with_open_disputes
+                    else tr("Export only the settled images?")
+                )
+                self.ask(question, left_open, tr("Export"))
+            names, richest = [tr("The consensus")], consensus.richest_format
             dialog = SaveAsDialog(
                 self.window,
                 names,
                 0,
                 richest,
                 lambda _, format, __, progress: consensus.losses(format, progress),
-                is_export=True,
+                redirects=False,
+                offers_photos=False,
             )
             self.run(dialog)
             format, suffix = dialog.format, EXPORTS[dialog.format].suffix
             beside = self.review.pair[-1].path.with_name(f"consensus{suffix}")
-            path = self.ask_path("Export the consensus", beside)
+            path = self.ask_path(tr("Export the consensus"), beside)
             count = self.job(
-                f"Writing {path.name}", partial(consensus.write, path, format, bool(suffix))
+                tr("Writing {name}", name=path.name),
+                partial(consensus.write, path, format, bool(suffix)),
             )
-            self.host.say(f"Wrote {counted(count, 'object')} to {path}")
+            self.host.say(
+                tr_count(
+                    "Wrote {count:,} object to {path}",
+                    "Wrote {count:,} objects to {path}",
+                    count,
+                    path=path,
+                )
+            )
 
     def picture(self, picture: QPixmap) -> None:
         review, png = self.review, QBuffer()
         picture.save(png, "PNG")
         name = f"{Path(review.images.names[self.host.session.image]).stem}-overlay.png"
-        with self.reporting("The picture could not be written."):
-            path = self.ask_path("Export the canvas", review.pair[-1].path.with_name(name))
+        with self.reporting(tr("The picture could not be written.")):
+            path = self.ask_path(tr("Export the canvas"), review.pair[-1].path.with_name(name))
             review.saver.refuse_to_overwrite(path)
             write_atomically(path, bytes(png.data().data()))
-            self.host.say(f"Wrote {path}")
+            self.host.say(tr("Wrote {path}", path=path))
 
     def copy_picture(self, picture: QPixmap) -> None:
         QApplication.clipboard().setPixmap(picture)
-        self.host.say("The canvas is on the clipboard.")
+        self.host.say(tr("The canvas is on the clipboard."))

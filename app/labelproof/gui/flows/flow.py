@@ -72,7 +72,7 @@ class Flow:
         except Cancelled:
             pass
         except (LabelproofError, OSError) as error:
-            self.ask(headline, str(error), "OK", can_cancel=False)
+            self.ask(headline, str(error), tr("OK"), can_cancel=False)
 
     def job(
         self, title: str, work: Callable[[Progress], Result], can_cancel: bool = True
@@ -83,7 +83,9 @@ class Flow:
         return run_job(self.window, title, work, can_cancel)
 
     def read_maps(self) -> None:
-        self.job("Reading label maps", lambda progress: self.review.read_maps(progress=progress))
+        self.job(
+            tr("Reading label maps"), lambda progress: self.review.read_maps(progress=progress)
+        )
 
     def run(self, dialog: QDialog) -> None:
         accepted = dialog.exec()
@@ -97,7 +99,9 @@ class Flow:
         buttons = [box.addButton(text, QMessageBox.ButtonRole.AcceptRole) for text in answers]
         box.setDefaultButton(buttons[0])
         box.setEscapeButton(
-            box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole) if can_cancel else buttons[0]
+            box.addButton(tr("Cancel"), QMessageBox.ButtonRole.RejectRole)
+            if can_cancel
+            else buttons[0]
         )
         box.exec()
         box.deleteLater()
@@ -109,6 +113,20 @@ class Flow:
     def choose(self, headline: str, details: str, answers: list[str]) -> int:
         self.run(dialog := ChoiceDialog(self.window, headline, details, answers))
         return dialog.answers.currentRow()
+
+    def ask_source(self, headline: str, details: str, is_optional: bool = False) -> str | None:
+        """A file or a folder to read, or None to go on without one."""
+        modes = {
+            tr("Choose a File…"): QFileDialog.FileMode.ExistingFile,
+            tr("Choose a Folder…"): QFileDialog.FileMode.Directory,
+        }
+        answer = self.ask(headline, details, *modes, *[tr("Go On Without It")] * is_optional)
+        if answer not in modes:
+            return None
+        dialog = QFileDialog(self.window, headline)
+        dialog.setFileMode(modes[answer])
+        self.run(dialog)
+        return dialog.selectedFiles()[0]
 
     def ask_path(self, title: str, suggested: Path) -> Path:
         """Where to write. The dialog itself asks before an existing file is chosen."""

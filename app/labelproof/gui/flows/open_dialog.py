@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QGridLayout, QLin
 
 from labelproof.data.problems import AmbiguousInput, InputError, LabelproofError
 from labelproof.data.progress import Progress
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.formats import Input, Recognised, read, recognise, summarise
 from labelproof.formats.fields import as_columns, scalars
 from labelproof.formats.people.authorship import MOST_AUTHORS
@@ -37,7 +37,6 @@ from labelproof.gui.widgets import (
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review.store import places
 
-_NONE, _NO_FIELDS = "None", "None: no field divides these files"
 _ENCODINGS = "", "gbk", "big5", "shift_jis", "euc_kr", "cp1251", "cp1252"
 _TYPING_PAUSE = 150  # ms
 _FEW = 10  # values; a field with more must repeat them, as a date or an address does not
@@ -49,22 +48,22 @@ class AnnotatorField(Choice):
     def __init__(self, paths: Callable[[], list[Path]]) -> None:
         super().__init__(16)
         self._paths = paths
-        self.setToolTip("Splits one file into a set for each value of this field.")
-        self.setAccessibleName("Annotator field")
+        self.setToolTip(tr("Splits one file into a set for each value of this field."))
+        self.setAccessibleName(tr("Annotator field"))
         self._listed: list[Path] | None = None
-        self.addItem(_NONE)
+        self.addItem(tr("None"))
 
     def showPopup(self) -> None:
         with suppress(Cancelled):
             if (paths := self._paths()) != self._listed:
-                self._list(run_job(self, "Looking for fields", partial(_fields, paths)))
+                self._list(run_job(self, tr("Looking for fields"), partial(_fields, paths)))
                 self._listed = paths
             super().showPopup()
 
     def _list(self, fields: dict[str, list[str]]) -> None:
         chosen = self.currentData()
         self.clear()
-        self.addItem(_NONE if fields else _NO_FIELDS)
+        self.addItem(tr("None") if fields else tr("None: no field divides these files"))
         for name, values in fields.items():
             self.addItem(f"{name}: {shorten(', '.join(values), 40, placeholder=' …')}", name)
         self.setCurrentIndex(max(self.findData(chosen), 0))
@@ -91,16 +90,29 @@ def _fields_of(path: Path, progress: Progress) -> Iterator[tuple[str, list[str]]
 
 
 _ROLES: dict[str, dict[str, bool]] = {
-    "Whatever the data suggests": {},
-    "Labels and predictions": {"people": False},
-    "Annotators": {"people": True},
-    "A gold set and annotators": {"people": True, "gold": True},
+    tr_later("Whatever the data suggests"): {},
+    tr_later("Labels and predictions"): {"people": False},
+    tr_later("Annotators"): {"people": True},
+    tr_later("A gold set and annotators"): {"people": True, "gold": True},
 }
+
+
+class Job(NamedTuple):
+    """Something that people come to do, as the start page offers it."""
+
+    title: str
+    pitch: str
+    icon: str
+    fields: tuple[str, ...]
+    """The titles of the sets that it needs."""
+    options: dict[str, bool]
+    """An entry of the roles."""
+    first_command: str = ""
 
 
 def _recognise(path: Path) -> Recognised:
     if places.is_review_file(path) and path.is_file():
-        return Recognised("A review file, which names its own sources", "ground_truth")
+        return Recognised(tr("A review file, which names its own sources"), "ground_truth")
     return recognise(path)
 
 
@@ -126,6 +138,7 @@ class PathField(QWidget):
     def __init__(self, title: str, hint: str, for_photos: bool = False) -> None:
         super().__init__()
         self._title, self._hint, self._for_photos = title, hint, for_photos
+        self.title = label(title, "strong")
         self.edit, self.status = QLineEdit(), label(hint, "muted", wrap=True)
         self.edit.setAcceptDrops(False)  # the dialog takes them
         self.usable = False
@@ -133,11 +146,9 @@ class PathField(QWidget):
         self._lookup.answered.connect(self._show_answer)
         self._lookup.failed.connect(lambda error: self._say(str(error), "problem", usable=False))
         self.edit.textChanged.connect(self._forget)
-        buttons = [button("File…", self._pick_file)] if not for_photos else []
-        buttons.append(button("Folder…", self._pick_folder))
-        self.setLayout(
-            column(label(title, "strong"), row(self.edit, *buttons), self.status, spacing=4)
-        )
+        buttons = [button(tr("File…"), self._pick_file)] if not for_photos else []
+        buttons.append(button(tr("Folder…"), self._pick_folder))
+        self.setLayout(column(self.title, row(self.edit, *buttons), self.status, spacing=4))
 
     @property
     def path(self) -> Path | None:
@@ -155,7 +166,7 @@ class PathField(QWidget):
 
     def _forget(self) -> None:
         self._lookup.cancel()
-        self._say("Looking…" if self.path else self._hint, "muted", usable=False)
+        self._say(tr("Looking…") if self.path else self._hint, "muted", usable=False)
         self._pause.start()
 
     def _recognise(self) -> None:
@@ -164,7 +175,9 @@ class PathField(QWidget):
 
     def _show_answer(self, found: Recognised) -> None:
         if found.role == "photos" and not self._for_photos:
-            self._say(f"{found.description}, but no annotations.", "problem", usable=False)
+            self._say(
+                tr("{found}, but no annotations.", found=found.description), "problem", usable=False
+            )
         else:
             self._say(f"✓ {found.description}", "success", usable=True)
 
@@ -305,24 +318,26 @@ class ReadingOptions(QWidget):
 
 
 class OpenDialog(QDialog):
-    def __init__(self, parent: QWidget, previous: Request | None) -> None:
+    def __init__(self, parent: QWidget, previous: Request | None, job: Job | None) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Open a review")
+        self.setWindowTitle(tr("Open a review"))
         self.setAcceptDrops(True)
         self.fields = {
             "ground_truth": PathField(
-                "Ground truth", tr("A file, a folder or a zip of labels, or a review file.")
+                tr("Ground truth"), tr("A file, a folder or a zip of labels, or a review file.")
             ),
             "predictions": PathField(
-                "Predictions", "Optional. Without them, the labels are checked."
+                tr("Predictions"), tr("Optional. Without them, the labels are checked.")
             ),
-            "photos": PathField("Photos", "Optional. They are looked for near the labels.", True),
+            "photos": PathField(
+                tr("Photos"), tr("Optional. They are looked for near the labels."), True
+            ),
         }
         self._more = column(spacing=12)
-        self.more_button = button("Add another set", self.add_field, "compact")
+        self.more_button = button(tr("Add another set"), self.add_field, "compact")
         self.roles, self.by = QComboBox(), AnnotatorField(self._paths)
         for text, options in _ROLES.items():
-            self.roles.addItem(text, options)
+            self.roles.addItem(tr(text), options)
         self.protocol = QComboBox()
         self.protocol.addItem(tr("Automatic"))
         for name in PROTOCOLS:
@@ -332,7 +347,7 @@ class OpenDialog(QDialog):
             self, tr("Open"), label(tr("Protocol")), self.protocol
         )
         truth, predictions, photos = self.fields.values()
-        roles = row(label("The sets are"), self.roles, 8, label("Annotator field"), self.by)
+        roles = row(label(tr("The sets are")), self.roles, 8, label(tr("Annotator field")), self.by)
         parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos, roles
         self.setLayout(column(*parts, self.reading, STRETCH, footer, margins=(22, 18), spacing=10))
         self.resize(680, 400)
@@ -355,6 +370,13 @@ class OpenDialog(QDialog):
                 self.add_field().edit.setText(path)
             self.protocol.setCurrentText(previous.options.get("protocol", ""))
             self.reading.take(Path(previous.paths[0]), previous.options)
+        if job:
+            self.setWindowTitle(tr(job.title))
+            self.roles.setCurrentIndex([*_ROLES.values()].index(job.options))
+            for field, title in zip((truth, predictions), job.fields, strict=False):
+                field.title.setText(tr(title))
+            for part in predictions, self.more_button:
+                part.setVisible(len(job.fields) > 1)
         truth.edit.textChanged.connect(lambda: self.reading.follow(truth.path))
 
     @property
@@ -375,7 +397,7 @@ class OpenDialog(QDialog):
         ]
 
     def add_field(self) -> PathField:
-        field = PathField("Another model or annotator", "Optional.")
+        field = PathField(tr("Another model or annotator"), tr("Optional."))
         self.fields[f"set {len(self.fields)}"] = field
         field.changed.connect(self._check)
         self._more.addWidget(field)

@@ -10,14 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from PySide6.QtWidgets import QFileDialog
-
 from labelproof.data.problems import AmbiguousFormat, AmbiguousInput, InputError, SaveError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count
 from labelproof.demo import demo_request
 from labelproof.gui.flows.flow import Flow, Host, unsaved_files
-from labelproof.gui.flows.open_dialog import OpenDialog
+from labelproof.gui.flows.open_dialog import Job, OpenDialog
 from labelproof.gui.flows.preview_dialog import PreviewDialog
 from labelproof.gui.flows.save_flow import SaveFlow
 from labelproof.gui.jobs import Cancelled
@@ -29,6 +27,7 @@ from labelproof.review.store import places
 from labelproof.tasks import TASKS
 
 _PEOPLE = r"(rater|annotator|labell?er|worker)(_?(id|name))?"
+_READING = "images", "gt_format", "gt_classes", "split", "ignore", "encoding"
 _HEAD_START = 1.0  # seconds of reading label maps, so that a small set opens on its worst image
 
 
@@ -89,18 +88,18 @@ class OpenFlow(Flow):
     def can_reopen(self) -> bool:
         return self._request is not None
 
-    def ask_and_open(self, dropped: Sequence[Path] = ()) -> None:
+    def ask_and_open(self, dropped: Sequence[Path] = (), job: Job | None = None) -> None:
         if len(dropped) == 1 and places.is_review_file(dropped[0]):
             self.open(Request.of([*dropped], {}))
             return
-        dialog = OpenDialog(self.window, self._request if len(dropped) < 2 else None)
+        dialog = OpenDialog(self.window, self._request if len(dropped) < 2 else None, job)
         dialog.add_paths(list(dropped))
         while dialog.exec() and not self.open(dialog.request):
             pass  # the dialog comes back as it was, to be corrected
         dispose(dialog)
 
     def open(self, request: Request) -> bool:
-        with self.reporting("The files could not be opened."):
+        with self.reporting(tr("The files could not be opened.")):
             discard = self._settle_edits()
             request, review = self._read(request)
             if self._takes_earlier_work(review):
@@ -113,7 +112,7 @@ class OpenFlow(Flow):
                 if discard:
                     review.discard_edits()
             self._take_up(review, quietly=bool(goes_on))
-            self._show(review, request, request.title, discard)
+            self._show(review, request, title_of([each.name for each in review.sets]), discard)
             self.host.say(" ".join(review.journal.notices) if goes_on else "")
             remember(request)
             return True
@@ -126,12 +125,12 @@ class OpenFlow(Flow):
             paths, options = demo_request(name, Path(folder.name), progress)
             return load(Request.of(paths, options), progress)
 
-        with self.reporting("The demo could not be opened."):
+        with self.reporting(tr("The demo could not be opened.")):
             discard = self._settle_edits()
-            self._show(self.job("Opening the demo", write_and_load), None, "Demo", discard)
+            self._show(self.job(tr("Opening the demo"), write_and_load), None, tr("Demo"), discard)
             self._demo_folder = folder
             self.host.say(
-                "This demo is generated and temporary. Press Tab to go through its errors."
+                tr("This demo is generated and temporary. Press Tab to go through its errors.")
             )
             return
         folder.cleanup()
@@ -147,7 +146,7 @@ class OpenFlow(Flow):
             self.is_borrowed = True
 
     def close_review(self) -> bool:
-        with self.reporting("The review could not be closed."):
+        with self.reporting(tr("The review could not be closed.")):
             self._show(None, None, "", self._settle_edits())
             return True
         return False
@@ -170,6 +169,17 @@ class OpenFlow(Flow):
         if self._request:
             self._request = self._request.having(protocol=self.review.protocol.name)
         self.host.show_review(self.review, self._title)
+
+    def open_with_earlier_version(self) -> bool:
+        """The open labels as the first set, and a version that the user names as the second."""
+        assert self._request is not None
+        with suppress(Cancelled):
+            details = tr("The differences from it to the open labels are then listed.")
+            earlier = self.ask_source(tr("Where is the earlier version?"), details)
+            kept = {k: v for k, v in self._request.options.items() if k in _READING}
+            paths = [self.review.sets[0].source.path, Path(earlier or "")]
+            return self.open(Request.of(paths, kept | {"people": True, "as_is": True}))
+        return False
 
     def switch_split(self, split: str) -> None:
         """The edits of the other splits wait in the review file."""
@@ -213,21 +223,9 @@ class OpenFlow(Flow):
         return choices[[*readings][dialog.chosen]]
 
     def _locate(self, gone: places.MovedSource) -> str | None:
-        """Where a source is now, or None to go on without it."""
         headline = tr("Where is {name} now?", name=Path(gone.missing).name)
-        answers = file, folder, without = (
-            tr("Choose a File…"),
-            tr("Choose a Folder…"),
-            tr("Go On Without It"),
-        )
         details = tr("This review was made of {path}, which is no longer there.", path=gone.missing)
-        if (answer := self.ask(headline, details, *answers[: 2 + gone.optional])) == without:
-            return None
-        dialog = QFileDialog(self.window, headline)
-        modes = QFileDialog.FileMode
-        dialog.setFileMode({file: modes.ExistingFile, folder: modes.Directory}[answer])
-        self.run(dialog)
-        return dialog.selectedFiles()[0]
+        return self.ask_source(headline, details, gone.optional)
 
     def _takes_earlier_work(self, review: Review) -> bool:
         """Offer what was done on the same labels under another name or with other sets."""
@@ -260,12 +258,15 @@ class OpenFlow(Flow):
         """The field to split a file by, if it seems to hold several people's work."""
         if len(review.sets) > 1 or review.history.done or request.options.keys() & {"by", "people"}:
             return None
-        field = self.job("Looking at the fields", lambda _: field_of_people(review))
-        details = f"Its field {field} names several annotators, whose labels may overlap."
-        split = "Compare the Annotators"
+        field = self.job(tr("Looking at the fields"), lambda _: field_of_people(review))
+        details = tr(
+            "Its field {field} names several annotators, whose labels may overlap.", field=field
+        )
+        split = tr("Compare the Annotators")
         if (
             field
-            and self.ask("Split this file by annotator?", details, split, "Keep One Set") == split
+            and self.ask(tr("Split this file by annotator?"), details, split, tr("Keep One Set"))
+            == split
         ):
             return field
         return None
@@ -287,7 +288,7 @@ class OpenFlow(Flow):
         try:
             journal.claim()
         except SaveError as error:
-            self.ask("Your work here would not be stored.", str(error), "Open Anyway")
+            self.ask(tr("Your work here would not be stored."), str(error), tr("Open Anyway"))
             journal.problem = error
         if journal.notices and not quietly:
             self.ask(tr("About this review"), "\n\n".join(journal.notices), tr("Continue"))
@@ -305,16 +306,16 @@ class OpenFlow(Flow):
             )
             discard = tr("Discard")
             if self.ask(tr("Restore your edits?"), details, tr("Restore"), discard) == discard:
-                self.job("Discarding edits", lambda _: review.discard_edits(), can_cancel=False)
+                self.job(tr("Discarding edits"), lambda _: review.discard_edits(), can_cancel=False)
         # The first write after resuming covers the whole review, and may take long.
-        self.job("Storing the review", lambda _: journal.flush(), can_cancel=False)
+        self.job(tr("Storing the review"), lambda _: journal.flush(), can_cancel=False)
 
     def _show(
         self, review: Review | None, request: Request | None, title: str, discard: bool = False
     ) -> None:
         if self.host.open_session and not self.is_borrowed:
             if discard:
-                self.job("Discarding edits", lambda _: self.review.discard_edits(), False)
+                self.job(tr("Discarding edits"), lambda _: self.review.discard_edits(), False)
             self.review.journal.release()
         self._request, self._title, self.is_borrowed = request, title, False
         self.host.show_review(review, title)

@@ -69,10 +69,10 @@ class PreviewDialog(QDialog):
             take.setHidden(not text)
         self._name = label(role="muted")
         steps = (
-            button("Previous image", lambda: self._step(-1)),
-            button("Next image", lambda: self._step(1)),
+            button(tr("Previous image"), lambda: self._step(-1)),
+            button(tr("Next image"), lambda: self._step(1)),
         )
-        footer = row(*steps, self._name, STRETCH, button("Cancel", self.reject))
+        footer = row(*steps, self._name, STRETCH, button(tr("Cancel"), self.reject))
         layout = column(
             label(title, "heading"),
             label(message, wrap=True),

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, Q
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted, tr, tr_count, tr_later
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats import EXPORTS
 from labelproof.formats.exporting.conversion import Bringing, Conversion
 from labelproof.gui.flows.flow import Flow, unsaved_files
@@ -37,7 +37,8 @@ class SaveAsDialog(QDialog):
         chosen: int,
         format: str,
         losses: Callable[[int, str, Bringing | None, Progress], Sequence[str]],
-        is_export: bool = False,
+        redirects: bool = True,
+        offers_photos: bool = True,
     ) -> None:
         """`losses` takes a place among the `names` of sets, a format, and how photos come along."""
         super().__init__(parent)
@@ -57,8 +58,8 @@ class SaveAsDialog(QDialog):
         form.addRow(tr("Set"), self.sets)
         form.addRow(tr("Format"), self.formats)
         form.addRow(tr("Photos"), self.photos)
-        form.setRowVisible(self.photos, not is_export)
-        later = "" if is_export else tr("Later saves go to the new files, as the title will say.")
+        form.setRowVisible(self.photos, offers_photos)
+        later = tr("Later saves go to the new files, as the title will say.") if redirects else ""
         footer, self.continue_button = dialog_buttons(self, tr("Continue…"), label(later, "muted"))
         parts = form, label(tr("What the new files would lose"), "strong"), self.losses, footer
         self.setLayout(column(*parts, margins=(20, 18), spacing=10))
@@ -92,9 +93,13 @@ class SaveAsDialog(QDialog):
         self.continue_button.setEnabled(True)
 
 
-_NO_UNDO = "Undo cannot go back past a written repair. The original is kept as a backup."
-_COPY, _STORE = "Save As…", "Save Review As…"
-_FAILED = "Saving failed. Your edits are still open."
+_NO_UNDO = tr_later("Undo cannot go back past a written repair. The original is kept as a backup.")
+_COPY, _STORE = tr_later("Save As…"), tr_later("Save Review As…")
+_FAILED = tr_later("Saving failed. Your edits are still open.")
+
+
+def losses_of(draft: Conversion, photos: Bringing | None) -> Sequence[str]:
+    return draft.losses + (draft.missing_photos() if photos else [])
 
 
 def sets_to_save(review: Review) -> list[ObjectSet]:
@@ -128,18 +133,20 @@ class SaveFlow(Flow):
             names = unsaved_files(review)
             lasts = not journal.problem and not is_temporary
             fate = (
-                "Kept for later, they come back with this review."
+                tr("Kept for later, they come back with this review.")
                 if lasts
-                else "They are lost otherwise."
+                else tr("They are lost otherwise.")
             )
-            answers = ["Save", *["Keep for Later"] * lasts, "Discard"]
-            if (answer := self.ask(f"Save your edits to {names}?", fate, *answers)) == "Save":
+            answers = [tr("Save"), *[tr("Keep for Later")] * lasts, tr("Discard")]
+            if (
+                answer := self.ask(tr("Save your edits to {names}?", names=names), fate, *answers)
+            ) == tr("Save"):
                 self._save()
         if journal.problem and (review.triage.notes or review.triage.reviewed):
-            headline = "Your verdicts and comments are not stored."
-            if self.ask(headline, str(journal.problem), _STORE, "Lose Them") == _STORE:
+            headline = tr("Your verdicts and comments are not stored.")
+            if self.ask(headline, str(journal.problem), tr(_STORE), tr("Lose Them")) == tr(_STORE):
                 self._store_as()
-        return answer == "Discard"
+        return answer == tr("Discard")
 
     def offer_to_save(self) -> None:
         """Before a review goes back to the program that lent it, with its edits."""
@@ -153,25 +160,31 @@ class SaveFlow(Flow):
                 self._save()
 
     def store_as(self) -> None:
-        with self.reporting("The review could not be saved there. It is still open."):
+        with self.reporting(tr("The review could not be saved there. It is still open.")):
             self._store_as()
 
     def save(self) -> None:
-        with self.reporting(_FAILED):
+        with self.reporting(tr(_FAILED)):
             self._save()
 
     def save_as(self) -> None:
-        with self.reporting(_FAILED):
+        with self.reporting(tr(_FAILED)):
             repaired = (owner for owner in self.review.sets if owner.repaired)
             self._save_as(next(repaired, self.review.pair[0]))
 
     def _store_as(self) -> None:
         journal, first = self.review.journal, self.review.sets[0].source.path
-        path = self.ask_path("Save the review as", first.with_name(first.stem + places.SUFFIX))
-        self.job(f"Writing {path.name}", lambda _: journal.store_as(path, replace=True), False)
+        path = self.ask_path(tr("Save the review as"), first.with_name(first.stem + places.SUFFIX))
+        self.job(
+            tr("Writing {name}", name=path.name),
+            lambda _: journal.store_as(path, replace=True),
+            False,
+        )
         remember(Request.of([path], {}))
         self.host.session.note_change()
-        self.host.say(f"The review now lives in {path}. Move it together with the data.")
+        self.host.say(
+            tr("The review now lives in {path}. Move it together with the data.", path=path)
+        )
 
     def _save(self) -> None:
         review, written = self.review, []
@@ -184,8 +197,11 @@ class SaveFlow(Flow):
             finally:  # a save that is cancelled too late goes through
                 self.host.session.note_change()
         if written:
-            saved = written[0].name if len(written) == 1 else counted(len(written), "file")
-            self.host.say(f"Saved {saved}. Originals are kept as .labelproof.bak files.")
+            one = tr_later("Saved {name}. The original is kept as a .labelproof.bak file.")
+            many = tr_later("Saved {count:,} files. Originals are kept as .labelproof.bak files.")
+            self.host.say(
+                tr(many if written[1:] else one, name=written[0].name, count=len(written))
+            )
 
     def _save_in_place(self, owner: ObjectSet) -> list[Path] | None:
         """Returns the files that changed, or None if the user wants a copy instead."""
@@ -193,19 +209,22 @@ class SaveFlow(Flow):
         if not owner.can_save:
             return None
         if owner.repaired and not owner.copy:
-            headline = f"Write these repairs into {name}?"
+            headline = tr("Write these repairs into {name}?", name=name)
             repairs = "\n".join(edit.name for edit in self.review.repairs.applied)
-            if self.ask(headline, f"{repairs}\n\n{_NO_UNDO}", _COPY, "Write repairs") == _COPY:
+            if self.ask(
+                headline, f"{repairs}\n\n{tr(_NO_UNDO)}", tr(_COPY), tr("Write repairs")
+            ) == tr(_COPY):
                 return None
+        self._announce_moves(owner)
         try:
-            return self.job(f"Saving {name}", partial(self.review.save, True, owner))
+            return self.job(tr("Saving {name}", name=name), partial(self.review.save, True, owner))
         except LossySave as error:
-            headline = f"The format of {name} cannot hold some of your edits."
+            headline = tr("The format of {name} cannot hold some of your edits.", name=name)
             richer = EXPORTS[owner.richest_format].description
             offer = tr("Nothing was written. This format can hold them: {format}.", format=richer)
-            self.ask(headline, "\n".join([*error.losses, "", offer]), _COPY)
+            self.ask(headline, "\n".join([*error.losses, "", offer]), tr(_COPY))
         except LabelproofError as error:
-            self.ask(_FAILED, str(error), _COPY)
+            self.ask(tr(_FAILED), str(error), tr(_COPY))
         return None
 
     def _announce_moves(self, owner: ObjectSet) -> None:
@@ -240,8 +259,7 @@ class SaveFlow(Flow):
         def losses(
             number: int, format: str, photos: Bringing | None, progress: Progress
         ) -> Sequence[str]:
-            draft = drafted(number, format, progress)
-            return draft.losses + (draft.missing_photos() if photos else [])
+            return losses_of(drafted(number, format, progress), photos)
 
         self.read_maps()
         names = [each.name for each in review.sets]
@@ -254,14 +272,15 @@ class SaveFlow(Flow):
             dialog.bringing,
         )
         suffix, stem = EXPORTS[format].suffix, owner.path.stem.replace(".", "-")
-        path = self.ask_path("Save as", owner.path.with_name(f"{stem}-corrected{suffix}"))
+        path = self.ask_path(tr("Save as"), owner.path.with_name(f"{stem}-corrected{suffix}"))
 
         def write(progress: Progress) -> None:
             draft = drafted(owner.number, format, progress)
             review.saver.save_draft(path, owner, draft, bool(suffix), progress, photos)
 
         try:
-            self.job(f"Writing {path.name}", write)
+            self.job(tr("Writing {name}", name=path.name), write)
         finally:
             self.host.session.note_change()
-        self.host.say(tr("Wrote {path}. From now on, Save writes there.", path=path))
+        redirected = tr("Wrote {path}. From now on, Save writes there.", path=path)
+        self.host.say(redirected if owner.path == path else tr("Wrote {path}", path=path))

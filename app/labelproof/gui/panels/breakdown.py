@@ -1,16 +1,18 @@
 """Figures per class and per size, the task's full list, and the confused classes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QTabWidget
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.explanations import explanation, figure_title, heading
+from labelproof.gui.panels.explanations import explanation, figure_title, heading, side_titles
+from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
 from labelproof.gui.theme import theme
@@ -18,25 +20,25 @@ from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics import comparison
 from labelproof.metrics.outcomes import NOBODY
-from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review import Review
 
+_FEW_LABELS = 5
 _EYE = 30  # pixels at the left of a class's row that toggle it
 
 
 class Breakdown(QTabWidget):
     def __init__(self, session: Session) -> None:
         super().__init__(documentMode=True)
-        self.scope = Segmented(["Dataset", "Image"])
+        self.scope = Segmented([tr("Dataset"), tr("Image")])
         self.setCornerWidget(framed(row(self.scope, margins=(8, 3)), ""))
         self.classes = ClassTable(session, self.scope)
-        tabs: dict[str, ClassTable | SizeTable | Confusion | Totals] = {"Classes": self.classes}
+        tabs: dict[str, ClassTable | SizeTable | Confusion | Totals] = {tr("Classes"): self.classes}
         if session.scored:
             if session.has_sizes:
-                tabs["Sizes"] = SizeTable(session)
+                tabs[tr("Sizes")] = SizeTable(session)
             else:
-                tabs["Confusion"] = Confusion(session)
-            tabs["Totals"] = Totals(session)
+                tabs[tr("Confusion")] = Confusion(session)
+            tabs[tr("Totals")] = Totals(session)
         self._tables = [*tabs.values()]
         for title, table in tabs.items():
             self.addTab(table, title)
@@ -54,18 +56,26 @@ class ClassTable(Table):
     def __init__(self, session: Session, scope: Segmented) -> None:
         self._session, self._scope, review = session, scope, session.review
         self._values, classes = review.comparison.class_table(), review.classes
-        tip = "Click an eye to hide a class. Double-click a row to filter by it."
+        tip = tr("Click an eye to hide a class. Double-click a row to filter by it.")
         name = Column(
-            "Class", classes.__getitem__, lambda: alphabetical(classes), icon=self._eye, tip=tip
+            tr("Class"),
+            classes.__getitem__,
+            lambda: alphabetical(classes),
+            icon=self._eye,
+            tip=tip,
+            is_name=True,
         )
         if session.scored:
-            figures = _figure_columns(review, lambda: self._values)
+            first, *figures = _figure_columns(review, lambda: self._values)
+            figures.insert(0, replace(first, key=self._rank))
+            if not review.task_spec.counts_pixels:
+                figures.insert(1, number_column(tr("Labels"), self._label_counts, 7.4))
         else:
-            unit = "Pixels" if review.task_spec.counts_pixels else "Labels"
+            unit = tr("Pixels") if review.task_spec.counts_pixels else tr("Labels")
             figures = [number_column(unit, lambda: self._values["fn"], 9)]
         super().__init__([name, *figures], least=14.4)
         self.sort_by(int(session.scored), descending=False)  # worst first, or else by name
-        self.empty_text = "No labels or predictions here."
+        self.empty_text = tr("There is nothing here.")
         self.clicked.connect(self._toggle_class)
         self.doubleClicked.connect(self._filter_class)
         session.view_changed.connect(self.viewport().update)
@@ -81,6 +91,15 @@ class ClassTable(Table):
         super().show_rows(rows)
         if chosen:
             self.highlight(chosen, scroll=False)
+
+    def _label_counts(self) -> Ints:
+        return np.asarray(self._values["tp"] + self._values["fn"], np.int64)
+
+    def _rank(self) -> Floats:
+        """By the first figure, but a class of few labels goes last: its figure says little."""
+        figure = next(iter(self._values.values()))
+        last = -2.0 if self.source.descending else 2.0
+        return np.asarray(figure + last * (self._label_counts() < _FEW_LABELS), np.float64)
 
     def _eye(self, label: int) -> QIcon:
         session = self._session
@@ -108,12 +127,12 @@ class SizeTable(Table):
     def __init__(self, session: Session) -> None:
         self._review = session.review
         self._values = self._review.comparison.size_table()
-        size = Column("Size", lambda i: SIZE_NAMES[i].capitalize())
+        size = Column(tr("Size"), lambda i: tr(SIZES[i]))
         super().__init__([size, *_figure_columns(self._review, lambda: self._values)], least=9)
 
     def refresh(self) -> None:
         self._values = self._review.comparison.size_table()
-        self.show_rows(np.arange(len(SIZE_NAMES)))
+        self.show_rows(np.arange(len(SIZES)))
 
 
 class Totals(Table):
@@ -125,13 +144,13 @@ class Totals(Table):
         super().__init__(
             [
                 Column(
-                    "Metric",
+                    tr("Metric"),
                     lambda i: figure_title(self._names[i], self._review),
                     width=max(width + 1, 8),
                 ),
-                Column("Value", lambda i: number(self._values[i], 4), width=8, numeric=True),
-                Column("Change", self._since_opening, width=9, numeric=True),
-                Column("Meaning", lambda i: explanation(self._names[i], self._review)),
+                Column(tr("Value"), lambda i: number(self._values[i], 4), width=8, numeric=True),
+                Column(tr("Change"), self._since_opening, width=9, numeric=True),
+                Column(tr("Meaning"), lambda i: explanation(self._names[i], self._review)),
             ]
         )
 
@@ -151,8 +170,8 @@ class Confusion(Table):
         """The labelled class, the predicted class and the pixels of each."""
         unit = tr("Pixels") if session.review.task_spec.counts_pixels else tr("Count")
         pixels = number_column(unit, lambda: self._cells[2], 9)
-        super().__init__([self._side("Labelled", 0), self._side("Predicted", 1), pixels], sort=2)
-        self.empty_text = "No class is taken for another."
+        super().__init__([*map(self._side, side_titles(session.review), (0, 1)), pixels], sort=2)
+        self.empty_text = tr("No class is taken for another.")
         self.row_picked.connect(lambda i: session.narrow(label=self._labelled(i)))
 
     def refresh(self) -> None:
@@ -169,7 +188,9 @@ class Confusion(Table):
         classes = self._session.review.classes
         return Column(
             title,
-            lambda i: "(nothing)" if (label := self._cells[part][i]) == NOBODY else classes[label],
+            lambda i: (
+                tr("(nothing)") if (label := self._cells[part][i]) == NOBODY else classes[label]
+            ),
             lambda: alphabetical(classes)[self._cells[part]],
         )
 

@@ -6,7 +6,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from labelproof.data.progress import Progress
-from labelproof.data.words import counted
+from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled, Later
 from labelproof.gui.panels.explanations import figure_title
 from labelproof.gui.session import Session
@@ -30,19 +30,19 @@ class Changes(QFrame):
         self._figures: list[tuple[str, str, str, str]] = []
         self.log = Table(
             [
-                Column("Change", lambda i: self._log[i].action, width=27),
-                Column("Class", lambda i: self._log[i].label),
-                Column("Image", lambda i: self._log[i].image),
-                Column("Copied from", lambda i: self._log[i].copied_from or ""),
+                Column(tr("Change"), lambda i: self._log[i].action, width=27),
+                Column(tr("Class"), lambda i: self._log[i].label),
+                Column(tr("Image"), lambda i: self._log[i].image, is_name=True),
+                Column(tr("Copied from"), lambda i: self._log[i].copied_from or ""),
             ]
         )
-        self.log.empty_text = "Your edits are listed here. The files change only when you save."
+        self.log.empty_text = tr("Your edits are listed here. The files change only when you save.")
         self.log.row_picked.connect(self._reveal)
         self.figures = Table(
             [
-                Column("Labels:", lambda i: self._figures[i][0]),
-                Column("Original", lambda i: self._figures[i][1], width=9, numeric=True),
-                Column("Corrected", lambda i: self._figures[i][2], width=10, numeric=True),
+                Column(tr("Labels:"), lambda i: self._figures[i][0]),
+                Column(tr("Original"), lambda i: self._figures[i][1], width=9, numeric=True),
+                Column(tr("Corrected"), lambda i: self._figures[i][2], width=10, numeric=True),
                 Column("", lambda i: self._figures[i][3], width=9, numeric=True),
             ]
         )
@@ -56,7 +56,9 @@ class Changes(QFrame):
 
     @property
     def count(self) -> int:
-        return sum(bool(edit.changes) for edit in self._session.review.history.done)
+        """Of the rows of the log, which has one for each image that an edit touched."""
+        changes = (each for edit in self._session.review.history.done for each in edit.changes)
+        return sum(1 if each.is_repair else len(np.unique(each.after.image)) for each in changes)
 
     def refresh(self) -> None:
         session, review = self._session, self._session.review
@@ -66,15 +68,18 @@ class Changes(QFrame):
             self._due.start(_RETRY)
             return
         try:
-            self._log, original = session.job("Scoring the original labels", self._work_out)
+            self._log, original = session.job(tr("Scoring the original labels"), self._work_out)
         except Cancelled:
             self.cancelled.emit()
             return
         self.log.show_rows(np.arange(len(self._log)))
         copied = sum(entry.copied_from is not None for entry in self._log)
         self.caution.setText(
-            f"{copied:,} of {counted(len(self._log), 'change')} copied from the set being "
-            "scored. Those flatter it."
+            tr(
+                "{copied:,} of {total:,} were copied from the set being scored. Those flatter it.",
+                copied=copied,
+                total=len(self._log),
+            )
         )
         self.caution.setVisible(copied > 0)
         self.figures.setVisible(session.scored and session.shows_figures)

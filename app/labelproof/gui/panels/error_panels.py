@@ -3,22 +3,23 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from labelproof.data.arrays import Ints
-from labelproof.data.words import counted
+from labelproof.data.problems import Finding
+from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.panels.change_panel import Changes
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.filters import ErrorFilters
 from labelproof.gui.panels.finding_table import FindingTable
-from labelproof.gui.panels.listings import Listing, listings_of, picked_listing
+from labelproof.gui.panels.listings import Listing, listings_of, picked_listing, whole_listings
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import button, column, framed, label, row
+from labelproof.metrics.comparison import TUNING_WARNING
 from labelproof.metrics.outcomes import Errors
-from labelproof.review.repairs import TUNING_WARNING, Suppression
+from labelproof.review.repairs import Suppression
 from labelproof.review.workspace import Watch
 
 
@@ -31,12 +32,14 @@ class SuppressionBar(QFrame):
         self.iou = QDoubleSpinBox(minimum=0.05, maximum=0.95, singleStep=0.05, value=0.5)
         self.iou.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.preview = button(
-            "Preview", lambda: self.preview_requested.emit(self.iou.value()), "compact"
+            tr("Preview"), lambda: self.preview_requested.emit(self.iou.value()), "compact"
         )
-        self.apply = button("Apply", lambda: self.apply_requested.emit(self.iou.value()), "compact")
+        self.apply = button(
+            tr("Apply"), lambda: self.apply_requested.emit(self.iou.value()), "compact"
+        )
         self.result = label(role="muted", wrap=True)
         layout = row(
-            label("NMS at IoU"), self.iou, self.preview, self.result, self.apply, margins=(8, 3)
+            label(tr("NMS at IoU")), self.iou, self.preview, self.result, self.apply, margins=(8, 3)
         )
         layout.setStretchFactor(self.result, 1)
         self.setLayout(layout)
@@ -49,15 +52,19 @@ class SuppressionBar(QFrame):
         fewer = {
             key: int((found.before[key] or 0) - (found.after[key] or 0)) for key in ("fp", "tp")
         }
-        self.result.setText(
-            f"Removes {counted(found.removed, 'prediction')}: {fewer['fp']:,} fewer false "
-            f"positives, {fewer['tp']:,} fewer matches, {name} {number(found.before[name], 3)} → "
-            f"{number(found.after[name], 3)}. {TUNING_WARNING}"
+        effect = tr(
+            "Removes {removed:,}. False positives fall by {fp:,}, and matches by {tp:,}.",
+            removed=found.removed,
+            **fewer,
         )
+        figure = f"{name} {number(found.before[name], 3)} → {number(found.after[name], 3)}."
+        self.result.setText(" ".join([effect, figure, tr(TUNING_WARNING)]))
         self.apply.setEnabled(found.removed > 0)
 
     def _forget(self) -> None:
-        self.result.setText(f"See what suppression would remove and gain. {TUNING_WARNING}")
+        self.result.setText(
+            " ".join([tr("See what suppression would remove and gain."), tr(TUNING_WARNING)])
+        )
         self.apply.setEnabled(False)
 
 
@@ -85,13 +92,20 @@ class ErrorPanels(QFrame):
         """Before filtering, and until an object or a threshold changes."""
         self._watch = Watch(review.workspace)
         self.suppression = SuppressionBar(session, self)
-        for listing in listings_of(review):
+        wholes = whole_listings(review)
+        first, last = ([], wholes) if session.scored else (wholes, [])
+        for listing in first + listings_of(review):
             self._add_table(listing)
         self.suppression.setVisible(session.scored and review.comparison.can_suppress)
         self.findings, self.changes = FindingTable(session), Changes(session)
         for panel in self.findings, self.changes:
             self._add(panel, panel)
+        for listing in last:
+            self._add_table(listing)
+        self._lasting = len(self._panels)
 
+        self.findings.opened.connect(self._show_finding)
+        session.photos_checked.connect(self.refresh_all)
         self.changes.cancelled.connect(self._leave_tab)
         self.filters.kinds.activated.connect(self._choose_kind)
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
@@ -127,7 +141,7 @@ class ErrorPanels(QFrame):
 
     def show_extra(self, listing: Listing) -> None:
         """A list that was asked for elsewhere. It takes the last tab, from the one before it."""
-        if isinstance(old := self._panels[-1], ErrorTable):
+        if len(self._panels) > self._lasting and isinstance(old := self._panels[-1], ErrorTable):
             self.tabs.setCurrentIndex(0)
             self._listed.pop(old, None)
             self._panels.pop()
@@ -147,7 +161,6 @@ class ErrorPanels(QFrame):
         self.filters.setEnabled(self._current is not self.changes)
         if not isinstance(panel := self._current, Changes):
             self.filters.offer(panel.kind_captions, panel.kind)
-        self._arrange()
         self.listed.emit()
 
     def refresh_all(self) -> None:
@@ -159,9 +172,6 @@ class ErrorPanels(QFrame):
         self._session.refresh_now()
         if self.table not in self._listed:
             self._session.finish_refreshing()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange()
 
     @property
     def _current(self) -> Panel:
@@ -178,6 +188,14 @@ class ErrorPanels(QFrame):
         self._panels.append(panel)
         self._stack.addWidget(page)
         self.tabs.addTab("")
+
+    def _show_finding(self, finding: Finding) -> None:
+        """What it is about, in the gallery."""
+        name = ("labels", "predictions")[finding.side or 0]
+        if name in self.tables and not len(finding.images):
+            self.show_list(name)
+        self._session.narrow(finding=finding.code)
+        self._session.set_view(gallery=True, tiles="images" if len(finding.images) else "objects")
 
     def _leave_tab(self) -> None:
         """For the first that shows without a job."""
@@ -213,7 +231,7 @@ class ErrorPanels(QFrame):
             return
         if front and front not in self._listed and (prepare := front.listing.prepare):
             try:
-                session.job(f"Working out: {front.listing.title}", prepare)
+                session.job(tr("Working out: {list}", list=front.listing.title), prepare)
             except Cancelled:
                 self._leave_tab()
                 return
@@ -225,15 +243,18 @@ class ErrorPanels(QFrame):
             elif table is not front and table.length >= _LONG:
                 self._count(table)
         findings = self.findings
-        findings.refresh(replace(session.query, image=image, verdicts=None, commented=None))
-        self._set_count(findings, "Format", len(session.review.findings), len(findings.order))
-        self._set_title(self.changes, f"Changes  {self.changes.count:,}")
-        self._arrange()
+        findings.refresh(replace(session.query, image=image))
+        self._set_count(findings, tr("Findings"), len(findings.findings), len(findings.order))
+        self._set_count(self.changes, tr("Changes"), count := self.changes.count, count)
 
     def _fill(self, table: ErrorTable) -> None:
         errors, rows = self._count(table)
-        where = "in the dataset" if self.filters.image is None else "on this image"
-        table.empty_text = "None fit the filters." if len(errors) else f"There are none {where}."
+        none = (
+            tr("There are none in the dataset.")
+            if self.filters.image is None
+            else tr("There are none on this image.")
+        )
+        table.empty_text = tr("None fit the filters.") if len(errors) else none
         table.show_errors(errors, table.listing.verdicts(errors), rows)
 
     def _count(self, table: ErrorTable) -> tuple[Errors, Ints]:
@@ -250,12 +271,14 @@ class ErrorPanels(QFrame):
         return errors, rows
 
     def _set_count(self, panel: Panel, title: str, total: int, shown: int) -> None:
-        self._set_title(panel, f"{title}  {shown:,}" + (f" of {total:,}" if shown < total else ""))
+        count = (
+            tr("{shown:,} of {total:,}", shown=shown, total=total)
+            if shown < total
+            else f"{shown:,}"
+        )
+        self._set_title(panel, f"{title}  {count}")
 
     def _set_title(self, panel: Panel, title: str) -> None:
         index, text = self._panels.index(panel), title.replace("&", "&&")
         if self.tabs.tabText(index) != text:
             self.tabs.setTabText(index, text)
-
-    def _arrange(self) -> None:
-        self.filters.fit(self.width() - self.tabs.sizeHint().width())

@@ -4,20 +4,23 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from labelproof.data.arrays import Bytes, Ints
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.gui.icons import comment_icon, object_swatch, verdict_caption, verdict_icon
+from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
 from labelproof.gui.tables import NOTHING, Column, Table, alphabetical, number_column
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+from labelproof.metrics.protocols import size_classes
 from labelproof.review import ReviewObject
 from labelproof.review.notes import VERDICTS
 
-_SIZES = *SIZE_NAMES, NOTHING
-_STRENGTH = "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
-_NUMBERS = "A number such as #12 is a label's, unless the sentence calls it a prediction."
+_SIZES = *SIZES, NOTHING
+_STRENGTH = tr_later(
+    "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
+)
+_NUMBERS = tr_later("A number such as #12 is a label's, unless the sentence calls it a prediction.")
 _LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow it
 
 
@@ -47,6 +50,7 @@ class ErrorTable(Table):
         sort = names.index(listing.sort) if listing.sort in columns else None
         super().__init__([*columns.values()], sort, multi=True)
         self.picked.connect(self.choose)
+        self.menu_requested.connect(session.menu_requested)
         self.resorted.connect(self.follow_selection)
         session.changed.connect(self._outdate)
 
@@ -181,7 +185,7 @@ class ErrorTable(Table):
                 lambda: self.verdicts,
                 4,
                 icon=lambda i: verdict_icon(v) if (v := VERDICTS[self.verdicts[i]]) else None,
-                tip="Your verdict",
+                tip=tr("Your verdict"),
                 icon_only=True,
             ),
             "kind": Column(
@@ -195,26 +199,27 @@ class ErrorTable(Table):
                 tr("Class"),
                 lambda i: classes[self.errors.label[i]],
                 lambda: alphabetical(classes)[self.errors.label],
-                12,
+                0 if "reason" in listing.hidden else 12,
+                is_name=True,
             ),
             "score": number_column(
-                tr("Conf."), lambda: self.errors.score, 7, "The prediction's confidence"
+                tr("Conf."), lambda: self.errors.score, 7, tr("The prediction's confidence")
             ),
             "strength": number_column(
                 tr("Strength"),
                 lambda: getattr(self.errors, "strength", self.errors.score),
                 10,
-                _STRENGTH,
+                tr(_STRENGTH),
             ),
             "iou": number_column(
                 review.task_spec.measure,
                 lambda: self.errors.iou,
                 6,
-                "With the object in the reason",
+                tr("With the object in the reason"),
             ),
             "size": Column(
                 tr("Size"),
-                lambda i: _SIZES[size_classes(self.errors.area[i])],
+                lambda i: tr(_SIZES[size_classes(self.errors.area[i])]),
                 lambda: self.errors.area,
                 9,
             ),
@@ -229,12 +234,13 @@ class ErrorTable(Table):
                 tr("Image"),
                 lambda i: names[self.errors.image[i]],
                 lambda: self._session.image_order[self.errors.image],
-                17,
+                0 if "reason" in listing.hidden else 17,
+                is_name=True,
             ),
             "reason": Column(
                 tr("Reason"),
                 self.reason,
                 icon=lambda i: comment_icon() if listing.note(self.errors, i).comment else None,
-                tip="" if review.roles.are_peers else _NUMBERS,
+                tip="" if review.roles.are_peers else tr(_NUMBERS),
             ),
         }

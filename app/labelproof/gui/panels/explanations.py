@@ -1,6 +1,6 @@
 """What each figure means, for tooltips."""
 
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.review import Review
 from labelproof.review.summaries import caption
 
@@ -60,11 +60,11 @@ _EXPLANATIONS = {
 }
 
 _BETWEEN_PEOPLE = {
-    "tp": ("=", "Labels that both sets have."),
-    "fp": ("+", "Extra: labels of the dashed set only."),
-    "fn": ("−", "Missing: labels of the solid set only."),
+    "tp": ("=", tr_later("Labels that both sets have.")),
+    "fp": ("+", tr_later("Extra: labels of the dashed set only.")),
+    "fn": ("−", tr_later("Missing: labels of the solid set only.")),
 }
-_SHORT = {"precision": "Prec.", "recall": "Rec.", "mean_iou": "{measure}"}
+_SHORT = {"precision": tr_later("Prec."), "recall": tr_later("Rec."), "mean_iou": "{measure}"}
 
 
 def explanation(name: str, review: Review) -> str:
@@ -82,6 +82,13 @@ def figure_title(name: str, review: Review) -> str:
 def heading(name: str, review: Review) -> tuple[str, str]:
     """The title of a figure's column, and its explanation."""
     if review.roles.are_peers and name in _BETWEEN_PEOPLE:
-        return _BETWEEN_PEOPLE[name]
+        sign, meaning = _BETWEEN_PEOPLE[name]
+        return sign, tr(meaning)
     title = tr(_SHORT[name], measure=review.task_spec.measure) if name in _SHORT else caption(name)
     return title, explanation(name, review)
+
+
+def side_titles(review: Review) -> tuple[str, str]:
+    return (
+        (tr("Solid"), tr("Dashed")) if review.roles.are_peers else (tr("Labelled"), tr("Predicted"))
+    )

@@ -1,121 +1,185 @@
-"""The drop-down lists that narrow down what the panels show."""
+"""The controls of the session's query, which narrows down the lists, the images and the gallery."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QFrame, QToolButton
+from PySide6.QtWidgets import QFormLayout, QFrame, QToolButton
 
-from labelproof.data.columns import ATTRIBUTES
-from labelproof.data.declarations import AttributeValue
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_later
 from labelproof.gui.icons import icon, verdict_caption
 from labelproof.gui.panels.attribute_editor import value_text
 from labelproof.gui.session import Session
+from labelproof.gui.tables import natural
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, framed, row, set_role, tooltip
-from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.review.notes import VERDICTS
-from labelproof.review.selection import attribute_values
+from labelproof.review.selection import Query, all_findings, attribute_values
 
-_COMMENTED = len(VERDICTS)  # the choice that follows the verdicts
+SIZES = tr_later("Small"), tr_later("Medium"), tr_later("Large")
+_SHAPES = {
+    "box": tr_later("Upright box"),
+    "rotated": tr_later("Rotated box"),
+    "mask": tr_later("Mask"),
+    "pose": tr_later("Pose"),
+}
+_CONFIDENCES = 0.0, 0.25, 0.5, 0.75, 0.9, 1.0
 _MOST_VALUES = 30  # an attribute with more, such as a serial number, is not offered
 
+Options = Mapping[Any, str]
+"""Captions, by the value that a field of the query would get."""
 
-class ClassFilter(Choice):
-    def __init__(self, session: Session, width: int = 5) -> None:
+
+def _classes(session: Session) -> Options:
+    return dict(sorted(enumerate(session.review.classes), key=lambda each: natural(each[1])))
+
+
+def _splits(session: Session) -> Options:
+    opened = session.review.summary.sets[0].splits
+    return {name: name for name in opened if len(opened) > 1}
+
+
+def _sizes(session: Session) -> Options:
+    has_sizes = session.has_sizes or session.review.task_spec.counts_pixels
+    return dict(enumerate(map(tr, SIZES))) if has_sizes else {}
+
+
+def _shapes(session: Session) -> Options:
+    review = session.review
+    found = [kind for kind in _SHAPES if len(replace(Query(), shape=kind).objects(review))]  # type: ignore[arg-type]
+    return {kind: tr(_SHAPES[kind]) for kind in found if len(found) > 1}
+
+
+def _attributes(session: Session) -> Options:
+    found = attribute_values(session.review.ground_truth.annotations.objects)
+    few = (name for name, values in found.items() if len(values) <= _MOST_VALUES)
+    pairs = ((name, value) for name in few for value in (*found[name], None))
+    return {(name, value): f"{name}: {value_text(value)}" for name, value in pairs}
+
+
+def _confidences(session: Session) -> Options:
+    bands = pairwise(_CONFIDENCES) if session.scored and session.review.roles.has_confidence else ()
+    return {(low, high): f"{low:.2f} – {high:.2f}" for low, high in bands}
+
+
+def _findings(session: Session) -> Options:
+    found = all_findings(session.review)
+    return {each.code: each.code for each in found if len(each.objects) or len(each.images)}
+
+
+def _verdicts(session: Session) -> Options:
+    captions = (verdict_caption(verdict, session.review) for verdict in VERDICTS)
+    return {
+        frozenset([v]): text or tr("No verdict") for v, text in zip(VERDICTS, captions, strict=True)
+    }
+
+
+def _either(yes: str, no: str) -> Callable[[Session], Options]:
+    return lambda _: {True: tr(yes), False: tr(no)}
+
+
+class Field(NamedTuple):
+    title: str
+    options: Callable[[Session], Options]
+    """It is not shown without any."""
+    is_costly: bool = False
+    """Whether its options are collected only when the filters are opened."""
+
+
+FIELDS = {
+    "label": Field(tr_later("Class"), _classes),
+    "split": Field(tr_later("Split"), _splits),
+    "size": Field(tr_later("Size"), _sizes),
+    "shape": Field(tr_later("Shape"), _shapes, True),
+    "attribute": Field(tr_later("Attribute"), _attributes, True),
+    "confidence": Field(tr_later("Confidence"), _confidences),
+    "tag": Field(tr_later("Tag"), lambda s: {tag: tag for tag in s.review.curation.tags}, True),
+    "finding": Field(tr_later("Finding"), _findings, True),
+    "verdicts": Field(tr_later("Verdict"), _verdicts),
+    "commented": Field(
+        tr_later("Comment"), _either(tr_later("With a comment"), tr_later("Without a comment"))
+    ),
+    "reviewed": Field(
+        tr_later("Progress"), _either(tr_later("Reviewed images"), tr_later("Images to review"))
+    ),
+    "excluded": Field(
+        tr_later("Exclusion"), _either(tr_later("Excluded images"), tr_later("Included images"))
+    ),
+}
+"""By their names in `Query`."""
+
+
+class FieldFilter(Choice):
+    """Chooses the value of one field of the query."""
+
+    def __init__(self, session: Session, name: str, anything: str = "", width: int = 18) -> None:
         super().__init__(width)
-        self._session, self._known = session, list[str]()
-        self.activated.connect(lambda: session.narrow(label=self.currentData()))
-        session.filter_changed.connect(self._follow)
-        session.refreshed.connect(self._take_new_classes)
-        self._follow()
-
-    def _take_new_classes(self) -> None:
-        if self._known != self._session.review.classes:
-            self._follow()
-
-    def _follow(self) -> None:
-        classes = self._session.review.classes
-        by_name = sorted(enumerate(classes), key=lambda entry: entry[1].casefold())
-        self.offer("All classes", dict(by_name), self._session.query.label)
-        self._known = [*classes]
-
-
-class SizeFilter(Choice):
-    def __init__(self, session: Session, width: int = 4) -> None:
-        super().__init__(width)
-        self._session = session
-        self.activated.connect(lambda: session.narrow(size=self.currentData()))
-        session.filter_changed.connect(self._follow)
-        self._follow()
-
-    def _follow(self) -> None:
-        sizes = dict(enumerate(map(str.capitalize, SIZE_NAMES)))
-        self.offer("All sizes", sizes, self._session.query.size)
-
-
-class AttributeFilter(Choice):
-    """The values in use are collected when the list is opened, which most reviews never need."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(8)
-        self._session = session
-        self._offered: list[tuple[str, AttributeValue | None]] = []
+        self._session, self._name, self._anything = session, name, anything or tr("Any")
+        self._options: Options = {}
+        self.setAccessibleName(tr(FIELDS[name].title))
         self.activated.connect(self._choose)
         session.filter_changed.connect(self._follow)
-        self._follow()
+        self._follow() if FIELDS[name].is_costly else self.collect()
 
-    def showPopup(self) -> None:
-        self._collect()
-        super().showPopup()
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        if event.reason() != Qt.FocusReason.PopupFocusReason:
-            self._collect()
-        super().focusInEvent(event)
-
-    def _collect(self) -> None:
-        found = attribute_values(self._session.review.ground_truth.annotations.objects)
-        few = (name for name, values in found.items() if len(values) <= _MOST_VALUES)
-        self._offered = [(name, value) for name in few for value in (*found[name], None)]
+    def collect(self) -> None:
+        self._options = FIELDS[self._name].options(self._session)
         self._follow()
 
     def _choose(self) -> None:
         place = self.currentData()
-        self._session.narrow(attribute=None if place is None else self._offered[place])
+        self._session.narrow(**{self._name: None if place is None else [*self._options][place]})
 
     def _follow(self) -> None:
-        chosen = self._session.query.attribute
-        if chosen and chosen not in self._offered:
-            self._offered.append(chosen)
-        captions = (f"{name}: {value_text(value)}" for name, value in self._offered)
-        place = self._offered.index(chosen) if chosen else None
-        self.offer(tr("Any attribute"), dict(enumerate(captions)), place)
+        value = getattr(self._session.query, self._name)
+        if value is not None and value not in self._options:  # it was chosen elsewhere
+            self._options = {value: str(value), **FIELDS[self._name].options(self._session)}
+        place = None if value is None else [*self._options].index(value)
+        self.offer(self._anything, dict(enumerate(self._options.values())), place)
+
+
+class ClassFilter(FieldFilter):
+    def __init__(self, session: Session, width: int = 5) -> None:
+        super().__init__(session, "label", tr("All classes"), width)
+        self._known = [*session.review.classes]
+        session.refreshed.connect(self._take_new_classes)
+
+    def _take_new_classes(self) -> None:
+        if self._known != self._session.review.classes:
+            self._known = [*self._session.review.classes]
+            self.collect()
+
+
+class SizeFilter(FieldFilter):
+    def __init__(self, session: Session, width: int = 4) -> None:
+        super().__init__(session, "size", tr("All sizes"), width)
 
 
 class ErrorFilters(QFrame):
-    """The filters of the lists of errors. Where room is short, they fold into a button."""
+    """A button that says which filters are in force, and opens all of them."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.classes, self.sizes = ClassFilter(session), SizeFilter(session)
-        self.kinds, self.verdicts = Choice(4), Choice(6)
-        self.scope = Segmented(["Dataset", "Image"])
-        self.attributes = AttributeFilter(session)
-        self._choices = self.classes, self.sizes, self.attributes, self.kinds, self.verdicts
-        self.controls = framed(row(*self._choices, self.scope, margins=(6, 3), spacing=4), "")
-        self.button = QToolButton()
+        made = {"label": self.classes, "size": self.sizes}
+        self.fields = {name: made.get(name) or FieldFilter(session, name) for name in FIELDS}
+        self.kinds = Choice(18)
+        """This one is of the list in front."""
+        self.scope = Segmented([tr("Dataset"), tr("Image")])
+        self._form = form = QFormLayout(horizontalSpacing=12, verticalSpacing=5)
+        form.addRow(tr("List"), self.scope)
+        form.addRow(tr("Kind"), self.kinds)
+        for name, choice in self.fields.items():
+            form.addRow(tr(FIELDS[name].title), choice)
+        self.controls = framed(form, "popup")
+        self.controls.setParent(self, Qt.WindowType.Popup)
+        self.button, self.clear_button = QToolButton(), QToolButton()
         self.button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.setLayout(row(STRETCH, self.controls, self.button, spacing=0))
-        self.button.hide()
+        self.clear_button.setToolTip(tr("Clear the filters"))
+        self.setLayout(row(STRETCH, self.button, self.clear_button, spacing=0))
         self.button.clicked.connect(self.take_keyboard)
-        self.verdicts.activated.connect(self._choose_verdict)
-        review = session.review
-        truth = review.ground_truth
-        self.sizes.setVisible(session.has_sizes or review.task_spec.counts_pixels)
-        self.attributes.setVisible(
-            bool(truth.annotations.objects.have(ATTRIBUTES).any())
-            or any(map(truth.attributes_of, review.classes))
-        )
+        self.clear_button.clicked.connect(self.clear)
         session.view_changed.connect(self._describe)
 
     @property
@@ -123,43 +187,40 @@ class ErrorFilters(QFrame):
         """The one image that the lists are about, if they are."""
         return self._session.image if self.scope.index else None
 
+    @property
+    def description(self) -> str:
+        """Of those in force."""
+        choices = *self.fields.values(), self.kinds
+        in_force = [choice.currentText() for choice in choices if choice.currentIndex() > 0]
+        return ", ".join(in_force + [tr("This image")] * self.scope.index)
+
     def offer(self, kinds: dict[int, str], kind: int | None) -> None:
-        self.kinds.offer("All kinds", kinds, kind)
-        review = self._session.review
-        verdicts = [verdict_caption(verdict, review) or "No verdict" for verdict in VERDICTS]
-        captions = dict(enumerate([*verdicts, "With a comment"]))
-        query = self._session.query
-        chosen = VERDICTS.index(next(iter(query.verdicts))) if query.verdicts else None
-        self.verdicts.offer("Any verdict", captions, _COMMENTED if query.commented else chosen)
+        self.kinds.offer(tr("All kinds"), kinds, kind)
         self._describe()
 
-    def fit(self, room: int) -> None:
-        is_folded = self.controls.isWindow()
-        margin = 60 * is_folded  # so that a changing count cannot make them come and go
-        if is_folded != (fold := room < self.controls.sizeHint().width() + margin):
-            self.controls.setWindowFlags(Qt.WindowType.Popup if fold else Qt.WindowType.Widget)
-            set_role(self.controls, "popup" if fold else "")
-            self.controls.setVisible(not fold)
-            self.button.setVisible(fold)
-
     def take_keyboard(self) -> None:
-        if self.controls.isWindow():
-            self.controls.adjustSize()
-            corner = self.button.mapToGlobal(QPoint(self.button.width(), -2))
-            self.controls.move(corner - self.controls.rect().bottomRight())
-            self.controls.show()
+        for choice in self.fields.values():
+            choice.collect()
+        for each in *self.fields.values(), self.kinds:
+            self._form.setRowVisible(each, each.count() > 1)
+        self.controls.adjustSize()
+        corner = self.mapToGlobal(QPoint(self.width(), -2)) - self.controls.rect().bottomRight()
+        self.controls.move(corner.x(), max(corner.y(), self.screen().availableGeometry().top()))
+        self.controls.show()
         self.classes.setFocus()
 
-    def _choose_verdict(self) -> None:
-        place = self.verdicts.currentData()
-        verdicts = None if place in (None, _COMMENTED) else frozenset([VERDICTS[place]])
-        self._session.narrow(verdicts=verdicts, commented=place == _COMMENTED or None)
+    def clear(self) -> None:
+        self.scope.buttons[0].setChecked(True)
+        self.kinds.setCurrentIndex(0)
+        self.kinds.activated.emit(0)
+        self._session.narrow(**vars(Query()))
 
     def _describe(self) -> None:
-        in_force = [choice.currentText() for choice in self._choices if choice.currentIndex() > 0]
-        summary = ", ".join(in_force + ["This image"] * self.scope.index)
-        short = self.fontMetrics().elidedText(summary, Qt.TextElideMode.ElideRight, 110)
-        self.button.setText(short.replace("&", "&&") or "Filter")
-        self.button.setToolTip(tooltip(summary or tr("By class, size, attribute, kind or verdict")))
+        summary = self.description
+        short = self.fontMetrics().elidedText(summary, Qt.TextElideMode.ElideRight, 130)
+        self.button.setText(short.replace("&", "&&") or tr("Filter"))
+        self.button.setToolTip(tooltip(summary or tr("By class, size, attribute, tag and more")))
         self.button.setIcon(icon("filter"))
+        self.clear_button.setIcon(icon("cross"))
+        self.clear_button.setVisible(bool(summary))
         set_role(self.button, "filtering" if summary else "")

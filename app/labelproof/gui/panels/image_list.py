@@ -1,11 +1,14 @@
 """The list of images."""
 
+from dataclasses import replace
+
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from labelproof.data.arrays import descending_order
+from labelproof.data.columns import EXCLUDED
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
 from labelproof.gui.panels.explanations import explanation, heading
@@ -15,6 +18,7 @@ from labelproof.gui.tables import Column, Table, number_column
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally
+from labelproof.review.selection import Query
 
 
 class ImageList(QFrame):
@@ -27,16 +31,17 @@ class ImageList(QFrame):
         self._by_name = session.image_order
         self._tally = self._count()
 
-        name = Column("Image", names.__getitem__, lambda: self._by_name, icon=self._tick)
+        name = Column(
+            tr("Image"), names.__getitem__, lambda: self._by_name, icon=self._mark, is_name=True
+        )
         self.table = Table([name, *self._figure_columns()])
-        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.table.empty_text = tr("No image fits the search and the filters.")
-        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText=tr("Search"), clearButtonEnabled=True)
         self.classes = ClassFilter(session)
-        self.order = Segmented(["Worst first", "By name"])
+        self.order = Segmented([tr("Worst first"), tr("By name")])
         self._shown = label(f"{len(names):,}", "muted")
         self._shown.setMinimumWidth(self._shown.sizeHint().width())  # or the panel's would vary
-        title = row(label("Images", "title"), self._shown, STRETCH, self.order)
+        title = row(label(tr("Images"), "title"), self._shown, STRETCH, self.order)
         top = column(title, row(self.search, self.classes), margins=(10, 8), spacing=6)
         self.setLayout(column(top, self.table))
         self.order.setVisible(session.scored)
@@ -45,6 +50,7 @@ class ImageList(QFrame):
         self.search.returnPressed.connect(self._open_first)
         self.order.chosen.connect(self._choose_order)
         self.table.row_picked.connect(session.show_image)
+        self.table.menu_requested.connect(self._offer_menu)
         self.table.resorted.connect(lambda: self.table.highlight([session.image], scroll=False))
         session.image_changed.connect(lambda: self.table.highlight([session.image]))
         session.filter_changed.connect(self.rearrange)
@@ -65,18 +71,16 @@ class ImageList(QFrame):
         session = self._session
         self._tally = tally = self._count()
         text = self.search.text().strip().casefold()
-        fits = session.query.images(session.review)
+        query = replace(session.query, label=None)
+        fits = np.zeros(len(session.review.images), bool)
+        if session.query.label is not None and query == Query():  # the counts tell, and sooner
+            fits = tally.tp + tally.fp + tally.fn > 0
+        else:
+            fits[session.query.chosen_images(session.review)] = True
         if text:
             fits &= np.array(
                 [text in name.casefold() for name in session.review.images.names], bool
             )
-        if session.query.attribute is not None:
-            truth = session.review.ground_truth.annotations
-            rows = truth.existing_rows()
-            rows = rows[session.query.has_attribute(truth.objects)[rows]]
-            fits &= np.bincount(truth.objects.image[rows], minlength=len(fits)) > 0
-        if session.query.label is not None:
-            fits &= tally.tp + tally.fp + tally.fn > 0
         rows = np.argsort(self._by_name)
         rows = rows[fits[rows]]
         if session.scored and self.order.index == 0:
@@ -93,17 +97,28 @@ class ImageList(QFrame):
             return number_column(title, lambda: getattr(self._tally, name), width, tip)
 
         if not self._session.scored:
-            return [figure("fn", "Pixels" if review.task_spec.counts_pixels else "Labels", "", 8)]
+            return [
+                figure(
+                    "fn", tr("Pixels") if review.task_spec.counts_pixels else tr("Labels"), "", 8
+                )
+            ]
         if review.task_spec.counts_pixels:
             return [
-                figure("recall", "Right", explanation("pixel_accuracy", review), 6),
-                figure("fn", "Wrong", "Labelled pixels that are predicted as something else", 8),
+                figure("recall", tr("Right"), explanation("pixel_accuracy", review), 6),
+                figure(
+                    "fn",
+                    tr("Wrong"),
+                    tr("Labelled pixels that the other set gives another class"),
+                    8,
+                ),
             ]
         return [figure(name, *heading(name, review), 4.5) for name in ("tp", "fp", "fn")]
 
-    def _tick(self, image: int) -> QIcon | None:
-        done = image in self._session.review.triage.reviewed
-        return icon("check-circle", theme().good) if done else None
+    def _mark(self, image: int) -> QIcon | None:
+        review = self._session.review
+        if review.images.extra.value(EXCLUDED, image):
+            return icon("ignore", theme().muted)
+        return icon("check-circle", theme().good) if image in review.triage.reviewed else None
 
     def _count(self) -> Tally:
         return self._session.review.comparison.by_image(self._session.query.label)
@@ -122,6 +137,10 @@ class ImageList(QFrame):
         self.table.unsort()
         self.rearrange()
         self.table.scrollToTop()
+
+    def _offer_menu(self, at: QPoint) -> None:
+        self._session.select([])
+        self._session.menu_requested.emit(at)
 
     def _open_first(self) -> None:
         if len(self.table.order):

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from textwrap import shorten
 
 import numpy as np
 
 from labelproof.data.arrays import Bytes, Ints
 from labelproof.data.progress import Progress
-from labelproof.data.words import tr
+from labelproof.data.words import spelled, tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.suspects.listing import SuspectList, Suspicion
+from labelproof.metrics.versions import CHANGES
 from labelproof.review import ObjectSet, Review, ReviewObject
 from labelproof.review.notes import Note, Verdict
 from labelproof.review.selection import Query
@@ -31,6 +33,7 @@ class Listing:
     hidden: set[str] = field(default_factory=set)
     prepare: Callable[[Progress], object] | None = None
     """The slow part of a costly list, which is worked out only while it is shown."""
+    errors_only: bool = True
 
     def errors(self, image: int | None) -> Errors:
         return self.read(self.review.comparison, image)
@@ -62,7 +65,7 @@ class Listing:
             return self.review.triage.corrections.of(errors, index).caption
 
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
-        with self.review.history.step(verdict or "clear_verdict"):
+        with self.review.history.step(self.review.triage.step_of(verdict)):
             for rows in self.by_model(errors):
                 self.review.triage.judge(errors[rows], verdict, progress)
 
@@ -119,11 +122,11 @@ class SuspectListing(Listing):
 
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
         triage, suspects = self.review.triage, self.review.suspects
-        with self.review.history.step(verdict or "clear_verdict"):
+        with self.review.history.step(self.review.triage.step_of(verdict)):
             for rows in self.by_model(errors):
                 triage.record(triage.subjects(errors[rows]), verdict)
             for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
-                progress("Correcting labels", index / len(errors))
+                progress(tr("Correcting labels"), index / len(errors))
                 if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
                     suspects.correct(_suspects(errors), index)
 
@@ -171,6 +174,87 @@ def listings_of(review: Review) -> list[Listing]:
             )
         )
     return listings
+
+
+def whole_listings(review: Review) -> list[Listing]:
+    """For each side, all of its objects. They may be millions, so they wait to be shown."""
+
+    def read(side: int, comparison: Comparison, image: int | None) -> Errors:
+        rows = comparison.pairing.sides[side].rows(None if image is None else [image])
+        return comparison.listed(
+            side, rows[comparison.outcomes[side].kind[rows] != Kind.ABSENT.value]
+        )
+
+    comparison, is_scored = review.comparison, review.predictions is not None
+    if review.task_spec.counts_pixels and is_scored:
+        return []
+    titles = (
+        (tr("Solid"), tr("Dashed")) if review.roles.are_peers else (tr("Labels"), tr("Predictions"))
+    )
+    kinds = comparison.miss_kinds, comparison.false_positive_kinds
+    unjudged = {"verdict", "kind", "iou", "reason"}
+    return [
+        Listing(
+            review,
+            ("labels", "predictions")[side],
+            titles[side],
+            partial(read, side),
+            (Kind.MATCH, *kinds[side]) if is_scored else (),
+            hidden=({"score"} if side == TRUTH else set()) | (set() if is_scored else unjudged),
+            prepare=lambda _: None,
+            errors_only=False,
+        )
+        for side in range(len(review.pair))
+    ]
+
+
+class VersionListing(Listing):
+    """What changed from the second set, an earlier version of the labels, to the first."""
+
+    def __init__(self, review: Review) -> None:
+        hidden = {"verdict", "score", "iou"}
+        super().__init__(review, "versions", tr("Differences"), self._read, hidden=hidden)
+        self.prepare, self.errors_only = self._compare, False
+        self._row_of: dict[int, int] = {}
+        """By the key of a listed object, its row of the differences."""
+
+    @property
+    def kind_captions(self) -> dict[int, str]:
+        return dict(enumerate(map(tr, CHANGES.values())))
+
+    def kinds_of(self, errors: Errors) -> Bytes:
+        """The first, if an object changed in several ways."""
+        rows = [self._row_of[key] for key in errors.keys.tolist()]
+        return np.asarray(self._diff.kinds[rows].argmax(axis=1), np.uint8)
+
+    def caption(self, errors: Errors, index: int) -> str:
+        kinds = self._diff.kinds_of(self._row_of[errors.keys.item(index)])
+        return ", ".join(tr(CHANGES[kind]) for kind in kinds)
+
+    def reason(self, errors: Errors, index: int) -> str:
+        row = self._row_of[errors.keys.item(index)]
+        ids = self._diff.old.item(row), self._diff.new.item(row)
+        both = [ReviewObject(s, n) for s, n in zip(self._versions, ids, strict=True) if n != NOBODY]
+        old, new = both[0].attributes, both[-1].attributes
+        parts = [" → ".join(dict.fromkeys(f"{each.label} #{each.cited}" for each in both))]
+        parts += [
+            f"{name}: {spelled(old.get(name))} → {spelled(new.get(name))}"
+            for name in old | new
+            if old.get(name) != new.get(name)
+        ]
+        return "; ".join(parts)
+
+    def _compare(self, _: Progress) -> None:
+        self._versions = self.review.pair[PREDICTIONS], self.review.pair[TRUTH]
+        self._diff = self.review.diff(*self._versions)
+
+    def _read(self, comparison: Comparison, image: int | None) -> Errors:
+        is_gone = self._diff.new == NOBODY
+        listed = comparison.listed(TRUTH, self._diff.new[~is_gone])
+        listed += comparison.listed(PREDICTIONS, self._diff.old[is_gone])
+        rows = np.argsort(is_gone, kind="stable")
+        self._row_of = dict(zip(listed.keys.tolist(), rows.tolist(), strict=True))
+        return on_image(listed[rows.argsort()], image)
 
 
 def picked_listing(review: Review, picked: Errors, title: str) -> Listing:

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.objects import Flag
-from labelproof.data.words import counted, tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.icons import comment_icon, object_swatch, swatch
 from labelproof.gui.panels.attribute_editor import AttributeEditor
+from labelproof.gui.panels.explanations import side_titles
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
@@ -22,8 +23,10 @@ from labelproof.review import ReviewObject
 
 _ACTIONS = "adopt", "change_class", "crowd", "delete"
 _NUMBERS = {
-    False: "Objects go by the ids of their files: L#12 is a label, and P#12 a prediction.",
-    True: "Objects go by the ids of their files: S#12 is solid, and D#12 is dashed.",
+    False: tr_later(
+        "Objects go by the ids of their files: L#12 is a label, and P#12 a prediction."
+    ),
+    True: tr_later("Objects go by the ids of their files: S#12 is solid, and D#12 is dashed."),
 }
 
 
@@ -37,33 +40,38 @@ class ObjectList(QFrame):
         self._kind: Ints
         self._score: Floats
         self._iou: Floats
-        self._sides = ("solid", "dashed") if session.review.roles.are_peers else ("label", "pred.")
+        self._letters = "SD" if session.review.roles.are_peers else "LP"
         classes = session.review.classes
         columns = [
             Column(
-                "Object",
+                tr("Object"),
                 self._caption,
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
-                tip=_NUMBERS[session.review.roles.are_peers] if session.scored else "",
+                is_name=True,
+                tip=tr(_NUMBERS[session.review.roles.are_peers]) if session.scored else "",
             )
         ]
         if session.scored:
             columns += [
-                Column("Outcome", self._outcome, lambda: self._kind, 18, icon=self._comment_mark),
-                number_column("Conf.", lambda: self._score, 6.5, "The prediction's confidence"),
+                Column(
+                    tr("Outcome"), self._outcome, lambda: self._kind, 18, icon=self._comment_mark
+                ),
+                number_column(
+                    tr("Conf."), lambda: self._score, 6.5, tr("The prediction's confidence")
+                ),
                 number_column(
                     session.review.task_spec.measure,
                     lambda: self._iou,
                     6,
-                    "With its match, or the closest object",
+                    tr("With its match, or the closest object"),
                 ),
             ]
         self.table = Table(columns, multi=True)
         task, roles = session.review.task_spec, session.review.roles
         self.table.setColumnHidden(2, task.scores_stuff or not roles.has_confidence)
         self.table.setColumnHidden(3, not (session.has_sizes or task.compares_pixels))
-        self.table.empty_text = "Nothing on this image. The tools beside it add labels."
+        self.table.empty_text = tr("Nothing on this image. The tools beside it add labels.")
         self._count = ShortLabel("muted")
 
         self._name, self._geometry = ShortLabel("strong"), label(role="muted")
@@ -76,13 +84,14 @@ class ObjectList(QFrame):
         self.attributes = AttributeEditor(session)
         parts = heading, self.reason, self.attributes, buttons, 2, verdicts
         card = framed(column(*parts, margins=(10, 7), spacing=3), "card")
-        title = row(label("This image", "title"), self._count, margins=(10, 8))
+        title = row(label(tr("This image"), "title"), self._count, margins=(10, 8))
         title.setStretchFactor(self._count, 1)
         self.setLayout(layout := column(title, self.table, column(card, margins=(8, 8))))
         layout.setStretchFactor(self.table, 1)
 
         self.table.picked.connect(lambda rows: session.select(map(self._object, rows)))
         self.table.doubleClicked.connect(lambda: session.zoom_to_selection())
+        self.table.menu_requested.connect(session.menu_requested)
         self.table.resorted.connect(self._follow_selection)
         session.refreshed.connect(self.refresh)
         session.image_changed.connect(self.refresh)
@@ -102,11 +111,14 @@ class ObjectList(QFrame):
         columns = joined(parts)
         self._side, self._id, self._label, self._kind, self._score, self._iou = columns
         self.table.show_rows(np.arange(len(self._id)))
-        nouns = "label", "prediction"
-        counts = [
-            f"{len(rows):,} by {owner.name}" if review.roles.are_peers else counted(len(rows), noun)
-            for (rows, *_), owner, noun in zip(parts, review.pair, nouns, strict=False)
-        ]
+        sizes = [len(rows) for rows, *_ in parts]
+        counts = [tr_count("{count:,} label", "{count:,} labels", size) for size in sizes[:1]]
+        counts += [tr_count("{count:,} prediction", "{count:,} predictions", n) for n in sizes[1:]]
+        if review.roles.are_peers:
+            counts = [
+                tr("{count:,} by {name}", count=n, name=o.name)
+                for n, o in zip(sizes, review.pair, strict=True)
+            ]
         self._count.setText(", ".join(counts))
         self._follow_selection()
 
@@ -114,7 +126,7 @@ class ObjectList(QFrame):
         return ReviewObject(self._session.review.pair[int(self._side[index])], int(self._id[index]))
 
     def _caption(self, index: int) -> str:
-        letter = self._sides[self._side[index]][0].upper() if self._session.scored else ""
+        letter = self._letters[self._side[index]] if self._session.scored else ""
         target = self._object(index)
         return f"{target.label} {letter}#{target.cited}"
 
@@ -130,20 +142,23 @@ class ObjectList(QFrame):
 
     def _outcome(self, index: int) -> str:
         if self._session.review.task_spec.counts_pixels and self._kind[index] == Kind.MATCH:
-            return "Labelled" if self._side[index] == TRUTH else "Predicted"
+            return side_titles(self._session.review)[self._side.item(index)]
         match = self._object(index).match
         if match is None:
             return Kind(self._kind[index]).caption
-        return f"Match: {self._sides[1 - self._side[index]]} #{match.cited}"
+        return tr("Match: {other}", other=f"{self._letters[1 - self._side[index]]}#{match.cited}")
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
         pair = self._session.review.pair
         keys = [error_key(t.owner.side, t.id) for t in selection if t.owner in pair]
         self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0])
-        texts = "Nothing selected", "", "Click an object, or press Tab for the next error."
+        texts = tr("Nothing selected"), "", tr("Click an object, or press Tab for the next error.")
         if (count := self._session.selection_size) == 1:
             texts = self._explain(selection[0])
+        elif images := len(self._session.selected_images):
+            chosen = tr_count("{count:,} image selected", "{count:,} images selected", images)
+            texts = chosen, "", tr("The Dataset menu tags or excludes them.")
         elif count:
             images = len({target.image_index for target in selection})
             spread = tr_count("on {count:,} image", "on {count:,} images", images)
@@ -154,7 +169,7 @@ class ObjectList(QFrame):
     def _explain(self, target: ReviewObject) -> tuple[str, str, str]:
         left, top, right, bottom = target.box
         if region := self._session.region:
-            return "Wrong region", "", region.reason
+            return tr("Wrong region"), "", region.reason
         size, name = (
             f"{right - left:.0f} × {bottom - top:.0f} px",
             f"{target.label} #{target.cited}",
@@ -164,11 +179,11 @@ class ObjectList(QFrame):
             return name, size, ", ".join(target.owner.source.locate(target.id))
         measured = self._session.review.task_spec.compares_pixels and not self._session.in_gesture
         if measured and (boundary := target.boundary_iou) is not None:
-            size = f"Boundary IoU {boundary:.2f}"
+            size = tr("Boundary IoU {iou:.2f}", iou=boundary)
         is_truth = target.owner.side == TRUTH
-        role = "Label" if is_truth else "Prediction"
+        role = tr("Label") if is_truth else tr("Prediction")
         if target.kind >= FIRST_ERROR:
-            role = "Missed" if is_truth else "False positive"
+            role = tr("Missed") if is_truth else tr("False positive")
         if self._session.review.roles.are_peers:
             role = target.owner.name
         return f"{role}: {name}", size, target.reason

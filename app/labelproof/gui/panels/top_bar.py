@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+import numpy as np
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QWheelEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
 from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag
-from labelproof.data.words import counted, tr
+from labelproof.data.progress import Progress
+from labelproof.data.words import tr, tr_count
 from labelproof.formats.splits import ALL
+from labelproof.gui.jobs import Later, Lookup
 from labelproof.gui.panels.explanations import explanation, figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import change, number
@@ -28,7 +31,7 @@ from labelproof.gui.widgets import (
     slider,
     tooltip,
 )
-from labelproof.review import Review
+from labelproof.review.health import Photos
 from labelproof.tasks import TASKS
 
 
@@ -37,9 +40,9 @@ class SetChooser(QWidget):
         super().__init__()
         self._session, review = session, session.review
         self.other, self.truth = Choice(14), Choice(14)
-        self.other.setToolTip("The set that is scored. Its lines are dashed.")
-        self.truth.setToolTip("The set that it is held against. Its lines are solid.")
-        against = label("against", "muted")
+        self.other.setToolTip(tr("The set that is scored. Its lines are dashed."))
+        self.truth.setToolTip(tr("The set that it is held against. Its lines are solid."))
+        against = label(tr("against"), "muted")
         self.setLayout(row(self.other, against, self.truth))
         for choice, sets in (
             (self.other, review.sets[not review.roles.are_peers :]),
@@ -68,11 +71,10 @@ class SetChooser(QWidget):
 
 
 class Figure(QWidget):
-    def __init__(self, name: str, review: Review) -> None:
-        tip = f"{explanation(name, review)}\nThe arrow is the change since the review began."
+    def __init__(self, text: str, tip: str) -> None:
         super().__init__(toolTip=tooltip(tip))
         self.value, self.change = label(role="figure"), label(role="good")
-        title = label(figure_title(name, review), "caption")
+        title = label(text, "caption")
         self.setLayout(column(row(title, self.change, STRETCH, spacing=4), self.value))
         digit = self.fontMetrics().horizontalAdvance("0")
         width = max(title.sizeHint().width() + 8 * digit, 12 * digit)
@@ -102,19 +104,22 @@ class Threshold(QWidget):
 
 
 class Headline(QFrame):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._session = session
         review = session.review
         known = review.metrics | review.overall if session.scored else {}
+        arrow = tr("The arrow is the change since the review began.")
         self.figures = {
-            name: Figure(name, review) for name in review.comparison.headline if name in known
+            name: Figure(figure_title(name, review), f"{explanation(name, review)}\n{arrow}")
+            for name in review.comparison.headline
+            if name in known
         }
         self.progress = QProgressBar(textVisible=False)
         self._progress_text = label(role="caption")
         self._scoring = framed(column(self._progress_text, self.progress, spacing=6), "")
-        tip = "Predictions under this are neither shown nor counted. AP always uses them all."
-        self.confidence = Threshold("Confidence", review.conf, 0, 100, tip)
+        tip = tr("Predictions under this are neither shown nor counted. AP always uses them all.")
+        self.confidence = Threshold(tr("Confidence"), review.conf, 0, 100, tip)
         title = tr("Match {measure}", measure=review.task_spec.measure)
         self.iou = Threshold(
             title, review.iou, 5, 95, tr("How alike two objects must be to match.")
@@ -123,9 +128,10 @@ class Headline(QFrame):
         self.iou.moved.connect(lambda value: session.set_thresholds(value, review.conf))
 
         figures: list[QWidget] = [*self.figures.values()]
-        self._contents = label(role="muted")
+        titles = tr("Images"), tr("Labels"), tr("Classes in use")
+        self._counts = {title: Figure(title, "") for title in titles if not session.scored}
         if not session.scored:
-            figures = [label("Ground truth alone", "heading"), self._contents]
+            figures = [*self._counts.values(), *self._first_steps(actions)]
         self.sets = SetChooser(session)
         controls = self.sets, 6, self.confidence, 6, self.iou
         layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
@@ -142,7 +148,9 @@ class Headline(QFrame):
         self.iou.setVisible("iou" in thresholds)
         done = len(review.images) - len(review.workspace.dataset.scanner.pending)
         self._scoring.setVisible(done < len(review.images))
-        self._progress_text.setText(f"So far: {done:,} of {len(review.images):,}")
+        self._progress_text.setText(
+            tr("So far: {done:,} of {total:,}", done=done, total=len(review.images))
+        )
         show_progress(self.progress, done, len(review.images))
         if self._session.scored:
             now = review.metrics | review.overall
@@ -150,9 +158,21 @@ class Headline(QFrame):
                 value = now[name] if self._session.shows_figures else None
                 figure.show_value(value, review.opening_figures.get(name))
         else:
-            labels, images = len(review.ground_truth), len(review.images)
-            contents = f"{counted(labels, 'label')} on {counted(images, 'image')}"
-            self._contents.setText(f"{contents}. File > Open adds predictions.")
+            truth = review.ground_truth.annotations
+            labels = truth.objects.label[truth.existing_rows()]
+            counts = len(review.images), len(labels), np.count_nonzero(np.bincount(labels))
+            for figure, count in zip(self._counts.values(), counts, strict=True):
+                figure.value.setText(f"{count:,}")
+
+    def _first_steps(self, actions: Mapping[str, QAction]) -> list[QWidget]:
+        """What to do with labels that have no model yet."""
+        steps = {
+            "browse": tr("Browse the Labels"),
+            "show_analysis": tr("Statistics"),
+            "check_photos": tr("Check the Photos"),
+            "open": tr("Add Predictions…"),
+        }
+        return [button(text, actions[name].trigger) for name, text in steps.items()]
 
 
 class Setting(Choice):
@@ -198,7 +218,8 @@ class OpenedBar(QFrame):
         if review.protocol.name in protocols:  # its title states a changed limit
             protocols[review.protocol.name] = review.comparison.pairing.protocol.title
         self.protocols = Setting(tr("Protocol"), protocols, review.protocol.name)
-        line = row(self.summary)
+        self.photo_check = PhotoCheck(session)
+        line = row(self.summary, self.photo_check)
         line.setStretchFactor(self.summary, 1)
         for setting in self.splits, self.tasks, self.protocols:
             if setting.count() > 1:
@@ -206,12 +227,88 @@ class OpenedBar(QFrame):
         self.setLayout(column(line, self.notes, margins=(14, 3), spacing=2))
         self.refresh()
         session.rested.connect(self.refresh)
+        session.photos_checked.connect(self.refresh)
+
+    def _leaks(self) -> list[str]:
+        review = self._session.review
+        if not (self._session.shows_figures and len(leaked := review.health.leaked)):
+            return []
+        figures = review.health.figures_without(leaked).items()
+        listed = ", ".join(f"{figure_title(name, review)} {number(v, 3)}" for name, v in figures)
+        return [
+            tr_count(
+                "Without the {count:,} image that has a copy in another split: {figures}.",
+                "Without the {count:,} images that have a copy in another split: {figures}.",
+                len(leaked),
+                figures=listed,
+            )
+        ]
 
     def refresh(self) -> None:
         review = self._session.review
         self.summary.setText(review.summary.line)
-        self.notes.setText(" ".join(review.notes if self._session.scored else []))
+        self.notes.setText(
+            " ".join([*self._leaks(), *review.notes] if self._session.scored else [])
+        )
         self.notes.setVisible(bool(self.notes.text()))
+
+
+class PhotoCheck(QFrame):
+    """Reads the photos in the background, and shows meanwhile how far it has come."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._done = session, 0.0
+        self._lookup, self._bar = Lookup(self), QProgressBar(textVisible=False)
+        self._lookup.answered.connect(self._take)
+        self._lookup.failed.connect(self._give_up)
+        self._pulse = QTimer(self, interval=100)
+        self._pulse.timeout.connect(lambda: show_progress(self._bar, round(100 * self._done), 100))
+        self._announce = Later(self, self._tell)
+        self._bar.setFixedWidth(90)
+        self.cancel_button = button(tr("Cancel"), self.stop, "compact")
+        self.setLayout(
+            row(label(tr("Checking the photos"), "caption"), self._bar, self.cancel_button)
+        )
+        self.hide()
+
+    def start(self) -> None:
+        def read(progress: Progress) -> Photos:
+            def report(step: str, done: float | None) -> None:
+                self._done = done or 0
+                progress(step, done)
+
+            return health.read_photos(report)
+
+        health, self._done = self._session.review.health, 0.0
+        self._lookup.ask(read)
+        self._pulse.start()
+        self.show()
+
+    def stop(self) -> None:
+        self._lookup.cancel()
+        self._pulse.stop()
+        self.hide()
+
+    def _take(self, photos: Photos) -> None:
+        self.stop()
+        self._session.review.health.photos = photos
+        self._announce.start(0)
+
+    def _tell(self) -> None:
+        health = self._session.review.health
+        self._session.photos_checked.emit()
+        self._session.said.emit(
+            tr(
+                "Damaged photos: {damaged:,}. Extra copies: {extras:,}. Findings has more.",
+                damaged=int(health.photos.survey.damaged.sum()) if health.photos else 0,
+                extras=len(health.extras),
+            )
+        )
+
+    def _give_up(self, error: Exception) -> None:
+        self.stop()
+        self._session.said.emit(str(error))
 
 
 class Banner(QFrame):
@@ -219,10 +316,10 @@ class Banner(QFrame):
         super().__init__()
         self._session = session
         self.text = label(wrap=True)
-        self.preview = button("Preview…", actions["preview_repair"].trigger)
-        self.repair = button("Repair", actions["repair"].trigger, "primary")
-        self.map_classes = button("Map classes…", actions["map_classes"].trigger)
-        self.store = button("Save Review As…", actions["store_as"].trigger, "primary")
+        self.preview = button(tr("Preview…"), actions["preview_repair"].trigger)
+        self.repair = button(tr("Repair"), actions["repair"].trigger, "primary")
+        self.map_classes = button(tr("Map classes…"), actions["map_classes"].trigger)
+        self.store = button(tr("Save Review As…"), actions["store_as"].trigger, "primary")
         self.insist = button(tr("Show Figures Anyway"), session.insist_on_figures)
         buttons = self.insist, self.map_classes, self.preview, self.repair, self.store
         layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
@@ -235,7 +332,9 @@ class Banner(QFrame):
     def refresh_store(self) -> None:
         """The review may be in use by a job, so this looks at nothing else."""
         if problem := self._session.review.journal.problem:
-            self.text.setText(f"Your work is open, but is not being stored. {problem}")
+            self.text.setText(
+                tr("Your work is open, but is not being stored. {cause}", cause=problem)
+            )
             self._offer(self.store)
             self.show()
 
@@ -250,7 +349,9 @@ class Banner(QFrame):
             if len(owner) and not (
                 owner.annotations.is_map or (objects.has(Flag.MASKED) | objects.have(CORNERS)).any()
             ):
-                causes[f"{owner.name} has no masks, so its boxes are scored as masks."] = None
+                causes[
+                    tr("{name} has no masks, so its boxes are scored as masks.", name=owner.name)
+                ] = None
         is_withheld = not self._session.shows_figures
         verdict = (
             tr("There are no figures yet.")

@@ -65,7 +65,7 @@ class VerdictBar(QFrame):
             self.buttons[verdict] = button
         self._keys = {verdict: actions[verdict].shortcut().toString() for verdict in Verdict}
         self.comment = QLineEdit(
-            placeholderText=f"Comment  ({actions['comment'].shortcut().toString()})"
+            placeholderText=tr("Comment  ({key})", key=actions["comment"].shortcut().toString())
         )
         self.comment.editingFinished.connect(self._store_comment)
         pause = Later(self, self._store_comment)
@@ -144,16 +144,16 @@ class VerdictBar(QFrame):
                 ids = [target.id for target in session.selection if target.owner is owner]
                 parts.append(comparison.listed(owner.side, np.array(ids, np.int64)))
             found = sum(parts[1:], parts[0])
-        plain = Listing(session.review, "selection", "", lambda *_: found)
+        plain = Listing(session.review, "selection", "", lambda *_: found, errors_only=False)
         return Chosen(plain, found, np.arange(len(found)))
 
     def _errors_among(self, chosen: Chosen) -> Chosen:
         """Any object can have a comment, but only an error can have a verdict."""
         session, (listing, errors, rows) = self._session, chosen
-        if listing.name != "selection" or session.has_regions:
+        if listing.errors_only or session.has_regions:
             return chosen
         are_judged = session.scored and not session.review.task_spec.counts_pixels
-        return Chosen(listing, errors, rows[(errors.kind >= FIRST_ERROR) & are_judged])
+        return Chosen(listing, errors, rows[(errors.kind[rows] >= FIRST_ERROR) & are_judged])
 
     def _word_buttons(self) -> None:
         for verdict, button in self.buttons.items():
@@ -169,5 +169,5 @@ class VerdictBar(QFrame):
             self.comment.setModified(False)
             targets, text = self._commented, self.comment.text()
             self._session.edit_many(
-                "Commenting", len(targets.rows), lambda _: targets.comment(text)
+                tr("Commenting"), len(targets.rows), lambda _: targets.comment(text)
             )
