@@ -74,7 +74,7 @@ def test_suppression_is_previewed_in_the_duplicates_panel(user, tmp_path):
     user.click_tab("Duplicates")
     bar = user.page.errors.suppression
     user.click_on(bar.preview)
-    assert bar.result.text().startswith("Removes 1 prediction: 1 fewer false positives, 0 fewer")
+    assert bar.result.text().startswith("Removes 1. False positives fall by 1, and matches by 0.")
     assert ("inflates" in bar.result.text(), user.tab_titles()[2]) == (True, "Duplicates  1")
     with user.cancelling(user.review, "set_task"):
         user.click_on(bar.apply)

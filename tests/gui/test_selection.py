@@ -113,7 +113,7 @@ def test_attributes_are_edited_with_the_declared_choices_undone_and_saved(user, 
     user.click(150, 50, SHIFT)
     assert (colour.currentIndex(), colour.placeholderText()) == (-1, "(mixed)")
     user.click_on(editor.fields["parked"], QPoint(6, editor.fields["parked"].height() // 2))
-    user.press("Ctrl+I")
+    user.press("Ctrl+I", "Ctrl+Tab")
     user.type("b")
 
     def values(review):

@@ -124,6 +124,14 @@ def _on_toolbox(command: Command[Toolbox]) -> Item:
     )
 
 
+def _copy(workspace: Workspace) -> None:
+    """The selected objects or, without any, the picture."""
+    canvas = workspace.page.canvas
+    canvas.copy() if workspace.session.selection else workspace.exporting.copy_picture(
+        canvas.picture()
+    )
+
+
 def _compare_versions(workspace: Workspace) -> None:
     if not workspace.opening.can_reopen:
         workspace.session.refuse(tr("That needs labels that were opened from files."))
@@ -277,7 +285,7 @@ MENUS: dict[str, list[Item | None]] = {
         Command("export_picture", "Export the Canvas as a &Picture…",
                 lambda w: w.exporting.picture(w.page.canvas.picture())),
         Command("copy_picture", "&Copy the Canvas",
-                lambda w: w.exporting.copy_picture(w.page.canvas.picture()), "Ctrl+C"),
+                lambda w: w.exporting.copy_picture(w.page.canvas.picture()), "Ctrl+Shift+C"),
         SEPARATOR,
         Command("close", "Close &Review", lambda w: w.opening.close_review(), "Ctrl+W"),
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", needs_review=False),
@@ -287,6 +295,9 @@ MENUS: dict[str, list[Item | None]] = {
                 needs=(_UNDOABLE,)),
         Command("redo", "&Redo", lambda w: edits.redo(w.session), "Ctrl+Shift+Z; Ctrl+Y", "redo",
                 needs=(_REDOABLE,)),
+        SEPARATOR,
+        Command("copy", "Cop&y", _copy, "Ctrl+C"),
+        Command("paste", "&Paste", lambda w: w.page.canvas.paste(), "Ctrl+V"),
         SEPARATOR,
         Command("adopt", "&Adopt Prediction as Label", lambda w: edits.adopt(w.session), "G",
                 "adopt", "Adopt", (*SELECTION, _ADOPTABLE)),
@@ -351,6 +362,8 @@ MENUS: dict[str, list[Item | None]] = {
         _toggle("all_sets", "all_sets", tr_later("&Every Set at Once"), "N", "layers", SCORED),
         _toggle("colour_by_class", "colour_by_class", tr_later("&Colour by Class"), "K", "palette",
                 SCORED),
+        Command("adjust", "&Brightness and Contrast…",
+                lambda w: w.page.canvas.options.show_adjustments(), "Shift+B", "brightness"),
         Command("light", "&Light Theme", lambda w: w.toggle_theme(), checked=lambda w: w.is_light,
                 needs_review=False),
         Command("enlarge", "Image &Fills the Window", lambda w: w.page.enlarge(), "Shift+F; F11",
