@@ -267,10 +267,10 @@ class RegionWriter:
             region[:] = [result for result in region if result not in own]
             return
         if not own:
-            is_number = isinstance(answer, int | float) and not isinstance(answer, bool)
+            usual = {bool: "choices", str: "textarea"}.get(type(answer), "number")
             kind = self.examples.get(f"answer {control}", {}).get("type")
             place = {name: own for name, own in value_of(shape).items() if name in _GEOMETRY}
-            kind = kind or ("number" if is_number else "choices")
+            kind = kind or usual
             own = [self.new(kind, control, place, size_in(shape), f"answer {control}")]
             own[0]["id"] = shape.setdefault("id", own[0]["id"])
             region += own

@@ -16,7 +16,7 @@ from msgspec import Raw
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats
 from labelproof.data.declarations import Skeleton
-from labelproof.data.masks import Polygons, Runs, Size
+from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
@@ -79,6 +79,7 @@ class LabelMeSource(PerImageSource, JsonSource):
         self._documents: list[JsonFile] = []
         self._flags: list[Json] = []
         self._rotated = _ROTATED[0]
+        self.ignored_regions: dict[int, list[Mask]] = {}
         for name, path in named_files(given.path, listing, self.suffix, progress):
             files.decode(data := self.files.read(path), path, encoding=self.encoding)
             try:
@@ -107,7 +108,10 @@ class LabelMeSource(PerImageSource, JsonSource):
         found = []
         for position, entry in enumerate(self.entries(image)):
             with self.reading(path, f"shapes[{position}]"):
-                found.append((_read_shape(entry, size), _member(entry).group, position))
+                if (shape := _read_shape(entry, size)).label == "__ignore__":
+                    self.ignored_regions.setdefault(image, []).append(_outline(shape))
+                    raise Unscored(tr("Shapes labelled __ignore__"))
+                found.append((shape, _member(entry).group, position))
                 if entry.get("shape_type") in _ROTATED:
                     self._rotated = entry["shape_type"]
         for shape, positions in groups.joined(found):
@@ -178,8 +182,6 @@ def _member(entry: Json) -> Member:
 
 def _read_shape(entry: Json, size: Size | None) -> Shape:
     kind, label = str(entry.get("shape_type") or "polygon"), label_of(entry.get("label"))
-    if label == "__ignore__":
-        raise Unscored(tr("Shapes labelled __ignore__"))
     if kind == "point" and entry.get("group_id") is not None:
         return Shape(POINT, points={label: _read_point(entry)})
     if kind in ("point", "points", "line", "linestrip"):
@@ -206,6 +208,12 @@ def _read_shape(entry: Json, size: Size | None) -> Shape:
     else:
         shape.mask = Polygons([points.ravel().tolist()])
     return shape
+
+
+def _outline(shape: Shape) -> Mask:
+    if shape.corners is not None:
+        return Polygons([shape.corners.ravel().tolist()])
+    return shape.mask or rectangle(boxes.from_corners(shape.box))
 
 
 def _read_point(entry: Json) -> list[float]:
