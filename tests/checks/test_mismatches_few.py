@@ -61,6 +61,20 @@ def test_a_finding_goes_with_its_cause(tmp_path):
     assert review.metrics["AP"] == pytest.approx(1)
 
 
+def test_a_guessed_order_of_classes_is_doubted_on_a_few_objects(tmp_path):
+    rows = {"gt.csv": ["filename,width,height,class,xmin,ymin,xmax,ymax"], "out/a.txt": []}
+    for number, name in enumerate(["zebra", "mole", "ant"]):
+        rows["gt.csv"].append(f"a.jpg,100,100,{name},{30 * number},0,{30 * number + 20},20")
+        rows["out/a.txt"].append(f"{(number + 1) % 3} {0.3 * number + 0.1} 0.1 0.2 0.2 0.9")
+    (tmp_path / "out").mkdir()
+    for name, lines in rows.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    paths = tmp_path / "gt.csv", tmp_path / "out"
+    with pytest.raises(labelproof.MeaninglessScore, match="--pred-classes"):
+        labelproof.open(*paths)
+    assert labelproof.open(*paths, fix=True).metrics["AP"] == pytest.approx(1)
+
+
 def classified(folder, truth, predicted, **options):
     for name, labels in ("gt", truth), ("pred", predicted):
         images = "".join(

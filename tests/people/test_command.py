@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -150,6 +151,13 @@ def test_label_maps_from_start_to_end(agree, tmp_path):
         status, result = agree(*others, "--gold", gold, *outputs)
         assert (status, [card["accuracy"] for card in result["scorecards"]]) == (0, [0.75, 0.75])
         assert len(list((folder / "feedback").iterdir())) == 4
+
+
+def test_feedback_with_every_picture_is_a_zip_file(agree, paths, tmp_path):
+    _, result = agree(
+        paths[2], "--gold", paths[0], "--feedback", tmp_path / "out", "--all-pictures"
+    )
+    assert zipfile.is_zipfile(result["feedback"][0]["output"])
 
 
 def test_tied_attributes_are_reported_whatever_the_format(tmp_path, capsys):

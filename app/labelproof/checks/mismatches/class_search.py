@@ -223,6 +223,8 @@ def renumbered(winner: Renumbering, ballot: Ballot, evidence: str) -> tuple[Clas
     if winner.unsettled:
         counts = {"open": winner.unsettled, "used": len(used)}
         message += " " + tr("The matches do not settle {open:,} of the {used:,} classes.", **counts)
+    if ballot.is_guess:
+        message += " " + tr("No file names the predicted classes. --pred-classes gives their list.")
     return ClassRepair(PREDICTIONS, names, reason="votes"), message
 
 
@@ -233,7 +235,10 @@ def mismapped_classes(search: Search) -> Mismatch | None:
     sample = search.sample(_WIDE_SAMPLE) if sample.partial else sample
     votes = _votes(search, sample)
     in_truth, in_use = (search.label_counts(side) > 0 for side in (TRUTH, PREDICTIONS))
-    ballot = Ballot(votes, search.classes, in_truth, in_use)
+    truth, own = (side.source for side in search.sides)
+    has_numbers = not own.class_names and all(isinstance(key, int) for key in own.class_keys)
+    is_guess = has_numbers and truth.numbers_classes_by == "name" and not truth.class_file
+    ballot = Ballot(votes, search.classes, in_truth, in_use, is_guess)
     if not (winner := ballot.winner(_orders(search))):
         return None
     before, after = votes.predicted == votes.truth, ballot.are_right(winner.target)

@@ -87,13 +87,13 @@ class Votes(NamedTuple):
             )
         return rows
 
-    def settled(self) -> dict[int, int]:
+    def settled(self, fewest_images: int) -> dict[int, int]:
         """The clear suggestions. Of several for one class, only the best supported is kept."""
         claims: dict[int, int] = {}
         for row in sorted(self.suggestions(np.bincount(self.predicted)), key=lambda r: -r.support):
             backing = self.image[(self.predicted == row.label) & (self.truth == row.suggested)]
             is_clear = row.support >= _CLEAR_MAJORITY * row.overlapping
-            if row.suggested is not None and is_clear and len(set(backing)) >= _FEWEST_IMAGES:
+            if row.suggested is not None and is_clear and len(set(backing)) >= fewest_images:
                 claims.setdefault(row.suggested, row.label)
         return {label: suggested for suggested, label in claims.items()}
 
@@ -113,11 +113,13 @@ class Ballot(NamedTuple):
     in_truth: Bools
     in_use: Bools
     """Which classes the predictions have."""
+    is_guess: bool
+    """Whether no file says what the predicted numbers mean. Little evidence then outweighs that."""
     sigmas: float = SIGMAS
 
     def winner(self, orders: Iterable[tuple[Order, NewNames]]) -> Renumbering | None:
         """The best of the known orders or, failing that, whatever order the votes settle."""
-        settled = self.votes.settled()
+        settled = self.votes.settled(1 if self.is_guess else _FEWEST_IMAGES)
         label_of = {None: NO_CLASS} | {name: label for label, name in enumerate(self.classes)}
         targets = (
             (order, self._target({label_of[old]: label_of[new] for old, new in names.items()}))
@@ -159,16 +161,16 @@ class Ballot(NamedTuple):
     def _explains(self, target: Ints) -> bool:
         """Whether the objects that get another class fare far better, and better than by luck."""
         truth, predicted = self.votes.truth, self.votes.predicted
-        changed = target[predicted] != predicted
+        changed, sigmas = target[predicted] != predicted, 1 if self.is_guess else self.sigmas
         before, after = (predicted == truth)[changed], self.are_right(target)[changed]
         far_better = after.sum() >= _FAR_BETTER * before.sum()
         if self._is_certain(predicted[changed], after):
             return True
-        if not (far_better and is_significant(after * 1 - before, self.sigmas)):
+        if not (far_better and is_significant(after * 1 - before, sigmas)):
             return False
         if after.mean() >= _NEARLY_ALL and not self.in_truth[predicted[changed]].any():
             return True  # as written they cannot match at all; with one class, a guess is right
         shares = np.bincount(truth, minlength=len(target) + 1) / len(truth)
         guessed = float(shares[target[predicted[changed]]].mean())  # the spare is NO_CLASS's
         noise = np.sqrt(guessed * (1 - guessed) / len(after))
-        return bool(after.mean() - guessed > max(_LEAST_KAPPA * (1 - guessed), self.sigmas * noise))
+        return bool(after.mean() - guessed > max(_LEAST_KAPPA * (1 - guessed), sigmas * noise))

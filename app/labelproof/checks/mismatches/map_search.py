@@ -318,7 +318,7 @@ def _find_class_mapping(search: MapSearch) -> None:
     search.classes += sorted(names.difference(search.classes))
     in_truth, in_use = (_label_counts(search, side) > 0 for side in (TRUTH, PREDICTIONS))
     is_guess = search.sources[PREDICTIONS].guesses_values
-    ballot = Ballot(votes, search.classes, in_truth, in_use, 1.0 if is_guess else SIGMAS)
+    ballot = Ballot(votes, search.classes, in_truth, in_use, is_guess, SIGMAS)
     if not (winner := ballot.winner(orders)):
         return
     counts = ballot.are_right(winner.target).sum(), (votes.predicted == votes.truth).sum()

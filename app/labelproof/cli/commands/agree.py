@@ -47,6 +47,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": tr("also write the images that are not settled"),
     },
     "--feedback": {"type": Path, "metavar": "DIR", "help": tr("write a report for each annotator")},
+    "--all-pictures": {
+        "action": "store_true",
+        "default": None,
+        "help": tr("write each report as a zip file, with a picture of every mistake"),
+    },
     "--since": {
         "type": Path,
         "metavar": "OLD",
@@ -58,6 +63,7 @@ _NEEDS = {
     "quorum": "consensus",
     "with_open_disputes": "consensus",
     "since": "feedback",
+    "all_pictures": "feedback",
 }
 _MOST_ROWS = 10
 _HEADINGS = {
@@ -89,7 +95,8 @@ def run(arguments: Namespace) -> int:
     if arguments.consensus:
         result["consensus"] = _write_consensus(review, arguments.consensus, arguments.to)
     if arguments.feedback:
-        result["feedback"] = _write_feedback(review, arguments.feedback, earlier)
+        suffix = ".zip" if arguments.all_pictures else ".html"
+        result["feedback"] = _write_feedback(review, arguments.feedback, suffix, earlier)
     if arguments.json:
         print(json.dumps(result))
     else:
@@ -207,11 +214,11 @@ def _format_named_by(path: Path, richest: str) -> str | None:
 
 
 def _write_feedback(
-    review: Review, folder: Path, earlier: list[Path | None]
+    review: Review, folder: Path, suffix: str, earlier: list[Path | None]
 ) -> list[dict[str, Any]]:
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    pages = [folder / f"{name}.html" for name in feedback_names(review.team.annotators)]
+    pages = [folder / (name + suffix) for name in feedback_names(review.team.annotators)]
     return [
         {
             "annotator": owner.name,
