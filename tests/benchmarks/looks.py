@@ -77,12 +77,30 @@ def cifar(folder, model):
     ones, image = np.ones(len(photos), bool), np.arange(len(photos))
     images = Images([p.name for p in photos], photos, np.full((len(photos), 2), 32), ones, ones)
     label = np.unique([p.parent.name for p in photos], return_inverse=True)[1]
-    errors = {
-        row["row"] if isinstance(row, dict) else row
-        for row in json.loads((folder / "errors.json").read_text())
-    }
+    errors = set(json.loads((folder / "errors.json").read_text()))
     is_error = np.array([int(p.stem) in errors for p in photos])
     return embedded(model, images, image, None, quietly), label, image, is_error
+
+
+def beside_a_model(folder, model):
+    """The suspects among labels with swapped classes: from DETR alone, and with their looks."""
+    found = []
+    for seed in SEEDS:
+        paths = folder / "instances.json", folder / "detr_r50_800px.json"
+        review = labelproof.open(*paths, read_only=True)
+        objects = review.ground_truth.annotations.objects
+        given = swapped(objects.label, seed)
+        planted = np.flatnonzero(given != objects.label)
+        for row in planted.tolist():
+            label = labelproof.ReviewObject(review.ground_truth, row)
+            review.set_label(label, review.classes[given[row]])
+        found.append([])
+        for _ in range(2):
+            ranked = review.suspects.ranked()
+            hits = (ranked.side == 0) & np.isin(ranked.id, planted)
+            found[-1].append(average_precision(ranked.strength, hits) * hits.sum() / len(planted))
+            review.appearance.take(review.appearance.looking(model)(quietly))
+    return map(spread, zip(*found, strict=True))
 
 
 def spread(values):
@@ -103,6 +121,8 @@ def main():
     print(f"| CIFAR-10, {(~is_error).sum()} | {spread(found_swaps(*sound))} | | |")
     wrong, *_ = Looks(vectors, label, image).judge(image, label)
     print(f"\nCIFAR-10's {is_error.sum()} real errors: {average_precision(wrong, is_error):.2f}")
+    alone, both = beside_a_model(data / "coco-val2017-100/derived", model)
+    print(f"COCO's swapped classes: {alone} with DETR, {both} with DETR and looks")
     crops, start = np.zeros((64, 112, 112, 3), np.uint8), time.perf_counter()
     model.embed(crops, whole=False)
     print(f"{len(crops) / (time.perf_counter() - start):.0f} crops a second")

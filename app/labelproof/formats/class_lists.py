@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +103,7 @@ def read_yaml(text: str, path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        content = yaml.safe_load(text)
+        content = _parsed(text)[1]
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
@@ -178,10 +179,17 @@ def darknet_settings(path: Path) -> dict[str, str]:
 
 def _members(text: str) -> dict[str, Any]:
     """A YAML mapping's values as nodes, which know their spelling and their place."""
+    return {key.value: value for key, value in _parsed(text)[0].value}
+
+
+@lru_cache(2)
+def _parsed(text: str) -> tuple[Any, Any]:
+    """As nodes, and as values. Opening a set asks for its config several times."""
     import yaml
 
-    root: Any = yaml.compose(text, yaml.SafeLoader)
-    return {key.value: value for key, value in root.value}
+    loader: Any = yaml.SafeLoader(text)
+    root = loader.get_single_node()
+    return root, root and loader.construct_document(root)
 
 
 def _yaml_with(

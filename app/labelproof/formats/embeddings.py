@@ -172,12 +172,12 @@ def embedded(
         return rows[:0], []
 
     progress(tr("Loading the model"), None)
-    for rows, crops in _in_batches(crops_of, due):
+    for done, crops in _in_batches(crops_of, due):
         vectors = model.embed(np.array(crops), whole=xywh is None)
-        for row, vector in zip(rows, vectors, strict=True):
+        for row, vector in zip(done, vectors, strict=True):
             found[row] = vector.tobytes()
-        cache.keep({keys[row]: found[row] or b"" for row in rows})
-        left -= len(rows)
+        cache.keep({keys[row]: found[row] or b"" for row in done})
+        left -= len(done)
         progress(tr("Looking at the labels"), 1 - left / len(image))
     blank = np.full(max(map(len, filter(None, found)), default=2) // 2, np.nan, np.float16)
     joined = b"".join(each or blank.tobytes() for each in found)
@@ -225,7 +225,7 @@ def read_vectors(given: object) -> tuple[NDArray[Any], list[str] | None]:
         try:
             given = np.load(str(name), allow_pickle=False, mmap_mode="r")
             if not isinstance(given, np.ndarray):
-                with given as archive:  # type: ignore[attr-defined]
+                with given as archive:
                     ids = list(map(str, archive["ids"].ravel())) if "ids" in archive else None
                     others = [member for member in archive if member != "ids"]
                     given = archive[others[0] if len(others) == 1 else "embeddings"]

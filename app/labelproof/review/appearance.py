@@ -29,7 +29,11 @@ class Appearance:
     @property
     def sight(self) -> Sight | None:
         """Of the ground truth."""
-        return self._sights.get(self._work.ground_truth.number)
+        return (
+            self._sights.get(self._work.ground_truth.number)
+            if self._sights and self.applies
+            else None
+        )
 
     def take(self, sight: Sight) -> None:
         self._sights[sight.number] = sight
@@ -37,6 +41,14 @@ class Appearance:
     @property
     def is_ready(self) -> bool:
         return self.sight is not None
+
+    @property
+    def applies(self) -> bool:
+        """Semantic maps have no objects to look at."""
+        return (
+            self._work.ground_truth.annotations.has_instances
+            and not self._work.scoring.task.counts_pixels
+        )
 
     def look(
         self,
@@ -54,7 +66,7 @@ class Appearance:
     def looking(self, model: VisionModel) -> Callable[[Progress], Sight]:
         """The work of `look`, on the labels as they are now. It may run while they are edited."""
         truth, images = self._work.ground_truth, self._work.images
-        rows = _judged_rows(truth)
+        rows = self._judged_rows()
         if not any(images.photos):
             raise InputError(tr("Looking at the pixels needs the photos. Give their folder."))
         labels, is_whole = truth.annotations.objects[rows], truth.source.labels_images
@@ -71,7 +83,7 @@ class Appearance:
         """Take the user's own: an array or a file, with a row for each label as first read."""
         self._work.dataset.read_maps(progress=progress)
         truth, (vectors, ids) = self._work.ground_truth, read_vectors(embeddings)
-        rows = _judged_rows(truth)
+        rows = self._judged_rows()
         places = self._places(truth, rows, len(vectors), ids)
         rows, vectors = rows[places >= 0], vectors[places[places >= 0]]
         self.take(_sight(truth.number, rows, truth.annotations.objects[rows], vectors, progress))
@@ -114,7 +126,7 @@ class Appearance:
         if count == first_read:
             return np.where(rows < count, rows, -1)
         if count == len(source.annotation_ids):  # with the records that were left out
-            return np.append(source.records, -1)[rows.clip(max=first_read)]
+            return np.append(source.records, -1).take(rows, mode="clip")
         if source.labels_images and count == len(self._work.images):
             return objects.image[rows]
         message = tr(
@@ -125,11 +137,13 @@ class Appearance:
         )
         raise InputError(message)
 
-
-def _judged_rows(owner: ObjectSet) -> Ints:
-    """A crowd, or all of a class's pixels, is no one thing to look at."""
-    rows = owner.annotations.existing_rows()
-    return rows[~owner.annotations.objects.has(Flag.CROWD | Flag.STUFF | Flag.IGNORED, rows)]
+    def _judged_rows(self) -> Ints:
+        """A crowd, or all of a class's pixels, is no one thing to look at."""
+        if not self.applies:
+            raise InputError(tr("The semantic task has no objects to look at."))
+        labels = self._work.ground_truth.annotations
+        rows = labels.existing_rows()
+        return rows[~labels.objects.has(Flag.CROWD | Flag.STUFF | Flag.IGNORED, rows)]
 
 
 def _sight(

@@ -1,7 +1,7 @@
 """The likely label errors of a review, their corrections, and what the verdicts on them teach."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import NOBODY, error_key, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
+from labelproof.metrics.suspects.by_looks import LookOpinion
 from labelproof.metrics.suspects.listing import Opinion, SuspectList, Suspicion
 from labelproof.metrics.suspects.pooling import RECENT, HitRate, Lessons, suspects
+from labelproof.review.appearance import Appearance
 from labelproof.review.editor import Editor
 from labelproof.review.notes import WHOLE, Verdict
 from labelproof.review.sets import ObjectSet, ReviewObject
@@ -26,12 +28,16 @@ _STEPS = "adopt", "change_class", "refit", "delete"
 
 
 class Suspects:
-    """Every model of the review is heard. The sliders have no effect."""
+    """Every model is heard, and the labels' looks once they are known. Sliders have no effect."""
 
-    def __init__(self, workspace: Workspace, editor: Editor) -> None:
+    def __init__(
+        self, workspace: Workspace, editor: Editor, appearance: Appearance | None = None
+    ) -> None:
+        self._appearance = appearance or Appearance(workspace)
         self._workspace, self._editor, self._watch = workspace, editor, Watch(workspace)
         self._triage = Triage(workspace, editor)
         self._opinions: list[Opinion] = []
+        self._looks: LookOpinion | None = None
         self._found: SuspectList
         """As the models have it."""
         self._ever: SuspectList
@@ -47,21 +53,22 @@ class Suspects:
     @property
     def obstacle(self) -> str | None:
         """Why this review can have no suspects, if that is so."""
-        if self.models:
+        if self.models or self._appearance.is_ready:
             return None
-        return tr("Finding likely label errors needs a model's predictions.")
+        return tr(
+            "Finding likely label errors needs a model's predictions, or a look at the pixels."
+        )
 
     def ranked(self, progress: Progress = quietly) -> SuspectList:
         """Most likely first. The same list is returned until a label or a verdict changes."""
         if obstacle := self.obstacle:
             raise InputError(obstacle)
-        edited = self._watch.edited_images(
-            self._workspace.comparison_with(self.models[0]).thresholds
-        )
-        if edited is None or not self._opinions:
+        thresholds = [self._workspace.comparison_with(m).thresholds for m in self.models[:1]]
+        edited = self._watch.edited_images(thresholds, self._appearance.sight)
+        if edited is None or not (self._opinions or self._looks):
             self._find_anew(progress)
         elif len(edited):
-            fresh = suspects(self._opinions, edited)
+            fresh = _suspects(self._opinions, self._looks, edited)
             self._found = SuspectList.joined(
                 self._found[~np.isin(self._found.image, edited)], fresh
             )
@@ -70,6 +77,13 @@ class Suspects:
             self._verdicts = verdicts
             self._ranked = self._rank()
         return self._ranked
+
+    def so_far(self, progress: Progress = quietly) -> SuspectList:
+        """As `ranked`, but empty while there is neither a model nor a look."""
+        if not self.obstacle:
+            return self.ranked(progress)
+        none = {column.name: np.empty(0, np.int64) for column in fields(SuspectList)}
+        return SuspectList(**none | {"xywh": np.empty((0, 4))})  # type: ignore[arg-type]
 
     def hold(self, keys: Ints) -> None:
         """Keep the rows down to the last of these in their order, whatever is learned next."""
@@ -85,6 +99,11 @@ class Suspects:
         return HitRate(len(errors), sum(errors), sum(errors[-RECENT:]), expected, len(waiting))
 
     def reason(self, found: SuspectList, index: int) -> str:
+        by_models = self._reason_of_models(found, index) if found.votes[index] else ""
+        by_looks = self._looks.reason(found, index) if self._looks else ""
+        return f"{by_models} {by_looks}".strip()
+
+    def _reason_of_models(self, found: SuspectList, index: int) -> str:
         opinion = next(each for each in self._opinions if each.number == found.set[index])
         if (models := len(self._opinions)) == 1:
             return opinion.reason(found, index, tr("The model"))
@@ -140,7 +159,8 @@ class Suspects:
             raise ValueError(tr("This is no longer a suspect."))
         editor, suspicion = self._editor, Suspicion(found.suspicion[index])
         label, prediction = self.label(found, index), self.prediction(found, index)
-        with self._workspace.history.step(_STEPS[suspicion], copied_from=found.set.item(index)):
+        model = found.set.item(index) if found.votes[index] else None
+        with self._workspace.history.step(_STEPS[suspicion], copied_from=model):
             if found.are_regions:
                 with self._workspace.choosing(self._workspace.sets[found.set[index]]):
                     self._triage.corrections.of(found, index).apply()
@@ -183,11 +203,10 @@ class Suspects:
         if len(judged):
             lessons = Lessons.of(judged, np.array([decided[key] for key in judged.keys.tolist()]))
             found = replace(found, strength=lessons.strengths(found))
-        found = found.strongest_first()
         _, before, held = np.intersect1d(self._held, found.keys, True, return_indices=True)
         place = np.full(len(found), len(self._held))
         place[held] = before
-        return found[place.argsort(kind="stable")]
+        return found[np.lexsort((found.keys, -found.strength, place))]
 
     def _verdicts_by_key(self) -> dict[int, Verdict]:
         """In the order in which they were given."""
@@ -206,15 +225,17 @@ class Suspects:
     def _find_anew(self, progress: Progress) -> None:
         """If this is cancelled, there are no opinions."""
         work, self._opinions, self._ranked = self._workspace, [], None
+        self._looks, sight = None, self._appearance.sight
         work.dataset.read_maps(progress=progress)
         opinions = self._hear(work.comparison_with, progress)
         progress(tr("Ranking the suspects"), None)
-        self._ever = self._found = suspects(opinions, None)
-        if work.notebook.notes and work.history.changes(work.ground_truth.number):
+        looks = LookOpinion(sight, work.comparison.pairing, work.pair[-1].number) if sight else None
+        self._ever = self._found = _suspects(opinions, looks, None)
+        if opinions and work.notebook.notes and work.history.changes(work.ground_truth.number):
             # What was mended in an earlier sitting is only found on the labels as they were.
             earlier = self._hear(self._on_original_labels, progress)
             self._ever = _united(suspects(earlier, None), self._found)
-        self._opinions, self._held = opinions, self._held[:0]
+        self._opinions, self._looks, self._held = opinions, looks, self._held[:0]
 
     def _on_original_labels(self, model: ObjectSet) -> Comparison:
         work, truth = self._workspace, self._workspace.ground_truth
@@ -232,5 +253,15 @@ class Suspects:
         return in_parallel(lambda each: task.opinion(*each, progress), compared)
 
 
+def _suspects(
+    opinions: list[Opinion], looks: LookOpinion | None, images: Ints | None
+) -> SuspectList:
+    if looks is None:
+        return suspects(opinions, images)
+    is_heard = not all(opinion.is_silent for opinion in opinions)
+    return looks.added_to(suspects(opinions, images) if is_heard else None, images)
+
+
 def _united(earlier: SuspectList, later: SuspectList) -> SuspectList:
-    return SuspectList.joined(earlier, later[~np.isin(later.keys, earlier.keys)])
+    new = later[~np.isin(later.keys, earlier.keys)]
+    return SuspectList.joined(earlier, new) if len(new) else earlier

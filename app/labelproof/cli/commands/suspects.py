@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
+from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import DONE
+from labelproof.cli.looking import add_look_options, look
 from labelproof.data import boxes
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count, tr_later
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "PRED", "*")
     add_open_options(parser)
     add_json(parser)
+    add_look_options(parser)
     parser.add_argument(
         "--top",
         type=int,
@@ -36,7 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.top is not None and arguments.top < 1:
         raise InputError(tr("--top must be at least 1, not {top}.", top=arguments.top))
-    review = open_scored(arguments)
+    review = open_given(arguments)
+    look(review, arguments)
+    if review.suspects.obstacle:
+        raise InputError(
+            tr("Finding likely label errors needs predictions, --look or --embeddings.")
+        )
     suspects = review.suspects
     found = suspects.ranked()
     count = min(len(found), arguments.top or (len(found) if arguments.json else _PRINTED))
@@ -52,7 +59,7 @@ def run(arguments: Namespace) -> int:
                 }
             )
         )
-    elif any(map(len, suspects.models)):
+    elif any(map(len, suspects.models)) or review.appearance.is_ready:
         _print(review, rows, len(found))
     else:
         print(tr("There are no predictions to check the labels against."))
@@ -73,7 +80,7 @@ def _rows(review: Review, found: SuspectList) -> list[dict[str, Any]]:
                 "class": review.classes[found.label.item(index)],
                 "object": label and label.id,
                 "cited": label and label.cited,
-                "model": review.sets[found.set.item(index)].name,
+                "model": review.sets[found.set.item(index)].name if found.votes[index] else None,
                 "models_agreeing": found.votes.item(index),
                 "suggestion": _suggestion(review, found, index),
                 "correction": suspects.correction(found, index),

@@ -81,7 +81,7 @@ class Rows(Struct, frozen=True):
     def columns(self, first: int | Ints, count: int) -> Floats:
         if not len(self):
             return np.empty((0, count))
-        return sliding_window_view(self.numbers, count)[self.starts + first]
+        return np.asarray(sliding_window_view(self.numbers, count)[self.starts + first])
 
 
 class Layout(Struct, frozen=True):

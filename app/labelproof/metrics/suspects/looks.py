@@ -1,7 +1,8 @@
 """Judging labels by their looks alone: each is held against all the others, but never itself."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +108,7 @@ class Looks:
             distances = self._distances(self._peers[column], self._peers[column])
             middle = float(np.median(distances))
             spread = _MAD_TO_DEVIATION * float(np.median(abs(distances - middle)))
-            self._usual[column] = middle, max(spread, 0.05)
+            self._usual[column] = middle, max(spread, middle / 10, 1e-6)
         return self._usual[column]
 
     @cached_property
@@ -117,10 +118,10 @@ class Looks:
         return [rows[:: len(rows) // _MOST_PEERS + 1] for rows in members]
 
     def _distances(self, rows: Ints, peers: Ints) -> Floats:
-        theirs, count, parts = self._directions(peers).T, min(_NEIGHBOURS, len(peers) - 1), []
+        theirs, count, parts = _unit(self._vectors[peers]).T, min(_NEIGHBOURS, len(peers) - 1), []
         for some in self._batches(rows, len(peers) + len(self._inverse)):
             distances = np.where(
-                some[:, None] == peers, np.inf, 1 - self._directions(some) @ theirs
+                some[:, None] == peers, np.inf, 1 - _unit(self._vectors[some]) @ theirs
             )
             parts.append(np.partition(distances, count - 1, axis=1)[:, :count].mean(axis=1))
         return np.concatenate(parts, dtype=np.float64)
@@ -161,8 +162,7 @@ class Looks:
         )
 
     def _directions(self, rows: Ints) -> Singles:
-        centred = self._vectors[rows].astype(np.float32) - self._mean
-        return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12))
+        return _unit(self._vectors[rows] - self._mean)
 
     def _features(self, rows: Ints) -> Singles:
         return np.pad(self._directions(rows), ((0, 0), (0, 1)), constant_values=1)
@@ -177,7 +177,8 @@ class Looks:
         return [rows[at] for at in batches(np.full(len(rows), width), _CELLS_AT_ONCE) if len(at)]
 
 
-class Sight(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sight:
     """The labels of a set that were looked at."""
 
     number: int
@@ -195,6 +196,11 @@ class Sight(NamedTuple):
         )
         kept = stayed & (self.rows[at] == rows)
         return rows[kept], at[kept]
+
+
+def _unit(vectors: NDArray[Any]) -> Singles:
+    singles = vectors.astype(np.float32)
+    return np.asarray(singles / np.linalg.norm(singles, axis=1, keepdims=True).clip(1e-12))
 
 
 def _softmax(values: Floats) -> Floats:
