@@ -10,6 +10,7 @@ from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.formats import Input
 from labelproof.formats.writing import FileSet
 from tests.formats.samples import photo, write
+from tests.formats.test_image_classes import CLASS_CASES
 from tests.formats.test_round_trip import CASES
 from tests.map_reviews import random_panoptic, random_semantic
 from tests.random_edits import change_at_random
@@ -118,7 +119,7 @@ def label_files(life, review):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("case", [*CASES, numbered_yolo, semantic, panoptic])
+@pytest.mark.parametrize("case", [*CASES, *CLASS_CASES, numbered_yolo, semantic, panoptic])
 def test_undoing_everything_and_saving_gives_back_the_originals(tmp_path, monkeypatch, case, seed):
     rng, life = np.random.default_rng(seed), Life(case, tmp_path)
     first = life.open()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from labelproof.data.boxes import Box
 from labelproof.data.words import tr, tr_later
-from labelproof.review.history import About, Edit, Mark
+from labelproof.review.history import About
 from labelproof.review.sets import ReviewObject
 from labelproof.review.shapes import checked_box
 from labelproof.review.workspace import Workspace
@@ -72,17 +72,17 @@ class Flags:
         else:
             key = About(image=self._work.dataset.image_index(what), detail=identity)
             entry |= {} if at is None else {"box": _place(at)}
-        self._enter("flag", {key: entry})
+        self._work.enter("flag", "flags", {key: entry})
         return self._flagged(key)
 
     def amend(self, flag: Flagged, kind: str | None = None, comment: str | None = None) -> None:
         old = self._table[flag.key]
         new = _described(kind or old["kind"], old["comment"] if comment is None else comment)
-        self._enter("flag", {flag.key: old | new})
+        self._work.enter("flag", "flags", {flag.key: old | new})
 
     def remove(self, flags: Flagged | Iterable[Flagged]) -> None:
         chosen = [flags] if isinstance(flags, Flagged) else flags
-        self._enter("unflag", dict.fromkeys(flag.key for flag in chosen))
+        self._work.enter("unflag", "flags", dict.fromkeys(flag.key for flag in chosen))
 
     def _flagged(self, key: About) -> Flagged:
         entry, target = self._table[key], None
@@ -91,10 +91,6 @@ class Flags:
         box = target.box if target else entry.get("box") and tuple(entry["box"])
         said = entry["kind"], entry["comment"], entry["reviewer"]
         return Flagged(key, key.image or 0, *said, target, box)
-
-    def _enter(self, step: str, entries: dict[About, Any]) -> None:
-        marks = [Mark("flags", key, self._table.get(key), new) for key, new in entries.items()]
-        self._work.history.do(Edit(step, marks=[m for m in marks if m.before != m.after]))
 
 
 def _described(kind: str, comment: str) -> dict[str, Any]:

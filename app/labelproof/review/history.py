@@ -34,6 +34,7 @@ STEPS = {
     "flag": tr_later("Flag"),
     "gold_checked": tr_later("Confirm the gold set"),
     "include": tr_later("Include images"),
+    "join_reviews": tr_later("Join reviews"),
     "keypoints": tr_later("Edit keypoints"),
     "label_wrong": tr_later("Label is wrong"),
     "merge": tr_later("Merge"),

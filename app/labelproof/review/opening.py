@@ -1,5 +1,6 @@
 """From paths and options to a review."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
@@ -63,6 +64,7 @@ def open_review(
     review_file: AnyPath | None = None,
     read_only: bool = False,
     lazy: bool = False,
+    reviewer: str | None = None,
     progress: Progress = quietly,
     **options: Unpack[Options],
 ) -> Review:
@@ -100,6 +102,7 @@ def open_review(
         given["split"] = "all"
         review = read(**given)
     review.saver.origin = places.Origin.of(paths, given)
+    review.history.reviewer = reviewer or os.environ.get("LABELPROOF_REVIEWER", "")
     if reopening:
         reopening.resume(review.journal, progress)
     if fix or not lazy:

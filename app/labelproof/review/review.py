@@ -22,11 +22,14 @@ if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never doe
     from labelproof.metrics.analysis.analyses import Analysis
     from labelproof.metrics.versions import Diff
     from labelproof.review.appearance import Appearance
+    from labelproof.review.audit import Audit
     from labelproof.review.curation import Curation
+    from labelproof.review.flags import Flags
     from labelproof.review.health import Health
     from labelproof.review.store.journal import Journal
     from labelproof.review.suspects import Suspects
     from labelproof.review.team import Team
+    from labelproof.review.teamwork import Teamwork
     from labelproof.review.thresholds import Thresholds
     from labelproof.review.versus import Versus
 
@@ -197,6 +200,27 @@ class Review:
         from labelproof.review.health import Health
 
         return Health(self.workspace, self.curation, self.saver)
+
+    @cached_property
+    def flags(self) -> "Flags":
+        """On labels, spots, regions and images."""
+        from labelproof.review.flags import Flags
+
+        return Flags(self.workspace)
+
+    @cached_property
+    def audit(self) -> "Audit":
+        """The sample of a delivery, its mistakes, and whether it passes."""
+        from labelproof.review.audit import Audit
+
+        return Audit(self.workspace, self.saver)
+
+    @cached_property
+    def teamwork(self) -> "Teamwork":
+        """Reviewers' names, their shares of the images, and joining their reviews."""
+        from labelproof.review.teamwork import Teamwork
+
+        return Teamwork(self.workspace, self.saver)
 
     def diff(self, old: ObjectSet, new: ObjectSet) -> "Diff":
         """What changed between two sets that are versions of the same labels."""

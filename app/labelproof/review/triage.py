@@ -11,7 +11,6 @@ from labelproof.data.words import tr
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.editor import Editor
-from labelproof.review.history import Edit, Mark
 from labelproof.review.notes import VERDICTS, WHOLE, Note, ObjectKey, Subject, Verdict
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
@@ -159,10 +158,10 @@ class Triage:
 
     def mark_reviewed(self, image: str | int, reviewed: bool = True) -> None:
         index = self._workspace.dataset.image_index(image)
-        self._enter("reviewed", "reviewed", {index: bool(reviewed) or None})
+        self._workspace.enter("reviewed", "reviewed", {index: bool(reviewed) or None})
 
     def decide(self, versions: tuple[ObjectKey, ...], choice: ObjectKey | None) -> None:
-        self._enter("settle", "decisions", {versions: choice})
+        self._workspace.enter("settle", "decisions", {versions: choice})
 
     def subject(self, target: ReviewObject) -> Subject:
         return Subject(
@@ -226,9 +225,6 @@ class Triage:
         before = {subject: self.notes.get(subject) for subject in subjects}
         amended = {note: (note or Note())._replace(**parts) for note in set(before.values())}
         after = {note: new if any(new) else None for note, new in amended.items()}
-        self._enter(name, "notes", {subject: after[note] for subject, note in before.items()})
-
-    def _enter(self, name: str, table: str, entries: dict[Any, Any]) -> None:
-        old = self._notebook.tables[table]
-        marks = [Mark(table, key, old.get(key), value) for key, value in entries.items()]
-        self._workspace.history.do(Edit(name, marks=[m for m in marks if m.before != m.after]))
+        self._workspace.enter(
+            name, "notes", {subject: after[note] for subject, note in before.items()}
+        )

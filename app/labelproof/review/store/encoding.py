@@ -16,7 +16,7 @@ def edit_record(edit: Edit, images: Images) -> records.Edit:
         repair = records.Repair(*recipe, edit.changes[0].set)
         return records.Edit("repair", repair=repair, reviewer=edit.reviewer)
     changes = [_change_record(change, images) for change in edit.changes]
-    marks = [_mark_record(mark, images) for mark in edit.marks]
+    marks = [mark_record(mark, images) for mark in edit.marks]
     return records.Edit(
         edit.code, changes, marks, copied_from=edit.copied_from, reviewer=edit.reviewer
     )
@@ -102,7 +102,7 @@ def about(mark: Mark) -> About:
     return About(*mark.key)
 
 
-def _mark_record(mark: Mark, images: Images) -> records.Mark:
+def mark_record(mark: Mark, images: Images) -> records.Mark:
     key, values = about(mark), [mark.before, mark.after]
     record = records.Mark(mark.table, key.objects, label=key.label, detail=key.detail)
     if key.image is not None:

@@ -15,9 +15,10 @@ import numpy as np
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Objects
 from labelproof.data.problems import SaveError
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import tr
 from labelproof.formats.changes import Row
 from labelproof.formats.writing import explained
+from labelproof.metrics.thresholds import own_thresholds
 from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.notes import ObjectKey
 from labelproof.review.repairs import Repairs
@@ -75,6 +76,11 @@ class Journal:
     def path(self) -> Path | None:
         return self._database.path if self._database else None
 
+    @property
+    def foreign_changes(self) -> int:
+        """How often resuming has found that another program changed the labels."""
+        return int(self.extra.get("foreign_changes", 0))
+
     def attach(self, database: Database) -> None:
         """Write to this file from the next step on."""
         self._database, self._stored = database, None
@@ -125,13 +131,7 @@ class Journal:
         database, old = Database(Path(path)), self._database
         if not places.is_review_file(database.path):
             raise SaveError(places.wrong_suffix(database.path))
-        if database.path.exists() and not replace:
-            raise SaveError(tr("{path} exists. Choose another name.", path=path))
-        for owner in (s for s in self.workspace.sets if not (s.copy or _has_files(s))):
-            message = tr_later(
-                "A review file refers to its sources. Write {name} to a file with Save As."
-            )
-            raise SaveError(tr(message, name=owner.name))
+        self.refuse_existing([] if replace else [database.path])
         if old and old.path == database.path:
             old.release()
         database.claim()
@@ -149,9 +149,36 @@ class Journal:
         self.set_aside = False
         return database.path
 
+    def hand_out(self, path: Path, reviewer: str) -> None:
+        """Write the whole review to a new file, for someone else to go on with."""
+        database, extra, stored = Database(path), self.extra, self._stored
+        self.extra, self._stored = extra | {"reviewer": reviewer}, None
+        try:
+            self._write(database)
+        finally:
+            self.extra, self._stored, self._objects_are_stale = extra, stored, True
+            database.release()
+
+    def refuse_existing(self, paths: list[Path]) -> None:
+        """Raise unless new review files can be written there."""
+        for path in filter(Path.exists, paths):
+            raise SaveError(tr("{path} exists. Choose another name.", path=path))
+        for owner in (s for s in self.workspace.sets if not (s.copy or _has_files(s))):
+            raise SaveError(
+                tr(
+                    "A review file refers to its sources. Write {name} to a file with Save As.",
+                    name=owner.name,
+                )
+            )
+
+    def keep_waiting(self, parts: list[records.Work]) -> None:
+        """Another review's work on sets that are not open."""
+        if new := [part for part in parts if part not in self.waiting]:
+            self.waiting, self._stored = self.waiting + new, None
+
     def flush(self) -> None:
         """Store changed settings too, if there is any work to go with them."""
-        has_work = self.workspace.history.done or self.extra
+        has_work = self.workspace.history.done or own_thresholds(self.workspace.scoring.conf)
         if self._stored is not None or (has_work and not self._is_as_resumed()):
             self.write()
 
@@ -255,6 +282,7 @@ class Journal:
             classes=self.first_names(),
             images=len(work.images),
             tuning=[*self.repairs.tuning],
+            class_conf=own_thresholds(scoring.conf),
             extra=self.extra,
         )
 

@@ -84,6 +84,8 @@ class Settings(Struct, omit_defaults=True):
     images: int | None = None
     """How many were open."""
     tuning: list[float] = []
+    class_conf: dict[int, float] = {}
+    """The confidence thresholds that single classes have."""
     extra: dict[str, Any] = {}
     from_version_1: bool = False
     """Whether the records still lack what only the sources can tell."""

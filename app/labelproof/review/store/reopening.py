@@ -126,6 +126,7 @@ class Reopening:
         names = _OF_ANY_SOURCES + _OF_THE_LABELS * same[0]
         self.has_same_sources = all(same) and len(settings.sources) == len(self.paths)
         names += _OF_ALL_SOURCES * self.has_same_sources
+        names += ("ignore",) * (self.has_same_sources and settings.from_version_1)
         options: dict[str, Any] = msgspec.to_builtins(settings.options)
         options |= {name: self._locator.find(place) for name, place in settings.places.items()}
         return {name: options[name] for name in names if options.get(name) is not None}

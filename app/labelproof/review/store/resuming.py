@@ -17,12 +17,14 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.names import match_names
+from labelproof.metrics.thresholds import ClassConfidence
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import About, Change, Edit, Mark, Recipe
 from labelproof.review.repairs import name_of
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import encoding, records, version1
 from labelproof.review.store.anchors import ClassFinder, ObjectFinder, Stored
+from labelproof.review.store.database import Database
 from labelproof.review.store.journal import Journal
 from labelproof.review.store.offers import copy_path
 from labelproof.review.store.places import Locator
@@ -45,12 +47,42 @@ def resume(journal: Journal, parts: list[Work], locator: Locator, to_copies: boo
                 journal.waiting.append(work)
                 continue
             copies = {n: at for n, o in owners.items() if (at := copy_path(work, n, o, locator))}
-            _Resumption(journal, work, owners, resumed, copies).run(locator, to_copies)
+            fresh = {number for number, path in copies.items() if _turn_to_copy(work, number, path)}
+            _Resumption(journal, work, owners, resumed, fresh).run(locator, to_copies)
             resumed.update(owners.values())
     except (ValueError, LookupError, OverflowError, TypeError) as error:
         message = tr_later("The review file {path} is damaged: {cause}.")
         raise InputError(tr(message, path=locator.review_file, cause=error)) from error
     return bool(resumed)
+
+
+def replay_as_delivered(journal: Journal, database: Database) -> bool:
+    """Another person's work, on labels that are as they were before anyone's edits and saves.
+
+    Returns whether all of it fits them.
+    """
+    work, *waiting = database.read()
+    finder, locator = journal.set_finder(), Locator(database.path)
+    owners = finder.owners(work, locator)
+    labels = (s for s in journal.workspace.sets if not s.is_model and s not in owners.values())
+    for owner in labels:  # their saves have changed their copy of the files
+        alike = (n for n, s in enumerate(work.settings.sets) if s.name == owner.read.name)
+        owners.setdefault(next((n for n in alike if n not in owners), -1), owner)
+    owners.pop(-1, None)
+    work.edits = [e for e in work.edits if not (e.repair and e.repair.set in owners)]
+    for number in owners:
+        _anchor_to_files_with(work, number, records.Held(0))
+    _Resumption(journal, work, owners, set(), set(owners)).run(locator, to_copies=False)
+    on_other_images = any(
+        number in owners for part in journal.waiting for number in _edited_sets(part)
+    )
+    journal.waiting += waiting
+    has_labels = any(not owner.is_model for owner in owners.values())
+    return has_labels and not (journal.set_aside or on_other_images)
+
+
+def _edited_sets(work: Work) -> set[int]:
+    return {change.set for edit in work.edits for change in edit.changes}
 
 
 class _Resumption:
@@ -62,15 +94,14 @@ class _Resumption:
         work: Work,
         owners: dict[int, ObjectSet],
         resumed: set[ObjectSet],
-        copies: dict[int, Path],
+        fresh: set[int],
     ) -> None:
-        """Other work has been `resumed` on some sets. Of `copies`, the open set is the copy."""
+        """Other work has been `resumed` on some sets. `fresh` ones are as their anchors say."""
         self._journal, self._workspace = journal, journal.workspace
         self._work, self._sets, self._owners = work, work.settings.sets, owners
         self._is_first = not resumed
         self._own = {number for number, owner in owners.items() if owner not in resumed}
         self._labels = next((o for o in owners.values() if not o.is_model), None)
-        fresh = {number for number, path in copies.items() if _turn_to_copy(work, number, path)}
         self._images = self._image_numbers()
         differing = {
             number
@@ -83,7 +114,7 @@ class _Resumption:
         for number, owner in owners.items():
             stored = work.objects.get(number, {})
             is_whole = number not in differing and all(self._is_open(number, i) for i in stored)
-            if number in self._own and is_whole and number not in copies:
+            if number in self._own and is_whole:
                 journal.first_checksums[owner.number] = self._sets[number].first_checksum
             elif number in self._own or (self._sets[number].held.edits and stored):
                 journal.first_checksums[owner.number] = None
@@ -97,6 +128,7 @@ class _Resumption:
 
     def run(self, locator: Locator, to_copies: bool) -> None:
         journal, work, settings = self._journal, self._work, self._work.settings
+        history = self._workspace.history
         for number in sorted(self._changed & self._own):
             message = tr_later(
                 "{path} was changed by another program since this review last had it."
@@ -109,8 +141,12 @@ class _Resumption:
             self._settle(number, locator, to_copies)
         if self._is_first:
             journal.extra, journal.repairs.tuning = settings.extra, settings.tuning
+            history.reviewer = history.reviewer or journal.extra.get("reviewer", "")
+            self._restore_thresholds()
             if len(self._owners) == len(self._workspace.sets) and set(settings.pair) <= self._own:
                 self._workspace.choose(*(self._owners[number] for number in settings.pair[::-1]))
+        if any(not self._owners[number].is_model for number in self._changed & self._own):
+            journal.extra["foreign_changes"] = journal.foreign_changes + 1
         self._leave_the_rest()
         if self._lost:
             journal.set_aside = True
@@ -186,6 +222,13 @@ class _Resumption:
         for number in self._own:
             owner, names = self._owners[number], self._names_in(self._sets[number].held)
             owner.saved_names = self._journal.written_names[owner.number] = names
+
+    def _restore_thresholds(self) -> None:
+        """Those of single classes, unless another confidence was asked for."""
+        scoring, settings = self._workspace.scoring, self._work.settings
+        if settings.class_conf and float(scoring.conf) == settings.options.conf:
+            own = {self._classes.label(-1, at): conf for at, conf in settings.class_conf.items()}
+            scoring.set_thresholds(scoring.iou, ClassConfidence(scoring.conf, own))
 
     def _names_in(self, held: records.Held) -> dict[int, str]:
         kept = (each for each in held.names.items() if each[0] not in self._new_names)
@@ -423,15 +466,22 @@ def _as_stored(values: object) -> bytes:
 
 def _turn_to_copy(work: Work, number: int, path: Path) -> bool:
     """Describe a set by the copy that Save As wrote. Returns whether that is as it was written."""
+    copy = work.settings.sets[number].copy
+    assert copy
+    _anchor_to_files_with(work, number, copy.held)
+    return checksum_at(path) == copy.held.checksum
+
+
+def _anchor_to_files_with(work: Work, number: int, held: records.Held) -> None:
+    """Describe a set by other files than its own, which hold other edits."""
     state, tracked = work.settings.sets[number], work.objects.get(number, {})
-    assert state.copy
-    state.held, state.keys, state.saving, state.copy = state.copy.held, {}, False, None
+    state.held, state.keys, state.saving = held, {}, False
+    state.copy = state.first_checksum = None
     later = [c for e in work.edits[state.held.edits :] for c in e.changes if c.set == number]
-    in_copy = {id_: before for change in reversed(later) for id_, before, _ in change.objects}
+    in_files = {id_: before for change in reversed(later) for id_, before, _ in change.objects}
     for id_, each in tracked.items():
         each.checksum, each.original, each.anchor.among = -1, None, -1
-        if then := in_copy.get(id_, each.state):
+        if then := in_files.get(id_, each.state):
             place = None if then.flags & Flag.DELETED else each.anchor.place or 0
             looks = then.label, then.xywh, then.score, each.anchor.rest, then.extra
             each.anchor = records.Anchor(-1, place, *looks)
-    return checksum_at(path) == state.held.checksum

@@ -89,6 +89,8 @@ def _settings(old: Json, classes: list[str]) -> Json:
     sources, options = old["sources"], old["options"]
     if options.get("ignore") is not None:
         options["ignore"] = [options["ignore"]]
+    elif options["task"] in ("semantic", "panoptic"):
+        options["ignore"] = [255]  # it was never in doubt
     for number, each in enumerate(old["sets"]):
         each["place"] = sources[-1] if each["name"] else sources[min(number, len(sources) - 1)]
         if copy := each.get("copy"):
