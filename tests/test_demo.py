@@ -225,3 +225,9 @@ def test_the_rotated_boxes_are_tilted_and_mostly_found(tmp_path: Path) -> None:
     assert all(label.corners is not None for label in review.ground_truth.objects(0))
     assert 0.5 < review.metrics["AP"] < 0.7
     assert review.counts["fp"] > 20
+
+
+def test_the_classifier_is_decent_and_confuses_look_alikes(tmp_path: Path) -> None:
+    review = opened("classes", tmp_path)
+    assert len(review.images) > 200
+    assert 0.8 < review.metrics["accuracy"] < 0.97 < review.metrics["top5"]

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -10,16 +11,19 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from labelproof.metrics.pairing import TRUTH
+from tests.benchmarks.generate import HEIGHT, WIDTH
 from tests.benchmarks.plain_scene import PlainScene
 from tests.benchmarks.timing import Result, percentile_95, seconds, whole_process
 from tests.benchmarks.window_driver import (
     LEFT,
     PLAIN,
+    add_photos,
     close_window,
     drag_time,
     longest_stall,
     open_window,
     place_of,
+    step_time,
     wait,
 )
 from tests.map_reviews import write_semantic
@@ -206,3 +210,35 @@ def brush(folder, seed):
     assert main.session.review.modified
     close_window(main)
     yield Result("Window: brush step on 2048×1024, with mIoU and repaint", taken)
+
+
+def gallery(folder, seed):
+    """A million labels and no model."""
+    rng, images = np.random.default_rng(seed), 20_000
+    add_photos(folder, images)
+    boxes = np.hstack([rng.uniform(0, 350, (10**6, 2)), rng.uniform(8, 120, (10**6, 2))]).round(1)
+    dataset = {
+        "images": [
+            {"id": n, "file_name": f"{n + 1:06}.jpg", "width": WIDTH, "height": HEIGHT}
+            for n in range(images)
+        ],
+        "categories": [{"id": n, "name": f"class {n}"} for n in range(80)],
+        "annotations": [
+            {"id": n + 1, "image_id": n // 50, "category_id": n % 80, "bbox": box}
+            for n, box in enumerate(boxes.tolist())
+        ],
+    }
+    (path := folder / "labels.json").write_text(json.dumps(dataset))
+    del dataset
+    main = open_window(folder, [path])
+    for tiles, name in ("objects", "a million labels"), ("images", "20,000 images"):
+        main.session.set_view(gallery=True, tiles=tiles)
+        bar = main.page.gallery.verticalScrollBar()
+        for how, stride in ("a wheel step", 90), ("a jump", bar.maximum() // 101):
+            taken = step_time(main, lambda n, b=bar, s=stride: b.setValue((n + 1) * s))
+            yield Result(f"Window: gallery of {name}, {how}", taken)
+        keys = partial(QTest.keyClick, main.page.gallery, Qt.Key.Key_Right)
+        yield Result(
+            f"Window: gallery of {name}, next tile", step_time(main, lambda _, k=keys: k())
+        )
+    close_window(main)

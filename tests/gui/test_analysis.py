@@ -194,14 +194,14 @@ def test_the_window_starts_without_pyqtgraph():
 
 
 def test_the_confusion_matrix_of_maps_follows_the_class_filter(user, tmp_path):
-    truth = np.repeat(np.arange(6), 4)[None].repeat(8, axis=0)
-    maps = ("gt", truth), ("pred", np.roll(truth, 1))
+    truth = np.repeat(np.arange(6), 40)[None].repeat(80, axis=0)
+    maps = ("gt", truth), ("pred", np.roll(truth, 10))
     user.open(*(write_semantic(tmp_path / name, [values]) for name, values in maps))
     analyst = Analyst(user)
     for label, name in enumerate(user.review.classes[:6]):
         user.session.narrow(label=label)
         matrix = analyst.plot("confusion")
         right = cell(matrix, name, name)
-        assert (matrix.chart.counts[right], matrix.chart.counts[right[0]].sum()) == (24, 32)
+        assert (matrix.chart.counts[right], matrix.chart.counts[right[0]].sum()) == (2400, 3200)
         errors, _ = analyst.click(matrix, cell(matrix, name, user.review.classes[(label - 1) % 6]))
-        assert errors.area.tolist() == [8]
+        assert errors.area.tolist() == [800]

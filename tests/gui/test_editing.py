@@ -213,3 +213,14 @@ def test_commands_act_on_all_that_is_chosen_in_the_gallery(user, tmp_path):
     assert (len(user.review.ground_truth), gallery.chosen.tolist()) == (1, [False])
     user.press("Ctrl+Z")
     assert len(user.review.ground_truth) == 3
+
+
+def test_objects_are_copied_to_the_next_image(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS, images=2)
+    user.press("Ctrl+A", "Ctrl+C", "Del", "D", "Ctrl+V")
+    pasted = user.review.ground_truth.objects(1)
+    assert [(o.label, o.box) for o in pasted] == [
+        ("cat", (20, 20, 80, 80)),
+        ("dog", (150, 120, 200, 170)),
+    ]
+    assert (user.session.selection, len(user.review.history.done)) == (pasted, 2)

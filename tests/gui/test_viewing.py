@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QPoint, QPointF, QRect, Qt
+from PySide6.QtGui import QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from labelproof.report import look
 
@@ -172,11 +173,11 @@ def test_a_finding_leads_to_its_object_and_goes_when_mended(user, tmp_path):
         [("cat", [20, 20, 9, 9]), ("cat", [200, 20, 60, 60])],
         [("cat", [20, 20, 9, 9], 0.9)],
     )
-    user.click_tab("Format")
+    user.click_tab("Findings")
     assert user.cells(user.page.errors.findings, "Finding") == ["out-of-bounds"]
     user.click_row(user.page.errors.findings, 0)
     user.drag((220, 50), (190, 50))
-    assert (user.selected, user.tab_titles()[4]) == ([(0, 1)], "Format  0")
+    assert (user.selected, "Findings  0" in user.tab_titles()) == ([(0, 1)], True)
 
 
 def test_each_key_means_one_thing_and_f1_lists_them(user):
@@ -203,3 +204,41 @@ def test_the_layout_and_the_view_are_remembered_until_reset(user, tmp_path):
     assert (user.page.images.width(), user.session.view.labels) == (dragged, False)
     user.window.commands["reset_layout"].trigger()
     assert user.page.images.width() == usual
+
+
+def test_selecting_leaves_the_other_shapes_as_they_are(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", [20, 40, 60, 60]), ("dog", [150, 120, 50, 50])], [])
+    around = QRect(user.at(130, 100), user.at(220, 190))
+    before = user.window.grab(around).toImage()
+    user.click(50, 70)
+    assert user.window.grab(around).toImage() == before
+
+
+def test_the_class_filter_applies_to_the_canvas(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", [20, 40, 60, 60]), ("dog", [150, 120, 50, 50])], [])
+    user.session.narrow(label=user.review.classes.index("dog"))
+    assert user.page.canvas.panes[0].shapes.id.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("caption", "key", "shade"),
+    [("Brightness", "End", 192), ("Gamma", "End", 180), ("White point", "Home", 255)],
+)
+def test_a_deep_photo_is_adjusted_and_reset(user, tmp_path, caption, key, shade):
+    samples = np.full((200, 240), 1000, np.uint16)
+    samples[0, 0] = 4000
+    Image.fromarray(samples).save(tmp_path / "1.png")
+    user.open_pair(tmp_path, [("cat", [20, 40, 60, 60])], [])
+
+    def shows(value):
+        return user.colours_at(200, 150) == {"#" + f"{value:02x}" * 3}
+
+    user.qtbot.waitUntil(lambda: shows(64))
+    user.click_on(user.page.canvas.options.exposure)
+    popup = QApplication.activePopupWidget()
+    assert popup.sliders[caption].isVisible()
+    QTest.keySequence(popup.sliders[caption], QKeySequence(key))
+    user.qtbot.waitUntil(lambda: shows(shade))
+    user.click_on(popup.findChild(QPushButton))
+    user.qtbot.waitUntil(lambda: shows(64))
+    popup.close()

@@ -21,6 +21,7 @@ DEMOS = {
     "panoptic": tr_later("Panoptic"),
     "models": tr_later("Two models"),
     "annotators": tr_later("Annotators"),
+    "delivery": tr_later("A delivery to audit"),
 }
 """Those that the window offers, with their titles."""
 
@@ -43,6 +44,8 @@ def demo_request(
     if name in WRITERS:
         return WRITERS[name](folder, 0, progress), {"images": images, "task": name}
     demo = write_demo(folder, progress=progress)
+    if name == "delivery":
+        return [demo.delivery], {"images": images, "task": "boxes", "people": False}
     several = {
         "models": [demo.ground_truth, demo.second_predictions, demo.predictions],
         "annotators": [demo.gold, *demo.annotators],

@@ -8,6 +8,7 @@ from random import Random
 
 from labelproof.data.progress import Progress, quietly
 from labelproof.demo.coco_files import Record, dataset, ground_truth, results
+from labelproof.demo.delivery import delivery
 from labelproof.demo.detector import LabelledImage, weaker_detections
 from labelproof.demo.mistakes import HANDS, labelled_by, plant_mistakes
 from labelproof.demo.scenes import for_each_scene, save_photo
@@ -34,6 +35,8 @@ class Demo:
     """Generated labels of all images, each set with a habit of its own."""
     gold: Path
     """The labels of most images, without the faults of `ground_truth`."""
+    delivery: Path
+    """Labels to audit, with their annotators' mistakes."""
 
     @property
     def map_files(self) -> tuple[MapFiles, MapFiles]:
@@ -56,6 +59,7 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
         second_predictions=folder / "second_predictions.json",
         annotators=[folder / f"annotator-{name}.json" for name in HANDS],
         gold=folder / "gold.json",
+        delivery=folder / "delivery.json",
     )
     demo.images.mkdir(parents=True, exist_ok=True)
     written = for_each_scene(partial(_write_scene, demo, seed), seed, progress)
@@ -68,6 +72,7 @@ def write_demo(folder: Path, seed: int = 0, progress: Progress = quietly) -> Dem
     _write(demo.second_predictions, results(weaker_detections(images, Random(f"{seed} 2"))))
     for path, name in zip(demo.annotators, HANDS, strict=True):
         _write(path, dataset(labelled_by(name, images, Random(f"{seed} {name}")), seed))
+    _write(demo.delivery, delivery(images, seed))
     plant_mistakes(images, Random(seed))
     _write(demo.ground_truth, ground_truth(images, seed))
     _write(demo.predictions, results(images))

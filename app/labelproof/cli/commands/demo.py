@@ -10,9 +10,15 @@ from labelproof.tasks import TASKS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--task", choices=list(TASKS), default="boxes", help="default: boxes")
-    parser.add_argument("--show", choices=["models", "annotators"], help="several sets instead")
-    parser.add_argument("--write", type=Path, metavar="DIR", help="only write it, to a new folder")
+    parser.add_argument("--task", choices=list(TASKS), default="boxes", help=tr("default: boxes"))
+    parser.add_argument(
+        "--show",
+        choices=["models", "annotators", "delivery"],
+        help=tr("several sets, or a delivery to audit"),
+    )
+    parser.add_argument(
+        "--write", type=Path, metavar="DIR", help=tr("only write it, to a new folder")
+    )
 
 
 def run(arguments: Namespace) -> int:

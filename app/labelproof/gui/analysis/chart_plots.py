@@ -142,10 +142,14 @@ class BarsPlot(Plot[Bars]):
             painter.setPen(theme().text)
             self._write(painter, box, chart.names[bar], Align.AlignRight)
             painter.setPen(theme().muted)
-            for index, series in enumerate(() if chart.stacked else chart.series):
-                box = self.outline((index, bar))
+            lanes = range(len(chart.series))
+            if chart.stacked:  # only counts add up to something
+                lanes = lanes[-1:] if chart.unit == "count" else range(0)
+            for index in lanes:
+                box, bars = self.outline((index, bar)), self._bars
                 box = QRectF(box.right() + _GAP / 2, box.top(), self.width(), box.height())
-                self._write(painter, box, written(series.values[bar], chart.unit), Align.AlignLeft)
+                value = bars.ends[index, bar] if bars.known[index, bar] else math.nan
+                self._write(painter, box, written(value, chart.unit), Align.AlignLeft)
 
     def _annotate_edges(self, painter: QPainter) -> None:
         chart, frame, line = self.chart, self._frame, self.fontMetrics().height()
@@ -234,6 +238,8 @@ class MatrixPlot(Plot[Matrix]):
 
     def figures(self, item: Item) -> list[str]:
         count, share = self.chart.counts[item], self.chart.shades[item]
+        if len(self.chart.right) == self.chart.counts.size:  # a heat map, with no rows to share
+            return [f"{count:,}"]
         return [tr("{count:,}, or {share:.1%} of the row", count=count, share=share)]
 
     def outline(self, item: Item) -> QRectF:

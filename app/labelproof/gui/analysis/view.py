@@ -1,11 +1,13 @@
 """The Analysis view: a topic's charts side by side or, where room is short, one at a time."""
 
 import html
+from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QSizePolicy, QTabBar, QWidget
 
@@ -16,10 +18,11 @@ from labelproof.gui.jobs import Background, Later
 from labelproof.gui.panels.filters import ClassFilter, SizeFilter
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
-from labelproof.gui.widgets import STRETCH, Choice, column, label, row
+from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
 from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.analysis.charts import Bars, Chart, Lines, Matrix
 from labelproof.report.analysis import sliced
+from labelproof.report.statistics import Statistics
 from labelproof.review import ObjectSet
 from labelproof.review.slices import Field, fields
 
@@ -50,8 +53,27 @@ TOPICS = {
     },
     tr_later("Slices"): {"slices": tr_later("Slices")},
 }
+LABEL_TOPICS = {
+    tr_later("Classes"): {
+        "labels": tr_later("Labels per class"),
+        "together": tr_later("Classes that occur together"),
+    },
+    tr_later("Shapes"): {
+        "label_sizes": tr_later("Sizes of labels"),
+        "aspects": tr_later("Aspect ratios"),
+        "positions": tr_later("Positions"),
+    },
+    tr_later("Images"): {
+        "per_image": tr_later("Labels per image"),
+        "image_sizes": tr_later("Image sizes"),
+    },
+    tr_later("Attributes"): {"attribute": tr_later("Attributes")},
+}
+"""These need no predictions."""
+_OF_LABELS = {key for keys in LABEL_TOPICS.values() for key in keys}
+_MOST_REMARKS = 5
 _WIDE, _TALL = (1000, 520), (700, 760)  # sizes from which a whole topic fits
-_NARROW = 440
+_FILTERS = 260  # pixels that they need
 _REST = 80  # ms without a change before charts follow, so that a slider is never held up
 _OWN_KEYS = {*ARROWS, *PICK_KEYS, Qt.Key.Key_Tab, Qt.Key.Key_Backtab}
 
@@ -129,6 +151,7 @@ class AnalysisView(QWidget):
         super().__init__()
         self._session, self._theme = session, theme()
         self._analysis: Analysis | None = None
+        self._statistics: dict[str, Callable[[], Chart]] | None = None
         self._made: dict[str, Chart] = {}
         """Worked out, and not drawn yet."""
         self._search: Future[list[Field]] | None = None
@@ -137,40 +160,57 @@ class AnalysisView(QWidget):
         self._background = Background(self)
         self._timer = Later(self, self._draw_next)
 
-        offered = [*session.review.analysis().makers(), "slices"]
-        topics = {name: [key for key in keys if key in offered] for name, keys in TOPICS.items()}
+        offered = {*session.review.analysis().makers(), "slices"} if session.scored else set()
+        statistics = self._label_charts()
+        offered |= _OF_LABELS if statistics is None else {k.partition(":")[0] for k in statistics}
+        titles = TOPICS | LABEL_TOPICS
+        topics = {name: [key for key in keys if key in offered] for name, keys in titles.items()}
         self._topics = {name: keys for name, keys in topics.items() if keys}
         self.cards = {key: self._card(key) for keys in self._topics.values() for key in keys}
-        self.tabs = QTabBar(expanding=False)
-        self.chooser, self.field = Choice(12), Choice(14)
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=False)
+        self.subject = Segmented([tr("Comparison"), tr("Labels")])
+        self.chooser, self.field, self.attribute = Choice(12), Choice(14), Choice(14)
         self.classes, self.sizes = ClassFilter(session, 8), SizeFilter(session, 6)
         for name, keys in self._topics.items():
             self.tabs.addTab(tr(name))
             for key in keys:
                 self.chooser.addItem(
-                    tr(TOPICS[name][key], measure=session.review.task_spec.measure), key
+                    tr(titles[name][key], measure=session.review.task_spec.measure), key
                 )
-        self.chooser.setAccessibleName("Chart")
-        self.field.setAccessibleName("Slice by")
+        self.chooser.setAccessibleName(tr("Chart"))
+        self.field.setAccessibleName(tr("Slice by"))
+        self.attribute.setAccessibleName(tr("Attribute"))
         self.chooser.setMaximumWidth(220)
-        for part in self.tabs, self.chooser, self.classes, self.sizes:
+        for part in self.chooser, self.classes, self.sizes:
             part.setMinimumWidth(80)
-        self.cards["slices"].heading.addWidget(self.field)
-        self.cards["slices"].heading.addStretch()
+        self._choices = {"slices": self.field, "attribute": self.attribute}
+        """The cards that choose among several charts, with the choice as their title."""
+        for key in self._choices.keys() & self.cards.keys():
+            self.cards[key].heading.addWidget(self._choices[key])
+            self.cards[key].heading.addStretch()
+            self._choices[key].hide()
+            self._choices[key].activated.connect(self._choose_again)
         self._rest = column()
         self._halves = row(self._rest)
-        header = row(self.tabs, self.chooser, STRETCH, self.classes, self.sizes, margins=(10, 4))
+        header = row(
+            self.subject,
+            self.tabs,
+            self.chooser,
+            STRETCH,
+            self.classes,
+            self.sizes,
+            margins=(10, 4),
+        )
         header.setStretchFactor(self.chooser, 10)
         layout = column(header, self._halves)
         layout.setStretchFactor(self._halves, 1)
         self.setLayout(layout)
         self.setAutoFillBackground(True)
-        self.field.hide()
 
         self.tabs.currentChanged.connect(self._show_topic)
         self.chooser.currentIndexChanged.connect(self._arrange)
-        self.field.activated.connect(self._slice_again)
-        self._background.finished.connect(self._slice_again)
+        self.subject.chosen.connect(self._show_subject)
+        self._background.finished.connect(self._choose_again)
         for signal in session.changed, session.refreshed, session.rescored, session.filter_changed:
             signal.connect(self.refresh)
         self._arrange()
@@ -184,7 +224,7 @@ class AnalysisView(QWidget):
         self.chooser.setCurrentIndex(self.chooser.findData(key))
 
     def refresh(self) -> None:
-        self._analysis = None
+        self._analysis = self._statistics = None
         self._made.clear()
         for card in self.cards.values():
             card.stale = True
@@ -207,7 +247,8 @@ class AnalysisView(QWidget):
         self._arrange()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.cards["confusion"].stale = True  # as many classes are shown as there is room for
+        if matrix := self.cards.get("confusion"):  # it shows as many classes as there is room for
+            matrix.stale = True
         self._made.clear()
         self._arrange()
         self._timer.start(_REST)
@@ -217,6 +258,9 @@ class AnalysisView(QWidget):
         card.picking.connect(partial(self._draw, key))
         card.objects_chosen.connect(self.objects_chosen)
         return card
+
+    def _show_subject(self, of_labels: int) -> None:
+        self.show_chart(next(key for key in self.cards if (key in _OF_LABELS) == of_labels))
 
     def _show_topic(self) -> None:
         keys = [*self._topics.values()][self.tabs.currentIndex()]
@@ -228,7 +272,14 @@ class AnalysisView(QWidget):
         wide, tall = (self.width() >= w and self.height() >= h for w, h in (_WIDE, _TALL))
         roomy, current = wide or tall, self.chooser.currentData()
         topic, keys = next((n, k) for n, k in enumerate(self._topics.values()) if current in k)
-        self.tabs.setCurrentIndex(topic)
+        of_labels = current in _OF_LABELS
+        with QSignalBlocker(self.tabs):
+            for number, name in enumerate(self._topics):
+                self.tabs.setTabVisible(number, (name in LABEL_TOPICS) == of_labels)
+            self.tabs.setCurrentIndex(topic)
+        self.tabs.setMinimumWidth(self.tabs.sizeHint().width())
+        self.subject.buttons[of_labels].setChecked(True)
+        self.subject.setVisible(roomy and self._session.scored)
         self.tabs.setVisible(roomy)
         self.chooser.setVisible(not roomy)
         self.setFocusProxy(self.tabs if roomy else self.chooser)
@@ -240,15 +291,16 @@ class AnalysisView(QWidget):
             self._halves.removeWidget(card)
             self._rest.removeWidget(card)
             card.setVisible(key in shown)
-            card.title.setVisible(roomy and key != "slices")  # there the field is the title
+            card.title.setVisible(roomy and key not in self._choices)
         self._halves.insertWidget(0, self.cards[first], 3 if first == "confusion" else 2)
         self._halves.setStretch(1, 2 if others else 0)
         for key in others:
             self._rest.addWidget(self.cards[key], 1)
         self._timer.start(0)
 
-    def _slice_again(self) -> None:
-        self.cards["slices"].stale = True
+    def _choose_again(self) -> None:
+        for key in self._choices.keys() & self.cards.keys():
+            self.cards[key].stale = True
         self._timer.start(0)
 
     def _draw_next(self) -> None:
@@ -259,7 +311,7 @@ class AnalysisView(QWidget):
         self._show_filters()
         for key, card in self.cards.items():
             if card.stale and card.isVisible():
-                if key == "slices" or key in self._made:
+                if key == "slices" or key in _OF_LABELS or key in self._made:
                     self._draw(key)
                 else:
                     self._made[key] = self._make(key)
@@ -268,7 +320,9 @@ class AnalysisView(QWidget):
 
     def _show_filters(self) -> None:
         """Other panels have them too, so a narrow view only shows those in force."""
-        session, wide = self._session, self.width() >= _NARROW
+        parts = filter(QWidget.isVisible, (self.subject, self.tabs, self.chooser))
+        session, taken = self._session, sum(part.sizeHint().width() for part in parts)
+        wide = self.width() >= taken + _FILTERS
         self.classes.setVisible(wide or session.query.label is not None)
         self.sizes.setVisible("sizes" in self.cards and (wide or session.query.size is not None))
 
@@ -290,8 +344,35 @@ class AnalysisView(QWidget):
             card.stale = False
             if key == "slices":
                 self._draw_slices(card)
+            elif key in _OF_LABELS:
+                self._draw_statistics(card, key)
             else:
                 card.show_chart(self._made.pop(key) if key in self._made else self._make(key))
+
+    def _label_charts(self) -> dict[str, Callable[[], Chart]] | None:
+        """None while label maps are still being read."""
+        review = self._session.review
+        if self._statistics is None and not review.workspace.dataset.scanner.pending:
+            self._statistics = Statistics(review, self._session.query).makers()
+        return self._statistics
+
+    def _draw_statistics(self, card: ChartCard, key: str) -> None:
+        if (makers := self._label_charts()) is None:
+            card.show_message(tr("Label maps are still being read…"))
+            return
+        keys = [each for each in makers if each.partition(":")[0] == key]
+        if choice := self._choices.get(key):
+            _offer(choice, [each.partition(":")[2] for each in keys])
+        if not keys:
+            card.show_message(tr("Nothing to show here."))
+            return
+        chart = makers[keys[choice.currentIndex() if choice else 0]]()
+        if key == "labels":
+            remarks = self._session.review.health.findings[:_MOST_REMARKS]
+            chart = replace(
+                chart, note="\n".join(f"•  {each.message} ({each.count:,})" for each in remarks)
+            )
+        card.show_chart(chart)
 
     def _present_fields(self) -> list[Field] | None:
         """An edit may change attributes. The earlier fields serve until the new ones are found."""
@@ -305,13 +386,7 @@ class AnalysisView(QWidget):
 
     def _draw_slices(self, card: ChartCard) -> None:
         found = self._present_fields()
-        captions = [tr("By {field}", field=field.name) for field in found or ()]
-        if captions != [*map(self.field.itemText, range(self.field.count()))]:
-            chosen = self.field.currentText()
-            self.field.clear()
-            self.field.addItems(captions)
-            self.field.setCurrentText(chosen)
-        self.field.setVisible(bool(found))
+        _offer(self.field, [tr("By {field}", field=field.name) for field in found or ()])
         if found:
             card.show_chart(sliced(self._present_analysis, found[self.field.currentIndex()]))
         elif found is None:
@@ -320,3 +395,13 @@ class AnalysisView(QWidget):
             card.show_message(
                 tr("No folder, image field or attribute divides this data into groups.")
             )
+
+
+def _offer(choice: Choice, captions: list[str]) -> None:
+    """What was chosen stays so."""
+    if captions != [*map(choice.itemText, range(choice.count()))]:
+        chosen = choice.currentText()
+        choice.clear()
+        choice.addItems(captions)
+        choice.setCurrentText(chosen)
+    choice.setVisible(bool(captions))

@@ -8,6 +8,8 @@ from PySide6.QtGui import QAction, QContextMenuEvent, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 
 from labelproof.data.boxes import Box
+from labelproof.data.objects import Objects
+from labelproof.data.words import tr, tr_count
 from labelproof.gui.canvas.drawing import drawing_of
 from labelproof.gui.canvas.pane import KeyPointer, Pane
 from labelproof.gui.canvas.photos import Photos
@@ -17,6 +19,7 @@ from labelproof.gui.canvas.tool import Tool, Toolbox
 from labelproof.gui.class_picker import ClassPicker
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import column, label, row
+from labelproof.report.crops import shown_size
 from labelproof.review import Review
 
 _CONTEXT_MENU = "adopt", "change_class", "crowd", "merge", "delete", "zoom_selection", "fit"
@@ -33,9 +36,10 @@ class Canvas(QWidget):
         self._drawing = drawing_of(session.review)
         self.toolbox = Toolbox(session, self._drawing.select, self)
         self.viewport = self.toolbox.viewport
-        self.photos = Photos(session.review.images, self)
+        self.photos = Photos(session, self)
         self.panes = [Pane(self.toolbox, self.photos) for _ in "ab"]
         self._key_pointers = [KeyPointer(self.toolbox, pane) for pane in self.panes]
+        self._copied: Objects | None = None
         self._position = label(role="muted")
         self.options = OptionStrip(session, actions)
         self.options.offer(())
@@ -54,6 +58,7 @@ class Canvas(QWidget):
         self.toolbox.changed.connect(self._follow_tool)
         session.refreshed.connect(self._repaint)
         self.viewport.changed.connect(self._show_position)
+        session.rescored.connect(self._follow_size)
         session.view_changed.connect(self._arrange)
         session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
@@ -89,6 +94,20 @@ class Canvas(QWidget):
                 tool.handles_of(target).stretch(dx, dy)
 
         self._session.edit_selection("resize", resize)
+
+    def copy(self) -> None:
+        """The objects are kept as they are now, until the task or the review changes."""
+        self._copied = Objects.joined(*(target.state for target in self._session.selection))
+        self._session.said.emit(
+            tr_count("Copied {count} object.", "Copied {count:,} objects.", len(self._copied))
+        )
+
+    def paste(self) -> None:
+        session, copied = self._session, self._copied
+        if copied is None:
+            session.refuse(tr("Copy some objects first."))
+        else:
+            session.edit(lambda review: session.select(review.editor.paste(copied, session.image)))
 
     def select_all(self) -> None:
         shapes = self.panes[0].shapes
@@ -134,7 +153,13 @@ class Canvas(QWidget):
     def show_image(self) -> None:
         self.toolbox.cancel()
         self.tool.leave()
-        self.viewport.set_image(*self._session.review.images.size(self._session.image))
+        self.viewport.set_image(*shown_size(self._session.review, self._session.image))
+
+    def _follow_size(self) -> None:
+        """A repair may give the image another."""
+        size = shown_size(self._session.review, self._session.image)
+        if self.viewport.image_rect.size().toTuple() != size:
+            self.viewport.set_image(*size)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = QMenu(self)

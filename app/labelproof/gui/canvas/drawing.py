@@ -1,7 +1,7 @@
 """What a task brings to the canvas. `Task.drawing` names the module in `drawings` that has it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Literal, NamedTuple
@@ -50,7 +50,7 @@ class Drawing:
     tools: tuple[type[Tool], ...] = ()
     own_commands: tuple[Command[Toolbox], ...] = ()
     """Those with an icon get a button, and a place in the context menu."""
-    modes: Mapping[str, str] = field(default_factory=dict)
+    modes: Callable[[Review], Mapping[str, str]] = lambda review: {}
     """The values of `View.map_mode` on offer, with their titles."""
     has_shapes: bool = True
     """Whether objects have a place on their image, so that they can be moved and resized."""
@@ -77,15 +77,17 @@ def drawing_of(review: Review) -> Drawing:
     return drawing
 
 
+def side_names(review: Review) -> list[str]:
+    """Peers go by their own."""
+    if review.roles.are_peers:
+        return [owner.name for owner in review.pair]
+    return [*map(tr, review.roles.sides[: len(review.pair)])]
+
+
 def line_legend(review: Review) -> list[LegendEntry]:
     """Whose lines are solid, and whose dashed."""
-    return [
-        LegendEntry(
-            owner.name if review.roles.are_peers else tr(review.roles.sides[side]),
-            mark="solid" if side == TRUTH else "dashed",
-        )
-        for side, owner in enumerate(review.pair)
-    ]
+    names = enumerate(side_names(review))
+    return [LegendEntry(name, mark="solid" if side == TRUTH else "dashed") for side, name in names]
 
 
 def outcome_legend(review: Review) -> list[LegendEntry]:

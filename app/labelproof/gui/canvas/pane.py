@@ -24,6 +24,7 @@ from labelproof.gui.canvas.tags import draw_tags, draw_title
 from labelproof.gui.canvas.tool import Pointer, Tool, Toolbox
 from labelproof.gui.jobs import Later
 from labelproof.gui.session import Session
+from labelproof.report.crops import shown_size
 from labelproof.review import ObjectSet
 
 _SCORING_DELAY = 16  # ms by which colours may trail a drag
@@ -239,14 +240,14 @@ class PreviewPane(Pane):
     """Shows a session's pair of sets on its present image, to look at only."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(Toolbox(session, Tool, session), Photos(session.review.images, session))
+        super().__init__(Toolbox(session, Tool, session), Photos(session, session))
         self.sets = [*session.review.pair]
         session.image_changed.connect(self._show_image)
         self._show_image()
 
     def _show_image(self) -> None:
         image = self._session.image
-        self._viewport.set_image(*self._session.review.images.size(image))
+        self._viewport.set_image(*shown_size(self._session.review, image))
         self._photos.prepare(image, [])
         self.invalidate()
 

@@ -3,15 +3,18 @@
 from concurrent.futures import Future, wait
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, QRect, QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from labelproof.data.images import Images
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import read_photo
 from labelproof.gui.jobs import Background
+from labelproof.gui.session import Session
+from labelproof.gui.view import Exposure
+from labelproof.report.crops import shown_size
 
 Pyramid = list[QImage]
 """A photo, and then ever smaller halves of it."""
@@ -23,10 +26,15 @@ _BLOCKY_SCALE = 10  # from here on, single pixels are shown as squares
 
 
 class Photos(Background):
-    def __init__(self, images: Images, parent: QObject) -> None:
+    def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
-        self._images = images
+        self._session, self._images = session, session.review.images
         self._loading: dict[int, Future[Pyramid]] = {}
+        self._exposure = session.view.exposure
+        self._earlier: dict[int, Pyramid] = {}
+        """Under another exposure, and shown until the new one is ready."""
+        session.view_changed.connect(self._follow_exposure)
+        self.finished.connect(self._follow_exposure)
 
     def prepare(self, image: int, neighbours: list[int]) -> None:
         """Load an image's photo and then its neighbours', and forget all others."""
@@ -35,18 +43,32 @@ class Photos(Background):
             self._loading.pop(unwanted).cancel()
         for index in wanted:
             if index not in self._loading and (path := self._images.photos[index]):
-                self._loading[index] = self.start(_decode, path, self._images.size(index))
-            if index == image and index in self._loading:
+                size = shown_size(self._session.review, index)
+                self._loading[index] = self.start(_decode, path, size, self._exposure)
+            if index == image and index in self._loading and image not in self._earlier:
                 wait([self._loading[index]], _UNNOTICED)
 
     def get(self, image: int) -> Pyramid | str:
         """The photo, or why there is none to show."""
         if image not in self._loading:
             return tr("No photo found. File > Open takes their folder.")
+        if not self._loading[image].done():
+            return self._earlier.get(image) or tr("Loading…")
+        self._earlier = {}
         try:
-            return self._loading[image].result() if self._loading[image].done() else tr("Loading…")
+            return self._loading[image].result()
         except InputError as error:
             return str(error)
+
+    def _follow_exposure(self) -> None:
+        """One at a time, so that a slider never leaves a queue behind."""
+        image, exposure = self._session.image, self._session.view.exposure
+        if exposure == self._exposure or not all(map(Future.done, self._loading.values())):
+            return
+        photo = self.get(image)
+        self._earlier = {} if isinstance(photo, str) else {image: photo}
+        self._exposure, self._loading = exposure, {}
+        self.prepare(image, [])
 
 
 def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
@@ -57,8 +79,11 @@ def draw_photo(painter: QPainter, levels: Pyramid, target: QRectF) -> None:
     painter.drawImage(target, photo)
 
 
-def _decode(path: Path, size: Size) -> Pyramid:
-    pixels = read_photo(path, size)
+def _decode(path: Path, size: Size, exposure: Exposure) -> Pyramid:
+    pixels = read_photo(path, size, levels=exposure.levels)
+    if exposure._replace(levels=(0, 1)) != Exposure():
+        shades = (np.linspace(0, 1, 256) ** (1 / exposure.gamma) - 0.5) * exposure.contrast + 0.5
+        pixels = (255 * (shades + exposure.brightness).clip(0, 1)).round().astype(np.uint8)[pixels]
     height, width, _ = pixels.shape
     borrowed = QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
     levels = [_reduced(borrowed, 1)]

@@ -18,12 +18,12 @@ from labelproof.gui.canvas.viewport import Motion, Viewport
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
 
-_CROWD = 250  # boxes, or half as many masks
+_CROWD = 600  # boxes, or half as many masks
 IN_FOCUS = -1
 _NO_PHOTO = "#2a2f3a"  # dark in both themes, for the bright overlay
 _QUICK = 0.008  # seconds; a picture that takes less is drawn anew at each step of a pan or zoom
 _MOST_STRETCH = 3
-_SPREAD = 6  # screen pixels that a line may reach beyond its shape
+_SPREAD = 9  # screen pixels that a line may reach beyond its shape
 _MOST_PATCHES = 24  # more changes than this are drawn as one
 
 
@@ -41,8 +41,7 @@ class Scene(ABC):
     ) -> None:
         self.session, self.shapes, self.hovered, self._photo = session, shapes, hovered, photo
         self.viewport, self.transform, self.pane = viewport, viewport.transform, pane
-        self._size = session.review.images.size(session.image)
-        self.frame = self.transform.mapRect(QRectF(0, 0, *self._size))
+        self.frame = self.transform.mapRect(viewport.image_rect)
         """Where the image lies in the pane."""
         self.corners = viewport.to_pane(shapes.outlines.bounds)
         self.visible = in_view(self.corners, self.pane)
@@ -60,7 +59,8 @@ class Scene(ABC):
     def setting(self) -> tuple[object, ...]:
         """When any of this changes, all of the cached part does."""
         session, shapes = self.session, self.shapes
-        ground = session.image, self._size, self._photo is None, self.pane, theme()
+        photo = self._photo and self._photo[0].cacheKey()
+        ground = session.image, self.viewport.image_rect, photo, self.pane, theme()
         return ground, session.view, session.query.label, shapes.sets, shapes.palette, self.crowded
 
     def wants_tags(self, pointed: Bools) -> Bools:

@@ -86,7 +86,8 @@ class Handles:
         return Handle(resize_cursor(*sides[found]), partial(self._resize, sides[found]))
 
     def paint(self, painter: QPainter) -> None:
-        draw_handles(painter, self._places()[1])
+        places = self._places()[1]
+        draw_handles(painter, places, radius=3.5 if np.ptp(places, axis=0).min() > 20 else 2)
 
     def stretch(self, dx: int, dy: int) -> None:
         """Move the right and bottom edges."""

@@ -12,7 +12,7 @@ from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.columns import Points
 from labelproof.data.masks import Mask
-from labelproof.data.objects import Objects, outline_of
+from labelproof.data.objects import Flag, Objects, outline_of
 from labelproof.gui.canvas.painting import path_of
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
@@ -164,6 +164,14 @@ class Shapes:
         links, row = self._outcomes[self.set[index]].links, self.id[index]
         return None if links.other[row] == NOBODY else float(links.iou[row])
 
+    def match_score(self, index: int) -> float | None:
+        """The confidence of the prediction that matches a label."""
+        if self.side[index] != TRUTH or self.kind[index] != Kind.MATCH:
+            return None
+        other = self._outcomes[self.set[index]].links.other[self.id[index]]
+        objects = self.comparison.pairing.predictions.objects
+        return float(objects.score[other]) if objects.flags[other] & Flag.SCORED else None
+
     def among(self, objects: Sequence[ReviewObject]) -> Bools:
         keys = [target.owner.number << _ID_BITS | target.id for target in objects]
         return np.isin(self.key, keys, kind="sort")
@@ -210,9 +218,11 @@ class Shapes:
         rows = annotations.rows([] if view.hidden else [session.image])
         kinds = self._outcomes[owner.number].kind[rows]
         shown = kinds != Kind.ABSENT.value
-        shown &= ~np.isin(annotations.objects.label[rows], list(view.hidden_classes))
+        labels = annotations.objects.label[rows]
+        shown &= ~np.isin(labels, list(view.hidden_classes))
         if self.has_layers:
             shown &= view.truth if owner.side == TRUTH else view.predictions
+            shown &= session.query.label is None or labels == session.query.label
             shown &= view.matches or kinds > Kind.IGNORED.value
         shown |= np.isin(rows, [target.id for target in always if target.owner is owner])
         return rows.compress(shown)

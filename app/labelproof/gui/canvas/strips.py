@@ -1,19 +1,21 @@
 """What surrounds the panes: the tools beside them, options above and the legend below."""
 
+import math
 from collections.abc import Mapping
 
-from PySide6.QtCore import QLineF, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QLineF, QRectF, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QToolButton, QWidget
 
 from labelproof.data.words import tr
+from labelproof.formats.photos import is_deep
 from labelproof.gui.canvas.drawing import NEW_LINE, Drawing, LegendEntry, drawing_of
 from labelproof.gui.canvas.tool import paint_class, paint_target
-from labelproof.gui.icons import swatch
+from labelproof.gui.icons import icon, swatch
 from labelproof.gui.pens import pen
 from labelproof.gui.session import Session
 from labelproof.gui.theme import theme
-from labelproof.gui.view import class_colour
+from labelproof.gui.view import Exposure, class_colour
 from labelproof.gui.widgets import (
     STRETCH,
     button,
@@ -22,11 +24,13 @@ from labelproof.gui.widgets import (
     framed,
     label,
     row,
+    set_role,
     slider,
     tool_button,
 )
 from labelproof.report import look
 
+_FINE = 1000  # steps of the sliders of a deep photo's window
 _LEGEND_MARGIN = 4
 _LINES = "solid", "dashed"
 
@@ -47,7 +51,7 @@ def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWid
         return [tool_button(actions[name], with_text) for name in names]
 
     several = len(session.review.sets) > 2 or session.review.roles.are_peers
-    last = ("all_sets", "fit") if several else ("fit",)
+    last = *["all_sets"] * several, "fit", "enlarge"
     if not drawing_of(session.review).has_layers:
         return buttons("side_by_side", *last)
     return [
@@ -58,10 +62,48 @@ def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWid
     ]
 
 
+class ExposurePopup(QFrame):
+    """Sliders for how photos are shown."""
+
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        set_role(self, "popup")
+        self._session = session
+        brightness, contrast, gamma, (black, white) = session.view.exposure
+        self.sliders = {
+            tr("Brightness"): slider(-100, 100, round(200 * brightness)),
+            tr("Contrast"): slider(-100, 100, round(50 * math.log2(contrast))),
+            tr("Gamma"): slider(-100, 100, round(50 * math.log2(gamma))),
+            tr("Black point"): slider(0, _FINE - 1, round(_FINE * black)),
+            tr("White point"): slider(1, _FINE, round(_FINE * white)),
+        }
+        path = session.review.images.photos[session.image]
+        has_levels = (black, white) != (0, 1) or bool(path and is_deep(path))
+        form = QFormLayout(self)
+        for place, (caption, each) in enumerate(self.sliders.items()):
+            each.setMinimumWidth(180)
+            each.valueChanged.connect(self._adjust)
+            form.addRow(caption, each)
+            form.setRowVisible(place, place < 3 or has_levels)
+        form.addRow(row(STRETCH, button(tr("Reset"), self._reset, "compact")))
+        self.setFocusProxy(next(iter(self.sliders.values())))
+
+    def _adjust(self) -> None:
+        brightness, contrast, gamma, black, white = (s.value() for s in self.sliders.values())
+        levels = black / _FINE, max(white, black + 1) / _FINE
+        exposure = Exposure(brightness / 200, 2 ** (contrast / 50), 2 ** (gamma / 50), levels)
+        self._session.set_view(exposure=exposure)
+
+    def _reset(self) -> None:
+        for each, value in zip(self.sliders.values(), (0, 0, 0, 0, _FINE), strict=True):
+            each.setValue(value)
+
+
 class OptionStrip(QFrame):
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._session, modes = session, drawing_of(session.review).modes
+        self._session, modes = session, drawing_of(session.review).modes(session.review)
         self._modes = [*modes]
         self.paint_class = button("", self._choose_class, "compact")
         self.paint_class.setToolTip(tr("What the tool paints. Click to start on another class."))
@@ -79,16 +121,33 @@ class OptionStrip(QFrame):
         self.opacity.setToolTip(tr("Opacity of the overlay"))
         self.opacity.valueChanged.connect(lambda value: session.set_view(opacity=value / 100))
         self.mode = QComboBox(self)
-        self.mode.addItems([*map(tr, modes.values())])
+        self.mode.addItems([*modes.values()])
+        self.mode.setMaximumWidth(150)
         self.mode.activated.connect(lambda index: session.set_view(map_mode=[*modes][index]))
         self.mode.setVisible(bool(modes) and session.scored)
 
-        layers = self.mode, *_view_buttons(session, actions)
+        self.exposure = QToolButton(checkable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.exposure.setToolTip(tr("Brightness, contrast and gamma"))
+        self.exposure.clicked.connect(self.show_adjustments)
+
+        layers = self.mode, *_view_buttons(session, actions), self.exposure
         options = self.paint_class, 4, self.brush_size, self._size_text
         self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
         for signal in session.view_changed, session.selection_changed, session.refreshed:
             signal.connect(self._refresh)
         self._refresh()
+
+    def show_adjustments(self) -> None:
+        popup = ExposurePopup(self._session, self)
+        popup.adjustSize()
+        popup.move(self.mapToGlobal(self.rect().bottomRight()) - popup.rect().topRight())
+        popup.show()
+        popup.setFocus()
+        self._refresh()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self.exposure.setIcon(icon("brightness"))
 
     def offer(self, options: tuple[str, ...]) -> None:
         for name, widgets in self._options.items():
@@ -98,13 +157,17 @@ class OptionStrip(QFrame):
     def _refresh(self) -> None:
         session, target = self._session, paint_target(self._session)
         name = paint_class(session)
-        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 70)
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 70)
         if not session.review.ground_truth.is_stuff(name):
             short = f"{short} #{target.cited}" if target else tr("New {name}", name=short)
         self.paint_class.setText(short.replace("&", "&&"))
         self.paint_class.setIcon(swatch(class_colour(session.review, name)))
+        self.exposure.setChecked(session.view.exposure != Exposure())
+        self.exposure.setIcon(icon("brightness"))
         self.brush_size.setValue(session.view.brush_size)
         self._size_text.setText(f"{session.view.brush_size}")
+        for index, title in enumerate(drawing_of(session.review).modes(session.review).values()):
+            self.mode.setItemText(index, title)
         if self._modes:
             self.mode.setCurrentIndex(self._modes.index(session.view.map_mode))
 

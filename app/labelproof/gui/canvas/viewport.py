@@ -46,6 +46,14 @@ class Viewport(QObject):
         shift: Floats = np.array([transform.dx(), transform.dy()] * (points.shape[-1] // 2))
         return points * self.scale + shift
 
+    @property
+    def pane(self) -> QSizeF:
+        return self._pane
+
+    @property
+    def image_rect(self) -> QRectF:
+        return QRectF(QPointF(), self._image)
+
     def set_image(self, width: int, height: int) -> None:
         self._image = QSizeF(width, height)
         self.fit()
@@ -69,7 +77,7 @@ class Viewport(QObject):
         half = self._pane / (2 * scale)
         x = _within(area.center().x(), half.width(), self._image.width())
         y = _within(area.center().y(), half.height(), self._image.height())
-        inside = QRectF(QPointF(), self._image).contains(area.center())
+        inside = self.image_rect.contains(area.center())
         self._show(QPointF(x, y) if inside else area.center(), scale)
 
     def zoom(self, factor: float, at: QPointF | None = None) -> None:

@@ -33,6 +33,7 @@ from labelproof.report import look
 from labelproof.review import Review, ReviewObject
 
 _INTRICATE = 2000  # corners; an outline with more is drawn thin
+_HALO = 4  # screen pixels
 _LIT_FILL = 0.14
 _TINY = 14  # screen pixels; a smaller object gets a tag only when pointed at
 _MOST_WHOLE = 20  # objects; of a larger selection, only what the task compares is shown
@@ -41,8 +42,6 @@ _MOST_WHOLE = 20  # objects; of a larger selection, only what the task compares 
 class OutlineScene(Scene):
     """In a crowd, lines are one of the device's pixels wide: ten times cheaper to draw."""
 
-    dimmed_opacity: ClassVar[float] = 0.7
-    """Of the other shapes, while some are selected."""
     draws_points: ClassVar[bool] = False
     path_fill: ClassVar[float] = 0
     """How opaque the inside of a path is."""
@@ -51,37 +50,41 @@ class OutlineScene(Scene):
     def focused(self) -> Bools:
         return self.shapes.selected | self.shapes.related | self.hovered
 
-    @property
-    def _dimmed(self) -> bool:
-        return not self.crowded and bool(self.shapes.selected.any())
-
-    def setting(self) -> tuple[object, ...]:
-        return *super().setting(), self._dimmed
-
     def looks(self) -> Ints:
         shapes = self.shapes
         looks = shapes.outlines.serial * len(shapes.palette) + shapes.paint
         return np.where(self.focused, IN_FOCUS, looks)
 
     def wants_tags(self, pointed: Bools) -> Bools:
-        for_all = self.session.view.labels and not self.shapes.selected.any()
-        return super().wants_tags(pointed) | (for_all and self.extents >= _TINY)
+        return super().wants_tags(pointed) | (self.session.view.labels and self.extents >= _TINY)
 
     def draw_cached(self, painter: QPainter, part: QRectF) -> None:
-        painter.setOpacity(self.session.view.opacity * (self.dimmed_opacity if self._dimmed else 1))
-        thin = self.crowded or self._dimmed
-        self.draw_shapes(painter, in_view(self.corners, part) & ~self.focused, thin)
+        painter.setOpacity(self.session.view.opacity)
+        self.draw_shapes(painter, in_view(self.corners, part) & ~self.focused, self.crowded)
         painter.setOpacity(1)
 
     def draw_focus(self, painter: QPainter) -> None:
         focused = self.focused & self.visible
         lit = focused & (self.shapes.selected | self.hovered)
         thin = self.is_crowd(focused)
+        if not thin:
+            self._draw_halos(painter, focused & (self.shapes.selected | self.shapes.related))
         self.draw_shapes(painter, focused & ~lit, thin)
         self.draw_shapes(painter, lit, thin, lit=True)
         if len(selected := np.flatnonzero(self.shapes.selected)) <= _MOST_WHOLE:
             for row in selected.tolist():
                 self.draw_other_parts(painter, row)
+
+    def _draw_halos(self, painter: QPainter, chosen: Bools) -> None:
+        """White under their lines makes them stand out, and so nothing else has to fade."""
+        outlines, rows = self.shapes.outlines, np.flatnonzero(chosen & (not self.draws_points))
+        width = (look.LINE_WIDTH + _HALO) * painter.device().devicePixelRatioF()
+        halo, is_path = [pen(translucent("white", 0.9), width)], outlines.is_path[rows]
+        painter.save()
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        self._draw_boxes(painter, rows[~is_path], halo)
+        self._draw_paths(painter, rows[is_path], halo, translucent("white", 0))
+        painter.restore()
 
     def draw_other_parts(self, painter: QPainter, row: int) -> None:
         """Faintly, what the task does not compare of an object. It moves with the rest."""
@@ -143,8 +146,7 @@ class OutlineScene(Scene):
         painter.setTransform(self.transform)
         painter.setBrush(fill if fill.alpha() else Qt.BrushStyle.NoBrush)
         intricate = outlines.vertices[rows] > _INTRICATE
-        lines = pens[-1:] if self.path_fill else pens  # a filled shape shows without a dark edge
-        for each, group in (hairline, intricate), *((line, ~intricate) for line in lines):
+        for each, group in (hairline, intricate), *((line, ~intricate) for line in pens):
             painter.setPen(each)
             for path in outlines.drawn[rows[group]]:
                 painter.drawPath(path)

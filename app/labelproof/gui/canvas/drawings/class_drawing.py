@@ -40,7 +40,7 @@ class CardLine(NamedTuple):
     key: str = ""
 
 
-def _card(session: Session, shapes: Shapes) -> list[tuple[CardLine, QRectF]]:
+def card_of(session: Session, shapes: Shapes) -> list[tuple[CardLine, QRectF]]:
     """Each line, and where it lies in the pane."""
     lines = [line for owner in shapes.sets for line in _lines_of(session, shapes, owner)]
     height = QFontMetricsF(QApplication.font()).height() + 9
@@ -82,7 +82,7 @@ class ClassScene(Scene):
         pass
 
     def draw_focus(self, painter: QPainter) -> None:
-        if not (card := _card(self.session, self.shapes)):
+        if not (card := card_of(self.session, self.shapes)):
             return
         painter.save()
         painter.setOpacity(self.session.view.opacity)
@@ -126,12 +126,14 @@ class ClassScene(Scene):
 class SelectClasses(SelectTool):
     """Picks on the card. There is nothing to move, so a drag pans."""
 
-    hint = tr_later("R relabels the image, and 5 to 9 give it a predicted class. Wheel zooms.")
+    hint = tr_later(
+        "R relabels the image, and a digit gives it the class beside that digit. Wheel zooms."
+    )
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
         rows = (
             line.row
-            for line, box in _card(self.session, pointer.shapes)
+            for line, box in card_of(self.session, pointer.shapes)
             if box.contains(pointer.in_pane)
         )
         row = next(rows, None)
@@ -154,7 +156,7 @@ def _chosen(session: Session) -> dict[int, list[ReviewObject]]:
     chosen = defaultdict(list)
     for target in session.selection:
         chosen[target.image_index].append(target)
-    return chosen or {session.image: []}
+    return chosen or {image: [] for image in session.selected_images or [session.image]}
 
 
 def _labels_meant(truth: ObjectSet, image: int, chosen: list[ReviewObject]) -> list[ReviewObject]:
@@ -209,7 +211,7 @@ def _take_prediction(place: int, toolbox: Toolbox) -> None:
     if any(map(predicted, _chosen(session))):
         _give_class(session, predicted, replace=True)
     else:
-        session.refuse(tr("There is no such prediction for this image."))
+        session.refuse(tr("No such class is suggested for this image."))
 
 
 def _legend(session: Session) -> list[LegendEntry]:
@@ -227,7 +229,7 @@ DRAWING = Drawing(
         *(
             Command(
                 f"take_prediction_{place + 1}",
-                tr("Relabel as Prediction {number}", number=place + 1),
+                tr("Take Suggested Class {number}", number=place + 1),
                 partial(_take_prediction, place),
                 key,
                 needs=(*SCORED, FREE_DIGITS),

@@ -20,6 +20,7 @@ from labelproof.gui.canvas.drawing import (
     class_legend,
     line_legend,
     outcome_legend,
+    side_names,
 )
 from labelproof.gui.canvas.drawings.mask_tools import PAINTING_COMMANDS, PAINTING_TOOLS
 from labelproof.gui.canvas.scene import Scene
@@ -33,12 +34,12 @@ from labelproof.metrics.maps.pixels import values_at
 from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
-from labelproof.review import ObjectSet, ReviewObject
+from labelproof.review import ObjectSet, Review, ReviewObject
 
 _MODES = {
     "difference": tr_later("Difference"),
-    "truth": tr_later("Ground truth"),
-    "prediction": tr_later("Prediction"),
+    "truth": tr_later("The First Set Alone"),
+    "prediction": tr_later("The Second Set Alone"),
     "outlines": tr_later("Outlines"),
 }
 _PIXEL_OUTCOMES = {
@@ -69,6 +70,7 @@ class MapShapes(Shapes):
         super().__init__(session, sets, earlier)
         sides = [owner.side for owner in sets]
         self._owners = sets if len(sets) == 2 else session.review.pair
+        self._are_peers = session.review.roles.are_peers
         self.maps = self.comparison.pairing.maps(session.image)
         """Of both sides, shown or not. They hold ids."""
         self.mode = session.view.map_mode
@@ -85,6 +87,9 @@ class MapShapes(Shapes):
         names = [segment and segment.label for segment in self._segments_at(point)]
         if not names:
             return ""
+        if self._are_peers:
+            said = zip(self._owners, names, strict=False)
+            return ", ".join(f"{owner.name}: {name or tr('nothing')}" for owner, name in said)
         sentence = _PIXEL_SENTENCES[tuple(map(bool, names))]
         return tr(sentence, labelled=names[0], predicted=names[-1])
 
@@ -324,6 +329,11 @@ def _legend(session: Session) -> list[LegendEntry]:
     return lines + class_legend(session, review.pair[-1 if mode == "prediction" else 0])
 
 
+def _modes(review: Review) -> dict[str, str]:
+    names = dict(zip(("truth", "prediction"), side_names(review), strict=False))
+    return {mode: names.get(mode) or tr(title) for mode, title in _MODES.items()}
+
+
 def _mode_command(mode: str, keys: str) -> Command[Toolbox]:
     return Command(
         f"mode_{mode}",
@@ -342,6 +352,6 @@ DRAWING = Drawing(
     select=SelectTool,
     tools=PAINTING_TOOLS,
     own_commands=(*PAINTING_COMMANDS, *map(_mode_command, _MODES, "5678")),
-    modes=_MODES,
+    modes=_modes,
     has_pixels=True,
 )

@@ -117,7 +117,7 @@ class PoseShapes(Shapes):
 
 class PoseScene(OutlineScene):
     shapes: PoseShapes
-    draws_points, dimmed_opacity = True, 0.5
+    draws_points = True
 
     @cached_property
     def _is_busy(self) -> bool:
