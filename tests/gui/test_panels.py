@@ -4,11 +4,12 @@ import weakref
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.session import Session
-from labelproof.gui.tables import sorted_order
+from labelproof.gui.tables import alphabetical, sorted_order
 from tests.benchmarks.generate import generate
 from tests.map_reviews import random_semantic
 from tests.reviews import write_corner_results
@@ -153,3 +154,39 @@ def test_a_review_that_was_only_previewed_goes_with_its_dialog(user, tmp_path, n
         return trials[0]() is None
 
     user.qtbot.waitUntil(is_freed)
+
+
+def test_one_key_gives_the_image_the_window(opened):
+    pane = opened.page.canvas.panes[0]
+    before = pane.size()
+    opened.press("Shift+F")
+    assert (pane.width() > 1250, pane.height() > 550) == (True, True)
+    opened.press("Shift+F")
+    assert pane.size() == before
+
+
+def test_a_key_is_rebound_and_taken_from_the_command_that_had_it(opened):
+    def rebind(dialog):
+        row = opened.cells(dialog.table, "Command").index("Image Is Reviewed")
+        dialog.table.scrollTo(dialog.table.source.index(row, 0))
+        opened.click_row(dialog.table, row)
+        QTest.keyClick(dialog.keys, Qt.Key.Key_H)
+        assert "Hide the Overlay" in dialog.effect.text()
+        dialog.accept()
+
+    with opened.answering(rebind):
+        opened.window.commands["rebind"].trigger()
+    opened.press("H")
+    assert (bool(opened.review.triage.reviewed), opened.session.view.hidden) == (True, False)
+
+
+def test_the_worst_classes_are_not_led_by_one_of_a_single_label(user, tmp_path):
+    spots = [[22 * n, 100, 20, 20] for n in range(6)]
+    labels = [("dog", CAT), *(("cat", box) for box in spots)]
+    user.open_pair(tmp_path, labels, [("cat", spots[0], 0.9)])
+    table = user.page.breakdown.classes
+    assert (user.cells(table, "Class"), user.cells(table, "Labels")) == (["cat", "dog"], ["6", "1"])
+
+
+def test_numbered_names_sort_as_numbers():
+    assert alphabetical(["10", "b2", "3", "B10"]).tolist() == [1, 2, 0, 3]

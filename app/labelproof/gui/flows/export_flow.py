@@ -24,6 +24,8 @@ from labelproof.gui.widgets import button, column, dialog_buttons, label, row
 
 _KINDS = {
     ".html": tr_later("HTML: one page with crops, to mail or print"),
+    ".zip": tr_later("Zip: a page with a picture of every error"),
+    ".md": tr_later("Markdown: a summary for a pull request"),
     ".csv": tr_later("CSV: one row per error, for spreadsheets"),
     ".json": tr_later("JSON: everything, for programs and later comparisons"),
 }
@@ -31,11 +33,11 @@ _KINDS = {
 
 class ReportDialog(QDialog):
     def __init__(self, parent: QWidget, current_list: str | None, only: str | None) -> None:
-        """`only` is the title of a report whose kind and errors are not to be chosen."""
+        """`only` is the title of a report that is a page, and whose errors are not to be chosen."""
         super().__init__(parent)
         self.setWindowTitle(tr("Export a report"))
         self.kinds, self.scope = QComboBox(), QComboBox()
-        for suffix, text in _KINDS.items():
+        for suffix, text in [*_KINDS.items()][: 2 if only else None]:
             self.kinds.addItem(tr(text), suffix)
         self.scope.addItem(tr("Every error"))
         if current_list:
@@ -43,8 +45,8 @@ class ReportDialog(QDialog):
         self.earlier = QLineEdit(placeholderText=tr("Optional: an earlier JSON report"))
         self.earlier.setToolTip(tr("Errors are then marked as fixed, still open or new."))
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
+        form.addRow(tr("Format"), self.kinds)
         if not only:
-            form.addRow(tr("Format"), self.kinds)
             form.addRow(tr("Errors"), self.scope)
         form.addRow(tr("Compare with"), row(self.earlier, button(tr("File…"), self._pick_earlier)))
         footer, self.continue_button = dialog_buttons(self, tr("Export…"))
@@ -82,9 +84,11 @@ class ExportFlow(Flow):
         with self.reporting(tr("The report could not be written.")):
             self.run(dialog := ReportDialog(self.window, listed or None, None))
             errors = table.errors[table.order] if table and dialog.scope.currentIndex() else None
+            filters = [table.listing.title, panels.filters.description] if table else []
+            filter_name = ", ".join(filter(None, filters))
             name, since = f"{last.stem}-report{dialog.kinds.currentData()}", dialog.since
             path = self.ask_path(tr("Export a report"), last.with_name(name))
-            work = partial(write_report, review, path, errors, since)
+            work = partial(write_report, review, path, errors, since, filter_name=filter_name)
             if warnings := self.job(tr("Writing {name}", name=path.name), work):
                 headline = tr("The two reports were not made alike.")
                 self.ask(headline, "\n".join(warnings), tr("OK"), can_cancel=False)
@@ -101,8 +105,8 @@ class ExportFlow(Flow):
                     self.window, None, tr("Feedback for {name}", name=annotator.name)
                 )
             )
-            since = dialog.since
-            path = self.ask_path(tr("Export feedback"), annotator.path.with_name(f"{name}.html"))
+            since, name = dialog.since, name + dialog.kinds.currentData()
+            path = self.ask_path(tr("Export feedback"), annotator.path.with_name(name))
             self.job(
                 tr("Writing {name}", name=path.name),
                 partial(write_feedback, review, annotator, path, since),

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from labelproof.data.words import tr, tr_count
 from labelproof.gui.canvas.pane import PreviewPane
-from labelproof.gui.panels.explanations import figure_title
+from labelproof.gui.panels.figure_titles import figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import STRETCH, button, column, label, row

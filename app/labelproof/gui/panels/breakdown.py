@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTabWidget
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.explanations import explanation, figure_title, heading, side_titles
+from labelproof.gui.panels.figure_titles import figure_title, heading, side_titles
 from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
@@ -21,6 +21,7 @@ from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics import comparison
 from labelproof.metrics.outcomes import NOBODY
 from labelproof.review import Review
+from labelproof.review.explanations import explanation
 
 _FEW_LABELS = 5
 _EYE = 30  # pixels at the left of a class's row that toggle it

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFrame
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled, Later
-from labelproof.gui.panels.explanations import figure_title
+from labelproof.gui.panels.figure_titles import figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, change, number
 from labelproof.gui.widgets import column, divider, label, row

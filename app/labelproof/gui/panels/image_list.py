@@ -11,13 +11,14 @@ from labelproof.data.arrays import descending_order
 from labelproof.data.columns import EXCLUDED
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.explanations import explanation, heading
+from labelproof.gui.panels.figure_titles import heading
 from labelproof.gui.panels.filters import ClassFilter
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, number_column
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally
+from labelproof.review.explanations import explanation
 from labelproof.review.selection import Query
 
 

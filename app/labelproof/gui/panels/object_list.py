@@ -12,7 +12,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.icons import comment_icon, object_swatch, swatch
 from labelproof.gui.panels.attribute_editor import AttributeEditor
-from labelproof.gui.panels.explanations import side_titles
+from labelproof.gui.panels.figure_titles import side_titles
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour

@@ -14,7 +14,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count
 from labelproof.formats.splits import ALL
 from labelproof.gui.jobs import Later, Lookup
-from labelproof.gui.panels.explanations import explanation, figure_title
+from labelproof.gui.panels.figure_titles import figure_title
 from labelproof.gui.session import Session
 from labelproof.gui.tables import change, number
 from labelproof.gui.widgets import (
@@ -31,6 +31,7 @@ from labelproof.gui.widgets import (
     slider,
     tooltip,
 )
+from labelproof.review.explanations import explanation
 from labelproof.review.health import Photos
 from labelproof.tasks import TASKS
 
