@@ -131,6 +131,7 @@ def test_a_right_click_shows_its_image_and_offers_commands(user, labels):
     QTest.mousePress(table.viewport(), Qt.MouseButton.RightButton, PLAIN, at)
     asked = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, table.mapToGlobal(at))
     QApplication.sendEvent(table.viewport(), asked)
+    QTest.mouseRelease(table.viewport(), Qt.MouseButton.RightButton, PLAIN, at)
     menu = QApplication.activePopupWidget()
     assert user.session.image == table.order[2]
     QTest.mouseClick(

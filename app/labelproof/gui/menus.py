@@ -11,6 +11,7 @@ from labelproof.demo import DEMOS
 from labelproof.gui import language
 from labelproof.gui import selection_edits as edits
 from labelproof.gui.canvas.drawing import FREE_DIGITS, drawing_of
+from labelproof.gui.canvas.flagging import FLAG_COMMAND
 from labelproof.gui.canvas.pane import KeyPointer
 from labelproof.gui.canvas.tool import Toolbox
 from labelproof.gui.command import EDITABLE, SCORED, SELECTION, Command, Need
@@ -334,6 +335,7 @@ MENUS: dict[str, list[Item | None]] = {
         _verdict(Verdict.UNSURE, tr_later("&Unsure"), "U"),
         _verdict(None, tr_later("&No Verdict"), "Shift+U"),
         Command("comment", "&Comment", lambda w: w.page.comment(), "T", needs=SELECTION),
+        _on_toolbox(FLAG_COMMAND),
         SEPARATOR,
         Command("reviewed", "Image Is &Reviewed", lambda w: edits.toggle_reviewed(w.session), "O",
                 "check-circle",

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from labelproof.gui.sets.consensus import ConsensusPanel
 
 _OBJECT_MENU = *Verdict, "comment", "adopt", "change_class", "attributes", "crowd", "delete"
-_IMAGE_MENU = "tag", "untag", "reviewed", "exclude"
+_IMAGE_MENU = "flag", "tag", "untag", "reviewed", "exclude"
 _BATCH = 48  # images; taking this many in holds the window for a few milliseconds only
 
 

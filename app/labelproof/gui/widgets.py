@@ -91,6 +91,13 @@ def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushBu
     return made
 
 
+def action_button(text: str, action: QAction) -> QPushButton:
+    made = button(text, action.trigger)
+    made.setEnabled(action.isEnabled())
+    action.enabledChanged.connect(made.setEnabled)
+    return made
+
+
 def dialog_buttons(dialog: QDialog, text: str, *before: Part) -> tuple[QBoxLayout, QPushButton]:
     """The row at the foot of a dialog, and its button that accepts."""
     accept = button(text, dialog.accept, "primary")

@@ -216,6 +216,7 @@ class MainWindow(QMainWindow):
             session.selection_changed,
             session.view_changed,
             session.photos_checked,
+            session.filter_changed,
             session.withheld_changed,
         ):
             signal.connect(self._follow)

@@ -1,6 +1,7 @@
 """The objects on this image, and the explanation of the selected one."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -80,7 +81,11 @@ class ObjectList(QFrame):
         self.reason.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)
         heading = row(self._name, self._geometry)
         heading.setStretchFactor(self._name, 1)
-        buttons = row(*(tool_button(actions[name], True) for name in _ACTIONS), STRETCH, spacing=2)
+        buttons = row(
+            *(tool_button(actions[name], True) for name in _ACTIONS[not session.scored :]),
+            STRETCH,
+            spacing=2,
+        )
         self.attributes = AttributeEditor(session)
         parts = heading, self.reason, self.attributes, buttons, 2, verdicts
         card = framed(column(*parts, margins=(10, 7), spacing=3), "card")
@@ -176,7 +181,8 @@ class ObjectList(QFrame):
         )
         size = size if self._session.has_sizes or target.has_mask else ""
         if not self._session.scored:
-            return name, size, ", ".join(target.owner.source.locate(target.id))
+            file, place = target.owner.source.locate(target.id)
+            return name, size, ", ".join(filter(None, [Path(file).name, place]))
         measured = self._session.review.task_spec.compares_pixels and not self._session.in_gesture
         if measured and (boundary := target.boundary_iou) is not None:
             size = tr("Boundary IoU {iou:.2f}", iou=boundary)

@@ -21,6 +21,7 @@ from labelproof.gui.widgets import (
     STRETCH,
     Choice,
     ShortLabel,
+    action_button,
     button,
     column,
     framed,
@@ -173,7 +174,7 @@ class Headline(QFrame):
             "check_photos": tr("Check the Photos"),
             "open": tr("Add Predictions…"),
         }
-        return [button(text, actions[name].trigger) for name, text in steps.items()]
+        return [action_button(text, actions[name]) for name, text in steps.items()]
 
 
 class Setting(Choice):

@@ -127,6 +127,7 @@ class VerdictBar(QFrame):
         self.comment.setCursorPosition(0)
         for verdict, button in self.buttons.items():
             button.setEnabled(len(judged) > 0)
+            button.setVisible(self._session.scored or len(judged) > 0)
             button.setChecked(verdict == note.verdict)
 
     def _chosen(self) -> Chosen:
