@@ -246,7 +246,7 @@ class Review:
     def suspects(self) -> "Suspects":
         from labelproof.review.suspects import Suspects
 
-        return Suspects(self.workspace, self.editor)
+        return Suspects(self.workspace, self.editor, self.appearance)
 
     @cached_property
     def appearance(self) -> "Appearance":

@@ -30,10 +30,8 @@ _STEPS = "adopt", "change_class", "refit", "delete"
 class Suspects:
     """Every model is heard, and the labels' looks once they are known. Sliders have no effect."""
 
-    def __init__(
-        self, workspace: Workspace, editor: Editor, appearance: Appearance | None = None
-    ) -> None:
-        self._appearance = appearance or Appearance(workspace)
+    def __init__(self, workspace: Workspace, editor: Editor, appearance: Appearance) -> None:
+        self._appearance = appearance
         self._workspace, self._editor, self._watch = workspace, editor, Watch(workspace)
         self._triage = Triage(workspace, editor)
         self._opinions: list[Opinion] = []

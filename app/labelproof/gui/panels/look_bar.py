@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QProgressBar, QWidget
 from labelproof.data.arrays import Floats, descending_order
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
-from labelproof.data.words import tr, tr_count
+from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.embeddings import VisionModel
+from labelproof.gui.command import Need
 from labelproof.gui.jobs import Background, Cancelled, Later
 from labelproof.gui.panels.listings import Listing, on_image
 from labelproof.gui.recent import settings
@@ -22,7 +23,7 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.suspects.looks import Sight
-from labelproof.review import Review, ReviewObject
+from labelproof.review import Review
 
 _POLL = 200  # ms
 _MODEL_SETTING = "vision_model"
@@ -31,8 +32,8 @@ _MODEL_SETTING = "vision_model"
 class LookBar(QWidget):
     looked = Signal()
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
         self._session, self._stop = session, Event()
         self._work: Future[Sight] | None = None
         self._state: tuple[str, float | None] = "", None
@@ -153,16 +154,41 @@ class LookBar(QWidget):
             part.setVisible(is_busy == (part in (self._bar, self.stop_button)))
 
 
-def odd_ones(review: Review) -> Listing:
-    return _ordered(review, "odd", tr("Odd ones first"), review.appearance.oddness())
+LOOKED = Need(
+    lambda session: session.review.appearance.is_ready,
+    tr_later("First look at the pixels, on the Suspects tab."),
+)
+ONE_LABEL = Need(
+    lambda session: session.selection and session.selection[0].owner is session.review.ground_truth,
+    tr_later("Select a label first."),
+)
 
 
-def similar_to(label: ReviewObject, review: Review) -> Listing:
+def show_odd_ones(session: Session, show: Callable[[Listing], None]) -> None:
+    _show(session, show, tr("Odd ones first"), session.review.appearance.oddness)
+
+
+def show_similar(session: Session, show: Callable[[Listing], None]) -> None:
+    label = session.selection[0]
     title = tr("Like {label} #{id}", label=label.label, id=label.cited)
-    return _ordered(review, "similar", title, review.appearance.likeness(label.id))
+    _show(session, show, title, lambda: session.review.appearance.likeness(label.id))
 
 
-def _ordered(review: Review, name: str, title: str, values: Floats) -> Listing:
+def _show(
+    session: Session, show: Callable[[Listing], None], title: str, measure: Callable[[], Floats]
+) -> None:
+    try:
+        values = session.job(
+            tr("Comparing the labels' looks"), lambda _: measure(), can_cancel=False
+        )
+    except LabelproofError as error:
+        session.refuse(str(error))
+    else:
+        show(_ordered(session.review, title, values))
+        session.set_view(gallery=True)
+
+
+def _ordered(review: Review, title: str, values: Floats) -> Listing:
     """The labels with the highest values first. The order stays through edits."""
     rows = np.flatnonzero(~np.isnan(values))
     rows = rows[descending_order(values[rows])]
@@ -174,4 +200,4 @@ def _ordered(review: Review, name: str, title: str, values: Floats) -> Listing:
             comparison.listed(TRUTH, here[~labels.objects.has(labels.absent, here)]), image
         )
 
-    return Listing(review, name, title, read, hidden={"score", "iou"})
+    return Listing(review, "by_looks", title, read, hidden={"score", "iou"})
