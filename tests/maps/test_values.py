@@ -221,6 +221,19 @@ def test_a_new_name_goes_into_the_table(tmp_path, name, text):
     assert (tmp_path / name).read_bytes() == text.encode()
 
 
+def test_each_split_has_a_copy_of_the_table(tmp_path):
+    for split in "train", "valid":
+        picture(tmp_path / split / f"{split}_1_mask.png")
+        (tmp_path / split / "_classes.csv").write_text(
+            "Pixel Value, Class\n0, sea\n1, shp\n2, pier"
+        )
+    review = labelproof.open(tmp_path)
+    review.rename_class("shp", "ship")
+    review.save()
+    for split in "", "train", "valid":
+        assert labelproof.open(tmp_path / split).classes == ["sea", "ship", "pier"]
+
+
 def test_new_names_for_numbers_and_for_panoptic_categories(tmp_path):
     review = labelproof.open(masks := picture(tmp_path / "masks/a.png").parent)
     review.rename_class("2", "boat")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -210,7 +210,7 @@ def _in_order(key: Key) -> tuple[bool, Key]:
 class SemanticFiles(SemanticSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(given.format or "maps", given)
-        self.nearby_table = find_table(self.path)
+        self.nearby_table: Path | None = None
         self._listing, self._progress = listing, progress
         self._candidates = map_folders.candidates(given.path, listing)
         self._lacks_colours = False
@@ -220,6 +220,10 @@ class SemanticFiles(SemanticSource):
         self.list_maps(maps, truth, self._progress)
         self.pictures |= {file.path for file in self._candidates if file.role}
         self._note_left_aside(maps)
+        inside = maps[0].path.parent  # as where each split has a copy of the table
+        self.nearby_table = find_table(self.path) or (
+            find_table(inside) if self.path.is_dir() else None
+        )
         samples = map_folders.sampled_pictures(maps)
         self._choose_table(truth, maps[0].path, samples)
         self._choose_colours(truth, maps[0].path, samples)
@@ -285,10 +289,19 @@ class SemanticFiles(SemanticSource):
     def renamed_table(self, renamed: dict[Key, str]) -> dict[Path, bytes]:
         """A set without a file of its own gets one, among its maps."""
         if self.class_file:
-            return super().renamed_table(renamed)
+            (content,) = super().renamed_table(renamed).values()
+            return dict.fromkeys([self.class_file, *self._copies_of(self.class_file)], content)
         names = {key: self.name_of(key) for key in self.labels}
         path = (self.path if self.path.is_dir() else self.path.parent) / new_files.TABLE_NAME
         return {path: new_files.table_file(replace(self.table, names=names))}
+
+    def _copies_of(self, table: Path) -> Iterator[Path]:
+        """Those in the folders of other maps."""
+        for copy in {path.with_name(table.name) for path in self.maps}:
+            if copy.is_file() and not copy.samefile(table):
+                first_read = self.files.originals.get(copy) or self.files.read(copy)
+                if first_read == self.files.originals[table]:
+                    yield copy
 
     def _rewritten(self, edited: EditedMap) -> bytes:
         if any(row.after.has(Flag.CROWD) for row in edited.live):
