@@ -11,7 +11,7 @@ from PIL import Image
 
 import labelproof
 from labelproof.report.analysis import charts
-from labelproof.report.feedback import write_feedback
+from labelproof.report.feedback import write_feedback, write_rework
 from labelproof.report.statistics import Statistics
 from labelproof.review.flags import Flags
 from labelproof.review.notes import Verdict
@@ -218,3 +218,22 @@ def test_annotators_are_not_spoken_of_as_a_model(tmp_path, report):
     page = report(review, "r.html")
     assert sorted(page.xpath("//@data-type")) == ["false_positive", "loose_fit", "miss"]
     assert not re.findall(r"(?i)\bm?AP\d*\b|predict|confiden|model|false positive", words(page))
+
+
+def test_rework_says_what_to_do_about_each_correction_and_flag(review, tmp_path):
+    review = labelproof.open(review.ground_truth.path)
+    cat, dog, bird = review.ground_truth.objects(0)
+    review.delete(bird)
+    review.set_label(dog, "cat")
+    review.set_attribute(cat, "occluded", True)
+    Flags(review.workspace).add(0, "missing", "A mouse", at=(200, 20))
+    write_rework(review, tmp_path / "rework.html", review.audit.rework())
+    page = lxml.html.parse(tmp_path / "rework.html").getroot()
+    assert sorted(page.xpath("//article//*[@data-field='to_do']/text()")) == [
+        "Change the class to cat.",
+        'Correct the attributes. "occluded" should be true.',
+        "Delete this bird.",
+    ]
+    assert sorted(page.xpath("//article/@data-picture")) == ["1", "2", "2", "2"]
+    assert "dog #2 Wrong class" in words(page)
+    assert "A mouse" in words(page)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_count
 from labelproof.metrics.analysis import (
     analyses,
     quality_charts,
@@ -52,18 +52,18 @@ def sliced(analysis: "analyses.Analysis", field: Field) -> Bars:
     rows = slices.rows()
     tones = next(tones for tones in _SLICED if tones.keys() <= rows[0].keys())
     members = [
-        counted(row["images"], "image")
+        tr_count("{count:,} image", "{count:,} images", row["images"])
         if field.of_images
-        else counted(row["tp"] + row["fn"], "object")
+        else tr_count("{count:,} object", "{count:,} objects", row["tp"] + row["fn"])
         for row in rows
     ]
     details = partial(quality_charts.described, slices.counts)
     return Bars(
         key=f"slices:{field.name}",
-        title=f"By {field.name}",
-        explanation="Each group of images is scored as if it were the whole dataset."
+        title=tr("By {field}", field=field.name),
+        explanation=tr("Each group of images is scored as if it were the whole dataset.")
         if field.of_images
-        else "How well the labelled objects with each value are found.",
+        else tr("How well the labelled objects with each value are found."),
         x_caption="",
         y_caption="",
         unit="fraction",
@@ -74,16 +74,3 @@ def sliced(analysis: "analyses.Analysis", field: Field) -> Bars:
         ],
         objects=lambda series, bar: slices.behind([*tones][series], bar),
     )
-
-
-class Analysis:
-    def __init__(self, review: Review, label: int | None = None, size: int | None = None) -> None:
-        self._own = review.analysis(label, size)
-        self.scope, self.makers, self.sliced = (
-            self._own.scope,
-            self._own.makers,
-            partial(sliced, self._own),
-        )
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._own, name)

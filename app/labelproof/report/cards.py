@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -10,8 +10,9 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints, descending_order, place_in_run, stable_order
+from labelproof.data.columns import ATTRIBUTES
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import spelled, tr, tr_later
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
@@ -23,6 +24,7 @@ from labelproof.report.wording import KIND_COLOURS, Wording
 from labelproof.review import Review
 from labelproof.review.change_log import LogEntry
 from labelproof.review.flags import Flags
+from labelproof.review.mistakes import Mistake
 from labelproof.review.sets import ReviewObject
 
 MAX_CARDS = 200_000
@@ -39,6 +41,13 @@ _TO_DO = {
     "wrong_class": tr_later("Change the class to {other}."),
     "loose_fit": tr_later("Fit the dashed outline to the solid one."),
     "attributes": tr_later("Correct the attributes."),
+}
+_AS_SHOWN = tr_later("Make it as the second picture shows.")
+_TO_REWORK = {
+    "missing": tr_later("Add this {label}."),
+    "extra": tr_later("Delete this {label}."),
+    "wrong_class": tr_later("Change the class to {label}."),
+    "attribute": tr_later("Correct the attributes."),
 }
 
 
@@ -317,6 +326,64 @@ def flag_cards(review: Review, most: int | None) -> CardList | None:
         return [_flag_crop(review, flags[n].image, flags[n].kind, flags[n].target, flags[n].box)]
 
     return CardList("flags", cards, len(flags), len(cards[:most]), plan) if cards else None
+
+
+def mistake_cards(review: Review, mistakes: Sequence[Mistake], most: int | None) -> CardList:
+    """A correction shows the label as delivered and as it should be."""
+    cards = []
+    for place, own in enumerate(mistakes[:MAX_CARDS]):
+        delivered = "" if own.delivered is None else review.classes[own.delivered.label[0]]
+        to_do = "" if own.is_flag else tr(_TO_REWORK.get(own.kind, _AS_SHOWN), label=own.label)
+        people = [
+            tr("Labelled by {name}.", name=own.annotator) if own.annotator else "",
+            tr("Checked by {name}.", name=own.reviewer) if own.reviewer else "",
+        ]
+        card = Card(
+            f"M-{place + 1}",
+            own.image,
+            delivered or own.label or _place_name(own.box),
+            own.caption,
+            box_text(review, own.box) if own.box else "",
+            _as_delivered(own),
+            to_do=" ".join(filter(None, [to_do, *_new_attributes(own)])),
+            reason=" ".join(filter(None, people)),
+            comment=own.comment,
+            kind=own.kind,
+        )
+        cards.append(card)
+
+    def plan(n: int) -> list[Crop]:
+        own = mistakes[n]
+        if own.is_flag or review.ground_truth.source.labels_images:
+            return [_flag_crop(review, own.image, own.kind, own.target, own.box)]
+        before, after = (
+            [] if state is None else [shape_of(review, state, 0, colour)]
+            for state, colour in (
+                (own.delivered, KIND_COLOURS[own.kind]),
+                (own.corrected, look.MATCH),
+            )
+        )
+        return before_and_after(review, own.image, before, after)
+
+    return CardList("errors", cards, len(mistakes), len(cards[:most]), plan)
+
+
+def _new_attributes(mistake: Mistake) -> Iterator[str]:
+    if mistake.delivered is not None and mistake.corrected is not None:
+        old, new = (
+            state.extra.value(ATTRIBUTES, 0) or {}
+            for state in (mistake.delivered, mistake.corrected)
+        )
+        for name in old | new:
+            if old.get(name) != new.get(name):
+                yield tr('"{name}" should be {value}.', name=name, value=spelled(new.get(name)))
+
+
+def _as_delivered(mistake: Mistake) -> str:
+    if mistake.target is None or mistake.delivered is None:
+        return ""
+    row = mistake.target.id if mistake.delivered_id is None else mistake.delivered_id
+    return f"#{mistake.target.owner.annotations.cite(row)}"
 
 
 def _place_name(box: boxes.Box | None) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from labelproof.data.words import counted
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.versus.bootstrap import FEWEST_IMAGES, LEVEL, Interval, Intervals
 from labelproof.metrics.versus.errors import SetErrors
@@ -41,25 +41,39 @@ def verdict(versus: Versus, intervals: Intervals) -> str:
     name = versus.headline[0]
     change, interval = versus.figures()[name].change, intervals.figures.get(name)
     if change is None:
-        return f"There is no {name} to compare: the ground truth has nothing to find."
+        return tr(
+            "There is no {figure} to compare: the ground truth has nothing to find.", figure=name
+        )
     first, second = versus.first.name, versus.second.name
     better, worse = (second, first) if change > 0 else (first, second)
-    lead = f"{better} is ahead of {worse} by {_size(change)} {name}"
-    lead = lead if change else f"{first} and {second} have the same {name}"
+    lead = tr(
+        "{first} and {second} have the same {figure}", first=first, second=second, figure=name
+    )
+    if change:
+        said = {"better": better, "worse": worse, "amount": _size(change), "figure": name}
+        lead = tr("{better} is ahead of {worse} by {amount} {figure}", **said)
     if interval is None:
-        return f"{lead}. Telling that from noise takes labels on {FEWEST_IMAGES} images or more."
+        sentence = tr_later(
+            "{lead}. Telling that from noise takes labels on {count} images or more."
+        )
+        return tr(sentence, lead=lead, count=FEWEST_IMAGES)
     if interval == (0, 0):
-        return f"{lead}, on every resample of the images too."
+        return tr("{lead}, on every resample of the images too.", lead=lead)
     low, high = interval if change >= 0 else (-interval.high, -interval.low)
-    span = f"{LEVEL:.0%} interval {low + 0.0:.3f} to {high + 0.0:.3f}"
-    if low > 0:
-        return f"{lead}, which is beyond noise ({span})."
-    images = counted(len(versus.workspace.images), "image")
-    return f"{lead}, which is within noise ({span}): these {images} do not show which is better."
+    sentence = tr_later(
+        "{lead}, which is beyond noise ({level:.0%} interval {low:.3f} to {high:.3f})."
+    )
+    if low <= 0:
+        sentence = tr_later(
+            "{lead}, which is within noise ({level:.0%} interval {low:.3f} to {high:.3f}): these "
+            "{count:,} images do not show which is better."
+        )
+    count = len(versus.workspace.images)
+    return tr(sentence, lead=lead, level=LEVEL, low=low + 0.0, high=high + 0.0, count=count)
 
 
 def _size(change: float) -> str:
-    return f"{abs(change):.3f}" if abs(change) >= 0.0005 else "less than 0.001"
+    return f"{abs(change):.3f}" if abs(change) >= 0.0005 else tr("less than 0.001")
 
 
 def _row(difference: Difference, interval: Interval | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Annotators' results: as `agree --json` prints them, and as a page of what each should fix."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -18,8 +19,9 @@ from labelproof.report.contents import (
 )
 from labelproof.report.evaluation import findings
 from labelproof.report.since import is_json_report
-from labelproof.report.writing import BUNDLES, bundled, check_target, write_bundle
+from labelproof.report.writing import BUNDLES, check_target, errors_csv, write_bundle
 from labelproof.review import ObjectSet, Review
+from labelproof.review.mistakes import Mistake
 
 
 def agreement(review: Review) -> dict[str, Any]:
@@ -68,15 +70,8 @@ def write_feedback(
     """
     from labelproof.report import html_report
 
-    page = Path(path)
-    if page.suffix.lower() not in (".html", *BUNDLES):
-        message = tr(
-            "Feedback is a page, so end {path} in .html or .zip, or name a folder.", path=page
-        )
-        raise SaveError(message)
-    for target in page, (beside := page.with_suffix(".json")):
-        review.saver.refuse_to_overwrite(target)
-    check_target(page)
+    page = _checked(review, Path(path))
+    review.saver.refuse_to_overwrite(beside := page.with_suffix(".json"))
     if beside.exists() and not is_json_report(beside):  # nobody named it or agreed to lose it
         message = tr(
             "The feedback would replace {path}. Choose another name for {page}.",
@@ -92,11 +87,37 @@ def write_feedback(
         contents = replace(contents, everything=contents.errors)
         report, changes = b"".join(json_report.render(contents, card)), since_json(contents)
         if page.suffix.lower() in BUNDLES:
-            write_bundle(page, bundled(contents, card))
+            files = html_report.page_of(contents, card, embedded=False).files()
+            write_bundle(page, files, errors_csv(contents))
         else:
             write_atomically(page, b"".join(html_report.render(contents, card)))
     write_atomically(beside, report)
     return changes
+
+
+def write_rework(
+    review: Review, path: AnyPath, mistakes: Sequence[Mistake], progress: Progress = quietly
+) -> None:
+    """A page of what a reviewer corrected or flagged: an HTML file, a zip file or a folder."""
+    from labelproof.report.html_report import rework_page
+
+    page = _checked(review, Path(path))
+    is_bundle = page.suffix.lower() in BUNDLES
+    contents = gather(review, None, None, None, progress)
+    files = rework_page(contents, mistakes, embedded=not is_bundle).files()
+    if is_bundle:
+        write_bundle(page, files)
+    else:
+        write_atomically(page, b"".join(data for _, data in files))
+
+
+def _checked(review: Review, page: Path) -> Path:
+    if page.suffix.lower() not in (".html", *BUNDLES):
+        message = tr("This is a page, so end {path} in .html or .zip, or name a folder.", path=page)
+        raise SaveError(message)
+    review.saver.refuse_to_overwrite(page)
+    check_target(page)
+    return page
 
 
 def feedback_names(annotators: list[ObjectSet]) -> list[str]:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from operator import attrgetter
 from pathlib import PurePath
@@ -36,6 +36,7 @@ from labelproof.report.rows import TYPES, shortener, types_of
 from labelproof.report.statistics import Statistics
 from labelproof.report.wording import KIND_COLOURS, Wording, change, number
 from labelproof.review import Review
+from labelproof.review.mistakes import Mistake
 from labelproof.review.notes import Verdict
 from labelproof.review.selection import all_findings
 
@@ -63,24 +64,50 @@ class Breakdown(NamedTuple):
 
 def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Iterator[bytes]:
     """One file. An annotator's `scorecard` makes it feedback."""
-    yield from (data for _, data in Page(contents, scorecard, embedded=True).files())
+    yield from (data for _, data in page_of(contents, scorecard, embedded=True).files())
+
+
+def page_of(contents: Contents, scorecard: dict[str, Any] | None, embedded: bool) -> "Page":
+    review, words = contents.review, Wording.of(contents.review)
+    most = MAX_PICTURES if embedded and contents.max_errors is None else contents.max_errors
+    lists = [
+        cards.error_cards(contents, words, most, to_fix=bool(scorecard)),
+        cards.fixed_cards(contents, words, most),
+    ]
+    values = {"breakdown": _breakdown(contents, words), "card": scorecard}
+    if scorecard:
+        return Page(contents, "feedback.html", lists, embedded, values)
+    lists += [cards.flag_cards(review, most), cards.correction_cards(review, most)]
+    return Page(contents, "report.html", lists, embedded, values | _for_reviewers(contents, words))
+
+
+def rework_page(contents: Contents, mistakes: Sequence[Mistake], embedded: bool) -> "Page":
+    listed = cards.mistake_cards(contents.review, mistakes, MAX_PICTURES if embedded else None)
+    counts = Counter(mistake.kind for mistake in mistakes).most_common()
+    kinds = [(kind, count, {"kind": kind}) for kind, count in counts]
+    values = {
+        "to_fix": Breakdown(tr("To fix"), len(mistakes), kinds),
+        "image_count": len({mistake.image for mistake in mistakes}),
+    }
+    return Page(contents, "rework.html", [listed], embedded, values)
 
 
 class Page:
+    """A template with its lists of cards. The templates call its methods."""
+
     def __init__(
-        self, contents: Contents, scorecard: dict[str, Any] | None, embedded: bool
+        self,
+        contents: Contents,
+        template: str,
+        lists: Sequence[CardList | None],
+        embedded: bool,
+        values: Mapping[str, object],
     ) -> None:
-        self.contents, self.scorecard, self.embedded = contents, scorecard, embedded
+        self.contents, self.embedded = contents, embedded
         self.review, self.words = contents.review, Wording.of(contents.review)
-        most = MAX_PICTURES if embedded and contents.max_errors is None else contents.max_errors
-        found = (
-            cards.error_cards(contents, self.words, most, to_fix=bool(scorecard)),
-            cards.fixed_cards(contents, self.words, most),
-            None if scorecard else cards.flag_cards(self.review, most),
-            None if scorecard else cards.correction_cards(self.review, most),
-        )
-        self.lists = {own.key: own for own in found if own}
+        self.lists = {own.key: own for own in lists if own}
         self.pictures = Pictures(self.review, list(self.lists.values()), embedded)
+        self._template, self._values = template, values
         self._jpegs: dict[str, bytes] = {}
 
     def files(self) -> Iterator[tuple[str, bytes]]:
@@ -90,12 +117,11 @@ class Page:
             self._jpegs = dict(drawn)
         else:
             yield from drawn
-        self.contents.progress(tr("Drawing plots"), None)
         script = resource("report/page.js").read_text("utf-8")
-        page = _templates().get_template("feedback.html" if self.scorecard else "report.html")
+        page = _templates().get_template(self._template)
         text = page.render(
             **self._common(),
-            **({} if self.scorecard else self._for_reviewers()),
+            **self._values,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
@@ -107,11 +133,11 @@ class Page:
     def picture_of(self, own: CardList, place: int) -> Markup:
         return self.source_of(Pictures.name_of(own, place))
 
-    def first_cards(self, own: CardList) -> list[tuple[int, Card]]:
+    def first_cards(self, own: CardList, grouped: bool) -> list[tuple[int, Card]]:
         """Those that are there without the script, which takes their pictures from them."""
         least = _CARDS_AT_FIRST if own.key == "errors" else _OTHER_CARDS_AT_FIRST
         first = list(enumerate(own.cards[: max(own.pictured * self.embedded, least)]))
-        return sorted(first, key=lambda placed: placed[1].image) if self.scorecard else first
+        return sorted(first, key=lambda placed: placed[1].image) if grouped else first
 
     def problem_of(self, image: int) -> str:
         if image in self.pictures.unreadable:
@@ -155,7 +181,6 @@ class Page:
             "page": self,
             "contents": contents,
             "review": review,
-            "card": self.scorecard,
             "words": self.words,
             "scored": scored,
             "tones": TONES | {f"kind-{kind}": colour for kind, colour in KIND_COLOURS.items()},
@@ -164,7 +189,6 @@ class Page:
             "figures": figures,
             "headline": [name for name in review.comparison.headline if name in figures],
             "since": since,
-            "breakdown": _breakdown(contents, self.words),
             "created": contents.created,
             "language": language().replace("_", "-"),
             "blank": Card("", 0, "", "", ""),
@@ -172,27 +196,6 @@ class Page:
             "shortened": shortener(review),
             "icon": resource("icon.svg").read_text("utf-8"),
             "data": self._data(),
-        }
-
-    def _for_reviewers(self) -> dict[str, object]:
-        review, words = self.review, self.words
-        scored = review.predictions is not None
-        return {
-            "overview": Overview.of(words, self.contents.progress) if scored else None,
-            "enough": ENOUGH_LABELS,
-            "version": version("labelproof"),
-            "total": len(self.contents.listed(everything=True)),
-            "most_logged": _MOST_LOGGED,
-            "verdicts": {words.captions[v]: n for v, n in review.triage.counts().items() if n},
-            "corrections": corrections(review),
-            "change_log": change_log(review),
-            "charts": [(own, plot(own)) for own in charts(review) + Statistics(review).charts()],
-            "findings": all_findings(review),
-            "photos": photo_health(review),
-            "photo_groups": _photo_groups(review),
-            "sizes": review.per_size if scored else [],
-            "settings": _settings(review, words),
-            "tuning": tuning(review),
         }
 
     def _data(self) -> Markup:
@@ -215,6 +218,29 @@ class Page:
         }
         text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
         return Markup(text.replace("<", r"\u003c"))
+
+
+def _for_reviewers(contents: Contents, words: Wording) -> dict[str, object]:
+    contents.progress(tr("Drawing plots"), None)
+    review = contents.review
+    scored = review.predictions is not None
+    return {
+        "overview": Overview.of(words, contents.progress) if scored else None,
+        "enough": ENOUGH_LABELS,
+        "version": version("labelproof"),
+        "total": len(contents.listed(everything=True)),
+        "most_logged": _MOST_LOGGED,
+        "verdicts": {words.captions[v]: n for v, n in review.triage.counts().items() if n},
+        "corrections": corrections(review),
+        "change_log": change_log(review),
+        "charts": [(own, plot(own)) for own in charts(review) + Statistics(review).charts()],
+        "findings": all_findings(review),
+        "photos": photo_health(review),
+        "photo_groups": _photo_groups(review),
+        "sizes": review.per_size if scored else [],
+        "settings": _settings(review, words),
+        "tuning": tuning(review),
+    }
 
 
 def _columns(rows: Sequence[Card]) -> dict[str, object]:

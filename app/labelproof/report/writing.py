@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -77,7 +78,9 @@ def write_report(
     old = None if since is None else Path(since)
     contents = gather(review, errors, old, max_errors, progress, filter_name)
     if target.suffix.lower() in BUNDLES:
-        write_bundle(target, bundled(contents))
+        from labelproof.report.html_report import page_of
+
+        write_bundle(target, page_of(contents, None, embedded=False).files(), errors_csv(contents))
     else:
         module = import_module(f"{__package__}.{REPORTS[target.suffix.lower()]}")
         render: Callable[[Contents], Iterator[bytes]] = module.render
@@ -87,16 +90,13 @@ def write_report(
     return contents.since.caveats(review) if contents.since else []
 
 
-def bundled(contents: Contents, scorecard: dict[str, object] | None = None) -> Files:
-    from labelproof.report.html_report import Page
-
-    yield from Page(contents, scorecard, embedded=False).files()
+def errors_csv(contents: Contents) -> Files:
     yield "errors.csv", b"".join(csv_report.render(contents))
 
 
-def write_bundle(path: Path, files: Files) -> None:
+def write_bundle(path: Path, *parts: Files) -> None:
     """The files are written as they come, under a hidden name that is changed at the end."""
-    path = Path(os.path.realpath(path))
+    path, files = Path(os.path.realpath(path)), chain(*parts)
     new, old = (path.with_name(f".labelproof-{os.urandom(16).hex()}.tmp") for _ in range(2))
     try:
         with explained(path):
