@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from labelproof.data.words import tr, tr_later
 from labelproof.formats.maps.scans import ImageScan
 from labelproof.gui.canvas.canvas import Canvas
-from labelproof.gui.command import SCORED, Need
+from labelproof.gui.command import Need
 from labelproof.gui.gallery.gallery import Gallery
 from labelproof.gui.jobs import Background, Page, breathe
 from labelproof.gui.panels.breakdown import Breakdown
@@ -136,7 +136,7 @@ _TEAM = Need(
 
 SIDE_PANELS = {
     "objects": SidePanel(tr_later("Objects"), "", _ANY, lambda page: page.parts.details),
-    "analysis": SidePanel(tr_later("Analysis"), "F4; Ctrl+3", SCORED[0], _analysis),
+    "analysis": SidePanel(tr_later("Analysis"), "F4; Ctrl+3", _ANY, _analysis),
     "models": SidePanel(tr_later("Models"), "F5; Ctrl+4", _MODELS, _models),
     "team": SidePanel(tr_later("Team"), "F6; Ctrl+5", _PEERS, _team),
     "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus),

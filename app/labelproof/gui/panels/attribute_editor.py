@@ -65,7 +65,8 @@ class ChoiceField(Choice):
 
     def event(self, event: QEvent) -> bool:
         """Letters pick a choice here, and are no commands."""
-        text = event.text() if isinstance(event, QKeyEvent) else ""
+        held = Qt.KeyboardModifier.ControlModifier
+        text = event.text() if isinstance(event, QKeyEvent) and not event.modifiers() & held else ""
         if event.type() == QEvent.Type.ShortcutOverride and text.isalnum():
             event.accept()
             return True
