@@ -18,7 +18,7 @@ from labelproof.gui.pens import pen, translucent
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import button, column, label, row
 from labelproof.report import look
-from labelproof.review import Review
+from labelproof.review import Review, ReviewObject
 from labelproof.review.flags import KINDS, Flagged
 
 COLOUR = "#c59bff"
@@ -99,7 +99,7 @@ def _ask(
 
 def flag_selection(session: Session) -> None:
     """With nothing selected, the whole image."""
-    targets = [*session.selection] or [session.image]
+    targets: list[ReviewObject | int] = [*session.selection] or [session.image]
 
     def add(review: Review, kind: str, comment: str) -> None:
         with review.history.step("flag"):
