@@ -165,6 +165,12 @@ def test_corrections_flags_and_fixed_errors_have_pictures(review, report, tmp_pa
         for key in ("corrections", "flags", "fixed")
     }
     assert widths == {"corrections": [640], "flags": [320, 320], "fixed": [640]}
+    (on_cat, spot), rows = report(review, "r.json")["flags"], report(review, "r.csv")[-2:]
+    assert (on_cat["cited"], spot["box"]) == ("1", [200, 20, 200, 20])
+    assert [(row["type"], row["class"], row["x1"]) for row in rows] == [
+        ("flag", "cat", "10.0"),
+        ("flag", "", "200.0"),
+    ]
     assert "cat #1 Poor shape Ears cut off" in words(page.get_element_by_id("flags"))
 
 

@@ -31,6 +31,7 @@ from labelproof.report.rows import (
 from labelproof.report.since import Since, compare_with, read_earlier
 from labelproof.report.wording import Wording
 from labelproof.review import Review
+from labelproof.review.flags import Flags
 from labelproof.review.summaries import Row
 
 _BATCH = 4096
@@ -158,6 +159,22 @@ def corrections(review: Review) -> dict[str, Any] | None:
         "original": review.figures_on_original_labels(),
         "corrected": review.metrics | review.overall,
     }
+
+
+def flag_rows(review: Review) -> list[Row]:
+    return [
+        {
+            "id": f"F-{number}",
+            "image": review.images.names[flag.image],
+            "kind": flag.kind,
+            "class": flag.target and flag.target.label,
+            "cited": flag.target and flag.target.cited,
+            "box": flag.box and list(flag.box),
+            "comment": flag.comment,
+            "reviewer": flag.reviewer,
+        }
+        for number, flag in enumerate(Flags(review.workspace), 1)
+    ]
 
 
 def change_log(review: Review) -> list[Row]:

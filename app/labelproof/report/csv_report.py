@@ -6,15 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from labelproof.report.contents import Contents
+from labelproof.report.contents import Contents, flag_rows
 from labelproof.report.rows import Columns, ErrorRow
 
 _FIELDS = msgspec.structs.fields(ErrorRow)
 _FIRST_COLUMNS = b"id,image,type,kind,class,object,score,iou,area,size,x1,y1,x2,y2,other_object,"
 _CORNERS = "x1", "y1", "x2", "y2"
+_NAMES = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])] + [
+    "scope"
+]
 _SIGNS = r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"  # with their full-width forms
 # Where the list separator is a semicolon, Excel begins a new cell after one.
 _FORMULA = re.compile(rf'^(?=[\t\r\n]|{_SIGNS})|(?<=;)(?="*{_SIGNS})')
@@ -27,11 +31,18 @@ def is_csv_report(path: Path) -> bool:
     return False
 
 
-def render(contents: Contents) -> Iterator[bytes]:
-    yield codecs.BOM_UTF8 + _header()  # Excel needs the mark to see UTF-8
+def render(contents: Contents, with_flags: bool = True) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8 + _lines([_NAMES])  # Excel needs the mark to see UTF-8
     scope = "filtered" if contents.filtered else "all"
     for columns in chain(contents.batches(), contents.fixed_batches()):
         yield _lines(zip(*_as_cells(columns), [scope] * len(columns["id"]), strict=True))
+    if with_flags and not contents.filtered:
+        yield csv_bytes(map(_flag_cells, flag_rows(contents.review))).removeprefix(codecs.BOM_UTF8)
+
+
+def _flag_cells(flag: dict[str, Any]) -> list[object]:
+    corners = dict(zip(_CORNERS, flag["box"] or (), strict=False))
+    return list(map((flag | corners | {"type": "flag", "scope": "all"}).get, _NAMES))
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
@@ -41,11 +52,6 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
         return _cells([value])[0] if isinstance(value, str | None) else str(value)
 
     return codecs.BOM_UTF8 + _lines(map(cell, row) for row in rows)
-
-
-def _header() -> bytes:
-    names = [n for f in _FIELDS for n in (_CORNERS if f.name == "box" else [f.encode_name])]
-    return _lines([[*names, "scope"]])
 
 
 def _as_cells(columns: Columns) -> Iterator[Sequence[str]]:

@@ -88,7 +88,7 @@ def write_feedback(
         report, changes = b"".join(json_report.render(contents, card)), since_json(contents)
         if page.suffix.lower() in BUNDLES:
             files = html_report.page_of(contents, card, embedded=False).files()
-            write_bundle(page, files, errors_csv(contents))
+            write_bundle(page, files, errors_csv(contents, with_flags=False))
         else:
             write_atomically(page, b"".join(html_report.render(contents, card)))
     write_atomically(beside, report)

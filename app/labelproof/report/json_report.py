@@ -10,6 +10,7 @@ from labelproof.report.contents import (
     Contents,
     change_log,
     corrections,
+    flag_rows,
     since_json,
 )
 from labelproof.report.evaluation import evaluation
@@ -38,7 +39,7 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
         "corrections": corrections(review),
         "change_log": change_log(review),
         "since": since_json(contents),
-        **({"scorecard": scorecard} if scorecard else {}),
+        **({"scorecard": scorecard} if scorecard else {"flags": flag_rows(review)}),
     }
     shortened = shortener(review, lambda folder: json.dumps(folder, ensure_ascii=False)[1:-1])
     yield shortened(json.dumps(head, ensure_ascii=False)[:-1]).encode(errors="replace")

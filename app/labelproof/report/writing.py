@@ -90,8 +90,8 @@ def write_report(
     return contents.since.caveats(review) if contents.since else []
 
 
-def errors_csv(contents: Contents) -> Files:
-    yield "errors.csv", b"".join(csv_report.render(contents))
+def errors_csv(contents: Contents, with_flags: bool = True) -> Files:
+    yield "errors.csv", b"".join(csv_report.render(contents, with_flags))
 
 
 def write_bundle(path: Path, *parts: Files) -> None:
