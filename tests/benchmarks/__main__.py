@@ -43,6 +43,7 @@ BENCHMARKS = {
         window.window,
         window_canvas.canvas,
         window_canvas.brush,
+        window_canvas.gallery,
         window.stalls,
         window.endurance,
     )

@@ -56,6 +56,7 @@ _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
     "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},
     "gt_classes": {"type": Path, "metavar": "FILE", "help": "class names for the ground truth"},
     "pred_classes": {"type": Path, "metavar": "FILE", "help": "class names for the predictions"},
+    "hierarchy": {"type": Path, "metavar": "FILE", "help": "Open Images' hierarchy of classes"},
     "fix": {"action": "store_const", "const": True, "help": "repair mismatches, in memory"},
     "as_is": {"action": "store_const", "const": True, "help": "score despite a mismatch"},
 }
