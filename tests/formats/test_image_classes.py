@@ -193,6 +193,18 @@ def test_several_labels_per_image(tmp_path):
     assert labelproof.open(*paths, task="classes").metrics["mAP"] == pytest.approx((1 + 5 / 6) / 2)
 
 
+def test_tall_arrays_of_marks_are_no_label_maps_and_boxes_are_no_scores(tmp_path):
+    marks = np.arange(120).reshape(30, 4) % 3 == 0
+    paths = (
+        array(tmp_path / "gt.npy", marks.astype(int)),
+        array(tmp_path / "p.npy", 0.04 + 0.9 * marks),
+    )
+    assert labelproof.open(*paths).task == "classes"
+    for text in "file,class,a,b,c,d\na.jpg,cat,10,20,30,40", "image,p,q,r,s\na.jpg,10,20,30,45":
+        with pytest.raises(labelproof.InputError, match="box"):
+            labelproof.open(write(tmp_path / "boxes.csv", text))
+
+
 def test_names_with_spaces_and_commas_stay_whole(tmp_path):
     names = ["dog", "hot dog", "tench, Tinca tinca", "bear", "polar bear"]
     rows = "".join(f'{at}.jpg,"{name}"\n' for at, name in enumerate(names))

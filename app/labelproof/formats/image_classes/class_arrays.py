@@ -20,6 +20,7 @@ from labelproof.formats.image_classes.class_source import ClassSource
 Array = NDArray[Any]
 _DAMAGE = OSError, ValueError, EOFError, SyntaxError, TypeError
 _SAMPLED = 100
+_TALL = 2.5  # rows per column, which no photo has
 
 
 class ArraySource(ClassSource):
@@ -130,7 +131,7 @@ class ArraySource(ClassSource):
 
 
 def _recognise(path: Path, listing: list[str]) -> Recognised | None:
-    """Two axes may be a label map too, unless each row adds up to 1."""
+    """Two axes may be a label map too, unless each row adds up to 1, or it is very tall."""
     if path.suffix.lower() != ".npy" or not path.is_file():
         return None
     try:
@@ -141,10 +142,10 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     if start.ndim == 1 or start.shape[1:] == (1,):
         is_scores = start.dtype.kind == "f" and (np.nan_to_num(start) % 1).any()
     elif (
-        start.ndim == 2
-        and start.dtype.kind in "biuf"
-        and np.allclose(start.sum(axis=1), 1, atol=0.01)
+        start.ndim != 2 or start.dtype.kind not in "biuf" or not ((start >= 0) & (start <= 1)).all()
     ):
+        return None
+    elif len(array) > _TALL * array.shape[1] or np.allclose(start.sum(axis=1), 1, atol=0.01):
         is_scores = not np.isin(start, (0, 1)).all()
     else:
         return None

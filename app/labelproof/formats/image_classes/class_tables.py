@@ -73,6 +73,8 @@ class _Layout(NamedTuple):
     classes: list[int]
     """The columns that are one class each, if the table has no column of labels to read."""
     has_fractions: bool
+    may_be_boxes: bool = False
+    """Whether it has numbers that are neither marks nor scores, and could be coordinates."""
 
     @classmethod
     def of(cls, text: str, is_truth: bool) -> "_Layout | None":
@@ -107,6 +109,8 @@ class _Layout(NamedTuple):
         elif "prediction" in columns:
             columns.pop("score", None)
         others = [at for at in numeric if at not in columns.values() and keys[at]]
+        unknown = [[_number(c, delimiter) or 0 for c in cells[at][1:]] for at in others]
+        may_be_boxes = (len(others) > 3 or "label" not in columns) and not _are_scores(unknown)
         if "label" not in columns and not others and len(first) == 2 and "image" in columns:
             columns["label"] = 1 - columns["image"]
         if "label" in columns:
@@ -121,7 +125,7 @@ class _Layout(NamedTuple):
         marks = {_number(c, delimiter) for at in others for c in cells[at][1:] if c.strip()}
         if not others and "label" not in columns:
             return None
-        return cls(delimiter, first, columns, others, not marks <= {-1, 0, 1})
+        return cls(delimiter, first, columns, others, not marks <= {-1, 0, 1}, may_be_boxes)
 
     @classmethod
     def _headless(cls, delimiter: str, rows: list[list[str]]) -> "_Layout | None":
@@ -133,8 +137,19 @@ class _Layout(NamedTuple):
             return cls(delimiter, [], columns | {"label": start, "score": start + 1}, [], False)
         if not values or not all(map(is_number, values)):
             return None
-        marks = {_number(cell, delimiter) for row in rows for cell in row[start:]}
-        return cls(delimiter, [], columns, [*range(start, width)], not marks <= {0, 1})
+        cells = list(zip_longest(*rows, fillvalue=""))[start:width]
+        numbers = [[_number(cell, delimiter) or 0 for cell in own] for own in cells]
+        has_fractions = not set(chain(*numbers)) <= {0, 1}
+        classes = [*range(start, width)]
+        return cls(delimiter, [], columns, classes, has_fractions, not _are_scores(numbers))
+
+
+def _are_scores(columns: list[list[float]]) -> bool:
+    """Marks, probabilities, percentages, or logits, of which many are negative."""
+    values = np.nan_to_num(np.array(columns, np.float64))
+    if not values.size or values.max() <= 1.001 or (values < 0).mean() > 0.15:
+        return True
+    return bool(np.allclose(values.sum(axis=0), 100, atol=1))
 
 
 def _number(cell: str, delimiter: str) -> float | None:
@@ -478,14 +493,9 @@ def _guess(file: Path) -> Recognised | None:
         layout = _Layout.of(files.peek(file), is_truth=True)
     except csv.Error:
         return None
-    if not layout or (file.suffix.lower() not in SUFFIXES and layout.delimiter != " "):
+    if not layout or layout.may_be_boxes:
         return None
-    if (
-        not layout.headings
-        and len(layout.classes) > 3
-        and "image" in layout.columns
-        and layout.delimiter == " "
-    ):
+    if file.suffix.lower() not in SUFFIXES and (layout.delimiter != " " or layout.classes):
         return None
     is_predicted = layout.has_fractions or "score" in layout.columns
     is_predicted |= layout.columns.get("label", -1) == layout.columns.get("prediction")
