@@ -172,7 +172,7 @@ def _centre(name: str, text: str, keys: str) -> Item:
 
 
 def _side(name: str) -> Item:
-    text, keys, need, _ = SIDE_PANELS[name]
+    text, keys, need, *_ = SIDE_PANELS[name]
     return Command(
         f"show_{name}",
         text,

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QTimer
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
@@ -92,6 +92,8 @@ class SidePanel(NamedTuple):
     keys: str
     need: Need
     make: Callable[["ReviewPage"], QWidget]
+    uses_lists: bool = True
+    """If not, the lists along the bottom fold away, and leave the image their room."""
 
 
 def _analysis(page: "ReviewPage") -> QWidget:
@@ -139,7 +141,7 @@ SIDE_PANELS = {
     "analysis": SidePanel(tr_later("Analysis"), "F4; Ctrl+3", _ANY, _analysis),
     "models": SidePanel(tr_later("Models"), "F5; Ctrl+4", _MODELS, _models),
     "team": SidePanel(tr_later("Team"), "F6; Ctrl+5", _PEERS, _team),
-    "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus),
+    "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus, False),
 }
 """What can take the right of the window. Each is loaded when first asked for."""
 
@@ -178,10 +180,16 @@ class PageLayout(QSplitter):
         """A size of 1 stands for the rest."""
         digit, size = self.fontMetrics().horizontalAdvance("0"), self.window().size()
         right, height = (58 if size.width() > 200 * digit else 50) * digit, size.height()
-        all_sizes = [31 * digit, 1], [1, height * 2 // 7], [1, height * 3 // 10], [1, right]
+        all_sizes = [31 * digit, 1], [1, height // 4], [1, height * 3 // 10], [1, right]
         for splitter, sizes in zip(self._splitters.values(), all_sizes, strict=True):
             rest = max(sum(splitter.sizes()) * self.isVisible() - max(sizes), 1)
             splitter.setSizes([rest if part == 1 else part for part in sizes])
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The parts keep their shares of the window until the user moves one."""
+        super().resizeEvent(event)
+        if self._narrow is None and not settings().contains("layout/main"):
+            self.reset()
 
     def widen_side(self, wide: bool) -> None:
         self.setStretchFactor(1, wide)
@@ -329,8 +337,10 @@ class ReviewPage(Page):
         if centre is not parts.centre.currentWidget():
             parts.centre.setCurrentWidget(centre)
             centre.setFocus()
-        for part in self.opened, self._rail, parts.side, parts.bottom:
+        for part in self.opened, self._rail, parts.side:
             part.setVisible(not self.is_enlarged)
+        uses_lists = view.gallery or SIDE_PANELS[view.side_panel].uses_lists
+        parts.bottom.setVisible(uses_lists and not self.is_enlarged)
         parts.left.setVisible(
             view.side_panel == "objects" and not (view.gallery or self.is_enlarged)
         )

@@ -193,7 +193,8 @@ class ReadingOptions(QWidget):
 
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, others: dict[str, QWidget]) -> None:
+        """`others` are further controls for its grid, by title."""
         super().__init__()
         self.classes = QLineEdit(placeholderText=tr("From the files"))
         self.ignored = QLineEdit(placeholderText=tr("In label maps, such as 0, 255"))
@@ -219,7 +220,7 @@ class ReadingOptions(QWidget):
 
         grid = QGridLayout()
         grid.setSpacing(8)
-        controls = {
+        controls = {title: row(control) for title, control in others.items()} | {
             tr("Class list"): row(self.classes, button(tr("File…"), self._pick_classes)),
             tr("Split"): row(self.splits),
             tr("Ignored values"): row(self.ignored),
@@ -228,7 +229,7 @@ class ReadingOptions(QWidget):
         for place, (title, control) in enumerate(controls.items()):
             grid.addWidget(label(title), place // 2, 2 * (place % 2))
             grid.addLayout(control, place // 2, 2 * (place % 2) + 1)
-        grid.setColumnStretch(1, 2)
+        grid.setColumnStretch(1, 1)
         grid.setColumnStretch(3, 1)
         self.setLayout(column(grid, self.summary, spacing=10))
 
@@ -342,13 +343,14 @@ class OpenDialog(QDialog):
         self.protocol.addItem(tr("Automatic"))
         for name in PROTOCOLS:
             self.protocol.addItem(name, name)
-        self.reading = ReadingOptions()
+        self.reading = ReadingOptions(
+            {tr("The sets are"): self.roles, tr("Annotator field"): self.by}
+        )
         footer, self.open_button = dialog_buttons(
             self, tr("Open"), label(tr("Protocol")), self.protocol
         )
         truth, predictions, photos = self.fields.values()
-        roles = row(label(tr("The sets are")), self.roles, 8, label(tr("Annotator field")), self.by)
-        parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos, roles
+        parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos
         self.setLayout(column(*parts, self.reading, STRETCH, footer, margins=(22, 18), spacing=10))
         self.resize(680, 400)
 

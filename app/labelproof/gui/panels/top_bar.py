@@ -32,6 +32,7 @@ from labelproof.gui.widgets import (
     slider,
     tooltip,
 )
+from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.review.explanations import explanation
 from labelproof.review.health import Photos
 from labelproof.tasks import TASKS
@@ -216,15 +217,16 @@ class OpenedBar(QFrame):
         tasks = {name: tr(TASKS[name].title) for name in review.tasks}
         self.tasks = Setting(tr("Task"), tasks, review.task)
         offered = review.workspace.scoring.protocols if session.scored else []
-        protocols = {name: name for name in offered if review.roles.has_confidence}
+        protocols = {name: PROTOCOLS[name].title for name in offered if review.roles.has_confidence}
         if review.protocol.name in protocols:  # its title states a changed limit
             protocols[review.protocol.name] = review.comparison.pairing.protocol.title
         self.protocols = Setting(tr("Protocol"), protocols, review.protocol.name)
         self.photo_check = PhotoCheck(session)
         line = row(self.summary, self.photo_check)
         line.setStretchFactor(self.summary, 1)
+        self.protocols.caption.hide()  # each title says that it is one
         for setting in self.splits, self.tasks, self.protocols:
-            if setting.count() > 1:
+            if setting.count() > (setting is not self.protocols):
                 line.addLayout(row(8, setting.caption, setting))
         self.setLayout(column(line, self.notes, margins=(14, 3), spacing=2))
         self.refresh()
