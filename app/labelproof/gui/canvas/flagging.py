@@ -121,7 +121,7 @@ def amend_flag(session: Session, flag: Flagged, at: QPoint | None = None) -> Non
 
 
 class FlagTool(Tool):
-    name, keys, icon = "flag", "Shift+F", "flag"
+    name, keys, icon = "flag", "Shift+G", "flag"
     title = tr_later("&Flag a Spot or a Region")
     hint = tr_later(
         "Click a spot or drag over a region to flag it. Click a flag to change or remove it."
