@@ -28,6 +28,7 @@ class ThresholdDialog(QDialog):
         self.goal = Segmented([tr("Best F1"), tr("Wanted precision"), tr("Wanted recall")])
         self.wanted = QDoubleSpinBox(minimum=0.01, maximum=1, singleStep=0.05, value=0.9)
         self.wanted.setKeyboardTracking(False)
+        self.wanted.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self._figures: dict[str, Floats] = {}
         names = [each["class"] for each in self.found.rows]
         labels = np.array([each["labels"] for each in self.found.rows], np.int64)

@@ -129,6 +129,7 @@ class LookBar(QWidget):
         self._show()
         self._session.said.emit(self._summary())
         self.looked.emit()
+        self._session.view_changed.emit()  # more commands apply now
 
     def _fail(self, error: LabelproofError) -> None:
         box = message_box(self, tr("The pixels could not be looked at."), str(error))
@@ -200,4 +201,6 @@ def _ordered(review: Review, title: str, values: Floats) -> Listing:
             comparison.listed(TRUTH, here[~labels.objects.has(labels.absent, here)]), image
         )
 
-    return Listing(review, "by_looks", title, read, hidden={"score", "iou"})
+    unjudged = {"verdict", "kind", "reason"} if review.predictions is None else set()
+    hidden = {"score", "iou", *unjudged}
+    return Listing(review, "by_looks", title, read, hidden=hidden, errors_only=False)

@@ -16,6 +16,7 @@ from labelproof.metrics.suspects.regression import logit, sigmoid
 _WEIGHT = 0.4  # of the looks' evidence beside a model's, which has seen the same pixels
 _DOUBT_BY_MODEL = 2.0  # in log odds, where models were heard and do not dispute the class
 _ODD, _STRONGEST_OUTLIER = 3.0, 0.3  # from so many deviations on, a label is an outlier
+_SUREST = 0.8  # a box may well show something else, as that of a table shows its chairs
 _UNSURE = 1e-3
 
 
@@ -55,9 +56,9 @@ class LookOpinion:
         return tr(
             "By its looks, it is {said} with a chance of {other:.0%}, and {label} with {own:.0%}.",
             said=self._pairing.classes[said.item()],
-            other=other,
+            other=np.clip(other, 0.01, 0.99),
             label=name,
-            own=own,
+            own=np.clip(own, 0.01, 0.99),
         )
 
     def _witnessed(self, found: SuspectList) -> SuspectList:
@@ -78,6 +79,7 @@ class LookOpinion:
         rows, at = self._sight.seen(objects, self._pairing.truth.rows(images))
         label = objects.label[rows]
         wrong, other, _ = looks.judge(at, label)
+        wrong *= _SUREST
         beyond = (looks.oddness(at, label) - _ODD).clip(0) * (
             looks.peer_counts(label) >= FEWEST_PEERS
         )
