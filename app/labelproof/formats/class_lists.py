@@ -59,7 +59,7 @@ class ClassList(Struct):
         )
         blank = next(at for at, line in enumerate(self.lines) if at != line)
         source.faults.add(
-            "unknown-class", "warning", message, (str(self.path), f"line {blank + 1}")
+            "unknown-class", "warning", message, (str(self.path), tr("line {line}", line=blank + 1))
         )
         return self
 
@@ -106,9 +106,9 @@ def read_yaml(text: str, path: Path) -> dict[str, Any]:
         content = _parsed(text)[1]
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
+        place = tr("{path}, line {line}", path=path, line=mark.line + 1) if mark else path
         problem = getattr(error, "problem", error)
-        message = tr("{place}: not valid YAML ({problem}).", place=f"{path}{line}", problem=problem)
+        message = tr("{place}: not valid YAML ({problem}).", place=place, problem=problem)
         raise InputError(message) from error
     return content if isinstance(content, dict) else {}
 

@@ -181,7 +181,7 @@ def _without_made_up_masks(dataset: dict[str, Any]) -> dict[str, Any]:
 class ListSource(Source):
     """A dict per image, with an array for each thing that its objects have."""
 
-    description = "Lists in memory"
+    description = tr("Lists in memory")
 
     def __init__(
         self,

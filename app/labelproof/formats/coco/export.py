@@ -70,7 +70,7 @@ def _annotations(draft: Draft) -> Iterator[Record]:
     all_turn = not has_masks and all(geometry.as_rotated_box(each, 0.5) for each in corners)
     shape_fields = set() if all_turn else {"poly"}
     unlabelled = cache(lambda name: unlabelled_points(draft.objects, source.skeleton_of(name)))
-    ids = files.tracked(draft.annotation_ids.keys, "Writing annotations", draft.progress)
+    ids = files.tracked(draft.annotation_ids.keys, tr("Writing annotations"), draft.progress)
     for own_id, row in zip(ids, draft.rows(), strict=True):
         outer, inner = _other_fields(draft, row)
         habits = Habits(set(outer), ROTATION in inner, shape_fields)

@@ -307,5 +307,5 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     return _FILE.recognise(path, listing)
 
 
-COCO = Format("COCO dataset or results, as JSON", CocoSource, _recognise)
-LVIS = Format("LVIS dataset, as JSON", CocoSource)
+COCO = Format(tr("COCO dataset or results, as JSON"), CocoSource, _recognise)
+LVIS = Format(tr("LVIS dataset, as JSON"), CocoSource)

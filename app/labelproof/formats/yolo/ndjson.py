@@ -75,7 +75,7 @@ class NdjsonSource(RowSource):
         for line in files.tracked(lines[1:], tr("Reading {name}", name=self.path.name), progress):
             if not isinstance((record := self._record(line)).get("file"), str):
                 cause = tr('A line is not a JSON object with a "file"')
-                self.faults.invalid(cause, (str(self.path), f"line {line + 1}"))
+                self.faults.invalid(cause, (str(self.path), tr("line {line}", line=line + 1)))
                 continue
             for at, row in enumerate(self._rows_of(record)):
                 try:
@@ -188,9 +188,9 @@ def _guess(file: Path) -> Recognised | None:
     first = files.peek(file).lstrip().partition("\n")[0]
     is_named = file.suffix.lower() in _FILE.suffixes
     if is_named and re.search(r'"type"\s*:\s*"dataset"|"class_names"', first):
-        return Recognised("Ultralytics NDJSON", "ground_truth")
+        return Recognised(tr("Ultralytics NDJSON"), "ground_truth")
     return None
 
 
 _FILE: SingleFile = SingleFile("NDJSON", (".ndjson", ".jsonl"), _guess)
-NDJSON = Format("Ultralytics dataset, as NDJSON", NdjsonSource, _FILE.recognise)
+NDJSON = Format(tr("Ultralytics dataset, as NDJSON"), NdjsonSource, _FILE.recognise)

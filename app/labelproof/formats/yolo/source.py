@@ -273,7 +273,7 @@ class YoloSource(TextFileSource, RowSource):
 
     def place(self, record: int) -> Place:
         file, line = self.lines[record].tolist()
-        return str(self.images[file].file), f"line {line + 1}"
+        return str(self.images[file].file), tr("line {line}", line=line + 1)
 
     def record_text(self, object_id: int) -> str | None:
         file, line = self.lines[self.records[object_id]].tolist()
@@ -308,7 +308,7 @@ class YoloSource(TextFileSource, RowSource):
         for file, lines in zip(paths, self.read_files([*paths.values()], progress), strict=True):
             for line, row in enumerate(yolo_rows.parse_lines(lines)):
                 if row is None or 0 < len(row) < 5:
-                    self.reject_row((str(paths[file]), f"line {line + 1}"))
+                    self.reject_row((str(paths[file]), tr("line {line}", line=line + 1)))
                 elif row:
                     numbers.fromlist(row)
                     found.fromlist([file, line, len(row)])
@@ -416,11 +416,11 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
         return None
     posed = len(set(lengths)) == 1 and (lengths[0] - 5) % 3 == 0
     scored = bool(lengths or not paths) and not posed and all(length % 2 == 0 for length in lengths)
-    return recognised("YOLO labels", paths, scored)
+    return recognised(tr("YOLO labels"), paths, scored)
 
 
-YOLO = Format("YOLO boxes or polygons, with any confidence last", YoloSource, _recognise)
-YOLO_SCORE_SECOND = Format("YOLO rows as class, confidence, cx, cy, w, h", YoloSource)
-YOLO_OBB = Format("YOLO rotated boxes, as four corners", YoloSource)
-YOLO_POSE = Format("YOLO boxes followed by keypoints", YoloSource)
-YOLO_TRACKS = Format("YOLO rows that end with a track id", YoloSource)
+YOLO = Format(tr("YOLO boxes or polygons, with any confidence last"), YoloSource, _recognise)
+YOLO_SCORE_SECOND = Format(tr("YOLO rows as class, confidence, cx, cy, w, h"), YoloSource)
+YOLO_OBB = Format(tr("YOLO rotated boxes, as four corners"), YoloSource)
+YOLO_POSE = Format(tr("YOLO boxes followed by keypoints"), YoloSource)
+YOLO_TRACKS = Format(tr("YOLO rows that end with a track id"), YoloSource)

@@ -8,6 +8,7 @@ from operator import not_
 import numpy as np
 
 from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.words import tr
 from labelproof.formats import files, geometry
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
@@ -106,7 +107,7 @@ class RowWriter:
         self._layout, self._numbers, self._columns = layout, numbers, cache(layout.columns)
         rows = changes.written
         lines = shape_lines(rows, sizes, layout, layout.format == yolo_rows.OBB)
-        tracked = files.tracked(rows, "Working out coordinates", changes.progress)
+        tracked = files.tracked(rows, tr("Working out coordinates"), changes.progress)
         self._shapes = {row.id: line for row, line in zip(tracked, lines, strict=True)}
 
     def edited(self, line: str, before: Row, after: Row) -> str:
