@@ -29,7 +29,7 @@ from labelproof.report.rows import (
     types_of,
 )
 from labelproof.report.since import Since, compare_with, read_earlier
-from labelproof.report.wording import Wording
+from labelproof.report.wording import Wording, goes_by_kind
 from labelproof.review import Review
 from labelproof.review.flags import Flags
 from labelproof.review.summaries import Row
@@ -61,9 +61,9 @@ class Contents:
         return len(self.errors) < self.total
 
     def listed(self, everything: bool = False) -> Ints:
-        """The places of the errors that a page lists. Between people, a wrong class is one."""
+        """The places of the errors that a page lists. It may list a wrong class once."""
         errors = self.everything if everything else self.errors
-        misnamed = (errors.kind == Kind.WRONG_CLASS.value) & self.review.roles.are_peers
+        misnamed = (errors.kind == Kind.WRONG_CLASS.value) & goes_by_kind(self.review)
         mirrored = np.isin(errors.other, errors.id[misnamed & (errors.side != TRUTH)])
         return np.flatnonzero(~(misnamed & (errors.side == TRUTH) & mirrored))
 
@@ -128,7 +128,7 @@ def _shared_by(review: Review, errors: Errors, everything: Errors) -> str:
     """What some errors have in common, and the others do not."""
     words = Wording.of(review)
     traits: list[tuple[Callable[[Errors], NDArray[Any]], Callable[[int], str]]] = [
-        (types_of, lambda n: "" if review.roles.are_peers else words.captions[TYPES[n]]),
+        (types_of, lambda n: "" if goes_by_kind(review) else words.captions[TYPES[n]]),
         (attrgetter("kind"), lambda n: Kind(n).caption),
         (attrgetter("label"), review.classes.__getitem__),
         (

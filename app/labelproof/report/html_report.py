@@ -34,7 +34,7 @@ from labelproof.report.pictures import Pictures, crop_jpeg
 from labelproof.report.plots import plot
 from labelproof.report.rows import TYPES, shortener, types_of
 from labelproof.report.statistics import Statistics
-from labelproof.report.wording import KIND_COLOURS, Wording, change, number
+from labelproof.report.wording import KIND_COLOURS, Wording, change, goes_by_kind, number
 from labelproof.review import Review
 from labelproof.review.mistakes import Mistake
 from labelproof.review.notes import Verdict
@@ -148,7 +148,7 @@ class Page:
         """For each field on which the cards differ: its caption, and those of the values in use."""
         words = self.words
         known: dict[str, dict[str, str]] = {
-            "type": {} if self.review.roles.are_peers else {t: words.captions[t] for t in TYPES},
+            "type": {} if goes_by_kind(self.review) else {t: words.captions[t] for t in TYPES},
             "kind": words.kinds,
             "size": {name: words.captions[name] for name in SIZE_NAMES},
             "verdict": {v.value: words.captions[v] for v in Verdict} | {"": tr("None yet")},
@@ -175,7 +175,7 @@ class Page:
         figures = review.metrics | review.overall if scored else {}
         statuses = Counter(card.status for card in self.lists["errors"].cards)
         since = since_json(contents)
-        if since and review.roles.are_peers:  # whose page lists a wrong class once
+        if since and goes_by_kind(review):
             since |= {name: statuses[name] for name in ("new", "still_open")}
         return {
             "page": self,
@@ -297,10 +297,10 @@ def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None,
 
 
 def _breakdown(contents: Contents, words: Wording) -> list[Breakdown]:
-    """Of all errors, whatever the filter. Between people they are not divided into types."""
+    """Of all errors, whatever the filter."""
     errors = contents.everything[contents.listed(everything=True)]
-    groups: list[tuple[str, dict[str, str], Bytes]] = [(tr("Differences"), {}, errors.kind)]
-    if not contents.review.roles.are_peers:
+    groups: list[tuple[str, dict[str, str], Bytes]] = [(tr("Errors"), {}, errors.kind)]
+    if not goes_by_kind(contents.review):
         types = types_of(errors)
         groups = [
             (words.captions[name], {"type": name}, errors.kind[types == place])

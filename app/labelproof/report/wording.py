@@ -48,6 +48,11 @@ _STATUSES = {
 }
 
 
+def goes_by_kind(review: Review) -> bool:
+    """Between people and of whole images, a wrong class is one error, of neither type."""
+    return review.roles.are_peers or review.ground_truth.source.labels_images
+
+
 @dataclass(frozen=True)
 class Wording:
     review: Review
@@ -86,9 +91,8 @@ class Wording:
         return explanation(name, self.review)
 
     def what(self, type: str, kind: str) -> str:
-        """Between people the kind says all: a wrong class is neither extra nor missing."""
         own, group = self.kinds.get(kind, kind), self.captions[type]
-        return own if self.review.roles.are_peers or own == group else f"{group} · {own}"
+        return own if goes_by_kind(self.review) or own == group else f"{group} · {own}"
 
 
 def number(value: float | None) -> str:
