@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import labelproof
-from tests.checks.mismatch_cases import assert_repaired, found_in, generated, xywh
+from tests.checks.mismatch_cases import IN_COCO, assert_repaired, found_in, generated, xywh
 
 
 def exact(objects, masks=False):
@@ -30,6 +30,15 @@ def test_the_set_at_fault_is_repaired(tmp_path, fault, objects, side):
     wrong = pair.with_boxes(fault) if side else pair.with_truth_boxes(fault)
     (found,) = assert_repaired(wrong.open(tmp_path), "box-convention", 1)
     assert found.side == side
+
+
+@pytest.mark.parametrize("fault", ["centre", "letterbox", "mirrored", "halved"])
+def test_a_few_boxes_that_all_fit_afterwards(tmp_path, fault):
+    pair = exact(40)
+    labels = pair.truth["annotations"][::5]
+    few = replace(pair.with_truth(annotations=labels), results=pair.results[::5])
+    codes, change = IN_COCO[fault]
+    assert_repaired(few.with_boxes(change).open(tmp_path), codes, 1)
 
 
 def test_labels_with_a_few_reversed_boxes(tmp_path):

@@ -95,11 +95,11 @@ class Fit:
 
     @property
     def is_sound(self) -> bool:
-        return self.grade >= _SOUND_GRADE * self._most_matches
+        return self.grade >= _SOUND_GRADE * self.most_matches
 
     def explains(self, written: "Fit") -> bool:
         """Whether this is far better than the boxes as written, and than luck."""
-        least = max(_MORE_MATCHES * written.count, _LEAST_MATCHED * self._most_matches)
+        least = max(_MORE_MATCHES * written.count, _LEAST_MATCHED * self.most_matches)
         return self.count >= least and self._beats(written) and self._beats(self._by_chance())
 
     def example_image(self, written: "Fit") -> int:
@@ -132,7 +132,7 @@ class Fit:
         return Fit(self.sample._replace(predictions=astray), corners)
 
     @property
-    def _most_matches(self) -> int:
+    def most_matches(self) -> int:
         sides, length = (self.sample.truth, self.sample.predictions), len(self.sample.images)
         return int(np.minimum(*(np.bincount(s.image, minlength=length) for s in sides)).sum())
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from labelproof.checks.mismatches import box_fit
-from labelproof.checks.mismatches.box_fit import Fit, busiest_image, is_significant
+from labelproof.checks.mismatches.box_fit import SIGMAS, Fit, busiest_image, is_significant
 from labelproof.checks.mismatches.box_repairs import (
     FRACTION_REACH,
     BoxRepair,
@@ -37,6 +37,7 @@ from labelproof.metrics.pairing import PREDICTIONS
 _FINALISTS = 6
 _COST_OF_CAUSE, _COST_OF_VALUE = 1.2, 1.01  # by how much each must raise the grade
 _BIAS_MARGIN = 1.1
+_FEWEST_EXACT, _EXACT_GRADE = 3, 0.7
 _LEAST_MOVE = 8  # pixels; a smaller fitted move is the model's own inaccuracy
 
 _OBJECTS_TRIED = 300
@@ -82,7 +83,9 @@ def misplaced_boxes(search: Search) -> Mismatch | None:
     candidates = _candidates(sample, search.sides[PREDICTIONS].source)
     finalists = sorted(candidates, key=lambda each: -each.merit)[:_FINALISTS]
     best = max(map(_refined, finalists), key=lambda each: each.merit, default=None)
-    if best is None or not best.fit.explains(written) or _is_bias(best, written):
+    if best is None:
+        return None
+    if not _is_exact(best, written) and (not best.fit.explains(written) or _is_bias(best, written)):
         return None
     evidence, example = best.fit.compared_with(written), best.fit.example_image(written)
     return _mismatch(search, best.repair, evidence, example)
@@ -110,6 +113,18 @@ def _refined(candidate: _Candidate) -> _Candidate:
     corners = repair.reading.corners(sample.predictions, sizes)
     values = box_fit.refined(repair.cause, repair.unknowns, sample, corners)
     return _Candidate.of(repair.with_unknowns(values), sample)
+
+
+def _is_exact(candidate: _Candidate, written: Fit) -> bool:
+    """Whether too few objects for statistics all fit closely, where few did.
+
+    A shift is left out, and so are boxes of one size: there, a model's own error looks the same.
+    """
+    (repair, fit), truth = candidate, written.sample.truth
+    sizes = len(np.unique(truth.xywh[fit.matches.truth, 2:].round(), axis=0))
+    is_enough = sizes >= _FEWEST_EXACT + len(repair.fitted) and "box-offset" not in repair.codes
+    is_close = fit.grade >= _EXACT_GRADE * fit.most_matches
+    return is_enough and is_close and 2 * written.grade < fit.grade and fit.count < 2 * SIGMAS**2
 
 
 def _is_bias(candidate: _Candidate, written: Fit) -> bool:
