@@ -188,7 +188,12 @@ class Scoring:
 
     def _default_task(self) -> Task:
         if not (tasks := self.tasks):
-            raise InputError(tr("Semantic label maps can only be compared with other label maps."))
+            raise InputError(
+                tr(
+                    "These sets cannot be compared. Classes of whole images go only with each "
+                    "other, and semantic label maps with other maps, polygons or masks."
+                )
+            )
         return [tasks[0], *(task for task in tasks if task.suits(self._dataset.annotations))][-1]
 
     def _offered(self, name: str) -> Task:
