@@ -268,6 +268,8 @@ class Comparison(ABC):
 
     def _with_points(self, reason: str, side: int, row: int) -> str:
         """A reason, and after it the points of a pose that are far out."""
+        if not self.pairing.geometry.by_points:
+            return reason
         kinds, label = self.point_kinds(side, row), self.pairing.sides[side].objects.label.item(row)
         names, sentences = self.pairing.geometry.point_names(label, len(kinds)), [reason]
         for kind, sentence in _OF_POINTS.items():

@@ -59,6 +59,7 @@ class _Labels(NamedTuple):
 class PoseGeometry(BoxGeometry):
     """Predictions are sized by their boxes, and measured on the points that the label has."""
 
+    by_points = True
     related = _FAINTEST
 
     def __init__(self, pairing: Pairing) -> None:

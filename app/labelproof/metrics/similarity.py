@@ -110,6 +110,7 @@ class Geometry(ABC):
     """The work on one object, in boxes. It decides how many are measured together."""
     related: ClassVar = 0.1
     """The similarity from which two shapes may be of one object."""
+    by_points: ClassVar = False
     by_outline: ClassVar = False
     """Whether it looks at masks."""
 

@@ -89,7 +89,8 @@ class Suspects:
         self._held = order[: np.flatnonzero(np.isin(order, keys)).max(initial=-1) + 1]
 
     def hit_rate(self) -> HitRate:
-        found, ever = self.ranked(), set(self._ever.keys.tolist())
+        found = self.ranked()
+        ever = set(self._ever.keys[np.isin(self._ever.keys, [*self._verdicts])].tolist())
         verdicts = [v for key, v in self._verdicts.items() if key in ever and v != Verdict.UNSURE]
         errors = [verdict == Verdict.LABEL_WRONG for verdict in verdicts]
         waiting = found.strength[~np.isin(found.keys, [*self._verdicts])]

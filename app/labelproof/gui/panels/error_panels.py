@@ -14,6 +14,7 @@ from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.filters import ErrorFilters
 from labelproof.gui.panels.finding_table import FindingTable
 from labelproof.gui.panels.listings import Listing, listings_of, picked_listing, whole_listings
+from labelproof.gui.panels.look_bar import LookBar
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
 from labelproof.gui.widgets import button, column, framed, label, row
@@ -92,6 +93,14 @@ class ErrorPanels(QFrame):
         """Before filtering, and until an object or a threshold changes."""
         self._watch = Watch(review.workspace)
         self.suppression = SuppressionBar(session, self)
+        self.look_bar = LookBar(session, self)
+        self.look_bar.setVisible(review.appearance.applies)
+        self.look_bar.looked.connect(self._listed.clear)
+        self.look_bar.looked.connect(self.refresh_all)
+        self.hit_rate = label(role="muted", wrap=True)
+        self.hit_rate.setParent(self)
+        self.hit_rate.setContentsMargins(8, 3, 8, 3)
+        self.hit_rate.hide()
         wholes = whole_listings(review)
         first, last = ([], wholes) if session.scored else (wholes, [])
         for listing in first + listings_of(review):
@@ -181,8 +190,12 @@ class ErrorPanels(QFrame):
         table = ErrorTable(self._session, listing)
         table.visited.connect(self.visited)
         table.resorted.connect(self.listed)
-        with_bar = listing.name == "duplicates"
-        self._add(table, framed(column(self.suppression, table), "") if with_bar else table)
+        above: dict[str, list[QWidget]] = {
+            "duplicates": [self.suppression],
+            "suspects": [self.look_bar, self.hit_rate],
+        }
+        bars = above.get(listing.name)
+        self._add(table, framed(column(*bars, table), "") if bars else table)
 
     def _add(self, panel: Panel, page: QWidget) -> None:
         self._panels.append(panel)
@@ -256,11 +269,15 @@ class ErrorPanels(QFrame):
         )
         table.empty_text = tr("None fit the filters.") if len(errors) else none
         table.show_errors(errors, table.listing.verdicts(errors), rows)
+        if table.listing.learns and not (suspects := self._session.review.suspects).obstacle:
+            rate = suspects.hit_rate()
+            self.hit_rate.setText(rate.text)
+            self.hit_rate.setVisible(rate.judged > 0)
 
     def _count(self, table: ErrorTable) -> tuple[Errors, Ints]:
         """Put its size in a list's tab. Returns the list, and its rows that fit the filters."""
         session, listing = self._session, table.listing
-        if table not in self._listed:
+        if table not in self._listed or listing.learns:
             self._listed[table] = listing.errors(self.filters.image)
         errors = self._listed[table]
         table.length = len(errors)

@@ -52,6 +52,9 @@ class ErrorTable(Table):
         self.picked.connect(self.choose)
         self.menu_requested.connect(session.menu_requested)
         self.resorted.connect(self.follow_selection)
+        if listing.learns:
+            self.verticalScrollBar().valueChanged.connect(self.hold_view)
+            self.visited.connect(self.hold_view)
         session.changed.connect(self._outdate)
 
     @property
@@ -78,6 +81,14 @@ class ErrorTable(Table):
         self._is_outdated = False
         in_view = self.order[[*self.places_in(self.viewport().rect())]].tolist()
         self._reasons = {index: self.listing.reason(errors, index) for index in in_view}
+        if self.listing.learns:
+            self.hold_view()
+
+    def hold_view(self) -> None:
+        """The rows in view, and the one that Tab leads to, stay put when the list learns."""
+        in_view = self.order[[*self.places_in(self.viewport().rect())]]
+        following = self.order[self._cursor : self._cursor + 2]
+        self.listing.hold(self.errors.keys[np.append(in_view, following)])
 
     def step(self, step: int) -> None:
         """Go to the next or previous row. A row that was mended has made way for the next."""
@@ -168,7 +179,7 @@ class ErrorTable(Table):
         )
         applies = {
             "score": session.review.roles.has_confidence and not of_maps,
-            "strength": listing.sort == "strength",
+            "strength": listing.learns,
             "iou": "iou" in thresholds,
             "size": session.has_sizes and not of_maps,
             "pixels": of_maps,

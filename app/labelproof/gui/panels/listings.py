@@ -34,6 +34,8 @@ class Listing:
     prepare: Callable[[Progress], object] | None = None
     """The slow part of a costly list, which is worked out only while it is shown."""
     errors_only: bool = True
+    learns: bool = False
+    """Whether it is ranked by a strength that verdicts change."""
 
     def errors(self, image: int | None) -> Errors:
         return self.read(self.review.comparison, image)
@@ -58,6 +60,13 @@ class Listing:
 
     def reason(self, errors: Errors, index: int) -> str:
         return self.review.comparison.reason_for(errors, index)
+
+    def evidence(self, errors: Errors, index: int) -> list[ReviewObject]:
+        """What the reason names, beyond the object's counterpart."""
+        return []
+
+    def hold(self, keys: Ints) -> None:
+        """In a list that learns, keep the rows down to the last of these where they are."""
 
     def correction(self, errors: Errors, index: int) -> str:
         """What the verdict that the label is wrong would do."""
@@ -118,17 +127,21 @@ class SuspectListing(Listing):
         return self.review.suspects.reason(_suspects(errors), index)
 
     def correction(self, errors: Errors, index: int) -> str:
-        return Suspicion(self.kinds_of(errors)[index]).correction
+        return self.review.suspects.correction(_suspects(errors), index)
+
+    def classes(self, errors: Errors, index: int) -> str:
+        labels = errors.label.item(index), _suspects(errors).suggested.item(index)
+        return " → ".join(self.review.classes[n] for n in dict.fromkeys(labels) if n != NOBODY)
+
+    def evidence(self, errors: Errors, index: int) -> list[ReviewObject]:
+        prediction = self.review.suspects.evidence(_suspects(errors), index)
+        return [prediction] if prediction else []
+
+    def hold(self, keys: Ints) -> None:
+        self.review.suspects.hold(keys)
 
     def judge(self, errors: Errors, verdict: Verdict | None, progress: Progress) -> None:
-        triage, suspects = self.review.triage, self.review.suspects
-        with self.review.history.step(self.review.triage.step_of(verdict)):
-            for rows in self.by_model(errors):
-                triage.record(triage.subjects(errors[rows]), verdict)
-            for index in range(len(errors)) if verdict == Verdict.LABEL_WRONG else ():
-                progress(tr("Correcting labels"), index / len(errors))
-                if errors.keys[index] in suspects.ranked().keys:  # or an earlier one mended it
-                    suspects.correct(_suspects(errors), index)
+        self.review.suspects.judge(_suspects(errors), verdict, progress)
 
 
 def listings_of(review: Review) -> list[Listing]:
@@ -161,16 +174,16 @@ def listings_of(review: Review) -> list[Listing]:
 
     is_scored = review.predictions is not None
     listings = [listing(name) for name in comparison.lists if is_scored or name == "duplicates"]
-    if not review.suspects.obstacle:
+    if review.suspects.models or review.appearance.applies:
         listings.append(
             SuspectListing(
                 review,
                 "suspects",
                 tr("Suspects"),
-                lambda _, image: on_image(review.suspects.ranked(), image),
-                sort="strength",
+                lambda _, image: on_image(review.suspects.so_far(), image),
+                learns=True,
                 hidden={"score", "iou"},
-                prepare=review.suspects.ranked,
+                prepare=review.suspects.so_far,
             )
         )
     return listings

@@ -42,15 +42,6 @@ class Suspicion(IntEnum):
             tr("Spurious label"),
         )[self]
 
-    @property
-    def correction(self) -> str:
-        return (
-            tr("Add the label"),
-            tr("Change the class"),
-            tr("Refit the label"),
-            tr("Delete the label"),
-        )[self]
-
 
 @dataclass(frozen=True, eq=False)
 class SuspectList(SetErrors):

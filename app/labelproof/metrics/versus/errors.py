@@ -1,6 +1,7 @@
 """The errors that only the first model makes, only the second, or both."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class SetErrors(Errors):
     def models(self) -> Ints:
         return self.set
 
-    @property
+    @cached_property
     def keys(self) -> Ints:
         return (self.set * self.side) << 40 | super().keys
 
