@@ -77,3 +77,11 @@ def test_a_placeholder_has_no_yolo_index(tmp_path, first, parent):
 def test_results_of_ultralytics_against_coco_labels(tmp_path, ids):
     truth = coco_truth(tmp_path, ids[:2], dict(zip(ids, "abc", strict=True)))
     assert ap(truth, results(tmp_path, [1, 2], file_name="a.jpg")) == 1
+
+
+@pytest.mark.parametrize("fields", [{}, {"area": 800, "segmentation": []}])
+def test_results_that_name_their_classes(tmp_path, fields):
+    truth = coco_truth(tmp_path, [1, 2], {1: "cat", 2: "dog"})
+    named = enumerate(["cat", "dog"])
+    records = [result(7, at, bbox=box(at), category_name=name, **fields) for at, name in named]
+    assert ap(truth, write(tmp_path / "results.json", records)) == 1

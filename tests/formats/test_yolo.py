@@ -363,3 +363,10 @@ def test_a_config_beside_the_folder_that_it_names(tmp_path, name, path):
     filled(tmp_path, {f"{name}.yaml": config, "pets/labels/a/1.txt": ROW})
     project = opened(tmp_path / "pets")
     assert (project.classes, project.splits) == (["cat", "dog"], ["val"])
+
+
+def test_a_split_list_wins_over_the_name_of_a_folder(tmp_path):
+    texts = {"data.yaml": "val: val.txt\nnames: [a, b]", "val.txt": "./images/val/a.jpg"}
+    filled(tmp_path, texts | {f"labels/{name}.txt": ROW for name in ("val/a", "val/b", "test/c")})
+    project = opened(tmp_path, split="val")
+    assert (project.images.names, project.splits) == (["a.jpg"], ["test", "val"])

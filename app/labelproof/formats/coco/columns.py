@@ -78,6 +78,7 @@ class Habits(msgspec.Struct):
     point_width: int = 3
     """How many numbers a keypoint has."""
     quotes_category_ids: bool = False
+    names_categories: bool = False
 
 
 class AnnotationTable:
@@ -87,6 +88,8 @@ class AnnotationTable:
         self.objects, self.count = Objects.of_boxes([], [], []), 0
         self.images, self.categories = Codes(), Codes()
         """What `objects.image` and `objects.label` stand for: ids, or an id with a file name."""
+        self.category_names: dict[Any, Any] = {}
+        """By id, where the records name their class too, as SAHI's results do."""
         self.habits = Habits()
         self.has_fields = False
         """Whether any record has more than a box result needs."""
@@ -142,6 +145,8 @@ class AnnotationTable:
             objects = self._boxes([r.bbox for r in results], *ids, [r.file_name for r in results])
             _put_ids(objects, TRACK, [r.track_id for r in results])
             self.has_fields = True
+            if results[0].category_name:
+                self.category_names |= {r.category_id: r.category_name for r in results}
         objects.score[:] = _floats([r.score for r in results])
         objects.flags[:] = Flag.SCORED
         return objects
@@ -172,6 +177,7 @@ class AnnotationTable:
         self._read_masks(objects, given["segmentation"])
         self.ids += [None] * (first - len(self.ids)) + list(given["id"] or [None] * len(records))
         self.has_fields = True
+        self.category_names.update(zip(given["category_id"], given["category_name"], strict=False))
 
         masked = objects.has(Flag.MASKED)
         objects.flags[masked & np.isnan(objects.xywh[:, 0])] |= Flag.BOX_FROM_MASK

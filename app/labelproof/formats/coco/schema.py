@@ -43,6 +43,7 @@ class TaggedResult(BoxResult, gc=False, forbid_unknown_fields=False):
     """A box result with further fields, none of which bears on its shape or its score."""
 
     file_name: Any = None
+    category_name: Any = None
     track_id: Any = None
     id: None = None
     segmentation: tuple[()] | None = None
@@ -74,6 +75,7 @@ class Annotation(Struct, gc=False):
     attributes: Any = None
     track_id: Any = None
     file_name: Any = None
+    category_name: Any = None
 
 
 class PlainAnnotation(Annotation, gc=False, forbid_unknown_fields=True):

@@ -76,6 +76,12 @@ class CocoSource(Source):
         self.class_keys = list(map(canonical, ids))
         self._habits, self._has_fields = table.habits, table.has_fields
         self._habits.quotes_category_ids = bool(ids) and all(isinstance(key, str) for key in ids)
+        named = {
+            canonical(k): n for k in ids if (n := table.category_names.get(k)) and type(n) is str
+        }
+        self._habits.names_categories = bool(named)
+        if not self._category_ids and len(named) == len(set(self.class_keys)):
+            self.class_names = named | self.class_names
         self.annotation_ids, self.states_areas = table.ids, table.states_areas
         self._report_records(table)
         if table.ids:

@@ -202,6 +202,7 @@ class CocoWriter:
             fields["attributes"] = _merged(nested, inner) or UNSET
         if after.name != before.name:
             fields["category_id"] = self._category_id(after.name)
+            fields |= {"category_name": after.name} if "category_name" in record else {}
         if not record.get("bbox"):
             fields.pop("bbox", None)
             if not _box_is_implied(after, new):
@@ -240,6 +241,7 @@ class CocoWriter:
         elif not row.keypoints:
             points = unlabelled_points(self._source.as_written, self._source.skeleton_of(row.name))
             fields |= keypoint_fields(points, self._habits) if points else {}
+        fields |= {"category_name": row.name} if self._habits.names_categories else {}
         own_id = {"id": ids.new()} if self._is_dataset or ids.in_use else {}
         if row.signature:
             image_id = self._source.images[row.signature.own_image].id

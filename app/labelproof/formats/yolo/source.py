@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -350,7 +351,9 @@ def _splits(found: dict[Path, LabelFile], given: Input) -> list[str]:
             return wanted[0]
         if splits and not all_one:
             return splits[0]
-        return yolo_layout.split_named_by(Path(folder.removeprefix(root.as_posix())).parts)
+        named = yolo_layout.split_named_by(Path(folder.removeprefix(root.as_posix())).parts)
+        is_left_out = not splits and any(own[:3] == named[:3].lower() for own in chain(*declared))
+        return "" if is_left_out else named
 
     return [split_of(own.splits, _folder_of(path)) for path, own in found.items()]
 
