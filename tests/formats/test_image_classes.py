@@ -200,7 +200,7 @@ def test_tall_arrays_of_marks_are_no_label_maps_and_boxes_are_no_scores(tmp_path
         array(tmp_path / "p.npy", 0.04 + 0.9 * marks),
     )
     assert labelproof.open(*paths).task == "classes"
-    for text in "file,class,a,b,c,d\na.jpg,cat,10,20,30,40", "image,p,q,r,s\na.jpg,10,20,30,45":
+    for text in "file,class,a,b,c,d\na.jpg,cat,10,20,30,45", "image,p,q,r,s\na.jpg,10,20,30,45":
         with pytest.raises(labelproof.InputError, match="box"):
             labelproof.open(write(tmp_path / "boxes.csv", text))
 
@@ -303,7 +303,7 @@ def test_saving_a_folder_per_class_moves_the_photos_that_it_named_and_can_be_und
     review.journal.close()
 
     for predictions in named, rows:
-        assert labels_of(labelproof.open(root, predictions), 1) == labels_of(review, 1)
+        assert labels_of(labelproof.open(root, predictions, as_is=True), 1) == labels_of(review, 1)
     review = labelproof.open(work)
     assert (review.undo(), review.undo(), review.journal.notices) == (True, True, [])
     review.save()

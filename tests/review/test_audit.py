@@ -140,7 +140,9 @@ def test_each_correction_or_flag_is_one_mistake_of_its_kind(review, capsys):
         8,
     )
     assert said["interval"][0] < said["accuracy"] == result.accuracy < said["interval"][1]
-    assert main(["audit", str(path), "--fail-unless-accepted"]) == 1
+    rework = ["--rework", str(path.with_name("rework")), "--to", "cvat"]
+    assert main(["audit", str(path), "--fail-unless-accepted", *rework]) == 1
+    assert path.with_name("rework").joinpath("annotations.xml").read_text().count('"FIX"') == 8
     assert "Accuracy 33.3%" in capsys.readouterr().out
 
 

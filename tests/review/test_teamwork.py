@@ -41,8 +41,8 @@ def test_the_sample_is_dealt_out_and_the_joined_review_gives_the_audit(tmp_path)
         lead.teamwork.assign(["Ann Lee"], tmp_path)
     for path in paths:
         review = labelproof.open(path)
-        assert len(review.teamwork.share()) == 3
-        for image in review.teamwork.share():
+        assert len(review.audit.own_images) == 3
+        for image in review.audit.own_images:
             review.flags.add(image, "missing")
             review.triage.mark_reviewed(image)
     review.move(review.ground_truth.objects(0)[0], 1, 0)

@@ -167,11 +167,14 @@ class Audit:
         return [self._work.images.names[image] for image in drawn]
 
     @property
-    def to_review(self) -> list[int]:
-        """What is left of the sample or, if images were assigned to the reviewer, of those."""
+    def own_images(self) -> list[int]:
+        """Those that were assigned to the present reviewer, or else the sample."""
         name, assigned = self._work.history.reviewer, self._tables["assigned"]
-        own = [about.image for about, reviewer in assigned.items() if reviewer == name]
-        return [image for image in own or self.sample if image not in self._work.notebook.reviewed]
+        return [about.image for about, own in assigned.items() if own == name] or self.sample
+
+    @property
+    def to_review(self) -> list[int]:
+        return [image for image in self.own_images if image not in self._work.notebook.reviewed]
 
     def _drawn(self, seed: int, count: int, earlier: list[int]) -> list[int]:
         """Every image has the same chance, and any number of them is spread evenly.

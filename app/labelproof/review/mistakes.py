@@ -56,6 +56,17 @@ def annotator_field(source: Source) -> str | None:
     return None
 
 
+def field_to_split_by(source: Source) -> str | None:
+    """The annotators' field, if some image was labelled by several of them."""
+    if (field := annotator_field(source)) is None:
+        return None
+    if field in source.image_fields():
+        return field if len({e.name or e.id for e in source.images}) < len(source.images) else None
+    pairs = zip(source.as_written.image.tolist(), source.object_fields()[field], strict=True)
+    images = [image for image, name in set(pairs) if name is not None]
+    return field if len(set(images)) < len(images) else None
+
+
 def annotators_of(owner: ObjectSet) -> list[str]:
     """For each image, who labelled it, or most of it. Empty where that is not known."""
     source = owner.source

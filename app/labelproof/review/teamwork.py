@@ -59,11 +59,6 @@ class Teamwork:
 
     # Shares
 
-    def share(self, reviewer: str | None = None) -> list[int]:
-        """The images that were assigned to someone: by default, to the present reviewer."""
-        name = self.reviewer if reviewer is None else reviewer
-        return sorted(key.image for key, own in self._tables["assigned"].items() if own == name)
-
     def assign(
         self, reviewers: Sequence[str], folder: str | PathLike[str], images: Sequence[int] = ()
     ) -> list[Path]:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_given
 from labelproof.cli.gates import DONE, FAILED
+from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.metrics.versions import CHANGES
 from labelproof.report.audits import audit_json, recheck_json
+from labelproof.report.rework_files import TOOLS, write_rework_files
 from labelproof.review import Review, open_review
 from labelproof.review.audit import Result
 from labelproof.review.flags import KINDS
@@ -29,6 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         metavar="LABELS",
         help=tr("a second delivery: tell which mistakes it has fixed"),
+    )
+    parser.add_argument("--rework", type=Path, metavar="DIR", help=tr("write what is to be fixed"))
+    parser.add_argument(
+        "--to", choices=list(TOOLS), help=tr("also as files that this tool imports")
     )
     parser.add_argument(
         "--fail-unless-accepted", action="store_true", help=tr("exit with status 1 otherwise")
@@ -55,6 +61,8 @@ def run(arguments: Namespace) -> int:
     result, second = review.audit.result(), None
     if arguments.second:
         second = review.audit.recheck(open_review(arguments.second, as_is=True, read_only=True))
+    if arguments.rework:
+        tell(*write_rework_files(review, arguments.rework, arguments.to))
     if arguments.json:
         more = {"second": recheck_json(review, second)} if second else {}
         print(json.dumps(audit_json(review, result) | more))

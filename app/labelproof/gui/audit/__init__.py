@@ -1,0 +1,1 @@
+"""Auditing a delivery in the window, alone or as a team."""
