@@ -370,3 +370,12 @@ def test_a_split_list_wins_over_the_name_of_a_folder(tmp_path):
     filled(tmp_path, texts | {f"labels/{name}.txt": ROW for name in ("val/a", "val/b", "test/c")})
     project = opened(tmp_path, split="val")
     assert (project.images.names, project.splits) == (["a.jpg"], ["test", "val"])
+
+
+def test_every_copy_of_the_class_list_is_kept_alike(tmp_path):
+    for split in ("test", "valid"):
+        filled(tmp_path / split, {"_darknet.labels": "cat\ndgo\n", f"{split}_1.txt": ROW})
+    review = labelproof.open(tmp_path)
+    review.rename_class("dgo", "dog")
+    review.save()
+    assert [path.read_text() for path in tmp_path.glob("*/*.labels")] == ["cat\ndog\n"] * 2

@@ -40,6 +40,8 @@ class ClassList(Struct):
     lines: list[int] = []
     """In a plain list, the line of each name, from 0."""
     encoding: str | None = None
+    copies: list[Path] = []
+    """The same list in the set's other folders, which changes with it."""
 
     def heeding_blank_lines(self, source: Source) -> "ClassList":
         """Some tools count blank lines as classes. Unless the numbers in use tell, it says so."""

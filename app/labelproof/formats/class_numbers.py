@@ -53,7 +53,7 @@ class ClassNumbers:
         class_list = self._list or ClassList(self._folder() / "classes.txt", b"", {})
         if not class_list.names:
             new = {key: str(key) for key in self._source.class_keys} | new
-        written = {class_list.path: class_list.with_names(new)}
+        written = dict.fromkeys([class_list.path, *class_list.copies], class_list.with_names(new))
         own_files, folder = self._source.files, class_list.path.parent
         for config in (folder / name for name in files.list_folder(folder)[0] if self._new):
             listed = darknet_settings(config).get("names", "")

@@ -104,6 +104,14 @@ class Dataset:
                 return named
         return next(filter(is_class_list, class_files_in(self._own_folders())), None)
 
+    def copies_of(self, class_list: Path) -> list[Path]:
+        """Roboflow and labelImg put the list into the folder of each split."""
+        places = {at / class_list.name for own in self._folders for at in (own, own.parent)}
+        others = [
+            at for at in sorted(filter(os.path.isfile, places)) if not at.samefile(class_list)
+        ]
+        return [at for at in others if files.read_bytes(at) == files.read_bytes(class_list)]
+
     def caches(self) -> list[Path]:
         """Where Ultralytics and YOLOv5 keep the rows that they have read."""
         places = [*map(Path.absolute, self._folders), *self.lists]

@@ -253,6 +253,9 @@ class YoloSource(TextFileSource, RowSource):
         if self.class_file:
             self.class_list = read_class_list(self.class_file, self.files, given.encoding)
             self.settings = self.class_list.settings
+            self.class_list.copies = dataset.copies_of(self.class_file)
+            for copy in self.class_list.copies:
+                self.files.read(copy)
         self._read_rows(progress)
         if given.format is None:
             self._refuse_pixels()
