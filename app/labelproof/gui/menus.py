@@ -20,6 +20,8 @@ from labelproof.gui.flows.export_flow import ExportFlow
 from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
 from labelproof.gui.flows.save_flow import SaveFlow, sets_to_save
+from labelproof.gui.flows.threshold_flow import ThresholdFlow
+from labelproof.gui.panels import look_bar as looks
 from labelproof.gui.panels.listings import VersionListing
 from labelproof.gui.review_page import SIDE_PANELS, ReviewPage
 from labelproof.gui.session import Session
@@ -35,6 +37,7 @@ class Workspace(Protocol):
     saving: SaveFlow
     exporting: ExportFlow
     repairing: RepairFlow
+    tuning: ThresholdFlow
     dataset: DatasetFlow
     is_light: bool
 
@@ -88,7 +91,7 @@ _REDOABLE = Need(lambda s: s.review.history.undone, tr_later("There is nothing t
 _ADOPTABLE = Need(edits.can_adopt, tr_later("Only predictions can be adopted."))
 _LABELS = Need(edits.can_be_crowds, tr_later("Only labelled objects can be crowds."))
 _MERGEABLE = Need(
-    lambda s: s.selection[1:] and drawing_of(s.review).has_pixels,
+    lambda s: len(s.selection) > 1 and drawing_of(s.review).has_pixels,
     tr_later("Select two or more masks to merge."),
 )
 _HAS_CLASSES = Need(lambda s: s.review.classes, tr_later("There are no classes yet."))
@@ -107,6 +110,9 @@ _CHECKED = Need(lambda s: s.review.health.photos, tr_later("Check the photos fir
 _FILTERED = Need(lambda s: s.query != Query(), tr_later("Set a filter first."))
 _TAGS = Need(lambda s: s.review.curation.tags, tr_later("Nothing has a tag."))
 _DELETABLE = Need(lambda s: s.selection or s.selected_images, SELECTION[0].otherwise), *EDITABLE[1:]
+_HAS_CONFIDENCE = Need(
+    lambda s: not s.review.thresholds.obstacle, tr_later("That needs predictions with confidences.")
+)
 _ALL_READ = Need(
     lambda s: not s.review.workspace.dataset.scanner.pending, tr_later("Maps are still being read.")
 )
@@ -349,6 +355,12 @@ MENUS: dict[str, list[Item | None]] = {
     tr_later("&View"): [
         _centre("image", tr_later("&Image"), "F2; Ctrl+1"),
         _centre("gallery", tr_later("Galler&y"), "F3; Ctrl+2"),
+        Command("odd_ones", tr_later("Odd Ones First"),
+                lambda w: looks.show_odd_ones(w.session, w.page.errors.show_extra),
+                needs=(looks.LOOKED,)),
+        Command("show_similar", tr_later("Show Similar"),
+                lambda w: looks.show_similar(w.session, w.page.errors.show_extra),
+                needs=(looks.LOOKED, looks.ONE_LABEL)),
         *map(_side, SIDE_PANELS),
         SEPARATOR,
         _toggle("show_truth", "truth", tr_later("&Ground Truth"), "1"),
@@ -438,6 +450,9 @@ MENUS: dict[str, list[Item | None]] = {
                 needs=(_REPAIRABLE,)),
         Command("map_classes", "&Map the Predicted Classes…", lambda w: w.repairing.map_classes(),
                 needs=(*SCORED, _ALL_READ)),
+        SEPARATOR,
+        Command("thresholds", tr_later("Confidence &Thresholds per Class…"),
+                lambda w: w.tuning.choose_thresholds(), needs=(_HAS_CONFIDENCE,)),
     ],
     tr_later("&Help"): [
         Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", needs_review=False),

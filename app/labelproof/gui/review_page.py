@@ -39,7 +39,16 @@ from labelproof.review.notes import Verdict
 if TYPE_CHECKING:
     from labelproof.gui.sets.consensus import ConsensusPanel
 
-_OBJECT_MENU = *Verdict, "comment", "adopt", "change_class", "attributes", "crowd", "delete"
+_OBJECT_MENU = (
+    *Verdict,
+    "comment",
+    "adopt",
+    "change_class",
+    "attributes",
+    "crowd",
+    "delete",
+    "show_similar",
+)
 _IMAGE_MENU = "flag", "tag", "untag", "reviewed", "exclude"
 _BATCH = 48  # images; taking this many in holds the window for a few milliseconds only
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from labelproof.data.columns import EXCLUDED
+from labelproof.data.objects import Flag
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.class_picker import RenameDialog
 from labelproof.gui.session import Session
@@ -27,8 +28,8 @@ def can_adopt(session: Session) -> bool:
 
 
 def can_be_crowds(session: Session) -> bool:
-    labels_only = session.selected_sets == {session.review.ground_truth}
-    return labels_only and not any(target.stuff for target in session.selection)
+    labels_only = session.selected_sets.keys() == {session.review.ground_truth}
+    return labels_only and not session.selection_has(Flag.STUFF).any()
 
 
 def adopt(session: Session) -> None:
@@ -81,7 +82,7 @@ def delete(session: Session) -> None:
 
 
 def all_crowd(session: Session) -> bool:
-    return bool(session.selection) and all(target.crowd for target in session.selection)
+    return bool(session.selection) and bool(session.selection_has(Flag.CROWD).all())
 
 
 def toggle_crowd(session: Session) -> None:

@@ -1,17 +1,19 @@
 """What the user is looking at in a review. Every part of the window watches this."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QWidget
 
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.boxes import corners
 from labelproof.data.masks import Runs
+from labelproof.data.objects import Flag
 from labelproof.data.problems import LabelproofError, LockedError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr, tr_later
@@ -30,13 +32,23 @@ _STORE_DELAY = 1000  # ms after which new thresholds go into the review file
 _MANY = 100  # objects; an edit of more than this may take long enough to be noticed
 
 
+_image_orders: WeakKeyDictionary[Review, Ints] = WeakKeyDictionary()
+
+
+def _image_order(review: Review) -> Ints:
+    """A sort key for each image. A million names take seconds, so `prepare` works it out."""
+    if review not in _image_orders:
+        _image_orders[review] = alphabetical(review.images.names)
+    return _image_orders[review]
+
+
 def prepare(review: Review, task: str, progress: Progress) -> None:
     """Do in a job what the window would otherwise wait for."""
     review.set_task(task, progress)
     for other in review.sets[1:]:  # the canvas can show them all
         if other is not review.ground_truth:
             review.comparison_with(other).prepare(progress)
-    _ = all_findings(review), review.opening_figures, review.suspects
+    _ = _image_order(review), all_findings(review), review.opening_figures, review.suspects
     for owner in review.pair:
         owner.in_source()  # the copy that the first edit needs
     if review.task_spec.counts_pixels:
@@ -91,10 +103,13 @@ class Session(QObject):
         super().__init__()
         self.review = review
         self.image = 0
-        self.image_order = alphabetical(review.images.names)
+        self.image_order = _image_order(review)
         self.selection: list[ReviewObject] = []
         """Chosen in a list or the gallery, it may reach beyond the image."""
-        self.selected_sets: set[ObjectSet] = set()
+        self.selected_sets: dict[ObjectSet, Ints] = {}
+        """The same as ids, for what must be quick however many they are."""
+        self.evidence: list[ReviewObject] = []
+        """What a list names beside the selection. It is drawn even if a filter hides it."""
         self.selected_images: list[int] = []
         """In the gallery, in place of objects."""
         self.view = View(colour_by_class=not self.scored)
@@ -106,7 +121,7 @@ class Session(QObject):
         """The filters that are in force."""
         self.shows_figures = True
         """False while a mismatch would make them meaningless."""
-        self.has_sizes = bool(review.comparison.size_table())
+        self.has_sizes = bool(review.task_spec.measure) and not review.task_spec.counts_pixels
         self.last_class = review.classes[0] if review.classes else "object"
         if earlier:
             self.image, self.view = earlier.image, earlier.view
@@ -167,11 +182,18 @@ class Session(QObject):
         if image != self.image:
             self.look_at(image, [])
 
-    def look_at(self, image: int, selection: list[ReviewObject], seed: int | None = None) -> None:
+    def look_at(
+        self,
+        image: int,
+        selection: list[ReviewObject],
+        seed: int | None = None,
+        evidence: Sequence[ReviewObject] = (),
+    ) -> None:
         """With a `seed`, a pixel counted down the columns, mark the wrong region around it."""
         self.review.read_maps([image])
         is_new, self.image = image != self.image, image
         self._set_selection(selection)
+        self.evidence = [*evidence]
         if selection:
             self.region = self._seeded_region(selection[0], seed)
         if is_new:
@@ -204,14 +226,22 @@ class Session(QObject):
             self._set_selection(selection)
             self.selection_changed.emit()
 
-    def select_rows(self, errors: Errors, objects: Iterable[ReviewObject]) -> None:
-        """Select some rows of a list, which are about these objects."""
-        self._set_selection(list(dict.fromkeys(objects)))
+    def select_rows(self, errors: Errors, numbers: Ints) -> None:
+        """Select some rows of a list, given the number of the set that each is about."""
+        sets = (self.review.sets[number] for number in np.unique(numbers).tolist())
+        ids = {owner: np.unique(errors.id[numbers == owner.number]) for owner in sets}
+        self._set_selection([])
+        self.selection = [ReviewObject(owner, id_) for owner in ids for id_ in ids[owner].tolist()]
+        self.selected_sets = ids
         self._regions = errors if errors.are_regions and len(errors) else None
         self.selection_changed.emit()
 
     def _set_selection(self, selection: list[ReviewObject]) -> None:
-        self.selection, self.selected_sets = selection, {target.owner for target in selection}
+        self.selection, self.evidence = selection, []
+        self.selected_sets = {
+            owner: np.array([target.id for target in selection if target.owner is owner])
+            for owner in dict.fromkeys(target.owner for target in selection)
+        }
         self.region = self._regions = None
         self.selected_images = []
 
@@ -225,8 +255,8 @@ class Session(QObject):
     @property
     def images_in_hand(self) -> list[int]:
         """The selected ones, or those of the selected objects, or else the one in view."""
-        of_objects = dict.fromkeys(target.image_index for target in self.selection)
-        return self.selected_images or [*of_objects] or [self.image]
+        found = [owner.annotations.objects.image[ids] for owner, ids in self.selected_sets.items()]
+        return self.selected_images or np.unique(np.concatenate(found or [[self.image]])).tolist()
 
     @property
     def class_in_hand(self) -> str:
@@ -245,6 +275,12 @@ class Session(QObject):
     def selection_size(self) -> int:
         return len(self._regions or self.selection)
 
+    def selection_has(self, flag: Flag) -> Bools:
+        found = (
+            owner.annotations.objects.has(flag, ids) for owner, ids in self.selected_sets.items()
+        )
+        return np.concatenate([np.empty(0, bool), *found])
+
     def regions(self) -> list[Region]:
         if (rows := self._regions) is None:
             return [self.region] if self.region else []
@@ -253,15 +289,17 @@ class Session(QObject):
         seeds = map(rows.seed_of, range(len(rows)))
         return [*filter(None, map(self._seeded_region, segments, seeds))]
 
-    def reveal(self, target: ReviewObject, seed: int | None = None) -> None:
+    def reveal(
+        self, target: ReviewObject, seed: int | None = None, evidence: Sequence[ReviewObject] = ()
+    ) -> None:
         """Go to an object, or to its wrong region around the pixel `seed`, and zoom there."""
-        self.look_at(target.image_index, [target], seed)
+        self.look_at(target.image_index, [target], seed, evidence)
         self.zoom_to_selection(with_counterparts=True)
 
     def zoom_to_selection(self, with_counterparts: bool = False) -> None:
         here = [target for target in self.selection if target.image_index == self.image]
         others = [target.counterpart for target in here if with_counterparts]
-        shown = [target.box for target in (*here, *others) if target]
+        shown = [target.box for target in (*here, *others, *self.evidence) if target]
         if shown:
             region = self.region
             self.zoom_requested.emit([corners(region.pixels.bounds())] if region else shown)
@@ -416,7 +454,7 @@ class Session(QObject):
         self.note_change()
 
     def note_change(self) -> None:
-        if any(target.deleted for target in self.selection):
+        if self.selection_has(Flag.DELETED).any():
             self.select(target for target in self.selection if not target.deleted)
         self.changed.emit()
         self._rest.stop()

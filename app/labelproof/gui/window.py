@@ -27,6 +27,7 @@ from labelproof.gui.flows.open_dialog import Job, dropped_paths
 from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.repair_flow import RepairFlow
 from labelproof.gui.flows.save_flow import SaveFlow, save_targets
+from labelproof.gui.flows.threshold_flow import ThresholdFlow
 from labelproof.gui.icons import verdict_caption
 from labelproof.gui.key_dialogs import KeysDialog, RebindDialog
 from labelproof.gui.panels.error_table import ErrorTable
@@ -88,6 +89,7 @@ class MainWindow(QMainWindow):
         self.exporting: ExportFlow = ExportFlow(self)
         self.repairing: RepairFlow = RepairFlow(self)
         self.dataset: DatasetFlow = DatasetFlow(self)
+        self.tuning: ThresholdFlow = ThresholdFlow(self)
         self._actions = Actions(self, self)
         self._actions.said.connect(self.say)
         self.commands = self._actions.by_name

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QCompleter, QGridLayout, QLineEdit, QScrollArea
 
+from labelproof.data.arrays import Ints
 from labelproof.data.columns import ATTRIBUTES
 from labelproof.data.declarations import Attribute, AttributeValue
 from labelproof.data.words import tr
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import Choice, ShortLabel, framed, tooltip
-from labelproof.review import ReviewObject
+from labelproof.review import ObjectSet, ReviewObject
 
 Values = set[AttributeValue | None]
 """What the selected objects have. None stands for one that lacks the attribute."""
@@ -108,11 +110,17 @@ Field = SwitchField | ChoiceField | TextField
 _FIELDS: dict[str, type[Field]] = {"switch": SwitchField, "choice": ChoiceField}
 
 
-def attributes_of(targets: list[ReviewObject]) -> dict[Attribute, Values]:
+def attributes_of(selected: dict[ObjectSet, Ints]) -> dict[Attribute, Values]:
     """Those that all of their classes declare, and any other that one of them has."""
-    cells = [t.owner.annotations.objects.extra.value(ATTRIBUTES, t.id) or {} for t in targets]
-    classes = dict.fromkeys((target.owner, target.label) for target in targets)
-    first, *others = [owner.attributes_of(label) for owner, label in classes] or [[]]
+    cells: list[dict[str, AttributeValue]] = []
+    declarations = []
+    for owner, ids in selected.items():
+        objects = owner.annotations.objects
+        given = [*filter(None, objects.cells(ATTRIBUTES)[ids].tolist())]
+        cells += given + [{}] * (len(given) < len(ids))
+        labels = np.unique(objects.label[ids]).tolist()
+        declarations += [owner.attributes_of(owner.classes[label]) for label in labels]
+    first, *others = declarations or [[]]
     shared = {own.name: own for own in first if all(own in other for other in others)}
     declared = {own.name for each in (first, *others) for own in each}
     for cell in cells:
@@ -145,11 +153,11 @@ class AttributeEditor(QScrollArea):
         session = self._session
         if session.in_gesture:
             return
-        if session.selection != self._targets:
+        if session.selection is not self._targets:
             for typed in self.findChildren(TextField):
                 typed.finish()  # on the objects that were selected while it was typed
         self._targets = session.selection
-        attributes = attributes_of(self._targets)
+        attributes = attributes_of(session.selected_sets)
         if [*attributes] != self._attributes:
             self._build([*attributes])
         for field, values in zip(self.fields.values(), attributes.values(), strict=True):

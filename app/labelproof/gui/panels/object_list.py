@@ -18,7 +18,7 @@ from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
-from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind, error_key
+from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ReviewObject
 
@@ -155,9 +155,11 @@ class ObjectList(QFrame):
 
     def _follow_selection(self) -> None:
         selection = self._session.selection
-        pair = self._session.review.pair
-        keys = [error_key(t.owner.side, t.id) for t in selection if t.owner in pair]
-        self.table.highlight(np.isin(error_key(self._side, self._id), keys).nonzero()[0])
+        chosen = np.zeros(len(self._id), bool)
+        for side, owner in enumerate(self._session.review.pair):
+            if (ids := self._session.selected_sets.get(owner)) is not None:
+                chosen |= (self._side == side) & np.isin(self._id, ids)
+        self.table.highlight(chosen.nonzero()[0])
         texts = tr("Nothing selected"), "", tr("Click an object, or press Tab for the next error.")
         if (count := self._session.selection_size) == 1:
             texts = self._explain(selection[0])
@@ -165,7 +167,7 @@ class ObjectList(QFrame):
             chosen = tr_count("{count:,} image selected", "{count:,} images selected", images)
             texts = chosen, "", tr("The Dataset menu tags or excludes them.")
         elif count:
-            images = len({target.image_index for target in selection})
+            images = len(self._session.images_in_hand)
             spread = tr_count("on {count:,} image", "on {count:,} images", images)
             texts = tr("{count:,} selected", count=count), spread, tr("Edits apply to all of them.")
         for widget, text in zip((self._name, self._geometry, self.reason), texts, strict=True):

@@ -33,6 +33,7 @@ from labelproof.gui.widgets import (
     tooltip,
 )
 from labelproof.metrics.protocols import PROTOCOLS
+from labelproof.metrics.thresholds import own_thresholds
 from labelproof.review.explanations import explanation
 from labelproof.review.health import Photos
 from labelproof.tasks import TASKS
@@ -96,10 +97,15 @@ class Threshold(QWidget):
     def __init__(self, title: str, value: float, lowest: int, highest: int, tip: str) -> None:
         super().__init__(toolTip=tooltip(tip))
         self.slider = slider(lowest, highest, round(min(max(value, 0), 1) * 100))
-        self._value = label(f"{value:.2f}" if round(value, 2) == value else f"{value:g}", "strong")
+        self._value = label(role="strong")
+        self.show_value(value)
         self.setLayout(column(row(label(title, "caption"), STRETCH, self._value), self.slider))
         self.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 17)
         self.slider.valueChanged.connect(self._on_slide)
+
+    def show_value(self, value: float) -> None:
+        plain = f"{value:.2f}" if round(value, 2) == float(value) else f"{value:g}"
+        self._value.setText(tr("per class") if own_thresholds(value) else plain)
 
     def _on_slide(self, position: int) -> None:
         self._value.setText(f"{position / 100:.2f}")
@@ -148,6 +154,7 @@ class Headline(QFrame):
         review = self._session.review
         thresholds = review.comparison.thresholds if self._session.scored else ()
         self.confidence.setVisible("conf" in thresholds)
+        self.confidence.show_value(review.conf)
         self.iou.setVisible("iou" in thresholds)
         done = len(review.images) - len(review.workspace.dataset.scanner.pending)
         self._scoring.setVisible(done < len(review.images))

@@ -142,8 +142,8 @@ class VerdictBar(QFrame):
         else:
             parts = []
             for owner in session.review.pair:
-                ids = [target.id for target in session.selection if target.owner is owner]
-                parts.append(comparison.listed(owner.side, np.array(ids, np.int64)))
+                ids = session.selected_sets.get(owner, np.empty(0, np.int64))
+                parts.append(comparison.listed(owner.side, ids))
             found = sum(parts[1:], parts[0])
         plain = Listing(session.review, "selection", "", lambda *_: found, errors_only=False)
         return Chosen(plain, found, np.arange(len(found)))
