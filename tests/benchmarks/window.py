@@ -106,7 +106,9 @@ def stalls(folder, seed):
 
     def changes():
         main.page.headline.iou.slider.setValue(51)  # the reports have left the figures at 0.50
-        main.page.errors.tabs.setCurrentIndex(main.page.errors._panels.index(main.page.errors.changes))
+        main.page.errors.tabs.setCurrentIndex(
+            main.page.errors._panels.index(main.page.errors.changes)
+        )
         wait(1)
         main.page.errors.tabs.setCurrentIndex(0)
 

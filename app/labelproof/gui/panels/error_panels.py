@@ -13,6 +13,7 @@ from labelproof.gui.panels.change_panel import Changes
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.filters import ErrorFilters
 from labelproof.gui.panels.finding_table import FindingTable
+from labelproof.gui.panels.flag_list import FlagList
 from labelproof.gui.panels.listings import Listing, listings_of, picked_listing, whole_listings
 from labelproof.gui.panels.look_bar import LookBar
 from labelproof.gui.session import Session
@@ -69,7 +70,7 @@ class SuppressionBar(QFrame):
         self.apply.setEnabled(False)
 
 
-Panel = ErrorTable | FindingTable | Changes
+Panel = ErrorTable | FindingTable | FlagList | Changes
 
 _LONG = 10_000  # rows
 
@@ -107,7 +108,8 @@ class ErrorPanels(QFrame):
             self._add_table(listing)
         self.suppression.setVisible(session.scored and review.comparison.can_suppress)
         self.findings, self.changes = FindingTable(session), Changes(session)
-        for panel in self.findings, self.changes:
+        self.flags = FlagList(session)
+        for panel in self.findings, self.flags, self.changes:
             self._add(panel, panel)
         for listing in last:
             self._add_table(listing)
@@ -140,7 +142,8 @@ class ErrorPanels(QFrame):
         self._current.step(step)
 
     def next_list(self) -> None:
-        self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % self.tabs.count())
+        shown = [index for index in range(self.tabs.count()) if self.tabs.isTabVisible(index)]
+        self.tabs.setCurrentIndex(shown[(shown.index(self.tabs.currentIndex()) + 1) % len(shown)])
 
     def show_list(self, name: str) -> None:
         self.tabs.setCurrentIndex(self._panels.index(self.tables[name]))
@@ -255,7 +258,10 @@ class ErrorPanels(QFrame):
                 self._set_title(table, table.listing.title)
             elif table is not front and table.length >= _LONG:
                 self._count(table)
-        findings = self.findings
+        findings, flags = self.findings, self.flags
+        flags.refresh(replace(session.query, image=image))
+        self._set_count(flags, tr("Flags"), count := len(session.review.flags), len(flags.order))
+        self.tabs.setTabVisible(self._panels.index(flags), count > 0 or flags is self._current)
         findings.refresh(replace(session.query, image=image))
         self._set_count(findings, tr("Findings"), len(findings.findings), len(findings.order))
         self._set_count(self.changes, tr("Changes"), count := self.changes.count, count)

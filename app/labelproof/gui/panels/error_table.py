@@ -124,8 +124,7 @@ class ErrorTable(Table):
         if errors.are_regions:
             return session.rows_of_regions(errors)
         models, chosen = errors.models, np.zeros(len(errors), bool)
-        for owner in session.selected_sets:
-            ids = [target.id for target in session.selection if target.owner is owner]
+        for owner, ids in session.selected_sets.items():
             own = errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids)
             if models is None:
                 chosen |= own & (errors.side == owner.side) & (owner in session.review.pair)
@@ -144,9 +143,8 @@ class ErrorTable(Table):
         errors, review = self.errors[np.array(rows, np.int64)], self._session.review
         models = errors.models
         others = review.pair[-1].number if models is None else models
-        numbers = np.where(errors.side == TRUTH, review.ground_truth.number, others).tolist()
-        owners = map(review.sets.__getitem__, numbers)
-        self._session.select_rows(errors, map(ReviewObject, owners, errors.id.tolist()))
+        numbers = np.where(errors.side == TRUTH, review.ground_truth.number, others)
+        self._session.select_rows(errors, numbers)
 
     def reveal(self, index: int) -> None:
         errors, session = self.errors, self._session
@@ -154,7 +152,7 @@ class ErrorTable(Table):
         if not session.choose(self.listing.model_of(errors, index)):
             return
         target = ReviewObject(session.review.pair[errors.side.item(index)], errors.id.item(index))
-        session.reveal(target, errors.seed_of(index))
+        session.reveal(target, errors.seed_of(index), self.listing.evidence(errors, index))
         self.visited.emit()
 
     def reason(self, index: int) -> str:
