@@ -2,6 +2,7 @@
 
 import gc
 import os
+import tempfile
 import unicodedata
 import zipfile
 from base64 import b64decode
@@ -13,7 +14,7 @@ from PIL import Image
 
 from labelproof.data.objects import Flag
 from labelproof.data.problems import AmbiguousInput, InputError, LossySave
-from labelproof.formats import EXPORTS, Input, draft, read_photo, recognise, summarise
+from labelproof.formats import EXPORTS, Input, archives, draft, read_photo, recognise, summarise
 from tests.formats.samples import (
     annotation,
     dataset,
@@ -171,11 +172,30 @@ def test_an_archive_of_one_file_converts_as_that_file_does(form, tmp_path):
     assert written[0] == written[1] != file.read_bytes()
 
 
-def test_archives_that_cannot_be_read(tmp_path):
+def test_archives_that_cannot_be_read(tmp_path, monkeypatch):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
     with pytest.raises(InputError, match=r"Cannot unpack .*cut\.zip"):
         opened(write(tmp_path / "cut.zip", b"PK\3\4"))
     with pytest.raises(InputError, match=r"none\.zip holds no annotations"):
-        opened(zipped(tmp_path / "none.zip", {"../a.md": "", "b.md": ""}))
+        opened(zipped(tmp_path / "none.zip", {"a.md": ""}))
+    (link := zipfile.ZipInfo("a.txt")).external_attr = 0o120777 << 16
+    for name in "../a.txt", "x/../../a.txt", "..\\a.txt", "/a.txt", "C:/a.txt", link:
+        with pytest.raises(InputError, match="is a link or leads out of the archive"):
+            opened(zipped(tmp_path / "out.zip", {name: "0 .5 .5 .2 .2"}))
+    monkeypatch.setattr(archives, "_ALWAYS_UNPACKED", 10**5)
+    with pytest.raises(InputError, match="too much for a temporary folder"):
+        opened(zipped(tmp_path / "huge.zip", {"a.txt": " " * 10**6}))
+    assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_scoring_an_archive_unpacks_only_the_headers_of_its_photos(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (100, 200, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "a.jpg")
+    contents = {"labels/a.txt": "0 .5 .5 .2 .2", "images/a.jpg": (tmp_path / "a.jpg").read_bytes()}
+    project = opened(Input(zipped(tmp_path / "set.zip", contents), sizes_only=True))
+    assert project.images.size(0) == (200, 100)
+    assert project.images.photos[0].stat().st_size < len(contents["images/a.jpg"]) / 10
 
 
 @pytest.mark.parametrize(
@@ -220,6 +240,15 @@ def test_file_names_that_are_not_unicode(form, tmp_path):
     draft(form, side.source, side.objects, project.classes).write(tmp_path / "out")
     again = opened(Input(tmp_path / "out", form))
     assert again.images.photos == project.images.photos
+
+
+def test_photos_are_found_in_kitti_s_folders_but_not_in_another_set_s(tmp_path):
+    write(tmp_path / "kitti/training/label_2/1.txt", "Car 0 0 0 10 10 50 50 1 1 1 1 1 1 0")
+    file = photo(tmp_path / "kitti/training/image_2/1.png")
+    assert opened(tmp_path / "kitti").images.photos == [file]
+    write(tmp_path / "roads_yolo/labels/1.txt", "0 .5 .5 .2 .2")
+    photo(tmp_path / "roads/1.png")
+    assert opened(tmp_path / "roads_yolo").images.photos == [None]
 
 
 def test_an_exif_rotation_that_nothing_confirms_is_reported(tmp_path):

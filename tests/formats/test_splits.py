@@ -122,6 +122,13 @@ def test_few_predictions_within_a_split_are_asked_about_that_split(tmp_path):
     assert answered == [{"train": "a"}, {"train": "abcdefg"}]
 
 
+def test_splits_are_found_below_a_parent_folder_and_in_a_second_set(tmp_path):
+    voc_lists(tmp_path / "VOCdevkit/VOC2007")
+    project = opened(tmp_path / "VOCdevkit", roboflow(tmp_path / "other"), people=True)
+    assert by_split(project) == STEMS
+    assert [len(side.objects) for side in project.sides] == [9, 9]
+
+
 def test_a_list_that_spans_others_can_be_chosen(tmp_path):
     project = opened(voc_lists(tmp_path) / "Annotations", split="trainval")
     assert by_split(project) == {"trainval": "abcdefgxy"}

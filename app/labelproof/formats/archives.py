@@ -2,20 +2,26 @@
 
 import os
 import shutil
+import stat
 import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import files
-from labelproof.formats.names import is_photo
+from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, split_of_folder
+from labelproof.formats.photos import opened_picture
 from labelproof.formats.source import Source
+
+Photos = Literal["all", "some", "sizes"]
+"""Which are unpacked: all, enough to tell the format, or only the headers of JPEG files."""
 
 MAX_GROWTH = 200
 """How many times its own size an archive may unpack to, once that is over `_ALWAYS_UNPACKED`."""
@@ -50,12 +56,12 @@ def _remove(folder: str, process: int) -> None:
 
 @contextmanager
 def unpacked(
-    archive: Path, encoding: str | None, progress: Progress, sample: bool = False
+    archive: Path, encoding: str | None, progress: Progress, photos: Photos
 ) -> Iterator[Unpacked]:
-    """Errors inside the block name the archive. A `sample` has only some of the pictures."""
+    """Errors inside the block name the archive."""
     result = Unpacked(archive)
     try:
-        _extract(archive, result.root, encoding, progress, sample)
+        _extract(archive, result.root, encoding, progress, photos)
         while (found := files.list_folder(result.folder))[0] == [] and len(found[1]) == 1:
             result.folder /= found[1][0]
         yield result
@@ -67,20 +73,26 @@ def unpacked(
 
 
 def _extract(
-    archive: Path, folder: Path, encoding: str | None, progress: Progress, sample: bool
+    archive: Path, folder: Path, encoding: str | None, progress: Progress, photos: Photos
 ) -> None:
     try:
         folder.mkdir(parents=True)
         with ZipFile(archive, metadata_encoding=encoding or "utf-8") as opened:
             members = [member for member in opened.infolist() if not member.is_dir()]
+            _refuse_unsafe(archive, members)
             _refuse_huge(archive, members, shutil.disk_usage(folder).free)
-            if sample:
-                photos = [member for member in members if is_photo(member.filename)]
+            if photos == "some":
+                pictures = [member for member in members if is_photo(member.filename)]
                 members = [member for member in members if not is_photo(member.filename)]
-                members += photos[:: len(photos) // _SAMPLED_PHOTOS + 1]
+                members += pictures[:: len(pictures) // _SAMPLED_PHOTOS + 1]
             for member in files.tracked(members, tr("Unpacking"), progress):
-                member.filename = member.filename.replace("\\", "/")
-                opened.extract(member, folder)  # which keeps every name inside the folder
+                target = folder.joinpath(*PureWindowsPath(member.filename).parts)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with opened.open(member) as content, target.open("wb") as file:
+                    if photos == "sizes" and _is_surely_a_photo(target.relative_to(folder)):
+                        file.write(_header_of(content))
+                    else:
+                        shutil.copyfileobj(content, file)
     except UnicodeDecodeError as error:
         message = tr(
             "The file names in {path} are not {encoding} text. Name their encoding with "
@@ -92,6 +104,34 @@ def _extract(
     except (OSError, BadZipFile, EOFError, RuntimeError, ValueError, zlib.error) as error:
         message = tr("Cannot unpack {path}: {cause}.", path=archive, cause=error)
         raise InputError(message) from error
+
+
+def _is_surely_a_photo(name: Path) -> bool:
+    """Label maps are sometimes JPEG files too, but not where photos are kept."""
+    is_among_photos = not {*PHOTO_FOLDERS}.isdisjoint(part.lower() for part in name.parts)
+    is_named = is_among_photos or split_of_folder(name.parent.name)
+    may_be_map = any(map(MAP_FOLDER.fullmatch, (*name.parent.parts, name.stem)))
+    return name.suffix.lower() in (".jpg", ".jpeg") and bool(is_named) and not may_be_map
+
+
+def _header_of(jpeg: IO[bytes]) -> bytes:
+    length = 0
+    with suppress(InputError), opened_picture(jpeg):
+        length = jpeg.tell()
+    jpeg.seek(0)
+    return jpeg.read(length)
+
+
+def _refuse_unsafe(archive: Path, members: list[ZipInfo]) -> None:
+    for member in members:
+        name = PureWindowsPath(member.filename)  # which takes either kind of slash
+        if name.anchor or ".." in name.parts or stat.S_ISLNK(member.external_attr >> 16):
+            message = tr(
+                "{path} is not opened, since {name} in it is a link or leads out of the archive.",
+                path=archive,
+                name=member.filename,
+            )
+            raise InputError(message)
 
 
 def _refuse_huge(archive: Path, members: list[ZipInfo], free: int) -> None:

@@ -1,4 +1,4 @@
-"""Telling which image names mean the same image."""
+"""What the names of files and folders say, and which names mean the same image."""
 
 import re
 import unicodedata
@@ -22,6 +22,12 @@ MAP_FOLDER = re.compile(
 )
 _PHOTO_SUFFIX = re.compile(r"(?<=.)((_gtfine)?_leftimg8bit|[_-](image|img|rgb|photo|sat))$", re.I)
 _UPLOAD_PREFIX = re.compile(r"^(?![0-9]{8})[0-9a-f]{8}(-|__)(?=.)")  # Label Studio's, and no date
+_SPLIT = (
+    r"(?:trainval|train(?:ing)?|(?:mini)?val(?:id(?:ation)?)?|test(?:ing)?(?:-dev)?)"
+    r"(?:[0-9]{4}|_extra)?"
+)
+SPLIT_NAME = re.compile(rf"(?<![a-z]){_SPLIT}(?![a-z])", re.I)
+_SPLIT_FOLDER = re.compile(rf"(?:obj_)?({_SPLIT})(?:_data|[-_]?(?:annot|labels?|masks?))?", re.I)
 _DEEPEST = 4
 _STRAY_BYTES = {0xDC00 + byte: byte for byte in range(128, 256)}
 
@@ -77,6 +83,18 @@ def telling_folders(name: str) -> list[str]:
     """The folders of a name, without those that only tell photos from labels."""
     plain = (*LABEL_FOLDERS, *PHOTO_FOLDERS, "", ".", "..")
     return [folder for folder in name.split("/")[:-1] if folder.lower() not in plain]
+
+
+def split_of_folder(name: str) -> str:
+    match = _SPLIT_FOLDER.fullmatch(name)
+    return match[1] if match else ""
+
+
+def split_of_file(name: str) -> str:
+    """By the folders in a relative name, or else by a word of the file's own name."""
+    *folders, file = name.split("/")
+    match = SPLIT_NAME.search(file.rpartition(".")[0])
+    return next(filter(None, map(split_of_folder, folders)), match[0] if match else "")
 
 
 def made_unique(names: Sequence[str], tags: Sequence[object]) -> list[str]:

@@ -11,7 +11,13 @@ from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats.files import list_folder, walk
-from labelproof.formats.names import LABEL_FOLDERS, MAP_FOLDER, is_photo, match_names
+from labelproof.formats.names import (
+    LABEL_FOLDERS,
+    MAP_FOLDER,
+    is_photo,
+    match_names,
+    split_of_folder,
+)
 
 _PHOTOS = "(?:images?|imgs?|photos?|pictures|frames)"
 _PHOTO_FOLDER = re.compile(rf"(jpeg|[a-z0-9]+[-_ ])?{_PHOTOS}|{_PHOTOS}[-_ ]?[a-z0-9]+|data", re.I)
@@ -101,7 +107,8 @@ def _candidates(
         parts = Path(os.path.abspath(label_folder)).parts  # noqa: PTH100
         for at in reversed(range(len(parts))):
             if parts[at].lower() in LABEL_FOLDERS or MAP_FOLDER.fullmatch(parts[at]):
-                for twin in ("images", "JPEGImages", "Images", "leftImg8bit"):
+                numbered = parts[at].replace("label_", "image_")  # as KITTI has them
+                for twin in ("images", "JPEGImages", "Images", "leftImg8bit", numbered):
                     yield Path(*parts[:at], twin, *parts[at + 1 :])
     # A name may carry folders of the machine that wrote it, so try ever shorter tails.
     tail = subfolder.split("/")
@@ -113,8 +120,8 @@ def _candidates(
 def _likely_roots(path: Path, own_split: str) -> Iterator[Path]:
     """Folders called `images` or the like, or called after the set, nearest first."""
     start = path if path.is_dir() else path.parent
-    words = {path.stem, *re.split(r"[-_. ]", path.stem), start.name, start.parent.name}
-    words |= {own_split}
+    words = {path.stem, start.name, start.parent.name, own_split}
+    words.update(w for w in re.split(r"[-_. ]", path.stem) if start != path or split_of_folder(w))
     yield start
     for above in [start, *start.parents][: _LEVELS_UP + 1]:
         subfolders = list_folder(above)[1]

@@ -14,7 +14,13 @@ from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr, tr_count
 from labelproof.formats import files, splits
 from labelproof.formats.format import Input, Recognised, SeveralFiles, UnclearLayout
-from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo
+from labelproof.formats.names import (
+    MAP_FOLDER,
+    PHOTO_FOLDERS,
+    is_photo,
+    split_of_file,
+    split_of_folder,
+)
 from labelproof.formats.parts import Joined
 from labelproof.formats.source import Source
 from labelproof.formats.table import FORMAT_NAMES, FORMATS
@@ -23,6 +29,7 @@ _MOST_PEEKED = 20
 _NOT_READ = {
     "BDD100K (Scalabel)": r'"(box2d|poly2d)"\s*:',
     "YOLACT": r'"dets"\s*:',
+    "Darknet results": r'"relative_coordinates"\s*:',
     "Labelbox": r'"(data_row|Labeled Data)"\s*:',
     "Lightly": r'"task_type"\s*:|"file_name"\s*:[^{}]*"predictions"\s*:',
     "Supervisely": r'"classTitle"\s*:',
@@ -54,7 +61,7 @@ def recognise(path: Path) -> Recognised:
     if _is_archive(path):
         from labelproof.formats.archives import unpacked
 
-        with unpacked(path, None, quietly, sample=True) as archive:
+        with unpacked(path, None, quietly, "some") as archive:
             return recognise(archive.folder)
     listing = _listing(path, quietly)
     if fitting := _preferred(path, listing):
@@ -76,7 +83,9 @@ def read(given: Input, side: int, progress: Progress, truth: Source | None = Non
     if given.data is None and _is_archive(given.path):
         from labelproof.formats.archives import unpacked
 
-        with unpacked(given.path, given.encoding, progress) as archive:
+        with unpacked(
+            given.path, given.encoding, progress, "sizes" if given.sizes_only else "all"
+        ) as archive:
             source = read(replace(given, path=archive.folder), side, progress, truth)
             return archive.adopt(source)
     try:
@@ -182,8 +191,9 @@ def _file_per_split(given: Input, several: SeveralFiles, role: str) -> dict[str,
     """Of COCO's own files, those of instances are taken, or of keypoints for that task."""
     usual = "person_keypoints_" if given.task == "keypoints" else "instances_"
     found = [file for file, guess in several.found.items() if guess.role == role]
+    found = found or list(several.found)
     found = [file for file in found if file.name.startswith(usual)] or found
-    named = [(splits.split_of_file(f.relative_to(given.path).as_posix()), f) for f in found]
+    named = [(split_of_file(f.relative_to(given.path).as_posix()), f) for f in found]
     named = sorted((split, file) for split, file in named if split)
     if len(dict(named)) < len(named) or len(named) < min(len(found), 2) or not named:
         raise several
@@ -275,7 +285,7 @@ def _without_old_sets(path: Path, listing: list[str], format: str) -> list[str]:
         own = [name.rpartition("/")[2] for name in names if name.rpartition(".")[2] in suffixes]
         is_copy = 2 * sum(name in top for name in own) > len(own)
         is_panoptic = FORMATS[format].last_resort and any(n.endswith(".json") for n in names)
-        is_named = splits.split_of_folder(folder) or MAP_FOLDER.fullmatch(folder)
+        is_named = split_of_folder(folder) or MAP_FOLDER.fullmatch(folder)
         if folder and (is_copy or is_panoptic) and not is_named:
             twins = (path.absolute().parent / name / folder for name in PHOTO_FOLDERS)
             has_photos = any(is_photo(n) and n.rpartition(".")[2] not in suffixes for n in names)

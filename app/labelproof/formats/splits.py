@@ -1,7 +1,6 @@
 """The parts of a dataset, such as `train` and `val`: finding them, and which are to be scored."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -13,34 +12,16 @@ from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.box_agreement import BoxAgreement
 from labelproof.formats.image_pairing import ImagePairing, pair
-from labelproof.formats.names import comparable, stem_of
+from labelproof.formats.names import SPLIT_NAME, comparable, split_of_file, split_of_folder, stem_of
 from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.writing import backup_of
 
 ALL, PREDICTED = "all", "predicted"
 """In place of a split: every image, and only those that the predictions have."""
 
-_NAME = (
-    r"(?:trainval|train(?:ing)?|(?:mini)?val(?:id(?:ation)?)?|test(?:ing)?(?:-dev)?)"
-    r"(?:[0-9]{4}|_extra)?"
-)
-_IN_FILE_NAME = re.compile(rf"(?<![a-z]){_NAME}(?![a-z])", re.I)
-_FOLDER = re.compile(rf"(?:obj_)?({_NAME})(?:_data|[-_]?(?:annot|labels?|masks?))?", re.I)
 _SYNONYMS = ("val", "valid", "validation"), ("train", "training"), ("test", "testing")
 _FEWEST_UNCOVERED = 5
 _LIST_FOLDERS = "splits", "split", ""
-
-
-def split_of_folder(name: str) -> str:
-    match = _FOLDER.fullmatch(name)
-    return match[1] if match else ""
-
-
-def split_of_file(name: str) -> str:
-    """By the folders in a relative name, or else by a word of the file's own name."""
-    *folders, file = name.split("/")
-    match = _IN_FILE_NAME.search(file.rpartition(".")[0])
-    return next(filter(None, map(split_of_folder, folders)), match[0] if match else "")
 
 
 def spellings(names: Collection[str]) -> frozenset[str]:
@@ -84,7 +65,7 @@ def _split_lists(source: Source) -> dict[str, set[str]]:
         lists = {}
         for name in names:
             is_of_class = any_name and any(name.endswith(f"_{other}") for other in names)
-            if (any_name and not is_of_class) or _IN_FILE_NAME.fullmatch(name[:-4]):
+            if (any_name and not is_of_class) or SPLIT_NAME.fullmatch(name[:-4]):
                 lists[name[:-4]] = _names_in(folder / name, own, source.encoding)
         lists = {name: found for name, found in lists.items() if own & set(map(stem_of, found))}
         if lists and list(lists) != ["default"]:
@@ -96,8 +77,13 @@ def _list_folders(source: Source) -> Iterator[tuple[Path, bool]]:
     """Each with whether it holds nothing but lists, so that these may have any name."""
     if not source.path.is_dir():
         return
-    start = source.path.absolute()
-    kinds = ("Segmentation", "") if source.is_map else ("Main", "")
+    folders = {os.path.dirname(entry.file) for entry in source.images if entry.file}  # noqa: PTH120
+    for start in source.path, *map(Path, folders if len(folders) == 1 else ()):
+        yield from _list_folders_near(start.absolute(), source.is_map)
+
+
+def _list_folders_near(start: Path, of_maps: bool) -> Iterator[tuple[Path, bool]]:
+    kinds = ("Segmentation", "") if of_maps else ("Main", "")
     for root in start, start.parent, start.parent.parent:
         yield from ((root / "ImageSets" / kind, True) for kind in kinds)
         if root == start or (root == start.parent and not split_of_folder(start.name)):

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from labelproof.data.words import tr, tr_count
-from labelproof.formats.names import readable
+from labelproof.formats.names import readable, split_of_file
 from labelproof.formats.source import Source
-from labelproof.formats.splits import offered_by, split_of_file
+from labelproof.formats.splits import offered_by
 
 _MOST_NAMED = 3
 _MOST_LISTED = 100
