@@ -36,6 +36,7 @@ def boxes_of(project, side=0):
     [
         ("a.jpg,10,20,40,60,cat\nb.jpg,,,,,", "cat"),
         ("a.jpg,10,20,40,60,3", "3"),
+        (",xmin,ymin,xmax,ymax,class,name,image\n0,10,20,40,60,15,cat,a.jpg", "cat"),
         ("Cats, 2020\na.jpg,10,20,40,60,cat\nThe end", "cat"),
         ("cat,10,20,30,40,a.jpg,200,100", "cat"),
         ("a.jpg,10,20,40,60,cat,200,100", "cat"),

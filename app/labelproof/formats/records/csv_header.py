@@ -102,6 +102,11 @@ class Header(Struct):
         named = enumerate(map(str.strip, self.headings))
         return {name: at for at, name in named if name and at not in self.columns.values()}
 
+    def column_of_names(self) -> int | None:
+        """Another that may give the class, where the first choice has only its number."""
+        names = _HEADINGS["label"].split()
+        return next((at for name, at in self.others.items() if _key(name) in names), None)
+
     def key(self, meaning: str) -> str:
         """A column's heading, as it is matched."""
         return _key(self.headings[self.columns[meaning]])

@@ -84,9 +84,14 @@ class TableSource(RecordSource[CsvRow]):
         self.others = header.others
         """The columns of attributes and bookkeeping, by name."""
         self.classless, self._decimal_comma = "label" not in header.columns, False
-        labels = [self.cell(row, "label").isdecimal() for row in rows if self.cell(row, "label")]
-        if 2 * sum(labels) > len(labels):
-            self.numbers_classes_by = "id"
+        self._number_column: int | None = None
+        """That of the class's number, in a table that has its name too."""
+        if _are_numbers(rows, column := header.columns.get("label")):
+            if (named := header.column_of_names()) is None or _are_numbers(rows, named):
+                self.numbers_classes_by = "id"
+            else:
+                self._number_column, header.columns["label"] = column, named
+                self.others = {n: at for n, at in self.others.items() if at != named}
         self.survey(rows)
         self.capacity = self.find_capacity()
         self.image_index: dict[str, int] = {}
@@ -246,7 +251,11 @@ class TableSource(RecordSource[CsvRow]):
 
     def object_cells(self, rows: list[Row]) -> Iterator[Cells]:
         sizes = self.binding.images.sizes if self.normalised else None
-        return _object_cells(self.header, rows, sizes, self._decimal_comma)
+        found = _object_cells(self.header, rows, sizes, self._decimal_comma)
+        if (at := self._number_column) is None:
+            return found
+        numbers = {self.cell(row, "label"): row.cells[at] for row in self.handles}
+        return (own | {at: numbers.get(row.name, "")} for row, own in zip(rows, found, strict=True))
 
     def _added(self, changes: Changes, blank: list[str]) -> list[list[str]]:
         edits = [self.edit(None, None, row) for row in changes.added]
@@ -280,6 +289,11 @@ class TableSource(RecordSource[CsvRow]):
                 if (at := self.others.get(name)) is not None:
                     new[at] = value_text(value, cells[at] or self.unknown) or self.unknown
             yield filled(cells, new)
+
+
+def _are_numbers(rows: list[CsvRow], column: int | None) -> bool:
+    cells = [] if column is None else [row.cells[column].strip() for row in rows]
+    return 2 * sum(map(str.isdecimal, cells)) > len(cells) - cells.count("")
 
 
 def filled(cells: list[str], new: Cells) -> list[str]:
