@@ -1,12 +1,14 @@
 """Several models, and several annotators, in one window."""
 
 import json
+import re
 import sys
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
 
 import labelproof
 from labelproof.gui.application import FailureDialog
@@ -258,3 +260,19 @@ def test_a_copy_as_gold_and_the_attributes_that_count(user, tmp_path):
     assert not team.confirm.isVisible()
     user.press("Ctrl+Z")
     user.qtbot.waitUntil(lambda: user.cells(team.cards, "Accuracy") == ["0.933"])
+
+
+def test_between_people_no_text_speaks_of_a_model(user, annotators):
+    texts = []
+    for key in "Tab", "Q", "F4", "F6", "F7":
+        user.press(key)
+        user.session.finish_refreshing()
+        shown = [widget for widget in user.window.findChildren(QWidget) if widget.isVisible()]
+        commands = user.window.commands.items()
+        shown += [action for name, action in commands if action.isVisible() and "demo" not in name]
+        texts += [each.toolTip() for each in shown]
+        texts += [each.text() for each in shown if isinstance(each, QLabel | QPushButton | QAction)]
+    assert any("b.json" in text for text in texts)
+    assert {
+        text for text in texts if re.search("(?i)model|predict", text.replace("&", ""))
+    } == set()
