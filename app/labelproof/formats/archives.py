@@ -20,7 +20,7 @@ from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, split_
 from labelproof.formats.photos import opened_picture
 from labelproof.formats.source import Source
 
-Photos = Literal["all", "some", "sizes"]
+Unpacking = Literal["all", "some", "sizes"]
 """Which are unpacked: all, enough to tell the format, or only the headers of JPEG files."""
 
 MAX_GROWTH = 200
@@ -56,7 +56,7 @@ def _remove(folder: str, process: int) -> None:
 
 @contextmanager
 def unpacked(
-    archive: Path, encoding: str | None, progress: Progress, photos: Photos
+    archive: Path, encoding: str | None, progress: Progress, photos: Unpacking
 ) -> Iterator[Unpacked]:
     """Errors inside the block name the archive."""
     result = Unpacked(archive)
@@ -73,7 +73,7 @@ def unpacked(
 
 
 def _extract(
-    archive: Path, folder: Path, encoding: str | None, progress: Progress, photos: Photos
+    archive: Path, folder: Path, encoding: str | None, progress: Progress, photos: Unpacking
 ) -> None:
     try:
         folder.mkdir(parents=True)

@@ -55,7 +55,7 @@ _FILTERS = {
 }
 
 
-class Breakdown(NamedTuple):
+class KindCounts(NamedTuple):
     caption: str
     total: int
     kinds: list[tuple[str, int, dict[str, str]]]
@@ -67,7 +67,7 @@ def render(contents: Contents, scorecard: dict[str, Any] | None = None) -> Itera
     yield from (data for _, data in page_of(contents, scorecard, embedded=True).files())
 
 
-def page_of(contents: Contents, scorecard: dict[str, Any] | None, embedded: bool) -> "Page":
+def page_of(contents: Contents, scorecard: dict[str, Any] | None, embedded: bool) -> "ReportPage":
     review, words = contents.review, Wording.of(contents.review)
     most = MAX_PICTURES if embedded and contents.max_errors is None else contents.max_errors
     lists = [
@@ -76,23 +76,25 @@ def page_of(contents: Contents, scorecard: dict[str, Any] | None, embedded: bool
     ]
     values = {"breakdown": _breakdown(contents, words), "card": scorecard}
     if scorecard:
-        return Page(contents, "feedback.html", lists, embedded, values)
+        return ReportPage(contents, "feedback.html", lists, embedded, values)
     lists += [cards.flag_cards(review, most), cards.correction_cards(review, most)]
-    return Page(contents, "report.html", lists, embedded, values | _for_reviewers(contents, words))
+    return ReportPage(
+        contents, "report.html", lists, embedded, values | _for_reviewers(contents, words)
+    )
 
 
-def rework_page(contents: Contents, mistakes: Sequence[Mistake], embedded: bool) -> "Page":
+def rework_page(contents: Contents, mistakes: Sequence[Mistake], embedded: bool) -> "ReportPage":
     listed = cards.mistake_cards(contents.review, mistakes, MAX_PICTURES if embedded else None)
     counts = Counter(mistake.kind for mistake in mistakes).most_common()
     kinds = [(kind, count, {"kind": kind}) for kind, count in counts]
     values = {
-        "to_fix": Breakdown(tr("To fix"), len(mistakes), kinds),
+        "to_fix": KindCounts(tr("To fix"), len(mistakes), kinds),
         "image_count": len({mistake.image for mistake in mistakes}),
     }
-    return Page(contents, "rework.html", [listed], embedded, values)
+    return ReportPage(contents, "rework.html", [listed], embedded, values)
 
 
-class Page:
+class ReportPage:
     """A template with its lists of cards. The templates call its methods."""
 
     def __init__(
@@ -296,7 +298,7 @@ def _photo_groups(review: Review) -> list[tuple[str, list[tuple[str, str | None,
     return [(title, in_parallel(shown, group[:_MOST_IN_GROUP])) for title, group in groups]
 
 
-def _breakdown(contents: Contents, words: Wording) -> list[Breakdown]:
+def _breakdown(contents: Contents, words: Wording) -> list[KindCounts]:
     """Of all errors, whatever the filter."""
     errors = contents.everything[contents.listed(everything=True)]
     groups: list[tuple[str, dict[str, str], Bytes]] = [(tr("Errors"), {}, errors.kind)]
@@ -311,7 +313,7 @@ def _breakdown(contents: Contents, words: Wording) -> list[Breakdown]:
         counts = Counter(dict(enumerate(np.bincount(kinds).tolist()))).most_common()
         keys = [(Kind(kind).key, count) for kind, count in counts if count]
         if rows := [(key, count, fields | {"kind": key}) for key, count in keys]:
-            found.append(Breakdown(caption, len(kinds), rows))
+            found.append(KindCounts(caption, len(kinds), rows))
     return found
 
 

@@ -27,7 +27,7 @@ _MOST_ROWS = 14
 _LETTER = 9  # about the width of one on a phone, where they are largest
 
 
-class Plot(NamedTuple):
+class PlotMarkup(NamedTuple):
     markup: Markup
     legend: list[tuple[str, str]]
     """The name and the tone of each series, if there are several."""
@@ -52,7 +52,7 @@ class Axis(NamedTuple):
         return float(np.interp(value, (self.ticks[0], self.ticks[-1]), (self.start, self.end)))
 
 
-def plot(chart: Chart) -> Plot:
+def plot(chart: Chart) -> PlotMarkup:
     drawn = Element("svg", viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img")
     series: Sequence[Line | Series] = ()
     cut = ""
@@ -72,7 +72,7 @@ def plot(chart: Chart) -> Plot:
     drawn.set("aria-label", chart.title)
     legend = [(each.name, str(each.tone)) for each in series]
     markup = Markup(tostring(drawn, "unicode", short_empty_elements=False))
-    return Plot(markup, legend if len(legend) > 1 else [], cut, isinstance(chart, Matrix))
+    return PlotMarkup(markup, legend if len(legend) > 1 else [], cut, isinstance(chart, Matrix))
 
 
 def _lines(svg: Element, chart: Lines) -> None:

@@ -19,13 +19,13 @@ from labelproof.formats.people.authorship import Authorship
 from labelproof.formats.source import Source
 
 
-def shares_of(whole: Source, authorship: Authorship) -> list["Share"]:
+def shares_of(whole: Source, authorship: Authorship) -> list["AnnotatorShare"]:
     """From a source that is bound."""
     saved: dict[str, Changes] = {}
-    return [Share(whole, authorship, author, saved) for author in authorship.records]
+    return [AnnotatorShare(whole, authorship, author, saved) for author in authorship.records]
 
 
-class Share(Part):
+class AnnotatorShare(Part):
     """A save writes this person's edits together with those that the others last saved."""
 
     def __init__(
