@@ -189,15 +189,6 @@ def test_archives_that_cannot_be_read(tmp_path, monkeypatch):
     assert not list((tmp_path / "temporary").iterdir())
 
 
-def test_scoring_an_archive_unpacks_only_the_headers_of_its_photos(tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (100, 200, 3), np.uint8)
-    Image.fromarray(noise).save(tmp_path / "a.jpg")
-    contents = {"labels/a.txt": "0 .5 .5 .2 .2", "images/a.jpg": (tmp_path / "a.jpg").read_bytes()}
-    project = opened(Input(zipped(tmp_path / "set.zip", contents), sizes_only=True))
-    assert project.images.size(0) == (200, 100)
-    assert project.images.photos[0].stat().st_size < len(contents["images/a.jpg"]) / 10
-
-
 @pytest.mark.parametrize(
     ("layout", "content"),
     [

@@ -7,21 +7,16 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import IO, Literal
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import files
-from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, split_of_folder
-from labelproof.formats.photos import opened_picture
+from labelproof.formats.names import is_photo
 from labelproof.formats.source import Source
-
-Unpacking = Literal["all", "some", "sizes"]
-"""Which are unpacked: all, enough to tell the format, or only the headers of JPEG files."""
 
 MAX_GROWTH = 200
 """How many times its own size an archive may unpack to, once that is over `_ALWAYS_UNPACKED`."""
@@ -56,12 +51,12 @@ def _remove(folder: str, process: int) -> None:
 
 @contextmanager
 def unpacked(
-    archive: Path, encoding: str | None, progress: Progress, photos: Unpacking
+    archive: Path, encoding: str | None, progress: Progress, sample: bool = False
 ) -> Iterator[Unpacked]:
-    """Errors inside the block name the archive."""
+    """Errors inside the block name the archive. A `sample` has only some of the pictures."""
     result = Unpacked(archive)
     try:
-        _extract(archive, result.root, encoding, progress, photos)
+        _extract(archive, result.root, encoding, progress, sample)
         while (found := files.list_folder(result.folder))[0] == [] and len(found[1]) == 1:
             result.folder /= found[1][0]
         yield result
@@ -73,7 +68,7 @@ def unpacked(
 
 
 def _extract(
-    archive: Path, folder: Path, encoding: str | None, progress: Progress, photos: Unpacking
+    archive: Path, folder: Path, encoding: str | None, progress: Progress, sample: bool
 ) -> None:
     try:
         folder.mkdir(parents=True)
@@ -81,7 +76,7 @@ def _extract(
             members = [member for member in opened.infolist() if not member.is_dir()]
             _refuse_unsafe(archive, members)
             _refuse_huge(archive, members, shutil.disk_usage(folder).free)
-            if photos == "some":
+            if sample:
                 pictures = [member for member in members if is_photo(member.filename)]
                 members = [member for member in members if not is_photo(member.filename)]
                 members += pictures[:: len(pictures) // _SAMPLED_PHOTOS + 1]
@@ -89,10 +84,7 @@ def _extract(
                 target = folder.joinpath(*PureWindowsPath(member.filename).parts)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with opened.open(member) as content, target.open("wb") as file:
-                    if photos == "sizes" and _is_surely_a_photo(target.relative_to(folder)):
-                        file.write(_header_of(content))
-                    else:
-                        shutil.copyfileobj(content, file)
+                    shutil.copyfileobj(content, file)
     except UnicodeDecodeError as error:
         message = tr(
             "The file names in {path} are not {encoding} text. Name their encoding with "
@@ -104,22 +96,6 @@ def _extract(
     except (OSError, BadZipFile, EOFError, RuntimeError, ValueError, zlib.error) as error:
         message = tr("Cannot unpack {path}: {cause}.", path=archive, cause=error)
         raise InputError(message) from error
-
-
-def _is_surely_a_photo(name: Path) -> bool:
-    """Label maps are sometimes JPEG files too, but not where photos are kept."""
-    is_among_photos = not {*PHOTO_FOLDERS}.isdisjoint(part.lower() for part in name.parts)
-    is_named = is_among_photos or split_of_folder(name.parent.name)
-    may_be_map = any(map(MAP_FOLDER.fullmatch, (*name.parent.parts, name.stem)))
-    return name.suffix.lower() in (".jpg", ".jpeg") and bool(is_named) and not may_be_map
-
-
-def _header_of(jpeg: IO[bytes]) -> bytes:
-    length = 0
-    with suppress(InputError), opened_picture(jpeg):
-        length = jpeg.tell()
-    jpeg.seek(0)
-    return jpeg.read(length)
 
 
 def _refuse_unsafe(archive: Path, members: list[ZipInfo]) -> None:

@@ -30,8 +30,6 @@ class Input(Struct, frozen=True):
     """A file that says which classes are kinds of which."""
     by: str | None = None
     """The field that tells the annotators of one file apart."""
-    sizes_only: bool = False
-    """Whether no photo will be looked at, so that an archive need only give their headers."""
     data: object = None
     """Labels in memory. `path` is then only their name."""
 

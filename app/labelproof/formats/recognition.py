@@ -61,7 +61,7 @@ def recognise(path: Path) -> Recognised:
     if _is_archive(path):
         from labelproof.formats.archives import unpacked
 
-        with unpacked(path, None, quietly, "some") as archive:
+        with unpacked(path, None, quietly, sample=True) as archive:
             return recognise(archive.folder)
     listing = _listing(path, quietly)
     if fitting := _preferred(path, listing):
@@ -83,9 +83,7 @@ def read(given: Input, side: int, progress: Progress, truth: Source | None = Non
     if given.data is None and _is_archive(given.path):
         from labelproof.formats.archives import unpacked
 
-        with unpacked(
-            given.path, given.encoding, progress, "sizes" if given.sizes_only else "all"
-        ) as archive:
+        with unpacked(given.path, given.encoding, progress) as archive:
             source = read(replace(given, path=archive.folder), side, progress, truth)
             return archive.adopt(source)
     try:
