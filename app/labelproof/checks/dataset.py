@@ -37,7 +37,7 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
             absent = (counts > 0) & (own == 0)
             if absent.any():
                 message = tr(
-                    "The split {split} has no {names}.",
+                    'The split "{split}" has no label of {names}.',
                     split=split,
                     names=_named(classes, absent),
                 )
@@ -117,6 +117,6 @@ def similar_names(classes: list[str], used: Bools) -> list[tuple[int, int]]:
 
 
 def _named(classes: list[str], chosen: Bools) -> str:
-    names = [classes[label] for label in np.flatnonzero(chosen).tolist()]
+    names = [f'"{classes[label]}"' for label in np.flatnonzero(chosen).tolist()]
     listed, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
     return tr("{names} and {count:,} more", names=listed, count=more) if more > 0 else listed

@@ -17,7 +17,7 @@ from labelproof.data.images import Images
 from labelproof.data.objects import Objects
 from labelproof.data.problems import SEVERITIES, Finding, Severity
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import tr_count
 from labelproof.metrics.comparison import Figures
 from labelproof.review.curation import Curation
 from labelproof.review.saving import Saver
@@ -28,17 +28,14 @@ if TYPE_CHECKING:
 
 _AGREEING_IOU = 0.5
 _NEAR_EDGE = 0.8  # a box of which less is left in a crop may rightly have gone
-_MESSAGES: dict[str, tuple[Severity, str]] = {
-    "damaged-photo": ("error", tr_later("The photo is damaged or cut short, and cannot be read.")),
-    "leaked-photo": (
-        "error",
-        tr_later("The photo has a copy in another split, which flatters scores."),
-    ),
-    "copied-photo": ("warning", tr_later("The photo is a copy of another.")),
-    "copies-disagree": ("warning", tr_later("Copies of one photo have different labels.")),
-    "blank-photo": ("warning", tr_later("The photo is blank.")),
-    "dark-photo": ("note", tr_later("The photo is very dark.")),
-    "blurred-photo": ("note", tr_later("The photo is blurred.")),
+_SEVERITIES: dict[str, Severity] = {
+    "damaged-photo": "error",
+    "leaked-photo": "error",
+    "copied-photo": "warning",
+    "copies-disagree": "warning",
+    "blank-photo": "warning",
+    "dark-photo": "note",
+    "blurred-photo": "note",
 }
 
 
@@ -160,12 +157,11 @@ class Health:
             "dark-photo": np.flatnonzero(survey.dark).tolist(),
             "blurred-photo": np.flatnonzero(survey.blurred).tolist(),
         }
-        for code, (severity, message) in _MESSAGES.items():
+        for code, severity in _SEVERITIES.items():
             if own := sorted({n for n in faulty[code] if n < len(included) and included[n]}):
-                first = str(photos.paths[own[0]])
-                yield Finding(
-                    code, severity, tr(message), first, "", len(own), images=np.array(own)
-                )
+                place = str(self._work.ground_truth.source.path), photos.names[own[0]]
+                message = _sentence(code, len(own))
+                yield Finding(code, severity, message, *place, len(own), images=np.array(own))
 
     def _disagreeing(self, photos: Photos, included: Bools) -> Iterator[int]:
         labels, sizes = self._work.ground_truth.annotations, self._work.images.sizes
@@ -180,6 +176,28 @@ class Health:
                 )
                 if not (_all_have_partners(*there) and _all_have_partners(*here)):
                     yield from (int(a), int(b))
+
+
+def _sentence(code: str, count: int) -> str:
+    return {
+        "damaged-photo": tr_count(
+            "A photo is damaged or cut short.", "{count:,} photos are damaged or cut short.", count
+        ),
+        "leaked-photo": tr_count(
+            "A photo has a copy in another split, which flatters scores.",
+            "{count:,} photos have a copy in another split, which flatters scores.",
+            count,
+        ),
+        "copied-photo": tr_count("A photo has a copy.", "{count:,} photos have a copy.", count),
+        "copies-disagree": tr_count(
+            "A photo has other labels than its copy.",
+            "{count:,} photos have other labels than their copies.",
+            count,
+        ),
+        "blank-photo": tr_count("A photo is blank.", "{count:,} photos are blank.", count),
+        "dark-photo": tr_count("A photo is very dark.", "{count:,} photos are very dark.", count),
+        "blurred-photo": tr_count("A photo is blurred.", "{count:,} photos are blurred.", count),
+    }[code]
 
 
 def _trains(split: str | None) -> bool:
