@@ -2,7 +2,9 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from labelproof.report import look
 from tests.gui.user import LEFT, PLAIN, SHIFT
@@ -152,7 +154,9 @@ def test_several_objects_are_relabelled_flagged_and_deleted_at_once(user, tmp_pa
     user.click(50, 50, SHIFT)
     assert user.selected == [(0, 1)]
     labels = user.page.findChildren(type(user.page.objects.reason))
-    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    assert {label.textFormat() for label in labels if not label.buddy()} == {
+        Qt.TextFormat.PlainText
+    }
     tip = user.page.objects.table.source.index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
     assert "&lt;b&gt;fox" in tip
     user.press("Ctrl+A", "Del")
@@ -224,3 +228,14 @@ def test_objects_are_copied_to_the_next_image(user, tmp_path):
         ("dog", (150, 120, 200, 170)),
     ]
     assert (user.session.selection, len(user.review.history.done)) == (pasted, 2)
+
+
+def test_a_right_click_selects_and_offers_the_commands(user, tmp_path):
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    pane = user.page.canvas.panes[0]
+    place = pane.mapFrom(user.window, user.at(50, 50))
+    event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, pane.mapToGlobal(place))
+    QApplication.sendEvent(pane, event)
+    menu = QApplication.activePopupWidget()
+    user.click_on(menu, menu.actionGeometry(user.window.commands["delete"]).center())
+    assert [label.label for label in user.review.ground_truth.objects(0)] == ["dog"]

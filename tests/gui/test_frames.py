@@ -46,9 +46,9 @@ def painted_anew(user, index=0):
     return pixels(twin.grab().toImage())
 
 
-def share_wrong(user, index=0):
+def share_wrong(user, index=0, part=()):
     """Blending may round a little otherwise in a patch."""
-    return np.mean(np.abs(on_screen(user, index) - painted_anew(user, index)).max(axis=2) > 8)
+    return np.mean(np.abs(on_screen(user, index) - painted_anew(user, index))[part].max(axis=2) > 8)
 
 
 def rest(user):
@@ -145,7 +145,9 @@ def test_a_crowd_moves_roughly_and_is_sharp_at_rest(user, tmp_path, monkeypatch,
         assert share_wrong(user) == 0
         assert 0 < blurred_distance(stretched, sharp) < blurred_distance(fitted, sharp) / 2
     with user.dragging((100, 100), (120, 115), (90, 105), button=MIDDLE):
-        assert share_wrong(user) < 0.005  # lines round otherwise where an edge cuts them
+        # Dashes begin elsewhere on a shape that an edge of the pane has cut meanwhile.
+        cut = round(35 * view.scale * user.window.devicePixelRatioF())
+        assert share_wrong(user, part=np.s_[cut:-cut, cut:-cut]) < 0.001
     view.rest()
     assert share_wrong(user) == 0
     turn_wheel(user, 60, 60, -6)  # too far to stretch

@@ -22,7 +22,12 @@ from labelproof.gui.widgets import column, label, row
 from labelproof.report.crops import shown_size
 from labelproof.review import Review
 
-_CONTEXT_MENU = "adopt", "change_class", "crowd", "merge", "delete", "zoom_selection", "fit"
+_CONTEXT_MENU = (
+    ("adopt", "change_class", "crowd", "merge", "delete"),
+    ("copy", "paste"),
+    ("flag", "tag", "comment"),
+    ("zoom_selection", "fit"),
+)
 
 
 class Canvas(QWidget):
@@ -36,6 +41,7 @@ class Canvas(QWidget):
         self._drawing = drawing_of(session.review)
         self.toolbox = Toolbox(session, self._drawing.select, self)
         self.viewport = self.toolbox.viewport
+        self.viewport.reserved = self._drawing.reserved
         self.photos = Photos(session, self)
         self.panes = [Pane(self.toolbox, self.photos) for _ in "ab"]
         self._key_pointers = [KeyPointer(self.toolbox, pane) for pane in self.panes]
@@ -62,8 +68,9 @@ class Canvas(QWidget):
         session.view_changed.connect(self._arrange)
         session.pair_changed.connect(self._arrange)
         session.image_changed.connect(self.show_image)
-        session.zoom_requested.connect(self.zoom_to)
-        session.sight_requested.connect(self.keep_in_sight)
+        if self._drawing.has_shapes:
+            session.zoom_requested.connect(self.zoom_to)
+            session.sight_requested.connect(self.keep_in_sight)
         session.class_requested.connect(self._pick_class)
         self._arrange()
 
@@ -165,7 +172,9 @@ class Canvas(QWidget):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         own = [command.name for command in self._drawing.own_commands if command.icon]
-        menu.addActions([self._actions[name] for name in (*own, *_CONTEXT_MENU)])
+        for names in own, *_CONTEXT_MENU:
+            menu.addActions([self._actions[name] for name in names])
+            menu.addSeparator()
         menu.popup(event.globalPos())
 
     def _arrange(self) -> None:

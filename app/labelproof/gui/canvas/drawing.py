@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Literal, NamedTuple
 
 from labelproof.data.words import tr, tr_later
+from labelproof.gui.canvas.flagging import FlagTool
 from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.canvas.select_tool import SelectTool
 from labelproof.gui.canvas.shapes import Shapes
@@ -54,6 +55,8 @@ class Drawing:
     """The values of `View.map_mode` on offer, with their titles."""
     has_shapes: bool = True
     """Whether objects have a place on their image, so that they can be moved and resized."""
+    reserved: int = 0
+    """Screen pixels that it needs beside the image."""
     has_pixels: bool = False
     """Whether objects can be painted and merged."""
 
@@ -63,7 +66,7 @@ class Drawing:
 
     @cached_property
     def tool_commands(self) -> list[Command[Toolbox]]:
-        return [*map(tool_command, (self.select, *self.tools))]
+        return [*map(tool_command, (self.select, *self.tools, FlagTool))]
 
     @property
     def commands(self) -> list[Command[Toolbox] | None]:

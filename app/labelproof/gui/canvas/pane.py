@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from labelproof.data.words import tr
 from labelproof.gui.canvas.drawing import drawing_of
+from labelproof.gui.canvas.flagging import draw_flags
 from labelproof.gui.canvas.painting import in_white
 from labelproof.gui.canvas.photos import Photos
 from labelproof.gui.canvas.scene import SceneCache
@@ -105,6 +106,7 @@ class Pane(QWidget):
                 draw_tags(painter, scene)
             if titles:
                 draw_title(painter, "  ·  ".join(titles), scene.pane)
+            draw_flags(painter, session, viewport)
             tool.paint(painter, shapes)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -26,6 +26,8 @@ class Viewport(QObject):
         self._centre = QPointF()
         self._image, self._pane = QSizeF(1, 1), QSizeF(100, 100)
         self._fitted = True
+        self.reserved = 0
+        """Screen pixels on the left that a fitted image leaves free, where there is room."""
         self.motion: Motion = None
         """What the user is in the middle of."""
         self._resting = QTimer(self, singleShot=True, interval=_REST)
@@ -94,14 +96,18 @@ class Viewport(QObject):
 
     @property
     def _pane_centre(self) -> QPointF:
-        return QPointF(self._pane.width(), self._pane.height()) / 2
+        return QPointF(self._pane.width() + self._inset, self._pane.height()) / 2
+
+    @property
+    def _inset(self) -> float:
+        return min(self.reserved, self._pane.width() / 2)
 
     @property
     def _fitting_scale(self) -> float:
         return self._scale_for(self._image)
 
     def _scale_for(self, size: QSizeF) -> float:
-        across = max(self._pane.width() - 2 * _MARGIN, 1) / max(size.width(), 1)
+        across = max(self._pane.width() - self._inset - 2 * _MARGIN, 1) / max(size.width(), 1)
         return min(across, max(self._pane.height() - 2 * _MARGIN, 1) / max(size.height(), 1))
 
     def _show(self, centre: QPointF, scale: float, motion: Motion = None) -> None:

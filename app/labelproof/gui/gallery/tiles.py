@@ -14,11 +14,14 @@ from labelproof.data.arrays import Bools, Ints
 from labelproof.data.columns import SPLIT
 from labelproof.data.words import tr, tr_later
 from labelproof.formats.photos import photo_size
-from labelproof.gui.icons import comment_icon, verdict_icon
+from labelproof.gui.icons import comment_icon, icon, verdict_icon
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.session import Session
+from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.report.crops import Crop, plan_crop, plan_image, whole_photo
+from labelproof.review import ReviewObject
+from labelproof.review.flags import Flagged
 
 _Cut = Qt.TextElideMode
 EMPTY = -1
@@ -73,6 +76,18 @@ class Tiles(ABC):
     def _class_colour(self) -> Callable[[str], str] | None:
         return partial(class_colour, self.review) if self.session.view.colour_by_class else None
 
+    def _flag_marks(self, image: int, target: ReviewObject | None = None) -> tuple[QIcon, ...]:
+        """For an object, or for anything on an image."""
+        is_flagged = any(target in (None, flag.target) for flag in self._flags.get(image, ()))
+        return (icon("flag", theme().warning),) * is_flagged
+
+    @cached_property
+    def _flags(self) -> dict[int, list[Flagged]]:
+        by_image = dict[int, list[Flagged]]()
+        for flag in self.review.flags:
+            by_image.setdefault(flag.image, []).append(flag)
+        return by_image
+
     @cached_property
     def _tags(self) -> dict[Hashable, list[str]]:
         """By image, and by set and id."""
@@ -110,6 +125,9 @@ class ObjectTiles(Tiles):
         verdict, comment = listing.note(errors, item)
         marks = ([verdict_icon(verdict)] if verdict else []) + [comment_icon()] * bool(comment)
         owner = listing.model_of(errors, item) if errors.side[item] else self.review.ground_truth
+        marks += self._flag_marks(
+            errors.image.item(item), ReviewObject(owner, errors.id.item(item))
+        )
         tags = " ".join(self._tags.get((owner.number, errors.id.item(item)), ()))
         name = self.review.images.names[errors.image[item]]
         return Caption(
@@ -156,6 +174,7 @@ class ImageTiles(Tiles):
             review.images.names[item],
             "" if truth.labels_images else f"{len(labels):,}",
             tr("Excluded") if self._excluded[item] else " ".join(self._tags.get(item, ())) or names,
+            self._flag_marks(item),
             is_faded=self._excluded.item(item),
         )
 

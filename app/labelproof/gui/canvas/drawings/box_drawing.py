@@ -33,7 +33,6 @@ from labelproof.report import look
 from labelproof.review import Review, ReviewObject
 
 _INTRICATE = 2000  # corners; an outline with more is drawn thin
-_HALO = 4  # screen pixels
 _LIT_FILL = 0.14
 _TINY = 14  # screen pixels; a smaller object gets a tag only when pointed at
 _MOST_WHOLE = 20  # objects; of a larger selection, only what the task compares is shown
@@ -67,24 +66,11 @@ class OutlineScene(Scene):
         focused = self.focused & self.visible
         lit = focused & (self.shapes.selected | self.hovered)
         thin = self.is_crowd(focused)
-        if not thin:
-            self._draw_halos(painter, focused & (self.shapes.selected | self.shapes.related))
         self.draw_shapes(painter, focused & ~lit, thin)
         self.draw_shapes(painter, lit, thin, lit=True)
         if len(selected := np.flatnonzero(self.shapes.selected)) <= _MOST_WHOLE:
             for row in selected.tolist():
                 self.draw_other_parts(painter, row)
-
-    def _draw_halos(self, painter: QPainter, chosen: Bools) -> None:
-        """White under their lines makes them stand out, and so nothing else has to fade."""
-        outlines, rows = self.shapes.outlines, np.flatnonzero(chosen & (not self.draws_points))
-        width = (look.LINE_WIDTH + _HALO) * painter.device().devicePixelRatioF()
-        halo, is_path = [pen(translucent("white", 0.9), width)], outlines.is_path[rows]
-        painter.save()
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        self._draw_boxes(painter, rows[~is_path], halo)
-        self._draw_paths(painter, rows[is_path], halo, translucent("white", 0))
-        painter.restore()
 
     def draw_other_parts(self, painter: QPainter, row: int) -> None:
         """Faintly, what the task does not compare of an object. It moves with the rest."""
@@ -110,10 +96,11 @@ class OutlineScene(Scene):
             return
         pixel = 1 if self.crowded else painter.device().devicePixelRatioF()
         styles = shapes.paint[rows] * 2 + shapes.side[rows]
+        in_focus = bool(self.focused[rows[0]])  # which holds for all of them, or for none
         painter.save()
         for style in np.flatnonzero(np.bincount(styles)).tolist():
             colour, group = shapes.palette[style // 2], rows[styles == style]
-            pens = line_pens(colour, pixel, thin, dashed=style % 2 != TRUTH)
+            pens = line_pens(colour, pixel, thin, style % 2 != TRUTH, in_focus)
             is_path = shapes.outlines.is_path[group]
             if is_path.any():
                 opacity = max(2 * self.path_fill, _LIT_FILL) if lit else self.path_fill
@@ -152,12 +139,14 @@ class OutlineScene(Scene):
                 painter.drawPath(path)
 
 
-def line_pens(colour: str, pixel: float, thin: bool, dashed: bool) -> list[QPen]:
-    """A thin line, or a dark edge and the wide line that goes over it."""
+def line_pens(
+    colour: str, pixel: float, thin: bool, dashed: bool, in_focus: bool = False
+) -> list[QPen]:
+    """A thin line, or an edge and the wide line over it. A white edge marks the focus."""
     if thin:
         return [pen(colour, pixel, dashed)]
     width = look.LINE_WIDTH
-    edge = pen(translucent(look.INK, 0.45), (width + 2) * pixel)
+    edge = pen("white" if in_focus else translucent(look.INK, 0.45), (width + 2) * pixel)
     if dashed:
         edge.setDashPattern([length * width / (width + 2) for length in look.DASHES])
     return [edge, pen(colour, width * pixel, dashed)]

@@ -238,4 +238,5 @@ DRAWING = Drawing(
         ),
     ),
     has_shapes=False,
+    reserved=_LEFT + _WIDTH,
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -410,13 +409,16 @@ class PoseTool(Tool):
 
 
 def _step(step: int, toolbox: Toolbox) -> None:
-    cast("SelectPoses | PoseTool", toolbox.tool).step(step)
-    toolbox.changed.emit()
+    if isinstance(toolbox.tool, SelectPoses | PoseTool):
+        toolbox.tool.step(step)
+        toolbox.changed.emit()
+    else:
+        toolbox.session.refuse(tr("Press V to go through the points of a pose."))
 
 
 def _change_point(change: Callable[[Floats], tuple[float, ...]], toolbox: Toolbox) -> None:
     if not isinstance(toolbox.tool, SelectPoses):
-        toolbox.session.refuse(tr("Finish the pose, and press V to change its points."))
+        toolbox.session.refuse(tr("Press V to change the points of a pose."))
     else:
         toolbox.tool.change_point(change)
 
