@@ -170,3 +170,16 @@ def test_the_window_fits_a_small_screen_with_every_control(user):
     assert user.window.minimumSizeHint().width() <= 1366
     assert user.window.minimumSizeHint().height() <= 700
     assert not any("{" in each.text() for each in user.page.findChildren(QLabel))
+
+
+def test_the_reviewed_images_alone_are_saved_and_later_saves_stay(user, yolo, tmp_path):
+    user.open(yolo, split="train")
+    user.press("O")
+
+    def only_reviewed(dialog):
+        QTest.keyClick(dialog.only_reviewed, Qt.Key.Key_Space)
+        user.proceed(dialog)
+
+    with user.answering(only_reviewed, part := tmp_path / "part.json"):
+        user.press("Ctrl+Shift+S")
+    assert (len(labelproof.open(part).images), user.review.ground_truth.copy) == (1, None)

@@ -1,7 +1,7 @@
 """The commands as Qt actions: their menus and keys, and what happens to other keys."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
@@ -143,9 +143,12 @@ class Actions(QObject):
 
     def update(self) -> None:
         session = self._workspace.open_session
+        holds = cache(lambda need: session and need.holds(session))  # many commands share one
         for command in self._commands:
             action = self.by_name[command.name]
-            action.setEnabled(command.obstacle(session) is None)
+            action.setEnabled(
+                all(map(holds, command.needs)) if session else not command.needs_review
+            )
             if command.checked and (session or not command.needs_review):
                 action.setChecked(command.checked(self._workspace))
 
@@ -207,4 +210,5 @@ class Actions(QObject):
         session = self._workspace.open_session
         if command.during_drag or session is None or not session.in_gesture:
             command.run(self._workspace)
-        self.update()
+        if command.checked:  # Qt has ticked it, whatever came of it
+            self.update()

@@ -38,10 +38,8 @@ class Command(Generic[Host]):
     def plain_text(self) -> str:
         return tr(self.text).replace("&", "").rstrip("…")
 
-    def obstacle(self, session: Session | None) -> str | None:
+    def obstacle(self, session: Session) -> str | None:
         """Why it cannot act now."""
-        if session is None:
-            return tr("No review is open.") if self.needs_review else None
         return next((tr(need.otherwise) for need in self.needs if not need.holds(session)), None)
 
 

@@ -10,6 +10,7 @@ from labelproof.data.words import tr, tr_later
 from labelproof.demo import DEMOS
 from labelproof.gui import language
 from labelproof.gui import selection_edits as edits
+from labelproof.gui.audit.audit_flow import AUDIT_MENU, AuditFlow
 from labelproof.gui.canvas.drawing import FREE_DIGITS, drawing_of
 from labelproof.gui.canvas.flagging import FLAG_COMMAND
 from labelproof.gui.canvas.pane import KeyPointer
@@ -38,6 +39,7 @@ class Workspace(Protocol):
     exporting: ExportFlow
     repairing: RepairFlow
     tuning: ThresholdFlow
+    auditing: AuditFlow
     dataset: DatasetFlow
     is_light: bool
 
@@ -443,6 +445,7 @@ MENUS: dict[str, list[Item | None]] = {
         SEPARATOR,
         Command("versions", "Compare with an Earlier &Version…", _compare_versions),
     ],
+    tr_later("&Audit"): cast(list[Item | None], AUDIT_MENU),
     tr_later("&Repair"): [
         Command("preview_repair", "&Preview the Repair…", lambda w: w.repairing.preview(),
                 needs=(_REPAIRABLE,)),

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 
 from labelproof.data.words import tr, tr_later
 from labelproof.formats.maps.scans import ImageScan
+from labelproof.gui.audit.audit_bar import AuditBar
 from labelproof.gui.canvas.canvas import Canvas
 from labelproof.gui.command import Need
 from labelproof.gui.gallery.gallery import Gallery
@@ -128,6 +129,12 @@ def _team(page: "ReviewPage") -> QWidget:
     return TeamPanel(page.session, page.commands)
 
 
+def _audit(page: "ReviewPage") -> QWidget:
+    from labelproof.gui.audit.audit_panel import AuditPanel
+
+    return AuditPanel(page.session, page.commands)
+
+
 def _consensus(page: "ReviewPage") -> QWidget:
     from labelproof.gui.sets.consensus import ConsensusPanel
 
@@ -151,6 +158,7 @@ SIDE_PANELS = {
     "models": SidePanel(tr_later("Models"), "F5; Ctrl+4", _MODELS, _models),
     "team": SidePanel(tr_later("Team"), "F6; Ctrl+5", _PEERS, _team),
     "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus, False),
+    "audit": SidePanel(tr_later("Audit"), "F9; Ctrl+8", _ANY, _audit),
 }
 """What can take the right of the window. Each is loaded when first asked for."""
 
@@ -236,7 +244,9 @@ class ReviewPage(Page):
         parts = self.parts
         self._rail, self.is_enlarged = _rail(session, actions), False
         middle = row(self._rail, parts, spacing=0)
-        self.setLayout(layout := column(self.headline, self.opened, self.banner, middle))
+        self.audit_bar = AuditBar(session, actions)
+        bars = self.headline, self.opened, self.banner, self.audit_bar
+        self.setLayout(layout := column(*bars, middle))
         layout.setStretchFactor(middle, 1)
         self.banner.refresh()
         pages.setCurrentIndex(pages.addWidget(self))

@@ -102,6 +102,8 @@ class Session(QObject):
         """`earlier` is the session of the same review under another task."""
         super().__init__()
         self.review = review
+        self.scored = review.predictions is not None
+        """False when ground truth is open alone."""
         self.image = 0
         self.image_order = _image_order(review)
         self.selection: list[ReviewObject] = []
@@ -136,11 +138,6 @@ class Session(QObject):
         self._check_figures()
         self._store = Later(self, review.journal.flush)
         self.rescored.connect(lambda: self._store.start(_STORE_DELAY))
-
-    @property
-    def scored(self) -> bool:
-        """False when ground truth is open alone."""
-        return self.review.predictions is not None
 
     def refresh_now(self) -> None:
         self._refresh.call_now()
@@ -256,7 +253,9 @@ class Session(QObject):
     def images_in_hand(self) -> list[int]:
         """The selected ones, or those of the selected objects, or else the one in view."""
         found = [owner.annotations.objects.image[ids] for owner, ids in self.selected_sets.items()]
-        return self.selected_images or np.unique(np.concatenate(found or [[self.image]])).tolist()
+        return self.selected_images or (
+            np.unique(np.concatenate(found)).tolist() if found else [self.image]
+        )
 
     @property
     def class_in_hand(self) -> str:
@@ -275,7 +274,7 @@ class Session(QObject):
     def selection_size(self) -> int:
         return len(self._regions or self.selection)
 
-    def selection_has(self, flag: Flag) -> Bools:
+    def selection_has(self, flag: int) -> Bools:
         found = (
             owner.annotations.objects.has(flag, ids) for owner, ids in self.selected_sets.items()
         )

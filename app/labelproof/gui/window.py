@@ -21,6 +21,7 @@ from shiboken6 import Shiboken
 
 from labelproof.data.words import tr, tr_later
 from labelproof.gui.actions import Actions
+from labelproof.gui.audit.audit_flow import AuditFlow
 from labelproof.gui.flows.dataset_flow import DatasetFlow
 from labelproof.gui.flows.export_flow import ExportFlow
 from labelproof.gui.flows.open_dialog import Job, dropped_paths
@@ -88,6 +89,7 @@ class MainWindow(QMainWindow):
         self.opening: OpenFlow = OpenFlow(self, self.saving)
         self.exporting: ExportFlow = ExportFlow(self)
         self.repairing: RepairFlow = RepairFlow(self)
+        self.auditing: AuditFlow = AuditFlow(self, self.opening)
         self.dataset: DatasetFlow = DatasetFlow(self)
         self.tuning: ThresholdFlow = ThresholdFlow(self)
         self._actions = Actions(self, self)

@@ -1,7 +1,7 @@
 """Work on the dataset as a whole: edits of many labels, tags, excluded images and subsets."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
 
+from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count
 from labelproof.formats import EXPORTS
 from labelproof.gui.flows.flow import Flow
-from labelproof.gui.flows.save_flow import SaveAsDialog, losses_of
+from labelproof.gui.flows.save_flow import SaveAsDialog, Wish, losses_of
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.tables import natural
 from labelproof.gui.widgets import column, dialog_buttons, label
@@ -178,18 +179,12 @@ class DatasetFlow(Flow):
 
     def _export_dataset(self, images: list[int]) -> Path:
         curation, truth = self.review.curation, self.review.ground_truth
-        dialog = SaveAsDialog(
-            self.window,
-            [truth.name],
-            0,
-            truth.richest_format,
-            lambda _, format, photos, progress: losses_of(
-                curation.subset(images, format, progress), photos
-            ),
-            redirects=False,
-        )
-        self.run(dialog)
-        format, photos = dialog.format, dialog.bringing
+
+        def losses(wish: Wish, progress: Progress) -> Sequence[str]:
+            return losses_of(curation.subset(images, wish.format, progress), wish.photos)
+
+        self.run(dialog := SaveAsDialog(self.window, [truth.name], truth.richest_format, losses))
+        _, format, photos, _ = dialog.wish
         suffix = EXPORTS[format].suffix
         path = self.ask_path(tr("Export a dataset"), truth.path.with_name(f"subset{suffix}"))
         write = partial(curation.export, path, images, format, photos, bool(suffix))

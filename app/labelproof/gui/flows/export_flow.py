@@ -126,16 +126,11 @@ class ExportFlow(Flow):
                 self.ask(question, left_open, tr("Export"))
             names, richest = [tr("The consensus")], consensus.richest_format
             dialog = SaveAsDialog(
-                self.window,
-                names,
-                0,
-                richest,
-                lambda _, format, __, progress: consensus.losses(format, progress),
-                redirects=False,
-                offers_photos=False,
+                self.window, names, richest, lambda wish, step: consensus.losses(wish.format, step)
             )
+            dialog.form.setRowVisible(dialog.photos, False)
             self.run(dialog)
-            format, suffix = dialog.format, EXPORTS[dialog.format].suffix
+            format, suffix = dialog.wish.format, EXPORTS[dialog.wish.format].suffix
             beside = self.review.pair[-1].path.with_name(f"consensus{suffix}")
             path = self.ask_path(tr("Export the consensus"), beside)
             count = self.job(

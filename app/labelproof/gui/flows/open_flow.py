@@ -1,6 +1,5 @@
 """Opening and closing reviews."""
 
-import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,21 +22,12 @@ from labelproof.gui.recent import Request, remember, title_of
 from labelproof.gui.session import prepare
 from labelproof.gui.widgets import dispose
 from labelproof.review import Review, open_review
+from labelproof.review.mistakes import field_to_split_by
 from labelproof.review.store import places
 from labelproof.tasks import TASKS
 
-_PEOPLE = r"(rater|annotator|labell?er|worker)(_?(id|name))?"
 _READING = "images", "gt_format", "gt_classes", "split", "ignore", "encoding"
 _HEAD_START = 1.0  # seconds of reading label maps, so that a small set opens on its worst image
-
-
-def field_of_people(review: Review) -> str | None:
-    source = review.ground_truth.source
-    fields: dict[str, Sequence[object]] = {**source.object_fields(), **source.image_fields()}
-    for name, values in fields.items():
-        if re.fullmatch(_PEOPLE, name, re.I) and len({str(v) for v in values if v is not None}) > 1:
-            return name
-    return None
 
 
 def _review_file(request: Request) -> Path:
@@ -258,7 +248,9 @@ class OpenFlow(Flow):
         """The field to split a file by, if it seems to hold several people's work."""
         if len(review.sets) > 1 or review.history.done or request.options.keys() & {"by", "people"}:
             return None
-        field = self.job(tr("Looking at the fields"), lambda _: field_of_people(review))
+        field = self.job(
+            tr("Looking at the fields"), lambda _: field_to_split_by(review.sets[0].source)
+        )
         details = tr(
             "Its field {field} names several annotators, whose labels may overlap.", field=field
         )

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
@@ -27,6 +29,15 @@ _PHOTOS: dict[Bringing | None, str] = {
 _MOVES_LISTED = 12
 
 
+class Wish(NamedTuple):
+    """What the Save As dialog asks for."""
+
+    set: int
+    format: str
+    photos: Bringing | None
+    only_reviewed: bool
+
+
 class SaveAsDialog(QDialog):
     """Shows what a format would lose before anything is written."""
 
@@ -34,33 +45,29 @@ class SaveAsDialog(QDialog):
         self,
         parent: QWidget,
         names: list[str],
-        chosen: int,
         format: str,
-        losses: Callable[[int, str, Bringing | None, Progress], Sequence[str]],
-        redirects: bool = True,
-        offers_photos: bool = True,
+        losses: Callable[[Wish, Progress], Sequence[str]],
     ) -> None:
-        """`losses` takes a place among the `names` of sets, a format, and how photos come along."""
         super().__init__(parent)
         self.setWindowTitle(tr("Save as"))
         self._losses = losses
         self.sets, self.formats = QComboBox(), QComboBox(maxVisibleItems=20)
         self.sets.addItems(names)
-        self.sets.setCurrentIndex(chosen)
         for name, export in EXPORTS.items():
             self.formats.addItem(export.description, name)
         self.formats.setCurrentIndex(self.formats.findData(format))
-        self.photos = QComboBox()
+        self.photos, self.only_reviewed = QComboBox(), QCheckBox()
         self.photos.addItems([*map(tr, _PHOTOS.values())])
         self.losses = QPlainTextEdit(readOnly=True)
         self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        form = QFormLayout()
+        self.form = form = QFormLayout()
         form.addRow(tr("Set"), self.sets)
         form.addRow(tr("Format"), self.formats)
         form.addRow(tr("Photos"), self.photos)
-        form.setRowVisible(self.photos, offers_photos)
-        later = tr("Later saves go to the new files, as the title will say.") if redirects else ""
-        footer, self.continue_button = dialog_buttons(self, tr("Continue…"), label(later, "muted"))
+        form.addRow("", self.only_reviewed)
+        form.setRowVisible(self.only_reviewed, False)
+        self.remark = label(role="muted")
+        footer, self.continue_button = dialog_buttons(self, tr("Continue…"), self.remark)
         parts = form, label(tr("What the new files would lose"), "strong"), self.losses, footer
         self.setLayout(column(*parts, margins=(20, 18), spacing=10))
         self.resize(640, 420)
@@ -71,22 +78,37 @@ class SaveAsDialog(QDialog):
         self.finished.connect(self._lookup.cancel)
         for choice in self.sets, self.formats, self.photos:
             choice.currentIndexChanged.connect(self._find_losses)
+        self.only_reviewed.toggled.connect(self._find_losses)
+
+    @property
+    def wish(self) -> Wish:
+        number, photos = self.sets.currentIndex(), [*_PHOTOS][self.photos.currentIndex()]
+        only_reviewed = self.only_reviewed.isChecked() and self.only_reviewed.isEnabled()
+        return Wish(number, self.formats.currentData(), photos, only_reviewed)
+
+    def offer_reviewed(self, count: int, number: int, is_chosen: bool) -> None:
+        """The images that are done, of the set with that `number`."""
+        box = self.only_reviewed
+        box.setText(
+            tr_count(
+                "Only the {count:,} reviewed image", "Only the {count:,} reviewed images", count
+            )
+        )
+        box.setChecked(is_chosen)
+        box.setEnabled(self.sets.currentIndex() == number)
+        self.sets.currentIndexChanged.connect(lambda chosen: box.setEnabled(chosen == number))
+        self.sets.currentIndexChanged.connect(self._find_losses)
+        self.form.setRowVisible(box, True)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
         self._find_losses()
-
-    @property
-    def format(self) -> str:
-        return str(self.formats.currentData())
-
-    @property
-    def bringing(self) -> Bringing | None:
-        return [*_PHOTOS][self.photos.currentIndex()]
 
     def _find_losses(self) -> None:
         self.continue_button.setEnabled(False)
         self.losses.setPlainText(tr("Looking…"))
-        self._lookup.ask(
-            partial(self._losses, self.sets.currentIndex(), self.format, self.bringing)
-        )
+        if self.isVisible():
+            self._lookup.ask(partial(self._losses, self.wish))
 
     def _show_losses(self, losses: Sequence[str]) -> None:
         self.losses.setPlainText("\n\n".join(losses) or tr("Nothing."))
@@ -192,7 +214,7 @@ class SaveFlow(Flow):
         for owner in sets_to_save(review):
             try:
                 if (in_place := self._save_in_place(owner)) is None:
-                    self._save_as(owner)
+                    self._save_as(owner, whole=True)
                 written += in_place or []
             finally:  # a save that is cancelled too late goes through
                 self.host.session.note_change()
@@ -243,41 +265,50 @@ class SaveFlow(Flow):
             advice = tr("To move them back, undo the edits and save again.")
             self.ask(headline, "\n".join([*lines, "", advice]), tr("Move and Save"))
 
-    def _save_as(self, owner: ObjectSet) -> None:
-        review, latest = self.review, dict[tuple[int, str], Conversion]()
+    def _save_as(self, owner: ObjectSet, whole: bool = False) -> None:
+        review, reviewed, latest = (
+            self.review,
+            self.review.triage.reviewed,
+            dict[Wish, Conversion](),
+        )
 
-        def drafted(number: int, format: str, progress: Progress) -> Conversion:
+        def drafted(wish: Wish, progress: Progress) -> Conversion:
             """The draft whose losses the dialog showed last is the one that is written."""
-            if not (draft := latest.get((number, format))):
+            if not (draft := latest.get(wish)):
                 latest.clear()
-                latest[number, format] = draft = review.saver.draft(
-                    review.sets[number], format, progress
+                latest[wish] = draft = (
+                    review.curation.subset(reviewed, wish.format, progress)
+                    if wish.only_reviewed
+                    else review.saver.draft(review.sets[wish.set], wish.format, progress)
                 )
             draft.progress = progress  # an earlier one may have been cancelled
             return draft
 
-        def losses(
-            number: int, format: str, photos: Bringing | None, progress: Progress
-        ) -> Sequence[str]:
-            return losses_of(drafted(number, format, progress), photos)
+        def write(progress: Progress) -> None:
+            draft, replace = drafted(wish, progress), bool(suffix)
+            if wish.only_reviewed:  # a part cannot take the later saves of the whole
+                review.saver.refuse_to_overwrite(path)
+                draft.write(path, replace, progress, wish.photos)
+            else:
+                review.saver.save_draft(path, owner, draft, replace, progress, wish.photos)
 
         self.read_maps()
-        names = [each.name for each in review.sets]
-        self.run(
-            dialog := SaveAsDialog(self.window, names, owner.number, owner.richest_format, losses)
+        dialog = SaveAsDialog(
+            self.window,
+            [each.name for each in review.sets],
+            owner.richest_format,
+            lambda wish, progress: losses_of(drafted(wish, progress), wish.photos),
         )
-        owner, format, photos = (
-            review.sets[dialog.sets.currentIndex()],
-            dialog.format,
-            dialog.bringing,
-        )
-        suffix, stem = EXPORTS[format].suffix, owner.path.stem.replace(".", "-")
+        dialog.sets.setCurrentIndex(owner.number)
+        dialog.remark.setText(tr("The window's title will say where later saves go."))
+        if 0 < len(reviewed) < len(review.images) and not whole:
+            is_audit = bool(review.audit.sample)
+            dialog.offer_reviewed(len(reviewed), review.ground_truth.number, is_audit)
+        self.run(dialog)
+        wish = dialog.wish
+        owner, suffix = review.sets[wish.set], EXPORTS[wish.format].suffix
+        stem = owner.path.stem.replace(".", "-")
         path = self.ask_path(tr("Save as"), owner.path.with_name(f"{stem}-corrected{suffix}"))
-
-        def write(progress: Progress) -> None:
-            draft = drafted(owner.number, format, progress)
-            review.saver.save_draft(path, owner, draft, bool(suffix), progress, photos)
-
         try:
             self.job(tr("Writing {name}", name=path.name), write)
         finally:

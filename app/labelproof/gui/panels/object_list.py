@@ -142,13 +142,13 @@ class ObjectList(QFrame):
 
     def _comment_mark(self, index: int) -> QIcon | None:
         triage = self._session.review.triage
-        note = triage.notes.get(triage.subject(self._object(index)))
+        note = triage.notes and triage.notes.get(triage.subject(self._object(index)))
         return comment_icon() if note and note.comment else None
 
     def _outcome(self, index: int) -> str:
         if self._session.review.task_spec.counts_pixels and self._kind[index] == Kind.MATCH:
             return side_titles(self._session.review)[self._side.item(index)]
-        match = self._object(index).match
+        match = self._object(index).match if self._kind[index] == Kind.MATCH.value else None
         if match is None:
             return Kind(self._kind[index]).caption
         return tr("Match: {other}", other=f"{self._letters[1 - self._side[index]]}#{match.cited}")
@@ -164,8 +164,8 @@ class ObjectList(QFrame):
         if (count := self._session.selection_size) == 1:
             texts = self._explain(selection[0])
         elif images := len(self._session.selected_images):
-            chosen = tr_count("{count:,} image selected", "{count:,} images selected", images)
-            texts = chosen, "", tr("The Dataset menu tags or excludes them.")
+            title = tr_count("{count:,} image selected", "{count:,} images selected", images)
+            texts = title, "", tr("The Dataset menu tags or excludes them.")
         elif count:
             images = len(self._session.images_in_hand)
             spread = tr_count("on {count:,} image", "on {count:,} images", images)
