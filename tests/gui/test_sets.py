@@ -85,7 +85,7 @@ def test_choosing_a_set_can_be_cancelled(user, annotators):
 def test_a_slow_tab_can_be_cancelled_and_opened_again(user, models, tab):
     errors = user.page.errors
     slow, table = {
-        "Suspects": ((suspects, "Opinion"), errors.tables["suspects"]),
+        "Suspects": ((suspects.Suspects, "_hear"), errors.tables["suspects"]),
         "Changes": ((user.review, "figures_on_original_labels"), errors.changes.figures),
     }[tab]
     user.session.edit(lambda review: review.delete(review.ground_truth.objects(0)[0]))
