@@ -87,3 +87,12 @@ def test_live_figures_equal_those_from_scratch(tmp_path, seed):
         edit_at_random(review, rng)
         review.rotate(rng.choice(review.ground_truth.objects(0)), rng.uniform(-10, 10))
         assert_same(review, review.copy())
+
+
+def test_a_protocol_for_upright_boxes_is_refused_unless_they_are_asked_for(tmp_path):
+    turned = "cat", [20, 95, 100, 10], {"attributes": {"rotation": 45}, "score": 0.9}
+    paths = write_pair(tmp_path, [turned], [turned])
+    with pytest.raises(labelproof.InputError, match="rotated task cannot follow"):
+        assert labelproof.open(*paths, protocol="ultralytics").metrics
+    review = labelproof.open(*paths, protocol="ultralytics", task="boxes")
+    assert review.metrics["mAP50"] == pytest.approx(0.995)

@@ -188,8 +188,8 @@ def test_the_caption_says_what_the_correction_does(tmp_path):
     suspects = labelproof.open(*write(tmp_path, "boxes", flawed_images())[:2]).suspects
     found = suspects.ranked()
     captions = [suspects.correction(found, index) for index in found.image.argsort()]
-    assert captions[:2] == ["Add it as a label of class cat", "Change bird #3 to cat"]
-    assert captions[2].startswith("Give cat #6 the shape of prediction #")
+    assert captions[:2] == ["Add it as cat", "Change it to cat"]
+    assert captions[2].startswith("Fit it to prediction #")
     assert captions[3] == "Delete dog #12"
 
 

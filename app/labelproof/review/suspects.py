@@ -137,17 +137,12 @@ class Suspects:
         if found.are_regions:
             return tr("Paint these {pixels:,.0f} px as {said}", pixels=found.area[index], said=said)
         if label is None:
-            return tr("Add it as a label of class {name}", name=name)
+            return tr("Add it as {name}", name=name)
         if suspicion == Suspicion.WRONG_CLASS:
-            return tr("Change {name} #{id} to {said}", name=name, id=label.cited, said=said)
+            return tr("Change it to {said}", said=said)
         if prediction is None:
             return tr("Delete {name} #{id}", name=name, id=label.cited)
-        return tr(
-            "Give {name} #{id} the shape of prediction #{other}",
-            name=name,
-            id=label.cited,
-            other=prediction.cited,
-        )
+        return tr("Fit it to prediction #{other}", other=prediction.cited)
 
     def correct(self, found: SuspectList, index: int) -> ReviewObject | None:
         """Do what a row suggests, as one undo step that is marked as following the model.

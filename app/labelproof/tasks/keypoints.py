@@ -38,6 +38,7 @@ TASK = replace(
         "assignment": "analysis.joints:PeoplePoseAnalysis",
     },
     protocols=("coco",),
+    gives_way=False,
     adapted=_adapted,
     training_log=tr_later(
         "This is COCO's AP. Ultralytics' training log differs, since it scores more than 20 poses "

@@ -38,6 +38,7 @@ TASK = replace(
     suits=_suits,
     similarity=lambda pairing: RotatedGeometry(),
     protocols=("coco", "voc", "voc07", "lvis", "openimages"),
+    gives_way=False,
     training_log=tr_later(
         "This is COCO's AP on the exact IoU. Ultralytics' training log differs, since it takes "
         "ProbIoU for the overlap and interpolates the curve differently."

@@ -56,6 +56,8 @@ class Task:
     checks: Mapping[Matcher, Sequence[SetCheck]]
     protocols: tuple[str, ...] = ()
     """Those that it can follow. Without any it has rules of its own."""
+    gives_way: bool = True
+    """Whether asking for another protocol may silently choose a plainer task in its place."""
     adapted: Callable[[Protocol], Protocol] = lambda protocol: protocol
     training_log: str | None = None
     """Why the default figure is not the one that Ultralytics prints."""
@@ -84,7 +86,8 @@ class Task:
         return bool(self.protocols)
 
     def follows(self, protocol: Protocol) -> bool:
-        return protocol.name in self.protocols or not self.protocols
+        """Whether it stays on offer under a protocol. One that does not give way refuses later."""
+        return protocol.name in self.protocols or not (self.protocols and self.gives_way)
 
     def can_score(self, sets: Sets) -> bool:
         return self.fits(sets) or self.also_takes(sets)
@@ -96,10 +99,11 @@ class Task:
     def compare(
         self, matcher: Matcher, pairing: Pairing, pixels: MapPixels, iou: float, confidence: float
     ) -> Comparison:
-        if not self.follows(pairing.protocol):
+        if self.protocols and pairing.protocol.name not in self.protocols:
             raise InputError(
                 tr(
-                    "The {task} task cannot follow the {protocol} protocol, only {others}.",
+                    "The {task} task cannot follow the {protocol} protocol, only {others}. "
+                    "Choose one of those, or another task.",
                     task=self.name,
                     protocol=pairing.protocol.name,
                     others=", ".join(self.protocols),

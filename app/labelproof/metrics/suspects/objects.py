@@ -80,21 +80,22 @@ _SAME_OBJECT = 0.5  # IoU
 _TWINS = 0.8  # IoU of two labels; less is common between neighbours
 _GOOD_ENOUGH = 0.8, 0.9  # IoU; above this a label is well placed, however exact the model
 _OTHER_CLASS = 0.8  # how well a prediction of another class answers a label
+_LEAST_CONFIDENCE = 0.01  # of a prediction that may be a missing label
 _STEPS = 5
 _SLIP, _SLIP_SHARE = 0.3, 0.7  # how far the edges of a bad box are out, and how many of them
 
 # What the model says, and the rate that makes it credible.
 _SENTENCES = {
     Suspicion.MISSING_LABEL: (
-        tr_later("{model} finds {prediction}, which has no label of its own."),
+        tr_later("{model} predicts {prediction}, which has no label of its own."),
         tr_later("About {share} of such predictions are labelled."),
     ),
     Suspicion.WRONG_CLASS: (
-        tr_later("{model} finds {prediction} where {label} is labelled ({measure} {iou:.2f})."),
+        tr_later("{model} predicts {prediction} where {label} is labelled ({measure} {iou:.2f})."),
         tr_later("About {share} of such predictions are labelled."),
     ),
     Suspicion.BAD_BOX: (
-        tr_later("{model} finds {prediction}, which has {measure} {iou:.2f} with this label."),
+        tr_later("{model} predicts {prediction}, with {measure} {iou:.2f} to this label."),
         tr_later("It usually reaches {usual:.2f}."),
     ),
     Suspicion.SPURIOUS_LABEL: (
@@ -217,7 +218,7 @@ class ObjectOpinion(Opinion):
         return " ".join(sentences)
 
     def _unlabelled(self, output: ModelOutput, answers: Overlaps) -> Candidates:
-        free = ~output.excused & ~output.is_echo
+        free = ~output.excused & ~output.is_echo & (output.confidence >= _LEAST_CONFIDENCE)
         free[answers.prediction] = False
         own, (_, prediction, iou) = free.nonzero()[0], output.pairs
         traits = output.prediction_traits.of(own)

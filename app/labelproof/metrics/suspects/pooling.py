@@ -17,7 +17,7 @@ from labelproof.metrics.suspects.listing import FAINTEST, Opinion, SuspectList, 
 from labelproof.metrics.suspects.model_output import highest
 from labelproof.metrics.suspects.regression import logit, sigmoid
 
-WEAKEST = 0.02
+WEAKEST = 0.04
 """The strength from which a suspicion is listed."""
 
 _ERROR_RATE = 0.03  # of labels, before any model is heard
