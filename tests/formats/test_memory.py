@@ -7,6 +7,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import labelproof
+from labelproof.formats.memory import Named
 from tests.benchmarks.epoch import arrays_of, torchmetrics
 from tests.benchmarks.generate import generate
 from tests.formats.samples import annotation, dataset, result, write
@@ -170,3 +171,11 @@ def test_an_invalid_box_is_left_out():
     review = labelproof.open([target()], [output(boxes=[BOXES[0], [0, 0, np.nan, np.inf]])])
     [finding] = [f for f in review.findings if f.code == "invalid-record"]
     assert (finding.place, len(review.predictions)) == ("predictions[0], row 1", 1)
+
+
+@pytest.mark.parametrize("names", [["nothing", "cat", "dög"], {0: "nothing", 1: "cat", 2: "dög"}])
+@pytest.mark.parametrize("data", [[target()], [MASKS[0] + 2 * MASKS[1]], [1, 2, 2]])
+def test_class_names_in_memory(data, names):
+    review = labelproof.open(Named(data, names))
+    assert review.classes == ["nothing", "cat", "dög"]
+    assert ".yaml" not in review.summary.line

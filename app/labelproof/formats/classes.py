@@ -11,11 +11,19 @@ from msgspec import Struct
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Ints
-from labelproof.data.words import loose_name, tr
+from labelproof.data.words import loose_name, tr, tr_later
 from labelproof.formats.names import made_unique, number_in, stem_of
 from labelproof.formats.source import Key, Source, canonical
 
 _COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
+_UNLISTED_IDS = tr_later(
+    "Class ids are missing from the class list: {ids}. Each is scored as a class of its own, "
+    "where pycocotools would drop its objects."
+)
+_UNLISTED_POSITIONS = tr_later(
+    "Class numbers are missing from the class list: {ids}. Each counts as a class of its own, "
+    "where Ultralytics would drop the images that have one. Rename them to list them."
+)
 _HEAD_START = 5  # overlaps that may speak against a known numbering, as a model can be wrong
 _MOST_COMPARED = 50_000  # boxes of a side, the surest first
 _MOST_BATCHES = 20
@@ -257,9 +265,7 @@ def _unlisted(source: Source, names: dict[Key, str]) -> dict[Key, str]:
         rows = np.flatnonzero(np.isin(source.as_written.label, labels))
         shown = ", ".join([str(key) for key in missing if key in unknown][:10])
         message = tr(
-            "Class ids are missing from the class list: {ids}. Each is scored as a class of its "
-            "own, where pycocotools would drop its objects.",
-            ids=shown,
+            _UNLISTED_IDS if source.numbers_classes_by == "id" else _UNLISTED_POSITIONS, ids=shown
         )
         if len(rows):
             record = int(source.records[rows[0]])

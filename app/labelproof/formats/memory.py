@@ -6,7 +6,9 @@ What is given is only read. Tensors are told by their methods, so PyTorch is nev
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -33,6 +35,30 @@ from labelproof.formats.syntax.text_rows import number
 Array = NDArray[Any]
 _SHAPES = ("boxes", "masks", "keypoints")
 _PER_OBJECT = ("scores", "area", "iscrowd", "difficult")
+
+
+class Named(NamedTuple):
+    """Data with the names of its classes: a list by number, or a mapping from numbers."""
+
+    data: object
+    names: object
+
+
+def read_set(given: Input, progress: Progress, truth: Source | None) -> Source:
+    """It has followed the ground truth already."""
+    if not isinstance(given.data, Named):
+        (source := read_data(given, progress, truth)).follow(truth)
+        return source
+    data, names = given.data
+    if not isinstance(names, Iterable):
+        raise InputError(tr("Give class names as a list, as a dict from numbers, or as a path."))
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+    with TemporaryDirectory() as folder:  # every kind of set can read a class list
+        listed = {"names": {str(key): str(name) for key, name in pairs}}
+        (path := Path(folder, "classes.yaml")).write_bytes(msgspec.json.encode(listed))
+        source = read_set(replace(given, data=data, classes=path), progress, truth)
+    source.class_file = None
+    return source
 
 
 def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
