@@ -112,10 +112,12 @@ def test_random_input_raises_nothing_and_can_be_undone(user, demo):
     figures = review.metrics
     timer = QTimer(interval=20, timeout=leave_dialog)
     timer.start()
-    panels = [f"show_{name}" for name in ("objects", "analysis", "models", "team", "consensus")]
+    panels = [
+        f"show_{name}" for name in ("objects", "analysis", "models", "team", "consensus", "audit")
+    ]
     for step in range(STEPS):
-        if step % 25 == 24:  # every panel gets its turn, whatever the seed
-            user.window.commands[panels[step // 25 % len(panels)]].trigger()
+        if step % 20 == 19:  # every panel gets its turn, whatever the seed
+            user.window.commands[panels[step // 20 % len(panels)]].trigger()
         monkey.step()
     QTest.mouseRelease(user.window.windowHandle(), LEFT, PLAIN, QPoint(1, 1))
     while popup := QApplication.activePopupWidget():

@@ -101,9 +101,6 @@ class User:
 
     def press(self, *keys):
         for key in keys:
-            if not QApplication.activePopupWidget() and not QApplication.activeModalWidget():
-                self.window.activateWindow()
-                self.qtbot.waitUntil(self.window.isActiveWindow)
             QTest.keySequence(self._keyboard(), QKeySequence(key))
             self.settle()
 
@@ -213,6 +210,9 @@ class User:
 
     def _keyboard(self):
         top = QApplication.activePopupWidget() or QApplication.activeModalWidget() or self.window
+        if top is self.window:
+            top.activateWindow()
+            self.qtbot.waitUntil(top.isActiveWindow)
         return top.focusWidget() or top
 
 

@@ -49,8 +49,12 @@ class SubsetDialog(QDialog):
         self.kinds, self.count = QComboBox(), QSpinBox(minimum=1, maximum=count, value=count)
         self.kinds.addItems([tr("A dataset, with all their labels"), tr("A list of their names")])
         form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
-        form.addRow(tr("Filter"), label(filters or tr("None"), wrap=True))
-        form.addRow(tr("The hardest") if is_scored else tr("The first"), self.count)
+        if filters:
+            form.addRow(tr("Filter"), label(filters, wrap=True))
+        self.count.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        form.addRow(
+            tr("How many, hardest first") if is_scored else tr("How many at most"), self.count
+        )
         form.addRow(tr("Export as"), self.kinds)
         footer, self.continue_button = dialog_buttons(self, tr("Continue…"))
         heading = label(
@@ -183,7 +187,11 @@ class DatasetFlow(Flow):
         def losses(wish: Wish, progress: Progress) -> Sequence[str]:
             return losses_of(curation.subset(images, wish.format, progress), wish.photos)
 
-        self.run(dialog := SaveAsDialog(self.window, [truth.name], truth.richest_format, losses))
+        own = truth.source.format if truth.source.format in EXPORTS else truth.richest_format
+        dialog = SaveAsDialog(self.window, [truth.name], own, losses)
+        dialog.setWindowTitle(tr("Export a dataset"))
+        dialog.photos.setCurrentIndex(any(self.review.images.photos))  # copy them, if there are any
+        self.run(dialog)
         _, format, photos, _ = dialog.wish
         suffix = EXPORTS[format].suffix
         path = self.ask_path(tr("Export a dataset"), truth.path.with_name(f"subset{suffix}"))

@@ -66,6 +66,7 @@ class SaveAsDialog(QDialog):
         form.addRow(tr("Photos"), self.photos)
         form.addRow("", self.only_reviewed)
         form.setRowVisible(self.only_reviewed, False)
+        form.setRowVisible(self.sets, len(names) > 1)
         self.remark = label(role="muted")
         footer, self.continue_button = dialog_buttons(self, tr("Continue…"), self.remark)
         parts = form, label(tr("What the new files would lose"), "strong"), self.losses, footer

@@ -208,7 +208,7 @@ class ErrorTable(Table):
                 tr("Class"),
                 lambda i: classes[self.errors.label[i]],
                 lambda: alphabetical(classes)[self.errors.label],
-                0 if "reason" in listing.hidden else 12,
+                24 if "reason" in listing.hidden else 12,
                 is_name=True,
             ),
             "score": number_column(

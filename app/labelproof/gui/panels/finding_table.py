@@ -52,7 +52,10 @@ class FindingTable(Table):
     def refresh(self, query: Query) -> None:
         """Findings about whole files show only while no filter is set."""
         query = replace(query, verdicts=None, commented=None, finding=None)
-        self.findings = all_findings(self._session.review)
+        self.findings = sorted(
+            all_findings(self._session.review),
+            key=lambda each: (not each.blocking, SEVERITIES.index(each.severity)),
+        )
         self._subjects = [self._fitting(finding, query) for finding in self.findings]
         counts = [
             finding.count if query == Query() else len(subjects)

@@ -160,7 +160,7 @@ class ObjectList(QFrame):
             if (ids := self._session.selected_sets.get(owner)) is not None:
                 chosen |= (self._side == side) & np.isin(self._id, ids)
         self.table.highlight(chosen.nonzero()[0])
-        texts = tr("Nothing selected"), "", tr("Click an object, or press Tab for the next error.")
+        texts = tr("Nothing selected"), "", tr("Click an object. Tab goes through the list below.")
         if (count := self._session.selection_size) == 1:
             texts = self._explain(selection[0])
         elif images := len(self._session.selected_images):

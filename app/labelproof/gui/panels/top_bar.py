@@ -311,7 +311,7 @@ class PhotoCheck(QFrame):
         self._session.photos_checked.emit()
         self._session.said.emit(
             tr(
-                "Damaged photos: {damaged:,}. Extra copies: {extras:,}. Findings has more.",
+                "Damaged photos: {damaged:,}. Extra copies: {extras:,}. See the Findings tab.",
                 damaged=int(health.photos.survey.damaged.sum()) if health.photos else 0,
                 extras=len(health.extras),
             )
