@@ -48,7 +48,7 @@ def test_suspects_with_no_predictions(truth, vectors):
     review.appearance.load(vectors)
     suspects, found = review.suspects, review.suspects.ranked()
     assert found.id[:2].tolist() == [SWAPPED, STRAY]
-    assert suspects.correction(found, 0) == "Change fox #104 to dog"
+    assert suspects.correction(found, 0) == "Change it to dog"
     assert "it is dog with a chance of" in suspects.reason(found, 0)
     suspects.judge(found[np.array([0])], "label_wrong")
     assert review.ground_truth.objects("4.jpg")[0].label == "dog"
