@@ -47,7 +47,11 @@ def named_table(root):
 
 def numbered_table(root):
     write(root / "classes.txt", "\n".join(NAMES))
-    return lines(root / "gt.csv", ["image_id;label"], lambda s, n, _: f"{s}.jpg;{n}")
+    return lines(
+        root / "gt.csv",
+        ["sep=;", "Name;Batch 7", "", "image_id;label"],
+        lambda s, n, _: f"{s}.jpg;{n}",
+    )
 
 
 def headless_list(root):

@@ -183,6 +183,33 @@ def test_a_copy_from_save_as(tmp_path):
     assert not review.modified
 
 
+def test_version_2(tmp_path):
+    review = labelproof.open(case("everything", tmp_path, version=2))
+    assert (review.journal.notices, review.classes, review.conf) == ([], ["cat", "dog"], 0.3)
+    assert review.metrics["AP"] == pytest.approx(0.9252062706270628, abs=1e-12)
+    assert labels(review, "keypoints", "attributes")[:2] == [
+        ([[85, 99, 2]], {"hat": "red"}),
+        ([[111, 73, 2]], {"hat": "blue"}),
+    ]
+    assert [(flag.kind, flag.comment, flag.reviewer) for flag in review.flags] == [
+        ("shape", "loose", "Lea"),
+        ("missing", "", "Lea"),
+    ]
+    result = review.audit.result()
+    assert (result.images, len(result.mistakes), result.pass_mark) == (1, 5, 0.8)
+    assert (review.curation.tagged("night")[0], review.curation.excluded[3]) == ([1], True)
+    assert [v.reviewer for v in review.teamwork.conflicts[0].versions] == ["Lea", "bo"]
+    undo_all(review)
+    review.save()
+    review.journal.close()
+    truth = tmp_path / "gt.json"
+    assert truth.read_bytes() == backup_of(truth).read_bytes()
+    earlier = labelproof.open(
+        truth, tmp_path / "first.json", review_file=tmp_path / "work.labelproof", as_is=True
+    )
+    assert [note.comment for note in earlier.triage.notes.values()] == ["waits"]
+
+
 def test_the_place_in_the_data_folder_is_that_of_version_1(reviews_folder):
     paths = [Path("/no/such/gt"), Path("/no/such/pred")]
     if paths[0].resolve() == paths[0]:

@@ -31,9 +31,8 @@ from labelproof.formats.image_classes.class_source import (
     classes_by_image,
 )
 from labelproof.formats.maps import map_folders
-from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, readable
+from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, readable, split_of_folder
 from labelproof.formats.source import ImageEntry
-from labelproof.formats.splits import split_of_folder
 from labelproof.formats.writing import explained, flush_folders, replace_file, write_atomically
 
 MOVES_FILE = ".labelproof.moves"
@@ -48,7 +47,7 @@ def _folder_name(name: str) -> str:
     return re.sub(r'[<>:"/\\|?*]', "_", one_line(name)).strip(". ") or "unnamed"
 
 
-_CAPACITY = Capacity("A folder per class", scores=False, spelling=_folder_name)
+_CAPACITY = Capacity(tr("A folder per class"), scores=False, spelling=_folder_name)
 
 
 def _parts(name: str, has_splits: bool) -> tuple[str, str, str]:

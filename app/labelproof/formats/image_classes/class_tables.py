@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain, count, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,7 @@ _LIST = re.compile(r"""^\[\s*(['"]?)(.*)\1\s*\]$""")
 _MARKS = {"true": "1", "false": "0", "yes": "1", "no": "0", "": "nan"}
 _ROWS_AT_ONCE = 20_000
 _SAMPLED = 200
+_MOST_TITLE_LINES = 20
 
 
 def key_of_heading(heading: str) -> str:
@@ -75,14 +77,21 @@ class _Layout(NamedTuple):
     has_fractions: bool
     may_be_boxes: bool = False
     """Whether it has numbers that are neither marks nor scores, and could be coordinates."""
+    line: int = 0
+    """So many lines of titles come first."""
 
     @classmethod
     def of(cls, text: str, is_truth: bool) -> "_Layout | None":
         """From the start of the text."""
-        lines = [line for line in text[: 2**20].splitlines()[: _SAMPLED + 1] if line.strip()]
-        lines = lines[:-1] if len(text) > 2**18 and len(lines) > 2 else lines  # may be cut off
-        if not lines:
-            return None
+        lines = list(islice(io.StringIO(text[: 2**20], newline=""), _SAMPLED))
+        lines = lines[:-1] if len(text) > 2**17 and len(lines) > 2 else lines  # may be cut off
+        start = _header_line(lines)
+        filled = [line for line in lines[start:] if line.strip(" ,;\t\r\n")]
+        layout = cls._of_lines(filled, is_truth) if filled else None
+        return layout and layout._replace(line=start)
+
+    @classmethod
+    def _of_lines(cls, lines: list[str], is_truth: bool) -> "_Layout | None":
         delimiter = max(",;\t", key=lines[0].count)
         delimiter = (
             " " if delimiter not in lines[0] and is_photo(lines[0].split()[0]) else delimiter
@@ -144,6 +153,21 @@ class _Layout(NamedTuple):
         return cls(delimiter, [], columns, classes, has_fractions, not _are_scores(numbers))
 
 
+def _header_line(lines: list[str]) -> int:
+    """The first that heads images and labels, or else the last that heads images, or else 0."""
+    heads_images = []
+    for at, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        cells = re.split("[,;\t]", line.strip())
+        if any(is_photo(cell.strip('" ')) for cell in cells) or cells[0].isdecimal():
+            break
+        keys = set(map(key_of_heading, cells))
+        meanings = {meaning for meaning, names in HEADINGS.items() if keys & {*names.split()}}
+        if "image" in meanings and meanings & {"label", "prediction"}:
+            return at
+        heads_images += [at] * ("image" in meanings and len(cells) > 1)
+    return max(heads_images, default=0)
+
+
 def _are_scores(columns: list[list[float]]) -> bool:
     """Marks, probabilities, percentages, or logits, of which many are negative."""
     values = np.nan_to_num(np.array(columns, np.float64))
@@ -153,7 +177,7 @@ def _are_scores(columns: list[list[float]]) -> bool:
 
 
 def _number(cell: str, delimiter: str) -> float | None:
-    text = cell.strip().replace(",", ".") if delimiter != "," else cell.strip()
+    text = normalize("NFKC", cell).strip().replace(",", "." if delimiter != "," else ",")
     try:
         return float(_MARKS.get(text.lower(), text))
     except ValueError:
@@ -186,7 +210,7 @@ def _labels_in(cell: str, separator: str) -> list[str]:
         parts = [part.strip(" '\"") for part in re.findall(r"""'[^']*'|"[^"]*"|[^][,'"]+""", cell)]
     else:
         parts = [part.strip() for part in cell.split(separator)] if separator else [cell]
-    return list(filter(None, parts))
+    return [normalize("NFC", part) for part in parts if part]
 
 
 class TableSource(ClassSource):
@@ -220,7 +244,12 @@ class TableSource(ClassSource):
         layout, lines = self._layout, io.StringIO(self._text, newline="")
         numeric = layout.classes or [at for name, at in layout.columns.items() if name == "score"]
         texts = {name: list[str]() for name in layout.columns if name != "score"}
-        reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            islice(lines, layout.line, None),
+            delimiter=layout.delimiter,
+            skipinitialspace=True,
+            strict=True,
+        )
         rows = islice((row for row in reader if "".join(row).strip()), bool(layout.headings), None)
         width, parts = 1 + max([*layout.columns.values(), *numeric]), [np.empty((0, len(numeric)))]
         try:
@@ -238,7 +267,7 @@ class TableSource(ClassSource):
             message = tr(
                 "{path}, line {line}: not valid CSV ({error}).",
                 path=self.path,
-                line=reader.line_num,
+                line=layout.line + reader.line_num,
                 error=error,
             )
             raise InputError(message) from error
@@ -296,7 +325,9 @@ class TableSource(ClassSource):
             files.read_bytes(backup, files.MAX_FILE_BYTES), backup, "replace", self.encoding
         )
         layout, at = self._layout, self._layout.columns["label"]
-        rows = csv.reader(text.splitlines(), delimiter=layout.delimiter, skipinitialspace=True)
+        rows = csv.reader(
+            text.splitlines()[layout.line :], delimiter=layout.delimiter, skipinitialspace=True
+        )
         return {row[at].strip() for row in islice(rows, bool(layout.headings), None) if row[at:]}
 
     def _read_class_columns(self, values: Floats) -> None:
@@ -330,7 +361,7 @@ class TableSource(ClassSource):
 
     @cached_property
     def _rows(self) -> list[CsvRow]:
-        rows = list(read_rows(self._text, self._layout.delimiter, self.path))
+        rows = list(read_rows(self._text, self._layout.delimiter, self.path, self._layout.line))
         for row in rows:
             row.cells.extend([""] * (len(rows[0].cells) - len(row.cells)))
         return rows
@@ -345,7 +376,7 @@ class TableSource(ClassSource):
         return self._place_of_row(int(self._row_of[record]))
 
     def row_in_file(self, record: int) -> int:
-        return int(self._row_of[record]) + 1 + bool(self._layout.headings)
+        return int(self._row_of[record]) + 1 + bool(self._layout.headings) + self._layout.line
 
     def record_text(self, object_id: int) -> str | None:
         if self._layout.classes or self._separator:

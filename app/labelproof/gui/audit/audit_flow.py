@@ -40,6 +40,8 @@ class SampleDialog(QDialog):
         self.seed = QSpinBox(minimum=0, maximum=999_999)
         self.seed.setSpecialValueText(tr("Random"))
         self.reviewer = QLineEdit(review.history.reviewer, placeholderText=tr("Optional"))
+        for number in self.pass_mark, self.count, self.seed:
+            number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         form = QFormLayout()
         form.addRow(tr("Accuracy to pass"), self.pass_mark)
         form.addRow(tr("Images"), self.count)

@@ -6,6 +6,7 @@ from labelproof.data.columns import SPLIT, Column, Values
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.words import tr
 from labelproof.review.history import About, Change, Edit, Mark
 from labelproof.review.notes import LEFT_OUT, WHOLE, Note, Subject, Verdict
 from labelproof.review.store import records
@@ -70,7 +71,7 @@ def objects_of(
         objects.score[row], objects.area[row] = state.score, state.area
         objects.flags[row], objects.mask[row] = state.flags, _mask_of(state)
         if bool(state.flags & Flag.MASKED) != (objects.mask[row] is not None):
-            raise ValueError("a mask is damaged")
+            raise ValueError(tr("a mask is damaged"))
     for column in map(column_named, {name for state in states for name in state.extra}):
         objects.put(column, column.of([state.extra.get(column.name) for state in states]))
     return objects

@@ -1,0 +1,82 @@
+"""Auditing a delivery through the window, alone and as a team."""
+
+import labelproof
+from tests.review.test_audit import delivery
+
+
+def draw(user, count):
+    def fill_in(dialog):
+        assert 30 < dialog.count.value() < 100
+        dialog.count.setValue(count)
+        dialog.reviewer.setText("Lea")
+        dialog.continue_button.click()
+
+    with user.answering(fill_in):
+        user.window.commands["audit_draw"].trigger()
+
+
+def open_delivery(user, path):
+    user.open(path)
+    return user.window.session.review
+
+
+def test_a_sample_is_checked_by_keyboard_up_to_a_decision(user, tmp_path):
+    review = open_delivery(user, delivery(tmp_path / "gt.json"))
+    bar = user.page.audit_bar
+    assert bar.isHidden()
+    draw(user, 3)
+    sample = review.audit.sample
+    assert (user.window.session.image, bar.place.text()) == (sample[0], "Audit: 0 of 3 reviewed")
+    for _ in range(2):
+        user.press("Ctrl+A", "Del", "Shift+D")
+    user.press("Shift+A")
+    assert user.window.session.image == sample[1]
+    assert bar.summary.text().startswith("Accuracy 0.0%")
+    user.press("Shift+D", "Ctrl+A", "Del", "Shift+D")
+    panel = user.page.side_panels["audit"]
+    user.qtbot.waitUntil(lambda: bool(panel.advice.text()) and not panel.pending)
+    assert (panel.advice.text(), bar.advice.text()) == ("Reject", "Reject")
+    assert set(user.cells(panel.mistakes, "Details")) <= {f"{n}  ·  Lea" for n in review.classes}
+    user.click_row(panel.mistakes, 0)
+    assert user.window.session.image == min(sample)
+
+
+def test_reviews_are_shared_out_joined_and_their_disputes_settled(user, tmp_path):
+    review = open_delivery(user, delivery(tmp_path / "gt.json"))
+    draw(user, 4)
+
+    def name_them(dialog):
+        dialog.answer.setText("ann, bo")
+        dialog.accept()
+
+    with user.answering(name_them, lambda dialog: dialog.accept()):
+        user.window.commands["audit_assign"].trigger()
+    for shift, name in enumerate(["ann", "bo"], 1):
+        theirs = labelproof.open(tmp_path / f"{name}.labelproof")
+        theirs.move(theirs.ground_truth.objects(0)[0], 10 * shift, 0)
+        theirs.triage.mark_reviewed(theirs.audit.to_review[0])
+        with user.answering(theirs.journal.path):
+            user.window.commands["audit_merge"].trigger()
+    panel = user.page.side_panels["audit"]
+    user.qtbot.waitUntil(lambda: not panel.pending)
+    user.click_on(panel.tabs.buttons[1])
+    assert user.cells(panel.disputes, "Reviewers") == ["ann, bo"]
+    user.click_row(panel.disputes, 0)
+    user.click_on(panel.versions[1])
+    user.click_on(panel.keep)
+    assert (review.ground_truth.objects(0)[0].box[0], review.teamwork.conflicts) == (30, [])
+    assert user.page.audit_bar.place.text().startswith("Audit: 2 of 4 reviewed")
+
+
+def test_the_second_delivery_opens_with_what_became_of_each_mistake(user, tmp_path):
+    review = open_delivery(user, delivery(tmp_path / "gt.json", 4))
+    for image in 0, 1:
+        review.flags.add(review.ground_truth.objects(image)[0], "extra")
+    second = delivery(tmp_path / "second.json", 4, lambda records: records.pop(0))
+    with user.answering(second):
+        user.window.commands["audit_second"].trigger()
+    panel = user.page.side_panels["audit"]
+    assert user.window.session.review.sets[0].path == second
+    assert user.cells(panel.second, "Now") == ["Still there", "Fixed"]
+    user.click_row(panel.second, 0)
+    assert (user.window.session.image, user.page.audit_bar.isHidden()) == (1, True)
