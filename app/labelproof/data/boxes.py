@@ -47,6 +47,10 @@ class Intersections(NamedTuple):
     first_area: Floats
     second_area: Floats
 
+    @property
+    def iou(self) -> Floats:
+        return self.shared / (self.first_area + self.second_area - self.shared)
+
 
 def box_intersections(xywh: Floats, group: Ints, xywh2: Floats, group2: Ints) -> Intersections:
     """Only boxes of the same group are compared. Pairs come in the order of the first boxes."""

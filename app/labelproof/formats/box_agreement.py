@@ -50,8 +50,7 @@ class BoxAgreement:
         second = self._comparable(self.source, own.xywh[rows], images)
         matched = np.zeros(len(labels), np.bool_)
         for pairs in boxes.in_batches(first, labelled[labels], second, images):
-            both = pairs.first_area + pairs.second_area
-            matched[pairs.first[3 * pairs.shared > both]] = True  # an IoU over a half
+            matched[pairs.first[pairs.iou > 0.5]] = True
         return int(matched.sum()), min(len(labels), len(rows))
 
     def _comparable(self, source: Source, xywh: Floats, images: Ints) -> Floats:

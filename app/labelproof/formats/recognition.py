@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
@@ -98,9 +97,9 @@ def read(given: Input, side: int, progress: Progress, truth: Source | None = Non
 
 def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
     if given.data is not None:
-        source: Source = resolve_name(f"{__package__}.memory:read_data")(given, progress, truth)
-        source.follow(truth)
-        return source
+        from labelproof.formats.memory import read_set
+
+        return read_set(given, progress, truth)
     listing = _listing(given.path, progress)
     name = given.format or _of_image_classes(given, listing, truth)
     name = name or _sole_format(given.path, listing, is_truth=truth is None)

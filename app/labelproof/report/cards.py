@@ -243,8 +243,7 @@ def _shapes_near(review: Review, image: int, label: int, box: Floats) -> list[Sh
         if review.predictions is not None:
             rows = rows[review.comparison.outcomes[side].kind[rows] != Kind.ABSENT.value]
         pairs = boxes.box_intersections(objects.xywh[rows], rows * 0, xywh, np.zeros(1, np.int64))
-        ious = pairs.shared / (pairs.first_area + pairs.second_area - pairs.shared)
-        ious *= np.where(objects.label[rows[pairs.first]] == label, 3, 1)
+        ious = pairs.iou * np.where(objects.label[rows[pairs.first]] == label, 3, 1)
         if ious.max(initial=0) >= _NEAR:
             best = int(rows[pairs.first[ious.argmax()]])
             shapes.append(shape_of(review, objects, best, look.MATCH, side != TRUTH))

@@ -212,6 +212,5 @@ def _all_have_partners(
     ends = (np.sort(ends @ mapping[:, :2].T + mapping[:, 2], axis=1) + 0.5) * other_size
     laid, seen = (boxes.from_corners(e.reshape(-1, 4)) for e in (ends, ends.clip(0, other_size)))
     pairs = boxes.box_intersections(seen, own.label, others.xywh, others.label)
-    iou = pairs.shared / (pairs.first_area + pairs.second_area - pairs.shared)
     expected = boxes.areas(seen) > _NEAR_EDGE * boxes.areas(laid)
-    return bool(np.isin(np.flatnonzero(expected), pairs.first[iou >= _AGREEING_IOU]).all())
+    return bool(np.isin(np.flatnonzero(expected), pairs.first[pairs.iou >= _AGREEING_IOU]).all())
