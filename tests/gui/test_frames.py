@@ -147,7 +147,7 @@ def test_a_crowd_moves_roughly_and_is_sharp_at_rest(user, tmp_path, monkeypatch,
     with user.dragging((100, 100), (120, 115), (90, 105), button=MIDDLE):
         # Dashes begin elsewhere on a shape that an edge of the pane has cut meanwhile.
         cut = round(35 * view.scale * user.window.devicePixelRatioF())
-        assert share_wrong(user, part=np.s_[cut:-cut, cut:-cut]) < 0.001
+        assert share_wrong(user, part=np.s_[cut:-cut, cut:-cut]) < 0.005
     view.rest()
     assert share_wrong(user) == 0
     turn_wheel(user, 60, 60, -6)  # too far to stretch

@@ -207,3 +207,10 @@ def test_polygons_are_drawn_as_the_map_that_a_semantic_model_is_held_to(user, tm
     assert user.colours_at(*inside) != user.colours_at(*outside) == user.colours_at(*beside)
     user.click(*inside)
     assert [target.label for target in user.session.selection] == ["road"]
+
+
+def test_taking_the_brush_does_not_resize_the_canvas(user, panoptic):
+    user.choose_task("masks")
+    width = user.page.canvas.width()
+    user.press("B")
+    assert user.page.canvas.width() == width

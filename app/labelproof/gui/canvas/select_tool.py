@@ -143,7 +143,7 @@ class SelectTool(Tool):
         self.hovered, self._handle_hint = next(iter(under), None), handle.hint if handle else ""
         if handle:
             return handle.cursor
-        movable = self._grabbed(under) in self.session.selection
+        movable = any(map(is_movable, self._selected_among(under)))
         return Qt.CursorShape.SizeAllCursor if movable else Qt.CursorShape.ArrowCursor
 
     def click(self, pointer: Pointer) -> None:
@@ -210,9 +210,11 @@ class SelectTool(Tool):
 
     def _grabbed(self, under: list[ReviewObject]) -> ReviewObject | None:
         """What a drag from here moves: the selection if it is here, or else the best pick."""
-        selected = set(self.session.selection)
-        chosen = [target for target in under if target in selected]
-        return next((target for target in chosen + under if is_movable(target)), None)
+        return next(filter(is_movable, self._selected_among(under) + under), None)
+
+    def _selected_among(self, targets: list[ReviewObject]) -> list[ReviewObject]:
+        ids = self.session.selected_sets
+        return [target for target in targets if target.id in ids.get(target.owner, ())]
 
     def _handles(self, shapes: Shapes) -> Handles | None:
         """Only a lone, editable object has them."""

@@ -100,8 +100,12 @@ class Shapes:
             s.number: (self.comparison if s.side == TRUTH else s.comparison).outcomes[s.side]
             for s in sets
         }
-        selection = [target for target in session.selection if target.image_index == session.image]
-        related = [other for chosen in selection if (other := chosen.counterpart)]
+        selection = [
+            ReviewObject(owner, id_)
+            for owner, ids in session.selected_sets.items()
+            for id_ in ids[owner.annotations.objects.image[ids] == session.image].tolist()
+        ]
+        related = [*session.evidence, *filter(None, (chosen.counterpart for chosen in selection))]
         rows = {s: self._shown_rows(session, s, selection + related) for s in sets}
         counts = [len(ids) for ids in rows.values()]
         self.set = np.repeat([owner.number for owner in sets], counts)

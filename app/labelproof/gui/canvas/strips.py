@@ -30,6 +30,8 @@ from labelproof.gui.widgets import (
 )
 from labelproof.report import look
 
+_WIDE = 760  # pixels; in a narrower strip, the spare buttons make way for a tool's options
+_SPARE = "show_matches", "show_labels", "colour_by_class", "fit"
 _FINE = 1000  # steps of the sliders of a deep photo's window
 _LEGEND_MARGIN = 4
 _LINES = "solid", "dashed"
@@ -126,11 +128,16 @@ class OptionStrip(QFrame):
         self.mode.activated.connect(lambda index: session.set_view(map_mode=[*modes][index]))
         self.mode.setVisible(bool(modes) and session.scored)
 
-        self.exposure = QToolButton(checkable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.exposure = QToolButton()
+        self.exposure.setCheckable(True)
         self.exposure.setToolTip(tr("Brightness, contrast and gamma"))
         self.exposure.clicked.connect(self.show_adjustments)
 
         layers = self.mode, *_view_buttons(session, actions), self.exposure
+        spare = [actions[name] for name in _SPARE]
+        self._spare = [
+            b for b in layers if isinstance(b, QToolButton) and b.defaultAction() in spare
+        ]
         options = self.paint_class, 4, self.brush_size, self._size_text
         self.setLayout(row(*options, STRETCH, *layers, 4, self.opacity, margins=(8, 4), spacing=3))
         for signal in session.view_changed, session.selection_changed, session.refreshed:
@@ -150,6 +157,8 @@ class OptionStrip(QFrame):
             self.exposure.setIcon(icon("brightness"))
 
     def offer(self, options: tuple[str, ...]) -> None:
+        for each in self._spare:
+            each.setVisible(not options or self.width() >= _WIDE)
         for name, widgets in self._options.items():
             for widget in widgets:
                 widget.setVisible(name in options)

@@ -1,6 +1,7 @@
 """The gallery: objects as crops, or whole images, to page through and to choose many at once."""
 
 import math
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -20,7 +21,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QComboBox, QFrame, QToolButton, QToolTip
 
 from labelproof.data.words import tr, tr_later
-from labelproof.gui.gallery.grid import GAP, Grid, Thumbnails
+from labelproof.gui.gallery.grid import Grid, Thumbnails
 from labelproof.gui.gallery.tiles import (
     EMPTY,
     IMAGE_SORTS,
@@ -54,10 +55,11 @@ class GalleryBar(QFrame):
         self.shown, self.count = Segmented(map(tr, _SHOWN.values())), label(role="muted")
         self.sort, self.reverse = (
             QComboBox(placeholderText=tr("Sort by…")),
-            QToolButton(checkable=True),
+            QToolButton(),
         )
         self.sort.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.sort.setAccessibleName(tr("Sort order"))
+        self.reverse.setCheckable(True)
         self.reverse.setToolTip(tr("Reverse the order"))
         self.tile_size = slider(*_SIDES, gallery.narrowest)
         self.tile_size.setFixedWidth(90)
@@ -171,14 +173,14 @@ class Gallery(Grid):
             plans = {tiles.key(item): partial(tiles.plan, item) for item in items.values()}
             side = math.ceil(self.side * self.devicePixelRatioF())
             pictures = dict(zip(plans, self.pictures.get(plans, side), strict=True))
+            frames: dict[tuple[int, int], QRect] = defaultdict(QRect)  # by group and line
             for place, item in items.items():
-                cell, group = self.cell(place), tiles.group(item)
-                joins = group is not None and group == tiles.group(items.get(place - 1, EMPTY))
-                if joins and place % self.columns:
-                    link = QRect(cell.left() - GAP, cell.top(), GAP, cell.height())
-                    painter.fillRect(link, QColor(theme().faint))
-                picture = pictures[tiles.key(item)]
+                cell, picture = self.cell(place), pictures[tiles.key(item)]
                 self._draw(painter, cell, picture, tiles.caption(item), self.chosen[place])
+                if (group := tiles.group(item)) is not None:
+                    frames[group, cell.top()] |= cell
+            painter.setPen(pen(theme().muted, 1))
+            painter.drawRects([frame.adjusted(-2, -2, 1, 1) for frame in frames.values()])
 
     def _draw(
         self, painter: QPainter, cell: QRect, picture: QImage | None, caption: Caption, chosen: bool

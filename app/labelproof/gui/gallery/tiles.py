@@ -69,7 +69,7 @@ class Tiles(ABC):
     def tooltip(self, item: int) -> str: ...
 
     def group(self, item: int) -> int | None:
-        """Neighbours of one group are joined."""
+        """The tiles of one group get a frame."""
         return None
 
     @property

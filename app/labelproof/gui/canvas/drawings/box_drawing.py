@@ -103,7 +103,7 @@ class OutlineScene(Scene):
             pens = line_pens(colour, pixel, thin, style % 2 != TRUTH, in_focus)
             is_path = shapes.outlines.is_path[group]
             if is_path.any():
-                opacity = max(2 * self.path_fill, _LIT_FILL) if lit else self.path_fill
+                opacity = max(1.4 * self.path_fill, _LIT_FILL) if lit else self.path_fill
                 fill = translucent(colour, opacity)
                 self._draw_paths(painter, group[is_path], pens, fill)
             if not is_path.all():

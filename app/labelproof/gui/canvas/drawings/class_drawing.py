@@ -162,7 +162,7 @@ def _chosen(session: Session) -> dict[int, list[ReviewObject]]:
 def _labels_meant(truth: ObjectSet, image: int, chosen: list[ReviewObject]) -> list[ReviewObject]:
     """The chosen labels, or those that the chosen predictions are held against, or a lone one."""
     labels = truth.objects(image)
-    meant = {*chosen} & {*labels} or {target.counterpart for target in chosen}
+    meant = {*chosen} & {*labels} or {*filter(None, (target.counterpart for target in chosen))}
     return [label for label in labels if label in meant] or labels * (len(labels) == 1)
 
 

@@ -430,8 +430,8 @@ def _swap_sides(toolbox: Toolbox) -> None:
 
 def _legend(session: Session) -> list[LegendEntry]:
     points = [
-        LegendEntry(tr("Left"), look.SIDES["l"], "dot"),
-        LegendEntry(tr("Right"), look.SIDES["r"], "square"),
+        LegendEntry(tr("Left side"), look.SIDES["l"], "dot"),
+        LegendEntry(tr("Right side"), look.SIDES["r"], "square"),
         LegendEntry(tr("Hidden"), mark="hollow"),
     ]
     short = {PointKind.INVERSION: tr("Inversion"), PointKind.SWAP: tr("Swap")}
