@@ -83,10 +83,6 @@ def tr_later(message: str) -> str:
     return message
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def spelled(value: object) -> str:
     """An attribute's value, as files write it."""
     return "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -59,6 +59,5 @@ def _best_overlaps(
     sure, other = project.sides[not side], project.sides[bool(side)].objects
     best = np.zeros(count)
     for pairs in boxes.in_batches(sure.objects.xywh, sure.objects.image, other.xywh, other.image):
-        ious = pairs.shared / (pairs.first_area + pairs.second_area - pairs.shared)
-        np.maximum.at(best, sure.source.records[pairs.first], ious)
+        np.maximum.at(best, sure.source.records[pairs.first], pairs.iou)
     return best, min(len(sure.objects), len(other))

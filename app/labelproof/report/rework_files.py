@@ -27,6 +27,8 @@ MARK, NOTE = "FIX", "note"
 """The class of a mark, and its attribute that says what to do."""
 _HEADINGS = "image annotator kind class object x1 y1 x2 y2 fix comment reviewer"
 _SPOT, _INSET = 0.015, 0.01  # of the image's longer side
+_ONLY_FOR_SCORING = "class-numbers", "image-ids"
+"""Losses that mean nothing to an annotator."""
 _CONTROLS = {
     "rectanglelabels": ("RectangleLabels", "Label"),
     "polygonlabels": ("PolygonLabels", "Label"),
@@ -87,7 +89,7 @@ def write_rework_files(
         if tool:
             labels = _marked_labels(review, owner, tool, progress)
             _write(labels, folder / name if len(sets) > 1 else folder, progress)
-            losses += labels.losses
+            losses += (loss for loss in labels.losses if loss.code not in _ONLY_FOR_SCORING)
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
     write_rework(review, folder / "rework.html", review.audit.rework(), progress)
