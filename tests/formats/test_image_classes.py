@@ -179,6 +179,10 @@ def test_classes_in_memory_are_scored_and_can_be_written(tmp_path, truth, predic
     assert labels_of(labelproof.open(review.save_as(tmp_path / "gt.csv"))) == labels_of(review)
 
 
+def test_numbers_in_memory_take_a_list_of_names():
+    assert_scored(labelproof.open(LABELS, SCORES, gt_classes=NAMES))
+
+
 def test_several_labels_per_image(tmp_path):
     expected = {"a.jpg": ["cat", "dog"], "b.jpg": ["cat"], "c.jpg": ["dog"], "d.jpg": []}
     others = "a.jpg,{}\nb.jpg,cat\nc.jpg,dog\nd.jpg,\n"

@@ -224,6 +224,13 @@ def test_a_second_delivery_has_each_mistake_fixed_still_there_or_made_worse(
     ]
 
 
+def test_a_second_delivery_in_a_format_without_attributes_has_no_other_changes(review, tmp_path):
+    review.move(review.ground_truth.objects(0)[0], 15, 0)
+    review.curation.export(tmp_path / "second", format="yolo")
+    found = review.audit.recheck(labelproof.open(tmp_path / "second"))
+    assert found.counts == {"fixed": 1, "still_there": 0, "worse": 0, "other_changes": 0}
+
+
 SIZES = {
     "one": lambda rng, n: np.ones(n),
     "even": lambda rng, n: rng.poisson(7, n),

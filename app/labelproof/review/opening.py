@@ -42,8 +42,8 @@ class Options(TypedDict, total=False):
     max_dets: int | None
     gt_format: str | None
     pred_format: str | None
-    gt_classes: AnyPath | None
-    pred_classes: AnyPath | None
+    gt_classes: AnyPath | Sequence[str] | Mapping[int, str] | None
+    pred_classes: AnyPath | Sequence[str] | Mapping[int, str] | None
     hierarchy: AnyPath | None
     people: bool | None
     by: str | None
@@ -83,6 +83,7 @@ def open_review(
             tr("A review file needs annotation files. Write them first, with save_as.")
         )
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    _name_classes_in_memory(in_memory, given, len(sets))
     given |= {name: Path(given[name]) for name in _PATH_OPTIONS if name in given}
     if "ignore" in given:
         given["ignore"] = _ignored_values(given["ignore"])
@@ -114,6 +115,20 @@ def open_review(
         if len(review.history.done) > steps:
             review.journal.write()
     return review
+
+
+def _name_classes_in_memory(in_memory: dict[int, object], given: dict[str, Any], sets: int) -> None:
+    """Data in memory may be given its class names themselves, in place of a file of them."""
+    for option, numbers in ("gt_classes", range(1)), ("pred_classes", range(1, sets)):
+        if not isinstance(given.get(option, ""), str | PathLike):
+            from labelproof.formats.memory import Named
+
+            if not in_memory.keys() >= set(numbers):
+                raise InputError(
+                    tr("For files, {option} is the path of a class list.", option=option)
+                )
+            names = given.pop(option)
+            in_memory |= {number: Named(in_memory[number], names) for number in numbers}
 
 
 def _ignored_values(given: Any) -> tuple[int, ...]:

@@ -136,7 +136,12 @@ class _Judge:
         self._by_image: dict[int, list[int]] = {}
         for at, (a, b) in enumerate(zip(changes.old.tolist(), changes.new.tolist(), strict=True)):
             state = old.objects[np.array([a])] if b == NOBODY else new.objects[np.array([b])]
-            self.unclaimed[at], self._by_old[a] = (state, changes.kinds_of(at)), at
+            kinds = changes.kinds_of(at)
+            if "attributes" in kinds and not self._differing(old.objects, a, new.objects, b):
+                kinds.remove("attributes")
+            if not kinds:
+                continue
+            self.unclaimed[at], self._by_old[a] = (state, kinds), at
             self._by_image.setdefault(state.image.item(0), []).append(at)
 
     def fate(self, mistake: Mistake) -> str:
@@ -183,10 +188,13 @@ class _Judge:
 
     def _faults(self, objects: Objects, right: Objects) -> set[str]:
         """Other than of its shape."""
-        names = (name for name, *_ in attribute_changes(objects, 0, right, 0) if self._counts(name))
-        return {f"attribute {name}" for name in names} | (
-            {"class"} if objects.label[0] != right.label[0] else set()
-        )
+        faults = {f"attribute {name}" for name in self._differing(objects, 0, right, 0)}
+        return faults | ({"class"} if objects.label[0] != right.label[0] else set())
+
+    def _differing(self, old: Objects, a: int, new: Objects, b: int) -> list[str]:
+        """The attributes that count. One that a side lacks, as its format may, is no difference."""
+        changes = attribute_changes(old, a, new, b)
+        return [name for name, *both in changes if self._counts(name) and None not in both]
 
 
 def _misfit(objects: Objects, right: Objects, size: Size) -> float:

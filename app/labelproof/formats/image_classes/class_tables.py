@@ -55,7 +55,7 @@ SUFFIXES = ".csv", ".tsv"
 _OF_SCORES = re.compile(r"(?i)^(prob(ability|s)?|scores?|conf|logits?|p|class)[_ .:-]+")
 _LIST = re.compile(r"""^\[\s*(['"]?)(.*)\1\s*\]$""")
 _MARKS = {"true": "1", "false": "0", "yes": "1", "no": "0", "": "nan"}
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 500  # so few that they are freed before the garbage collector walks them
 _SAMPLED = 200
 _MOST_TITLE_LINES = 20
 
@@ -260,7 +260,7 @@ class TableSource(ClassSource):
                 cells = list(zip_longest(*batch, [""] * width, fillvalue=""))
                 for name, own in texts.items():
                     own += map(str.strip, cells[layout.columns[name]][:-1])
-                done = sum(map(len, parts))
+                done = (len(parts) - 1) * _ROWS_AT_ONCE
                 columns = [self._numbers(cells[at][:-1], done) for at in numeric]
                 parts.append(np.reshape(columns, (len(numeric), len(batch))).T)
         except csv.Error as error:
