@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -75,8 +76,12 @@ def test_the_option_overrides_the_system(run):
     assert not CHINESE.search(run("zh_CN", "eval", "--language", "en"))
 
 
-def test_json_for_scripts_is_the_same_in_chinese(run):
-    assert run("zh_CN", "eval", "--json") == run("en", "eval", "--json")
+def test_json_differs_only_in_its_sentences(run):
+    chinese, english = (
+        json.loads(run(code, "eval", "--json"), object_hook=lambda own: own | {"message": ""})
+        for code in ("zh_CN", "en")
+    )
+    assert chinese == english
 
 
 def test_a_report_is_written_in_chinese(run, tmp_path):
