@@ -9,6 +9,8 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from labelproof import Kind
+from labelproof.demo import demo_request
+from labelproof.gui.recent import Request
 from labelproof.gui.window import MainWindow
 
 FOLDER = Path(__file__).with_name("images")
@@ -41,6 +43,7 @@ def main() -> None:
     window = MainWindow()
     window.resize(1500, 880)
     window.show()
+    shoot(window, "start")
     show(window, "boxes", "harbour_08")
     labels = window.session.review.ground_truth.objects(window.session.image)
     window.session.select([label for label in labels if label.kind > Kind.IGNORED][:1])
@@ -51,7 +54,17 @@ def main() -> None:
     show(window, "annotators", "street_08")
     window.session.choose(window.session.review.sets[-1])
     shoot(window, "annotators", "show_team", "all_sets")
+    for demo in "keypoints", "rotated", "classes":
+        window.opening.discard_review()
+        window.opening.open_demo(demo)
+        shoot(window, demo, "next_error", "fit", *["show_gallery"] * (demo == "classes"))
     window.opening.discard_review()
+    with TemporaryDirectory() as folder:
+        paths, options = demo_request("boxes", Path(folder))
+        os.environ["LABELPROOF_REVIEWS"] = folder
+        window.opening.open(Request.of(paths[:1], options))
+        shoot(window, "dataset", "browse", "show_analysis")
+        window.opening.discard_review()
 
 
 if __name__ == "__main__":

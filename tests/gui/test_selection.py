@@ -51,9 +51,17 @@ def test_letters_after_a_key_that_cannot_act_change_nothing(user, tmp_path, firs
     assert user.review.ground_truth.objects(0)[0].crowd
 
 
+def test_keys_act_again_after_a_click(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", CAT)], [])
+    user.type("t")
+    user.click(50, 50)
+    user.type("c")
+    assert user.review.ground_truth.objects(0)[0].crowd
+
+
 def test_keys_act_again_after_a_pause(user, tmp_path):
     user.open_pair(tmp_path, [("cat", CAT)], [])
-    user.window.findChild(actions.TypingGuard)._pause.setInterval(30)
+    user.window.findChild(actions.TypingGuard).typing.setInterval(30)
     user.type("t")
     assert "Nothing is selected" in user.window.statusBar().currentMessage()
     user.qtbot.wait(80)

@@ -1,12 +1,12 @@
 """The commands as Qt actions: their menus and keys, and what happens to other keys."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
-    QApplication,
     QMainWindow,
     QMenu,
     QWidget,
@@ -56,45 +56,56 @@ def _between_peers(command: Item, review: Review) -> Item:
 
 
 class TypingGuard(QObject):
-    """After a key that could not act, the next ones are probably text, and must not edit.
-
-    It swallows them until a pause, a click, Esc, Tab or a key with Ctrl.
+    """Says why a key cannot act. The next ones are then probably text, and are no commands
+    until a pause, a click, Esc, Tab or a key with Ctrl.
     """
 
-    swallowed = Signal()
+    said = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
-        self._pause.timeout.connect(self._stop)
+    def __init__(self, window: QWidget, why_not: Callable[[QKeyEvent], str | None]) -> None:
+        super().__init__(window)
+        self._window, self._why_not, self._reason = window, why_not, ""
+        self.typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
+        """It runs while keys are taken for text."""
+        self._letter = QTimer(self, singleShot=True, interval=0)
+        """It runs while a letter is being handled."""
+        window.installEventFilter(self)
 
-    def start(self) -> None:
-        if application := QApplication.instance():
-            application.installEventFilter(self)
-            self._pause.start()
+    def refuse(self, reason: str) -> None:
+        self._reason = reason
+        self.said.emit(reason)
+        if self._letter.isActive():
+            self.typing.start()
+            self._window.windowHandle().installEventFilter(self)  # it hears of every click
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The window hears of a key before its shortcut does, and again if nothing took it."""
         kind = event.type()
-        if kind in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress):
-            assert isinstance(event, QKeyEvent)
-            if _is_typing(event):
-                event.accept()
-                self._pause.start()
-                self.swallowed.emit()
-                return True
-            self._stop()
-        elif kind == QEvent.Type.MouseButtonPress:
-            self._stop()
+        if kind == QEvent.Type.MouseButtonPress:
+            self.typing.stop()
+        elif watched is self._window and isinstance(event, QKeyEvent):
+            if kind == QEvent.Type.ShortcutOverride:
+                return self._holds_back(event)
+            is_idle = kind == QEvent.Type.KeyPress and not self.typing.isActive()
+            if is_idle and event.key() not in _ARROWS and (reason := self._why_not(event)):
+                self.refuse(reason)
         return False
 
-    def _stop(self) -> None:
-        if application := QApplication.instance():
-            application.removeEventFilter(self)
+    def _holds_back(self, event: QKeyEvent) -> bool:
+        self._letter.stop()
+        if not _is_typing(event):
+            self.typing.stop()
+        elif self.typing.isActive():
+            self.typing.start()
+            advice = tr("Typing is ignored until you pause or press Esc.")
+            self.said.emit(f"{self._reason}  {advice}")
+            event.accept()
+        elif event.text().strip():
+            self._letter.start()
+        return self.typing.isActive()
 
 
 class Actions(QObject):
-    said = Signal(str)
-
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
         self._workspace = workspace
@@ -106,10 +117,7 @@ class Actions(QObject):
             above = self._menus[SUBMENUS[title]] if title in SUBMENUS else window.menuBar()
             self._menus[title] = above.addMenu(tr(title))
             self._fill(title, commands)
-        self._refusal, self._in_key = "", False
-        self._guard = TypingGuard(self)
-        self._guard.swallowed.connect(self._explain_silence)
-        window.installEventFilter(self)
+        self.guard = TypingGuard(window, self._why_not)
 
     @property
     def _commands(self) -> list[Item]:
@@ -152,27 +160,6 @@ class Actions(QObject):
             if command.checked and (session or not command.needs_review):
                 action.setChecked(command.checked(self._workspace))
 
-    def refuse(self, reason: str) -> None:
-        """Say why something cannot be done. If a key asked for it, distrust the next ones."""
-        self._refusal = reason
-        self.said.emit(reason)
-        if self._in_key:
-            self._guard.start()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The window hears of a key before its shortcut does, and again if nothing took it."""
-        if not isinstance(event, QKeyEvent) or event.key() in _ARROWS:
-            return False
-        if event.type() == QEvent.Type.ShortcutOverride:
-            self._in_key = bool(event.text().strip()) and _is_typing(event)
-            QTimer.singleShot(0, self, self._leave_key)
-        elif event.type() == QEvent.Type.KeyPress and (reason := self._why_not(event)):
-            self.refuse(reason)
-        return False
-
-    def _leave_key(self) -> None:
-        self._in_key = False
-
     def _why_not(self, event: QKeyEvent) -> str | None:
         if (session := self._workspace.open_session) is None:
             return None
@@ -180,13 +167,9 @@ class Actions(QObject):
         for command in self._commands:
             if pressed in self.by_name[command.name].shortcuts():
                 return command.obstacle(session) or tr("That key works on the image.")
-        if self._in_key and event.text().isprintable():
+        if _is_typing(event) and event.text().strip() and event.text().isprintable():
             return tr("{key} does nothing here. F1 lists the keys.", key=event.text().upper())
         return None
-
-    def _explain_silence(self) -> None:
-        advice = tr("Typing is ignored until you pause or press Esc.")
-        self.said.emit(f"{self._refusal}  {advice}")
 
     def _fill(self, title: str, commands: list[Item | None]) -> None:
         menu, self.commands[title] = self._menus[title], [*filter(None, commands)]

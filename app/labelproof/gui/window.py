@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         self.dataset: DatasetFlow = DatasetFlow(self)
         self.tuning: ThresholdFlow = ThresholdFlow(self)
         self._actions = Actions(self, self)
-        self._actions.said.connect(self.say)
+        self._actions.guard.said.connect(self.say)
         self.commands = self._actions.by_name
         self.start_page = StartPage(self.opening)
         self.start_page.job_chosen.connect(self._start_job)
@@ -212,7 +212,7 @@ class MainWindow(QMainWindow):
         page.errors.listed.connect(lambda: self.progress.follow(session, page.errors.table))
         session.repair_requested.connect(self.repairing.preview)
         session.said.connect(self.say)
-        session.refused.connect(self._actions.refuse)
+        session.refused.connect(self._actions.guard.refuse)
         self._on_problem = review.journal.on_problem
         review.journal.on_problem = lambda _: session.store_failed.emit()
         for signal in (

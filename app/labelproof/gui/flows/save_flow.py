@@ -165,8 +165,8 @@ class SaveFlow(Flow):
                 answer := self.ask(tr("Save your edits to {names}?", names=names), fate, *answers)
             ) == tr("Save"):
                 self._save()
-        if journal.problem and (review.triage.notes or review.triage.reviewed):
-            headline = tr("Your verdicts and comments are not stored.")
+        if journal.problem and any(review.workspace.notebook.tables.values()):
+            headline = tr("Your verdicts, comments, flags and tags are not stored.")
             if self.ask(headline, str(journal.problem), tr(_STORE), tr("Lose Them")) == tr(_STORE):
                 self._store_as()
         return answer == tr("Discard")

@@ -18,7 +18,7 @@ from labelproof.gui.panels.listings import Listing, listings_of, picked_listing,
 from labelproof.gui.panels.look_bar import LookBar
 from labelproof.gui.session import Session
 from labelproof.gui.tables import number
-from labelproof.gui.widgets import button, column, framed, label, row
+from labelproof.gui.widgets import ShortLabel, button, column, framed, label, row
 from labelproof.metrics.comparison import TUNING_WARNING
 from labelproof.metrics.outcomes import Errors
 from labelproof.review.repairs import Suppression
@@ -98,9 +98,9 @@ class ErrorPanels(QFrame):
         self.look_bar.setVisible(review.appearance.applies)
         self.look_bar.looked.connect(self._listed.clear)
         self.look_bar.looked.connect(self.refresh_all)
-        self.hit_rate = label(role="muted", wrap=True)
+        self.hit_rate = ShortLabel("muted")
         self.hit_rate.setParent(self)
-        self.hit_rate.setContentsMargins(8, 3, 8, 3)
+        self.hit_rate.setContentsMargins(8, 0, 8, 0)
         self.hit_rate.hide()
         wholes = whole_listings(review)
         first, last = ([], wholes) if session.scored else (wholes, [])
@@ -193,12 +193,13 @@ class ErrorPanels(QFrame):
         table = ErrorTable(self._session, listing)
         table.visited.connect(self.visited)
         table.resorted.connect(self.listed)
-        above: dict[str, list[QWidget]] = {
-            "duplicates": [self.suppression],
-            "suspects": [self.look_bar, self.hit_rate],
-        }
-        bars = above.get(listing.name)
-        self._add(table, framed(column(*bars, table), "") if bars else table)
+        page: QWidget = table
+        if listing.name == "duplicates":
+            page = framed(column(self.suppression, table), "")
+        elif listing.name == "suspects":
+            (above := row(self.hit_rate, self.look_bar)).setStretch(0, 1)
+            page = framed(column(above, table), "")
+        self._add(table, page)
 
     def _add(self, panel: Panel, page: QWidget) -> None:
         self._panels.append(panel)

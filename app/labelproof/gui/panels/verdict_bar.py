@@ -72,10 +72,9 @@ class VerdictBar(QFrame):
         self.comment.textEdited.connect(lambda: pause.start(_TYPING_PAUSE))
         self.comment.returnPressed.connect(self.comment.clearFocus)
         self.hint = ShortLabel("muted")
-        below = row(self.comment, self.hint, spacing=8)
-        below.setStretch(0, 1)
-        below.setStretch(1, 1)
-        self.setLayout(column(row(*self.buttons.values(), spacing=4), below, spacing=5))
+        buttons = row(*self.buttons.values(), spacing=4)
+        self.setLayout(column(buttons, self.hint, self.comment, spacing=4))
+        self.hint.setVisible(session.scored)
         for signal in session.selection_changed, session.refreshed, session.view_changed:
             signal.connect(self.refresh)
         for signal in panels.visited, panels.listed:
