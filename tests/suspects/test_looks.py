@@ -174,3 +174,12 @@ def test_nothing_is_downloaded_without_consent(readers, truth, tmp_path):
     empty = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = in_vision_environment(readers, code, "suspects", truth, "--look", **empty)
     assert (done.returncode, "Add --download" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_box_that_shows_another_label_is_suspected_less(truth, vectors):
+    review = labelproof.open(truth)
+    review.appearance.load(vectors)
+    before = review.suspects.ranked().strength[0]
+    review.add_box("4.jpg", "dog", review.ground_truth.objects("4.jpg")[0].box)
+    found = review.suspects.ranked()
+    assert found.strength[found.id == SWAPPED] == pytest.approx([before / 2])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelproof.data import boxes
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import NOBODY, Kind
@@ -16,7 +17,8 @@ from labelproof.metrics.suspects.regression import logit, sigmoid
 _WEIGHT = 0.4  # of the looks' evidence beside a model's, which has seen the same pixels
 _DOUBT_BY_MODEL = 2.0  # in log odds, where models were heard and do not dispute the class
 _ODD, _STRONGEST_OUTLIER = 3.0, 0.3  # from so many deviations on, a label is an outlier
-_SUREST = 0.8  # a box may well show something else, as that of a table shows its chairs
+_SUREST = 0.9
+_EXPLAINED = 0.5  # of a suspicion, where labels of the suggested class fill the box
 _UNSURE = 1e-3
 
 
@@ -74,12 +76,24 @@ class LookOpinion:
         strength[seen] = sigmoid(logit(strength[seen], 1e-6) + evidence)
         return replace(found, strength=strength)
 
+    def _covered(self, rows: Ints, label: Ints, images: Ints | None) -> Floats:
+        """The share of each box that labels of another class take up, as chairs do of a table's."""
+        truth, classes = self._pairing.truth, len(self._pairing.classes)
+        objects, others = truth.objects, truth.rows(images)
+        pairs = boxes.box_intersections(
+            objects.xywh[rows],
+            objects.image[rows] * classes + label,
+            objects.xywh[others],
+            objects.image[others] * classes + objects.label[others],
+        )
+        return np.bincount(pairs.first, pairs.shared / pairs.first_area, len(rows)).clip(max=1)
+
     def _own(self, images: Ints | None, doubt: float) -> SuspectList:
         objects, looks = self._pairing.truth.objects, self._sight.looks
         rows, at = self._sight.seen(objects, self._pairing.truth.rows(images))
         label = objects.label[rows]
         wrong, other, _ = looks.judge(at, label)
-        wrong *= _SUREST
+        wrong *= _SUREST * (1 - _EXPLAINED * self._covered(rows, other, images))
         beyond = (looks.oddness(at, label) - _ODD).clip(0) * (
             looks.peer_counts(label) >= FEWEST_PEERS
         )
