@@ -24,6 +24,7 @@ from labelproof.review.workspace import Workspace
 
 PASS_MARK = 0.9
 _SETTINGS = About(detail="audit")
+_FEWEST_TO_ESTIMATE = 10
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -64,6 +65,8 @@ class Result:
     """About how many more would settle an open decision."""
     mistakes: list[Mistake]
     per_annotator: dict[str, Tally]
+    images_left: int
+    """Those of the sample that are not yet reviewed."""
     is_outdated: bool
     """Whether another program has changed the labels since the sample was drawn."""
 
@@ -94,6 +97,10 @@ class Result:
             return tr("Accept") if self.decision == "accept" else tr("Reject")
         if self.is_outdated:
             return tr("The labels have changed, so draw a fresh sample")
+        if not self.images and not self.images_left:
+            return tr("Draw a sample first")
+        if self.images < _FEWEST_TO_ESTIMATE and self.images_left:
+            return tr("Too early to tell")
         if not self.more_images:
             return tr("There are no labels to judge by")
         return tr_count(
@@ -245,6 +252,7 @@ class Audit:
             0 if passes or fails else sample.images_to_decide(mark),
             mistakes,
             self._per_annotator(checked, mistakes),
+            len(counted) - len(checked),
             self._is_outdated,
         )
 

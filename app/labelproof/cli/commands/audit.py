@@ -78,8 +78,9 @@ def _print(review: Review, result: Result, second: Recheck | None) -> None:
     console = new_console()
     print_opened(console, review)
     lines = [tally.line(name) for name, tally in result.per_annotator.items()]
-    kinds = (f"{tr(KINDS[kind])} {count:,}" for kind, count in result.by_kind.items() if count)
-    for line in filter(None, (*lines, "  ".join(kinds), result.summary)):
+    kinds = ", ".join(f"{tr(KINDS[kind])} {n:,}" for kind, n in result.by_kind.items() if n)
+    lines += [tr("Mistakes: {kinds}", kinds=kinds)] if kinds else []
+    for line in *lines, result.summary:
         console.print(printable(line))
     console.print(result.advice, style="bold")
     if second is None:

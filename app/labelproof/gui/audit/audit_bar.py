@@ -70,7 +70,7 @@ class AuditBar(QFrame):
         keys = actions["audit_next"].shortcut().toString()
         self.next = button(tr("Reviewed, Next ({keys})", keys=keys), actions["audit_next"].trigger)
         self.next.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        parts = self.place, self.gauge, self.advice, self.summary, self.next
+        parts = self.place, self.advice, self.summary, self.gauge, self.next
         self.setLayout(layout := row(*parts, margins=(14, 3), spacing=12))
         layout.setStretchFactor(self.summary, 1)
         session.rested.connect(self.refresh)

@@ -164,7 +164,9 @@ class AuditPanel(LivePanel[_Facts]):
         self.gauge.show_result(result)
         self.gauge.setVisible(has_sample)
         self.draw.setVisible(not has_sample or result.is_outdated)
-        self.more.setVisible(self.draw.isHidden() and result.decision == "more")
+        self.more.setVisible(
+            self.draw.isHidden() and result.decision == "more" and not result.images_left
+        )
         tallies = result.per_annotator.items()
         self.annotators.show_table(
             [{"annotator": name, **vars(own), "accuracy": own.accuracy} for name, own in tallies]
