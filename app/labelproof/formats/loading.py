@@ -45,7 +45,9 @@ def load(
         raise InputError(tr("Give the gold set and then at least one annotator's labels."))
     try:
         truth = _read_splits(inputs[0], asked, progress)
-        others = [read(given, side, progress, truth) for side, given in enumerate(inputs[1:], 1)]
+        chosen = truth.chosen_splits if people or gold else None
+        later = (replace(own, splits=chosen and splits.spellings(chosen)) for own in inputs[1:])
+        others = [read(given, side, progress, truth) for side, given in enumerate(later, 1)]
     except AmbiguousFormat as doubt:
         from labelproof.formats.rival_formats import settled
 

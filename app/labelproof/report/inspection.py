@@ -56,7 +56,7 @@ def changes(found: Diff, old: ObjectSet, new: ObjectSet) -> list[dict[str, Any]]
             found.kinds_of(row),
             (old.annotations.objects, a, new.annotations.objects, b),
         )
-        attributes = attribute_changes(*objects) if "attributes" in kinds else ()
+        attributes = attribute_changes(*objects, found.unshared) if "attributes" in kinds else ()
         rows.append(
             {
                 "image": old.images.names[found.image[row]],

@@ -70,10 +70,18 @@ class Health:
         """This changes nothing, so it may run on another thread while the review is edited."""
         from labelproof.checks.photo_survey import survey
 
-        parts = [self._work.images, *self._other_splits(progress)]
-        paths = [path for images in parts for path in images.photos]
-        splits = [split for images in parts for split in images.cells(SPLIT)]
-        names = [name for images in parts for name in images.names]
+        own = self._work.images
+        names, paths, splits = [*own.names], [*own.photos], [*own.cells(SPLIT)]
+        taken, are_nested = set(names), bool(self._work.sets[0].source.listed_in)
+        seen = set(paths) if are_nested else set()  # `trainval` repeats `train` and `val`
+        for split, images in self._other_splits(progress):
+            for name, path in zip(images.names, images.photos, strict=True):
+                if path not in seen:
+                    names.append(f"{split}/{name}" if name in taken else name)
+                    paths.append(path)
+                    splits.append(split)
+            taken.update(images.names)
+            seen.update(images.photos if are_nested else ())
         return Photos(names, paths, splits, survey(paths, progress))
 
     def check_photos(self, progress: Progress = quietly) -> Photos:
@@ -126,15 +134,14 @@ class Health:
         analysis = work.scoring.task.analyse(work.scoring.roles, work.comparison)
         return analysis.figures_by_group(groups, 2)[0]
 
-    def _other_splits(self, progress: Progress) -> list[Images]:
-        own, source = self._work.images, self._work.sets[0].source
-        if not (others := sorted(set(self._work.dataset.project.splits) - set(own.cells(SPLIT)))):
-            return []
-        given = formats.Input(
-            source.path, source.format, source.class_file, encoding=source.encoding
-        )
-        photos = self._saver.origin.options.get("images")
-        return [formats.load([given], photos, progress, split=others).images]
+    def _other_splits(self, progress: Progress) -> Iterator[tuple[str, Images]]:
+        """Shorter names come first, and so `train` before `trainval`."""
+        source, photos = self._work.sets[0].source, self._saver.origin.options.get("images")
+        others = set(self._work.dataset.project.splits) - set(self._work.images.cells(SPLIT))
+        place = source.opened_folder  # of an archive, where it was unpacked
+        given = formats.Input(place, source.format, source.class_file, encoding=source.encoding)
+        for split in sorted(others, key=lambda name: (len(name), name)) if place.exists() else ():
+            yield split, formats.load([given], photos, progress, split=split).images
 
     def _included(self, groups: list[list[int]]) -> list[list[int]]:
         excluded = set(np.flatnonzero(self._curation.excluded).tolist())

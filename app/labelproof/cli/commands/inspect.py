@@ -20,7 +20,9 @@ _MOST_GROUPS = 10
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "DATASET")
     add_path(parser, "PRED", "?")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write a report too")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE.html", help=tr("write a report too")
+    )
     add_open_options(parser)
     add_json(parser)
 
