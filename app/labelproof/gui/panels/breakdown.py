@@ -70,11 +70,11 @@ class ClassTable(Table):
             first, *figures = _figure_columns(review, lambda: self._values)
             figures.insert(0, replace(first, key=self._rank))
             if not review.task_spec.counts_pixels:
-                figures.insert(1, number_column(tr("Labels"), self._label_counts, 7.4))
+                figures.insert(1, number_column(tr("Labels"), self._label_counts, 7))
         else:
             unit = tr("Pixels") if review.task_spec.counts_pixels else tr("Labels")
             figures = [number_column(unit, lambda: self._values["fn"], 9)]
-        super().__init__([name, *figures], least=14.4)
+        super().__init__([name, *figures], least=12.5)
         self.sort_by(int(session.scored), descending=False)  # worst first, or else by name
         self.empty_text = tr("There is nothing here.")
         self.clicked.connect(self._toggle_class)
