@@ -83,6 +83,11 @@ def tr_later(message: str) -> str:
     return message
 
 
+def without_access_key(caption: str) -> str:
+    """A menu's caption for use elsewhere. Chinese adds the key in brackets, as in 文件(&F)."""
+    return re.sub(r"\(&\w\)|&", "", caption)
+
+
 def spelled(value: object) -> str:
     """An attribute's value, as files write it."""
     return "-" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -35,8 +35,10 @@ class FlagForm(QFrame):
     def __init__(self, title: str, kind: str, old: Flagged | None = None) -> None:
         super().__init__(QApplication.activeWindow(), Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setProperty("role", "popup")
         self.kinds = QListWidget()
         self.kinds.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.kinds.setStyleSheet("::item:hover:!selected { background: transparent; }")
         self.kinds.addItems([tr(caption) for caption in KINDS.values()])
         self.kinds.setCurrentRow(list(KINDS).index(kind))
         self.kinds.setFixedHeight(self.kinds.sizeHintForRow(0) * len(KINDS) + 8)
