@@ -30,35 +30,39 @@ def _numbers(text: str) -> list[float]:
 
 
 _OPEN_OPTIONS: dict[str, dict[str, Any]] = {
-    "images": {"type": Path, "metavar": "DIR", "help": "the photos (default: near the labels)"},
-    "task": {"choices": list(TASKS), "help": "what to compare (default: from the data)"},
+    "images": {"type": Path, "metavar": "DIR", "help": tr("the photos (default: near the labels)")},
+    "task": {"choices": list(TASKS), "help": tr("what to compare (default: from the data)")},
     "protocol": {
         "choices": list(PROTOCOLS),
-        "help": "how to score (default: coco, or lvis for LVIS)",
+        "help": tr("how to score (default: coco, or lvis for LVIS)"),
     },
-    "iou": {"type": float, "help": "overlap that a match needs (default: 0.5)"},
-    "conf": {"type": float, "help": "confidence from which predictions count (default: 0.25)"},
+    "iou": {"type": float, "help": tr("overlap that a match needs (default: 0.5)")},
+    "conf": {"type": float, "help": tr("confidence from which predictions count (default: 0.25)")},
     "ignore": {
         "type": value,
         "action": "append",
         "metavar": "VALUE",
-        "help": "unscored in label maps (default: 255), or none; may be repeated",
+        "help": tr("unscored in label maps (default: 255), or none; may be repeated"),
     },
     "split": {
         "action": "append",
         "metavar": "NAME",
-        "help": "a part of the dataset, all, or predicted; may be repeated",
+        "help": tr("a part of the dataset, all, or predicted; may be repeated"),
     },
-    "encoding": {"metavar": "NAME", "help": "of text files that are not Unicode, such as gbk"},
-    "sigmas": {"type": _numbers, "metavar": "A,B,...", "help": "of the keypoints, for OKS"},
-    "max_dets": {"type": int, "metavar": "N", "help": "predictions per image and class in AP"},
-    "gt_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "one of: %(choices)s"},
-    "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": "as --gt-format"},
-    "gt_classes": {"type": Path, "metavar": "FILE", "help": "class names for the ground truth"},
-    "pred_classes": {"type": Path, "metavar": "FILE", "help": "class names for the predictions"},
-    "hierarchy": {"type": Path, "metavar": "FILE", "help": "Open Images' hierarchy of classes"},
-    "fix": {"action": "store_const", "const": True, "help": "repair mismatches, in memory"},
-    "as_is": {"action": "store_const", "const": True, "help": "score despite a mismatch"},
+    "encoding": {"metavar": "NAME", "help": tr("of text files that are not Unicode, such as gbk")},
+    "sigmas": {"type": _numbers, "metavar": "A,B,...", "help": tr("of the keypoints, for OKS")},
+    "max_dets": {"type": int, "metavar": "N", "help": tr("predictions per image and class in AP")},
+    "gt_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": tr("one of: %(choices)s")},
+    "pred_format": {"choices": FORMAT_NAMES, "metavar": "FORMAT", "help": tr("as --gt-format")},
+    "gt_classes": {"type": Path, "metavar": "FILE", "help": tr("class names for the ground truth")},
+    "pred_classes": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": tr("class names for the predictions"),
+    },
+    "hierarchy": {"type": Path, "metavar": "FILE", "help": tr("Open Images' hierarchy of classes")},
+    "fix": {"action": "store_const", "const": True, "help": tr("repair mismatches, in memory")},
+    "as_is": {"action": "store_const", "const": True, "help": tr("score despite a mismatch")},
 }
 
 
@@ -66,7 +70,7 @@ def add_path(parser: ArgumentParser, name: str, nargs: str | None = None) -> Non
     """A file or folder of annotations. All of them end up in `arguments.paths`, in order."""
     action = "extend" if nargs in ("*", "+") else "append"
     parser.add_argument(
-        "paths", metavar=name, type=Path, nargs=nargs, action=action, help="file or folder"
+        "paths", metavar=name, type=Path, nargs=nargs, action=action, help=tr("file or folder")
     )
 
 
@@ -76,7 +80,7 @@ def add_open_options(parser: ArgumentParser) -> None:
 
 
 def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--json", action="store_true", help=tr("print one JSON object"))
 
 
 def given_paths(arguments: Namespace) -> list[Path]:

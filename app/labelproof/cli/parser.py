@@ -28,17 +28,19 @@ def parse(words: list[str]) -> argparse.Namespace:
     words = _after_choosing_the_language(words)
     parser = _Parser(
         prog="labelproof",
-        description="Proofread annotations and model output. "
-        "`labelproof [GT [PRED ...]]` is short for `labelproof open [GT [PRED ...]]`.",
+        description=tr(
+            "Proofread annotations and model output. "
+            "`labelproof [GT [PRED ...]]` is short for `labelproof open [GT [PRED ...]]`."
+        ),
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action=_Version, nargs=0, help=tr("show the version and exit"))
     names = [module.name for module in iter_modules(commands.__path__)]
     if not words or words[0] not in (*names, "-h", "--help", "--version"):
         words = ["open", *words]
     parsers = parser.add_subparsers(metavar="COMMAND")
     for name in [words[0]] if words[0] in names else names:  # import only what will run
         command = import_module(f"{commands.__name__}.{name}")
-        summary = command.__doc__
+        summary = tr(command.__doc__ or "")
         own = parsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.add_arguments(own)
         own.add_argument("--language", metavar="CODE", help=tr("of messages, such as zh_CN"))

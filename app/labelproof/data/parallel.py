@@ -5,15 +5,17 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
+
+if TYPE_CHECKING:  # small sets need no pool, and start sooner without the import
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +25,8 @@ def _keep_scratch_memory() -> None:
     """Faulting scratch arrays in anew for each item would take longer than the work on it.
 
     glibc keeps twice the largest block freed so far, to 32 MB. The second block then comes from
-    this thread's heap, which NumPy thereby marks for huge pages.
+    this thread's heap, which NumPy thereby marks for huge pages. Scoring masks takes a fifth longer
+    without this.
     """
     for _ in range(2):
         np.empty(30 << 20, np.uint8)
@@ -41,6 +44,8 @@ def in_parallel(
     """`work` on each item, in order. If `progress` raises, the items not yet begun are dropped."""
     if len(items) < 2:
         return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
     # The caller works too, which spares one thread's scratch memory.
     helpers = max((os.cpu_count() or 1) - 1, 1)
     pool = ThreadPoolExecutor(helpers, initializer=_keep_scratch_memory)
@@ -76,6 +81,8 @@ def in_processes(
     if len(items) < 2:
         yield from (job_for(item)() for item in items)
         return
+    from concurrent.futures import BrokenExecutor, Future
+
     cores = min(os.cpu_count() or 1, _MOST_WORKERS)
     size = max(1, int(len(items) / max(seconds / _BATCH, 4 * cores)))
     running = deque[Future[list[Result]]]()
@@ -97,8 +104,10 @@ def _results(jobs: list[Callable[[], Result]]) -> list[Result]:
     return [job() for job in jobs]
 
 
-def _pool(cores: int, seconds: float) -> Executor:
+def _pool(cores: int, seconds: float) -> "Executor":
     """Threads, where processes would take longer to start than they save."""
+    from concurrent.futures import ThreadPoolExecutor
+
     worth_starting = _WORTH_FORKING if owns_process.get() else _WORTH_NEW_INTERPRETERS
     if cores == 1 or seconds < worth_starting:
         return ThreadPoolExecutor(cores)

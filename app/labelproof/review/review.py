@@ -227,7 +227,8 @@ class Review:
         from labelproof.metrics.versions import diff
 
         self.read_maps()
-        return diff(old.annotations, new.annotations, self.images)
+        same_format = old.source.format == new.source.format
+        return diff(old.annotations, new.annotations, self.images, same_format)
 
     @cached_property
     def team(self) -> "Team":

@@ -9,7 +9,7 @@ from labelproof.checks.mismatches.box_fit import best_of_each, is_significant
 from labelproof.checks.mismatches.class_search import ClassRepair, label_of
 from labelproof.checks.mismatches.class_votes import Votes
 from labelproof.checks.mismatches.frames import Framing, stretched
-from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets
+from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets, scattered
 from labelproof.data.arrays import Bools, Floats, Ints, joined
 from labelproof.data.label_maps import Segment, composed
 from labelproof.data.masks import Size
@@ -52,7 +52,7 @@ class MapSearch:
 
     def sample(self, count: int, among: Bools | bool = True) -> list[int]:
         """Images that every map set covers. Those with one segment show little, and come last."""
-        order = np.random.default_rng(0).permutation(len(self.images))
+        order = scattered(len(self.images))
         for side in self.sources:
             covered = np.bincount(self.sides[side].objects.image, minlength=len(self.images)) > 0
             order = order[(covered & among)[order]]

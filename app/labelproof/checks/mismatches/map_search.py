@@ -30,7 +30,7 @@ from labelproof.checks.mismatches.map_fit import (
     MapSearch,
     values_under,
 )
-from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets
+from labelproof.checks.mismatches.search import Mismatch, RepairData, Sets, scattered
 from labelproof.checks.mismatches.value_search import WHITE, find_odd_values, reviving
 from labelproof.data.arrays import Bools, Ints, distinct
 from labelproof.data.images import Images
@@ -294,7 +294,7 @@ def _stray_ids(runs: RunMap) -> int:
         return 0
     low, high = np.sort([runs.values[thin - 1], runs.values[thin + 1]], axis=0)
     ids = runs.values[thin]
-    shuffled = np.random.default_rng(0).permutation(ids)
+    shuffled = ids[scattered(len(ids))]
     detour, by_chance = (np.abs(v - v.clip(low, high)).sum() for v in (ids, shuffled))
     if detour >= _MOST_DETOUR * by_chance:
         return 0

@@ -94,6 +94,15 @@ class Mismatch:
         return replace(self, values=values, repair=repair.name, apply=repair.apply)
 
 
+def scattered(count: int) -> Ints:
+    """The numbers below `count`, in an order whose every start is spread over them all.
+
+    A random order would do, but importing NumPy's generators takes longer than a search.
+    """
+    keys = np.arange(1, count + 1, dtype=np.uint32) * np.uint32(0x9E3779B1)
+    return np.argsort((keys ^ keys >> 15) * np.uint32(0x85EBCA6B))
+
+
 class Sample(NamedTuple):
     """The objects of some images and the most confident predictions on them."""
 
@@ -123,7 +132,7 @@ class Search:
         self.sets = sets
         self.images, self.classes, self.sides = sets
         self.found: list[Mismatch] = []
-        self.image_order = np.random.default_rng(0).permutation(len(self.images))
+        self.image_order = scattered(len(self.images))
         """The order in which images enter a sample."""
         self.labels_images = any(side.source.labels_images for side in self.sides)
         """Whether the objects are the classes of whole images, which have no place to check."""

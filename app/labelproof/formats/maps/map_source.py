@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from hashlib import blake2b
 from itertools import count, starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,6 @@ import msgspec
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
-from labelproof.data.cache import file_key
 from labelproof.data.label_maps import LabelMap, Segment
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding, InputError, SaveError
@@ -168,16 +166,19 @@ class MapSource(Source, ABC):
 
     def cache_key(self, image: int) -> bytes | None:
         """For the scan of an image's file, as it is now and as this set decodes it."""
+        from labelproof.data.cache import file_key  # small sets do without the cache
+
         path = self.content(image)
         if not isinstance(path, Path):
             return None
         return file_key(path, _CACHED_SCAN, self._decoding, self.known_size(image))
 
     @cached_property
-    def _decoding(self) -> str:
+    def _decoding(self) -> tuple[int, int]:
         """All that decides a map's values, besides its file."""
         facts = self.format, self.table.colours, [*self.table.names], self.holds_probabilities
-        return blake2b(ascii(facts).encode()).hexdigest()
+        text = ascii(facts).encode()
+        return zlib.crc32(text), zlib.adler32(text)
 
     def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
         """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""

@@ -131,7 +131,8 @@ def _grown(inner: Runs, outer: Runs, area: int) -> Runs:
     outwards = np.where(within, from_inner / (from_inner + to_outside), np.inf)
     ys, xs = np.indices(within.shape)
     off_centre = np.hypot(ys - ys[inside].mean(), xs - xs[inside].mean())  # so that no side leads
-    inside.flat[np.lexsort((off_centre.ravel(), outwards.ravel()))[:area]] = True
+    order: Ints = np.lexsort(np.array([off_centre.ravel(), outwards.ravel()]))
+    inside.flat[order[:area]] = True
     return Runs.from_patch(inside, left, top, outer.size)
 
 
