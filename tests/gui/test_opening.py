@@ -183,3 +183,48 @@ def test_the_reviewed_images_alone_are_saved_and_later_saves_stay(user, yolo, tm
     with user.answering(only_reviewed, part := tmp_path / "part.json"):
         user.press("Ctrl+Shift+S")
     assert (len(labelproof.open(part).images), user.review.ground_truth.copy) == (1, None)
+
+
+def test_a_zip_opens_from_the_dialog_and_save_leads_to_save_as(user, yolo, tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "export"), "zip", yolo.parent)
+
+    def fill_in(dialog):
+        QTest.keyClicks(dialog.fields["ground_truth"].edit, archive)
+        user.qtbot.waitUntil(lambda: "5 images" in dialog.reading.summary.text())
+        user.qtbot.waitUntil(dialog.open_button.isEnabled)
+        QTest.mouseClick(dialog.open_button, LEFT)
+
+    with user.answering(fill_in):
+        user.press("Ctrl+O")
+    user.click(120, 100)
+    with user.answering(user.proceed, copy := tmp_path / "copy.json"):
+        user.press("Del", "Ctrl+S")
+    assert len(labelproof.open(copy).ground_truth) == 4
+
+
+def test_yolo_files_come_with_a_line_on_the_training_log(user, yolo, tmp_path):
+    (predictions := tmp_path / "predictions").mkdir()
+    for number in range(2):
+        (predictions / f"val{number}.txt").write_text("0 0.5 0.5 0.5 0.5 0.9\n")
+    user.open(yolo, predictions)
+    assert "training log" in user.page.opened.notes.text()
+
+
+def test_saving_a_folder_per_class_says_first_which_files_move(user, tmp_path):
+    for shade, name in enumerate(("cat/a", "cat/b", "dog/c", "dog/d")):
+        (path := tmp_path / "pets" / f"{name}.jpg").parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (40, 40), 60 * shade).save(path)
+    user.open(tmp_path / "pets")
+    user.click_row(user.table, 0)
+    user.press("Ctrl+E")
+    user.type("dog")
+    user.press("Return")
+    with user.answering("Cancel") as asked:
+        user.press("Ctrl+S")
+    assert ("cat/a.jpg  →  dog/a.jpg" in asked[0], (tmp_path / "pets/cat/a.jpg").exists()) == (
+        True,
+        True,
+    )
+    with user.answering("Move and Save"):
+        user.press("Ctrl+S")
+    assert (tmp_path / "pets/dog/a.jpg").exists()

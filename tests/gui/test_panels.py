@@ -1,16 +1,16 @@
-import gc
 import time
 import weakref
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from labelproof.gui.session import Session
 from labelproof.gui.tables import alphabetical, sorted_order
 from tests.benchmarks.generate import generate
+from tests.gui.user import is_freed
 from tests.map_reviews import random_semantic
 from tests.reviews import write_corner_results
 
@@ -110,13 +110,6 @@ def test_a_class_filter_leaves_the_canvas_its_width(user, tmp_path):
     assert (len(user.page.images.table.order), user.page.canvas.width()) == (1, width)
 
 
-@pytest.fixture
-def no_collector():
-    gc.disable()
-    yield
-    gc.enable()
-
-
 @pytest.mark.parametrize("shown", ["labels", "model", "models", "people", "semantic"])
 def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, no_collector, shown):
     if shown == "semantic":
@@ -129,12 +122,7 @@ def test_a_closed_review_is_freed_without_a_collection(user, tmp_path, no_collec
     held = [*map(weakref.ref, held)]
     user.press("Tab", "F3", "F4", "F5", "F6", "F7")
     user.window.opening.discard_review()
-
-    def is_freed():
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        return all(each() is None for each in held)
-
-    user.qtbot.waitUntil(is_freed)
+    user.qtbot.waitUntil(lambda: all(map(is_freed, held)))
 
 
 def test_a_review_that_was_only_previewed_goes_with_its_dialog(user, tmp_path, no_collector):
@@ -148,12 +136,7 @@ def test_a_review_that_was_only_previewed_goes_with_its_dialog(user, tmp_path, n
 
     with user.answering(look_and_leave):
         user.click_on(user.page.banner.preview)
-
-    def is_freed():
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        return trials[0]() is None
-
-    user.qtbot.waitUntil(is_freed)
+    user.qtbot.waitUntil(lambda: is_freed(trials[0]))
 
 
 def test_one_key_gives_the_image_the_window(opened):

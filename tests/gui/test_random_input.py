@@ -2,6 +2,7 @@
 
 import os
 import random
+import weakref
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
@@ -11,11 +12,20 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, 
 
 from labelproof.demo import DEMOS
 from labelproof.gui.jobs import ProgressDialog
-from tests.gui.user import LEFT, PLAIN, SHIFT
+from tests.gui.user import LEFT, PLAIN, SHIFT, is_freed
 
 STEPS = int(os.environ.get("LABELPROOF_RANDOM_STEPS", "130"))
 SEED = os.environ.get("LABELPROOF_RANDOM_SEED", "0")
 LEAVING = {"open", "close", "quit"}
+RESERVED = {
+    "Ctrl+H",
+    "Ctrl+M",
+    "Ctrl+Space",
+    "Ctrl+`",
+    "Ctrl+Shift+Q",
+    "Ctrl+Shift+3",
+    "Ctrl+Shift+4",
+}
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
@@ -96,6 +106,14 @@ class Monkey:
         QTest.keyClick(popup.focusWidget() or popup, self.random.choice(keys))
 
 
+def clashing_keys(actions):
+    """Those that two commands have at once, or that macOS keeps for itself."""
+    keys = [
+        keys.toString() for action in actions if action.isEnabled() for keys in action.shortcuts()
+    ]
+    return {each for each in keys if keys.count(each) > 1 or each in RESERVED}
+
+
 def leave_dialog():
     dialog = QApplication.activeModalWidget()
     if dialog and not isinstance(dialog, ProgressDialog):
@@ -103,13 +121,14 @@ def leave_dialog():
 
 
 @pytest.mark.parametrize("demo", [*DEMOS, "masks"])
-def test_random_input_raises_nothing_and_can_be_undone(user, demo):
+def test_random_input_raises_nothing_is_undone_and_leaves_nothing_behind(user, demo, no_collector):
     """pytest-qt fails a test for any exception in Qt's event loop."""
     user.window.opening.open_demo(demo)
     user.qtbot.waitUntil(lambda: not user.page.headline.progress.isVisible(), timeout=60_000)
     review, monkey = user.review, Monkey(user, f"{demo} {SEED}")
     before = review.task, review.protocol, review.pair, review.iou, review.conf
     figures = review.metrics
+    assert not clashing_keys(user.window.commands.values())
     timer = QTimer(interval=20, timeout=leave_dialog)
     timer.start()
     panels = [
@@ -134,3 +153,8 @@ def test_random_input_raises_nothing_and_can_be_undone(user, demo):
         review.set_protocol(protocol.name)
     review.choose(*reversed(pair))
     assert review.metrics == pytest.approx(figures)
+
+    held = weakref.ref(review)
+    del review, pair, before
+    user.window.opening.discard_review()
+    user.qtbot.waitUntil(lambda: is_freed(held))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 from unittest import mock
 
-from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit
@@ -214,6 +214,11 @@ class User:
             top.activateWindow()
             self.qtbot.waitUntil(top.isActiveWindow)
         return top.focusWidget() or top
+
+
+def is_freed(reference):
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return reference() is None
 
 
 def _reply(dialog, reply):

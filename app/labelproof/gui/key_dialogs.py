@@ -11,6 +11,7 @@ from labelproof.gui.tables import Column, Table
 from labelproof.gui.widgets import STRETCH, button, column, label, row
 
 _NATIVE = QKeySequence.SequenceFormat.NativeText
+_COLUMNS = ("&Go", "&Triage", "&File"), ("&Edit", "&Draw"), ("&View",), ("Data&set", "&Audit")
 _MOUSE = {
     tr_later("Zoom at the pointer"): tr_later("Wheel"),
     tr_later("Pan"): tr_later("Middle or Space drag"),
@@ -39,14 +40,9 @@ class KeysDialog(QDialog):
     def __init__(self, parent: QWidget, commands: dict[str, list[Item]]) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Keys and mouse"))
-        titles = "&File", "&Edit", "&Draw", "&Triage", "&View", "&Go", "Data&set"
-        file, edit, draw, triage, view, go, dataset = (_menu(title, commands) for title in titles)
-        groups = (
-            (go, triage, file),
-            (edit, draw),
-            (view, dataset),
-            (_group(tr("Mouse and canvas"), {tr(k): tr(v) for k, v in _MOUSE.items()}),),
-        )
+        groups = [[_menu(title, commands) for title in titles] for titles in _COLUMNS]
+        mouse = {tr(what): tr(how) for what, how in _MOUSE.items()}
+        groups[-1].insert(0, _group(tr("Mouse and canvas"), mouse))
         columns = (column(*group, STRETCH, spacing=18) for group in groups)
         self.setLayout(row(*columns, margins=(24, 20), spacing=26))
 

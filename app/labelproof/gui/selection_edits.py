@@ -74,7 +74,7 @@ def delete(session: Session) -> None:
             review.delete(session.selection)
 
     if session.selected_images:
-        toggle_excluded(session)
+        toggle_excluded(session, only_on=True)
         return
     count = session.selection_size
     if session.edit_selection("delete", delete_all) and count > 1:
@@ -106,9 +106,9 @@ def is_excluded(session: Session) -> bool:
     return bool(session.review.images.extra.value(EXCLUDED, session.image))
 
 
-def toggle_excluded(session: Session) -> None:
+def toggle_excluded(session: Session, only_on: bool = False) -> None:
     images, curation = session.images_in_hand, session.review.curation
-    exclude = not curation.excluded[images].all()
+    exclude = only_on or not curation.excluded[images].all()
     if session.edit(lambda _: curation.exclude(images, exclude)):
         count = len(images)
         session.said.emit(

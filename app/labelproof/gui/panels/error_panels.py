@@ -139,7 +139,9 @@ class ErrorPanels(QFrame):
 
     def step(self, step: int) -> None:
         self.catch_up()
-        self._current.step(step)
+        if not isinstance(panel := self._current, Changes) and not len(panel.order):
+            self._session.said.emit(tr("This list is empty. L goes to the next one."))
+        panel.step(step)
 
     def next_list(self) -> None:
         shown = [index for index in range(self.tabs.count()) if self.tabs.isTabVisible(index)]

@@ -36,7 +36,7 @@ class FindingTable(Table):
                     tr("Finding"),
                     lambda i: self.findings[i].code,
                     lambda: alphabetical([finding.code for finding in self.findings]),
-                    21,
+                    25,
                     icon=self._icon,
                     tip=tr("Double-click a finding to see what it is about, or to repair it."),
                 ),
