@@ -173,3 +173,12 @@ def test_the_worst_classes_are_not_led_by_one_of_a_single_label(user, tmp_path):
 
 def test_numbered_names_sort_as_numbers():
     assert alphabetical(["10", "b2", "3", "B10"]).tolist() == [1, 2, 0, 3]
+
+
+def test_the_list_of_keys_fits_a_small_screen(opened):
+    def measure(dialog):
+        assert (dialog.width() <= 1366, dialog.height() <= 720) == (True, True)
+        dialog.reject()
+
+    with opened.answering(measure):
+        opened.press("F1")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import tr, tr_later, without_access_key
 from labelproof.gui.session import LOCKED, Session
 
 Host = TypeVar("Host")
@@ -36,7 +36,7 @@ class Command(Generic[Host]):
 
     @property
     def plain_text(self) -> str:
-        return tr(self.text).replace("&", "").rstrip("…")
+        return without_access_key(tr(self.text)).rstrip("…")
 
     def obstacle(self, session: Session) -> str | None:
         """Why it cannot act now."""

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QKeySequenceEdit, QLayout, QWidget
 
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import tr, tr_later, without_access_key
 from labelproof.gui.menus import Item
 from labelproof.gui.recent import settings
 from labelproof.gui.tables import Column, Table
@@ -53,7 +53,7 @@ def _menu(title: str, commands: dict[str, list[Item]]) -> QLayout:
         for command in commands[title]
         if keys_of(command)
     }
-    return _group(tr(title).replace("&", "") if keys else "", keys)
+    return _group(without_access_key(tr(title)) if keys else "", keys)
 
 
 def _group(title: str, keys: dict[str, str]) -> QLayout:
@@ -74,7 +74,7 @@ class RebindDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(tr("Change the keys"))
         self._commands = [command for menu in commands.values() for command in menu]
-        menus = [tr(title).replace("&", "") for title, menu in commands.items() for _ in menu]
+        menus = [without_access_key(tr(title)) for title, menu in commands.items() for _ in menu]
         self.table = Table(
             [
                 Column(tr("Menu"), menus.__getitem__, width=12),

@@ -271,7 +271,7 @@ SUBMENUS = {
     "Resi&ze": "&Edit",
     "P&ointer": "&Edit",
     "&Dispute": "&Triage",
-    "Lan&guage": "&View",
+    "Lan&guage": "&Help",
     "&Demo": "&Help",
 }
 """The menu that each is in."""
@@ -393,7 +393,6 @@ MENUS: dict[str, list[Item | None]] = {
                 "Z", needs=SELECTION),
         Command("fit", "&Fit Image", lambda w: w.page.canvas.viewport.fit(), "Ctrl+F", "fit"),
     ],
-    tr_later("Lan&guage"): [*map(_language, (None, *words.languages()))],
     tr_later("&Go"): [
         Command("next_image", "&Next Image",
                 lambda w: w.session.show_image(w.page.images.neighbour(1)), "D"),
@@ -461,6 +460,7 @@ MENUS: dict[str, list[Item | None]] = {
         Command("keys", "&Keys and Mouse", lambda w: w.show_keys(), "F1", needs_review=False),
         Command("rebind", "&Change the Keys…", lambda w: w.change_keys(), needs_review=False),
     ],
+    tr_later("Lan&guage"): [*map(_language, (None, *words.languages()))],
     tr_later("&Demo"): [*map(_demo, DEMOS)],
 }
 # fmt: on

@@ -158,7 +158,7 @@ SIDE_PANELS = {
     "models": SidePanel(tr_later("Models"), "F5; Ctrl+4", _MODELS, _models),
     "team": SidePanel(tr_later("Team"), "F6; Ctrl+5", _PEERS, _team),
     "consensus": SidePanel(tr_later("Consensus"), "F7; Ctrl+6", _TEAM, _consensus, False),
-    "audit": SidePanel(tr_later("Audit"), "F9; Ctrl+8", _ANY, _audit),
+    "audit": SidePanel(tr_later("Audit"), "F9; Ctrl+8", _ANY, _audit, False),
 }
 """What can take the right of the window. Each is loaded when first asked for."""
 

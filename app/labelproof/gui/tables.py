@@ -233,7 +233,8 @@ class Table(QTableView):
         header.setHighlightSections(False)
         header.setMinimumSectionSize(24)
         for section, column in enumerate(columns):
-            header.resizeSection(section, self._pixels(column.width))
+            heading = self.fontMetrics().horizontalAdvance(column.title) + 2 * _PADDING
+            header.resizeSection(section, max(self._pixels(column.width), heading))
         header.sectionClicked.connect(self._on_header)
         if sort is not None:
             self._on_header(sort)

@@ -180,6 +180,7 @@ class Headline(QFrame):
             "browse": tr("Browse the Labels"),
             "show_analysis": tr("Statistics"),
             "check_photos": tr("Check the Photos"),
+            "show_audit": tr("Audit"),
             "open": tr("Add Predictions…"),
         }
         return [action_button(text, actions[name]) for name, text in steps.items()]
