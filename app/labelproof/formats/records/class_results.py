@@ -36,7 +36,7 @@ def _file_name(name: str) -> str:
 
 
 class ClassResultsSource(RecordSource[tuple[Path, int]]):
-    capacity = Capacity("A file per class", spelling=_file_name)
+    capacity = Capacity(tr("A file per class"), spelling=_file_name)
     lists_every_image = False
 
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
