@@ -7,7 +7,7 @@ from sklearn import metrics
 from labelproof.data.class_scores import ClassScores, predicted_cells
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Flag, Objects
-from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.map_pixels import MapPixels
 from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.pairing import Pairing
 from labelproof.tasks import MODEL, PEOPLE, TASKS

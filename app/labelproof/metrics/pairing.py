@@ -11,7 +11,7 @@ from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Flag
 from labelproof.data.run_maps import RunMap
 from labelproof.data.words import tr
-from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.map_pixels import MapPixels
 from labelproof.metrics.protocols import COCO, Protocol
 from labelproof.metrics.similarity import BoxGeometry, Geometry
 

@@ -15,7 +15,7 @@ from labelproof.data.parallel import in_processes
 from labelproof.data.run_maps import VOID
 from labelproof.formats import Side
 from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image
-from labelproof.metrics.maps.pixels import MapPixels, by_id
+from labelproof.metrics.map_pixels import MapPixels, by_id
 
 if TYPE_CHECKING:  # a review of boxes needs none of it
     from labelproof.formats.maps.map_source import MapSource

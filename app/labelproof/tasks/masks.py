@@ -7,7 +7,7 @@ from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag, outline_of
 from labelproof.data.words import tr_later
 from labelproof.metrics.boundary import BoundaryGeometry
-from labelproof.metrics.maps.pixels import MapGeometry
+from labelproof.metrics.map_pixels import MapGeometry
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.similarity import Geometry, MaskGeometry
 from labelproof.tasks import boxes

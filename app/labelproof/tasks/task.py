@@ -15,7 +15,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.federated import as_checked
-from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.map_pixels import MapPixels
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.similarity import Geometry

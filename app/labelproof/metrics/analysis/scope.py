@@ -10,7 +10,7 @@ from labelproof.data.arrays import Bools, Ints
 from labelproof.data.run_maps import Shared
 from labelproof.data.words import tr_later
 from labelproof.metrics.comparison import Comparison, confusion_cells
-from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.map_pixels import values_at
 from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Errors, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH

@@ -7,7 +7,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.data.words import against, threshold, tr, tr_later
 from labelproof.metrics.comparison import Figures, Table, as_figures
-from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.map_pixels import values_at
 from labelproof.metrics.maps.segments import MapComparison
 from labelproof.metrics.outcomes import BACKGROUND_IOU, NOBODY, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH

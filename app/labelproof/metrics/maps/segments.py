@@ -6,7 +6,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import Shared
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.pixels import MapPixels
+from labelproof.metrics.map_pixels import MapPixels
 from labelproof.metrics.outcomes import Kind, SideOutcomes
 from labelproof.metrics.pairing import Pairing
 

@@ -12,7 +12,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.run_maps import VOID, Shared
 from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Figures, Table, WrongRegion, as_figures
-from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
+from labelproof.metrics.map_pixels import NO_PATCHES, joined, values_at
 from labelproof.metrics.maps.segments import MapComparison
 from labelproof.metrics.outcomes import Errors, Kind, region_key
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH, Pairing, StaleImages

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.run_maps import VOID
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.map_pixels import values_at
 
 TAIL = 0.025
 MOST_IMAGES = 10_000

@@ -12,7 +12,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.run_maps import VOID, Patches
 from labelproof.data.words import tr
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.pixels import NO_PATCHES, joined, values_at
+from labelproof.metrics.map_pixels import NO_PATCHES, joined, values_at
 from labelproof.metrics.maps.semantic import Regions
 from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH

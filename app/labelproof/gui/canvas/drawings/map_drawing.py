@@ -30,7 +30,7 @@ from labelproof.gui.canvas.tool import Toolbox
 from labelproof.gui.command import SCORED, Command
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
-from labelproof.metrics.maps.pixels import values_at
+from labelproof.metrics.map_pixels import values_at
 from labelproof.metrics.outcomes import FIRST_ERROR, Kind
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.report import look
