@@ -12,9 +12,10 @@ import pytest
 import labelproof
 from labelproof.review.store import places
 from tests.formats.samples import photo, snapshot, voc, voc_object, write
+from tests.random_edits import change_at_random
 from tests.review.test_resuming import LABELS, PREDICTIONS
 from tests.review.test_versions import case, labels, undo_all
-from tests.reviews import write_corner_results, write_pair
+from tests.reviews import random_pair, write_corner_results, write_pair
 
 
 def opened(*paths, **options):
@@ -104,6 +105,34 @@ def test_work_is_offered_for_the_labels_alone_and_with_a_gold_set(paths, tmp_pat
     review = accepted(*others, paths[0], gold=gold)
     assert [o.box[0] for o in review.sets[-1].objects(0)] == [12, 100, 150]
     assert (comments(review), review.journal.notices) == (["blurred"], [])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_work_outlasts_any_change_of_company(tmp_path, seed):
+    """Each set is as it was left, whichever sets were open in between."""
+    rng, (truth, first) = np.random.default_rng(seed), random_pair(tmp_path, 5)
+    second = write(tmp_path / "second.json", json.loads(first.read_text())[::2])
+    left, work = {}, tmp_path / "work.labelproof"
+    for _ in range(8):
+        others = [[], [first], [second], [second, first]][rng.integers(4)]
+        review = labelproof.open(truth, *others, review_file=work, as_is=True)
+        assert not review.journal.notices
+        for owner in review.sets:
+            assert left.get(owner.path, summary(owner)) == summary(owner)
+            owner.locked = False
+            for _ in range(3):
+                change_at_random(review, owner, rng)
+            if rng.random() < 0.4 and not review.losses(owner):
+                review.save(only=owner)
+        if rng.random() < 0.3:
+            review.undo()
+        left |= {owner.path: summary(owner) for owner in review.sets}
+        review.journal.close()
+
+
+def summary(owner):
+    objects = (o for image in range(len(owner.images)) for o in owner.objects(image))
+    return sorted((o.image, o.label, o.box) for o in objects), owner.modified
 
 
 def test_a_repair_stays_with_its_own_predictions(tmp_path):

@@ -8,6 +8,7 @@ import time
 import pytest
 
 import labelproof
+from tests.formats.samples import photo
 from tests.review.test_live import write_yolo
 from tests.reviews import write_pair
 
@@ -83,3 +84,31 @@ def test_a_kill_while_saving_leaves_whole_files_and_every_edit_once(tmp_path, fo
     review.save()
     assert labels_of(labelproof.open(*paths[:2])) == [new] * 3
     assert not list(tmp_path.rglob("*.tmp"))
+
+
+MOVER = """
+import itertools, os, pathlib, sys, labelproof
+review = labelproof.open(sys.argv[1], review_file=sys.argv[2])
+review.set_label([review.ground_truth.objects(f"cat/{n}.jpg")[0] for n in (1, 2)], "dog")
+moments, replace = itertools.count(), pathlib.Path.replace
+def replace_and_die(*paths):
+    replace(*paths)
+    if next(moments) == int(sys.argv[3]):
+        os._exit(9)
+pathlib.Path.replace = replace_and_die
+review.save()
+"""
+
+
+@pytest.mark.parametrize("moment", range(3))
+def test_a_kill_while_photos_are_moved_loses_no_photo_name_or_edit(tmp_path, moment):
+    names = [f"{label}/{n}.jpg" for label in ("cat", "dog") for n in (1, 2, 3)]
+    for name in names:
+        photo(tmp_path / "photos" / name)
+    arguments = tmp_path / "photos", tmp_path / "work.labelproof", str(moment)
+    assert subprocess.run([sys.executable, "-c", MOVER, *arguments]).returncode == 9
+    review = labelproof.open(arguments[1])
+    assert (review.images.names, review.journal.notices) == (names, [])
+    review.save()
+    saved = labelproof.open(arguments[0]).ground_truth
+    assert [saved.objects(name)[0].label for name in names] == ["dog", "dog", "cat", *["dog"] * 3]

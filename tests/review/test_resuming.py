@@ -14,6 +14,7 @@ from labelproof import Verdict
 from labelproof.cli import main
 from labelproof.data.columns import Column, Values
 from labelproof.formats.writing import backup_of
+from labelproof.metrics.thresholds import ClassConfidence, own_thresholds
 from labelproof.review.history import About, Change, Edit, Mark
 from labelproof.review.notes import Subject
 from tests.map_reviews import NAMES, random_panoptic, random_semantic, write_semantic
@@ -180,6 +181,13 @@ def test_columns_tables_and_settings_that_no_code_knows_outlast_a_rewrite(tmp_pa
     assert review.ground_truth.annotations.objects.extra.value(column, 1) == "rain"
     assert review.images.extra.value(column, 0) == ["fog"]
     assert [edit.reviewer for edit in review.history.done] == ["Ada", "Ada"]
+
+
+def test_thresholds_by_class_are_resumed_unless_another_confidence_is_given(tmp_path):
+    review = kept(tmp_path)
+    review.conf = ClassConfidence(0.3, {2: 0.95})
+    assert own_thresholds(reopened(review).conf) == {2: 0.95}
+    assert own_thresholds(labelproof.open(tmp_path / "work.labelproof", conf=0.5).conf) == {}
 
 
 def test_the_file_holds_no_sentences(tmp_path):

@@ -54,7 +54,7 @@ def write_new_folder(path: Path, contents: Mapping[str, bytes], progress: Progre
             for folder in folders:
                 folder.mkdir(parents=True, exist_ok=True)
         written = []
-        for name in tracked(list(contents), "Writing files", progress):
+        for name in tracked(list(contents), tr("Writing files"), progress):
             written.append((shown := f"{path}{os.sep}{name}", file := temporary / name))
             with explained(shown):
                 file.write_bytes(contents[name])
@@ -128,17 +128,19 @@ class FileSet:
         folders = {os.path.dirname(path) for path in (*self.originals, *targets.values())}  # noqa: PTH120
         _clear_leftovers(map(Path, folders))
         with closing(_Staging()) as staged, closing(_Staging()) as backups:
-            for path, data in tracked([*(unshared | due).items()], "Writing files", progress):
+            for path, data in tracked([*(unshared | due).items()], tr("Writing files"), progress):
                 if data is not None:
                     staged.add(targets[path], data, like=path, in_new_folder=True)
                 if path in due and path in self.originals and not os.path.lexists(backup_of(path)):
                     backups.add(backup_of(path), self.originals[path], like=path)
             _flush_all([*staged.items(), *backups.items()], progress)
-            for path, data in tracked([*(unshared | due).items()], "Checking the files", progress):
+            for path, data in tracked(
+                [*(unshared | due).items()], tr("Checking the files"), progress
+            ):
                 self._refuse_if_changed(path, data)
-            progress("Keeping the originals", None)
+            progress(tr("Keeping the originals"), None)
             told = partial(_without_cancelling, progress)
-            for backup in tracked(list(backups), "Keeping the originals", told):
+            for backup in tracked(list(backups), tr("Keeping the originals"), told):
                 replace_file(backups[backup], backup)
             flush_folders(backup.parent for backup in backups)
             for link in unshared.keys() - due.keys():
@@ -158,7 +160,7 @@ class FileSet:
     def put_in_place(
         self, staged: dict[Path, Path], due: dict[Path, bytes | None], progress: Progress
     ) -> None:
-        for path, data in tracked(list(due.items()), "Putting the files in place", progress):
+        for path, data in tracked(list(due.items()), tr("Putting the files in place"), progress):
             if data is None:
                 with explained(path):
                     path.unlink(missing_ok=True)
@@ -315,7 +317,7 @@ def _flush_all(files: Sequence[tuple[Path | str, Path]], progress: Progress) -> 
     pool = ThreadPoolExecutor(_FLUSHED_TOGETHER)
     try:
         for done, _ in enumerate(pool.map(_flush, batches), 1):
-            progress("Waiting for the disk", done / len(batches))
+            progress(tr("Waiting for the disk"), done / len(batches))
     finally:
         pool.shutdown(cancel_futures=True)
 

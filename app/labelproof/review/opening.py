@@ -209,14 +209,19 @@ def _settle_mismatches(review: Review, fix: bool, as_is: bool) -> None:
 def _refusal(blocking: list[Finding]) -> str:
     codes: dict[str, list[str]] = {}
     for finding in blocking:
-        repair = f" Repair: {finding.repair}." if finding.repair else ""
-        codes.setdefault(f"{finding.place}: {finding.message}{repair}", []).append(finding.code)
+        cause = tr("{place}: {message}", place=finding.place, message=finding.message)
+        if finding.repair:
+            cause = tr("{cause} Repair: {repair}.", cause=cause, repair=finding.repair)
+        codes.setdefault(cause, []).append(finding.code)
     causes = [f"{cause} [{', '.join(named)}]" for cause, named in codes.items()]
-    fix = (
-        "--fix applies the repairs, in memory"
-        if any(f.repair for f in blocking)
-        else "--fix has no repair for this"
-    )
-    return "\n".join(
-        [*causes, f"A score would be meaningless. {fix}; --as-is scores the files as they are."]
-    )
+    if any(finding.repair for finding in blocking):
+        advice = tr(
+            "A score would be meaningless. --fix applies the repairs, in memory; --as-is scores "
+            "the files as they are."
+        )
+    else:
+        advice = tr(
+            "A score would be meaningless. --fix has no repair for this; --as-is scores the files "
+            "as they are."
+        )
+    return "\n".join([*causes, advice])

@@ -16,7 +16,7 @@ from labelproof.formats import files, per_image
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.image_classes.class_source import ClassSource
-from labelproof.formats.image_classes.class_tables import HEADINGS, key_of_heading
+from labelproof.formats.image_classes.table_layout import HEADINGS, key_of_heading
 from labelproof.formats.names import is_photo
 from labelproof.formats.source import ImageEntry, canonical
 

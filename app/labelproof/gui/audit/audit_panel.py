@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QPushButton, QStackedWidget
 from labelproof.data.boxes import Box
 from labelproof.data.objects import Flag
 from labelproof.data.progress import Progress
-from labelproof.data.words import tr
+from labelproof.data.words import tr, without_access_key
 from labelproof.gui.audit.audit_bar import ROLES, Gauge
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live_panel import LivePanel, RowTable
@@ -116,7 +116,7 @@ class AuditPanel(LivePanel[_Facts]):
         self._dispute_card = framed(self._choices, "card")
         self._second_summary = label(role="strong", wrap=True)
         footer = (
-            button(actions[name].text().replace("&", ""), actions[name].trigger, "compact")
+            button(without_access_key(actions[name].text()), actions[name].trigger, "compact")
             for name in ("rework", "audit_second", "audit_merge")
         )
         self.setLayout(
