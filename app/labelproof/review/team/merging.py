@@ -129,10 +129,9 @@ def _grown(inner: Runs, outer: Runs, area: int) -> Runs:
     from_inner = distance_transform_edt(~inside)
     to_outside = distance_transform_edt(np.pad(within, 1))[1:-1, 1:-1]
     outwards = np.where(within, from_inner / (from_inner + to_outside), np.inf)
-    ys, xs = np.indices(within.shape)
-    off_centre = np.hypot(ys - ys[inside].mean(), xs - xs[inside].mean())  # so that no side leads
-    order: Ints = np.lexsort(np.array([off_centre.ravel(), outwards.ravel()]))
-    inside.flat[order[:area]] = True
+    offsets = np.indices(within.shape).reshape(2, -1).T - np.argwhere(inside).mean(axis=0)
+    off_centre = np.linalg.norm(offsets, axis=1)  # breaks ties, so that no side leads
+    inside.flat[np.lexsort((off_centre, outwards.ravel()))[:area]] = True
     return Runs.from_patch(inside, left, top, outer.size)
 
 
