@@ -8,7 +8,6 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -312,6 +311,8 @@ def _with_parents(folders: list[Path], top: Path) -> set[Path]:
 
 
 def _flush_all(files: Sequence[tuple[Path | str, Path]], progress: Progress) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     size = min(len(files) // _FLUSHED_TOGETHER + 1, _MOST_IN_BATCH)
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     pool = ThreadPoolExecutor(_FLUSHED_TOGETHER)
