@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks import (
+    datasets,
     detection,
     epoch,
     maps,
@@ -30,6 +31,7 @@ BENCHMARKS = {
         tasks.boundary,
         tasks.classes,
         epoch.epoch,
+        datasets.datasets,
         photos.photos,
         photos.copies,
         sizes.real,
