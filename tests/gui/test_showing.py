@@ -12,6 +12,7 @@ from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 import labelproof
+from labelproof.gui.theme import restyling
 from labelproof.gui.window import MainWindow
 from tests.gui.user import User
 from tests.reviews import open_pair
@@ -73,7 +74,8 @@ def process_state():
 def test_edits_stay_in_the_review_and_the_process_is_as_it_was(show, tmp_path):
     predicted = [("cat", [100, 20, 60, 60], 0.9)]
     review = open_pair(tmp_path, [("cat", [20, 20, 60, 60])], predicted)
-    QApplication.instance().setStyleSheet("QLabel { color: red; }")
+    with restyling():
+        QApplication.instance().setStyleSheet("QLabel { color: red; }")
     before = process_state()
     show(review, lambda user: user.drag((50, 50), (130, 50)), "Not Now")
     assert process_state() == before

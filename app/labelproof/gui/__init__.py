@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,9 +26,6 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> 
     gc.disable()  # importing makes many objects and no garbage
     try:
         with _starting() as no_platform:
-            from labelproof.gui import language
-
-            language.choose()
             from labelproof.gui import application
     finally:
         gc.freeze()
@@ -39,9 +37,6 @@ def run(paths: list[Path], options: dict[str, Any], demo: str | None = None) -> 
 def show(review: "Review") -> None:
     """Show a review until the window is closed. Edits made there stay in it."""
     with _starting() as no_platform:
-        from labelproof.gui import language
-
-        language.choose()
         from labelproof.gui import application
     application.show(review, no_platform)
 
@@ -56,6 +51,10 @@ def _starting() -> Iterator[str]:
     if sys.platform == "linux" and not (has_display or (qt and qt.QCoreApplication.instance())):
         raise LabelproofError(_cannot_start(tr("There is no display."), display))
     try:
+        import_module("PySide6.QtGui")  # first, as QtWidgets crashes if this one cannot be loaded
+        from labelproof.gui import language
+
+        language.choose()
         yield _cannot_start(tr("Qt cannot use the display."), display, libraries)
     except ImportError as error:
         raise LabelproofError(_cannot_start(str(error), libraries)) from None

@@ -30,6 +30,7 @@ from labelproof.data.words import tr, tr_later
 from labelproof.gui import language
 from labelproof.gui.jobs import SWITCH_INTERVAL, favour_the_window
 from labelproof.gui.recent import Request
+from labelproof.gui.theme import restyling
 from labelproof.gui.widgets import STRETCH, button, column, dispose, label, row
 from labelproof.gui.window import MainWindow
 from labelproof.review import Review
@@ -96,9 +97,7 @@ def show(review: Review, no_platform: str) -> None:
     application = _start_qt(no_platform)
     with ExitStack() as leaving:
         leaving.callback(QApplication.sendPostedEvents, None, QEvent.Type.DeferredDelete)
-        leaving.callback(application.setStyle, _style_of(application))
-        leaving.callback(application.setPalette, application.palette())
-        leaving.callback(application.setStyleSheet, application.styleSheet())
+        leaving.enter_context(_style_kept(application))
         leaving.callback(
             application.setQuitOnLastWindowClosed, application.quitOnLastWindowClosed()
         )
@@ -130,13 +129,20 @@ def _shown_window() -> Iterator[MainWindow]:
         signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
 
 
-def _style_of(application: QApplication) -> str:
-    """Under a style sheet, the style that is in force has no name."""
-    sheet = application.styleSheet()
-    application.setStyleSheet("")
-    name = application.style().name()
-    application.setStyleSheet(sheet)
-    return name
+@contextmanager
+def _style_kept(application: QApplication) -> Iterator[None]:
+    sheet, palette = application.styleSheet(), application.palette()
+    with restyling():
+        application.setStyleSheet("")  # under a sheet, the style has no name
+    style = application.style().name()
+    try:
+        yield
+    finally:
+        with restyling():
+            application.setStyleSheet("")
+            application.setStyle(style)
+            application.setPalette(palette)
+            application.setStyleSheet(sheet)
 
 
 def _start_qt(no_platform: str) -> QApplication:

@@ -2,14 +2,17 @@
 
 import gc
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from threading import Event
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
+from shiboken6 import Shiboken
 
 from labelproof.data.problems import LabelproofError
 from labelproof.data.progress import Progress
@@ -137,26 +140,44 @@ class ProgressDialog(QDialog):
         self._cancelled = self._can_cancel
 
 
+class _Relay(QObject):
+    """Takes the end of a job to the window's thread.
+
+    It lives for ever: a worker that emitted from the job's own `Background` could do so just
+    while the window's thread deletes that.
+    """
+
+    ended = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def _deliver(self, asker: "weakref.ref[Background]") -> None:
+        if (background := asker()) and Shiboken.isValid(background):
+            background.finished.emit()
+
+
+_relay = cache(_Relay)
+
+
 class Background(QObject):
     """Runs small jobs, and says on the window's thread when one has ended."""
 
     finished = Signal()
-    _ended = Signal()
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._ended.connect(self.finished, Qt.ConnectionType.QueuedConnection)
 
     def start(self, work: Callable[..., Result], *arguments: object) -> Future[Result]:
         self.watch(future := _workers.submit(work, *arguments))
         return future
 
     def watch(self, future: Future[Any]) -> None:
-        future.add_done_callback(self._announce)
+        relay, asker = _relay(), weakref.ref(self)
 
-    def _announce(self, _: Future[Any]) -> None:
-        with suppress(RuntimeError):  # the widget that asked may be gone
-            self._ended.emit()
+        def announce(_: Future[Any]) -> None:
+            with suppress(RuntimeError):  # the interpreter is ending
+                relay.ended.emit(asker)
+
+        future.add_done_callback(announce)
 
 
 class Lookup(Background):

@@ -1,5 +1,8 @@
 """Light and dark colours."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from string import Template
 
@@ -66,6 +69,19 @@ def system_is_light() -> bool:
     return QApplication.styleHints().colorScheme() == Qt.ColorScheme.Light
 
 
+@contextmanager
+def restyling() -> Iterator[None]:
+    """Qt walks all widgets for a new style, so no garbage collection may delete one meanwhile."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@restyling()
 def apply_theme(light: bool) -> None:
     global _current
     _current = colours = LIGHT if light else DARK

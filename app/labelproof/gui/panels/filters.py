@@ -89,7 +89,7 @@ class Field(NamedTuple):
 
 FIELDS = {
     "label": Field(tr_later("Class"), _classes),
-    "split": Field(tr_later("Split"), _splits),
+    "split": Field(tr_later("Split"), _splits, True),
     "size": Field(tr_later("Size"), _sizes),
     "shape": Field(tr_later("Shape"), _shapes, True),
     "attribute": Field(tr_later("Attribute"), _attributes, True),

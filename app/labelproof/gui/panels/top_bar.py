@@ -216,7 +216,7 @@ class OpenedBar(QFrame):
         super().__init__()
         self._session, review = session, session.review
         self.summary, self.notes = ShortLabel("muted"), ShortLabel("muted")
-        opened = review.summary.sets[0].splits
+        opened = review.summary.sets[0].splits if review.splits else []
         splits = {name: name for name in review.splits}
         now = opened[0] if len(opened) == 1 else ALL if len(opened) == len(splits) else ""
         splits |= {ALL: tr("All splits")} if len(splits) > 1 else {}
@@ -229,7 +229,7 @@ class OpenedBar(QFrame):
         if review.protocol.name in protocols:  # its title states a changed limit
             protocols[review.protocol.name] = review.comparison.pairing.protocol.title
         self.protocols = Setting(tr("Protocol"), protocols, review.protocol.name)
-        self.photo_check = PhotoCheck(session)
+        self.photo_check, self._unread = PhotoCheck(session), -1
         line = row(self.summary, self.photo_check)
         line.setStretchFactor(self.summary, 1)
         self.protocols.caption.hide()  # each title says that it is one
@@ -258,7 +258,9 @@ class OpenedBar(QFrame):
 
     def refresh(self) -> None:
         review = self._session.review
-        self.summary.setText(review.summary.line)
+        if self._unread != (unread := len(review.workspace.dataset.scanner.pending)):
+            self._unread = unread  # the line follows the maps that are read, and is slow to make
+            self.summary.setText(review.summary.line)
         self.notes.setText(
             " ".join([*self._leaks(), *review.notes] if self._session.scored else [])
         )
