@@ -70,7 +70,7 @@ def test_a_source_is_never_the_target(review):
         review.team.consensus.write(review.sets[2].path, replace=True)
 
 
-@pytest.mark.parametrize("format", list(EXPORTS))
+@pytest.mark.parametrize("format", sorted(EXPORTS.keys() - {"class-folders"}))  # which needs photos
 def test_every_format_can_take_a_consensus(review, tmp_path, format):
     target = tmp_path / f"merged{EXPORTS[format].suffix}"
     review.team.consensus.with_open_disputes = True

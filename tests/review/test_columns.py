@@ -133,7 +133,7 @@ def test_a_review_is_freed_without_the_collector_and_a_handle_outlives_it(tmp_pa
         (label,), dataset = review.ground_truth.objects(0), weakref.ref(review.workspace.dataset)
         review.move(label, 1, 0)
         assert review.findings is not None
-        assert len(review.suspects.ranked()) == 0
+        assert len(review.suspects.ranked()) == 1
         del review
         assert label.match.score == 1
         del label

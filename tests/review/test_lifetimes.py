@@ -1,5 +1,6 @@
 """Whatever is done over several runs, undoing all of it and saving gives back the originals."""
 
+import os
 import re
 
 import numpy as np
@@ -118,7 +119,7 @@ def label_files(life, review):
     return {path.relative_to(life.folder): path.read_bytes() for path in paths if path.is_file()}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELPROOF_TEST_SEEDS", "4"))))
 @pytest.mark.parametrize("case", [*CASES, *CLASS_CASES, numbered_yolo, semantic, panoptic])
 def test_undoing_everything_and_saving_gives_back_the_originals(tmp_path, monkeypatch, case, seed):
     rng, life = np.random.default_rng(seed), Life(case, tmp_path)

@@ -19,7 +19,6 @@ from labelproof.data.problems import Finding, InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.formats import Side
-from labelproof.metrics.comparison import TUNING_WARNING as TUNING_WARNING
 from labelproof.metrics.comparison import Figures
 from labelproof.metrics.pairing import PREDICTIONS
 from labelproof.review.history import Change, Edit, Recipe

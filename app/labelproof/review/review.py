@@ -73,7 +73,6 @@ class Review:
 
         self.save, self.save_as, self.losses = saver.save, saver.save_as, saver.losses
         self.discard_edits = saver.discard_edits
-        self.refuse_to_overwrite = saver.refuse_to_overwrite
 
     def copy(self) -> "Review":
         """The sets as they are now, to try something on. It is not meant to be saved."""

@@ -157,7 +157,8 @@ def on_image(objects: Objects, image: int, size: Size) -> Objects:
     copies.image[:] = image
     for row, mask in enumerate(copies.mask.tolist()):
         if mask and not isinstance(mask, Polygons):
-            set_mask(copies, row, runs := Runs.from_patch(*mask.runs(size).patch(), size))
+            patch, left, top = mask.runs(size).patch()
+            set_mask(copies, row, runs := Runs.from_patch(patch, left, top, size))
             if not runs.area:
                 raise ValueError(tr("The shape covers no pixel of the image."))
     return copies
