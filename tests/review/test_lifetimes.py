@@ -149,3 +149,32 @@ def test_undoing_everything_and_saving_gives_back_the_originals(tmp_path, monkey
     now = label_files(life, last)
     if has_backups and now.keys() == files.keys() and not last.sets[-1].annotations.is_map:
         assert now == files
+
+
+@pytest.mark.parametrize("case", [*CASES, *CLASS_CASES, semantic, panoptic])
+def test_a_class_gets_its_name_back_from_one_that_took_it(tmp_path, case):
+    life = Life(case, tmp_path)
+    review, originals = life.review, contents(life.review)
+    for first in review.sets[-1].objects(0)[:1]:
+        review.rename_class(name := first.label, "renamed")
+        life.save()
+        review.set_label([first], name)
+        life.save()
+    life.reopen()
+    while life.review.undo():
+        pass
+    life.review.save()
+    assert contents(life.open()) == originals
+
+
+@pytest.mark.parametrize("case", [*CASES, *CLASS_CASES, semantic, panoptic])
+def test_two_classes_exchange_their_names(tmp_path, case):
+    life = Life(case, tmp_path)
+    review, (one, other, *_) = life.review, (*life.review.classes, "owl")
+    for first in review.sets[-1].objects(0)[:1]:
+        review.set_label([first], other)
+        for old, new in (one, "spare"), (other, one), ("spare", other):
+            review.rename_class(old, new)
+    life.save()
+    assert contents(life.open()) == contents(life.review)
+    life.reopen()

@@ -78,6 +78,9 @@ class Dataset:
         self._tell(change.set, change.rows, change.before, change.after)
 
     def name_class(self, label: int, name: str) -> None:
+        """Undo can give a class back a name that a later one took. The two then exchange names."""
+        if name in self.classes:
+            self.classes[self.classes.index(name)] = self.classes[label]
         self.classes[label] = name
         for number, annotations in enumerate(self.annotations):
             self._tell(number, rows := np.empty(0, np.int64), annotations.objects[rows])

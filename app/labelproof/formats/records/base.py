@@ -270,9 +270,17 @@ class RecordSource(Source, Generic[Handle]):
         keys = self.binding.keys if self.numbers_classes_by == "name" else {}
         return {key: self.binding.first_names[label] for label, key in keys.items()}
 
+    @cached_property
+    def _first_keys(self) -> dict[str, str]:
+        return {name: str(key) for key, name in self._first_names.items()}
+
     def edit(self, record: int | None, before: Row | None, after: Row) -> Edit:
         if after.former and (text := after.former.record):  # its class may have had another name
             return Edit(record, after.former._replace(name=""), self.spelled(after), text)
+        if before and before.name in self._first_keys:  # which may be another class's name by now
+            return Edit(
+                record, before._replace(name=self._first_keys[before.name]), self.spelled(after)
+            )
         return Edit(record, before and self.spelled(before), self.spelled(after))
 
     def edits(self, changes: Changes) -> list[Edit]:

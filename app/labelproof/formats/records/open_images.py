@@ -75,7 +75,9 @@ class OpenImagesSource(TableSource):
 
     def spelled(self, row: Row) -> Row:
         if (key := self.binding.key_of.get(row.name)) is None:
-            return row._replace(name=self._codes.get(row.name, row.name))
+            code = self._codes.get(row.name, row.name)
+            is_renamed = code in self.binding.keys.values()
+            return row if is_renamed else row._replace(name=code)
         return row._replace(name=str(key)) if key in self._described else super().spelled(row)
 
     def federation(self) -> Federation | None:

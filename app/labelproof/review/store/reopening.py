@@ -69,8 +69,13 @@ class Reopening:
         if not self._parts:
             return {}
         names, sets = names_over_time(self._parts[0]), self._parts[0].settings.sets
-        renamed = (names[label] for each in sets for label in each.held.names)
-        return {old: new for new, *others in renamed for old in others if old != new}
+        in_use = {present for present, *_ in names}
+        return {
+            old: names[label][0]
+            for label in {label for each in sets for label in each.held.names}
+            for old in names[label][1:]
+            if old not in in_use or any(label not in each.held.names for each in sets)
+        }
 
     def resume(self, journal: Journal, progress: Progress) -> None:
         if not self._parts:

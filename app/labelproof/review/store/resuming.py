@@ -212,7 +212,7 @@ class _Resumption:
 
     def _restore_names(self) -> None:
         """Classes get the names that they had before any edit, unless others gave them new ones."""
-        classes, first = self._workspace.classes, self._work.settings.classes
+        classes, first = self._workspace.classes.copy(), self._work.settings.classes
         for stored, label in self._classes.labels.items():
             name = classes[label]
             if name not in self._classes.names[stored]:
