@@ -24,6 +24,12 @@ def fields(text):
 
 
 @each_catalogue
+def test_every_message_is_translated(path):
+    lacking = translations.untranslated_in(translations.read(path), translations.messages())
+    assert not lacking, "See docs/languages.md."
+
+
+@each_catalogue
 def test_translations_have_the_fields_of_their_messages(path):
     wrong = [
         message.id
