@@ -9,7 +9,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
-from labelproof.gui.analysis.view import AnalysisView
+from labelproof.gui.analysis.analysis_panel import AnalysisView
 from labelproof.gui.theme import DARK, LIGHT, apply_theme, theme
 from labelproof.metrics.outcomes import Kind
 from tests.benchmarks.generate import generate

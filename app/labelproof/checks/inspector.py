@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelproof.checks.object_checks import OBJECT_CHECKS, Batch
-from labelproof.checks.sets import Fault, SetCheck
+from labelproof.checks.set_checks import Fault, SetCheck
 from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects

@@ -162,7 +162,7 @@ class Source:
         """Image files that are labels, and must not be taken for photos."""
         self.annotation_ids: list[object] = []
         """By record, in formats that give objects ids."""
-        self.deleted_earlier: dict[int, Row] = {}
+        self.earlier_rows: dict[int, Row] = {}
         """By id, how the files first had the objects that a resumed review's saves have changed."""
         self.left_out = 0
         """Valid objects that are on no image of the project."""
@@ -436,11 +436,11 @@ class Source:
             if after.has(Flag.DELETED):
                 changes.deleted[int(self.records[row])] = before
             else:
-                former = self.deleted_earlier.get(row)
+                former = self.earlier_rows.get(row)
                 changes.edited[int(self.records[row])] = before, after._replace(former=former)
         added = Row.each(objects, np.arange(count, len(objects)), classes)
         changes.added = [
-            row._replace(former=self.deleted_earlier.get(row.id))
+            row._replace(former=self.earlier_rows.get(row.id))
             for row in added
             if not row.has(Flag.DELETED)
         ]

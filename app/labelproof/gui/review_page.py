@@ -107,9 +107,10 @@ class SidePanel(NamedTuple):
 
 
 def _analysis(page: "ReviewPage") -> QWidget:
-    module = "labelproof.gui.analysis.view"  # pyqtgraph takes long enough to import to need a job
+    """pyqtgraph takes long enough to import to need a job."""
+    module = "labelproof.gui.analysis.analysis_panel"
     page.session.job(tr("Preparing the charts"), lambda _: import_module(module), can_cancel=False)
-    from labelproof.gui.analysis.view import AnalysisView
+    from labelproof.gui.analysis.analysis_panel import AnalysisView
 
     view = AnalysisView(page.session)
     view.objects_chosen.connect(page.errors.show_picked)

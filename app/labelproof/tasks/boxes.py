@@ -1,6 +1,6 @@
 """Upright boxes."""
 
-from labelproof.checks import sets as checks
+from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
 from labelproof.metrics.similarity import BoxGeometry
 from labelproof.tasks.roles import Matcher

@@ -1,6 +1,6 @@
 """The classes of whole images, one or several each."""
 
-from labelproof.checks import sets as checks
+from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
 from labelproof.metrics.similarity import BoxGeometry
 from labelproof.tasks.task import Task

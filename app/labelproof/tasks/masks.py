@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from labelproof.checks import sets as checks
+from labelproof.checks import set_checks as checks
 from labelproof.data.columns import CORNERS
 from labelproof.data.objects import Flag, outline_of
 from labelproof.data.words import tr_later

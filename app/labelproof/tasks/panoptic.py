@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from labelproof.checks import sets as checks
+from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
 from labelproof.tasks import boxes, semantic
 

@@ -1,6 +1,6 @@
 """Semantic segmentation: a class for each pixel."""
 
-from labelproof.checks import sets as checks
+from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
 from labelproof.tasks import masks
 from labelproof.tasks.task import Task

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from labelproof.checks.sets import SetCheck
+from labelproof.checks.set_checks import SetCheck
 from labelproof.data.arrays import Ints
 from labelproof.data.columns import Column
 from labelproof.data.masks import Mask

@@ -119,7 +119,7 @@ class Journal:
         formers = Row.each(objects, np.arange(len(rows)), owner.classes)
         for row, original, former in zip(rows, originals, formers, strict=True):
             name = original.name if source.numbers_classes_by == "name" else former.name
-            source.deleted_earlier[row] = former._replace(name=name, record=original.record)
+            source.earlier_rows[row] = former._replace(name=name, record=original.record)
 
     def claim(self) -> None:
         """Raise now if another window writes to the file, or if nobody can."""
