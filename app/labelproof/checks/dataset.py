@@ -11,13 +11,12 @@ from labelproof.data.columns import CORNERS, SPLIT
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Flag
 from labelproof.data.problems import Finding, Severity
-from labelproof.data.words import loose_name, tr, tr_count
+from labelproof.data.words import first_few, loose_name, tr, tr_count
 
 _TINY = 4  # pixels along the shorter side
 _EXTREME = 20  # the longer side over the shorter one
 _RARE, _RARER = 10, 50  # labels; times fewer than the commonest class has
 _SHORTEST_MISSPELT = 5  # letters; "cat" and "car" are different words
-_MOST_NAMED = 5
 
 
 def remarks(labels: Annotations, images: Images, classes: list[str], file: str) -> list[Finding]:
@@ -117,6 +116,4 @@ def similar_names(classes: list[str], used: Bools) -> list[tuple[int, int]]:
 
 
 def _named(classes: list[str], chosen: Bools) -> str:
-    names = [f'"{classes[label]}"' for label in np.flatnonzero(chosen).tolist()]
-    listed, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
-    return tr("{names} and {count:,} more", names=listed, count=more) if more > 0 else listed
+    return first_few([f'"{classes[label]}"' for label in np.flatnonzero(chosen).tolist()])

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from labelproof.data.resources import resource
@@ -81,6 +81,12 @@ def tr_count(one: str, many: str, count: int, /, **fields: object) -> str:
 def tr_later(message: str) -> str:
     """Marks a message in a table. It goes through `tr` when it is shown."""
     return message
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """So many names, and a count of the others."""
+    listed, more = ", ".join(names[:most]), len(names) - most
+    return tr("{names} and {count:,} more", names=listed, count=more) if more > 0 else listed
 
 
 def without_access_key(caption: str) -> str:

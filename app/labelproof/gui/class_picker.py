@@ -1,40 +1,35 @@
 """Choosing a class by typing, and renaming one."""
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QDialog,
     QFormLayout,
-    QFrame,
     QLineEdit,
     QListWidget,
     QWidget,
 )
 
 from labelproof.data.words import loose_name, tr
+from labelproof.gui.list_popup import ListPopup
 from labelproof.gui.tables import natural
 from labelproof.gui.widgets import Choice, column, dialog_buttons, label
 
 
-class ClassPicker(QFrame):
+class ClassPicker(ListPopup):
     answered = Signal(object)
     """The chosen name, or None."""
 
     def __init__(
         self, parent: QWidget, classes: list[str], current: str, may_add: bool = True
     ) -> None:
-        super().__init__(parent, Qt.WindowType.Popup)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        hint = tr("Find or add a class") if may_add else tr("Find a class")
+        super().__init__(parent, search := QLineEdit(placeholderText=hint), found := QListWidget())
+        self.search, self._list = search, found
         self._classes = sorted(classes, key=lambda name: (name != current, natural(name)))
         self._offered: list[str] = []
         self._answer: str | None = None
-        self.search = QLineEdit(
-            placeholderText=tr("Find or add a class") if may_add else tr("Find a class")
-        )
         self._may_add = may_add
-        self._list = QListWidget()
-        self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setLayout(column(self.search, self._list, margins=(6, 6), spacing=6))
         self.resize(230, 260)
@@ -42,27 +37,6 @@ class ClassPicker(QFrame):
         self.search.returnPressed.connect(self._accept)
         self._list.clicked.connect(self._accept)
         self._filter("")
-
-    def pop_up(self, at: QPoint) -> None:
-        screen = (QApplication.screenAt(at) or self.screen()).availableGeometry()
-        x, y = screen.right() - self.width(), screen.bottom() - self.height()
-        self.move(min(at.x() + 8, x), min(at.y() + 8, y))
-        self.show()
-        self.search.setFocus()
-
-    def event(self, event: QEvent) -> bool:
-        """Enter and the arrows are shortcuts of the canvas, which would otherwise get them."""
-        if event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        return super().event(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            step = 1 if event.key() == Qt.Key.Key_Down else -1
-            self._list.setCurrentRow((self._list.currentRow() + step) % max(self._list.count(), 1))
-        else:
-            super().keyPressEvent(event)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.answered.emit(self._answer)

@@ -13,7 +13,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.run_maps import VOID, Shared
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import first_few, tr, tr_later
 from labelproof.metrics.outcomes import (
     FIRST_ERROR,
     NOBODY,
@@ -274,7 +274,7 @@ class Comparison(ABC):
         names, sentences = self.pairing.geometry.point_names(label, len(kinds)), [reason]
         for kind, sentence in _OF_POINTS.items():
             if own := [name for name, its in zip(names, kinds, strict=True) if its == kind]:
-                sentences.append(tr(sentence, points=", ".join(own[:4]) + ", …" * (len(own) > 4)))
+                sentences.append(tr(sentence, points=first_few(own, 3)))
         return " ".join(sentences)
 
     def _not_given(self, side: int, row: int) -> str | None:

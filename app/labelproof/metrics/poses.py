@@ -10,7 +10,7 @@ from labelproof.data.columns import KEYPOINTS
 from labelproof.data.declarations import Skeleton
 from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.problems import InputError
-from labelproof.data.words import tr, tr_later
+from labelproof.data.words import first_few, tr, tr_later
 from labelproof.metrics.outcomes import PointKind
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection, Wanted
@@ -81,10 +81,7 @@ class PoseGeometry(BoxGeometry):
         names: dict[str, dict[str, None]] = {}
         for label, count in self._kinds_in_use():
             names.setdefault(self._sigmas(label, count)[1], {})[self._pairing.classes[label]] = None
-        return [
-            tr(origin, classes=", ".join([*own][:5]) + ", …" * (len(own) > 5))
-            for origin, own in names.items()
-        ]
+        return [tr(origin, classes=first_few([*own])) for origin, own in names.items()]
 
     def sigmas_in_use(self) -> dict[str, list[float]]:
         """By class."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPixmap
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget
 
 from labelproof.data.boxes import Box
 from labelproof.data.words import tr, tr_count, tr_later
@@ -14,6 +14,7 @@ from labelproof.gui.canvas.tags import tag_picture
 from labelproof.gui.canvas.tool import REACH, Pointer, Tool, Toolbox
 from labelproof.gui.canvas.viewport import Viewport
 from labelproof.gui.command import Command
+from labelproof.gui.list_popup import ListPopup
 from labelproof.gui.pens import pen, translucent
 from labelproof.gui.session import Session
 from labelproof.gui.widgets import button, column, label, row
@@ -25,7 +26,7 @@ COLOUR = "#c59bff"
 _RING, _CLEARANCE = 9, 4  # screen pixels: around a spot, and between a label and its flag
 
 
-class FlagForm(QFrame):
+class FlagForm(ListPopup):
     """Typing goes to the comment, the arrows choose the kind, and Enter accepts."""
 
     accepted = Signal(str, str)
@@ -33,16 +34,14 @@ class FlagForm(QFrame):
     removed = Signal()
 
     def __init__(self, title: str, kind: str, old: Flagged | None = None) -> None:
-        super().__init__(QApplication.activeWindow(), Qt.WindowType.Popup)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        comment = QLineEdit(old.comment if old else "", placeholderText=tr("Comment"))
+        super().__init__(QApplication.activeWindow(), comment, kinds := QListWidget())
+        self.comment, self.kinds = comment, kinds
         self.setProperty("role", "popup")
-        self.kinds = QListWidget()
-        self.kinds.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.kinds.setStyleSheet("::item:hover:!selected { background: transparent; }")
         self.kinds.addItems([tr(caption) for caption in KINDS.values()])
         self.kinds.setCurrentRow(list(KINDS).index(kind))
         self.kinds.setFixedHeight(self.kinds.sizeHintForRow(0) * len(KINDS) + 8)
-        self.comment = QLineEdit(old.comment if old else "", placeholderText=tr("Comment"))
         self.remove_button = button(tr("Remove"), self._remove)
         buttons = row(self.remove_button, button(tr("Flag"), self._accept, "primary"))
         parts = label(title, "muted"), self.kinds, self.comment, buttons
@@ -56,26 +55,7 @@ class FlagForm(QFrame):
         """Beside a place on the screen, or else in the middle of the window."""
         self.adjustSize()
         window = self.parentWidget() or self
-        at = at or window.mapToGlobal(window.rect().center() - self.rect().center())
-        screen = (QApplication.screenAt(at) or self.screen()).availableGeometry()
-        x, y = screen.right() - self.width(), screen.bottom() - self.height()
-        self.move(min(at.x() + 12, x), min(at.y() + 12, y))
-        self.show()
-        self.comment.setFocus()
-
-    def event(self, event: QEvent) -> bool:
-        """Enter and the arrows are shortcuts of the canvas, which would otherwise get them."""
-        if event.type() == QEvent.Type.ShortcutOverride:
-            event.accept()
-            return True
-        return super().event(event)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            step = 1 if event.key() == Qt.Key.Key_Down else -1
-            self.kinds.setCurrentRow((self.kinds.currentRow() + step) % len(KINDS))
-        else:
-            super().keyPressEvent(event)
+        super().pop_up(at or window.mapToGlobal(window.rect().center() - self.rect().center()))
 
     def _accept(self) -> None:
         self.close()
