@@ -46,6 +46,14 @@ def test_drag_a_label_onto_a_prediction_undo_save_and_reopen(user, tmp_path):
     assert (user.figure("AP"), user.tab_titles()[1]) == (("1.000", "▲.500"), "Misses  0")
 
 
+def test_a_long_list_waits_for_the_end_of_a_drag(user, tmp_path, monkeypatch):
+    monkeypatch.setattr("labelproof.gui.panels.error_panels._LONG", 1)
+    user.open_pair(tmp_path, LABELS, PREDICTIONS)
+    with user.dragging((50, 50), (130, 50)):
+        assert (user.figure("AP")[0], user.cells(user.table, "Class")) == ("1.000", ["cat"])
+    assert user.cells(user.table, "Class") == []
+
+
 def test_a_handle_resizes_and_may_cross_the_other_side(user, tmp_path):
     user.open_pair(tmp_path, LABELS, PREDICTIONS)
     user.click(50, 50)

@@ -166,6 +166,8 @@ class ErrorPanels(QFrame):
         self.show_list(listing.name)
 
     def refresh(self) -> None:
+        if self._session.in_gesture and self.table and self.table.length >= _LONG:
+            return  # a long list waits for the end of a drag
         self._forget_outdated()
         for table in filter(self._is_at_hand, self.tables.values()):
             if table is self._current:
