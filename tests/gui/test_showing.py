@@ -75,6 +75,7 @@ def test_edits_stay_in_the_review_and_the_process_is_as_it_was(show, tmp_path):
     predicted = [("cat", [100, 20, 60, 60], 0.9)]
     review = open_pair(tmp_path, [("cat", [20, 20, 60, 60])], predicted)
     with restyling():
+        QApplication.instance().setStyleSheet("")  # as `apply_theme` explains
         QApplication.instance().setStyleSheet("QLabel { color: red; }")
     before = process_state()
     show(review, lambda user: user.drag((50, 50), (130, 50)), "Not Now")

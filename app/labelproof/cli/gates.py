@@ -18,7 +18,7 @@ def add_gates(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="METRIC=VALUE",
-        help="exit with status 1 if a metric is lower; may be repeated",
+        help=tr("exit with status 1 if a metric is lower; may be repeated"),
     )
 
 

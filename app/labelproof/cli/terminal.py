@@ -18,6 +18,8 @@ from labelproof.review.summaries import Row, caption
 
 _WORDS = {
     "class": tr_later("class"),
+    "image": tr_later("image"),
+    "pair": tr_later("pair"),
     "size": tr_later("size"),
     "split": tr_later("split"),
     "images": tr_later("images"),
@@ -115,7 +117,8 @@ def _contents(review: Review) -> str:
 
 def breakdown(key: str, rows: Sequence[Row]) -> Table:
     names = [name for name in rows[0] if name != key]
-    cells = ([row[key], *(cell(row[name]) for name in names)] for row in rows)
+    first = _word if key == "size" else str
+    cells = ([first(row[key]), *(cell(row[name]) for name in names)] for row in rows)
     return named_rows(
         [
             _word(key).capitalize(),

@@ -57,9 +57,10 @@ def run_job(
                 for page in filter(Page.isVisible, parent.window().findChildren(Page)):
                     stack.enter_context(page.held_still())
                 dialog.follow(future)
+        return future.result()
     finally:
         dialog.deleteLater()
-    return future.result()
+        del future  # it holds any error, whose traceback holds this frame and the review
 
 
 class Page(QWidget):

@@ -101,7 +101,9 @@ def apply_theme(light: bool) -> None:
         asdict(colours), resources=resource("").as_posix()
     )
     if sheet != application.styleSheet():
-        application.setStyleSheet("")  # replacing one sheet with another takes four times as long
+        # Replacing one sheet with another takes four times as long, and Qt then visits widgets
+        # that it has cached, which crashes if one of them is gone.
+        application.setStyleSheet("")
         if application.style().name() != "fusion":
             application.setStyle("Fusion")
         application.setPalette(palette)

@@ -30,17 +30,19 @@ _CLASSES_SHOWN = 15
 def add_arguments(parser: ArgumentParser) -> None:
     add_path(parser, "GT")
     add_path(parser, "PRED", "*")
-    parser.epilog = "Give two PRED: the baseline A, and then B. Gates apply to B."
+    parser.epilog = tr("Give two PRED: the baseline A, and then B. Gates apply to B.")
     add_open_options(parser)
     add_json(parser)
     add_gates(parser)
     parser.add_argument(
-        "--fail-if-worse", action="store_true", help="exit with status 1 if B is worse beyond noise"
+        "--fail-if-worse",
+        action="store_true",
+        help=tr("exit with status 1 if B is worse beyond noise"),
     )
     parser.add_argument(
-        "--resamples", type=int, default=RESAMPLES, metavar="N", help="default: %(default)s"
+        "--resamples", type=int, default=RESAMPLES, metavar="N", help=tr("default: %(default)s")
     )
-    parser.add_argument("--seed", type=int, default=0, help="of the resamples (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help=tr("of the resamples (default: 0)"))
 
 
 def run(arguments: Namespace) -> int:
@@ -111,7 +113,9 @@ def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
             cell(row["a"]),
             cell(row["b"]),
             "-" if row["difference"] is None else f"{row['difference']:+.3f}",
-            "{:+.3f} to {:+.3f}".format(*row["interval"]) if row["interval"] else "-",
+            tr("{low:+.3f} to {high:+.3f}", low=ends[0], high=ends[1])
+            if (ends := row["interval"])
+            else "-",
             "*" if row["beyond_noise"] else "",
         ]
         for name, row in rows.items()
