@@ -21,6 +21,7 @@ _SHARE_OF_BOX = 0.53  # that a body covers, where the file gives no area
 _FAINTEST = 0.01  # poses that are less alike have nothing to do with each other
 _GOOD, _NEAR = 0.85, 0.5  # the similarity of one point
 _AT_ONCE = 32_768  # points, so that their scratch arrays stay in cache
+_FEW_PAIRS = 600  # measuring so many is quicker than ruling some out
 
 _GIVEN = tr_later("OKS uses the sigmas that were given for {classes}.")
 _DECLARED = tr_later("OKS uses the sigmas of the labels' file for {classes}.")
@@ -111,24 +112,27 @@ class PoseGeometry(BoxGeometry):
         points = second.objects.cells(KEYPOINTS)
         theirs = self._labels(second.objects, second.rows, width) if wanted.symmetric else None
         xywh = first.objects.xywh.take(first.rows, axis=0)
+        around = np.hstack([xywh[:, :2] - xywh[:, 2:], 3 * xywh[:, 2:]])
+        least, step = max(wanted.least, _FAINTEST), _AT_ONCE // width + 1
 
-        # A pair can only be alike if some point of the second comes near some point of the first.
-        least = max(wanted.least, _FAINTEST)
-        spread = -2 * np.log(least) * max(np.nanmax(own.variance) for own in (ours, theirs or ours))
-        reach = np.sqrt(spread * ours.area.clip(0))
-        reach2 = np.sqrt(spread * theirs.area.clip(0)) if theirs else np.zeros(len(second.rows))
-        bounds = _bounds(*(np.where(ours.labelled, axis, np.nan) for axis in ours[:2]))
-        bare = ~ours.labelled.any(axis=1)
-        bounds[bare] = np.hstack([xywh[bare, :2] - xywh[bare, 2:], 3 * xywh[bare, 2:]])
-        step = _AT_ONCE // width + 1
-        parts = (
-            _padded(points, second.rows[at : at + step], width)
-            for at in range(0, len(reach2), step)
-        )
-        bounds2 = np.concatenate([_bounds(part[..., 0], part[..., 1]) for part in parts])
-        near, near2 = _widened(bounds, reach), _widened(bounds2, reach2)
-        a, b, *_ = box_intersections(near, first.group, near2, second.group)
+        def near_pairs() -> tuple[Ints, Ints]:
+            """A pair can only be alike if a point of one comes near a point of the other."""
+            variance = max(np.nanmax(own.variance) for own in (ours, theirs or ours))
+            spread = -2 * np.log(least) * variance
+            reach = np.sqrt(spread * ours.area.clip(0))
+            reach2 = np.sqrt(spread * theirs.area.clip(0)) if theirs else np.zeros(len(second.rows))
+            bounds = _bounds(*(np.where(ours.labelled, axis, np.nan) for axis in ours[:2]))
+            bounds = np.where(ours.labelled.any(axis=1, keepdims=True), bounds, around)
+            parts = (
+                _padded(points, second.rows[at : at + step], width)
+                for at in range(0, len(reach2), step)
+            )
+            bounds2 = np.concatenate([_bounds(part[..., 0], part[..., 1]) for part in parts])
+            near, near2 = _widened(bounds, reach), _widened(bounds2, reach2)
+            return box_intersections(near, first.group, near2, second.group)[:2]
 
+        are_few = len(first.rows) * len(second.rows) <= _FEW_PAIRS
+        a, b = np.nonzero(first.group[:, None] == second.group) if are_few else near_pairs()
         similarity = np.zeros(len(a))
         for start in range(0, len(a), step):
             own, other = a[start : start + step], b[start : start + step]
@@ -136,7 +140,7 @@ class PoseGeometry(BoxGeometry):
                 found = _mutual_oks(ours.take(own), theirs.take(other))
             else:
                 found = _oks(
-                    ours.take(own), bounds[own], _padded(points, second.rows[other], width)
+                    ours.take(own), around[own], _padded(points, second.rows[other], width)
                 )
             similarity[start : start + step] = found
         return Overlaps(a, b, similarity).where((similarity >= least).nonzero()[0])

@@ -14,6 +14,7 @@ from labelproof.metrics.similarity import NO_OVERLAPS, Geometry, Overlaps, Selec
 TWIN_IOU = 0.9
 _FAINT_IOU = 0.05  # with another class, less explains no error at the thresholds that people use
 _FEW = 64  # with more objects touched than this, their images are measured whole
+_LIGHT = 5000  # measuring so many pairs of simple shapes is quicker than finding the touched ones
 
 
 class Neighbours:
@@ -85,14 +86,16 @@ class Neighbours:
         self._touched_lefts = []
 
     def _measure(self, images: Ints) -> Overlaps:
+        geometry = self._pairing.geometry
         truth, predictions = (
             Selection.by_image(side.objects, side.rows(images)) for side in self._pairing.sides
         )
-        if self._touched_lefts is None:
+        is_light = len(truth.rows) * len(predictions.rows) <= _LIGHT and geometry.effort == 1
+        if self._touched_lefts is None or is_light:
             candidates = self._link(truth, predictions)
             self.twin.clear(truth.rows)
             if not self._pairing.truth.is_map:
-                self.twin.set_closest(*find_twins(self._pairing.geometry, truth))
+                self.twin.set_closest(*find_twins(geometry, truth))
         else:
             candidates = self._measure_touched(images, truth, predictions, self._touched_lefts)
         edges = truth.objects.image[candidates.truth].searchsorted([images, images + 1])
