@@ -200,7 +200,7 @@ def test_a_segment_keeps_its_outline_when_it_becomes_a_mask(seed):
 
 def test_the_same_holds_on_a_dense_screen():
     """Qt reads the ratio only as it starts."""
-    words = "-m", "pytest", "-qn0", "-p", "no:cacheprovider", __file__, "-k", "trace or crowd"
+    words = "-m", "pytest", "-n0", "-p", "no:cacheprovider", __file__, "-k", "trace or crowd"
     environment = os.environ | {"QT_SCALE_FACTOR": "2"}
     done = subprocess.run([sys.executable, *words], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0, done.stdout + done.stderr

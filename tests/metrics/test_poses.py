@@ -9,6 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 import labelproof
 from labelproof import Kind
+from labelproof.metrics.detection import neighbours
 from labelproof.metrics.outcomes import PointKind
 from tests.random_edits import assert_same, edit_at_random
 from tests.reviews import CLASSES, write_pair
@@ -146,7 +147,9 @@ def edit_points(review, rng):
 
 
 @pytest.mark.parametrize("seed", range(0, 24, 2))
-def test_live_figures_equal_a_fresh_open(tmp_path, seed):
+def test_live_figures_equal_a_fresh_open(tmp_path, monkeypatch, seed):
+    if seed % 4:
+        monkeypatch.setattr(neighbours, "_LIGHT", 0)  # as on a dense image
     rng, paths = np.random.default_rng(seed), random_poses(tmp_path, seed)
     review = labelproof.open(*paths, as_is=True)
     review.predictions.locked = False

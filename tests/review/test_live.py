@@ -5,13 +5,16 @@ import pytest
 from PIL import Image
 
 import labelproof
+from labelproof.metrics.detection import neighbours
 from tests.benchmarks.generate import generate
 from tests.random_edits import assert_same, edit_at_random
 from tests.reviews import CLASSES, random_pair
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_live_figures_equal_a_fresh_open_of_the_saved_files(tmp_path, seed):
+def test_live_figures_equal_a_fresh_open_of_the_saved_files(tmp_path, monkeypatch, seed):
+    if seed % 2:
+        monkeypatch.setattr(neighbours, "_LIGHT", 0)  # as on a dense image
     rng = np.random.default_rng(seed)
     paths = random_pair(tmp_path, seed, masks=seed % 3 == 0)
     originals = [path.read_bytes() for path in paths]
