@@ -93,3 +93,9 @@ def test_json_differs_only_in_its_sentences(run):
 def test_a_report_is_written_in_chinese(run, tmp_path):
     run("zh_CN", "report", "-o", page := tmp_path / "report.html")
     assert "漏检" in page.read_text("utf-8")
+
+
+def test_an_empty_message_stays_empty():
+    code = "from labelproof.data.words import tr; print(repr(tr('')), end='')"
+    own = os.environ | {"LANGUAGE": "zh_CN"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=own) == b"''"

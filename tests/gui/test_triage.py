@@ -84,6 +84,18 @@ def test_hundreds_of_errors_are_judged_at_once_and_taken_back(user, tmp_path):
     assert user.tab_titles()[0] == "False positives  299"
 
 
+def test_painting_a_list_does_not_ask_about_each_selected_row(user, tmp_path, monkeypatch):
+    spots = [[11 * (n % 20), 11 * (n // 20), 9, 9] for n in range(300)]
+    user.open_pair(tmp_path, [("cat", spots[0])], [("cat", box, 0.9) for box in spots])
+    asked = []
+    monkeypatch.setattr(user.table.source, "rowCount", lambda *_: asked.append(1) or 299)
+    user.press("F3", "Ctrl+A")
+    asked.clear()
+    user.table.grab()
+    assert 0 < len(asked) < 299
+    assert len(user.table.selectionModel().selectedRows()) == 299
+
+
 @pytest.mark.parametrize("step", ["adopt", "set_task"], ids=["correcting", "scoring"])
 @pytest.mark.parametrize("tab", ["False positives", "Suspects"])
 def test_cancelling_a_large_verdict_takes_all_of_it_back(user, tmp_path, tab, step):

@@ -70,7 +70,7 @@ set_language(_system_language(), asked_for=False)
 
 def tr(message: str, /, **fields: object) -> str:
     """A whole sentence in the user's language, with its named fields filled in."""
-    return _Spoken.catalogue.gettext(message).format_map(fields)
+    return message and _Spoken.catalogue.gettext(message).format_map(fields)  # "" has the header
 
 
 def tr_count(one: str, many: str, count: int, /, **fields: object) -> str:

@@ -230,7 +230,8 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
 
         header = self.horizontalHeader()
-        header.setHighlightSections(False)
+        # Or else painting it asks of every selected row whether it can be selected.
+        header.setSelectionModel(QItemSelectionModel(self.source, header))
         header.setMinimumSectionSize(24)
         for section, column in enumerate(columns):
             heading = self.fontMetrics().horizontalAdvance(column.title) + 2 * _PADDING

@@ -64,21 +64,11 @@ _OF_PIXELS = {
     "precision": tr_later("The share of the pixels given a class that are labelled with it."),
     "recall": tr_later("The share of the labelled pixels that are given their class."),
 }
-_BETWEEN_PEOPLE = {
-    "tp": tr_later("Labels that both sets have."),
-    "fp": tr_later("Labels that only the checked set has, or that it gives another class."),
-    "fn": tr_later("Labels that only the reference has, or that it gives another class."),
-    "precision": tr_later("The share of the checked labels that the reference has too."),
-    "recall": tr_later("The share of the reference's labels that the checked set has too."),
-    "pixel_accuracy": tr_later("The share of labelled pixels that both sets give the same class."),
-    "dice": tr_later("Twice the pixels that both sets give a class, over the sum of each one's."),
-    "accuracy": tr_later("The share of images that both sets give the same class."),
-}
 
 
 def explanation(name: str, review: Review) -> str:
     """A sentence, or nothing for a name that is no figure."""
-    sentences = _EXPLANATIONS | (_BETWEEN_PEOPLE if review.roles.are_peers else {})
+    sentences = {**_EXPLANATIONS, **review.roles.explanations}
     sentences |= _OF_PIXELS if review.task_spec.counts_pixels else {}
     is_limited = name.startswith("AR") and name[2:].isdigit()
     sentence = sentences.get(name, _WITHIN_THE_LIMIT if is_limited else "")

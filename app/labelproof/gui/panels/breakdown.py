@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTabWidget
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
-from labelproof.gui.panels.figure_titles import figure_title, heading, side_titles
+from labelproof.gui.panels.figure_titles import figure_title, heading
 from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
@@ -171,7 +171,8 @@ class Confusion(Table):
         """The labelled class, the predicted class and the pixels of each."""
         unit = tr("Pixels") if session.review.task_spec.counts_pixels else tr("Count")
         pixels = number_column(unit, lambda: self._cells[2], 9)
-        super().__init__([*map(self._side, side_titles(session.review), (0, 1)), pixels], sort=2)
+        sides = map(self._side, map(tr, session.review.roles.side_columns), (0, 1))
+        super().__init__([*sides, pixels], sort=2)
         self.empty_text = tr("No class is taken for another.")
         self.row_picked.connect(lambda i: session.narrow(label=self._labelled(i)))
 

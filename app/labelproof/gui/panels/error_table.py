@@ -20,7 +20,6 @@ _SIZES = *SIZES, NOTHING
 _STRENGTH = tr_later(
     "How strongly it is suspected, from 0 to 1. It orders the list, and is no probability."
 )
-_NUMBERS = tr_later("A number such as #12 is a label's, unless the sentence calls it a prediction.")
 _LOOK_AHEAD = 200  # rows; one correction never mends more of those that follow it
 
 
@@ -250,6 +249,6 @@ class ErrorTable(Table):
                 tr("Reason"),
                 self.reason,
                 icon=lambda i: comment_icon() if listing.note(self.errors, i).comment else None,
-                tip="" if review.roles.are_peers else tr(_NUMBERS),
+                tip=tr(review.roles.reasons_explained),
             ),
         }

@@ -146,20 +146,16 @@ class SuspectListing(Listing):
 
 def listings_of(review: Review) -> list[Listing]:
     """Those that the comparison names, and the suspects."""
-    comparison, peers = review.comparison, review.roles.are_peers
+    comparison, (missed, false) = review.comparison, map(tr, review.roles.error_lists)
     by_size = "pixels" if review.task_spec.scores_stuff else None
     # By the method that reads it: title, kinds, and the column to sort by.
     known: dict[str, tuple[str, Sequence[Kind], str | None]] = {
         "false_positives": (
-            tr("Extra") if peers else tr("False positives"),
+            false,
             comparison.false_positive_kinds,
-            by_size or ("image" if peers else "score"),
+            by_size or ("score" if review.roles.has_confidence else "image"),
         ),
-        "misses": (
-            tr("Missing") if peers else tr("Misses"),
-            comparison.miss_kinds,
-            by_size or "image",
-        ),
+        "misses": (missed, comparison.miss_kinds, by_size or "image"),
         "loose_fits": (tr("Loose fit"), [Kind.LOOSE_FIT], None),
         "attribute_differences": (tr("Attributes"), [Kind.ATTRIBUTES], None),
         "duplicates": (tr("Duplicates"), [Kind.DUPLICATE, Kind.DUPLICATE_LABEL], "score"),
@@ -201,16 +197,13 @@ def whole_listings(review: Review) -> list[Listing]:
     comparison, is_scored = review.comparison, review.predictions is not None
     if review.task_spec.counts_pixels and is_scored:
         return []
-    titles = (
-        (tr("Solid"), tr("Dashed")) if review.roles.are_peers else (tr("Labels"), tr("Predictions"))
-    )
     kinds = comparison.miss_kinds, comparison.false_positive_kinds
     unjudged = {"verdict", "kind", "iou", "reason"}
     return [
         Listing(
             review,
             ("labels", "predictions")[side],
-            titles[side],
+            tr(review.roles.side_lists[side]),
             partial(read, side),
             (Kind.MATCH, *kinds[side]) if is_scored else (),
             hidden=({"score"} if side == TRUTH else set()) | (set() if is_scored else unjudged),

@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from labelproof.data.arrays import Floats, Ints, joined
 from labelproof.data.objects import Flag
-from labelproof.data.words import tr, tr_count, tr_later
+from labelproof.data.words import tr, tr_count
 from labelproof.gui.icons import comment_icon, object_swatch, swatch
 from labelproof.gui.panels.attribute_editor import AttributeEditor
-from labelproof.gui.panels.figure_titles import side_titles
 from labelproof.gui.session import Session
 from labelproof.gui.tables import Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
@@ -23,12 +22,6 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ReviewObject
 
 _ACTIONS = "adopt", "change_class", "crowd", "delete"
-_NUMBERS = {
-    False: tr_later(
-        "Objects go by the ids of their files: L#12 is a label, and P#12 a prediction."
-    ),
-    True: tr_later("Objects go by the ids of their files: S#12 is solid, and D#12 is dashed."),
-}
 
 
 class ObjectList(QFrame):
@@ -41,7 +34,7 @@ class ObjectList(QFrame):
         self._kind: Ints
         self._score: Floats
         self._iou: Floats
-        self._letters = "SD" if session.review.roles.are_peers else "LP"
+        self._letters = session.review.roles.letters
         classes = session.review.classes
         columns = [
             Column(
@@ -50,7 +43,7 @@ class ObjectList(QFrame):
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
                 is_name=True,
-                tip=tr(_NUMBERS[session.review.roles.are_peers]) if session.scored else "",
+                tip=tr(session.review.roles.letters_explained) if session.scored else "",
             )
         ]
         if session.scored:
@@ -147,7 +140,7 @@ class ObjectList(QFrame):
 
     def _outcome(self, index: int) -> str:
         if self._session.review.task_spec.counts_pixels and self._kind[index] == Kind.MATCH:
-            return side_titles(self._session.review)[self._side.item(index)]
+            return tr(self._session.review.roles.side_columns[self._side.item(index)])
         match = self._object(index).match if self._kind[index] == Kind.MATCH.value else None
         if match is None:
             return Kind(self._kind[index]).caption
