@@ -1,6 +1,7 @@
 """Keys and commands on what is selected: on the canvas, in lists and in the gallery."""
 
 import json
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 import labelproof
-from labelproof.gui import actions
+from labelproof.gui.typing_guard import TypingGuard
 from tests.gui.user import LEFT, SHIFT
 from tests.map_reviews import write_semantic
 
@@ -51,6 +52,35 @@ def test_letters_after_a_key_that_cannot_act_change_nothing(user, tmp_path, firs
     assert user.review.ground_truth.objects(0)[0].crowd
 
 
+WORDS = "wrong", "what", "cat", "crowd", "wow", "good", "cup", "shadow", "extra", "ok.", "ok\b"
+
+
+@pytest.mark.parametrize("task", ["rotated", "keypoints", "classes", "panoptic"])
+def test_no_word_changes_the_labels(user, task):
+    user.window.opening.open_demo(task)
+    for word, name in zip(WORDS, cycle(("false_positives", "misses"))):
+        user.page.errors.show_list(name)
+        user.press("Tab")
+        user.type(word)
+        assert not user.review.modified, word
+        user.press("Esc")
+
+
+def test_a_word_is_taken_back_whole_but_quick_verdicts_stay(user, tmp_path):
+    misses = [("cat", [10 + 50 * n, 20, 40, 40]) for n in range(4)]
+    user.open_pair(tmp_path, misses, [("dog", DOG, 0.9, {"image_id": 2})], images=2)
+    user.click_tab("Misses")
+    user.press("Tab")
+    selected = user.selected
+    user.type("how")
+    assert "looked like text" in user.window.statusBar().currentMessage()
+    assert not user.review.history.done
+    assert (user.selected, user.session.view.hidden) == (selected, False)
+    user.press("Ctrl+F")
+    user.type("qwuw")
+    assert (len(user.review.history.done), len(user.review.ground_truth)) == (4, 2)
+
+
 def test_keys_act_again_after_a_click(user, tmp_path):
     user.open_pair(tmp_path, [("cat", CAT)], [])
     user.type("t")
@@ -61,7 +91,7 @@ def test_keys_act_again_after_a_click(user, tmp_path):
 
 def test_keys_act_again_after_a_pause(user, tmp_path):
     user.open_pair(tmp_path, [("cat", CAT)], [])
-    user.window.findChild(actions.TypingGuard).typing.setInterval(30)
+    user.window.findChild(TypingGuard).typing.setInterval(30)
     user.type("t")
     assert "Nothing is selected" in user.window.statusBar().currentMessage()
     user.qtbot.wait(80)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit
 
 from labelproof.gui.jobs import ProgressDialog
 from labelproof.gui.recent import Request
+from labelproof.gui.typing_guard import TypingGuard
 from tests.reviews import write_pair
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -100,7 +101,9 @@ class User:
             pass
 
     def press(self, *keys):
+        """Each on its own, as a command. `type` is for keys at the pace of a word."""
         for key in keys:
+            self.window.findChild(TypingGuard).word.timeout.emit()
             QTest.keySequence(self._keyboard(), QKeySequence(key))
             self.settle()
 

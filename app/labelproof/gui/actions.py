@@ -1,10 +1,9 @@
 """The commands as Qt actions: their menus and keys, and what happens to other keys."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -16,21 +15,13 @@ from labelproof.data.words import tr
 from labelproof.gui.icons import icon, verdict_caption
 from labelproof.gui.key_dialogs import keys_of
 from labelproof.gui.menus import DRAW, MENUS, SUBMENUS, Item, Workspace, draw_menu
+from labelproof.gui.selection_edits import undo
+from labelproof.gui.typing_guard import Stroke, TypingGuard, is_typing
 from labelproof.gui.widgets import tooltip
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
 
-_TYPING_PAUSE = 2000  # ms without a key, after which keys are commands again
-_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
-_ARROWS = _Key.Key_Left, _Key.Key_Right, _Key.Key_Up, _Key.Key_Down
 _FOR_MODELS = "map_classes", "show_models"
-
-
-def _is_typing(event: QKeyEvent) -> bool:
-    """Whether the key is one of those that people use in a line of text."""
-    held = event.modifiers() & (_Modifier.ControlModifier | _Modifier.MetaModifier)
-    leaves = event.key() in (_Key.Key_Escape, _Key.Key_Tab, _Key.Key_Backtab)
-    return not (held or leaves or _Key.Key_F1 <= event.key() <= _Key.Key_F35)
 
 
 def _name(action: QAction, command: Item) -> None:
@@ -55,56 +46,6 @@ def _between_peers(command: Item, review: Review) -> Item:
     return replace(command, text=text, short=short)
 
 
-class TypingGuard(QObject):
-    """Says why a key cannot act. The next ones are then probably text, and are no commands
-    until a pause, a click, Esc, Tab or a key with Ctrl.
-    """
-
-    said = Signal(str)
-
-    def __init__(self, window: QWidget, why_not: Callable[[QKeyEvent], str | None]) -> None:
-        super().__init__(window)
-        self._window, self._why_not, self._reason = window, why_not, ""
-        self.typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
-        """It runs while keys are taken for text."""
-        self._letter = QTimer(self, singleShot=True, interval=0)
-        """It runs while a letter is being handled."""
-        window.installEventFilter(self)
-
-    def refuse(self, reason: str) -> None:
-        self._reason = reason
-        self.said.emit(reason)
-        if self._letter.isActive():
-            self.typing.start()
-            self._window.windowHandle().installEventFilter(self)  # it hears of every click
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The window hears of a key before its shortcut does, and again if nothing took it."""
-        kind = event.type()
-        if kind == QEvent.Type.MouseButtonPress:
-            self.typing.stop()
-        elif watched is self._window and isinstance(event, QKeyEvent):
-            if kind == QEvent.Type.ShortcutOverride:
-                return self._holds_back(event)
-            is_idle = kind == QEvent.Type.KeyPress and not self.typing.isActive()
-            if is_idle and event.key() not in _ARROWS and (reason := self._why_not(event)):
-                self.refuse(reason)
-        return False
-
-    def _holds_back(self, event: QKeyEvent) -> bool:
-        self._letter.stop()
-        if not _is_typing(event):
-            self.typing.stop()
-        elif self.typing.isActive():
-            self.typing.start()
-            advice = tr("Typing is ignored until you pause or press Esc.")
-            self.said.emit(f"{self._reason}  {advice}")
-            event.accept()
-        elif event.text().strip():
-            self._letter.start()
-        return self.typing.isActive()
-
-
 class Actions(QObject):
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
@@ -117,7 +58,7 @@ class Actions(QObject):
             above = self._menus[SUBMENUS[title]] if title in SUBMENUS else window.menuBar()
             self._menus[title] = above.addMenu(tr(title))
             self._fill(title, commands)
-        self.guard = TypingGuard(window, self._why_not)
+        self.guard = TypingGuard(window, self._why_not, self._stroke_of)
 
     @property
     def _commands(self) -> list[Item]:
@@ -125,6 +66,7 @@ class Actions(QObject):
 
     def offer_tools(self, review: Review | None) -> None:
         """Those of its task, in place of the last one's."""
+        self.guard.reset()
         for command in self.commands[DRAW]:
             (action := self.by_name.pop(command.name)).setEnabled(False)
             action.deleteLater()
@@ -167,9 +109,33 @@ class Actions(QObject):
         for command in self._commands:
             if pressed in self.by_name[command.name].shortcuts():
                 return command.obstacle(session) or tr("That key works on the image.")
-        if _is_typing(event) and event.text().strip() and event.text().isprintable():
+        if is_typing(event) and event.text().strip() and event.text().isprintable():
             return tr("{key} does nothing here. F1 lists the keys.", key=event.text().upper())
         return None
+
+    def _stroke_of(self, event: QKeyEvent) -> Stroke | None:
+        if (session := self._workspace.open_session) is None:
+            return None
+        history, toolbox = session.review.history, self._workspace.page.canvas.toolbox
+        steps, view, tool = len(history.done), session.view, type(toolbox.tool)
+        image, selection = session.image, session.selection
+
+        def take_back() -> bool:
+            if (count := len(history.done) - steps) > 0:
+                toolbox.take(tool)
+                for _ in range(count):
+                    undo(session)
+                session.set_view(**vars(view))
+                session.look_at(image, selection)
+            return count > 0
+
+        pressed = QKeySequence(event.keyCombination())
+        return Stroke(
+            event.text().lower(),
+            any(pressed in self.by_name[verdict].shortcuts() for verdict in Verdict),
+            lambda: any(edit.changes for edit in history.done[steps:]),
+            take_back,
+        )
 
     def _fill(self, title: str, commands: list[Item | None]) -> None:
         menu, self.commands[title] = self._menus[title], [*filter(None, commands)]
@@ -193,5 +159,6 @@ class Actions(QObject):
         session = self._workspace.open_session
         if command.during_drag or session is None or not session.in_gesture:
             command.run(self._workspace)
+            self.guard.check_word()
         if command.checked:  # Qt has ticked it, whatever came of it
             self.update()
