@@ -135,6 +135,20 @@ def test_extras_are_excluded_in_one_step_that_is_resumed_and_kept_out_of_exports
     assert stems((tmp_path / "hard.txt").read_text().split()) == ["2", "3"]
 
 
+def test_the_copy_that_stays_has_the_labels(tmp_path):
+    photos = {"train/large": scene(1, (640, 480)), "val/small": scene(1, (640, 480)).reduce(2)}
+    path = yolo(tmp_path, photos, lambda name: "0 0.3 0.4 0.2 0.2\n" * (name == "val/small"))
+    review = labelproof.open(path, split="all")
+    review.health.check_photos()
+    assert stems(review.images.names[n] for n in review.health.extras) == ["large"]
+
+
+def test_a_box_that_was_only_rounded_is_not_clipped(tmp_path):
+    rows = "0 0.50122 0.5 0.997561 0.5\n1 0.95 0.5 0.3 0.3\n"
+    review = labelproof.open(yolo(tmp_path, {"val/a": scene(1)}, lambda _: rows))
+    assert [target.label for target in review.curation.clipping().targets] == ["dog"]
+
+
 def test_the_cache_spares_reading_and_is_never_stale(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_SETTLED", 0)
     paths = [tmp_path / "a.bmp", tmp_path / "b.bmp"]

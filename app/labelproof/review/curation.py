@@ -27,6 +27,8 @@ from labelproof.review.workspace import Workspace
 if TYPE_CHECKING:
     from labelproof.formats.exporting.conversion import Bringing, Conversion
 
+_ROUNDING = 0.06  # pixels; a box that sticks out by less was only rounded in its file
+
 ImageChoice = Iterable[str | int]
 """Names or numbers."""
 
@@ -85,7 +87,7 @@ class Curation:
         annotations, images = self._work.ground_truth.annotations, self._work.images
         objects = annotations.objects[rows := annotations.existing_rows()]
         corners, sizes = boxes.corners(objects.xywh), images.sizes[objects.image]
-        outside = ((corners[:, :2] < 0) | (corners[:, 2:] > sizes + 1e-6)).any(axis=1)
+        outside = ((corners[:, :2] < -_ROUNDING) | (corners[:, 2:] > sizes + _ROUNDING)).any(axis=1)
         is_framed = images.size_known[objects.image] | self._work.ground_truth.source.normalised
         targets = self._labels(rows[outside & is_framed & ~objects.have(CORNERS)])
         return Plan(

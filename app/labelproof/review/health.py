@@ -105,13 +105,18 @@ class Health:
 
     @property
     def extras(self) -> list[int]:
-        """All but one of each group of copies that are not excluded. One for training stays."""
+        """All but one of each group of copies that are not excluded.
+
+        The one that stays has labels if any has, and is for training if it can be.
+        """
         if not (photos := self.photos):
             return []
-        extras = []
+        extras, count, truth = [], len(self._work.images), self._work.ground_truth.annotations
+        labelled = {*truth.objects.image[truth.existing_rows()].tolist()}
+        labelled.update(self._work.dataset.scanner.pending)
         for group in self._included(photos.copies):
-            group.sort(key=lambda n: (n < len(self._work.images), not _trains(photos.splits[n])))
-            extras += [image for image in group[1:] if image < len(self._work.images)]
+            group.sort(key=lambda n: (n < count, n not in labelled, not _trains(photos.splits[n])))
+            extras += [image for image in group[1:] if image < count]
         return sorted(extras)
 
     def exclude_extras(self) -> None:
