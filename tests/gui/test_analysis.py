@@ -47,7 +47,11 @@ class Analyst:
     def click(self, plot, item):
         QTest.mouseClick(self.user.window.windowHandle(), LEFT, PLAIN, self.hover(plot, item))
         self.user.settle()
-        return self.chosen.pop()
+        if self.chosen:
+            return self.chosen.pop()
+        labels = self.user.session.query.objects(self.user.review)  # a chart of labels filters
+        self.user.click_on(self.user.page.errors.filters.clear_button)
+        return labels, ""
 
 
 @pytest.fixture

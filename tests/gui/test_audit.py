@@ -1,5 +1,7 @@
 """Auditing a delivery through the window, alone and as a team."""
 
+from PIL import Image
+
 import labelproof
 from tests.review.test_audit import delivery
 
@@ -41,6 +43,25 @@ def test_a_sample_is_checked_by_keyboard_up_to_a_decision(user, tmp_path):
     assert user.window.session.image == min(sample)
 
 
+def test_an_audit_begins_without_filters_and_with_the_lists_folded_away(user, tmp_path):
+    open_delivery(user, delivery(tmp_path / "gt.json"))
+    user.choose(user.page.errors.filters.classes, "owl")
+    draw(user, 3)
+    assert (user.page.errors.isVisible(), user.session.query.label) == (False, None)
+    user.press("Shift+L", "Shift+D")
+    assert user.page.errors.isVisible()
+
+
+def test_an_image_whose_corrections_are_discarded_does_not_count_as_flawless(user, tmp_path):
+    open_delivery(user, path := delivery(tmp_path / "gt.json"))
+    draw(user, 3)
+    user.press("Ctrl+A", "Del", "Shift+D", "Shift+D")
+    with user.answering("Discard"):
+        user.press("Ctrl+W")
+    audit = open_delivery(user, path).audit
+    assert audit.to_review == audit.sample[::2]
+
+
 def test_reviews_are_shared_out_joined_and_their_disputes_settled(user, tmp_path):
     review = open_delivery(user, delivery(tmp_path / "gt.json"))
     draw(user, 4)
@@ -69,14 +90,18 @@ def test_reviews_are_shared_out_joined_and_their_disputes_settled(user, tmp_path
 
 
 def test_the_second_delivery_opens_with_what_became_of_each_mistake(user, tmp_path):
-    review = open_delivery(user, delivery(tmp_path / "gt.json", 4))
+    path = delivery(tmp_path / "first" / "labels" / "gt.json", 4)
+    Image.new("RGB", (320, 200)).save(photo := path.with_name("0.jpg"))
+    review = open_delivery(user, path)
+    review.audit.pass_mark = 0.97
     for image in 0, 1:
         review.flags.add(review.ground_truth.objects(image)[0], "extra")
-    second = delivery(tmp_path / "second.json", 4, lambda records: records.pop(0))
-    with user.answering(second):
+    second = delivery(tmp_path / "back" / "v2" / "gt.json", 4, lambda records: records.pop(0))
+    with user.answering("Choose a File", second):
         user.window.commands["audit_second"].trigger()
     panel = user.page.side_panels["audit"]
     assert user.window.session.review.sets[0].path == second
+    assert (user.review.images.photos[0], user.review.audit.pass_mark) == (photo, 0.97)
     assert user.cells(panel.second, "Now") == ["Still there", "Fixed"]
     user.click_row(panel.second, 0)
     assert (user.window.session.image, user.page.audit_bar.isHidden()) == (1, True)

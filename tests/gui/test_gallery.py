@@ -123,7 +123,7 @@ def test_ctrl_and_the_wheel_size_the_tiles(user, gallery):
     assert gallery.side > 1.5 * before
 
 
-def test_statistics_need_no_model_and_a_bar_opens_its_labels(user, gallery):
+def test_statistics_need_no_model_and_a_bar_filters(user, gallery):
     user.press("F4")
     view = user.page.side_panels["analysis"]
     for key in view.cards:
@@ -135,3 +135,28 @@ def test_statistics_need_no_model_and_a_bar_opens_its_labels(user, gallery):
     bar = 0, int(plot.chart.series[0].values.argmin())
     user.click_on(plot, plot.outline(bar).center().toPoint())
     assert titles(gallery) == ["cat", "dog"]
+    assert user.session.query.attribute is not None
+
+
+@pytest.mark.parametrize("key", ["labels", "label_sizes", "positions", "together"])
+def test_a_click_on_the_statistics_sets_the_filter_and_another_clears_it(user, gallery, key):
+    user.press("F4")
+    (view := user.page.side_panels["analysis"]).show_chart(key)
+    user.qtbot.waitUntil(lambda: not view.pending)
+    user.settle()
+    plot = view.cards[key].plot
+    counts = plot.chart.counts if key in ("positions", "together") else plot.chart.series[0].values
+    item = (0, *map(int, np.unravel_index(counts.argmax(), counts.shape)))[-2:]
+    expected = plot.chart.objects(*item).id.tolist()
+    user.click_on(plot, plot.outline(item).center().toPoint())
+    assert user.session.query.objects(user.review).id.tolist() == expected
+    assert user.page.errors.filters.description
+    assert (user.table.listing.name, len(titles(gallery))) == ("labels", len(expected))
+    user.click_on(plot, plot.outline(item).center().toPoint())
+    assert not user.page.errors.filters.description
+
+
+def test_chosen_images_are_flagged_together(user, gallery):
+    user.click_on(gallery.bar.shown.buttons[1])
+    user.press("Ctrl+A", "Shift+T", "Return")
+    assert len(user.review.flags) == len(user.review.images) > 1

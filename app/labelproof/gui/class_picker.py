@@ -4,16 +4,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import (
     QDialog,
-    QFormLayout,
     QLineEdit,
     QListWidget,
     QWidget,
 )
 
-from labelproof.data.words import loose_name, tr
+from labelproof.data.words import loose_name, tr, tr_count
 from labelproof.gui.list_popup import ListPopup
 from labelproof.gui.tables import natural
-from labelproof.gui.widgets import Choice, column, dialog_buttons, label
+from labelproof.gui.widgets import Choice, Form, column, dialog_buttons, label
 
 
 class ClassPicker(ListPopup):
@@ -63,16 +62,17 @@ class ClassPicker(ListPopup):
 
 
 class RenameDialog(QDialog):
-    def __init__(self, parent: QWidget, classes: list[str], current: str) -> None:
+    def __init__(self, parent: QWidget, counts: dict[str, int], current: str) -> None:
+        """`counts` has the number of labels of each class."""
         super().__init__(parent)
         self.setWindowTitle(tr("Rename a class"))
-        self._classes = classes
+        self._counts = counts
         self.old, self.new, self._effect = Choice(24), QLineEdit(), label(role="muted", wrap=True)
-        self.old.addItems(sorted(classes, key=natural))
+        self.old.addItems(sorted(counts, key=natural))
         self.old.setCurrentText(current)
-        form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
-        form.addRow(tr("Class"), self.old)
-        form.addRow(tr("New name"), self.new)
+        form = Form()
+        form.add(tr("Class"), self.old)
+        form.add(tr("New name"), self.new)
         footer, self.rename_button = dialog_buttons(self, tr("Rename"))
         self.setLayout(column(form, self._effect, footer, margins=(20, 18), spacing=12))
         self.old.currentTextChanged.connect(self._describe)
@@ -82,11 +82,16 @@ class RenameDialog(QDialog):
 
     @property
     def merges(self) -> bool:
-        others = (name for name in self._classes if name != self.old.currentText())
+        others = (name for name in self._counts if name != self.old.currentText())
         return loose_name(self.new.text()) in map(loose_name, others)
 
     def _describe(self) -> None:
         self.rename_button.setEnabled(bool(self.new.text().strip()))
         self.rename_button.setText(tr("Merge") if self.merges else tr("Rename"))
+        effect = tr_count(
+            "{count:,} label changes, in the files when you save.",
+            "{count:,} labels change, in the files when you save.",
+            self._counts[self.old.currentText()],
+        )
         merged = tr("That class exists, so the two become one.")
-        self._effect.setText(merged if self.merges else tr("The files change when you save."))
+        self._effect.setText("\n".join([effect, merged * self.merges]))

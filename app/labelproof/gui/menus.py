@@ -364,6 +364,8 @@ MENUS: dict[str, list[Item | None]] = {
                 lambda w: looks.show_similar(w.session, w.page.errors.show_extra),
                 needs=(looks.LOOKED, looks.ONE_LABEL)),
         *map(_side, SIDE_PANELS),
+        Command("show_lists", "Lists", lambda w: w.page.show_lists(not w.page.shows_lists),
+                "Shift+L", "layers", checked=lambda w: w.page.shows_lists),
         SEPARATOR,
         _toggle("show_truth", "truth", tr_later("&Ground Truth"), "1"),
         _toggle("show_predictions", "predictions", tr_later("&Predictions"), "2", needs=SCORED),

@@ -93,7 +93,8 @@ def _rail(session: Session, actions: Mapping[str, QAction]) -> QFrame:
 
     centres = button("show_image"), button("show_gallery")
     sides = [button(f"show_{name}") for name, p in SIDE_PANELS.items() if p.need.holds(session)]
-    layout = column(*centres, 14, *sides, STRETCH, button("export"), margins=(3, 6), spacing=2)
+    last = button("show_lists"), button("export")
+    layout = column(*centres, 14, *sides, STRETCH, *last, margins=(3, 6), spacing=2)
     return framed(layout, "rail")
 
 
@@ -115,6 +116,7 @@ def _analysis(page: "ReviewPage") -> QWidget:
     view = AnalysisView(page.session)
     view.objects_chosen.connect(page.errors.show_picked)
     view.objects_chosen.connect(lambda: page.session.set_view(gallery=True))
+    view.filtered.connect(page.browse)
     return view
 
 
@@ -271,7 +273,12 @@ class ReviewPage(Page):
         self._withheld.setAlignment(Qt.AlignmentFlag.AlignCenter)
         parts.breakdown.addWidget(self._withheld)
         self.side_panels: dict[str, QWidget] = {}
+        self.shows_lists = self.audit_bar.isHidden()
+        self._job: tuple[str, bool] = "objects", False
+        """The side panel and the centre that `shows_lists` was set for."""
 
+        self.audit_bar.appeared.connect(lambda: self.show_lists(False))
+        self.errors.tabs.currentChanged.connect(lambda: self.show_lists(True))
         session.image_changed.connect(self._load_photos)
         session.view_changed.connect(self._arrange)
         session.withheld_changed.connect(self._arrange)
@@ -290,15 +297,22 @@ class ReviewPage(Page):
             self.canvas.select_all()
 
     def browse(self) -> None:
-        """All labels, in the gallery."""
+        """The labels that fit the filters, in the gallery."""
         if "labels" in self.errors.tables:
             self.errors.show_list("labels")
-        self.session.set_view(gallery=True, tiles="objects")
+        has_no_labels = self.session.query.finding == "unlabelled-image"
+        self.session.set_view(gallery=True, tiles="images" if has_no_labels else "objects")
 
     def enlarge(self) -> None:
         """Give the image or the gallery the whole window, or take that back."""
         self.is_enlarged = not self.is_enlarged
         self._arrange()
+
+    def show_lists(self, are_shown: bool) -> None:
+        """Those along the bottom. Without them, the image has their room."""
+        if are_shown != self.shows_lists:
+            self.shows_lists = are_shown
+            self.session.view_changed.emit()
 
     def _offer_menu(self, at: QPoint) -> None:
         names = _OBJECT_MENU + _IMAGE_MENU if self.session.selection else _IMAGE_MENU
@@ -330,6 +344,7 @@ class ReviewPage(Page):
 
     def reset_layout(self) -> None:
         settings().remove("layout")
+        self.shows_lists = True
         self._show_objects(gallery=False)
         self.parts.reset()
 
@@ -359,8 +374,10 @@ class ReviewPage(Page):
             centre.setFocus()
         for part in self.opened, self._rail, parts.side:
             part.setVisible(not self.is_enlarged)
-        uses_lists = view.gallery or SIDE_PANELS[view.side_panel].uses_lists
-        parts.bottom.setVisible(uses_lists and not self.is_enlarged)
+        if (job := (view.side_panel, view.gallery)) != self._job:
+            serve = SIDE_PANELS[view.side_panel].uses_lists and self.audit_bar.isHidden()
+            self._job, self.shows_lists = job, view.gallery or serve
+        parts.bottom.setVisible(self.shows_lists and not self.is_enlarged)
         parts.left.setVisible(
             view.side_panel == "objects" and not (view.gallery or self.is_enlarged)
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from labelproof.data.columns import EXCLUDED
@@ -53,7 +54,10 @@ def merge(session: Session) -> None:
 
 def rename_class(session: Session, parent: QWidget) -> None:
     review = session.review
-    dialog = RenameDialog(parent, review.classes, session.class_in_hand)
+    truth = review.ground_truth.annotations
+    counts = np.bincount(truth.objects.label[truth.existing_rows()], minlength=len(review.classes))
+    by_name = dict(zip(review.classes, counts.tolist(), strict=True))
+    dialog = RenameDialog(parent, by_name, session.class_in_hand)
     accepted = dialog.exec()
     dialog.deleteLater()
     if accepted:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QButtonGroup,
     QComboBox,
     QDialog,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -57,6 +58,16 @@ def _filled(
         elif isinstance(part, QWidget):
             layout.addWidget(part)
     return layout
+
+
+class Form(QFormLayout):
+    """A dialog's fields, each level with its caption."""
+
+    def __init__(self) -> None:
+        super().__init__(verticalSpacing=8, horizontalSpacing=14)
+
+    def add(self, caption: str, field: QWidget | QLayout) -> None:
+        self.addRow(label(caption, "field"), field)
 
 
 def framed(layout: QLayout, role: str) -> QFrame:

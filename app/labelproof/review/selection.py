@@ -16,9 +16,18 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
 from labelproof.review.notes import VERDICTS, Verdict
 from labelproof.review.review import Review
-from labelproof.review.sets import ReviewObject
+from labelproof.review.sets import ObjectSet, ReviewObject
 
 ShapeKind = Literal["box", "mask", "rotated", "pose"]
+
+
+@dataclass(frozen=True, eq=False)
+class Among:
+    """Some labels that were picked out, such as those behind a bar of a chart."""
+
+    caption: str
+    owner: ObjectSet
+    ids: Ints
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,7 @@ class Query:
     verdicts: frozenset[Verdict | None] | None = None
     """None among them stands for no verdict."""
     commented: bool | None = None
+    among: Among | None = None
 
     def images(self, review: Review) -> Bools:
         """Which images fit the fields that are about images only."""
@@ -75,8 +85,12 @@ class Query:
         if self.shape is not None:
             shaped = [_has_shape(owner.annotations.objects, self.shape) for owner in review.pair]
             fits &= _per_error(errors, shaped)
+        labels = review.ground_truth.annotations.objects
         if self.attribute is not None:
-            fits &= self._by_attribute(review, errors)
+            fits &= _by_label(errors, self.has_attribute(labels))
+        if self.among is not None:
+            ids = self.among.ids[: None if self.among.owner is review.ground_truth else 0]
+            fits &= _by_label(errors, _among(len(labels), ids))
         for images, objects in self._marked(review):
             fits &= images[errors.image] | _per_error(errors, objects)
         if self.verdicts is not None:
@@ -118,12 +132,6 @@ class Query:
         name, value = self.attribute
         cells = objects.cells(ATTRIBUTES).tolist()
         return np.array([(own or {}).get(name) == value for own in cells], np.bool_)
-
-    def _by_attribute(self, review: Review, errors: Errors) -> Bools:
-        """A prediction goes by the label that explains it, since models give no attributes."""
-        fitting = self.has_attribute(review.ground_truth.annotations.objects)
-        label = np.where(errors.side == TRUTH, errors.id, errors.other)
-        return np.asarray(np.append(fitting, False)[label])  # the last is for NOBODY
 
     def _marked(self, review: Review) -> Iterator[tuple[Bools, list[Bools]]]:
         """For the tag and the finding: which images, and which objects of each side, have it."""
@@ -171,7 +179,13 @@ def _per_error(errors: Errors, by_side: list[Bools]) -> Bools:
     return np.asarray(np.concatenate(by_side)[starts[errors.side] + errors.id])
 
 
-def _among(count: int, places: list[int]) -> Bools:
+def _by_label(errors: Errors, fitting: Bools) -> Bools:
+    """A prediction goes by the label that explains it."""
+    label = np.where(errors.side == TRUTH, errors.id, errors.other)
+    return np.asarray(np.append(fitting, False)[label])  # the last is for NOBODY
+
+
+def _among(count: int, places: list[int] | Ints) -> Bools:
     chosen = np.zeros(count, np.bool_)
     chosen[places] = True
     return chosen

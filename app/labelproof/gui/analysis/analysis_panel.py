@@ -11,7 +11,9 @@ from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QSizePolicy, QTabBar, QWidget
 
+from labelproof.data.problems import Finding
 from labelproof.data.words import tr, tr_later
+from labelproof.gui.analysis.chart_filters import Pick, narrowed
 from labelproof.gui.analysis.chart_plots import BarsPlot, LinesPlot, MatrixPlot
 from labelproof.gui.analysis.plot_base import ARROWS, PICK_KEYS, Plot, colour
 from labelproof.gui.jobs import Background, Later
@@ -21,9 +23,11 @@ from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, column, label, row
 from labelproof.metrics.analysis.analyses import Analysis
 from labelproof.metrics.analysis.charts import Bars, Chart, Lines, Matrix
+from labelproof.metrics.outcomes import Errors
 from labelproof.report.analysis import sliced
 from labelproof.report.statistics import Statistics
 from labelproof.review import ObjectSet
+from labelproof.review.selection import Query
 from labelproof.review.slices import Field, fields
 
 _PLOTS: dict[type[Chart], type[Plot[Any]]] = {Bars: BarsPlot, Lines: LinesPlot, Matrix: MatrixPlot}
@@ -82,7 +86,8 @@ class ChartCard(QWidget):
     """One chart with its title, explanation and legend."""
 
     picking = Signal()
-    objects_chosen = Signal(object, str)
+    picked = Signal(object, str)
+    """The `Errors` behind a bar, cell or point, and its name."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -126,9 +131,7 @@ class ChartCard(QWidget):
 
     def _pick(self, first: int, second: int) -> None:
         assert self.plot is not None
-        chart = self.plot.chart
-        title = f"{chart.title}: {self.plot.name((first, second))}"
-        self.objects_chosen.emit(chart.objects(first, second), title)
+        self.picked.emit(self.plot.chart.objects(first, second), self.plot.name((first, second)))
 
 
 def _legend(chart: Chart) -> str:
@@ -146,12 +149,15 @@ def _legend(chart: Chart) -> str:
 class AnalysisView(QWidget):
     objects_chosen = Signal(object, str)
     """The `Errors` behind a bar, cell or point, and a plain-text title for them."""
+    filtered = Signal()
+    """A chart of the labels has set the filter."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._theme = session, theme()
         self._analysis: Analysis | None = None
-        self._statistics: dict[str, Callable[[], Chart]] | None = None
+        self._statistics: dict[Query, dict[str, Callable[[], Chart]]] = {}
+        self._pick: Pick | None = None
         self._made: dict[str, Chart] = {}
         """Worked out, and not drawn yet."""
         self._search: Future[list[Field]] | None = None
@@ -161,7 +167,7 @@ class AnalysisView(QWidget):
         self._timer = Later(self, self._draw_next)
 
         offered = {*session.review.analysis().makers(), "slices"} if session.scored else set()
-        statistics = self._label_charts()
+        statistics = self._label_charts(Query())
         offered |= _OF_LABELS if statistics is None else {k.partition(":")[0] for k in statistics}
         titles = TOPICS | LABEL_TOPICS
         topics = {name: [key for key in keys if key in offered] for name, keys in titles.items()}
@@ -224,7 +230,8 @@ class AnalysisView(QWidget):
         self.chooser.setCurrentIndex(self.chooser.findData(key))
 
     def refresh(self) -> None:
-        self._analysis = self._statistics = None
+        self._analysis = None
+        self._statistics.clear()
         self._made.clear()
         for card in self.cards.values():
             card.stale = True
@@ -256,8 +263,28 @@ class AnalysisView(QWidget):
     def _card(self, key: str) -> ChartCard:
         card = ChartCard(self)
         card.picking.connect(partial(self._draw, key))
-        card.objects_chosen.connect(self.objects_chosen)
+        card.picked.connect(partial(self._filter if key in _OF_LABELS else self._list, key))
         return card
+
+    def _list(self, key: str, objects: Errors, name: str) -> None:
+        self.objects_chosen.emit(objects, f"{self.cards[key].title.text()}: {name}")
+
+    def _filter(self, key: str, labels: Errors, name: str) -> None:
+        """A second click on the same bar takes its filter away."""
+        session, plot, before = self._session, self.cards[key].plot, self._query_of(key)
+        assert plot is not None
+        if before != session.query and self._pick and self._pick.name == name:
+            after = before
+        else:
+            after = narrowed(before, session.review, plot.chart, labels, name)
+        self._pick = Pick(key, name, before, after)
+        session.narrow(**vars(after))
+        self.filtered.emit()
+
+    def _query_of(self, key: str) -> Query:
+        """A chart is not narrowed by its own click, so that its other bars stay to be chosen."""
+        pick, query = self._pick, self._session.query
+        return pick.before if pick and (pick.key, pick.after) == (key, query) else query
 
     def _show_subject(self, of_labels: int) -> None:
         self.show_chart(next(key for key in self.cards if (key in _OF_LABELS) == of_labels))
@@ -349,15 +376,15 @@ class AnalysisView(QWidget):
             else:
                 card.show_chart(self._made.pop(key) if key in self._made else self._make(key))
 
-    def _label_charts(self) -> dict[str, Callable[[], Chart]] | None:
+    def _label_charts(self, query: Query) -> dict[str, Callable[[], Chart]] | None:
         """None while label maps are still being read."""
         review = self._session.review
-        if self._statistics is None and not review.workspace.dataset.scanner.pending:
-            self._statistics = Statistics(review, self._session.query).makers()
-        return self._statistics
+        if query not in self._statistics and not review.workspace.dataset.scanner.pending:
+            self._statistics[query] = Statistics(review, query).makers()
+        return self._statistics.get(query)
 
     def _draw_statistics(self, card: ChartCard, key: str) -> None:
-        if (makers := self._label_charts()) is None:
+        if (makers := self._label_charts(self._query_of(key))) is None:
             card.show_message(tr("Label maps are still being read…"))
             return
         keys = [each for each in makers if each.partition(":")[0] == key]
@@ -369,9 +396,7 @@ class AnalysisView(QWidget):
         chart = makers[keys[choice.currentIndex() if choice else 0]]()
         if key == "labels":
             remarks = self._session.review.health.findings[:_MOST_REMARKS]
-            chart = replace(
-                chart, note="\n".join(f"•  {each.message} ({each.count:,})" for each in remarks)
-            )
+            chart = replace(chart, note="\n".join(map(_remark, remarks)))
         card.show_chart(chart)
 
     def _present_fields(self) -> list[Field] | None:
@@ -395,6 +420,11 @@ class AnalysisView(QWidget):
             card.show_message(
                 tr("No folder, image field or attribute divides this data into groups.")
             )
+
+
+def _remark(finding: Finding) -> str:
+    """The sentences about boxes speak of one."""
+    return f"•  {finding.message}" + f" (× {finding.count:,})" * finding.code.endswith("-box")
 
 
 def _offer(choice: Choice, captions: list[str]) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from labelproof.data.words import tr
@@ -61,6 +61,8 @@ class Gauge(QWidget):
 class AuditBar(QFrame):
     """It is there only while the review has a sample, or a share of images for this reviewer."""
 
+    appeared = Signal()
+
     def __init__(self, session: Session, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self.setProperty("role", "strip")
@@ -101,6 +103,10 @@ class AuditBar(QFrame):
             self.advice.setText(result.advice)
             set_role(self.advice, ROLES[result.decision])
             self.summary.setText(result.summary)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self.appeared.emit()
 
     def _show_place(self) -> None:
         if self.isHidden():

@@ -1,5 +1,6 @@
 """The Audit menu: drawing a sample, going through it, and working as a team."""
 
+from os.path import commonpath
 from pathlib import Path
 from typing import Protocol
 
@@ -7,7 +8,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDoubleSpinBox,
     QFileDialog,
-    QFormLayout,
     QLineEdit,
     QSpinBox,
     QWidget,
@@ -21,9 +21,10 @@ from labelproof.gui.flows.flow import Flow, Host
 from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.rework_flow import ReworkFlow
 from labelproof.gui.recent import Request
-from labelproof.gui.widgets import column, dialog_buttons, label
+from labelproof.gui.widgets import Form, column, dialog_buttons, label
 from labelproof.review import Review, open_review
 from labelproof.review.recheck import Recheck
+from labelproof.review.selection import Query
 from labelproof.review.store import places
 
 
@@ -42,11 +43,11 @@ class SampleDialog(QDialog):
         self.reviewer = QLineEdit(review.history.reviewer, placeholderText=tr("Optional"))
         for number in self.pass_mark, self.count, self.seed:
             number.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        form = QFormLayout()
-        form.addRow(tr("Accuracy to pass"), self.pass_mark)
-        form.addRow(tr("Images"), self.count)
-        form.addRow(tr("Seed"), self.seed)
-        form.addRow(tr("Your name"), self.reviewer)
+        form = Form()
+        form.add(tr("Accuracy to pass"), self.pass_mark)
+        form.add(tr("Images"), self.count)
+        form.add(tr("Seed"), self.seed)
+        form.add(tr("Your name"), self.reviewer)
         advice = tr(
             "The suggested number is enough to accept a good delivery. You can stop as soon as "
             "there is a decision, or draw more."
@@ -94,7 +95,9 @@ class AuditFlow(Flow):
             choice = dialog.count.value(), dialog.seed.value() or None, dialog.mark
             review.teamwork.reviewer = dialog.reviewer.text()
             self.job(title, lambda _: review.audit.draw(*choice), can_cancel=False)
-            self.host.session.set_view(side_panel="objects", gallery=False)
+            session = self.host.session
+            session.narrow(**vars(Query()))  # a label that is not drawn would pass unchecked
+            session.set_view(side_panel="objects", gallery=False, hidden_classes=frozenset())
             self._go_on()
 
     def draw_more(self) -> None:
@@ -148,7 +151,7 @@ class AuditFlow(Flow):
             names = [
                 name for name in text.replace("\N{FULLWIDTH COMMA}", ",").split(",") if name.strip()
             ]
-            (folder,) = self._ask_for(tr("Where should their review files go?"), folder=True)
+            (folder,) = self._ask_for(tr("Where should their review files go?"))
             try:
                 paths = self.job(
                     tr("Writing review files"),
@@ -198,8 +201,8 @@ class AuditFlow(Flow):
     def open_second(self) -> None:
         with self.reporting(tr("The second delivery could not be compared with this one.")):
             first = self.review
-            is_folder = first.sets[0].source.path.is_dir()
-            path = self._ask_for(tr("Open the second delivery"), folder=is_folder)[0]
+            details = tr("It is compared with this one, to see what became of each mistake.")
+            path = Path(self.ask_source(tr("Where is the second delivery?"), details) or "")
             given = first.saver.origin.options
             options = {
                 n: at for n, at in given.items() if n in ("images", "gt_classes", "encoding")
@@ -207,24 +210,27 @@ class AuditFlow(Flow):
 
             def compare(progress: Progress) -> Recheck:
                 second = open_review(path, as_is=True, read_only=True, progress=progress, **options)
+                folders = {photo.parent for photo in first.images.photos if photo}
+                if folders and not any(second.images.photos):  # only the labels came back
+                    options["images"] = commonpath(folders)
                 return first.audit.recheck(second)
 
             found = self.job(tr("Comparing the deliveries"), compare)
             if self._opening.open(Request.of([path], options)):
                 self.review.audit.earlier = found
+                if not self.review.audit.sample:
+                    self.review.audit.pass_mark = first.audit.pass_mark
                 self.host.session.set_view(side_panel="audit")
 
     def _ask_text(self, title: str, question: str, text: str = "") -> str:
         self.run(dialog := TextDialog(self.window, title, question, text))
         return dialog.answer.text()
 
-    def _ask_for(self, title: str, folder: bool = False, pattern: str = "") -> list[Path]:
-        """A folder, one file, or any number of those that fit a `pattern`."""
+    def _ask_for(self, title: str, pattern: str = "") -> list[Path]:
+        """Any number of files that fit a `pattern` or, without one, a folder."""
         start, modes = self.review.sets[0].source.path.parent, QFileDialog.FileMode
         dialog = QFileDialog(self.window, title, str(start), pattern)
-        dialog.setFileMode(
-            modes.Directory if folder else modes.ExistingFiles if pattern else modes.ExistingFile
-        )
+        dialog.setFileMode(modes.ExistingFiles if pattern else modes.Directory)
         self.run(dialog)
         return [*map(Path, dialog.selectedFiles())]
 

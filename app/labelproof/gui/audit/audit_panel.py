@@ -52,7 +52,7 @@ class _Lines(Table):
         self._session, names = session, session.review.images.names
         super().__init__(
             [
-                Column(tr("Image"), lambda i: names[self.lines[i].image], width=17),
+                Column(tr("Image"), lambda i: names[self.lines[i].image], width=17, is_name=True),
                 Column(what, lambda i: self.lines[i].what, width=17),
                 Column(detail, lambda i: self.lines[i].detail),
             ]
@@ -188,9 +188,7 @@ class AuditPanel(LivePanel[_Facts]):
         name = mistake.label
         if mistake.kind == "wrong_class" and mistake.delivered and mistake.corrected:
             name = f"{self.review.classes[mistake.delivered.label[0]]} → {name}"
-        return "  ·  ".join(
-            filter(None, (name, mistake.comment.replace("\n", " "), mistake.reviewer))
-        )
+        return _joined(name, mistake.comment, mistake.reviewer)
 
     def _show_list(self, index: int) -> None:
         self._lists.setCurrentIndex(index)
@@ -239,6 +237,10 @@ class AuditPanel(LivePanel[_Facts]):
             self.session.edit(lambda review: review.teamwork.settle(conflict))
 
 
+def _joined(*parts: str | None) -> str:
+    return "  ·  ".join(filter(None, parts)).replace("\n", " ")
+
+
 def _conflict_line(conflict: Conflict) -> _Line:
     target, names = (
         conflict.targets[0],
@@ -253,7 +255,7 @@ def _second_lines(found: Recheck) -> list[_Line]:
     """What needs another look comes first."""
     worst_first = sorted(found.mistakes, key=lambda each: -[*FATES].index(each[1]))
     lines = [
-        _Line(m.image, tr(FATES[fate]), "  ·  ".join(filter(None, (m.caption, m.label))), m.box)
+        _Line(m.image, tr(FATES[fate]), _joined(m.caption, m.label, m.comment), m.box)
         for m, fate in worst_first
     ]
     lines += [

@@ -52,10 +52,11 @@ class FlagForm(ListPopup):
         self.kinds.doubleClicked.connect(self._accept)
 
     def pop_up(self, at: QPoint | None) -> None:
-        """Beside a place on the screen, or else in the middle of the window."""
+        """Beside a place on the screen, or else at the window's right, clear of the image."""
         self.adjustSize()
         window = self.parentWidget() or self
-        super().pop_up(at or window.mapToGlobal(window.rect().center() - self.rect().center()))
+        beside = QPoint(window.width() - self.width() - 60, (window.height() - self.height()) // 2)
+        super().pop_up(at or window.mapToGlobal(beside))
 
     def _accept(self) -> None:
         self.close()
@@ -80,8 +81,8 @@ def _ask(
 
 
 def flag_selection(session: Session) -> None:
-    """With nothing selected, the whole image."""
-    targets: list[ReviewObject | int] = [*session.selection] or [session.image]
+    """With nothing selected, the whole image, or those chosen in the gallery."""
+    targets: list[ReviewObject | int] = [*session.selection] or [*session.images_in_hand]
 
     def add(review: Review, kind: str, comment: str) -> None:
         with review.history.step("flag"):
@@ -92,7 +93,8 @@ def flag_selection(session: Session) -> None:
         title = tr_count("Flag {count:,} label", "Flag {count:,} labels", count)
         _ask(session, title, "wrong_class", None, add)
     else:
-        _ask(session, tr("Flag the whole image"), "other", None, add)
+        title = tr_count("Flag {count:,} whole image", "Flag {count:,} whole images", len(targets))
+        _ask(session, title, "other", None, add)
 
 
 def amend_flag(session: Session, flag: Flagged, at: QPoint | None = None) -> None:

@@ -54,7 +54,10 @@ def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWid
 
     several = len(session.review.sets) > 2 or session.review.roles.are_peers
     last = *["all_sets"] * several, "fit", "enlarge"
-    if not drawing_of(session.review).has_layers:
+    has_layers = drawing_of(session.review).has_layers
+    if not session.scored:
+        return buttons(*["show_labels"] * has_layers, *last)
+    if not has_layers:
         return buttons("side_by_side", *last)
     return [
         *buttons("show_truth", "show_predictions", with_text=True),

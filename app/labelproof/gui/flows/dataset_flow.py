@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QSpinBox, QWidget
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count
@@ -16,7 +16,7 @@ from labelproof.gui.flows.flow import Flow
 from labelproof.gui.flows.save_flow import SaveAsDialog, Wish, losses_of
 from labelproof.gui.jobs import Cancelled
 from labelproof.gui.tables import natural
-from labelproof.gui.widgets import column, dialog_buttons, label
+from labelproof.gui.widgets import Form, column, dialog_buttons, label
 from labelproof.review import ReviewObject
 from labelproof.review.curation import Plan
 from labelproof.review.selection import handles
@@ -48,14 +48,12 @@ class SubsetDialog(QDialog):
         self.setWindowTitle(tr("Export images"))
         self.kinds, self.count = QComboBox(), QSpinBox(minimum=1, maximum=count, value=count)
         self.kinds.addItems([tr("A dataset, with all their labels"), tr("A list of their names")])
-        form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
+        form = Form()
         if filters:
-            form.addRow(tr("Filter"), label(filters, wrap=True))
+            form.add(tr("Filter"), label(filters, "field", wrap=True))
         self.count.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        form.addRow(
-            tr("How many, hardest first") if is_scored else tr("How many at most"), self.count
-        )
-        form.addRow(tr("Export as"), self.kinds)
+        form.add(tr("How many, hardest first") if is_scored else tr("How many at most"), self.count)
+        form.add(tr("Export as"), self.kinds)
         footer, self.continue_button = dialog_buttons(self, tr("Continue…"))
         heading = label(
             tr_count(

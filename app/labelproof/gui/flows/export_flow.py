@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QFileDialog,
-    QFormLayout,
     QLineEdit,
     QWidget,
 )
@@ -20,7 +19,7 @@ from labelproof.formats import EXPORTS, write_atomically
 from labelproof.gui.flows.flow import Flow
 from labelproof.gui.flows.save_flow import SaveAsDialog
 from labelproof.gui.panels.error_panels import ErrorPanels
-from labelproof.gui.widgets import button, column, dialog_buttons, label, row
+from labelproof.gui.widgets import Form, button, column, dialog_buttons, label, row
 
 _KINDS = {
     ".html": tr_later("HTML: one page with crops, to mail or print"),
@@ -44,11 +43,11 @@ class ReportDialog(QDialog):
             self.scope.addItem(tr("The list as it is filtered now ({list})", list=current_list))
         self.earlier = QLineEdit(placeholderText=tr("Optional: an earlier JSON report"))
         self.earlier.setToolTip(tr("Errors are then marked as fixed, still open or new."))
-        form = QFormLayout(verticalSpacing=10, horizontalSpacing=14)
-        form.addRow(tr("Format"), self.kinds)
+        form = Form()
+        form.add(tr("Format"), self.kinds)
         if not only:
-            form.addRow(tr("Errors"), self.scope)
-        form.addRow(tr("Compare with"), row(self.earlier, button(tr("File…"), self._pick_earlier)))
+            form.add(tr("Errors"), self.scope)
+        form.add(tr("Compare with"), row(self.earlier, button(tr("File…"), self._pick_earlier)))
         footer, self.continue_button = dialog_buttons(self, tr("Export…"))
         self.setLayout(
             column(

@@ -343,12 +343,11 @@ class OpenDialog(QDialog):
         self.protocol.addItem(tr("Automatic"))
         for name in PROTOCOLS:
             self.protocol.addItem(name, name)
-        self.reading = ReadingOptions(
-            {tr("The sets are"): self.roles, tr("Annotator field"): self.by}
-        )
-        footer, self.open_button = dialog_buttons(
-            self, tr("Open"), label(tr("Protocol")), self.protocol
-        )
+        compares = job is None or len(job.fields) > 1
+        roles: dict[str, QWidget] = {tr("The sets are"): self.roles, tr("Annotator field"): self.by}
+        self.reading = ReadingOptions(roles if compares else {})
+        protocol = (label(tr("Protocol")), self.protocol) if compares else ()
+        footer, self.open_button = dialog_buttons(self, tr("Open"), *protocol)
         truth, predictions, photos = self.fields.values()
         parts = truth, predictions, self._more, row(self.more_button, STRETCH), photos
         self.setLayout(column(*parts, self.reading, STRETCH, footer, margins=(22, 18), spacing=10))
@@ -378,7 +377,7 @@ class OpenDialog(QDialog):
             for field, title in zip((truth, predictions), job.fields, strict=False):
                 field.title.setText(tr(title))
             for part in predictions, self.more_button:
-                part.setVisible(len(job.fields) > 1)
+                part.setVisible(compares)
         truth.edit.textChanged.connect(lambda: self.reading.follow(truth.path))
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QPlainTextEdit, QWidget
 
 from labelproof.data.problems import LabelproofError, LossySave
 from labelproof.data.progress import Progress
@@ -17,7 +17,7 @@ from labelproof.formats.exporting.conversion import Bringing, Conversion
 from labelproof.gui.flows.flow import Flow, unsaved_files
 from labelproof.gui.jobs import Lookup
 from labelproof.gui.recent import Request, remember
-from labelproof.gui.widgets import column, dialog_buttons, label
+from labelproof.gui.widgets import Form, column, dialog_buttons, label
 from labelproof.review import ObjectSet, Review
 from labelproof.review.store import places
 
@@ -60,11 +60,11 @@ class SaveAsDialog(QDialog):
         self.photos.addItems([*map(tr, _PHOTOS.values())])
         self.losses = QPlainTextEdit(readOnly=True)
         self.losses.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.form = form = QFormLayout()
-        form.addRow(tr("Set"), self.sets)
-        form.addRow(tr("Format"), self.formats)
-        form.addRow(tr("Photos"), self.photos)
-        form.addRow("", self.only_reviewed)
+        self.form = form = Form()
+        form.add(tr("Set"), self.sets)
+        form.add(tr("Format"), self.formats)
+        form.add(tr("Photos"), self.photos)
+        form.add("", self.only_reviewed)
         form.setRowVisible(self.only_reviewed, False)
         form.setRowVisible(self.sets, len(names) > 1)
         self.remark = label(role="muted")
@@ -161,6 +161,8 @@ class SaveFlow(Flow):
                 else tr("They are lost otherwise.")
             )
             answers = [tr("Save"), *[tr("Keep for Later")] * lasts, tr("Discard")]
+            if lasts and review.workspace.notebook.tables["sample"]:
+                answers[:2] = answers[1::-1]  # by default, an audited delivery stays as it came
             if (
                 answer := self.ask(tr("Save your edits to {names}?", names=names), fate, *answers)
             ) == tr("Save"):

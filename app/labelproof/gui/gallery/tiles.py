@@ -170,6 +170,8 @@ class ImageTiles(Tiles):
         review, truth = self.review, self.review.ground_truth.annotations
         labels = truth.objects.label[truth.rows([item])].tolist()
         names = ", ".join(review.classes[label] for label in dict.fromkeys(labels))
+        if (photos := review.health.photos) and photos.survey.damaged[item]:
+            names = tr("Damaged photo")
         return Caption(
             review.images.names[item],
             "" if truth.labels_images else f"{len(labels):,}",

@@ -68,6 +68,10 @@ def _findings(session: Session) -> Options:
     return {each.code: each.code for each in found if len(each.objects) or len(each.images)}
 
 
+def _among(session: Session) -> Options:
+    return {among: among.caption} if (among := session.query.among) else {}
+
+
 def _verdicts(session: Session) -> Options:
     captions = (verdict_caption(verdict, session.review) for verdict in VERDICTS)
     return {
@@ -89,6 +93,7 @@ class Field(NamedTuple):
 
 FIELDS = {
     "label": Field(tr_later("Class"), _classes),
+    "among": Field(tr_later("Chart"), _among),
     "split": Field(tr_later("Split"), _splits, True),
     "size": Field(tr_later("Size"), _sizes),
     "shape": Field(tr_later("Shape"), _shapes, True),

@@ -43,7 +43,7 @@ class LookBar(QWidget):
         self.load_button = button(tr("Load Embeddings…"), self.load)
         self.stop_button = button(tr("Stop"), lambda: self._stop.set())
         parts = self._bar, self.stop_button, self.look_button, self.load_button
-        self.setLayout(layout := row(self.text, *parts, margins=(8, 4)))
+        self.setLayout(layout := row(self.text, *parts, margins=(8, 0)))
         layout.setStretch(0, 1)
         self._background, finish = Background(self), Later(self, self._finish)
         self._background.finished.connect(lambda: finish.start(0))
