@@ -35,15 +35,19 @@ class BoxAgreement:
         return matched < _ENOUGH * max(possible, 1)
 
     def prefers(self, other: Ints, found: Ints) -> bool:
+        """Judged by the images that the two pair differently."""
+        other, found = (np.where(other != found, each, -1) for each in (other, found))
+        if other.max(initial=-1) < 0:
+            return False
         matched, possible = self.matches(other)
         return matched >= max(_ENOUGH * possible, _CLEARLY * self.matches(found)[0], _FEWEST)
 
     def matches(self, found: Ints) -> tuple[int, int]:
         """How many labels have a box on them, and how many could have."""
         truth, own = self._truth.as_written, self.source.as_written
-        rows = np.flatnonzero(own.image < _SAMPLED_IMAGES)[:_SAMPLED_BOXES]
+        sampled = (found >= 0) & ((found >= 0).cumsum() <= _SAMPLED_IMAGES)
+        rows = np.flatnonzero(sampled[own.image])[:_SAMPLED_BOXES]
         images = found[own.image[rows]]
-        rows, images = rows[images >= 0], images[images >= 0]
         labelled = self._image_of[truth.image]
         labels = np.flatnonzero(np.isin(labelled, images))[:_SAMPLED_BOXES]
         first = self._comparable(self._truth, truth.xywh[labels], labelled[labels])

@@ -12,7 +12,7 @@ from msgspec import Struct
 from labelproof.data import boxes
 from labelproof.data.arrays import Ints
 from labelproof.data.words import loose_name, tr, tr_later
-from labelproof.formats.names import made_unique, number_in, stem_of
+from labelproof.formats.names import made_unique
 from labelproof.formats.source import Key, Source, canonical
 
 _COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
@@ -141,7 +141,7 @@ def _borrowed_names(
 def _numberings(source: Source, lender: Source, names: dict[Key, str]) -> list[_Numbering]:
     """Those that tools are known to use, the likeliest first."""
     ours, theirs = source.numbers_classes_by, lender.numbers_classes_by
-    by_ultralytics = ours == "id" and _names_files_as_ultralytics(source)
+    by_ultralytics = ours == "id" and source.names_files_as_ultralytics
     if theirs == "name":
         if set(map(str, source.class_keys)) & set(names):
             return [_Numbering({canonical(key): name for key, name in names.items()})]
@@ -182,14 +182,6 @@ def _ids_for_positions(
         in_coco = _Numbering(dict(zip(_COCO_IDS, names.values(), strict=True)))
         found = [in_coco, *(each._replace(is_known=False) for each in found)]
     return found
-
-
-def _names_files_as_ultralytics(source: Source) -> bool:
-    """Its results have a `file_name`, and that name's stem as their `image_id`."""
-    return bool(source.images) and all(
-        image.name and not image.listed and image.id in (stem_of(image.name), number_in(image.name))
-        for image in source.images
-    )
 
 
 def _starts_with_placeholder(source: Source) -> bool:

@@ -235,15 +235,17 @@ def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]
     source, entries = boxes.source, boxes.entries
     if source.labels_images:  # every box covers its image
         return found, by_id
-    if None in (number_in(name_of(own)) for own in source.images[:1]) or not boxes.is_poor(found):
+    if None in (number_in(name_of(own)) for own in source.images[:1]):
         return found, by_id
+    by_name = _pair_by_name(source.images, entries) if by_id else found
+    if not boxes.is_poor(found):  # some stems may be the ids too
+        return (by_name, False) if boxes.prefers(by_name, found) else (found, by_id)
     position = {number_in(str(e.id) if by_id else name_of(e)): at for at, e in enumerate(entries)}
     numbers = [number_in(name_of(image)) for image in source.images]
 
     def reading(entry_for: Callable[[int], int]) -> Ints:
         return np.array([-1 if n is None else entry_for(n) for n in numbers], np.int64)
 
-    by_name = _pair_by_name(source.images, entries)
     readings = {
         "": by_name,
         tr("The image ids are one too low."): reading(lambda n: position.get(n + 1, -1)),

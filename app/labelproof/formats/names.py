@@ -21,7 +21,7 @@ MAP_FOLDER = re.compile(
     re.I,
 )
 _PHOTO_SUFFIX = re.compile(r"(?<=.)((_gtfine)?_leftimg8bit|[_-](image|img|rgb|photo|sat))$", re.I)
-_UPLOAD_PREFIX = re.compile(r"^(?![0-9]{8})[0-9a-f]{8}(-|__)(?=.)")  # Label Studio's, and no date
+_UPLOAD_PREFIX = re.compile(r"^([0-9a-f]{8})(?:-|__)(?=.)")  # Label Studio's
 _SPLIT = (
     r"(?:trainval|train(?:ing)?|(?:mini)?val(?:id(?:ation)?)?|test(?:ing)?(?:-dev)?)"
     r"(?:[0-9]{4}|_extra)?"
@@ -116,11 +116,25 @@ class _Parts(NamedTuple):
     folders: tuple[str, ...]
     file: str
     stem: str
+    bare: str
+    """The stem from before any upload."""
 
-    @classmethod
-    def of(cls, name: str) -> "_Parts":
-        folder, _, file = _normal(name).rpartition("/")
-        return cls(_folded_folders(folder), file, without_extension(file))
+
+def _parts_of(names: Sequence[str]) -> list[_Parts]:
+    """A prefix of only digits is a date, unless those of other names show that it is random."""
+    split = [_normal(name).rpartition("/") for name in names]
+    prefixes = filter(None, (_UPLOAD_PREFIX.match(file) for _, _, file in split))
+    are_uploads = not all(prefix[1].isdecimal() for prefix in prefixes)
+    return [
+        _Parts(
+            _folded_folders(folder),
+            file,
+            stem,
+            _UPLOAD_PREFIX.sub("", stem) if are_uploads else stem,
+        )
+        for folder, _, file in split
+        for stem in [without_extension(file)]
+    ]
 
 
 @lru_cache(4096)
@@ -137,7 +151,7 @@ def _by_stem(depth: int, parts: _Parts) -> Hashable:
 
 
 def _loosely(depth: int, parts: _Parts) -> Hashable:
-    stem = without_photo_suffix(_UPLOAD_PREFIX.sub("", parts.stem)).casefold()
+    stem = without_photo_suffix(parts.bare).casefold()
     return parts.folders[::-1][:depth], stem.lstrip("0") if stem.isdigit() else stem
 
 
@@ -156,7 +170,7 @@ def match_names(wanted: Sequence[str], offered: Sequence[str]) -> list[int]:
     if not (left and right):
         return found
 
-    wanted_parts, offered_parts = list(map(_Parts.of, wanted)), list(map(_Parts.of, offered))
+    wanted_parts, offered_parts = _parts_of(wanted), _parts_of(offered)
     parents = [{p.folders[-1] for p in side if p.folders} for side in (wanted_parts, offered_parts)]
     folders_agree = bool(parents[0] & parents[1])  # if they ever do, they must always
     deepest = min(max(len(p.folders) for p in side) for side in (wanted_parts, offered_parts))

@@ -102,7 +102,7 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
         return read_set(given, progress, truth)
     listing = _listing(given.path, progress)
     name = given.format or _of_image_classes(given, listing, truth)
-    name = name or _sole_format(given.path, listing, is_truth=truth is None)
+    name = name or _sole_format(given.path, listing, truth)
     own = listing if truth else _without_old_sets(given.path, listing, name)
     try:
         source = FORMATS[name].load().read(given, own, progress)
@@ -125,10 +125,12 @@ def _of_image_classes(given: Input, listing: list[str], truth: Source | None) ->
     return format_of(given.path, listing)
 
 
-def _sole_format(path: Path, listing: list[str], is_truth: bool) -> str:
+def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
     fitting = _preferred(path, listing)
     labels = [name for name, guess in fitting.items() if guess.role == "ground_truth"]
-    names = (labels if is_truth else []) or list(fitting)
+    names = ([] if truth else labels) or list(fitting)
+    if not names and truth and truth.is_map and listing and all(map(is_photo, listing)):
+        return "maps"  # however they look, so that what is wrong with them gets named
     if len(names) > 1:
         raise UnclearLayout(tr("it holds annotations in several formats"), names)
     xml = [name for name in listing if name.endswith(".xml")]  # whose pictures may pass for maps

@@ -25,7 +25,7 @@ from labelproof.formats.changes import Key as Key
 from labelproof.formats.faults import Faults, Place
 from labelproof.formats.fields import Fields, as_columns, attributes_in_use, scalars
 from labelproof.formats.files import tracked
-from labelproof.formats.names import comparable, stem_of
+from labelproof.formats.names import comparable, number_in, stem_of
 from labelproof.formats.writing import FileSet
 
 Numbering = Literal["id", "position", "name"]
@@ -361,6 +361,14 @@ class Source:
     def has_instances(self) -> bool:
         """Whether it tells the objects of a class apart."""
         return True
+
+    @property
+    def names_files_as_ultralytics(self) -> bool:
+        """Its results have a `file_name`, and that name's stem as their `image_id`."""
+        return bool(self.images) and all(
+            own.name and not own.listed and own.id in (stem_of(own.name), number_in(own.name))
+            for own in self.images
+        )
 
     def owns(self, path: Path) -> bool:
         is_archive = self.unpacked and path.exists() and path.samefile(self.path)

@@ -59,7 +59,12 @@ _READ_AS: dict[Convention, tuple[str, ...]] = {
     "xywh": ("coco", "lvis", "label-studio", "text-xywh", "datumaro", "via"),
     "cxcywh": ("yolo", "createml"),
 }
-_CONVERSION_SLIPS: tuple[tuple[Convention, Convention], ...] = ("xyxy", "xywh"), ("xywh", "xyxy")
+_CONVERSION_SLIPS: tuple[tuple[Convention, Convention], ...] = (
+    ("xyxy", "xywh"),
+    ("xywh", "xyxy"),
+    ("cxcywh", "xywh"),
+    ("xywh", "cxcywh"),
+)
 _UNIT_POWERS: dict[Units, int] = {"fractions": 1, "as read": 0, "pixels": -1}
 
 

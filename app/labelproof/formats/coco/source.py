@@ -60,9 +60,9 @@ class CocoSource(Source):
         self._class_list = given.classes and read_class_list(
             given.classes, self.files, given.encoding
         )
-        if self._class_list:
-            self.class_file = given.classes
-            self.class_names |= self._class_list.names
+        self.class_file = given.classes
+        self._list_offset = 0
+        """How far the ids are above the numbers in the class list."""
 
     def follow(self, truth: Source | None) -> None:
         """How many points the labels have tells whether those of results come in twos or threes."""
@@ -81,12 +81,21 @@ class CocoSource(Source):
         }
         self._habits.names_categories = bool(named)
         if not self._category_ids and len(named) == len(set(self.class_keys)):
-            self.class_names = named | self.class_names
+            self.class_names = named
+        if self._class_list:
+            self._name_classes(self._class_list.names)
         self.annotation_ids, self.states_areas = table.ids, table.states_areas
         self._report_records(table)
         if table.ids:
             self._report_quirks(table)
         del self._table
+
+    def _name_classes(self, listed: dict[Key, str]) -> None:
+        """Ultralytics adds 1 to the numbers in its class list, which has no background."""
+        from_zero = 0 in listed and listed[0].strip("_").lower() != "background"
+        if from_zero and 0 not in self.class_keys and self.names_files_as_ultralytics:
+            self._list_offset = 1
+        self.class_names |= _shifted(listed, self._list_offset)
 
     def place(self, record: int) -> Place:
         own_id = self.annotation_ids[record] if self.annotation_ids else None
@@ -105,7 +114,8 @@ class CocoSource(Source):
         text = CocoWriter(self, self._document, self._category_ids, self._habits).apply(changes)
         written = {self.path: encoded_like(self.files.originals[self.path], text, self.encoding)}
         if listed := self._class_list:
-            renamed = {key: new for key, new in changes.renamed.items() if key in listed.names}
+            new_names = _shifted(changes.renamed, -self._list_offset)
+            renamed = {key: new for key, new in new_names.items() if key in listed.names}
             written[listed.path] = listed.with_names(renamed)
         return written
 
@@ -271,6 +281,10 @@ class CocoSource(Source):
             np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
             tr('"ignore" is set, so these objects are not scored. pycocotools would score them.'),
         )
+
+
+def _shifted(names: dict[Key, str], by: int) -> dict[Key, str]:
+    return {key + by if isinstance(key, int) else key: name for key, name in names.items()}
 
 
 def _without(entry: dict[str, msgspec.Raw], known: tuple[str, ...] | frozenset[str]) -> Fields:

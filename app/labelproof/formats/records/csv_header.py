@@ -38,9 +38,12 @@ _HEADINGS = {
     "id": "annotationid objectid boxid id",
     "packed": "encodedpixels boxesstring predstring predictionstring bbox bboxes boxes annotations",
 }
+_FROM_ZERO = {"x0": "x1", "y0": "y1", "x1": "x2", "y1": "y2"}
 _HEADLESS = {
     "PNNNNC": "filename xmin ymin xmax ymax class",  # keras-retinanet
     "PNNNNTN": "filename xmin ymin xmax ymax class score",
+    "PTNNNN": "filename class xmin ymin xmax ymax",
+    "PNNNN": "filename xmin ymin xmax ymax",
     "PNNNNTII": "filename xmin ymin xmax ymax class image_width image_height",  # SKU-110K
     "CNNNNPII": "class x y w h filename image_width image_height",  # makesense.ai
     "PIITNNNN": "filename image_width image_height class xmin ymin xmax ymax",  # TensorFlow
@@ -75,6 +78,8 @@ class Header(Struct):
     def of(cls, headings: list[str], delimiter: str = ",", line: int = 0) -> "Header | None":
         """None unless they name a box."""
         keys = list(map(_key, headings))
+        if {"x0", "y0"} <= set(keys):  # then x1 and y1 are the far corner
+            keys = [_FROM_ZERO.get(key, key) for key in keys]
         columns = {
             meaning: found[0]
             for meaning, names in _HEADINGS.items()
@@ -121,7 +126,9 @@ def _key(heading: str) -> str:
 
 
 def has_meaning(heading: str) -> bool:
-    return any(_key(heading) in names.split() for names in _HEADINGS.values())
+    return any(
+        _key(heading) in names for names in (_FROM_ZERO, *map(str.split, _HEADINGS.values()))
+    )
 
 
 def header_in(file: Path) -> Header | None:

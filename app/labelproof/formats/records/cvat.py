@@ -73,6 +73,7 @@ class CvatSource(RecordSource[list[Element]]):
         self.declared_attributes = {name for own in labels.values() for name in own.attributes}
         is_taken = root.find(f"image/*/attribute[@name='{OCCLUDED}']") is not None
         self._flag = OCCLUDED_FLAG if is_taken or OCCLUDED in self.declared_attributes else OCCLUDED
+        self._reader = cvat_shapes.ShapeReader(labels, self._flag)
         self._elements: list[Element] = []
         for element in self.tracked(images := root.findall("image"), progress):
             with self.reading(self.path, element.sourceline):
@@ -101,7 +102,7 @@ class CvatSource(RecordSource[list[Element]]):
         found, own = [], len(self.images) - 1
         for element in image.iterchildren("*"):
             with self.reading(self.path, element.sourceline):
-                shape = cvat_shapes.read(element, size, self._labels, self._flag)
+                shape = self._reader.read(element, size)
                 if element.tag == "tag":
                     self.add_tag(own, shape, [element])
                 else:

@@ -43,7 +43,8 @@ CROWD = "is_crowd"
 _CORNERS, _CENTRE = ("xtl", "ytl", "xbr", "ybr"), ("cx", "cy")
 _CROP = ("left", "top", "width", "height")
 _GEOMETRY = {*_CORNERS, *_CENTRE, "rx", "ry", "rotation", "points", "rle", *_CROP}
-_NOT_FIELDS = {*_GEOMETRY, "label", "id", OCCLUDED}
+_UNLIKE = {*_GEOMETRY, "id"}
+_NOT_FIELDS = {*_UNLIKE, "label", OCCLUDED}
 _INPUT_TYPES = {"switch": "checkbox", "choice": "select", "number": "number", "text": "text"}
 
 
@@ -162,38 +163,49 @@ def member_of(element: Element) -> Member:
     return Member(group, label_of(element.get("label")) if is_polygon else None)
 
 
-def read(element: Element, size: Size | None, labels: Mapping[str, Label], flag: str) -> Shape:
-    """`flag` is what the set calls the switch for occlusion."""
-    if (tag := element.tag) not in ("box", "polygon", "ellipse", "mask", "skeleton", "tag"):
-        raise Unscored(tr("Points, lines and cuboids"))
-    if not (label := label_of(element.get("label"))):
-        raise Invalid(tr("An object has no class"))
-    declared = labels[label].attributes if label in labels else {}
-    values: Values = {n: typed(text) for n, text in element.items() if n not in _NOT_FIELDS}
-    if not values.get(LAYER_FIELD):
-        values.pop(LAYER_FIELD, None)
-    if tag not in ("skeleton", "tag"):
-        values[flag] = is_on(element.get(OCCLUDED))
-    for name, child in attributes_of(element).items() if len(element) else ():
-        if text := text_of(child):
-            values[name] = _typed(text, declared.get(name))
-    shape = Shape.described(label, values)
-    shape.id = element.get("id")
-    if tag == "box":
-        shape.box = coordinates(map(element.get, _CORNERS))
-        shape.turn(element.get("rotation"))
-    elif tag == "ellipse":
-        numbers = coordinates(map(element.get, (*_CENTRE, "rx", "ry")))
-        (degrees,) = coordinates([element.get("rotation") or 0])
-        shape.mask = geometry.ellipse(numbers[:2], numbers[2:], degrees)
-    elif tag == "mask":
-        shape.mask = _read_mask(element, size)
-    elif tag == "polygon":
-        shape.mask = Polygons([points_of(_pairs(element), 3).ravel().tolist()])
-    elif tag == "skeleton":
-        points = {name: _read_point(point) for name, point in _points_in(element).items()}
-        shape.points = {name: point if point[2] else [0, 0, 0] for name, point in points.items()}
-    return shape
+class ShapeReader:
+    def __init__(self, labels: Mapping[str, Label], flag: str) -> None:
+        """`flag` is what the set calls the switch for occlusion."""
+        self._labels, self._flag = labels, flag
+        self._alike: dict[tuple[object, ...], Shape] = {}
+
+    def read(self, element: Element, size: Size | None) -> Shape:
+        if (tag := element.tag) not in ("box", "polygon", "ellipse", "mask", "skeleton", "tag"):
+            raise Unscored(tr("Points, lines and cuboids"))
+        own: dict[str, str] = dict(element.items())
+        shape = self._described(element, own)
+        if tag == "box":
+            shape.box = coordinates(map(own.get, _CORNERS))
+            shape.turn(own.get("rotation"))
+        elif tag == "ellipse":
+            numbers = coordinates(map(own.get, (*_CENTRE, "rx", "ry")))
+            (degrees,) = coordinates([own.get("rotation") or 0])
+            shape.mask = geometry.ellipse(numbers[:2], numbers[2:], degrees)
+        elif tag == "mask":
+            shape.mask = _read_mask(element, size)
+        elif tag == "polygon":
+            shape.mask = Polygons([points_of(_pairs(element), 3).ravel().tolist()])
+        elif tag == "skeleton":
+            points = {name: _read_point(point) for name, point in _points_in(element).items()}
+            shape.points = {n: point if point[2] else [0, 0, 0] for n, point in points.items()}
+        return shape
+
+    def _described(self, element: Element, own: dict[str, str]) -> Shape:
+        """Yet without an outline. Shapes that are described alike share their fields."""
+        texts = [(n, text_of(e)) for n, e in attributes_of(element).items()] if len(element) else ()
+        key = element.tag, *[item for item in own.items() if item[0] not in _UNLIKE], None, *texts
+        if (like := self._alike.get(key)) is None:
+            if not (label := label_of(own.get("label"))):
+                raise Invalid(tr("An object has no class"))
+            declared = self._labels[label].attributes if label in self._labels else {}
+            values: Values = {n: typed(text) for n, text in own.items() if n not in _NOT_FIELDS}
+            if not values.get(LAYER_FIELD):
+                values.pop(LAYER_FIELD, None)
+            if element.tag not in ("skeleton", "tag"):
+                values[self._flag] = is_on(own.get(OCCLUDED))
+            values |= {name: _typed(text, declared.get(name)) for name, text in texts if text}
+            like = self._alike[key] = Shape.described(label, values)
+        return Shape(like.label, (), None, like.score, like.flags, like.fields, id=own.get("id"))
 
 
 def _typed(text: str, declared: Attribute | None) -> AttributeValue:

@@ -15,13 +15,14 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from labelproof.data.arrays import Ints
+from labelproof.data.columns import KEYPOINTS
 from labelproof.data.masks import Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import files, geometry
-from labelproof.formats.capacity import Capacity
+from labelproof.formats.capacity import Capacity, Loss, object_count
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.fields import Fields
@@ -31,8 +32,8 @@ from labelproof.formats.records import label_studio_regions as regions
 from labelproof.formats.records.groups import GroupIds
 from labelproof.formats.records.json_records import Json, JsonSource
 from labelproof.formats.records.label_studio_regions import RegionWriter, type_of, value_of
-from labelproof.formats.records.orders import named_points
-from labelproof.formats.records.values import Invalid, Shape, label_of, score_of
+from labelproof.formats.records.orders import fitting_skeleton, named_points
+from labelproof.formats.records.values import Invalid, NamedPoints, Shape, label_of, score_of
 from labelproof.formats.source import ImageEntry
 from labelproof.formats.syntax.json_text import JsonFile, as_dict, content, items, members
 
@@ -41,7 +42,13 @@ _SECTIONS = ("annotations", "completions", "predictions")
 _AUTHOR = "completed_by"
 _TAGS = "choices of image"
 _CAPACITY = Capacity(
-    "Label Studio", masks="one polygon", corners=True, attributes=True, tracks=True, layers=True
+    "Label Studio",
+    masks="one polygon",
+    corners=True,
+    keypoints=True,
+    attributes=True,
+    tracks=True,
+    layers=True,
 )
 
 
@@ -55,7 +62,7 @@ class _Task(NamedTuple):
 
 
 class LabelStudioSource(JsonSource):
-    capacity = replace(_CAPACITY, keypoints=True)
+    capacity = _CAPACITY
     normalised = writes_signatures = True
     annotator_field: str | None = None
 
@@ -127,7 +134,7 @@ class LabelStudioSource(JsonSource):
         for positions in _regions(results):
             with self.reading(self.path, f"{task.where}, result[{positions[0]}]"):
                 region = [results[position] for position in positions]
-                if tags := _tags_in(region[0]) * (len(region) == 1):
+                if len(region) == 1 and (tags := _tags_in(region[0])):
                     score = region[0].get("score", content(members(task.annotation).get("score")))
                     for place, tag in (pair for pair in enumerate(tags) if pair[1]):
                         self.add_tag(image, Shape(tag, score=score_of(score)), (image, positions))
@@ -176,7 +183,7 @@ class LabelStudioSource(JsonSource):
 
     def cannot_hold(self, row: Row) -> Iterator[str]:
         yield from super().cannot_hold(row)
-        if any(point[2] == 1 for point in row.keypoints or ()) and row.score is None:
+        if _has_hidden_points(row):
             yield tr("Label Studio cannot hold keypoints that are labelled but not visible")
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
@@ -219,9 +226,8 @@ class LabelStudioSource(JsonSource):
         self, entries: list[Json], before: Row | None, after: Row, ids: GroupIds
     ) -> list[Json]:
         size, declared = self.binding.images.size(after.image), bool(self.known_size(after.image))
-        own = self._writer.edited(entries, before, after, size, declared)
         points = named_points(after, self.points.skeleton_for(after))
-        return [*own, *self._writer.edited_points(entries, regions.shape_result(own), points, size)]
+        return self._writer.edited(entries, before, after, points, size, declared)
 
     def apply(self, entries: list[Json], changes: Changes) -> tuple[set[int], list[Json]]:
         if self.labels_images:
@@ -349,12 +355,45 @@ def _image_name(data: Json) -> str:
     if not re.match(r"/|\w+://", address):
         return address
     path = re.sub(r"^(\w+://[^/]*)?/(data/(upload/(\d+/)?|local-files/\?d=))?", "", address)
-    return unquote(path.partition("?")[0]) or address
+    return unquote(path.partition("?")[0]).replace("\\", "/") or address
 
 
 def _task(key: int, name: str, section: str, results: list[Json], split: str = "") -> Json:
     data = {"image": name} | ({"split": split} if split else {})
     return {"id": key, "data": data, section: [{"result": results}]}
+
+
+def _has_hidden_points(row: Row) -> bool:
+    return row.score is None and any(point[2] == 1 for point in row.keypoints or ())
+
+
+def _points(draft: Draft, row: Row) -> NamedPoints:
+    if not row.keypoints:
+        return {}
+    points = named_points(row, fitting_skeleton(row, [draft.source.skeleton_of(row.name)]))
+    if _has_hidden_points(row):
+        return {name: [x, y, 2] for name, (x, y, _) in points.items()}
+    return points
+
+
+def _pose_losses(draft: Draft) -> Iterator[Loss]:
+    posed = (
+        [row for row in draft.rows() if row.keypoints] if KEYPOINTS in draft.objects.extra else []
+    )
+    if hidden := sum(map(_has_hidden_points, posed)):
+        sentence = tr(
+            "Label Studio cannot hold keypoints that are labelled but not visible. They become "
+            "visible ({objects}).",
+            objects=object_count(hidden),
+        )
+        yield Loss("hidden-keypoints", sentence)
+    if posed:
+        sentence = tr(
+            "Label Studio has no skeletons. Keypoints keep their names, but their order, limbs "
+            "and sigmas are not written ({objects}).",
+            objects=object_count(len(posed)),
+        )
+        yield Loss("skeletons", sentence)
 
 
 def _render(draft: Draft) -> dict[str, bytes]:
@@ -365,7 +404,11 @@ def _render(draft: Draft) -> dict[str, bytes]:
         if draft.source.labels_images:
             results = _tag_results(writer, rows)
         else:
-            results = [r for row in rows for r in writer.edited([], None, row, size, declared)]
+            results = [
+                result
+                for row in rows
+                for result in writer.edited([], None, row, _points(draft, row), size, declared)
+            ]
         task = _task(image + 1, names[image], section, results, draft.split_of(image))
         tasks.append(json.dumps(task, ensure_ascii=False))
     return {"": f"[{', '.join(tasks)}]".encode()}
@@ -388,6 +431,13 @@ def _guess(file: Path) -> Recognised | None:
 _FILE = SingleFile("Label Studio", (".json",), _guess)
 TASKS = Format(tr("Label Studio, one JSON file"), LabelStudioSource, _FILE.recognise)
 EXPORT = Export(
-    ".json", _CAPACITY, _render, normalised=True, splits=True, verbatim=True, image_labels=True
+    ".json",
+    _CAPACITY,
+    _render,
+    normalised=True,
+    own_losses=_pose_losses,
+    splits=True,
+    verbatim=True,
+    image_labels=True,
 )
 PREDICTIONS = Format(tr("The predictions in a Label Studio file"), LabelStudioSource)

@@ -69,8 +69,11 @@ def answers_in(result: Json) -> list[Any]:
 
 
 def _label_key(result: Json) -> str | None:
-    keys = (*LABELLED, "labels")
-    return next((key for key in keys if isinstance(value_of(result).get(key), list)), None)
+    value = value_of(result)
+    for key in *LABELLED, "labels":
+        if isinstance(value.get(key), list):
+            return key
+    return None
 
 
 def _class_of(region: list[Json], shape: Json) -> str:
@@ -90,8 +93,8 @@ def shape_result(region: list[Json]) -> Json:
 
 
 def degrees_of(result: Json) -> float:
-    is_box = "width" in value_of(result)
-    return coordinates([value_of(result).get("rotation") or 0])[0] % 360 * is_box
+    degrees = (value := value_of(result)).get("rotation")
+    return coordinates([degrees])[0] % 360 * ("width" in value) if degrees else 0
 
 
 def read(region: list[Json]) -> Shape:
@@ -101,7 +104,7 @@ def read(region: list[Json]) -> Shape:
     fields: Values = {
         str(own.get("from_name")): typed(", ".join(map(str, answers)))
         for own in region
-        if (answers := answers_in(own))
+        if type_of(own) in _ANSWERS and (answers := answers_in(own))
     }
     shape = Shape.described(_class_of(region, result), fields)
     shape.score = score_of(result.get("score", value.get("score", shape.score)))
@@ -114,7 +117,7 @@ def read(region: list[Json]) -> Shape:
     else:
         x, y, width, height = (n / 100 for n in coordinates(map(value.get, _BOX), _FARTHEST))
         shape.box = [x, y, x + width, y + height]
-    if points_in := _points_in(region):
+    if len(region) > 1 and (points_in := _points_in(region)):
         shape.points = {name: _read_point(point) for name, point in points_in.items()}
     return shape
 
@@ -229,9 +232,15 @@ class RegionWriter:
         return result | {"value": value}
 
     def edited(
-        self, region: list[Json], before: Row | None, after: Row, size: Size, declared: bool
+        self,
+        region: list[Json],
+        before: Row | None,
+        after: Row,
+        points: NamedPoints,
+        size: Size,
+        declared: bool,
     ) -> list[Json]:
-        """A region's results, other than its keypoints, after an edit."""
+        """A region's results after an edit, and then those of its keypoints."""
         own = [result for result in region if result.get("type") != KEYPOINT]
         shape = shape_result(own) if own else {}
         renamed = _class_of(own, shape) != after.name
@@ -257,7 +266,7 @@ class RegionWriter:
                     set_member(result, name, value)
             else:
                 self._answer(own, shape, name, value)
-        return own
+        return [*own, *self._edited_points(region, shape, points, size)]
 
     def _answer(
         self, region: list[Json], shape: Json, control: str, answer: AttributeValue | None
@@ -279,7 +288,7 @@ class RegionWriter:
         written = {"choices": several, "textarea": [text]}.get(kind, answer)
         own[0]["value"] = value_of(own[0]) | {_ANSWERS[kind]: written}
 
-    def edited_points(
+    def _edited_points(
         self, region: list[Json], shape: Json, points: NamedPoints, size: Size
     ) -> Iterator[Json]:
         present = _points_in(region)

@@ -111,7 +111,7 @@ class LabelMeSource(PerImageSource, JsonSource):
                 if (shape := _read_shape(entry, size)).label == "__ignore__":
                     self.ignored_regions.setdefault(image, []).append(_outline(shape))
                     raise Unscored(tr("Shapes labelled __ignore__"))
-                found.append((shape, _member(entry).group, position))
+                found.append((shape, _group(entry), position))
                 if entry.get("shape_type") in _ROTATED:
                     self._rotated = entry["shape_type"]
         for shape, positions in groups.joined(found):
@@ -172,9 +172,12 @@ class LabelMeSource(PerImageSource, JsonSource):
         return edited | {self.spelled(row).name: True for row in changes.written}
 
 
+def _group(entry: Json) -> str | None:
+    return None if entry.get("group_id") is None else str(entry["group_id"])
+
+
 def _member(entry: Json) -> Member:
-    group = None if entry.get("group_id") is None else str(entry["group_id"])
-    kind = entry.get("shape_type") or "polygon"
+    group, kind = _group(entry), entry.get("shape_type") or "polygon"
     if kind in ("polygon", "circle"):
         return Member(group, label_of(entry.get("label")))
     return Member(group, POINT if kind == "point" else None)
@@ -190,9 +193,11 @@ def _read_shape(entry: Json, size: Size | None) -> Shape:
         raise Invalid(tr('A shape has an unknown "shape_type"'))
     if not label:
         raise Invalid(tr("An object has no class"))
-    own = {name: value for name, value in entry.items() if name not in _GEOMETRY}
-    values = own | as_dict(entry.get("attributes")) | as_dict(entry.get("flags"))
-    score_of(values.get("score"))  # one that is no plain value is a fault too
+    values = {name: value for name, value in entry.items() if name not in _GEOMETRY}
+    for section in entry.get("attributes"), entry.get("flags"):
+        values |= as_dict(section) if section else {}
+    if not isinstance(score := values.get("score"), str):
+        score_of(score)  # one that is no plain value is a fault too
     shape = Shape.described(label, plain_values(values))
     points = points_of(entry.get("points"), _FEWEST_POINTS[kind])
     if kind == "rectangle":

@@ -19,7 +19,7 @@ from labelproof.data.words import tr
 from labelproof.formats import geometry
 from labelproof.formats.changes import Key, Row
 from labelproof.formats.sizes import plausible_size
-from labelproof.formats.syntax.text_rows import is_on, number
+from labelproof.formats.syntax.text_rows import is_number, is_on, number
 
 Values = dict[str, AttributeValue]
 """A record's named values."""
@@ -59,11 +59,16 @@ class Shape(Struct, gc=False):
 
     @classmethod
     def described(cls, label: Key, values: Values) -> "Shape":
-        """Its confidence and flags are taken out of `values`, and the rest are its fields."""
+        """Its confidence and flags are taken out of `values`, and the rest are its fields.
+
+        A "score" in words, such as "good", is an attribute.
+        """
         flags = 0
         for name in SWITCHES.keys() & values.keys():
             flags |= SWITCHES[name] * is_on(values.pop(name))
-        return cls(label, (), None, score_of(values.pop("score", None)), flags, values)
+        in_words = isinstance(text := values.get("score"), str) and text and not is_number(text)
+        score = None if in_words else score_of(values.pop("score", None))
+        return cls(label, (), None, score, flags, values)
 
     @property
     def has_outline(self) -> bool:
@@ -94,7 +99,7 @@ def coordinates(values: Iterable[object], limit: float = boxes.MAX_COORDINATE) -
 
 def points_of(pairs: object, least: int, limit: float = boxes.MAX_COORDINATE) -> Floats:
     """Rows of x and y."""
-    if not isinstance(pairs, list) or not all(type(p) is list and len(p) == 2 for p in pairs):
+    if not isinstance(pairs, list) or set(map(type, pairs)) - {list} or set(map(len, pairs)) - {2}:
         raise Invalid(tr("A shape's points are not pairs of numbers"))
     if len(pairs) < least:
         raise Invalid(tr("A shape has too few points"))

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -209,7 +210,7 @@ class Dataset:
 
     def _declared(self, settings: dict[str, Any], root: Path, stale: bool) -> Iterator[_Part]:
         prefix = str(settings.get("path") or ".").replace("\\", "/")
-        others = [key for key, value in settings.items() if re.match(r"\[?'?images\b", str(value))]
+        others = [key for key, value in settings.items() if _is_split(str(key), str(value))]
         for split in dict.fromkeys([*_SPLITS, *map(str, others)]):
             value = settings.get(split)
             for entry in value if isinstance(value, list) else [value]:
@@ -287,6 +288,14 @@ def split_named_by(folders: Sequence[str]) -> str:
     return next(filter(SPLIT_FOLDER.fullmatch, folders), "")
 
 
+def _is_split(key: str, value: str) -> bool:
+    """CVAT calls a split as its user did, and its list likewise."""
+    return (
+        bool(re.match(r"\[?'?images\b", value))
+        or posixpath.basename(value) == f"{key}.txt" != "names.txt"
+    )
+
+
 def _set_names(config: Path) -> list[str]:
     """What the folder of its set may be called: as the config itself, or as its `path` ends."""
     return [
@@ -333,7 +342,10 @@ def _part(
         return next(filter(os.path.isdir, places), None)
 
     found = first(photos)
-    labels = first(re.sub(r"(.*)(^|/)(images|JPEGImages)(/|$)", r"\1\2labels\4", photos)) or found
+    twin = partial(re.sub, r"(.*)(^|/)(images|JPEGImages)(/|$)", r"\1\2labels\4")
+    labels = first(twin(photos)) or found
+    if labels and labels == found and (beside := Path(twin(labels.as_posix()))).is_dir():
+        labels = beside  # a list among the photos need not name their `images` folder
     if labels and (labels / "images").is_dir() and (labels / "labels").is_dir():
         labels, found = labels / "labels", labels / "images"
     if labels:

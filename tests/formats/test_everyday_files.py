@@ -1,0 +1,142 @@
+"""Perfect predictions score 1 on files as tools and people's own scripts write them."""
+
+import pytest
+from PIL import Image
+
+import labelproof
+from labelproof.formats.names import match_names
+from tests.formats.samples import annotation, dataset, photo, result, voc, voc_object, write
+
+BOXES = [[30, 20, 20, 30], [80, 30, 30, 40], [140, 40, 40, 24], [70, 50, 16, 20], [110, 30, 24, 36]]
+ROW = "0 .125 .4 .15 .4"
+"""The box of `annotation`, as YOLO has it."""
+
+
+def named_results(folder, *names):
+    records = [result(name.partition(".")[0], file_name=name) for name in names]
+    return write(folder / "results.json", records)
+
+
+def test_ids_that_are_stems_pair_so_although_some_are_the_ids_too(tmp_path):
+    stems = [1, 2, 3, 5, 4]
+    images = {key: f"{stem:04}.jpg" for key, stem in enumerate(stems, 1)}
+    boxes = {key: [BOXES[key - 1], [2 * key * 15, 2, 12, 12]] for key in images}
+    truth = dataset([annotation(key, bbox=box) for key in images for box in boxes[key]], images)
+    results = [result(stems[key - 1], bbox=box) for key in images for box in boxes[key]]
+    assert labelproof.open(truth, results).metrics["AP"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("data.yaml", "names: [dog, cat]"), ("model.names", "dog\ncat\n")]
+)
+def test_ultralytics_results_take_the_list_that_the_model_was_trained_with(tmp_path, name, text):
+    write(tmp_path / "voc/a.xml", voc(voc_object("dog")))
+    listed = write(tmp_path / "model" / name, text)
+    review = labelproof.open(
+        tmp_path / "voc", named_results(tmp_path, "a.jpg"), pred_classes=listed
+    )
+    assert review.metrics["AP"] == pytest.approx(1)
+    review.predictions.locked = False
+    review.rename_class("dog", "hound")
+    review.save()
+    assert listed.read_text() == text.replace("dog", "hound")
+
+
+def test_a_split_list_may_lie_among_the_photos(tmp_path):
+    for stem in "ab":
+        photo(tmp_path / f"images/all/{stem}.jpg")
+        write(tmp_path / f"labels/all/{stem}.txt", ROW)
+    write(tmp_path / "images/autosplit_val.txt", "./all/b.jpg\n")
+    config = write(tmp_path / "data.yaml", "val: images/autosplit_val.txt\nnames: [cat]")
+    review = labelproof.open(config, named_results(tmp_path, "b.jpg"))
+    assert (review.images.names, review.metrics["AP"]) == (["b.jpg"], pytest.approx(1))
+
+
+def test_cvat_calls_the_splits_of_darknet_as_its_user_did(tmp_path):
+    for split, stem in ("Day", "a"), ("Night", "b"):
+        write(tmp_path / f"obj_{split}_data/{stem}.txt", ROW)
+        write(tmp_path / f"{split}.txt", f"data/obj_{split}_data/{stem}.jpg\n")
+    write(tmp_path / "obj.names", "cat\n")
+    settings = "Day = data/Day.txt\nNight = data/Night.txt\nnames = data/obj.names\n"
+    review = labelproof.open(write(tmp_path / "obj.data", settings), split="Night")
+    assert len(review.images) == 1
+    assert review.ground_truth.objects("b")[0].label == "cat"
+
+
+def test_the_prefix_of_an_upload_may_happen_to_be_all_digits():
+    assert match_names(["a.jpg", "b.jpg"], ["40917735-b.jpg", "9c01be77-a.jpg"]) == [1, 0]
+    assert match_names(["a.jpg", "b.jpg"], ["20240101-b.jpg", "20240102-a.jpg"]) == [-1, -1]
+
+
+def test_label_studio_on_windows_quotes_its_backslashes(tmp_path):
+    task = {"data": {"image": "/data/local-files/?d=my%20set%5Ca.jpg"}, "annotations": [{"id": 1}]}
+    assert labelproof.open(write(tmp_path / "t.json", [task])).images.names == ["my set/a.jpg"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,x0,y0,x1,y1\na.jpg,cat,10,20,40,60\n",
+        "a.jpg,cat,10,20,40,60\n",
+        "a.jpg,10,20,40,60\n",
+    ],
+)
+def test_tables_that_scripts_write(tmp_path, text):
+    review = labelproof.open(write(tmp_path / "gt.csv", text))
+    assert [tuple(each.box) for each in review.ground_truth.objects("a")] == [(10, 20, 40, 60)]
+
+
+def test_a_score_in_words_is_an_attribute(tmp_path):
+    box = (
+        '<box label="cat" xtl="1" ytl="2" xbr="9" ybr="9"><attribute name="score">good</attribute>'
+    )
+    text = f'<annotations><image name="a.jpg">{box}</box></image></annotations>'
+    review = labelproof.open(path := write(tmp_path / "cvat.xml", text))
+    (label,) = review.ground_truth.objects("a")
+    assert label.score is None
+    review.move(label, 1, 0)
+    review.save()
+    assert ">good<" in path.read_text()
+
+
+def test_dota_rows_may_end_with_a_confidence(tmp_path):
+    write(tmp_path / "gt/a.txt", "10 0 20 10 10 20 0 10 ship 0\n")
+    rows = "60 0 70 10 60 20 50 10 ship 0.30\n10 0 20 10 10 20 0 10 ship 1\n"
+    path = write(tmp_path / "found/a.txt", rows)
+    review = labelproof.open(tmp_path / "gt", path.parent)
+    assert review.metrics["AP"] == pytest.approx(1)
+    review.predictions.locked = False
+    review.move(review.predictions.objects("a")[0], 1, 0)
+    review.save()
+    assert path.read_text().startswith("61 0 71 10 61 20 51 10 ship 0.30\n")
+
+
+@pytest.mark.parametrize("slip", [-0.5, 0.5])
+def test_a_corner_that_was_converted_as_a_centre_is_found(tmp_path, slip):
+    objects = [voc_object("cat", (x, y, x + w, y + h)) for x, y, w, h in BOXES]
+    write(tmp_path / "gt/a.xml", voc(*objects))
+    moved = [(x + slip * w, y + slip * h, w, h) for x, y, w, h in BOXES]
+    scored = [voc_object("cat", (x, y, x + w, y + h), "<score>.5</score>") for x, y, w, h in moved]
+    paths = tmp_path / "gt", write(tmp_path / "found/a.xml", voc(*scored)).parent
+    with pytest.raises(labelproof.MeaninglessScore):
+        labelproof.open(*paths)
+    assert labelproof.open(*paths, fix=True).metrics["AP"] == pytest.approx(1)
+
+
+def test_pictures_of_fractions_beside_maps_get_their_cause_named(tmp_path):
+    photo(tmp_path / "masks/a.png", mode="L")
+    photo(path := tmp_path / "found/a.tif", mode="F")
+    Image.new("F", (200, 100), 0.25).save(path)
+    with pytest.raises(labelproof.InputError, match="fractions"):
+        labelproof.open(tmp_path / "masks", path.parent)
+
+
+def test_an_export_to_label_studio_has_the_keypoints(tmp_path):
+    truth = dataset([annotation(keypoints=[12, 22, 2, 0, 0, 0, 30, 50, 1])])
+    truth["categories"][0]["keypoints"] = ["nose", "ear", "tail"]
+    review = labelproof.open(write(tmp_path / "coco.json", truth))
+    codes = {loss.code for loss in review.losses(review.ground_truth, "label-studio")}
+    assert codes >= {"hidden-keypoints", "skeletons"}
+    again = labelproof.open(review.save_as(tmp_path / "tasks.json", format="label-studio"))
+    assert again.ground_truth.skeleton_of("cat").names == ("nose", "tail")
+    assert again.ground_truth.objects("a")[0].keypoints.tolist() == [[12, 22, 2], [30, 50, 2]]
