@@ -10,6 +10,7 @@ import labelproof
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.formats import Input
 from labelproof.formats.writing import FileSet
+from tests.formats.cases import packed_results
 from tests.formats.samples import photo, write
 from tests.formats.test_image_classes import CLASS_CASES
 from tests.formats.test_round_trip import CASES
@@ -149,6 +150,57 @@ def test_undoing_everything_and_saving_gives_back_the_originals(tmp_path, monkey
     now = label_files(life, last)
     if has_backups and now.keys() == files.keys() and not last.sets[-1].annotations.is_map:
         assert now == files
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_emptied_set_takes_back_its_records_after_reopening(tmp_path, case):
+    life = Life(case, tmp_path)
+    review, originals = life.review, (contents(life.review), records(life.review))
+    owner = review.sets[-1]
+    review.delete([each for image in range(len(review.images)) for each in owner.objects(image)])
+    life.save()
+    life.reopen()
+    life.review.undo()
+    life.review.save()
+    assert (contents(last := life.open()), records(last)) == originals
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"classes.txt": "cat\r\ndog"},
+        {"data.yaml": "val: images\nnc: 2\nnames: [cat, dog]  # pets\n"},
+        {"obj.names": "cat\ndog\n", "obj.data": "classes = 2\nnames = data/obj.names\n"},
+    ],
+)
+@pytest.mark.parametrize("used_elsewhere", [False, True])
+def test_undo_takes_an_added_class_out_of_the_list(tmp_path, lists, used_elsewhere):
+    def case(folder):
+        for name, text in lists.items():
+            write(folder / name, text)
+        return numbered_yolo(folder)
+
+    life = Life(case, tmp_path)
+    life.review.set_label(life.review.ground_truth.objects("a")[0], "owl")
+    life.save()
+    life.review.journal.close()
+    if used_elsewhere:
+        write(life.folder / "labels/b.txt", "2 .5 .5 .2 .2\n")
+    review = life.open(review_file=life.folder / "work.labelproof")
+    review.undo()
+    review.save()
+    now = {name: (life.folder / name).read_bytes().decode() for name in lists}
+    assert "owl" in life.open().classes if used_elsewhere else now == lists
+    review.redo()
+    review.save()
+    assert life.open().ground_truth.objects("a")[0].label == "owl"
+
+
+def test_renaming_a_class_leaves_the_other_words_of_a_packed_cell(tmp_path):
+    life = Life(packed_results, tmp_path)
+    life.review.rename_class("cat", "lynx")
+    life.save()
+    assert "a,lynx 0.90 10 20 40 60 dog" in (life.folder / "p.csv").read_text()
 
 
 @pytest.mark.parametrize("case", [*CASES, *CLASS_CASES, semantic, panoptic])

@@ -116,7 +116,11 @@ def read_yaml(text: str, path: Path) -> dict[str, Any]:
 
 
 def read_class_list(path: Path, into: FileSet, encoding: str | None = None) -> ClassList:
-    text = files.decode(data := into.read(path), path, encoding=encoding)
+    return class_list_of(into.read(path), path, encoding)
+
+
+def class_list_of(data: bytes, path: Path, encoding: str | None) -> ClassList:
+    text = files.decode(data, path, encoding=encoding)
     if not is_yaml(path):
         lines = enumerate(map(str.strip, text.splitlines()))
         named = {at: name for at, name in lines if name}

@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.capacity import one_line
-from labelproof.formats.class_lists import ClassList, darknet_settings, is_yaml
+from labelproof.formats.class_lists import ClassList, class_list_of, darknet_settings, is_yaml
+from labelproof.formats.names import split_of_folder
 from labelproof.formats.source import Key, Source, canonical
+from labelproof.formats.writing import backup_of
 
 
 class ClassNumbers:
@@ -54,13 +57,8 @@ class ClassNumbers:
         if not class_list.names:
             new = {key: str(key) for key in self._source.class_keys} | new
         written = dict.fromkeys([class_list.path, *class_list.copies], class_list.with_names(new))
-        own_files, folder = self._source.files, class_list.path.parent
-        for config in (folder / name for name in files.list_folder(folder)[0] if self._new):
-            listed = darknet_settings(config).get("names", "")
-            if re.split(r"[\\/]", listed)[-1] == class_list.path.name:
-                data = own_files.originals.get(config) or own_files.read(config)
-                count = str(max(self._new.values()) + 1).encode()
-                written[config] = re.sub(rb"(classes\s*=\s*)\d+", rb"\g<1>" + count, data)
+        if self._new:
+            written |= _counting(self._source, class_list.path, max(self._new.values()) + 1)
         return written
 
     def _known(self, name: str) -> int | None:
@@ -79,3 +77,33 @@ class ClassNumbers:
         source = self._source
         folders = {os.path.dirname(entry.file) for entry in source.images if entry.file}  # noqa: PTH120
         return Path(os.path.commonpath(list(folders))) if folders else source.path
+
+
+def without_added_classes(source: Source, in_use: Collection[str]) -> dict[Path, bytes]:
+    """The class list from before any save, if saves only added classes that are not `in_use`.
+
+    The list of a set that is open only in part stays, since the rest may use them.
+    """
+    path, own = source.class_file, source.files.originals
+    is_part = source.chosen_splits or any(map(split_of_folder, source.path.absolute().parts[-2:]))
+    if is_part or source.path.suffix == ".txt" or not (path in own and backup_of(path).is_file()):
+        return {}
+    try:
+        first = class_list_of(files.read_bytes(backup_of(path)), path, source.encoding)
+    except InputError:
+        return {}
+    added = {key: name for key, name in source.class_names.items() if key not in first.names}
+    if not added or set(added.values()) & set(in_use) or first.with_names(added) != own[path]:
+        return {}
+    copies = [copy for copy in own if copy.name == path.name and own[copy] == own[path]]
+    return dict.fromkeys(copies, first.data) | _counting(source, path, len(first.names))
+
+
+def _counting(source: Source, class_list: Path, count: int) -> dict[Path, bytes]:
+    """The Darknet configs that name a list, with its new number of classes."""
+    written, folder = {}, class_list.parent
+    for config in (folder / name for name in files.list_folder(folder)[0]):
+        if re.split(r"[\\/]", darknet_settings(config).get("names", ""))[-1] == class_list.name:
+            data = source.files.originals.get(config) or source.files.read(config)
+            written[config] = re.sub(rb"(classes\s*=\s*)\d+", rb"\g<1>%d" % count, data)
+    return written

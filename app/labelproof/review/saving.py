@@ -11,6 +11,7 @@ from labelproof import formats
 from labelproof.data.problems import SaveError, UnsavedRepair
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
+from labelproof.formats.class_numbers import without_added_classes
 from labelproof.formats.source import PendingSave
 from labelproof.review.copies import Copy, checksum_at
 from labelproof.review.history import Edit, Mark
@@ -129,7 +130,7 @@ class Saver:
     def _write_source(self, owner: ObjectSet, own: PendingSave) -> list[Path]:
         with self.journal.saving(owner):
             written = own.write()
-            written += self._restore_backups(owner)
+            written += self._restore_backups(owner) + self._restore_class_list(owner)
             owner.note_saved()
             self._history.keep_repairs(owner.saved)
         return list(dict.fromkeys(written))
@@ -143,6 +144,18 @@ class Saver:
         if any(self._history.changes(s.number) or (s is not owner and s.modified) for s in sharing):
             return []
         return source.files.restore({*map(source.file_for, range(len(owner.images)))}, first)
+
+    def _restore_class_list(self, owner: ObjectSet) -> list[Path]:
+        """With all edits undone, the classes that saves added for them go too."""
+        source, sets = owner.source, self._sets
+        if owner.is_model or source.numbers_classes_by != "position":
+            return []
+        if any(s.new_names() or self._history.changes(s.number) for s in sets):
+            return []
+        labels = (s.annotations.objects.label[s.annotations.existing_rows()] for s in sets)
+        in_use = {self._classes[label] for own in labels for label in set(own.tolist())}
+        restored = without_added_classes(source, in_use)
+        return source.files.save(source.files.saved | restored) if restored else []
 
     def _write_copy(
         self, owner: ObjectSet, copy: Copy, write: Callable[[], list[Path]]

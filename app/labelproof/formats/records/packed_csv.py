@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
+from labelproof.formats import files
 from labelproof.formats.capacity import Capacity
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.fields import Fields
@@ -27,8 +28,9 @@ from labelproof.formats.records.csv_table import Cells, TableSource, described_c
 from labelproof.formats.records.values import Invalid, Shape, coordinates, score_of
 from labelproof.formats.source import canonical
 from labelproof.formats.syntax.coordinate_text import corner_texts, pixel_text
-from labelproof.formats.syntax.csv_text import CsvRow
+from labelproof.formats.syntax.csv_text import CsvRow, read_rows
 from labelproof.formats.syntax.text_rows import number
+from labelproof.formats.writing import backup_of
 
 _NOTHING = ("", "no_box", "[]", "-1", "nan")
 _IMAGE_AND_CLASS = ("imageidclassid", "imagelabel")
@@ -73,7 +75,7 @@ class PackedSource(TableSource):
     def survey(self, rows: list[CsvRow]) -> None:
         if self.header.form != "packed":
             raise InputError(tr("{path} has no column that holds whole shapes.", path=self.path))
-        cells = [cell for row in rows if (cell := self.cell(row, "packed")).lower() not in _NOTHING]
+        cells = self._full_cells(rows) or self._full_cells(self._rows_before_saving())
         self._packing = packing = _packing_of(self.header.key("packed"), cells)
         self._row_fields, self._is_shared = self.others, bool(packing and packing.separator)
         if self._is_shared:  # the other cells are about the image
@@ -86,6 +88,18 @@ class PackedSource(TableSource):
             self.writable &= not self.normalised
         if self.header.key("image") in _IMAGE_AND_CLASS:
             self.classless = self.writable = False
+
+    def _full_cells(self, rows: Iterable[CsvRow]) -> list[str]:
+        column = self.header.columns["packed"]
+        cells = (row.cells[column].strip() for row in rows if column < len(row.cells))
+        return [cell for cell in cells if cell.lower() not in _NOTHING]
+
+    def _rows_before_saving(self) -> Iterator[CsvRow]:
+        """A save may have emptied every cell that showed how they are packed."""
+        if (backup := backup_of(self.path)).is_file():
+            data = files.read_bytes(backup, files.MAX_FILE_BYTES)
+            text = files.decode(data, backup, encoding=self.encoding)
+            yield from read_rows(text, self.header.delimiter, backup, self.header.line + 1)
 
     def find_capacity(self) -> Capacity:
         capacity = super().find_capacity()
@@ -186,10 +200,10 @@ class PackedSource(TableSource):
             edited, more = defaultdict[int, dict[int, str]](dict), list[str]()
             for edit in self.edits(own):
                 if (record := edit.record) is None:
-                    more.append(_edited_piece(packing, edit))
+                    more.append(_edited_piece(packing, edit, ""))
                 else:
-                    start = self._pieces[record].start()
-                    edited[self.handles[record].start][start] = _edited_piece(packing, edit)
+                    piece, own_row = self._pieces[record], edited[self.handles[record].start]
+                    own_row[piece.start()] = _edited_piece(packing, edit, piece[0])
             rows = self.rows_of_image.get(self.own_images.get(image, -1), [])
             for row in rows:
                 last, cell = more if row is rows[-1] else [], self.cell(row, "packed")
@@ -222,11 +236,19 @@ def _piece(packing: _Packing, row: Row) -> str:
     return packing.template.format(*map(own.get, packing.fields))
 
 
-def _edited_piece(packing: _Packing, edit: Edit) -> str:
-    _, before, after, text = edit
-    new = _piece(packing, after) if after else ""
-    is_as_first = text and before and new == _piece(packing, before._replace(name=text.split()[0]))
-    return text if text and is_as_first else new
+def _edited_piece(packing: _Packing, edit: Edit, present: str) -> str:
+    """Only the words that differ are rewritten."""
+    _, before, after, first = edit
+    new, text = _piece(packing, after) if after else "", first or present
+    if not (before and new and text):
+        return new
+    old = _piece(packing, before._replace(name=text.split()[0]))
+    if old == new:
+        return text
+    if packing is _RECORDS or len(text.split()) != len(packing.fields):
+        return new
+    words = zip(text.split(), old.split(), new.split(), strict=True)
+    return " ".join(word if was == now else now for word, was, now in words)
 
 
 def _cell(packing: _Packing, pieces: list[str]) -> str:
