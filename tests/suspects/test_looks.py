@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,15 @@ def test_looks_are_a_second_witness(truth, vectors, tmp_path):
     after = strengths()
     assert after[SWAPPED] > before[SWAPPED]
     assert after[0] < before[0]
+
+
+def test_looks_have_nothing_to_say_of_a_missing_label(truth, vectors, tmp_path):
+    said = [result(at + 1, at % 3 + 1, score=0.9) for at in range(COUNT)]
+    said.append(result(COUNT, 1, score=0.9) | {"bbox": [100, 60, 30, 30]})
+    review = labelproof.open(truth, write(tmp_path / "pred.json", said))
+    review.appearance.load(vectors)
+    found = review.suspects.ranked()
+    assert "looks" not in review.suspects.reason(found, found.id.tolist().index(COUNT))
 
 
 def test_similar_labels_and_those_that_have_moved(truth, vectors):
@@ -174,6 +184,13 @@ def test_nothing_is_downloaded_without_consent(readers, truth, tmp_path):
     empty = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = in_vision_environment(readers, code, "suspects", truth, "--look", **empty)
     assert (done.returncode, "Add --download" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_missing_extra_is_named(truth, tmp_path, monkeypatch, capsys):
+    photo(tmp_path / "0.jpg")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main(["suspects", str(truth), "--look"]) == 2
+    assert "with its vision extra" in capsys.readouterr().err
 
 
 def test_a_box_that_shows_another_label_is_suspected_less(truth, vectors):

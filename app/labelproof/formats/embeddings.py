@@ -80,9 +80,9 @@ class VisionModel:
 
     def embed(self, crops: Bytes, whole: bool) -> Vectors:
         """For each `whole` crop, or else for the patches in its middle, where the object is."""
+        network = self._network  # first, since it explains a missing extra
         import torch
 
-        network = self._network
         with torch.inference_mode():
             pixels = torch.from_numpy(crops).to(network.device).float() / 255
             pixels = (pixels - pixels.new_tensor(_MEAN)) / pixels.new_tensor(_DEVIATION)

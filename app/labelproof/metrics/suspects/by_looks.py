@@ -44,10 +44,12 @@ class LookOpinion:
 
     def reason(self, found: SuspectList, index: int) -> str:
         """Empty if the looks have nothing to say about that row."""
+        if found.side[index] != TRUTH:
+            return ""
         rows, at = self._sight.seen(self._pairing.truth.objects, found.id[[index]])
         label, said = found.label[[index]], found.suggested[[index]]
         name, looks = self._pairing.classes[label.item()], self._sight.looks
-        if found.side[index] != TRUTH or not len(rows):
+        if not len(rows):
             return ""
         if found.suspicion[index] != Suspicion.WRONG_CLASS:
             odd = tr("It looks unlike the other labels of class {label}.", label=name)
