@@ -184,6 +184,13 @@ def test_silence_is_weak_evidence_and_a_faint_prediction_is_named(tmp_path):
     assert (named.score, suspects.prediction(found, faint)) == (0.03, None)
 
 
+def test_a_faint_prediction_in_a_group_is_weak_evidence(shared_data):
+    found = real_errors(shared_data / "kitti-rechecked").ranked()
+    faint = (found.suspicion == Suspicion.BAD_BOX) & (found.score < 0.1)
+    assert faint.any()
+    assert not faint[:50].any()
+
+
 def test_the_caption_says_what_the_correction_does(tmp_path):
     suspects = labelproof.open(*write(tmp_path, "boxes", flawed_images())[:2]).suspects
     found = suspects.ranked()

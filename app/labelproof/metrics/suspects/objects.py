@@ -75,6 +75,8 @@ WEIGHTS: dict[str, dict[str, float]] = {
 IN_GROUPS = "hidden", "jostled"
 _GROUP_SHARE = 0.5  # those were learned from one dataset, so they are believed by half
 _MOST_FOR_SILENCE = 0.15  # a model that sees nothing is weak evidence against a label
+_NEED_A_VOICE = "silence", "jostled"
+"""These give more than that only up to the prediction's confidence: a faint one is near silence."""
 
 _SAME_OBJECT = 0.5  # IoU
 _TWINS = 0.8  # IoU of two labels; less is common between neighbours
@@ -126,9 +128,10 @@ class Candidates(NamedTuple):
         for rule in self.rules:
             weights = WEIGHTS[rule]
             value = sum(weights[name] * self.signs.get(name, 1.0) for name in weights)
-            most = _GROUP_SHARE if rule in IN_GROUPS else 1
-            chance = most * sigmoid(np.asarray(value))
-            sound *= 1 - (chance.clip(0, _MOST_FOR_SILENCE) if rule == "silence" else chance)
+            chance = sigmoid(np.asarray(value)) * (_GROUP_SHARE if rule in IN_GROUPS else 1)
+            if rule in _NEED_A_VOICE:
+                chance = chance.clip(0, np.maximum(self.signs.get("voice", 0), _MOST_FOR_SILENCE))
+            sound *= 1 - chance
         is_placing = self.suspicion == Suspicion.BAD_BOX
         return (1 - sound) * (np.interp(self.iou, _GOOD_ENOUGH, (1, 0)) if is_placing else 1)
 
@@ -280,6 +283,7 @@ class ObjectOpinion(Opinion):
             "gap": gap,
             "loose": np.log(1.001 - pairs.iou),
             "rival": best - pairs.iou,
+            "voice": output.confidence[pairs.prediction],
             "edges": np.log(1 - _SLIP_SHARE + _SLIP_SHARE * odds).sum(axis=0).clip(-6, 6),
             "edge": np.log(odds.mean(axis=0) + 1e-3).clip(-3, 5),
         }
