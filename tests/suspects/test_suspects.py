@@ -176,7 +176,7 @@ def test_silence_is_weak_evidence_and_a_faint_prediction_is_named(tmp_path):
     found = suspects.ranked()
     assert found.suspicion[3:].tolist() == [Suspicion.SPURIOUS_LABEL] * 2
     silent, faint = (found.image.tolist().index(image) for image in (3, 4))
-    assert "predicts nothing near this dog" in suspects.reason(found, silent)
+    assert "nothing with IoU 0.1 or more to this dog" in suspects.reason(found, silent)
     named = suspects.evidence(found, faint)
     assert f"cat #{named.cited}, with IoU 0.43. Its confidence is 0.03." in suspects.reason(
         found, faint

@@ -101,7 +101,10 @@ _SENTENCES = {
         tr_later("It usually reaches {usual:.2f}."),
     ),
     Suspicion.SPURIOUS_LABEL: (
-        tr_later("{model} predicts nothing near this {label}, which may just be hard to see."),
+        tr_later(
+            "{model} predicts nothing with {measure} {least:g} or more to this {label}, which may "
+            "just be hard to see."
+        ),
         tr_later("It finds about {share} of such objects."),
     ),
 }
@@ -212,6 +215,7 @@ class ObjectOpinion(Opinion):
                 prediction="" if row == NOBODY else pairing.name_of(PREDICTIONS, row),
                 measure=pairing.measure,
                 iou=found.iou[index],
+                least=pairing.geometry.related,
             )
         ]
         if not math.isnan(score):
