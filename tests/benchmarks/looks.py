@@ -82,11 +82,10 @@ def cifar(folder, model):
     return embedded(model, images, image, None, quietly), label, image, is_error
 
 
-def beside_a_model(folder, model):
-    """The suspects among labels with swapped classes: from DETR alone, and with their looks."""
+def listed_swaps(paths, model=None):
+    """How well the list of suspects finds swapped classes, with their looks if there is a model."""
     found = []
     for seed in SEEDS:
-        paths = folder / "instances.json", folder / "detr_r50_800px.json"
         review = labelproof.open(*paths, read_only=True)
         objects = review.ground_truth.annotations.objects
         given = swapped(objects.label, seed)
@@ -94,13 +93,12 @@ def beside_a_model(folder, model):
         for row in planted.tolist():
             label = labelproof.ReviewObject(review.ground_truth, row)
             review.set_label(label, review.classes[given[row]])
-        found.append([])
-        for _ in range(2):
-            ranked = review.suspects.ranked()
-            hits = (ranked.side == 0) & np.isin(ranked.id, planted)
-            found[-1].append(average_precision(ranked.strength, hits) * hits.sum() / len(planted))
+        if model:
             review.appearance.take(review.appearance.looking(model)(quietly))
-    return map(spread, zip(*found, strict=True))
+        ranked = review.suspects.ranked()
+        hits = (ranked.side == 0) & np.isin(ranked.id, planted)
+        found.append(average_precision(ranked.strength, hits) * hits.sum() / len(planted))
+    return spread(found)
 
 
 def spread(values):
@@ -121,11 +119,14 @@ def main():
     print(f"| CIFAR-10, {(~is_error).sum()} | {spread(found_swaps(*sound))} | | |")
     wrong, *_ = Looks(vectors, label, image).judge(image, label)
     print(f"\nCIFAR-10's {is_error.sum()} real errors: {average_precision(wrong, is_error):.2f}")
-    alone, both = beside_a_model(data / "coco-val2017-100/derived", model)
-    print(f"COCO's swapped classes: {alone} with DETR, {both} with DETR and looks")
-    crops, start = np.zeros((64, 112, 112, 3), np.uint8), time.perf_counter()
+    paths = data / SETS["COCO"], data / "coco-val2017-100/derived/detr_r50_800px.json"
+    print(f"COCO's suspects by looks: {listed_swaps(paths[:1], model)}")
+    print(f"By DETR: {listed_swaps(paths)}, and by both: {listed_swaps(paths, model)}")
+    crops = np.zeros((64, 112, 112, 3), np.uint8)
+    model.embed(crops, whole=False)  # loads the model, if all else came from the cache
+    start = time.process_time()
     model.embed(crops, whole=False)
-    print(f"{len(crops) / (time.perf_counter() - start):.0f} crops a second")
+    print(f"{len(crops) / (time.process_time() - start):.0f} crops a second and core")
 
 
 if __name__ == "__main__":

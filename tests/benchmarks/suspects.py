@@ -9,14 +9,16 @@ import os
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.suspects.listing import SuspectList
 from labelproof.metrics.suspects.objects import IN_GROUPS, WEIGHTS
-from labelproof.metrics.suspects.pooling import Lessons
+from labelproof.metrics.suspects.pooling import Lessons, suspects
 from labelproof.metrics.suspects.regression import sigmoid
 from tests.suspects.planting import WAYS, opened, plant, real_errors
 
@@ -38,12 +40,19 @@ def tuning_sets(data):
 
 def other_sets(data):
     """Name, whether it took part in tuning, pairing, task, and the ways to plant errors."""
-    dota, poses, more = (
-        data / n for n in ("dota-task1", "coco-keypoints-250", "coco-keypoints-100")
+    dota, rooms, poses, more = (
+        data / n for n in ("dota-task1", "cartucho-map", "coco-keypoints-250", "coco-keypoints-100")
     )
     for name, tuned, task, truth, model in (
         ("DOTA, upright boxes", "No", "boxes", dota / "labelTxt", dota / "results"),
         ("DOTA, rotated boxes", "No", "rotated", dota / "labelTxt", dota / "results"),
+        (
+            "Indoor scenes, a weak detector",
+            "No",
+            "boxes",
+            rooms / "ground-truth",
+            rooms / "detection-results",
+        ),
         (
             "COCO poses, OpenPose",
             "Yes",
@@ -106,27 +115,58 @@ def accurate_detector(pairing):
     )
 
 
-def fit(data):
+def fitted(trials, rules, images=None):
+    """The weights of some rules, from the errors on `images` (None: all)."""
     from sklearn.linear_model import LogisticRegression
 
-    cases = product(tuning_sets(data).values(), WAYS, range(100, 103))
-    trials = [plant(pairing, seed, way) for pairing, way, seed in cases]
-    real, samples = real_errors(data / "kitti-rechecked"), {rule: [] for rule in WEIGHTS}
-    for trial in *trials, real:
+    samples, weights = {rule: [] for rule in rules}, {}
+    for trial in trials:
         truth, predicted = (side.objects for side in trial.comparison.pairing.sides)
-        for each in trial.opinion().candidates(None):
+        for each in trial.opinion().candidates(images):
             objects = truth if each.suspicion else predicted
             near = trial.near(objects.image[each.ids], objects.xywh[each.ids])
             kinds = [{trial.errors[error].kind for error in own} for own in near]
             hits = [bool(own & {each.suspicion, None}) for own in kinds]
             for rule in ("shape", *each.rules) if "box" in each.rules else each.rules:
-                if (rule in IN_GROUPS) == (trial is real):
+                if rule in rules:
                     samples[rule].append([*(each.signs[n] for n in [*WEIGHTS[rule]][1:]), hits])
     for rule, parts in samples.items():
         *signs, hits = np.hstack(parts)
         model = LogisticRegression(C=3, solver="newton-cholesky").fit(np.transpose(signs), hits)
-        weights = np.append(model.intercept_, model.coef_).round(2).tolist()
-        print(f"{json.dumps(rule)}: {json.dumps(dict(zip(WEIGHTS[rule], weights, strict=True)))},")
+        values = np.append(model.intercept_, model.coef_).round(2).tolist()
+        weights[rule] = dict(zip(WEIGHTS[rule], values, strict=True))
+    return weights
+
+
+def fit(data):
+    cases = product(tuning_sets(data).values(), WAYS, range(100, 103))
+    trials = [plant(pairing, seed, way) for pairing, way, seed in cases]
+    weights = fitted(trials, [rule for rule in WEIGHTS if rule not in IN_GROUPS])
+    for rule, own in (weights | fitted([real_errors(data / "kitti-rechecked")], IN_GROUPS)).items():
+        print(f"{json.dumps(rule)}: {json.dumps(own)},")
+
+
+def cross_validated(real, seeds, folds=5):
+    """Each image is ranked by weights that were fitted to others. Resampling gives an interval."""
+    count, opinion, figures = len(real.comparison.pairing.images), real.opinion(), []
+    errors = np.bincount([error.image for error in real.errors], minlength=count)
+    for rng in map(np.random.default_rng, seeds):
+        fold, parts = rng.integers(folds, size=count), []
+        for own in (fold == number for number in range(folds)):
+            with patch.dict(WEIGHTS, fitted([real], IN_GROUPS, np.flatnonzero(~own))):
+                parts.append(suspects([opinion], np.flatnonzero(own)))
+        found = SuspectList.joined(*parts).strongest_first()
+        hits = real.hits(found.image, found.xywh)
+        draws = rng.multinomial(count, np.full(count, 1 / count), 200)
+        for times in np.ones(count, int), *draws:
+            drawn = hits.repeat(times[found.image])
+            precisions = drawn.cumsum()[drawn] / (np.flatnonzero(drawn) + 1)
+            figures.append([precisions.sum() / (errors @ times), drawn[:50].mean()])
+    figures = np.reshape(figures, (len(seeds), -1, 2))
+    spread = np.percentile(figures[:, 1:], (5, 95), axis=(0, 1))
+    precision, first = np.vstack([figures[:, 0].mean(axis=0), spread]).T
+    print("\nKITTI, cross-validated: {:.2f} ({:.2f} to {:.2f})".format(*precision), end=", ")
+    print("and {:.0%} ({:.0%} to {:.0%}) of the first 50".format(*first))
 
 
 def with_verdicts(trial, found, count=100):
@@ -164,11 +204,13 @@ def measure(data, seeds):
         "| Errors | Took part in tuning | Labelproof | Simple rule | Right of the first 50 "
         "| Found in 100 verdicts | With learning |\n" + "|---" * 7 + "|"
     )
-    row("Real: KITTI pedestrians, Cascade R-CNN", "Yes", [real_errors(data / "kitti-rechecked")])
+    real = real_errors(data / "kitti-rechecked")
+    row("Real: KITTI pedestrians, Cascade R-CNN", "Yes", [real])
     for name, pairing in tuning_sets(data).items():
         row(name, "Yes", (plant(pairing, seed, way) for way, seed in product(WAYS, seeds)))
     for name, tuned, pairing, task, ways in other_sets(data):
         row(name, tuned, (plant(pairing, seed, way, task) for way, seed in product(ways, seeds)))
+    cross_validated(real, seeds)
 
 
 if __name__ == "__main__":
