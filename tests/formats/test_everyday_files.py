@@ -1,9 +1,12 @@
 """Perfect predictions score 1 on files as tools and people's own scripts write them."""
 
+import json
+
 import pytest
 from PIL import Image
 
 import labelproof
+from labelproof.cli import main
 from labelproof.formats.names import match_names
 from tests.formats.samples import annotation, dataset, photo, result, voc, voc_object, write
 
@@ -140,3 +143,36 @@ def test_an_export_to_label_studio_has_the_keypoints(tmp_path):
     again = labelproof.open(review.save_as(tmp_path / "tasks.json", format="label-studio"))
     assert again.ground_truth.skeleton_of("cat").names == ("nose", "tail")
     assert again.ground_truth.objects("a")[0].keypoints.tolist() == [[12, 22, 2], [30, 50, 2]]
+
+
+def test_pandas_writes_whole_numbers_with_decimals(tmp_path):
+    truth = write(tmp_path / "gt.json", dataset([annotation(2, 2)]))
+    text = "image_id,class,score,xmin,ymin,xmax,ymax\n2.0,2.0,0.5,10.0,20.0,40.0,60.0\n"
+    assert labelproof.open(truth, write(tmp_path / "p.csv", text)).metrics["AP"] == pytest.approx(1)
+
+
+def test_the_scores_of_image_classes_may_be_text(tmp_path):
+    truth = write(tmp_path / "gt.csv", "image,label\na.jpg,cat\n")
+    found = write(tmp_path / "p.json", [{"image": "a.jpg", "label": "cat", "score": "0.75"}])
+    assert labelproof.open(truth, found).predictions.objects("a")[0].score == 0.75
+
+
+def test_a_report_on_relative_paths_names_no_folder_above_them(tmp_path, monkeypatch):
+    write(tmp_path / "labels/a.txt", "1 .5 .5 .2 .2")
+    write(tmp_path / "classes.txt", "\ncat\ndog\n")
+    monkeypatch.chdir(tmp_path)
+    labelproof.write_report(labelproof.open("labels"), "report.json")
+    text = (tmp_path / "report.json").read_text()
+    assert '"classes.txt"' in text
+    assert tmp_path.name not in text
+
+
+def test_merge_counts_its_disputes_in_json(tmp_path, capsys):
+    labels = write(tmp_path / "gt.json", dataset([annotation()]))
+    paths = [str(tmp_path / f"{name}.labelproof") for name in ("ann", "bo", "all")]
+    for dx, path in enumerate(paths[:2], 1):
+        review = labelproof.open(labels, review_file=path)
+        review.move(review.ground_truth.objects("a"), 5 * dx, 0)
+        review.journal.close()
+    assert main(["merge", *paths[:2], "-o", paths[2], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == {"output": paths[2], "disputes": 1}

@@ -24,6 +24,7 @@ from labelproof.formats.source import ImageEntry, Key, Source
 from labelproof.formats.writing import backup_of
 
 _Found = TypeVar("_Found")
+_NAMES_TRIED = 200
 
 
 class ImagePairing(Struct):
@@ -237,7 +238,9 @@ def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]
         return found, by_id
     if None in (number_in(name_of(own)) for own in source.images[:1]):
         return found, by_id
-    by_name = _pair_by_name(source.images, entries) if by_id else found
+    spread = entries[:: -1 - len(entries) // _NAMES_TRIED]
+    has_other_numbers = by_id and any(number_in(name_of(e)) not in (None, e.id) for e in spread)
+    by_name = _pair_by_name(source.images, entries) if has_other_numbers else found
     if not boxes.is_poor(found):  # some stems may be the ids too
         return (by_name, False) if boxes.prefers(by_name, found) else (found, by_id)
     position = {number_in(str(e.id) if by_id else name_of(e)): at for at, e in enumerate(entries)}

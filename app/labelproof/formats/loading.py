@@ -19,7 +19,7 @@ from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.summary import Opened
 from labelproof.formats.table import FORMATS
 
-_FEWEST_INVALID_TO_BLOCK = 10
+_FEWEST_INVALID_TO_BLOCK = 3
 
 
 def load(

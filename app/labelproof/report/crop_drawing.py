@@ -165,6 +165,15 @@ def photo_in(path: Path | None, size: Size, window: CropWindow, side_px: int) ->
     return picture
 
 
+def whole_in(path: Path, size: Size, longest: int) -> Image.Image | None:
+    """A small photo is decoded once, for this and its crops. None if it cannot be read."""
+    is_small = math.prod(size) <= _SMALL
+    photo = _small_photos(path, size, 1) if is_small else _read(path, size, longest)
+    if photo:
+        (photo := photo.copy()).thumbnail((longest, longest))
+    return photo
+
+
 def _photo(path: Path, size: Size, scale: float) -> Image.Image | None:
     """Halved for as long as that loses nothing at this scale."""
     pixels, reduction = math.prod(size), 1
@@ -177,11 +186,21 @@ def _photo(path: Path, size: Size, scale: float) -> Image.Image | None:
 
 
 def _decoded(path: Path, size: Size, reduction: int) -> Image.Image | None:
+    return _read(path, size, max(max(size) // reduction, 1))
+
+
+def _read(path: Path, size: Size, longest: int) -> Image.Image | None:
     try:
-        return Image.fromarray(read_photo(path, size, max(max(size) // reduction, 1)))
+        return Image.fromarray(read_photo(path, size, longest))
     except InputError:
         return None
 
 
 _small_photos = lru_cache(maxsize=24)(_decoded)
 _large_photos = lru_cache(maxsize=2)(_decoded)
+
+
+def forget_photos() -> None:
+    """Their files may have changed since an earlier report."""
+    _small_photos.cache_clear()
+    _large_photos.cache_clear()

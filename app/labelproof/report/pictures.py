@@ -10,11 +10,10 @@ from PIL import Image
 
 from labelproof.data.masks import Size
 from labelproof.data.parallel import in_parallel
-from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
-from labelproof.formats.photos import read_photo
 from labelproof.report.cards import CardList
+from labelproof.report.crop_drawing import forget_photos, whole_in
 from labelproof.report.crops import Crop, render_crop, shown_size
 from labelproof.review import Review
 
@@ -65,6 +64,7 @@ class Pictures:
 
     def draw(self, progress: Progress) -> Iterator[tuple[str, bytes]]:
         """Each JPEG file, by its name in the folder form."""
+        forget_photos()
         images = sorted(self._by_image)
         for start in range(0, len(images), _IMAGES_AT_ONCE):
             progress(tr("Drawing errors"), start / len(images))
@@ -90,10 +90,7 @@ class Pictures:
         """The whole photo, if there is one, and then the crops. None if it cannot be read."""
         whole = b""
         if job.photo:
-            try:
-                photo = Image.fromarray(read_photo(job.photo, job.size, self._longest))
-            except InputError:
+            if not (photo := whole_in(job.photo, job.size, self._longest)):
                 return None
-            photo.thumbnail((self._longest, self._longest))
             whole = _jpeg(photo, quality=45 if self._longest == _WHOLE_SIDE[True] else 70)
         return [whole, *map(crop_jpeg, job.crops)]

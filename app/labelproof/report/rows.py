@@ -136,7 +136,13 @@ def _other_sides(errors: Errors) -> Ints:
 
 def shortener(review: Review, spelled: Callable[[str], str] = str) -> Callable[[str], str]:
     """Takes the folders above a review's files out of a text, as they may name the user."""
-    above = {folder for owner in review.sets for folder in owner.source.path.parents}
+    paths = (owner.source.path for owner in review.sets)
+    above = {
+        folder
+        for path in paths
+        for own in (path.absolute(), path.resolve())
+        for folder in own.parents
+    }
     named = {spelled(f"{folder}{os.sep}") for folder in above if folder.name and folder.anchor}
     longest_first = sorted(map(re.escape, named), key=len, reverse=True)
     return (

@@ -1,9 +1,11 @@
 """Join several people's reviews of the same labels."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from labelproof.cli.arguments import add_json
 from labelproof.cli.gates import DONE
 from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
@@ -17,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help=tr("a new review file")
     )
+    add_json(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -32,9 +35,13 @@ def run(arguments: Namespace) -> int:
     review.teamwork.reviewer = ""
     for path in (path for path in paths if path != first):
         review.teamwork.merge(path)
-    print(tr("Wrote {path}", path=review.journal.store_as(arguments.output)))
+    written, count = review.journal.store_as(arguments.output), len(review.teamwork.conflicts)
     review.journal.release()
-    if count := len(review.teamwork.conflicts):
+    if arguments.json:
+        print(json.dumps({"output": str(arguments.output), "disputes": count}))
+        return DONE
+    print(tr("Wrote {path}", path=written))
+    if count:
         print(
             tr_count(
                 "{count:,} object was changed in different ways. All versions are kept: open the "

@@ -19,6 +19,7 @@ from labelproof.formats.image_classes.class_source import ClassSource
 from labelproof.formats.image_classes.table_layout import HEADINGS, key_of_heading
 from labelproof.formats.names import is_photo
 from labelproof.formats.source import ImageEntry, canonical
+from labelproof.formats.syntax.text_rows import is_number, number
 
 Said = list[tuple[str, float]]
 """An image's classes, each with its score or NaN."""
@@ -74,7 +75,8 @@ def _said(value: Any, is_truth: bool) -> Said:
     if label is not None and not _is_score(label):
         score = _plain(_member(value, _KEYS["score"]))
         said = _said(label, is_truth)
-        return [(name, float(score)) for name, _ in said] if isinstance(score, Real) else said
+        is_scored = isinstance(score, Real) or (isinstance(score, str) and is_number(score))
+        return [(name, number(score)) for name, _ in said] if is_scored else said
     if scores is not None:
         return _said(scores, is_truth)
     if not all(isinstance(_plain(score), Real) for score in value.values()):
@@ -222,13 +224,13 @@ class UltralyticsSource(ResultSource):
     def _last_run(self, text: str, file: Path) -> Said:
         """Predicting into the same folder again appends, and each run starts with its best."""
         run: Said = []
-        for number, line in enumerate(text.splitlines(), 1):
+        for at, line in enumerate(text.splitlines(), 1):
             if match := _LINE.fullmatch(line):
                 score, name = float(match[1]), match[2]
                 is_new = run and (score > run[-1][1] or name in dict(run))
                 run = [*([] if is_new else run), (name, score)]
             elif line.strip():
-                place = str(file), tr("line {number}", number=number)
+                place = str(file), tr("line {number}", number=at)
                 self.faults.invalid(tr("A line is not a confidence and a class"), place)
         return run
 

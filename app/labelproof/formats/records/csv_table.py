@@ -62,6 +62,7 @@ from labelproof.formats.syntax.text_rows import is_on, number
 Cells = dict[int, str]
 """By column."""
 _SWITCHES = {"crowd": Flag.CROWD, "difficult": Flag.DIFFICULT}
+_WHOLE = re.compile(r"(\d+)(?:[.,]0+)?")  # pandas gives a column with gaps decimals
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -166,7 +167,7 @@ class TableSource(RecordSource[CsvRow]):
         """A row's object, yet without a box."""
         label = UNNAMED if self.classless else self.cell(row, "label")
         return Shape(
-            label if self.numbers_classes_by == "name" else canonical(label),
+            label if self.numbers_classes_by == "name" else _key_in(label),
             score=score_of(self.cell(row, "score")),
             flags=sum(flag for name, flag in _SWITCHES.items() if is_on(self.cell(row, name))),
             fields=self.values_in(row) if self.others else None,
@@ -182,8 +183,11 @@ class TableSource(RecordSource[CsvRow]):
             self.image_index[name] = len(self.images)
             size = size_of(self.cell(row, "image width"), self.cell(row, "image height"))
             entry = ImageEntry(name, size=size, split=self.cell(row, "split"))
-            by_id = name.isdecimal() and "id" in self.header.headings[self.header.columns["image"]]
-            self.images.append(entry._replace(name=None, id=canonical(name)) if by_id else entry)
+            by_id = (
+                _WHOLE.fullmatch(name)
+                and "id" in self.header.headings[self.header.columns["image"]]
+            )
+            self.images.append(entry._replace(name=None, id=_key_in(name)) if by_id else entry)
         return self.image_index[name]
 
     def row_in_file(self, record: int) -> int:
@@ -293,7 +297,11 @@ class TableSource(RecordSource[CsvRow]):
 
 def _are_numbers(rows: list[CsvRow], column: int | None) -> bool:
     cells = [] if column is None else [row.cells[column].strip() for row in rows]
-    return 2 * sum(map(str.isdecimal, cells)) > len(cells) - cells.count("")
+    return 2 * sum(map(bool, map(_WHOLE.fullmatch, cells))) > len(cells) - cells.count("")
+
+
+def _key_in(cell: str) -> Key:
+    return canonical(whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell)
 
 
 def filled(cells: list[str], new: Cells) -> list[str]:
