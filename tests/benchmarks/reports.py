@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 import labelproof
+from labelproof.report.analysis import sliced
 from labelproof.report.crops import plan_crop, render_crop
 from labelproof.review.slices import Field
 from tests.benchmarks.generate import HEIGHT, WIDTH, generate
@@ -37,7 +38,7 @@ def _charts(review):
     """Each from nothing, as after an edit."""
     fifths = Field("fifth", True, [*"abcde"], np.arange(len(review.images)) % 5)
     charts = {key: lambda a, key=key: a.makers()[key]() for key in review.analysis().makers()}
-    for key, make in (charts | {"slices": lambda a: a.sliced(fifths)}).items():
+    for key, make in (charts | {"slices": lambda a: sliced(a, fifths)}).items():
         taken = median(seconds(make, review.analysis()) for _ in range(5))
         yield Result(f"Report: the chart `{key}` of 500k boxes", taken)
 
