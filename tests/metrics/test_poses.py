@@ -9,6 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 import labelproof
 from labelproof import Kind
+from labelproof.cli import main
 from labelproof.metrics.detection import neighbours
 from labelproof.metrics.outcomes import PointKind
 from tests.random_edits import assert_same, edit_at_random
@@ -187,3 +188,22 @@ def test_two_models_are_compared_by_oks(tmp_path):
     versus = review.versus(*review.sets[1:])
     assert versus.bootstrap().run(resamples=100).figures["AP"] == (1, 1)
     assert (len(versus.fixed()), len(versus.regressed())) == (24, 0)
+
+
+def test_predictions_without_points_are_scored_as_boxes_or_not_at_all(tmp_path):
+    label = pose(BODY)
+    paths = write_poses(tmp_path, [label], [("cat", label[1], {"score": 0.9})])
+    assert labelproof.open(*paths).metrics["AP"] == pytest.approx(1)
+    with pytest.raises(labelproof.InputError, match="cannot be scored as keypoints"):
+        labelproof.open(*paths, task="keypoints")
+
+
+def test_maps_that_are_not_read_yet_do_not_pass_for_an_empty_set(tmp_path):
+    truth, _ = write_poses(tmp_path, [pose(BODY)], [])
+    maps, classes = tmp_path / "maps", tmp_path / "classes.csv"
+    for path, target in (maps, "coco-panoptic"), (classes, "class-csv"):
+        assert main(["convert", str(truth), str(path), "--to", target]) == 0
+    review = labelproof.open(truth, maps)
+    assert (review.task, review.metrics["AP"]) == ("boxes", pytest.approx(1))
+    with pytest.raises(labelproof.InputError, match="cannot be compared"):
+        labelproof.open(maps, classes)

@@ -208,6 +208,11 @@ class Annotations:
         return view
 
     @property
+    def is_empty(self) -> bool:
+        """So that it fits any task. Maps never are: they have no objects until they are read."""
+        return not (self.is_map or len(self.objects))
+
+    @property
     def counts(self) -> Ints:
         """About how many objects each image has."""
         return self._index.counts

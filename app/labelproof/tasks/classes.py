@@ -9,7 +9,7 @@ TASK = Task(
     name="classes",
     title=tr_later("Image classes"),
     fits=lambda sets: (
-        all(each.labels_images or not len(each.objects) for each in sets)
+        all(each.labels_images or each.is_empty for each in sets)
         and any(each.labels_images for each in sets)
     ),
     similarity=lambda pairing: BoxGeometry(),

@@ -27,10 +27,7 @@ TASK = replace(
     boxes.TASK,
     name="keypoints",
     title=tr_later("Keypoints"),
-    fits=lambda sets: (
-        _has_poses(sets[0]) and all(_has_poses(s) or not len(s.objects) for s in sets)
-    ),
-    also_takes=lambda sets: boxes.TASK.fits(sets) and _has_poses(sets[0]),
+    fits=lambda sets: _has_poses(sets[0]) and all(_has_poses(s) or s.is_empty for s in sets),
     suits=lambda sets: bool((sets[0].objects.cells(KEYPOINTS)[..., 2] > 0).any()),
     similarity=PoseGeometry,
     analyses={
