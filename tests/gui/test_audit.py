@@ -59,7 +59,18 @@ def test_an_image_whose_corrections_are_discarded_does_not_count_as_flawless(use
     with user.answering("Discard"):
         user.press("Ctrl+W")
     audit = open_delivery(user, path).audit
-    assert audit.to_review == audit.sample[::2]
+    assert (audit.to_review, user.session.image) == (audit.sample[::2], audit.sample[0])
+
+
+def test_an_earlier_version_beside_the_delivery_does_not_raise_its_accuracy(user, tmp_path):
+    open_delivery(user, delivery(tmp_path / "gt.json"))
+    draw(user, 3)
+    user.press("Shift+D")
+    earlier = delivery(tmp_path / "old.json", change=list.pop)
+    with user.answering("Choose a File", earlier):
+        user.window.commands["versions"].trigger()
+    assert user.review.audit.sample
+    assert user.review.audit.result().accuracy is None
 
 
 def test_reviews_are_shared_out_joined_and_their_disputes_settled(user, tmp_path):

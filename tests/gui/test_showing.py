@@ -85,6 +85,12 @@ def test_edits_stay_in_the_review_and_the_process_is_as_it_was(show, tmp_path):
     assert (review.metrics["AP"], review.redo()) == (0, True)
 
 
+def test_closing_asks_about_edits_of_data_in_memory(show):
+    review = labelproof.open([{"boxes": np.array([[10, 10, 50, 50]]), "labels": np.array([1])}])
+    show(review, lambda user: user.press("Ctrl+A", "Del"), "Not Now")
+    assert len(review.ground_truth) == 0
+
+
 def test_saving_data_in_memory_leads_to_save_as(show, tmp_path):
     targets = [{"boxes": np.array([[10, 10, 50, 50]]), "labels": np.array([1])}]
     review, path = (

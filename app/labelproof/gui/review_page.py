@@ -167,6 +167,7 @@ SIDE_PANELS = {
 
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_NARROWEST_DIGIT = 8  # pixels; a Chinese font has narrower ones, beside wider headings
 _WIDE_SHARES = 57, 39  # per cent of the width, beside and for a wide side panel
 
 
@@ -198,9 +199,11 @@ class PageLayout(QSplitter):
 
     def reset(self) -> None:
         """A size of 1 stands for the rest."""
-        digit, size = self.fontMetrics().horizontalAdvance("0"), self.window().size()
+        line, size = self.fontMetrics().height(), self.window().size()
+        digit = max(self.fontMetrics().horizontalAdvance("0"), _NARROWEST_DIGIT)
         right, height = (58 if size.width() > 200 * digit else 50) * digit, size.height()
-        all_sizes = [31 * digit, 1], [1, height // 4], [1, height * 3 // 10], [1, right]
+        lists = max(height // 4, 11 * line)
+        all_sizes = [31 * digit, 1], [1, lists], [1, height * 3 // 10], [1, right]
         for splitter, sizes in zip(self._splitters.values(), all_sizes, strict=True):
             rest = max(sum(splitter.sizes()) * self.isVisible() - max(sizes), 1)
             splitter.setSizes([rest if part == 1 else part for part in sizes])
@@ -354,7 +357,10 @@ class ReviewPage(Page):
 
     def _first_image(self) -> int:
         """Where a resumed review left off, or else the worst."""
-        for edit in reversed(self.session.review.history.done):
+        review = self.session.review
+        if review.workspace.notebook.tables["sample"] and (left := review.audit.to_review):
+            return left[0]
+        for edit in reversed(review.history.done):
             if edit.changes and not edit.repair:
                 return int(edit.changes[0].after.image[0])
         return int(next(iter(self.images.table.order), self.session.image))

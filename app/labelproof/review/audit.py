@@ -155,7 +155,7 @@ class Audit:
         with self._work.history.step("draw_sample"):
             if self._is_outdated:  # what was reviewed then is not what is there now
                 self._work.enter("", "reviewed", dict.fromkeys(self._work.notebook.reviewed))
-            self._set("", seed=seed, pass_mark=mark, delivery=self._saver.journal.foreign_changes)
+            self._set("", seed=seed, pass_mark=mark, **self._state)
             places = {About(image=image): place for place, image in enumerate(drawn)}
             self._work.enter("", "sample", dict.fromkeys(self._tables["sample"]) | places)
         return [self._work.images.names[image] for image in drawn]
@@ -327,9 +327,13 @@ class Audit:
         self._work.enter(step, "settings", {_SETTINGS: self._settings | settings})
 
     @property
+    def _state(self) -> dict[str, object]:
+        """What a sample is drawn from. A set more would add labels that nobody has checked."""
+        return {"delivery": self._saver.journal.foreign_changes, "sets": len(self.sets)}
+
+    @property
     def _is_outdated(self) -> bool:
-        now = self._saver.journal.foreign_changes
-        return bool(self._settings.get("delivery", now) != now)
+        return any(self._settings.get(name, now) != now for name, now in self._state.items())
 
 
 class HasWorkspace(Protocol):

@@ -96,7 +96,7 @@ class Flow:
     def ask(self, headline: str, details: str, *answers: str, can_cancel: bool = True) -> str:
         """The answer that the user chose. The first is the default."""
         box = message_box(self.window, headline, details)
-        buttons = [box.addButton(text, QMessageBox.ButtonRole.AcceptRole) for text in answers]
+        buttons = [box.addButton(text, QMessageBox.ButtonRole.YesRole) for text in answers]
         box.setDefaultButton(buttons[0])
         box.setEscapeButton(
             box.addButton(tr("Cancel"), QMessageBox.ButtonRole.RejectRole)

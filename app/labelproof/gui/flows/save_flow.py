@@ -178,7 +178,7 @@ class SaveFlow(Flow):
         self.window.setFocus()
         self.host.session.end_gesture()
         self.review.journal.flush()
-        if any(owner.modified and owner.can_save for owner in self.review.sets):
+        if self.review.modified:  # the program may end with the window
             headline = tr("Save your edits to {names}?", names=unsaved_files(self.review))
             details = tr("Either way, they stay in the review that your program holds.")
             if self.ask(headline, details, save := tr("Save"), tr("Not Now")) == save:
