@@ -41,7 +41,8 @@ class Analyst:
 
     def hover(self, plot, item):
         place = plot.mapTo(self.user.window, plot.outline(item).center().toPoint())
-        QTest.mouseMove(self.user.window.windowHandle(), place)
+        for at in place + QPoint(1, 0), place:  # the pointer may be there already
+            QTest.mouseMove(self.user.window.windowHandle(), at)
         return place
 
     def click(self, plot, item):

@@ -9,7 +9,7 @@ def test_verdicts_rank_the_rows_out_of_view_again_and_give_a_hit_rate(user, tmp_
     assert not panels.hit_rate.isVisible()
     user.press("Tab")
     for _ in range(8):
-        shown = [*table.places_in(table.viewport().rect())]
+        shown = [*range(table.rowAt(0), table.rowAt(table.viewport().height() - 1) + 1)]
         keys = table.errors.keys[table.order[shown]].tolist()
         user.press("Q")
         panels.catch_up()
