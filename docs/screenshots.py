@@ -59,6 +59,17 @@ def main() -> None:
         window.opening.open_demo(demo)
         shoot(window, demo, "next_error", "fit", *["show_gallery"] * (demo == "classes"))
     window.opening.discard_review()
+    window.opening.open_demo("delivery")
+    review = window.session.review
+    *done, name = review.audit.draw(seed=1)[:12]
+    for each in done:
+        review.triage.mark_reviewed(each)
+    for each in done[3], done[7], name:
+        review.flags.add(review.ground_truth.objects(each)[0], "shape", "too loose")
+    window.session.show_image(review.audit.to_review[0])
+    window.session.note_change()
+    shoot(window, "audit", "show_audit")
+    window.opening.discard_review()
     with TemporaryDirectory() as folder:
         paths, options = demo_request("boxes", Path(folder))
         os.environ["LABELPROOF_REVIEWS"] = folder
