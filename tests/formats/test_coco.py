@@ -149,7 +149,7 @@ def test_results_before_their_ground_truth(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("invalid", "valid", "blocks"), [(10, 0, True), (9, 0, False), (10, 1, False)]
+    ("invalid", "valid", "blocks"), [(3, 0, True), (2, 0, False), (10, 1, False)]
 )
 def test_predictions_that_are_all_invalid_forbid_a_score(tmp_path, invalid, valid, blocks):
     results = [result(score="90%")] * (invalid - 1) + [result(bbox=[1])] + [result()] * valid

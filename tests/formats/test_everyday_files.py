@@ -2,7 +2,9 @@
 
 import json
 
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import labelproof
@@ -176,3 +178,86 @@ def test_merge_counts_its_disputes_in_json(tmp_path, capsys):
         review.journal.close()
     assert main(["merge", *paths[:2], "-o", paths[2], "--json"]) == 0
     assert json.loads(capsys.readouterr().out) == {"output": paths[2], "disputes": 1}
+
+
+def test_results_that_call_their_score_otherwise_get_none():
+    with pytest.raises(labelproof.MeaninglessScore, match='"confidence" where COCO has "score"'):
+        labelproof.open(dataset([annotation()]), [annotation(confidence=0.5)])
+
+
+@pytest.mark.parametrize(
+    ("layout", "text"),
+    [
+        ("AutoML CSV", "TRAIN,gs://bucket/a.jpg,cat,0.1,0.2,,,0.3,0.4,,\n"),
+        ("Open Images masks", "MaskPath,ImageID,LabelName,BoxID\na_1.png,a,/m/01,f3\n"),
+        ("Label Studio CSV", 'image,label\na.jpg,"[{""x"":1,""rectanglelabels"":[""cat""]}]"\n'),
+    ],
+)
+def test_tables_of_shapes_that_are_not_read_do_not_pass_for_classes(tmp_path, layout, text):
+    with pytest.raises(labelproof.InputError, match=layout):
+        labelproof.open(write(tmp_path / "gt.csv", text))
+
+
+def test_photos_beside_a_layout_that_is_not_read_do_not_pass_for_classes(tmp_path):
+    for scene in "parade", "picnic":
+        photo(tmp_path / scene / f"{scene}.jpg")
+    write(tmp_path / "faces.txt", "parade/parade.jpg\n1\n9 9 20 20 0 0 0 0 0 0\n")
+    with pytest.raises(labelproof.InputError, match="WIDER FACE"):
+        labelproof.open(tmp_path)
+
+
+def test_the_class_table_is_not_said_to_be_left_aside(tmp_path, monkeypatch):
+    photo(tmp_path / "set/masks/a.png", mode="L")
+    write(tmp_path / "set/label_colors.txt", "0 0 0 sky\n9 9 200 sea\n")
+    monkeypatch.chdir(tmp_path)
+    (opened,) = labelproof.open("set").summary.sets
+    assert (opened.class_list, opened.left_aside) == ("label_colors.txt", [])
+
+
+def test_a_table_in_the_terminal_ends_and_says_so(tmp_path, capsys):
+    names = {key: f"kind{key}" for key in range(2001)}
+    truth = dataset(
+        [annotation(1, key, bbox=[key % 50, key // 50, 1, 1]) for key in names], None, names
+    )
+    main(["inspect", str(write(tmp_path / "gt.json", truth))])
+    assert "first 2,000" in capsys.readouterr().out
+
+
+def test_label_studio_exports_image_classes_as_a_table(tmp_path):
+    text = "annotation_id,annotator,choice,id,image,lead_time\n7,1,cat,12,/data/upload/a.jpg,3.5\n"
+    assert labelproof.open(write(tmp_path / "export.csv", text)).classes == ["cat"]
+
+
+def rows_of(boxes, first_class=0, end=""):
+    fractions = ((x + w / 2, y + h / 2, w, h) / np.array([200, 100] * 2) for x, y, w, h in boxes)
+    numbered = enumerate(fractions, first_class)
+    return "".join(f"{key} {' '.join(map(str, box))}{end}\n" for key, box in numbered)
+
+
+def test_photos_of_many_bands_are_not_damaged(tmp_path, capsys):
+    write(tmp_path / "labels/a.txt", ROW)
+    bands = np.random.default_rng(0).integers(0, 4000, (40, 60, 5), np.uint16)
+    tifffile.imwrite(
+        tmp_path / "labels/a.tif", bands, photometric="minisblack", planarconfig="contig"
+    )
+    assert main(["inspect", str(tmp_path / "labels"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["damaged"] == []
+
+
+def test_labels_that_count_from_one_beside_their_list_get_no_score(tmp_path):
+    write(tmp_path / "set/classes.txt", "cat\ndog\nowl\n")
+    truth = write(tmp_path / "set/labels/a.txt", rows_of(BOXES[:3], 1)).parent
+    found = write(tmp_path / "run/found/a.txt", rows_of(BOXES[:3], 0, " 0.5")).parent
+    with pytest.raises(labelproof.MeaninglessScore, match="one too low"):
+        labelproof.open(truth, found)
+
+
+def test_results_in_pixels_choose_among_splits_of_fractions_with_the_same_names(tmp_path):
+    for split, boxes in ("train", BOXES[3:]), ("val", BOXES[:3]):
+        photo(tmp_path / f"set/images/{split}/a.jpg")
+        write(tmp_path / f"set/labels/{split}/a.txt", rows_of(boxes))
+    results = [
+        result("a", key, file_name="a.jpg", bbox=box) for key, box in enumerate(BOXES[:3], 1)
+    ]
+    review = labelproof.open(tmp_path / "set", write(tmp_path / "p.json", results))
+    assert review.metrics["AP"] == pytest.approx(1)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -133,13 +134,14 @@ def _glance(path: Path) -> bytes | None:
 
 def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int]:
     """In grey, and how many pixels it has. A JPEG is decoded to its end, but only in small."""
-    with opened_picture(io.BytesIO(data)) as photo:
+    with suppress(InputError), opened_picture(io.BytesIO(data)) as photo:
         size = photo.size
-        if photo.mode not in ("RGB", "L", "CMYK"):
-            return Image.fromarray(read_photo(path, size)).convert("L"), size[0] * size[1]
-        width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
-        photo.draft("L", (width, height))
-        return photo.convert("L"), size[0] * size[1]
+        if photo.mode in ("RGB", "L", "CMYK"):
+            width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
+            photo.draft("L", (width, height))
+            return photo.convert("L"), size[0] * size[1]
+    grey = Image.fromarray(read_photo(path, (0, 0))).convert("L")  # such as HEIC, or many bands
+    return grey, grey.width * grey.height
 
 
 def _sharpness(grey: Floats) -> float:

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from rich import box
 from rich.console import Console
@@ -40,6 +41,7 @@ _WORDS = {
     "warning": tr_later("warning"),
     "note": tr_later("note"),
 }
+_MOST_ROWS = 2000
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
@@ -134,8 +136,10 @@ def named_rows(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table.add_column(headings[0], overflow="fold")
     for heading in headings[1:]:
         table.add_column(heading, justify="right", no_wrap=True)
-    for name, *cells in rows:
+    for name, *cells in islice(rest := iter(rows), _MOST_ROWS):
         table.add_row(Text(printable(name)), *cells)
+    if next(rest, None):
+        table.caption = tr("These are the first {count:,}. --json has all.", count=_MOST_ROWS)
     return table
 
 

@@ -25,7 +25,14 @@ from labelproof.formats.source import Source
 from labelproof.formats.table import FORMAT_NAMES, FORMATS
 
 _MOST_PEEKED = 20
-_NOT_READ = {
+_TABLES_NOT_READ = {
+    "Open Images masks": r"\AMaskPath,",
+    "Label Studio CSV": r'""(rectangle|polygon|brush|keypoint)labels""',
+    "VIA CSV": r"region_shape_attributes\"?,",
+    "AutoML CSV": r"\A\w*,gs://[^,]+,[^,]+,[\d.]+,[\d.]+,",
+}
+"""These could pass for tables of image classes."""
+_NOT_READ = _TABLES_NOT_READ | {
     "BDD100K (Scalabel)": r'"(box2d|poly2d)"\s*:',
     "YOLACT": r'"dets"\s*:',
     "Darknet results": r'"relative_coordinates"\s*:',
@@ -45,7 +52,6 @@ _NOT_READ = {
     "OpenPose": r'"pose_keypoints_2d"\s*:',
     "CVAT for video": r"<track\s",
     "LabelMe XML": r"<pt>\s*<x>",
-    "Open Images masks": r"^MaskPath,",
     "MOT Challenge": r"\A(\d+,-?\d+(,-?[\d.]+){7,8}\s+){2}",
     "WIDER FACE": r"\A\S+\.jpg\s+\d+\s+(\d+ ){9}\d",
 }
@@ -110,6 +116,10 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
     except SeveralFiles as several:
         by_split = _file_per_split(given, several, "predictions" if truth else "ground_truth")
         source = _read_by_split(given, by_split, progress, truth)
+    except InputError:  # any rows of numbers are taken for YOLO's
+        if name == "yolo" and not given.format and any(_known_layouts(given.path, listing)):
+            raise _unrecognised(given.path, listing) from None
+        raise
     if truth is None and listing:
         _refuse_labels_with_predictions(source)
     source.opened_folder, source.listing = given.path, listing
@@ -126,6 +136,9 @@ def _of_image_classes(given: Input, listing: list[str], truth: Source | None) ->
 
 
 def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
+    is_table = path.suffix.lower() == ".csv" and path.is_file()
+    if is_table and _TABLES_NOT_READ.keys() & _known_layouts(path, listing):
+        raise _unrecognised(path, listing)
     fitting = _preferred(path, listing)
     labels = [name for name, guess in fitting.items() if guess.role == "ground_truth"]
     names = ([] if truth else labels) or list(fitting)
@@ -133,8 +146,9 @@ def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
         return "maps"  # however they look, so that what is wrong with them gets named
     if len(names) > 1:
         raise UnclearLayout(tr("it holds annotations in several formats"), names)
-    xml = [name for name in listing if name.endswith(".xml")]  # whose pictures may pass for maps
-    if not names or (FORMATS[names[0]].last_resort and xml and any(_known_layouts(path, xml))):
+    # The pictures of a layout that is not read may pass for maps, or for a folder per class.
+    texts = listing if names == ["class-folders"] else [n for n in listing if n.endswith(".xml")]
+    if not names or (FORMATS[names[0]].last_resort and texts and any(_known_layouts(path, texts))):
         raise _unrecognised(path, listing)
     return names[0]
 

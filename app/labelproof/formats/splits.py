@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from labelproof.data.problems import AmbiguousInput, InputError
+from labelproof.data.progress import quietly
 from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.box_agreement import BoxAgreement
-from labelproof.formats.image_pairing import ImagePairing, pair
+from labelproof.formats.image_pairing import ImagePairing, find_photos, pair
 from labelproof.formats.names import SPLIT_NAME, comparable, split_of_file, split_of_folder, stem_of
 from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.writing import backup_of
@@ -163,7 +164,7 @@ def _touched_by(source: Source, truth: Source, by_split: dict[str, list[ImageEnt
     if (most := max(counts.values())) <= np.count_nonzero(found >= 0):
         return touched
     fitting = sorted((len(by_split[name]), name) for name in counts if counts[name] == most)
-    photos = [entry.photo for entry in truth.images]
+    photos = find_photos([truth], truth.images, None, quietly)  # which give fractions their size
     boxes = BoxAgreement(truth, np.arange(len(rows)), source, truth.images, photos)
     for _, name in fitting:
         if all(boxes.prefers(readings[name], readings[n]) for _, n in fitting if n != name):

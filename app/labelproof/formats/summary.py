@@ -108,11 +108,7 @@ class Summary:
 
 def _left_aside(source: Source) -> list[str]:
     names = [name for name in source.listing if name.lower().endswith(_ANNOTATIONS)]
-    used = {
-        *map(str, source.files.originals),
-        str(source.class_file),
-        str(source.unpacked or source.path),
-    }
+    used = {*map(str, source.files.originals), str(source.unpacked or source.path)}
     prefix = os.path.join(source.opened_folder, "").removeprefix(f".{os.sep}")  # noqa: PTH118
     unread = (name for name in names if prefix + name.replace("/", os.sep) not in used)
     return [name for name in unread if not _is_explained(name, source)]
@@ -121,4 +117,7 @@ def _left_aside(source: Source) -> list[str]:
 def _is_explained(name: str, source: Source) -> bool:
     """Whether a file holds no labels, or is a split's list or one of another split's many files."""
     is_of_split = source.splits and (split_of_file(name) or source.chosen_splits is not None)
-    return bool(_NO_LABELS.fullmatch(name) or (is_of_split and Path(name).suffix == ".txt"))
+    is_class_list = source.class_file and Path(name).name == source.class_file.name
+    return bool(
+        is_class_list or _NO_LABELS.fullmatch(name) or (is_of_split and Path(name).suffix == ".txt")
+    )

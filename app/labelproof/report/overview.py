@@ -20,6 +20,7 @@ from labelproof.review import Review
 ENOUGH_LABELS = 10
 _GAINS, _WORST = 3, 5
 _RESAMPLES = 200
+_MOST_RESAMPLED_CLASSES = 5000
 _MOST_WEIGHTS = 8_000_000  # held at once
 _MOST_CONFUSIONS = 100  # whose gain is worked out
 _REMEDIES = {
@@ -106,6 +107,8 @@ def _leading(words: Wording, progress: Progress) -> str:
     tally = review.comparison.by_image()
     if np.count_nonzero(tally.tp + tally.fn) < FEWEST_IMAGES:
         return tr("{figure} is {value}. Too few images have labels to give it an interval.", **said)
+    if len(review.classes) > _MOST_RESAMPLED_CLASSES:
+        return tr("{figure} is {value}.", **said)
     resampled = _resampled(review, name, tally, progress)
     if not (interval := percentiles([name], np.append(figures[name] or 0, resampled)[None])):
         return tr("{figure} is {value}.", **said)

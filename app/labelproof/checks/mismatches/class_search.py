@@ -263,7 +263,7 @@ def _votes(search: Search, sample: Sample) -> Votes:
 
 def _orders(search: Search) -> Iterator[tuple[Order, NewNames]]:
     source, own = search.sides[TRUTH].source, _numbering(search.sides[PREDICTIONS].source)
-    keys = source.class_names or source.class_keys
+    keys = dict.fromkeys([*source.class_names, *source.class_keys])
     name_of = {key: name for name, key in source.binding.key_of.items()}
     listed = [name_of[key] for key in keys if key in name_of]
     truth = {key: name for key, name in _numbering(source).items() if key in keys}

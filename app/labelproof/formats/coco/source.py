@@ -33,6 +33,7 @@ _SECTIONS = ("images", "annotations", "categories")
 _IN_COLUMNS = frozenset(schema.Annotation.__struct_fields__) - {"attributes"}
 _FOREIGN = ('"segments_info"', '"imagePath"', '"dets"', '"dm_format_version"', '"_via_')
 """What panoptic sets, LabelMe, YOLACT, Datumaro and VIA have, beside keys like COCO's."""
+_NOT_SCORE = {"confidence", "conf", "scores", "probability", "prob"}
 _SIGMAS = ("sigmas", "kpt_oks_sigmas", "keypoint_sigmas")
 
 
@@ -86,6 +87,8 @@ class CocoSource(Source):
             self._name_classes(self._class_list.names)
         self.annotation_ids, self.states_areas = table.ids, table.states_areas
         self._report_records(table)
+        if len(objects) and not (self._document.annotations or objects.has(Flag.SCORED).any()):
+            self._report_other_scores()
         if table.ids:
             self._report_quirks(table)
         del self._table
@@ -236,6 +239,14 @@ class CocoSource(Source):
             self.faults.add("unscored-shape", "warning", message, self.place(odd[0]), len(odd), odd)
         for number, cause in sorted(table.rejected.items()):
             self.faults.invalid(cause, self.place(number))
+
+    def _report_other_scores(self) -> None:
+        """Without its confidences, a model's AP would rest on the order in its file."""
+        for name in sorted(members(next(self._document.records.copies())).keys() & _NOT_SCORE):
+            message = tr(
+                'The results have "{name}" where COCO has "score". Rename that field.', name=name
+            )
+            self.faults.add("scores", "error", message, self.place(0), blocking=True)
 
     def _report_quirks(self, table: AnnotationTable) -> None:
         def report(code: str, rows: Ints, message: str, grave: bool = False) -> None:

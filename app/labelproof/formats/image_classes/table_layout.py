@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from labelproof.formats.fields import describes
 from labelproof.formats.names import is_photo
 from labelproof.formats.syntax.text_rows import is_number
 
@@ -17,7 +18,7 @@ HEADINGS = {
     "image": "filename imagename imagepath imagefile filepath image img imgname imgpath file path"
     " fname imageid idcode id name index",
     "label": "classname labelname categoryname class classes label labels category categories tag"
-    " tags target truelabel groundtruth gt ytrue true actual classid categoryid labelid y",
+    " tags target truelabel groundtruth gt ytrue true actual classid categoryid labelid y choice",
     "prediction": "predictedlabel predictedclass predlabel predclass prediction predictions"
     " predicted pred preds ypred top1",
     "score": "score confidence conf probability prob",
@@ -91,7 +92,8 @@ class Layout(NamedTuple):
             columns.pop("score", None)
         others = [at for at in numeric if at not in columns.values() and keys[at]]
         unknown = [[number_in_cell(c, delimiter) or 0 for c in cells[at][1:]] for at in others]
-        may_be_boxes = (len(others) > 3 or "label" not in columns) and not _are_scores(unknown)
+        measures = [at for at in others if describes(first[at])]
+        may_be_boxes = (len(measures) > 3 or "label" not in columns) and not _are_scores(unknown)
         if "label" not in columns and not others and len(first) == 2 and "image" in columns:
             columns["label"] = 1 - columns["image"]
         if "label" in columns:
