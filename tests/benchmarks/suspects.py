@@ -16,8 +16,8 @@ import numpy as np
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.metrics.pairing import Pairing
+from labelproof.metrics.suspects.by_overlap import IN_GROUPS, WEIGHTS
 from labelproof.metrics.suspects.listing import SuspectList
-from labelproof.metrics.suspects.objects import IN_GROUPS, WEIGHTS
 from labelproof.metrics.suspects.pooling import Lessons, suspects
 from labelproof.metrics.suspects.regression import sigmoid
 from tests.suspects.planting import WAYS, opened, plant, real_errors

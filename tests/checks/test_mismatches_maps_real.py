@@ -9,7 +9,7 @@ from PIL import Image
 
 import labelproof
 from labelproof.checks.mismatches import suggest_class_map
-from labelproof.formats.maps.tables import standard_table
+from labelproof.formats.maps.value_tables import standard_table
 from tests.checks.mismatch_cases import COCO_IDS, found_in, repair, sides_of
 from tests.checks.test_mismatches_maps import (
     Maps,

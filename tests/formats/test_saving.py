@@ -12,7 +12,7 @@ from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
 from labelproof.data.progress import quietly
 from labelproof.formats import EXPORTS, draft, write_atomically
-from labelproof.formats.writing import FileSet, backup_of, write_new_folder
+from labelproof.formats.safe_writing import FileSet, backup_of, write_new_folder
 from tests.formats.samples import (
     annotation,
     dataset,

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from labelproof.data.problems import InputError
-from labelproof.formats.maps.tables import as_hex, given_table
+from labelproof.formats.maps.value_tables import as_hex, given_table
 
 PLAIN = {
     "lines.txt": "no\r\n\r\ntraffic light\r\n",

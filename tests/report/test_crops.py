@@ -7,7 +7,7 @@ from labelproof.data.masks import Polygons, Runs
 from labelproof.formats import read_photo
 from labelproof.report import crop_drawing, look
 from labelproof.report.crop_drawing import CropWindow
-from labelproof.report.crops import Crop, Shape, plan_crop, render_crop
+from labelproof.report.crops import Crop, CropShape, plan_crop, render_crop
 from tests.map_reviews import random_semantic
 from tests.reviews import open_pair
 
@@ -58,7 +58,7 @@ def test_a_repeated_label_is_shown_with_its_twin(tmp_path):
     ids=["box", "polygons", "runs"],
 )
 def test_lines_lie_on_the_shape_and_only_masks_are_filled(mask, dashed, share):
-    shape = Shape((20, 20, 80, 80), look.MISS, dashed, mask)
+    shape = CropShape((20, 20, 80, 80), look.MISS, dashed, mask)
     pixels = drawn(Crop(None, (100, 100), CropWindow(0, 0, 100), (shape,)))
     for edge in pixels[40, 45:155], pixels[45:155, 159]:
         assert is_colour(edge, look.MISS).mean() == pytest.approx(share, abs=0.16 * dashed)
@@ -103,5 +103,5 @@ def test_a_huge_photo_is_kept_reduced_and_still_lines_up(tmp_path):
 
 def test_a_damaged_photo_and_a_wild_shape_leave_a_dark_crop(tmp_path):
     (path := tmp_path / "photo.jpg").write_bytes(b"\xff\xd8\xff\xe0 not a photo")
-    wild = Shape((-1e6, -1e6, 1e6, 1e6), look.MISS, True)
+    wild = CropShape((-1e6, -1e6, 1e6, 1e6), look.MISS, True)
     assert is_colour(drawn(Crop(path, (99, 99), CropWindow(0, 0, 56), (wild,))), look.GROUND).all()

@@ -10,7 +10,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import labelproof
 from labelproof.checks import photo_survey
-from labelproof.checks.dataset import similar_names
+from labelproof.checks.dataset_checks import similar_names
 from labelproof.cli import main
 from labelproof.data import cache
 from labelproof.report.statistics import Statistics

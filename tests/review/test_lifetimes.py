@@ -9,7 +9,7 @@ import pytest
 import labelproof
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.formats import Input
-from labelproof.formats.writing import FileSet
+from labelproof.formats.safe_writing import FileSet
 from tests.formats.cases import packed_results
 from tests.formats.samples import photo, write
 from tests.formats.test_image_classes import CLASS_CASES

@@ -12,8 +12,8 @@ from PIL import Image
 import labelproof
 from labelproof import Verdict
 from labelproof.cli import main
-from labelproof.data.columns import Column, Values
-from labelproof.formats.writing import backup_of
+from labelproof.data.columns import OpenColumn, Values
+from labelproof.formats.safe_writing import backup_of
 from labelproof.metrics.thresholds import ClassConfidence, own_thresholds
 from labelproof.review.history import About, Change, Edit, Mark
 from labelproof.review.notes import Subject
@@ -171,11 +171,11 @@ def test_columns_tables_and_settings_that_no_code_knows_outlast_a_rewrite(tmp_pa
     flag = Mark("flags", About(objects=((0, 2),), image=0, label=1), None, {"kind": "blur"})
     tags = Mark("images", ("weather", 0), None, ["fog"])
     review.history.do(Edit("flag", [Change(0, rows, objects[rows], after)], [flag, tags]))
-    del Column.named["weather"]
+    del OpenColumn.named["weather"]
     for _ in range(2):
         review = reopened(review)
         review.journal.write()
-    column = Column.named.pop("weather")
+    column = OpenColumn.named.pop("weather")
     assert review.journal.extra == {"sample": {"images": ["1.jpg"]}}
     assert review.workspace.notebook.tables["flags"] == {About(((0, 1),), 0, 1): {"kind": "blur"}}
     assert review.ground_truth.annotations.objects.extra.value(column, 1) == "rain"

@@ -12,7 +12,7 @@ from PIL import Image
 
 import labelproof
 from labelproof import Verdict
-from labelproof.formats.writing import backup_of
+from labelproof.formats.safe_writing import backup_of
 from labelproof.review.store import places
 from tests.review.test_resuming import LABELS, PREDICTIONS, state
 from tests.reviews import write_pair

@@ -12,9 +12,9 @@ from labelproof.data.columns import KEYPOINTS
 from labelproof.data.objects import Flag
 from labelproof.data.progress import quietly
 from labelproof.metrics.similarity import Selection
+from labelproof.metrics.suspects.by_overlap import ObjectOpinion
 from labelproof.metrics.suspects.listing import Suspicion
 from labelproof.metrics.suspects.model_output import highest
-from labelproof.metrics.suspects.objects import ObjectOpinion
 from labelproof.metrics.suspects.pooling import suspects
 from labelproof.tasks import TASKS
 

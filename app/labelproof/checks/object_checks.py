@@ -10,7 +10,7 @@ import numpy as np
 
 from labelproof.data import boxes, masks
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.columns import CORNERS, KEYPOINTS, Column
+from labelproof.data.columns import CORNERS, KEYPOINTS, OpenColumn
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Severity
@@ -39,7 +39,7 @@ class ObjectCheck(NamedTuple):
     message: str
     fails: Callable[[Batch], Bools]
     truth_only: bool = False
-    column: Column | None = None
+    column: OpenColumn | None = None
     """An open column without which there is nothing to check."""
     blocks_pixels: bool = False
     """Whether it makes a score of masks or label maps meaningless."""

@@ -17,10 +17,10 @@ Motion = Callable[[Floats], Floats]
 """From x, y points, as rows by points by 2, to where they go."""
 
 
-class Column(ABC):
+class OpenColumn(ABC):
     """Says how its cells are made, compared, moved and stored."""
 
-    named: ClassVar[dict[str, "Column"]] = {}
+    named: ClassVar[dict[str, "OpenColumn"]] = {}
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -54,11 +54,11 @@ class Column(ABC):
         return cells
 
 
-def _column_named(name: str) -> Column:
-    return Column.named[name]
+def _column_named(name: str) -> OpenColumn:
+    return OpenColumn.named[name]
 
 
-class Values(Column):
+class Values(OpenColumn):
     """Any plain value per row. Cells are shared, so replace one and never change it."""
 
     def of(self, values: Sequence[Any]) -> Cells:
@@ -77,7 +77,7 @@ class Values(Column):
         return np.asarray(first != second, np.bool_)
 
 
-class Numbers(Column):
+class Numbers(OpenColumn):
     """A list per row, of numbers or of `entry`-shaped groups. NaN pads the shorter lists."""
 
     def __init__(self, name: str, *entry: int) -> None:
@@ -149,7 +149,7 @@ EXCLUDED = Values("excluded")
 """True for an image that the user has left out of exports."""
 
 
-class Columns(dict[Column, Cells]):
+class Columns(dict[OpenColumn, Cells]):
     """The open columns of a table. One that is missing is blank in every row."""
 
     @classmethod
@@ -161,18 +161,18 @@ class Columns(dict[Column, Cells]):
             for column in {column: None for table, _ in tables for column in table}
         )
 
-    def cells(self, column: Column, count: int) -> Cells:
+    def cells(self, column: OpenColumn, count: int) -> Cells:
         """To read: a missing column is not added."""
         return self[column] if column in self else column.blank(count)
 
-    def value(self, column: Column, row: int) -> Any:
+    def value(self, column: OpenColumn, row: int) -> Any:
         return column.value(self[column][row]) if column in self else None
 
     def take(self, rows: Rows) -> "Columns":
         """A copy of some rows, or a view of a slice."""
         return Columns((column, cells[rows]) for column, cells in self.items())
 
-    def put(self, column: Column, rows: Rows, cells: Cells, count: int) -> None:
+    def put(self, column: OpenColumn, rows: Rows, cells: Cells, count: int) -> None:
         """Set some of a table's `count` rows."""
         self[column], cells = column.aligned(self.cells(column, count), cells)
         self[column][rows] = cells

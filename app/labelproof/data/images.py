@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labelproof.data.arrays import Bools, Ints
-from labelproof.data.columns import Cells, Column, Columns
+from labelproof.data.columns import Cells, Columns, OpenColumn
 from labelproof.data.masks import Size
 
 
@@ -30,7 +30,7 @@ class Images:
         columns = self.sizes[rows], self.size_known[rows], self.in_pixels[rows]
         return Images(names, photos, *columns, self.extra.take(rows))
 
-    def cells(self, column: Column) -> Cells:
+    def cells(self, column: OpenColumn) -> Cells:
         """An open column, to read."""
         return self.extra.cells(column, len(self))
 

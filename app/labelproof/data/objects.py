@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined, ranges, stable_order
 from labelproof.data.class_scores import ClassScores
-from labelproof.data.columns import CORNERS, Cells, Column, Columns, Rows
+from labelproof.data.columns import CORNERS, Cells, Columns, OpenColumn, Rows
 from labelproof.data.masks import Mask, Polygons, rectangle
 
 
@@ -95,14 +95,14 @@ class Objects:
         extra = Columns((column, _roomy(cells)) for column, cells in self.extra.items())
         return _with(map(_roomy, self.columns), extra)
 
-    def cells(self, column: Column) -> Cells:
+    def cells(self, column: OpenColumn) -> Cells:
         """An open column, to read."""
         return self.extra.cells(column, len(self))
 
-    def put(self, column: Column, cells: Cells, rows: Rows = slice(None)) -> None:
+    def put(self, column: OpenColumn, cells: Cells, rows: Rows = slice(None)) -> None:
         self.extra.put(column, rows, cells, len(self))
 
-    def have(self, column: Column) -> Bools:
+    def have(self, column: OpenColumn) -> Bools:
         return column.is_set(self.cells(column))
 
     def set_boxes(self, xywh: Floats) -> Bools:

@@ -4,7 +4,7 @@ from typing import Any
 
 from labelproof.data.arrays import Floats
 from labelproof.data.masks import Runs
-from labelproof.demo.detector import LabelledImage
+from labelproof.demo.imitated_detectors import LabelledImage
 from labelproof.demo.paints import HEIGHT, WIDTH
 from labelproof.demo.stage import THINGS
 

@@ -3,8 +3,8 @@
 from random import Random
 
 from labelproof.demo.coco_files import Record, dataset
-from labelproof.demo.detector import LabelledImage
-from labelproof.demo.mistakes import HANDS, labelled_by
+from labelproof.demo.imitated_detectors import LabelledImage
+from labelproof.demo.planting import HANDS, labelled_by
 
 
 def delivery(images: list[LabelledImage], seed: int) -> Record:

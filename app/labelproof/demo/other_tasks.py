@@ -12,9 +12,9 @@ from labelproof.data.arrays import Floats
 from labelproof.data.declarations import Skeleton
 from labelproof.data.progress import Progress
 from labelproof.demo import coco_files
-from labelproof.demo.detector import LabelledImage
-from labelproof.demo.mistakes import plant_mistakes
+from labelproof.demo.imitated_detectors import LabelledImage
 from labelproof.demo.paints import HEIGHT, SIZE
+from labelproof.demo.planting import plant_mistakes
 from labelproof.demo.scenes import for_each_scene, save_photo
 from labelproof.demo.stage import LOOK_ALIKES, THINGS, DrawnScene, Instance, is_small
 from labelproof.formats.geometry import rotated_corners

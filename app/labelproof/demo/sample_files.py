@@ -9,8 +9,8 @@ from random import Random
 from labelproof.data.progress import Progress, quietly
 from labelproof.demo.coco_files import Record, dataset, ground_truth, results
 from labelproof.demo.delivery import delivery
-from labelproof.demo.detector import LabelledImage, weaker_detections
-from labelproof.demo.mistakes import HANDS, labelled_by, plant_mistakes
+from labelproof.demo.imitated_detectors import LabelledImage, weaker_detections
+from labelproof.demo.planting import HANDS, labelled_by, plant_mistakes
 from labelproof.demo.scenes import for_each_scene, save_photo
 from labelproof.demo.segmenter import MapFiles, labelled, predicted
 from labelproof.demo.stage import DrawnScene

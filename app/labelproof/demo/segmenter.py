@@ -18,7 +18,7 @@ from labelproof.demo import coco_files
 from labelproof.demo.paints import HEIGHT, WIDTH
 from labelproof.demo.stage import LOOK_ALIKES, STUFF, THINGS, DrawnScene, stuff_id
 from labelproof.formats.maps import new_files
-from labelproof.formats.maps.tables import packed
+from labelproof.formats.maps.value_tables import packed
 
 _VOID = 0
 _LOOK_ALIKES = LOOK_ALIKES | {"bird": "balloon"}

@@ -5,9 +5,9 @@ from labelproof.formats.loading import load, summarise
 from labelproof.formats.photos import read_photo
 from labelproof.formats.project import Project, Side
 from labelproof.formats.recognition import read, recognise
+from labelproof.formats.safe_writing import write_atomically
 from labelproof.formats.source import Source
 from labelproof.formats.table import EXPORTS, FORMAT_NAMES, FORMATS, draft
-from labelproof.formats.writing import write_atomically
 
 __all__ = [
     "EXPORTS",

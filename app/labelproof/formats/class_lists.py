@@ -15,8 +15,8 @@ from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import files
 from labelproof.formats.names import LABEL_FOLDERS, MAP_FOLDER
+from labelproof.formats.safe_writing import FileSet
 from labelproof.formats.source import Key, Source, canonical
-from labelproof.formats.writing import FileSet
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _LIST_NAME = re.compile(r"(classes|class_names|labels)\.txt|.*\.(names|labels)", re.I)

@@ -11,8 +11,8 @@ from labelproof.formats import files
 from labelproof.formats.capacity import one_line
 from labelproof.formats.class_lists import ClassList, class_list_of, darknet_settings, is_yaml
 from labelproof.formats.names import split_of_folder
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import Key, Source, canonical
-from labelproof.formats.writing import backup_of
 
 
 class ClassNumbers:

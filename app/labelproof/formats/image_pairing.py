@@ -20,8 +20,8 @@ from labelproof.formats.box_agreement import BoxAgreement
 from labelproof.formats.faults import Place
 from labelproof.formats.names import is_photo, match_names, number_in, stem_of, without_extension
 from labelproof.formats.photo_search import photo_names, photos_in, photos_near
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, Key, Source
-from labelproof.formats.writing import backup_of
 
 _Found = TypeVar("_Found")
 _NAMES_TRIED = 200

@@ -25,7 +25,7 @@ from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import files, geometry, poses
 from labelproof.formats.class_lists import read_class_list
-from labelproof.formats.coco.source import CocoSource
+from labelproof.formats.coco.coco_source import CocoSource
 from labelproof.formats.faults import Place
 from labelproof.formats.format import Input
 from labelproof.formats.sizes import plausible_size

@@ -17,8 +17,8 @@ from labelproof.data.problems import Finding
 from labelproof.formats.changes import Changes, Key, Row
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
+from labelproof.formats.safe_writing import FileSet
 from labelproof.formats.source import Binding, Source
-from labelproof.formats.writing import FileSet
 
 _Value = TypeVar("_Value")
 _TRAITS = (

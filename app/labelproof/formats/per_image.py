@@ -16,9 +16,9 @@ from labelproof.formats import files
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.format import Recognised
 from labelproof.formats.names import as_on_disk, stem_of, telling_folders
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, Source
 from labelproof.formats.syntax import text_rows
-from labelproof.formats.writing import backup_of
 
 _SAMPLE = 40
 

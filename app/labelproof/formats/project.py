@@ -11,7 +11,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.problems import Finding
 from labelproof.data.progress import Progress
 from labelproof.formats import limits
-from labelproof.formats.classes import join_classes
+from labelproof.formats.class_pairing import join_classes
 from labelproof.formats.image_pairing import ImagePairing
 from labelproof.formats.sizes import sized_images
 from labelproof.formats.source import Binding, Source

@@ -26,7 +26,7 @@ from labelproof.formats.faults import Faults, Place
 from labelproof.formats.fields import Fields, as_columns, attributes_in_use, scalars
 from labelproof.formats.files import tracked
 from labelproof.formats.names import comparable, number_in, stem_of
-from labelproof.formats.writing import FileSet
+from labelproof.formats.safe_writing import FileSet
 
 Numbering = Literal["id", "position", "name"]
 """How records refer to classes."""

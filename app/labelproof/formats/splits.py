@@ -14,8 +14,8 @@ from labelproof.formats import files
 from labelproof.formats.box_agreement import BoxAgreement
 from labelproof.formats.image_pairing import ImagePairing, find_photos, pair
 from labelproof.formats.names import SPLIT_NAME, comparable, split_of_file, split_of_folder, stem_of
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, Source
-from labelproof.formats.writing import backup_of
 
 ALL, PREDICTED = "all", "predicted"
 """In place of a split: every image, and only those that the predictions have."""

@@ -38,15 +38,15 @@ class Entry(Struct, frozen=True):
 
 
 FORMATS = {
-    "coco": Entry("coco.source:COCO", "coco.export:COCO", "json"),
-    "lvis": Entry("coco.source:LVIS", "coco.export:LVIS"),
+    "coco": Entry("coco.coco_source:COCO", "coco.coco_export:COCO", "json"),
+    "lvis": Entry("coco.coco_source:LVIS", "coco.coco_export:LVIS"),
     "voc": Entry("records.voc:VOC", "records.voc:EXPORT", "xml"),
-    "yolo": Entry("yolo.source:YOLO", "yolo.export:YOLO", "txt"),
-    "yolo-score-second": Entry("yolo.source:YOLO_SCORE_SECOND"),
-    "yolo-pose": Entry("yolo.source:YOLO_POSE", "yolo.export:YOLO_POSE"),
-    "yolo-tracks": Entry("yolo.source:YOLO_TRACKS"),
+    "yolo": Entry("yolo.yolo_source:YOLO", "yolo.yolo_export:YOLO", "txt"),
+    "yolo-score-second": Entry("yolo.yolo_source:YOLO_SCORE_SECOND"),
+    "yolo-pose": Entry("yolo.yolo_source:YOLO_POSE", "yolo.yolo_export:YOLO_POSE"),
+    "yolo-tracks": Entry("yolo.yolo_source:YOLO_TRACKS"),
     "yolo-ndjson": Entry("yolo.ndjson:NDJSON", suffixes="ndjson jsonl"),
-    "yolo-obb": Entry("yolo.source:YOLO_OBB", "yolo.export:YOLO_OBB"),
+    "yolo-obb": Entry("yolo.yolo_source:YOLO_OBB", "yolo.yolo_export:YOLO_OBB"),
     "labelme": Entry(
         "records.labelme:LABELME", "records.labelme:EXPORT", "json", of_annotation_tool=True
     ),

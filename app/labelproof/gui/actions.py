@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon, verdict_caption
 from labelproof.gui.key_dialogs import keys_of
-from labelproof.gui.menus import DRAW, MENUS, SUBMENUS, Item, Workspace, draw_menu
+from labelproof.gui.menus import DRAW, MENUS, SUBMENUS, CommandTarget, Item, draw_menu
 from labelproof.gui.selection_edits import undo
 from labelproof.gui.typing_guard import Stroke, TypingGuard, is_typing
 from labelproof.gui.widgets import tooltip
@@ -47,7 +47,7 @@ def _between_peers(command: Item, review: Review) -> Item:
 
 
 class Actions(QObject):
-    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
+    def __init__(self, window: QMainWindow, workspace: CommandTarget) -> None:
         super().__init__(window)
         self._workspace = workspace
         self.by_name: dict[str, QAction] = {}

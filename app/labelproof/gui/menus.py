@@ -31,7 +31,7 @@ from labelproof.review.notes import Verdict
 from labelproof.review.selection import Query
 
 
-class Workspace(Protocol):
+class CommandTarget(Protocol):
     """What the commands of the menus run on."""
 
     opening: OpenFlow
@@ -56,7 +56,7 @@ class Workspace(Protocol):
     def close(self) -> bool: ...
 
 
-Item = Command[Workspace]
+Item = Command[CommandTarget]
 
 SEPARATOR = None
 DRAW = tr_later("&Draw")
@@ -133,7 +133,7 @@ def _on_toolbox(command: Command[Toolbox]) -> Item:
     )
 
 
-def _copy(workspace: Workspace) -> None:
+def _copy(workspace: CommandTarget) -> None:
     """The selected objects or, without any, the picture."""
     canvas = workspace.page.canvas
     canvas.copy() if workspace.session.selection else workspace.exporting.copy_picture(
@@ -141,7 +141,7 @@ def _copy(workspace: Workspace) -> None:
     )
 
 
-def _compare_versions(workspace: Workspace) -> None:
+def _compare_versions(workspace: CommandTarget) -> None:
     if not workspace.opening.can_reopen:
         workspace.session.refuse(tr("That needs labels that were opened from files."))
     elif workspace.opening.open_with_earlier_version():
@@ -157,10 +157,10 @@ def _demo(name: str) -> Item:
 def _toggle(
     name: str, option: str, text: str, keys: str, icon: str = "", needs: tuple[Need, ...] = ()
 ) -> Item:
-    def is_on(workspace: Workspace) -> bool:
+    def is_on(workspace: CommandTarget) -> bool:
         return bool(getattr(workspace.session.view, option))
 
-    def toggle(workspace: Workspace) -> None:
+    def toggle(workspace: CommandTarget) -> None:
         workspace.session.set_view(**{option: not is_on(workspace)})
 
     needs += (FREE_DIGITS,) if keys.isdigit() else ()
@@ -252,7 +252,7 @@ def _pointer_step(direction: str, dx: int, dy: int, pixels: int) -> Item:
 
 
 def _language(code: str | None) -> Item:
-    def choose(workspace: Workspace) -> None:
+    def choose(workspace: CommandTarget) -> None:
         language.remember(code)
         workspace.say(tr("The language changes the next time that Labelproof starts."))
 

@@ -38,7 +38,7 @@ from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_but
 from labelproof.review.notes import Verdict
 
 if TYPE_CHECKING:
-    from labelproof.gui.sets.consensus import ConsensusPanel
+    from labelproof.gui.sets.consensus_panel import ConsensusPanel
 
 _OBJECT_MENU = (
     *Verdict,
@@ -121,13 +121,13 @@ def _analysis(page: "ReviewPage") -> QWidget:
 
 
 def _models(page: "ReviewPage") -> QWidget:
-    from labelproof.gui.sets.models import ModelsPanel
+    from labelproof.gui.sets.model_panel import ModelsPanel
 
     return ModelsPanel(page.session, page.errors)
 
 
 def _team(page: "ReviewPage") -> QWidget:
-    from labelproof.gui.sets.team import TeamPanel
+    from labelproof.gui.sets.team_panel import TeamPanel
 
     return TeamPanel(page.session, page.commands)
 
@@ -139,7 +139,7 @@ def _audit(page: "ReviewPage") -> QWidget:
 
 
 def _consensus(page: "ReviewPage") -> QWidget:
-    from labelproof.gui.sets.consensus import ConsensusPanel
+    from labelproof.gui.sets.consensus_panel import ConsensusPanel
 
     return ConsensusPanel(page.session, page.commands)
 

@@ -51,7 +51,7 @@ def reach(confidence: float, score: Floats, label: Ints) -> Bools:
     return score >= needed[label]
 
 
-class Choice(NamedTuple):
+class ClassThreshold(NamedTuple):
     threshold: float
     precision: float
     recall: float
@@ -62,7 +62,7 @@ class Choice(NamedTuple):
 
 def choose(
     score: Floats, hit: Bools, labels: int, precision: float | None, recall: float | None
-) -> Choice | None:
+) -> ClassThreshold | None:
     """For one class's predictions, best first. None if none of them is right.
 
     A wanted precision gets the most recall that it allows, and the reverse. Else F1 is highest.
@@ -86,7 +86,7 @@ def choose(
     at = last[best]
     threshold = _roundest(score[at + 1] if at + 1 < len(score) else None, score.item(at))
     figures = precisions.item(best), recalls.item(best), f1.item(best)
-    return Choice(threshold, *figures, reached=bool(enough.any()))
+    return ClassThreshold(threshold, *figures, reached=bool(enough.any()))
 
 
 def _roundest(above: float | None, highest: float) -> float:

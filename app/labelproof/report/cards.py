@@ -18,8 +18,8 @@ from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
 from labelproof.report import look
 from labelproof.report.contents import Contents
-from labelproof.report.crops import Crop, Shape, crop_around, plan_crop, shown_size, whole_photo
-from labelproof.report.rows import TYPES, ErrorRow, as_rows, types_of
+from labelproof.report.crops import Crop, CropShape, crop_around, plan_crop, shown_size, whole_photo
+from labelproof.report.error_rows import TYPES, ErrorRow, as_rows, types_of
 from labelproof.report.wording import KIND_COLOURS, Wording
 from labelproof.review import Review
 from labelproof.review.change_log import LogEntry
@@ -192,20 +192,20 @@ def _crop(review: Review, errors: Errors, index: int) -> Crop:
 
 def shape_of(
     review: Review, objects: Objects, row: int, colour: str, dashed: bool = False
-) -> Shape:
+) -> CropShape:
     box = tuple(boxes.corners(objects.xywh[row]).tolist())
     outline = review.task_spec.outline(objects, row)
-    return Shape(box, colour, dashed, outline, filled=outline is objects.mask[row])
+    return CropShape(box, colour, dashed, outline, filled=outline is objects.mask[row])
 
 
-def around_all(review: Review, image: int, shapes: list[Shape]) -> Crop:
+def around_all(review: Review, image: int, shapes: list[CropShape]) -> Crop:
     corners = np.array([shape.box for shape in shapes])
     bounds = (*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist())
-    return replace(crop_around(review, image, [Shape(bounds, "", False)]), shapes=tuple(shapes))
+    return replace(crop_around(review, image, [CropShape(bounds, "", False)]), shapes=tuple(shapes))
 
 
 def before_and_after(
-    review: Review, image: int, before: list[Shape], after: list[Shape]
+    review: Review, image: int, before: list[CropShape], after: list[CropShape]
 ) -> list[Crop]:
     crop = around_all(review, image, before + after)
     return [replace(crop, shapes=tuple(shapes)) for shapes in (before, after)]
@@ -226,7 +226,7 @@ def fixed_cards(contents: Contents, words: Wording, most: int | None) -> CardLis
     def plan(n: int) -> list[Crop]:
         row, label = rows[n], int(earlier.label[places[n]])
         is_dashed = row.type in ("false_positive", "loose_fit")
-        old = Shape(row.box, KIND_COLOURS.get(row.kind, look.IGNORED), is_dashed)
+        old = CropShape(row.box, KIND_COLOURS.get(row.kind, look.IGNORED), is_dashed)
         now = _shapes_near(review, images[n], label, np.array(row.box))
         labels = [shape for shape in now if is_dashed and not shape.dashed]
         return before_and_after(review, images[n], [*labels, old], now)
@@ -235,7 +235,7 @@ def fixed_cards(contents: Contents, words: Wording, most: int | None) -> CardLis
     return CardList("fixed", cards, len(since.fixed), side_share(most, len(cards)), plan)
 
 
-def _shapes_near(review: Review, image: int, label: int, box: Floats) -> list[Shape]:
+def _shapes_near(review: Review, image: int, label: int, box: Floats) -> list[CropShape]:
     """Of each set, the counted object that lies most on a box."""
     shapes, xywh = [], boxes.from_corners(box)[None]
     for side, owner in enumerate(review.pair):
@@ -402,5 +402,5 @@ def _flag_crop(
     else:
         reach = _SPOT * max(review.images.size(image)) * (box[:2] == box[2:])
         left, top, right, bottom = box
-        shape = Shape((left - reach, top - reach, right + reach, bottom + reach), colour, True)
+        shape = CropShape((left - reach, top - reach, right + reach, bottom + reach), colour, True)
     return crop_around(review, image, [shape])

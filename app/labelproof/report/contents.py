@@ -16,7 +16,7 @@ from labelproof.data.words import tr
 from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
-from labelproof.report.rows import (
+from labelproof.report.error_rows import (
     DUPLICATE_LABEL,
     TYPES,
     Columns,

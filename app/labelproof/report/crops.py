@@ -52,7 +52,7 @@ class RegionMask:
 
 
 @dataclass(frozen=True)
-class Shape:
+class CropShape:
     box: boxes.Box
     colour: str
     dashed: bool
@@ -72,7 +72,7 @@ class Crop:
     size: Size
     """Of the image, in the pixels that the annotations count."""
     window: CropWindow
-    shapes: tuple[Shape, ...]
+    shapes: tuple[CropShape, ...]
     """The error is last."""
     is_whole: bool = False
     """Whether it shows a whole image. Its lines are then thin."""
@@ -120,13 +120,13 @@ def shown_size(review: Review, image: int) -> Size:
     return images.size(image)
 
 
-def whole_photo(photo: Path | None, size: Size, shapes: tuple[Shape, ...] = ()) -> Crop:
+def whole_photo(photo: Path | None, size: Size, shapes: tuple[CropShape, ...] = ()) -> Crop:
     (width, height), side = size, max(size)
     window = CropWindow((width - side) / 2, (height - side) / 2, side)
     return Crop(photo, size, window, shapes, is_whole=True)
 
 
-def crop_around(review: Review, image: int, shapes: list[Shape]) -> Crop:
+def crop_around(review: Review, image: int, shapes: list[CropShape]) -> Crop:
     size = review.images.size(image)
     return Crop(review.images.photos[image], size, _window(shapes, size), tuple(shapes))
 
@@ -157,7 +157,7 @@ def render_crop(crop: Crop, side_px: int) -> Image.Image:
 
 def _object(
     review: Review, side: int, row: int, kind: int, class_colour: ClassColour | None
-) -> Shape:
+) -> CropShape:
     pairing, task = review.comparison.pairing, review.task_spec
     objects = pairing.sides[side].objects
     name = review.classes[objects.label[row]]
@@ -170,10 +170,10 @@ def _object(
         if len(pose.joints) > 2:  # a pose may fill little of its box
             xs, ys, *_ = zip(*pose.joints, strict=True)
             box = min(xs), min(ys), max(xs), max(ys)
-    return Shape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose)
+    return CropShape(box, colour, side != TRUTH, mask, mask is objects.mask[row], pose)
 
 
-def _region(review: Review, errors: Errors, index: int) -> Shape:
+def _region(review: Review, errors: Errors, index: int) -> CropShape:
     side, other = errors.side.item(index), errors.other.item(index)
     sides = review.comparison.pairing.sides
     inside, outside = [sides[side].objects.mask[errors.id[index]]], []
@@ -182,7 +182,7 @@ def _region(review: Review, errors: Errors, index: int) -> Shape:
         outside = predicted.objects.mask[predicted.rows([errors.image.item(index)])].tolist()
     else:
         inside.append(sides[1 - side].objects.mask[other])
-    return Shape(
+    return CropShape(
         tuple(review.comparison.corners_of(errors[np.array([index])])[0].tolist()),
         look.outcome_colour(side, errors.kind.item(index)),
         side != TRUTH,
@@ -190,7 +190,7 @@ def _region(review: Review, errors: Errors, index: int) -> Shape:
     )
 
 
-def _window(shapes: list[Shape], size: Size) -> CropWindow:
+def _window(shapes: list[CropShape], size: Size) -> CropWindow:
     """Around the shapes, and within the image as far as they are."""
     corners = np.nan_to_num([shape.box for shape in shapes]).reshape(-1, 2, 2)
     corners = corners.clip(-boxes.MAX_COORDINATE, boxes.MAX_COORDINATE)

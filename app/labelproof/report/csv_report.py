@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from labelproof.report.contents import Contents, flag_rows
-from labelproof.report.rows import Columns, ErrorRow
+from labelproof.report.error_rows import Columns, ErrorRow
 
 _FIELDS = msgspec.structs.fields(ErrorRow)
 _FIRST_COLUMNS = b"id,image,type,kind,class,object,score,iou,area,size,x1,y1,x2,y2,other_object,"

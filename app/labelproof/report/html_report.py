@@ -27,12 +27,12 @@ from labelproof.report.analysis import TONES, charts
 from labelproof.report.cards import Card, CardList
 from labelproof.report.contents import Contents, change_log, corrections, since_json
 from labelproof.report.crops import shown_size, whole_photo
+from labelproof.report.error_rows import TYPES, shortener, types_of
 from labelproof.report.evaluation import tuning
 from labelproof.report.inspection import photo_health
 from labelproof.report.overview import ENOUGH_LABELS, Overview
 from labelproof.report.pictures import Pictures, crop_jpeg
 from labelproof.report.plots import plot
-from labelproof.report.rows import TYPES, shortener, types_of
 from labelproof.report.statistics import Statistics
 from labelproof.report.wording import KIND_COLOURS, Wording, change, goes_by_kind, number
 from labelproof.review import Review

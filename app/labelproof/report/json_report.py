@@ -13,8 +13,8 @@ from labelproof.report.contents import (
     flag_rows,
     since_json,
 )
+from labelproof.report.error_rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows, shortener
 from labelproof.report.evaluation import evaluation
-from labelproof.report.rows import SCHEMA, SCHEMA_VERSION, ErrorRow, as_rows, shortener
 from labelproof.report.statistics import Statistics
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from labelproof.data.words import tr, tr_count
 from labelproof.report.contents import Contents, since_json
+from labelproof.report.error_rows import shortener
 from labelproof.report.overview import ENOUGH_LABELS, Overview
-from labelproof.report.rows import shortener
 from labelproof.report.wording import Wording, change, number
 
 _MOST_FINDINGS = 5

@@ -15,8 +15,8 @@ from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import spelled, tr
 from labelproof.formats.exporting.conversion import Conversion
+from labelproof.formats.safe_writing import explained
 from labelproof.formats.syntax.xml_text import markup
-from labelproof.formats.writing import explained
 from labelproof.report.csv_report import csv_bytes
 from labelproof.report.feedback import feedback_names, write_rework
 from labelproof.review import ObjectSet, Review

@@ -19,7 +19,7 @@ from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.similarity import Selection
 from labelproof.metrics.versus.errors import same_errors
-from labelproof.report.rows import (
+from labelproof.report.error_rows import (
     SCHEMA,
     SCHEMA_VERSION,
     TYPES,
@@ -44,7 +44,7 @@ class _Label(msgspec.Struct):
     schema_version: object = None
 
 
-class Document(msgspec.Struct):
+class StoredReport(msgspec.Struct):
     task: str
     predictions: str | None
     protocol: str
@@ -62,7 +62,7 @@ class Earlier:
     """An earlier report. Its errors are numbered as in the present review, or else UNKNOWN."""
 
     path: Path
-    document: Document
+    document: StoredReport
     image: Ints
     label: Ints
     type: Ints
@@ -143,7 +143,7 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
     return Earlier(path, document, image, label, type_, np.reshape(corners, (-1, 4)), concerned)
 
 
-def _document(path: Path) -> Document:
+def _document(path: Path) -> StoredReport:
     data = read_bytes(path, MAX_FILE_BYTES)
     advice = tr("Name a file that `labelproof report -o FILE.json` wrote.")
     try:
@@ -161,7 +161,7 @@ def _document(path: Path) -> Document:
                     known=SCHEMA_VERSION,
                 )
             )
-        return msgspec.json.decode(data, type=Document)
+        return msgspec.json.decode(data, type=StoredReport)
     except (ValueError, RecursionError) as error:
         raise InputError(
             tr("{path} is damaged: {cause}. {advice}", path=path, cause=error, advice=advice)

@@ -15,7 +15,7 @@ from labelproof.data.problems import InputError, SaveError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.formats import recognise, write_atomically
-from labelproof.formats.writing import explained, replace_file
+from labelproof.formats.safe_writing import explained, replace_file
 from labelproof.metrics.outcomes import Errors
 from labelproof.report import csv_report
 from labelproof.report.contents import Contents, gather

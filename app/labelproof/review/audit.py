@@ -29,7 +29,7 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
-class Tally:
+class AuditTally:
     images: int
     objects: int
     """Those that were delivered, and those that were missing."""
@@ -64,7 +64,7 @@ class Result:
     more_images: int
     """About how many more would settle an open decision."""
     mistakes: list[Mistake]
-    per_annotator: dict[str, Tally]
+    per_annotator: dict[str, AuditTally]
     images_left: int
     """Those of the sample that are not yet reviewed."""
     is_outdated: bool
@@ -274,7 +274,7 @@ class Audit:
         self._work.dataset.read_maps()
         return recheck(self._work, self.delivered(self.sets[0]), self.rework(), second.workspace)
 
-    def _per_annotator(self, checked: list[int], mistakes: list[Mistake]) -> dict[str, Tally]:
+    def _per_annotator(self, checked: list[int], mistakes: list[Mistake]) -> dict[str, AuditTally]:
         images, objects = Counter[str](), Counter[str]()
         for owner, names in self._annotators.items():
             own = [at for at in checked if owner.read.given is None or owner.read.given[at]]
@@ -290,7 +290,9 @@ class Audit:
             objects[mistake.annotator] += not is_there and (mistake.kind in ("missing", "extra"))
         wrong = Counter(mistake.annotator for mistake in mistakes)
         return {
-            n: Tally(images[n], max(objects[n], wrong[n]), wrong[n]) for n in sorted(images) if n
+            n: AuditTally(images[n], max(objects[n], wrong[n]), wrong[n])
+            for n in sorted(images)
+            if n
         }
 
     def _sizes(self, rework: list[Mistake]) -> Floats:

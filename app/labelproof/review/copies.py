@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labelproof.formats.capacity import Loss
-from labelproof.formats.writing import explained
+from labelproof.formats.safe_writing import explained
 
 _NOT_LABELS = ".jpg", ".jpeg", ".cache"
 

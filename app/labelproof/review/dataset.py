@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data.arrays import Ints
-from labelproof.data.columns import Column
+from labelproof.data.columns import OpenColumn
 from labelproof.data.objects import Annotations, Objects
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import loose_name, tr
@@ -87,7 +87,7 @@ class Dataset:
 
     def set_image_cell(self, key: tuple[str, int], value: Any) -> None:
         """`key` is the name of a column and the number of an image."""
-        column = Column.named[key[0]]
+        column = OpenColumn.named[key[0]]
         self.images.extra.put(column, np.array(key[1:]), column.of([value]), len(self.images))
 
     def in_source(self, number: int) -> Objects:

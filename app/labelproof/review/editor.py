@@ -15,7 +15,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.similarity import BoxGeometry, Selection
-from labelproof.review import shapes
+from labelproof.review import reshaping
 from labelproof.review.history import Edit, Mark
 from labelproof.review.set_editors import Alteration, SetEditor, editor_for
 from labelproof.review.sets import ObjectSet, ReviewObject
@@ -163,20 +163,20 @@ class Editor:
 
     def move(self, targets: Targets, dx: float, dy: float) -> None:
         """Move objects together with their masks, corners and keypoints."""
-        self._reshape("move", targets, lambda objects: shapes.move(objects, dx, dy))
+        self._reshape("move", targets, lambda objects: reshaping.move(objects, dx, dy))
 
     def clip(self, targets: Targets) -> None:
         """Cut off what lies outside the image."""
-        self._reshape("clip", targets, partial(shapes.clip, sizes=self._dataset.images.sizes))
+        self._reshape("clip", targets, partial(reshaping.clip, sizes=self._dataset.images.sizes))
 
     def set_corners(self, target: ReviewObject, points: ArrayLike) -> None:
         """Make an object a rotated box, from four x, y points."""
-        corners = shapes.checked_corners(points)[None]
-        self._reshape("resize", target, lambda objects: shapes.set_corners(objects, corners))
+        corners = reshaping.checked_corners(points)[None]
+        self._reshape("resize", target, lambda objects: reshaping.set_corners(objects, corners))
 
     def rotate(self, targets: Targets, degrees: float) -> None:
         """Turn boxes clockwise, each about its middle."""
-        self._reshape("rotate", targets, lambda objects: shapes.rotate(objects, degrees))
+        self._reshape("rotate", targets, lambda objects: reshaping.rotate(objects, degrees))
 
     # Poses
 
@@ -185,7 +185,7 @@ class Editor:
     ) -> ReviewObject:
         """From a row of x, y and visibility for each point of the class. A box goes around them."""
         owner, index = to or self._workspace.ground_truth, self._dataset.image_index(image)
-        pose = shapes.checked_keypoints(points, len(_skeleton(owner, label).names))
+        pose = reshaping.checked_keypoints(points, len(_skeleton(owner, label).names))
         if not len(placed := pose[pose[:, 2] > 0, :2]):
             raise ValueError(tr("A new pose needs at least one labelled point."))
         margin = max(_POSE_MARGIN * np.ptp(placed, axis=0).max(), 1)
@@ -204,8 +204,8 @@ class Editor:
         """A row of x, y and visibility for each point. The box stays as it is."""
         own = target.keypoints
         count = len(_skeleton(target.owner, target.label).names if own is None else own)
-        pose = shapes.checked_keypoints(points, count)[None]
-        self._reshape("keypoints", target, partial(shapes.set_keypoints, poses=pose))
+        pose = reshaping.checked_keypoints(points, count)[None]
+        self._reshape("keypoints", target, partial(reshaping.set_keypoints, poses=pose))
 
     def swap_sides(self, targets: Targets) -> None:
         """Exchange each left keypoint with its right one."""
@@ -214,7 +214,9 @@ class Editor:
                 order, points = _skeleton(target.owner, target.label).mirror(), target.keypoints
                 if points is None or order == sorted(order) or len(order) != len(points):
                     raise ValueError(tr("This object has no left and right points to swap."))
-                self._reshape("", target, partial(shapes.set_keypoints, poses=points[None, order]))
+                self._reshape(
+                    "", target, partial(reshaping.set_keypoints, poses=points[None, order])
+                )
 
     # Masks. Box and area follow them, and an object that loses its last pixel is deleted.
 
@@ -248,7 +250,7 @@ class Editor:
     def set_polygons(self, target: ReviewObject, rings: Sequence[ArrayLike]) -> None:
         """Replace an instance's mask by polygons, each a list of x, y points."""
         mask = Polygons([strokes.polygon(ring).parts[0] for ring in rings])
-        self._reshape("edit_polygon", target, lambda objects: shapes.set_mask(objects, 0, mask))
+        self._reshape("edit_polygon", target, lambda objects: reshaping.set_mask(objects, 0, mask))
 
     def paint_ignored(self, image: str | int, area: Area, to: ObjectSet | None = None) -> None:
         """Make pixels of a label map void."""

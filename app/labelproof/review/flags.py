@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from labelproof.data.boxes import Box
 from labelproof.data.words import tr, tr_later
 from labelproof.review.history import About
+from labelproof.review.reshaping import checked_box
 from labelproof.review.sets import ReviewObject
-from labelproof.review.shapes import checked_box
 from labelproof.review.workspace import Workspace
 
 KINDS = {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from labelproof import formats
-from labelproof.checks.dataset import remarks
+from labelproof.checks.dataset_checks import remarks
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.columns import EXCLUDED, SPLIT
@@ -40,7 +40,7 @@ _SEVERITIES: dict[str, Severity] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Photos:
+class CheckedPhotos:
     """The review's images come first, and then those of the splits that it did not open."""
 
     names: list[str]
@@ -62,11 +62,11 @@ class Photos:
 class Health:
     def __init__(self, workspace: Workspace, curation: Curation, saver: Saver) -> None:
         self._work, self._curation, self._saver = workspace, curation, saver
-        self.photos: Photos | None = None
+        self.photos: CheckedPhotos | None = None
         """Set by `check_photos`, or to what `read_photos` gave."""
         self._found: tuple[object, list[Finding]] = None, []
 
-    def read_photos(self, progress: Progress = quietly) -> Photos:
+    def read_photos(self, progress: Progress = quietly) -> CheckedPhotos:
         """This changes nothing, so it may run on another thread while the review is edited."""
         from labelproof.checks.photo_survey import survey
 
@@ -82,9 +82,9 @@ class Health:
                     splits.append(split)
             taken.update(images.names)
             seen.update(images.photos if are_nested else ())
-        return Photos(names, paths, splits, survey(paths, progress))
+        return CheckedPhotos(names, paths, splits, survey(paths, progress))
 
-    def check_photos(self, progress: Progress = quietly) -> Photos:
+    def check_photos(self, progress: Progress = quietly) -> CheckedPhotos:
         self.photos = self.read_photos(progress)
         return self.photos
 
@@ -153,7 +153,7 @@ class Health:
         kept = ([image for image in group if image not in excluded] for group in groups)
         return [group for group in kept if len(group) > 1]
 
-    def _of_photos(self, photos: Photos) -> Iterator[Finding]:
+    def _of_photos(self, photos: CheckedPhotos) -> Iterator[Finding]:
         survey, included = photos.survey, ~EXCLUDED.is_set(self._work.images.cells(EXCLUDED))
         leaks = (
             g
@@ -175,7 +175,7 @@ class Health:
                 message = _sentence(code, len(own))
                 yield Finding(code, severity, message, *place, len(own), images=np.array(own))
 
-    def _disagreeing(self, photos: Photos, included: Bools) -> Iterator[int]:
+    def _disagreeing(self, photos: CheckedPhotos, included: Bools) -> Iterator[int]:
         labels, sizes = self._work.ground_truth.annotations, self._work.images.sizes
         for a, b, mapping in zip(*photos.survey.pairs, strict=True):
             if max(a, b) < len(included) and included[a] and included[b]:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:  # imported when first used, which `labelproof eval` never doe
     from labelproof.review.suspects import Suspects
     from labelproof.review.team import Team
     from labelproof.review.teamwork import Teamwork
-    from labelproof.review.thresholds import Thresholds
+    from labelproof.review.threshold_table import Thresholds
     from labelproof.review.versus import Versus
 
 
@@ -256,7 +256,7 @@ class Review:
 
     @cached_property
     def thresholds(self) -> "Thresholds":
-        from labelproof.review.thresholds import Thresholds
+        from labelproof.review.threshold_table import Thresholds
 
         return Thresholds(self.workspace)
 

@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 
 from labelproof.data.arrays import Floats
-from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, OpenColumn
 from labelproof.data.label_maps import composed
 from labelproof.data.masks import Mask, Polygons, Runs, Size, rectangle
 from labelproof.data.objects import Flag, Objects, outline_of
 from labelproof.data.problems import LockedError
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import Kind
-from labelproof.review import shapes
+from labelproof.review import reshaping
 from labelproof.review.history import Change, Edit
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
@@ -59,7 +59,7 @@ class SetEditor:
 
     def new_box(self, image: int, box: Sequence[float]) -> Floats:
         self.require_boxes()
-        return shapes.checked_box(box)
+        return reshaping.checked_box(box)
 
     def join_alike(self, target: ReviewObject) -> None:
         """After a change of class, where an image can have only one object of it."""
@@ -67,12 +67,12 @@ class SetEditor:
     def set_box(self, target: ReviewObject, box: Sequence[float]) -> None:
         def resize(objects: Objects) -> None:
             is_drawn_box = target.is_new and objects.mask[0] == rectangle(objects.xywh[0])
-            shapes.set_box(objects, xywh)
+            reshaping.set_box(objects, xywh)
             if is_drawn_box:
-                shapes.set_mask(objects, 0, rectangle(xywh))
+                reshaping.set_mask(objects, 0, rectangle(xywh))
 
         self.require_boxes()
-        xywh = shapes.checked_box(box)
+        xywh = reshaping.checked_box(box)
         self.alter([target], resize)
 
     def paint(self, target: ReviewObject, pixels: Runs) -> None:
@@ -85,7 +85,7 @@ class SetEditor:
             self._delete(target)
         elif pixels != target.runs:
             mask = self._stored(pixels, pixels.size)
-            self.alter([target], lambda objects: shapes.set_mask(objects, 0, mask))
+            self.alter([target], lambda objects: reshaping.set_mask(objects, 0, mask))
 
     def add_mask(self, image: int, label: str, mask: Runs | Polygons) -> ReviewObject:
         self.require_unlocked()
@@ -93,7 +93,7 @@ class SetEditor:
         if not pixels.area:
             raise ValueError(tr("The shape covers no pixel of the image."))
         added = Objects.of_boxes([image], [self._dataset.label_number(label)], np.zeros(4))
-        shapes.set_mask(added, 0, self._stored(mask, pixels.size))
+        reshaping.set_mask(added, 0, self._stored(mask, pixels.size))
         return self._add_masked(added, pixels)
 
     def paint_ignored(self, image: int, pixels: Runs) -> None:
@@ -115,23 +115,25 @@ class SetEditor:
         return self.add(self._as_own(Objects.joined(*(each.state for each in predictions))))
 
     def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
-        added = self._as_own(shapes.on_image(copied, image, self._dataset.images.size(image)))
+        added = self._as_own(reshaping.on_image(copied, image, self._dataset.images.size(image)))
         added.flags |= copied.flags & (Flag.CROWD | Flag.DIFFICULT)
         added.set_flag(Flag.SCORED, self._owner.is_model)
         if ATTRIBUTES in copied.extra:
             added.put(ATTRIBUTES, copied.cells(ATTRIBUTES))
         return self.add(added)
 
-    def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
+    def refit(
+        self, label: ReviewObject, prediction: ReviewObject, column: OpenColumn | None
+    ) -> None:
         """`column` holds the shape that is being compared, if one does."""
         if column is KEYPOINTS and prediction.keypoints is not None:
-            poses = shapes.labelled_points(prediction.state)
-            self.alter([label], lambda objects: shapes.set_keypoints(objects, poses))
+            poses = reshaping.labelled_points(prediction.state)
+            self.alter([label], lambda objects: reshaping.set_keypoints(objects, poses))
         elif label.has_mask and prediction.has_mask:
             self.set_mask(label, prediction.runs)
         elif label.corners is not None or (column is CORNERS and prediction.corners is not None):
-            corners = shapes.corners_of(prediction.state)
-            self.alter([label], lambda objects: shapes.set_corners(objects, corners))
+            corners = reshaping.corners_of(prediction.state)
+            self.alter([label], lambda objects: reshaping.set_corners(objects, corners))
         else:
             self.set_box(label, prediction.box)
 
@@ -148,11 +150,11 @@ class SetEditor:
         for row in copies.has(Flag.MASKED).nonzero()[0].tolist():
             size = self._dataset.images.size(copies.image[row])
             copies.mask[row] = self._stored(copies.mask[row], size)
-        labels = shapes.as_labels(copies, self._owner.source.holds_masks)
+        labels = reshaping.as_labels(copies, self._owner.source.holds_masks)
         if not self._as_read.have(CORNERS).any():
             labels.extra.pop(CORNERS, None)
         if self._as_read.have(KEYPOINTS).any():
-            labels.put(KEYPOINTS, shapes.labelled_points(copies))
+            labels.put(KEYPOINTS, reshaping.labelled_points(copies))
         return labels
 
     def _add_masked(self, added: Objects, pixels: Runs) -> ReviewObject:
@@ -176,12 +178,12 @@ class SetEditor:
         usual = annotations.objects[annotations.rows(added.image[own])] or self._as_read
         if not added.mask[row] and not added.have(CORNERS)[row]:
             if 2 * usual.have(CORNERS).sum() > len(usual):
-                added.set_corners(shapes.corners_of(added.view(own)), own)
+                added.set_corners(reshaping.corners_of(added.view(own)), own)
             elif 2 * usual.has(Flag.MASKED).sum() > len(usual):
-                shapes.set_mask(added, row, rectangle(added.xywh[row]))
+                reshaping.set_mask(added, row, rectangle(added.xywh[row]))
             elif added.have(KEYPOINTS)[row] and usual.has(Flag.BOX_FROM_MASK).any():
                 added.flags[row] |= Flag.BOX_FROM_MASK  # its poses have no box of their own
-                shapes.set_keypoints(added.view(own), added.cells(KEYPOINTS)[own])
+                reshaping.set_keypoints(added.view(own), added.cells(KEYPOINTS)[own])
         name = self._dataset.classes[added.label.item(row)]
         declared = self._owner.attributes_of(name)
         if defaults := {each.name: each.default for each in declared if each.default is not None}:
@@ -237,13 +239,15 @@ class MapEditor(SetEditor):
 
     def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
         size = self._dataset.images.size(image)
-        objects, classes = shapes.on_image(copied, image, size), self._dataset.classes
+        objects, classes = reshaping.on_image(copied, image, size), self._dataset.classes
         return [
             self.add_mask(image, classes[label], outline_of(objects, row).runs(size))
             for row, label in enumerate(objects.label.tolist())
         ]
 
-    def refit(self, label: ReviewObject, prediction: ReviewObject, column: Column | None) -> None:
+    def refit(
+        self, label: ReviewObject, prediction: ReviewObject, column: OpenColumn | None
+    ) -> None:
         if not prediction.has_mask:
             raise ValueError(tr("Only a predicted mask can give its shape to a segment."))
         self._make_room(label.image_index, prediction.runs, spare=label)

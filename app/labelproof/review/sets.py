@@ -9,7 +9,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats
-from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, Column
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, OpenColumn
 from labelproof.data.declarations import Attribute, AttributeValue, Skeleton
 from labelproof.data.masks import Polygons, Runs
 from labelproof.data.objects import Flag, Objects, outline_of
@@ -292,7 +292,7 @@ class ReviewObject:
     def _outcomes(self) -> SideOutcomes:
         return self.owner.comparison.outcomes[self.owner.side]
 
-    def _points(self, column: Column) -> Floats | None:
+    def _points(self, column: OpenColumn) -> Floats | None:
         points = self.owner.annotations.objects.extra.value(column, self.id)
         return None if points is None else np.array(points)
 

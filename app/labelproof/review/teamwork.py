@@ -28,7 +28,7 @@ from labelproof.review.store.resuming import replay_as_delivered
 from labelproof.review.workspace import Workspace
 
 
-class Version(NamedTuple):
+class ReviewerVersion(NamedTuple):
     reviewer: str
     objects: Objects
     """A row for each of its conflict's `targets`. One that was deleted has that flag."""
@@ -40,7 +40,7 @@ class Conflict(NamedTuple):
     key: About
     image: int
     targets: list[ReviewObject]
-    versions: list[Version]
+    versions: list[ReviewerVersion]
     """At first, the first is in force."""
 
 
@@ -142,7 +142,7 @@ class Teamwork:
             states = msgspec.convert(entry["states"], list[records.State])
             labels = list(map(self._work.dataset.label_number, entry["classes"]))
             objects = encoding.objects_of(states, [image] * len(states), labels.__getitem__)
-            versions.append(Version(entry["reviewer"], objects))
+            versions.append(ReviewerVersion(entry["reviewer"], objects))
         return Conflict(key, image, targets, versions)
 
 

@@ -6,7 +6,7 @@ from labelproof.checks import set_checks as checks
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.objects import Annotations
 from labelproof.data.words import tr_later
-from labelproof.metrics.poses import PoseGeometry
+from labelproof.metrics.oks import PoseGeometry
 from labelproof.metrics.protocols import Protocol
 from labelproof.tasks import boxes
 

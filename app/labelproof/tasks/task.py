@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from labelproof.checks.set_checks import SetCheck
 from labelproof.data.arrays import Ints
-from labelproof.data.columns import Column
+from labelproof.data.columns import OpenColumn
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Annotations, Objects
 from labelproof.data.problems import InputError
@@ -51,7 +51,7 @@ class Task:
     analyses: Mapping[Matcher, str]
     resampler: str
     splitter: str = "versus.errors:Splitter"
-    suspects: str = "suspects.objects:ObjectOpinion"
+    suspects: str = "suspects.by_overlap:ObjectOpinion"
     ratings: str = "people.units:object_ratings"
     checks: Mapping[Matcher, Sequence[SetCheck]]
     protocols: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ class Task:
     counts_pixels: bool = False
     """Whether counts are of pixels and errors are wrong regions, in place of objects."""
     compares_points: bool = False
-    column: Column | None = None
+    column: OpenColumn | None = None
     """The open column that holds the shape it compares."""
     scores_stuff: bool = False
     """Whether it compares whole label maps, and not only the things on them."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from labelproof.checks.mismatches.box_repairs import Placement
 from labelproof.checks.mismatches.frames import corners_of, paired_iou, sizes_of, stored
-from labelproof.checks.mismatches.search import Sample
+from labelproof.checks.mismatches.search import ObjectSample
 from labelproof.data.arrays import Bools, Floats, Ints, median, place_in_run, ranges, run_starts
 from labelproof.data.objects import Objects
 from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection
@@ -55,11 +55,11 @@ def busiest_image(image: Ints, gains: Floats | Ints | Bools) -> int:
 class Fit:
     """A sample, with other boxes in place of the predicted ones."""
 
-    sample: Sample
+    sample: ObjectSample
     corners: Floats
 
     @classmethod
-    def as_written(cls, sample: Sample) -> "Fit":
+    def as_written(cls, sample: ObjectSample) -> "Fit":
         return cls(sample, corners_of(sample.predictions.xywh))
 
     def overlaps(self, least_iou: float) -> Overlaps:
@@ -149,7 +149,7 @@ class Pairs(NamedTuple):
     sizes: Floats
 
     @classmethod
-    def of(cls, sample: Sample, corners: Floats, truth: Ints, predictions: Ints) -> "Pairs":
+    def of(cls, sample: ObjectSample, corners: Floats, truth: Ints, predictions: Ints) -> "Pairs":
         boxes, sizes = corners_of(sample.truth.xywh), sizes_of(sample.truth, sample.images)
         return cls(boxes.take(truth, -1), corners.take(predictions, -1), sizes.take(truth, -1))
 
@@ -157,7 +157,7 @@ class Pairs(NamedTuple):
         return Pairs(*(column.take(rows, -1) for column in self))
 
 
-def likely_pairs(sample: Sample, corners: Floats) -> Pairs:
+def likely_pairs(sample: ObjectSample, corners: Floats) -> Pairs:
     """The most confident predictions of each image, each with every object of that image."""
     image = sample.predictions.image
     leading = (place_in_run(image) < max(_MOST_PAIRS // len(sample.truth), 1)).nonzero()[0]
@@ -191,13 +191,13 @@ def elected(placement: Placement, pairs: Pairs) -> Floats | None:
     return median(votes[:, majority])
 
 
-def placed(placement: Placement, values: Floats, sample: Sample, corners: Floats) -> Fit:
+def placed(placement: Placement, values: Floats, sample: ObjectSample, corners: Floats) -> Fit:
     """The fit of predicted `corners` once the placement is undone."""
     frame = placement.frame(sizes_of(sample.predictions, sample.images), values)
     return Fit(sample, frame.to_image(corners))
 
 
-def refined(placement: Placement, values: Floats, sample: Sample, corners: Floats) -> Floats:
+def refined(placement: Placement, values: Floats, sample: ObjectSample, corners: Floats) -> Floats:
     """The round values that bring the matches closest, with little weight on stray edges."""
     for _ in range(3 if placement.start else 0):
         matches = placed(placement, values, sample, corners).matches

@@ -26,7 +26,7 @@ from labelproof.checks.mismatches.frames import (
     sizes_of,
     stored,
 )
-from labelproof.checks.mismatches.search import Mismatch, Sample, Search
+from labelproof.checks.mismatches.search import Mismatch, ObjectSample, Search
 from labelproof.checks.mismatches.size_search import photos_disagree
 from labelproof.data.arrays import Bools, Floats
 from labelproof.data.objects import Flag
@@ -54,7 +54,7 @@ class _Candidate(NamedTuple):
     fit: Fit
 
     @classmethod
-    def of(cls, repair: BoxRepair, sample: Sample) -> "_Candidate":
+    def of(cls, repair: BoxRepair, sample: ObjectSample) -> "_Candidate":
         return cls(repair, _fit_after(repair, sample))
 
     @property
@@ -64,7 +64,7 @@ class _Candidate(NamedTuple):
         return self.fit.grade / _COST_OF_CAUSE**causes / _COST_OF_VALUE ** len(self.repair.fitted)
 
 
-def _fit_after(repair: BoxRepair, sample: Sample) -> Fit:
+def _fit_after(repair: BoxRepair, sample: ObjectSample) -> Fit:
     if repair.side == PREDICTIONS:
         return Fit(sample, repair.corners(sample.predictions, sample.images))
     truth = replace(sample.truth, xywh=stored(repair.corners(sample.truth, sample.images)))
@@ -91,7 +91,7 @@ def misplaced_boxes(search: Search) -> Mismatch | None:
     return _mismatch(search, best.repair, evidence, example)
 
 
-def _candidates(sample: Sample, source: Source) -> Iterator[_Candidate]:
+def _candidates(sample: ObjectSample, source: Source) -> Iterator[_Candidate]:
     sizes = sizes_of(sample.predictions, sample.images)
     for reading in readings(source, likely_units(sample.predictions, sample.images)):
         corners = reading.corners(sample.predictions, sizes)

@@ -20,9 +20,9 @@ from labelproof.checks.mismatches.class_votes import (
 )
 from labelproof.checks.mismatches.search import (
     Mismatch,
+    ObjectSample,
     RepairData,
     RepairValues,
-    Sample,
     Search,
     Sets,
 )
@@ -58,7 +58,7 @@ class Known(NamedTuple):
 
 @cache
 def _ids(table: str) -> list[int]:
-    from labelproof.formats.maps.tables import standard_table
+    from labelproof.formats.maps.value_tables import standard_table
 
     return sorted(map(int, standard_table(table).names))
 
@@ -257,7 +257,7 @@ def suggested_classes(search: Search) -> list[ClassSuggestion]:
     return _votes(search, search.sample(_WIDE_SAMPLE)).suggestions(search.label_counts(PREDICTIONS))
 
 
-def _votes(search: Search, sample: Sample) -> Votes:
+def _votes(search: Search, sample: ObjectSample) -> Votes:
     return Votes.of_images(sample) if search.labels_images else Votes.of(sample)
 
 

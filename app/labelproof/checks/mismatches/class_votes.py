@@ -13,7 +13,7 @@ from labelproof.checks.mismatches.box_fit import (
     best_of_each,
     is_significant,
 )
-from labelproof.checks.mismatches.search import Sample
+from labelproof.checks.mismatches.search import ObjectSample
 from labelproof.data.arrays import Bools, Ints, distinct
 
 NewNames = dict[str, str | None]
@@ -53,14 +53,14 @@ class Votes(NamedTuple):
     predicted: Ints
 
     @classmethod
-    def of(cls, sample: Sample) -> "Votes":
+    def of(cls, sample: ObjectSample) -> "Votes":
         pairs = Fit.as_written(sample).overlaps(MATCH_IOU)
         pairs = pairs.where(best_of_each(pairs.truth, sample.predictions.score[pairs.prediction]))
         truth = sample.truth[pairs.truth]
         return cls(truth.image, truth.label, sample.predictions.label[pairs.prediction])
 
     @classmethod
-    def of_images(cls, sample: Sample) -> "Votes":
+    def of_images(cls, sample: ObjectSample) -> "Votes":
         """Each image with a single label votes for its most confident class."""
         truth, predictions = sample.truth, sample.predictions
         truth = truth[(np.bincount(truth.image)[truth.image] == 1).nonzero()[0]]

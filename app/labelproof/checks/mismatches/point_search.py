@@ -10,7 +10,7 @@ import numpy as np
 
 from labelproof.checks.mismatches.box_fit import MATCH_IOU, Fit, busiest_image, is_significant
 from labelproof.checks.mismatches.frames import corners_of
-from labelproof.checks.mismatches.search import Mismatch, RepairData, Sample, Search, Sets
+from labelproof.checks.mismatches.search import Mismatch, ObjectSample, RepairData, Search, Sets
 from labelproof.checks.object_checks import point_counts
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, distinct
@@ -130,7 +130,7 @@ class _PoseFit(NamedTuple):
     labelled: Bools
 
     @classmethod
-    def of(cls, repair: PoseRepair, sets: Sets, sample: Sample, count: int) -> "_PoseFit":
+    def of(cls, repair: PoseRepair, sets: Sets, sample: ObjectSample, count: int) -> "_PoseFit":
         ours, theirs = (
             sample.truth.cells(KEYPOINTS)[:, :count],
             repair.points(sets, sample.predictions),
@@ -179,7 +179,7 @@ def misread_poses(search: Search) -> Iterator[Mismatch | None]:
             yield _misread(search, sample._replace(truth=truth, predictions=predictions), usual)
 
 
-def _misread(search: Search, sample: Sample, count: int) -> Mismatch | None:
+def _misread(search: Search, sample: ObjectSample, count: int) -> Mismatch | None:
     plain = PoseRepair(PREDICTIONS, int(point_counts(sample.predictions)[0]))
     written = _PoseFit.of(plain, search.sets, sample, count)
     before, name = written.in_order(written.own_order), search.classes[sample.truth.label[0]]

@@ -103,7 +103,7 @@ def scattered(count: int) -> Ints:
     return np.argsort((keys ^ keys >> 15) * np.uint32(0x85EBCA6B))
 
 
-class Sample(NamedTuple):
+class ObjectSample(NamedTuple):
     """The objects of some images and the most confident predictions on them."""
 
     images: Images
@@ -136,7 +136,7 @@ class Search:
         """The order in which images enter a sample."""
         self.labels_images = any(side.source.labels_images for side in self.sides)
         """Whether the objects are the classes of whole images, which have no place to check."""
-        self._usual_sample: Sample | None = None
+        self._usual_sample: ObjectSample | None = None
 
     @property
     def is_pair(self) -> bool:
@@ -174,13 +174,13 @@ class Search:
         return self.repaired(side, rows[:: len(rows) // most + 1], with_masks=True)
 
     @property
-    def usual_sample(self) -> Sample:
+    def usual_sample(self) -> ObjectSample:
         self._usual_sample = self._usual_sample or self.sample()
         return self._usual_sample
 
     def sample(
         self, size: int = _SAMPLE_OBJECTS, among: Bools | bool = True, with_masks: bool = False
-    ) -> Sample:
+    ) -> ObjectSample:
         """Whole images that both sides cover, with about `size` objects of the ground truth."""
         truth, predictions = self.sides[TRUTH].objects, self.sides[PREDICTIONS].objects
         counted = self.present(TRUTH) & ~truth.has(Flag.CROWD | Flag.IGNORED)
@@ -198,7 +198,7 @@ class Search:
         rows = rows[np.lexsort((-predictions.score[rows], predictions.image[rows]))]
         image = predictions.image[rows]
         rows = rows[place_in_run(image) < 2 * counts[image] + _SPARE_PREDICTIONS]
-        return Sample(
+        return ObjectSample(
             self.images,
             self.repaired(TRUTH, (chosen[truth.image] & counted).nonzero()[0]),
             self.repaired(PREDICTIONS, rows, with_masks),

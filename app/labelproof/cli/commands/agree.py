@@ -12,7 +12,7 @@ from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats import EXPORTS
 from labelproof.formats.capacity import object_count
-from labelproof.formats.writing import explained
+from labelproof.formats.safe_writing import explained
 from labelproof.report.feedback import agreement, feedback_names, write_feedback
 from labelproof.review import Review
 from labelproof.review.team import PASS_MARK, Decision, Team

@@ -20,7 +20,7 @@ from labelproof.cli.terminal import (
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.metrics.versus.bootstrap import LEVEL, RESAMPLES
-from labelproof.report.comparison import comparison
+from labelproof.report.two_models import comparison
 from labelproof.review import Review
 from labelproof.review.summaries import caption
 

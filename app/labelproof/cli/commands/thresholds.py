@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from labelproof.cli.arguments import add_json, add_open_options, add_path, open_scored
 from labelproof.cli.gates import DONE
 from labelproof.data.words import tr
-from labelproof.report.thresholds import write_thresholds
+from labelproof.report.threshold_files import write_thresholds
 from labelproof.review import Review
-from labelproof.review.thresholds import TUNED, ThresholdTable
+from labelproof.review.threshold_table import TUNED, ThresholdTable
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -20,7 +20,7 @@ from labelproof.formats.class_lists import ORDER_SUFFIX, order_file
 from labelproof.formats.exporting.draft import Draft, split_folder
 from labelproof.formats.exporting.losses import losses_of
 from labelproof.formats.parts import Part
-from labelproof.formats.writing import FileSet, explained, write_new_folder
+from labelproof.formats.safe_writing import FileSet, explained, write_new_folder
 
 Bringing = Literal["copy", "link"]
 

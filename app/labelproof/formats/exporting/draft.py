@@ -72,7 +72,7 @@ class Export(Struct, frozen=True):
     """The table gives these two."""
 
 
-class Numbers(NamedTuple):
+class FreeIds(NamedTuple):
     """Ids that never collide."""
 
     keys: list[Key]
@@ -80,7 +80,7 @@ class Numbers(NamedTuple):
     """How many had no usable id of their own."""
 
     @classmethod
-    def keeping(cls, own: Sequence[Key | None], first: int = 1) -> "Numbers":
+    def keeping(cls, own: Sequence[Key | None], first: int = 1) -> "FreeIds":
         last = max([first - 1, *(k for k in map(canonical, filter(None, own)) if type(k) is int)])
         last = max(last, 0) if 0 in own or "0" in own else last
         as_text = any(isinstance(key, str) for key in own)
@@ -250,10 +250,10 @@ class Draft:
         by_position = self.export.classes_by == "position"
         if by_position:
             own = [key if key in range(_MOST_POSITIONS) else None for key in own]
-        return dict(zip(self.classes, Numbers.keeping(own, 1 - by_position).keys, strict=True))
+        return dict(zip(self.classes, FreeIds.keeping(own, 1 - by_position).keys, strict=True))
 
     @cached_property
-    def image_ids(self) -> Numbers:
+    def image_ids(self) -> FreeIds:
         """The set's own, or else the numbers that the files are named by."""
         own, ids = self.source.own_images, self.source.binding.image_ids
         if any(entry.id is not None for entry in self.source.images):
@@ -262,17 +262,17 @@ class Draft:
             ]
             if any(entry.name for entry in self.source.images):  # so `ids` are only stems
                 keys = [key if at in own else None for at, key in enumerate(keys)]
-            return Numbers.keeping(keys)
-        return Numbers.keeping(list(map(number_in, self.images.names)))
+            return FreeIds.keeping(keys)
+        return FreeIds.keeping(list(map(number_in, self.images.names)))
 
     @cached_property
-    def annotation_ids(self) -> Numbers:
+    def annotation_ids(self) -> FreeIds:
         """Only whole numbers from 1 are kept, since pycocotools scores any other id wrongly."""
         own, records = self.source.annotation_ids, self.source.records
         found = records[self.ids[self.ids < len(records)]].tolist() if own else []
         stated = (canonical(k) if isinstance(k := own[at], int | str) else None for at in found)
         keys = [key if isinstance(key, int) and key > 0 else None for key in stated]
-        return Numbers.keeping(keys + [None] * (len(self.ids) - len(keys)))
+        return FreeIds.keeping(keys + [None] * (len(self.ids) - len(keys)))
 
     @cached_property
     def file_stems(self) -> list[str]:

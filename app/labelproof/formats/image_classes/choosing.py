@@ -30,4 +30,4 @@ def read_in_memory(given: Input, data: Any, progress: Progress) -> Source:
     first = data[0] if isinstance(data, list | tuple) and data else None
     if hasattr(data, "dtype") or isinstance(first, Number):
         return ArraySource(replace(given, data=data), [], progress)
-    return reported_classes.JsonSource(replace(given, data=data), [], progress)
+    return reported_classes.ClassJsonSource(replace(given, data=data), [], progress)

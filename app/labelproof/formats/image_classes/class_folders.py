@@ -32,8 +32,8 @@ from labelproof.formats.image_classes.class_source import (
 )
 from labelproof.formats.maps import map_folders
 from labelproof.formats.names import MAP_FOLDER, PHOTO_FOLDERS, is_photo, readable, split_of_folder
+from labelproof.formats.safe_writing import explained, flush_folders, replace_file, write_atomically
 from labelproof.formats.source import ImageEntry
-from labelproof.formats.writing import explained, flush_folders, replace_file, write_atomically
 
 MOVES_FILE = ".labelproof.moves"
 """For each photo that a save has moved, its present path and its first one."""

@@ -33,7 +33,7 @@ from labelproof.formats.image_classes.class_source import (
 from labelproof.formats.image_classes.table_layout import (
     HEADINGS,
     OF_SCORES,
-    Layout,
+    TableLayout,
     key_of_heading,
     labels_in,
     number_in_cell,
@@ -41,16 +41,16 @@ from labelproof.formats.image_classes.table_layout import (
 )
 from labelproof.formats.names import MAP_FOLDER, is_photo
 from labelproof.formats.records.csv_header import header_in
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, canonical
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows, row_text, table_text
-from labelproof.formats.writing import backup_of
 
 SUFFIXES = ".csv", ".tsv"
 _ROWS_AT_ONCE = 500  # so few that they are freed before the garbage collector walks them
 _MOST_TRIED = 200
 
 
-class TableSource(ClassSource):
+class ClassTableSource(ClassSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("class-csv", given.path, given, progress)
         self._candidates = _tables_in(given.path, listing)
@@ -59,7 +59,7 @@ class TableSource(ClassSource):
         self.path = _chosen(self.given.path, self._candidates, is_truth=self.truth is None)
         data = self.files.read(self.path, files.MAX_FILE_BYTES)
         self._text = files.decode(data, self.path, encoding=self.encoding)
-        if not (layout := Layout.of(self._text, is_truth=self.truth is None)):
+        if not (layout := TableLayout.of(self._text, is_truth=self.truth is None)):
             raise InputError(
                 tr(
                     "{path} has neither a column of labels nor a column per class. Head the "
@@ -360,7 +360,7 @@ def _guess(file: Path) -> Recognised | None:
     if header_in(file):
         return None  # it has boxes
     try:
-        layout = Layout.of(files.peek(file), is_truth=True)
+        layout = TableLayout.of(files.peek(file), is_truth=True)
     except csv.Error:
         return None
     if not layout or layout.may_be_boxes:
@@ -407,7 +407,7 @@ def _recognise(path: Path, listing: list[str]) -> Recognised | None:
     named = (
         f
         for f in tables
-        if (layout := Layout.of(files.peek(f), True))
+        if (layout := TableLayout.of(files.peek(f), True))
         and layout.headings
         and "image" in layout.columns
         and layout.headings[layout.columns["image"]].lower() != "name"
@@ -439,7 +439,7 @@ def _cell_name(name: str) -> str:
     return re.sub(r"[;|]|^\[", "_", Capacity("").spelling(name))
 
 
-TABLE = Format("a table of the classes of images", TableSource, _recognise)
+TABLE = Format("a table of the classes of images", ClassTableSource, _recognise)
 EXPORT = Export(
     ".csv",
     Capacity("CSV", spelling=_cell_name),

@@ -131,7 +131,7 @@ class ResultSource(ClassSource):
         return record + 1 - int(self._image_of.searchsorted(self._image_of[record]))
 
 
-class JsonSource(ResultSource):
+class ClassJsonSource(ResultSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__("class-json", given.path, given, progress)
 
@@ -257,7 +257,7 @@ def _recognise_text(path: Path, listing: list[str]) -> Recognised | None:
     return Recognised(description, "predictions")
 
 
-JSON = Format("the classes of images, as JSON", JsonSource, _recognise_json)
+JSON = Format("the classes of images, as JSON", ClassJsonSource, _recognise_json)
 TEXT = Format(
     "the classes of images, as Ultralytics predicts them", UltralyticsSource, _recognise_text
 )

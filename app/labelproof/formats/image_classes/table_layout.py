@@ -37,7 +37,7 @@ def key_of_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """What a table's columns mean."""
 
     delimiter: str
@@ -54,7 +54,7 @@ class Layout(NamedTuple):
     """So many lines of titles come first."""
 
     @classmethod
-    def of(cls, text: str, is_truth: bool) -> "Layout | None":
+    def of(cls, text: str, is_truth: bool) -> "TableLayout | None":
         """From the start of the text."""
         lines = list(islice(io.StringIO(text[: 2**20], newline=""), _SAMPLED))
         lines = lines[:-1] if len(text) > 2**17 and len(lines) > 2 else lines  # may be cut off
@@ -64,7 +64,7 @@ class Layout(NamedTuple):
         return layout and layout._replace(line=start)
 
     @classmethod
-    def _of_lines(cls, lines: list[str], is_truth: bool) -> "Layout | None":
+    def _of_lines(cls, lines: list[str], is_truth: bool) -> "TableLayout | None":
         delimiter = max(",;\t", key=lines[0].count)
         delimiter = (
             " " if delimiter not in lines[0] and is_photo(lines[0].split()[0]) else delimiter
@@ -111,7 +111,7 @@ class Layout(NamedTuple):
         return cls(delimiter, first, columns, others, not marks <= {-1, 0, 1}, may_be_boxes)
 
     @classmethod
-    def _headless(cls, delimiter: str, rows: list[list[str]]) -> "Layout | None":
+    def _headless(cls, delimiter: str, rows: list[list[str]]) -> "TableLayout | None":
         start, width = int(is_photo(rows[0][0])), len(rows[0])
         columns, values = {"image": 0} if start else {}, rows[0][start:]
         if len(values) == 1 and not (is_number(values[0]) and "." in values[0]):

@@ -10,10 +10,10 @@ from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.changes import Key
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import image_files, map_folders
-from labelproof.formats.maps.map_source import MapSource, Part
+from labelproof.formats.maps.map_source import MapSource, SegmentValues
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.scans import CannotHold, Decoder, Scanned, Unreadable
-from labelproof.formats.maps.tables import standard_table
+from labelproof.formats.maps.value_tables import standard_table
 from labelproof.formats.source import Source
 
 _PER_CLASS = 1000
@@ -41,7 +41,7 @@ class InstanceIdSource(MapSource):
     def decoder(self, image: int) -> Decoder:
         return _instance_ids
 
-    def parts(self, scan: Scanned, first_id: int) -> list[Part]:
+    def parts(self, scan: Scanned, first_id: int) -> list[SegmentValues]:
         values_of_stuff: dict[int, tuple[int, ...]] = {}
         parts = []
         for value in scan.areas:
@@ -51,8 +51,12 @@ class InstanceIdSource(MapSource):
             if label in self.table.stuff:
                 values_of_stuff[label] = (*values_of_stuff.get(label, ()), value)
             elif value >= 0 and label not in self.table.ignored:
-                parts.append(Part((value,), label, Flag.CROWD if value < _PER_CLASS else 0))
-        return [Part(own, label, Flag.STUFF) for label, own in values_of_stuff.items()] + parts
+                parts.append(
+                    SegmentValues((value,), label, Flag.CROWD if value < _PER_CLASS else 0)
+                )
+        return [
+            SegmentValues(own, label, Flag.STUFF) for label, own in values_of_stuff.items()
+        ] + parts
 
     def contents(
         self, edited: list[EditedMap], renamed: dict[Key, str], refusals: Refusals

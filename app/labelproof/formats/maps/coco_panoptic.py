@@ -23,27 +23,27 @@ from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input
 from labelproof.formats.maps import image_files, panoptic_json
 from labelproof.formats.maps.map_folders import size_of
-from labelproof.formats.maps.map_source import MapSource, Part
+from labelproof.formats.maps.map_source import MapSource, SegmentValues
 from labelproof.formats.maps.panoptic_json import (
-    Annotation,
-    Category,
+    PanopticAnnotation,
+    PanopticCategory,
     PanopticWriter,
     SegmentInfo,
     segments_of,
 )
 from labelproof.formats.maps.repainting import EditedMap, Refusals
 from labelproof.formats.maps.scans import Decoder, Scanned
-from labelproof.formats.maps.tables import ClassTable, colour_from
+from labelproof.formats.maps.value_tables import ClassTable, colour_from
 from labelproof.formats.names import without_extension
-from labelproof.formats.source import ImageEntry, Source, canonical
-from labelproof.formats.syntax.text_rows import is_on
-from labelproof.formats.writing import (
+from labelproof.formats.safe_writing import (
     FileSet,
     explained,
     flush_folders,
     replace_file,
     write_atomically,
 )
+from labelproof.formats.source import ImageEntry, Source, canonical
+from labelproof.formats.syntax.text_rows import is_on
 
 _FAULTS: dict[str, tuple[str, Severity, str]] = {
     "no pixels": (
@@ -118,9 +118,11 @@ class PanopticSource(MapSource):
             raise InputError(
                 tr('{path} is not COCO panoptic: it has no "annotations".', path=self.path)
             )
-        self.annotations: list[tuple[int, Annotation]] = []
+        self.annotations: list[tuple[int, PanopticAnnotation]] = []
         """For each of `images`: its record's position in the file, and the record."""
-        self.categories: dict[Key, tuple[int, Category]] = self._by_id("categories", Category)
+        self.categories: dict[Key, tuple[int, PanopticCategory]] = self._by_id(
+            "categories", PanopticCategory
+        )
         self.use_given_table()
         self._named_by_table = set(self.table.names)
         self.use_table(self._with_categories(self.table))
@@ -138,7 +140,7 @@ class PanopticSource(MapSource):
         images = {
             key: image_entry(i) for key, (_, i) in self._by_id("images", schema.Image).items()
         }
-        annotations = self._by_id(self.document.annotations, Annotation, "image_id")
+        annotations = self._by_id(self.document.annotations, PanopticAnnotation, "image_id")
         self.annotations = list(annotations.values())
         names = [_png_name(annotation) for _, annotation in self.annotations]
         folder = panoptic_json.png_folder(self.path, names)
@@ -164,7 +166,7 @@ class PanopticSource(MapSource):
     def decoder(self, image: int) -> Decoder:
         return _panoptic_ids
 
-    def parts(self, scan: Scanned, first_id: int) -> list[Part]:
+    def parts(self, scan: Scanned, first_id: int) -> list[SegmentValues]:
         record, annotation = self.annotations[self.own_images[scan.image]]
 
         def report(fault: str, segment_id: int, rows: Iterable[int] = ()) -> None:
@@ -184,7 +186,7 @@ class PanopticSource(MapSource):
         for segment_id in sorted(scan.areas.keys() - listed.keys() - {0}):
             report("unlisted", segment_id)
 
-        parts: list[Part] = []
+        parts: list[SegmentValues] = []
         row_of: dict[object, int] = {}
         crowded: set[Key | None] = set()
         for info in listed.values():
@@ -232,14 +234,14 @@ class PanopticSource(MapSource):
         own = {canonical(info.category_id) for infos in segments for info in infos if info}
         return own | set(self.binding.key_of.values())
 
-    def _part(self, info: SegmentInfo) -> Part:
+    def _part(self, info: SegmentInfo) -> SegmentValues:
         key = canonical(info.category_id)
         flags = Flag.STUFF if key in self.table.stuff else 0
         if info.iscrowd and is_on(info.iscrowd):
             flags |= Flag.CROWD
         if info.score is None:
-            return Part((info.id,), key, flags)
-        return Part((info.id,), key, flags | Flag.SCORED, info.score)
+            return SegmentValues((info.id,), key, flags)
+        return SegmentValues((info.id,), key, flags | Flag.SCORED, info.score)
 
     def _place(self, record: int, detail: str = "") -> Place:
         return str(self.path), f"{self.document.annotations}[{record}]{detail}"
@@ -265,7 +267,7 @@ class PanopticSource(MapSource):
         return table
 
 
-def _png_name(annotation: Annotation) -> str:
+def _png_name(annotation: PanopticAnnotation) -> str:
     """Always inside the folder of maps, since saving writes there."""
     name = (annotation.file_name or str(annotation.image_id)).replace("\\", "/").replace("\0", "")
     steps = [step for step in name.split("/") if step not in ("", ".")]

@@ -20,7 +20,7 @@ from labelproof.formats.maps.new_files import stacked
 from labelproof.formats.maps.numpy_arrays import map_shape
 from labelproof.formats.maps.scans import Decoder, Unreadable
 from labelproof.formats.maps.semantic_maps import SemanticSource, table_for_shapes
-from labelproof.formats.maps.tables import ClassTable
+from labelproof.formats.maps.value_tables import ClassTable
 from labelproof.formats.source import Binding, ImageEntry, Source
 
 _SAMPLED = 3

@@ -15,10 +15,10 @@ from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.capacity import Capacity, Loss, object_count
 from labelproof.formats.changes import Key, Row
-from labelproof.formats.coco.export import image_record
+from labelproof.formats.coco.coco_export import image_record
 from labelproof.formats.exporting.draft import Draft, Export
 from labelproof.formats.maps import new_files
-from labelproof.formats.maps.tables import USUAL_IGNORE, ClassTable, colour_from, packed
+from labelproof.formats.maps.value_tables import USUAL_IGNORE, ClassTable, colour_from, packed
 
 _Result = TypeVar("_Result")
 _PANOPTIC, _MASKS = "panoptic", "masks"

@@ -16,7 +16,7 @@ from labelproof.formats import files
 from labelproof.formats.maps import image_files, numpy_arrays
 from labelproof.formats.maps.png import Picture
 from labelproof.formats.maps.scans import Unreadable
-from labelproof.formats.maps.tables import USUAL_IGNORE, is_grey, standard_table
+from labelproof.formats.maps.value_tables import USUAL_IGNORE, is_grey, standard_table
 from labelproof.formats.names import MAP_FOLDER, without_photo_suffix
 from labelproof.formats.per_image import image_names
 

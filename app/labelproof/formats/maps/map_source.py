@@ -36,13 +36,13 @@ from labelproof.formats.maps.scans import (
     Scanned,
     StoredMap,
 )
-from labelproof.formats.maps.tables import STRAY, ClassTable, as_hex, given_table, with_names
+from labelproof.formats.maps.value_tables import STRAY, ClassTable, as_hex, given_table, with_names
 from labelproof.formats.source import Binding, ImageEntry, Source, canonical
 
 _CACHED_SCAN = "label map scan 1"
 
 
-class Part(msgspec.Struct, frozen=True, gc=False):
+class SegmentValues(msgspec.Struct, frozen=True, gc=False):
     """The values of one map that make up one row."""
 
     values: tuple[int, ...]
@@ -113,7 +113,7 @@ class MapSource(Source, ABC):
         """It may be sent to another process."""
 
     @abstractmethod
-    def parts(self, scan: Scanned, first_id: int) -> list[Part]:
+    def parts(self, scan: Scanned, first_id: int) -> list[SegmentValues]:
         """The rows of one map. Reports what is wrong with them."""
 
     def contents(
@@ -183,7 +183,7 @@ class MapSource(Source, ABC):
     def segments(self, scans: Sequence[Scanned], classes: list[str], first_id: int) -> Objects:
         """The rows of scanned images, which will have ids from `first_id`. May add to `classes`."""
         images: list[int] = []
-        parts: list[Part] = []
+        parts: list[SegmentValues] = []
         masks: list[Segment] = []
         members: list[int] = []  # for each value of each part, its row in all the scans' bounds
         values_before = 0

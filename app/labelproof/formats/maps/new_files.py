@@ -15,7 +15,7 @@ from labelproof.data.run_maps import VOID, RunMap
 from labelproof.formats.changes import Key, Row
 from labelproof.formats.maps import png
 from labelproof.formats.maps.png import COLOUR_BITS, Picture
-from labelproof.formats.maps.tables import STRAY, USUAL_IGNORE, ClassTable, as_hex
+from labelproof.formats.maps.value_tables import STRAY, USUAL_IGNORE, ClassTable, as_hex
 from labelproof.formats.syntax.csv_text import row_text
 
 TABLE_NAME = "classes.csv"

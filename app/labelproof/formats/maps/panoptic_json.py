@@ -37,24 +37,24 @@ class SegmentInfo(Struct, gc=False):
     score: Finite | None = None
 
 
-class Annotation(Struct, gc=False):
+class PanopticAnnotation(Struct, gc=False):
     image_id: int | str
     segments_info: Raw
     file_name: str | None = None
 
 
-class Category(schema.Category, gc=False):
+class PanopticCategory(schema.Category, gc=False):
     isthing: bool | float | str | None = None
     color: Any = None
 
 
-def segment_list(annotation: Annotation) -> Document:
+def segment_list(annotation: PanopticAnnotation) -> Document:
     """An image's segments, as a document that is one list."""
     return Document(b"", b"", {"": annotation.segments_info})
 
 
 def segments_of(
-    annotation: Annotation, reject: Callable[[int, str], None] = lambda index, cause: None
+    annotation: PanopticAnnotation, reject: Callable[[int, str], None] = lambda index, cause: None
 ) -> list[SegmentInfo | None]:
     """With None for the entries that were rejected."""
     try:
@@ -138,7 +138,7 @@ class PanopticWriter:
     def __init__(
         self,
         document: Document,
-        categories: dict[Key, tuple[int, Category]],
+        categories: dict[Key, tuple[int, PanopticCategory]],
         key_of: Callable[[str], Key | None],
         used_keys: Callable[[], set[Key]],
     ) -> None:
@@ -152,7 +152,7 @@ class PanopticWriter:
         for key, name in names.items():
             self._editor.update(items[self._categories[key][0]], {"name": name})
 
-    def rewritten(self, edited: EditedMap, annotation: Annotation) -> bytes:
+    def rewritten(self, edited: EditedMap, annotation: PanopticAnnotation) -> bytes:
         """The PNG with its edits. Those of the JSON are collected for `result`."""
         infos = segments_of(annotation)
         picture = image_files.decode(edited.data)

@@ -17,7 +17,7 @@ from labelproof.data.run_maps import RunMap
 from labelproof.data.words import tr
 from labelproof.formats.maps.repainting import Repainted
 from labelproof.formats.maps.scans import Unreadable, check_size, damaged
-from labelproof.formats.maps.tables import packed
+from labelproof.formats.maps.value_tables import packed
 from labelproof.formats.photos import opened_picture
 
 COLOUR_BITS = 24

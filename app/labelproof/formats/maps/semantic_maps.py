@@ -21,7 +21,7 @@ from labelproof.formats.changes import Key
 from labelproof.formats.format import Format, Input, Recognised
 from labelproof.formats.maps import image_files, map_folders, new_files, numpy_arrays
 from labelproof.formats.maps.map_folders import MapFile
-from labelproof.formats.maps.map_source import MapSource, Part
+from labelproof.formats.maps.map_source import MapSource, SegmentValues
 from labelproof.formats.maps.numpy_arrays import ArrayReading, are_probabilities, has_fractions
 from labelproof.formats.maps.png import Picture
 from labelproof.formats.maps.repainting import EditedMap, Refusals
@@ -33,7 +33,7 @@ from labelproof.formats.maps.scans import (
     Scanned,
     StoredMap,
 )
-from labelproof.formats.maps.tables import (
+from labelproof.formats.maps.value_tables import (
     BACKGROUND,
     STRAY,
     USUAL_IGNORE,
@@ -141,16 +141,16 @@ class SemanticSource(MapSource):
             message = tr("The maps hold probabilities. Those above 0.5 are read as class 1.")
             self.faults.add("mask-values", "note", message, (str(self.path), ""))
 
-    def parts(self, scan: Scanned, first_id: int) -> list[Part]:
+    def parts(self, scan: Scanned, first_id: int) -> list[SegmentValues]:
         self.areas.update(scan.areas)
         ignored = {value for value in scan.areas if value < 0 or value in self.ignored_values}
         rows = {value: row for row, value in enumerate(scan.areas, first_id)}
         unnamed = (v for v in rows if v not in ignored and v not in self.table.names)
         self.report_unnamed({value: rows[value] for value in unnamed}, scan)
         return [
-            Part((value,), None, Flag.STUFF | Flag.DELETED)
+            SegmentValues((value,), None, Flag.STUFF | Flag.DELETED)
             if value in ignored
-            else Part((value,), value, Flag.STUFF)
+            else SegmentValues((value,), value, Flag.STUFF)
             for value in scan.areas
         ]
 

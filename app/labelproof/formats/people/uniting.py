@@ -25,8 +25,8 @@ from labelproof.formats.names import is_photo
 from labelproof.formats.people.authorship import Authorship, authorships
 from labelproof.formats.people.shares import shares_of
 from labelproof.formats.project import Project, Side, project_of
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, Source
-from labelproof.formats.writing import backup_of
 
 
 def _unite_images(

@@ -49,7 +49,7 @@ _NO_BOX = 0, 0, 0, 0
 _MOST_INSIDE_OUT = 0.2
 
 
-class Edit(NamedTuple):
+class RecordEdit(NamedTuple):
     """What a save does to one object. Its class is spelled as in the files."""
 
     record: int | None
@@ -274,18 +274,18 @@ class RecordSource(Source, Generic[Handle]):
     def _first_keys(self) -> dict[str, str]:
         return {name: str(key) for key, name in self._first_names.items()}
 
-    def edit(self, record: int | None, before: Row | None, after: Row) -> Edit:
+    def edit(self, record: int | None, before: Row | None, after: Row) -> RecordEdit:
         if after.former and (text := after.former.record):  # its class may have had another name
-            return Edit(record, after.former._replace(name=""), self.spelled(after), text)
+            return RecordEdit(record, after.former._replace(name=""), self.spelled(after), text)
         if before and before.name in self._first_keys:  # which may be another class's name by now
-            return Edit(
+            return RecordEdit(
                 record, before._replace(name=self._first_keys[before.name]), self.spelled(after)
             )
-        return Edit(record, before and self.spelled(before), self.spelled(after))
+        return RecordEdit(record, before and self.spelled(before), self.spelled(after))
 
-    def edits(self, changes: Changes) -> list[Edit]:
+    def edits(self, changes: Changes) -> list[RecordEdit]:
         return [
-            *(Edit(record, row, None) for record, row in changes.deleted.items()),
+            *(RecordEdit(record, row, None) for record, row in changes.deleted.items()),
             *(self.edit(record, *states) for record, states in changes.edited.items()),
             *(self.edit(None, None, row) for row in changes.added),
         ]

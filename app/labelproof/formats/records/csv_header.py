@@ -65,7 +65,7 @@ _BOXES: dict[BoxForm, tuple[str, ...]] = {
 }
 
 
-class Header(Struct):
+class CsvHeader(Struct):
     headings: list[str]
     columns: dict[str, int]
     """By meaning."""
@@ -75,7 +75,7 @@ class Header(Struct):
     """The rows begin after it. A known tool's table may have no header, and begin at line 0."""
 
     @classmethod
-    def of(cls, headings: list[str], delimiter: str = ",", line: int = 0) -> "Header | None":
+    def of(cls, headings: list[str], delimiter: str = ",", line: int = 0) -> "CsvHeader | None":
         """None unless they name a box."""
         keys = list(map(_key, headings))
         if {"x0", "y0"} <= set(keys):  # then x1 and y1 are the far corner
@@ -131,12 +131,12 @@ def has_meaning(heading: str) -> bool:
     )
 
 
-def header_in(file: Path) -> Header | None:
+def header_in(file: Path) -> CsvHeader | None:
     is_table = (suffix := file.suffix.lower()) in (*SUFFIXES, ".txt") and file.is_file()
     return find_header(files.peek(file), headless=suffix in SUFFIXES) if is_table else None
 
 
-def find_header(text: str, headless: bool) -> Header | None:
+def find_header(text: str, headless: bool) -> CsvHeader | None:
     """Titles may come before it. The delimiter is the one that makes the headings a box's."""
     rows = [
         (next(csv.reader([row], delimiter=delimiter, skipinitialspace=True)), delimiter, line)
@@ -144,7 +144,7 @@ def find_header(text: str, headless: bool) -> Header | None:
         for delimiter in ",;\t|"
         if delimiter in row and len(row) < _LONGEST_HEADER
     ]
-    for header in filter(None, starmap(Header.of, rows)):
+    for header in filter(None, starmap(CsvHeader.of, rows)):
         if header.form != "packed" or "image" in header.columns:
             return header
     for first, delimiter, line in rows if headless else ():
@@ -157,7 +157,7 @@ def find_header(text: str, headless: bool) -> Header | None:
                 pattern: sum(_fits(cells, pattern) for cells in own) for pattern in _HEADLESS
             }
             if 2 * fitting[best := max(fitting, key=fitting.__getitem__)] > len(own):
-                return Header.of(_HEADLESS[best].split(), delimiter, line - 1)
+                return CsvHeader.of(_HEADLESS[best].split(), delimiter, line - 1)
     return None
 
 

@@ -28,11 +28,11 @@ from labelproof.formats.fields import describes
 from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.geometry import MAX_FRACTION
 from labelproof.formats.names import is_photo
-from labelproof.formats.records.base import Edit, RecordSource
+from labelproof.formats.records.base import RecordEdit, RecordSource
 from labelproof.formats.records.csv_header import (
     SUFFIXES,
     BoxForm,
-    Header,
+    CsvHeader,
     find_header,
     has_meaning,
     header_in,
@@ -274,7 +274,7 @@ class TableSource(RecordSource[CsvRow]):
         )
         return zip(starts, cells, strict=True)
 
-    def _rewritten(self, edits: list[Edit], present: list[list[str]]) -> Iterator[list[str]]:
+    def _rewritten(self, edits: list[RecordEdit], present: list[list[str]]) -> Iterator[list[str]]:
         """Only the cells that differ are rewritten, but a box whole."""
         states = [(edit.before, edit.after) for edit in edits if edit.after]
         spelled = self.object_cells(
@@ -308,24 +308,24 @@ def filled(cells: list[str], new: Cells) -> list[str]:
     return [new.get(at, cell) for at, cell in enumerate(cells)]
 
 
-def cells_by_column(header: Header, values: Mapping[str, str]) -> Cells:
+def cells_by_column(header: CsvHeader, values: Mapping[str, str]) -> Cells:
     return {header.columns[key]: text for key, text in values.items() if key in header.columns}
 
 
-def _blank_cells(header: Header, name: str, size: Size | None, split: str) -> list[str]:
+def _blank_cells(header: CsvHeader, name: str, size: Size | None, split: str) -> list[str]:
     sides = {"image width": str(size[0]), "image height": str(size[1])} if size else {}
     own = cells_by_column(header, {"image": name, "split": split} | sides)
     return filled([""] * len(header.headings), own)
 
 
-def described_cells(header: Header, row: Row) -> Cells:
+def described_cells(header: CsvHeader, row: Row) -> Cells:
     values = {meaning: "01"[row.has(flag)] for meaning, flag in _SWITCHES.items()}
     values["label"], values["score"] = row.name, "" if row.score is None else repr(row.score)
     return cells_by_column(header, values)
 
 
 def _object_cells(
-    header: Header, rows: list[Row], image_sizes: Ints | None, comma: bool = False
+    header: CsvHeader, rows: list[Row], image_sizes: Ints | None, comma: bool = False
 ) -> Iterator[Cells]:
     """With `image_sizes`, boxes are in fractions of them."""
     box_columns = header.box
@@ -350,7 +350,7 @@ def _box_texts(form: BoxForm, rows: list[Row], image_sizes: Ints | None) -> Iter
     return (map(repr, box) for box in exact.tolist())  # sums of these must be exact
 
 
-def _required_header(text: str, path: Path) -> Header:
+def _required_header(text: str, path: Path) -> CsvHeader:
     if not (header := find_header(text, headless=True)):
         raise InputError(
             tr(
@@ -374,7 +374,7 @@ def render_table(draft: Draft, defaults: dict[str, str], names: list[str]) -> di
     """`defaults` gives the headings, each with what its column holds if nothing is known."""
     defaults = defaults | dict.fromkeys(["Score"] * bool(draft.count(Flag.SCORED)), "")
     defaults |= dict.fromkeys(["split"] * bool(draft.splits), "")
-    header = Header.of(list(defaults))
+    header = CsvHeader.of(list(defaults))
     assert header
     if "Score" not in defaults:
         header.columns.pop("score", None)  # Open Images' "Confidence" is not one

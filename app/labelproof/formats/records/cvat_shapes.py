@@ -51,13 +51,13 @@ _INPUT_TYPES = {"switch": "checkbox", "choice": "select", "number": "number", "t
 # Labels
 
 
-class Label(NamedTuple):
+class DeclaredLabel(NamedTuple):
     element: Element
     attributes: dict[str, Attribute]
     skeleton: Skeleton | None
 
 
-def read_labels(labels: Element | None) -> dict[str, Label]:
+def read_labels(labels: Element | None) -> dict[str, DeclaredLabel]:
     """By name. The points of a skeleton are labels too, with it as their parent."""
     listed = [] if labels is None else labels.findall("label")
     points: dict[str, list[str]] = {}
@@ -69,7 +69,7 @@ def read_labels(labels: Element | None) -> dict[str, Label]:
             attributes = map(_read_attribute, label.findall("attributes/attribute"))
             svg = text_of(label.find("svg"))
             skeleton = _read_skeleton(points[name], svg) if name in points else None
-            found[name] = Label(label, {own.name: own for own in attributes}, skeleton)
+            found[name] = DeclaredLabel(label, {own.name: own for own in attributes}, skeleton)
     return found
 
 
@@ -164,7 +164,7 @@ def member_of(element: Element) -> Member:
 
 
 class ShapeReader:
-    def __init__(self, labels: Mapping[str, Label], flag: str) -> None:
+    def __init__(self, labels: Mapping[str, DeclaredLabel], flag: str) -> None:
         """`flag` is what the set calls the switch for occlusion."""
         self._labels, self._flag = labels, flag
         self._alike: dict[tuple[object, ...], Shape] = {}

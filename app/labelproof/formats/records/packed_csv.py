@@ -22,15 +22,15 @@ from labelproof.formats.changes import Changes, Row
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised, SingleFile
 from labelproof.formats.geometry import set_masks
-from labelproof.formats.records.base import Edit
+from labelproof.formats.records.base import RecordEdit
 from labelproof.formats.records.csv_header import SUFFIXES, header_in
 from labelproof.formats.records.csv_table import Cells, TableSource, described_cells, filled
 from labelproof.formats.records.values import Invalid, Shape, coordinates, score_of
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import canonical
 from labelproof.formats.syntax.coordinate_text import corner_texts, pixel_text
 from labelproof.formats.syntax.csv_text import CsvRow, read_rows
 from labelproof.formats.syntax.text_rows import number
-from labelproof.formats.writing import backup_of
 
 _NOTHING = ("", "no_box", "[]", "-1", "nan")
 _IMAGE_AND_CLASS = ("imageidclassid", "imagelabel")
@@ -236,7 +236,7 @@ def _piece(packing: _Packing, row: Row) -> str:
     return packing.template.format(*map(own.get, packing.fields))
 
 
-def _edited_piece(packing: _Packing, edit: Edit, present: str) -> str:
+def _edited_piece(packing: _Packing, edit: RecordEdit, present: str) -> str:
     """Only the words that differ are rewritten."""
     _, before, after, first = edit
     new, text = _piece(packing, after) if after else "", first or present

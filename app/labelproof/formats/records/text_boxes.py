@@ -42,7 +42,7 @@ _DIFFICULT = "difficult"
 _CORNER_EVIDENCE = 10
 
 
-class Layout(NamedTuple):
+class LineLayout(NamedTuple):
     corners: bool
     score_last: bool
 
@@ -64,7 +64,7 @@ class Layout(NamedTuple):
         return [row.name, *fields, *[_DIFFICULT] * row.has(Flag.DIFFICULT)]
 
 
-_LAYOUTS = [Layout(corners, last) for last in (False, True) for corners in (True, False)]
+_LAYOUTS = [LineLayout(corners, last) for last in (False, True) for corners in (True, False)]
 
 
 class TextSource(LineSource):
@@ -123,10 +123,10 @@ def _is_row(words: list[str]) -> bool:
     return len(_unflagged(words)) - end >= 4 and (end == 1 or not is_number(words[end - 1]))
 
 
-def _infer_layout(rows: list[list[float]]) -> Layout:
+def _infer_layout(rows: list[list[float]]) -> LineLayout:
     rows = [row for row in rows if all(abs(value) <= boxes.MAX_COORDINATE for value in row)]
     fitting = [
-        Layout(corners, last)
+        LineLayout(corners, last)
         for last in _score_places([row for row in rows if len(row) == 5])
         for corners in _box_forms([row[:4] if last else row[-4:] for row in rows])
     ]

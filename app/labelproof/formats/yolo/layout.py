@@ -28,9 +28,9 @@ from labelproof.formats.class_lists import (
 )
 from labelproof.formats.names import is_photo, stem_of
 from labelproof.formats.per_image import PathsIn, with_suffix
+from labelproof.formats.safe_writing import FileSet
 from labelproof.formats.source import Key
 from labelproof.formats.syntax.text_rows import has_box
-from labelproof.formats.writing import FileSet
 
 _SPLITS = ("val", "valid", "validation", "minival", "test", "train")
 """An image that is in several counts in the first."""
@@ -61,7 +61,7 @@ class LabelFile(NamedTuple):
     photo: Path | None = None
 
 
-class Dataset:
+class YoloDataset:
     """What a folder, a `data.yaml`, an `obj.data` or one label file stands for."""
 
     def __init__(
@@ -263,7 +263,7 @@ def label_files(path: Path, listing: list[str], progress: Progress) -> list[Path
     """Those that exist, for formats that only share the layout."""
     if path.is_dir():
         return list(label_sample(path, listing))
-    return list(filter(os.path.isfile, Dataset(path, listing, progress).label_files()))
+    return list(filter(os.path.isfile, YoloDataset(path, listing, progress).label_files()))
 
 
 def label_sample(path: Path, listing: list[str]) -> Sequence[Path]:

@@ -25,7 +25,7 @@ from labelproof.formats.source import ImageEntry, Source, canonical
 from labelproof.formats.syntax.json_text import as_dict, plain
 from labelproof.formats.syntax.text_rows import number
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo.source import RowSource
+from labelproof.formats.yolo.yolo_source import RowSource
 
 _CLASSES = "classification"
 _KEYS = {

@@ -84,7 +84,7 @@ class Rows(Struct, frozen=True):
         return np.asarray(sliding_window_view(self.numbers, count)[self.starts + first])
 
 
-class Layout(Struct, frozen=True):
+class RowLayout(Struct, frozen=True):
     """Where the score and the coordinates are in a row of a given length, without its track id."""
 
     format: str
@@ -162,31 +162,31 @@ def with_track_ids(rows: Rows, images: Ints, asked: str | None) -> Bools:
     return ends_so
 
 
-def choose_layout(rows: Rows, asked: str | None, expected: Expected) -> Layout:
+def choose_layout(rows: Rows, asked: str | None, expected: Expected) -> RowLayout:
     """The reading that was asked for, or else the one that is expected or the numbers leave."""
     if asked in (STANDARD, SCORE_SECOND, OBB, TRACKS):
-        return Layout(asked)
+        return RowLayout(asked)
     usual, count = rows.usual_length, expected.keypoint_count
     alike = rows[rows.lengths == usual]
     beyond_box = rows[rows.lengths > 6].usual_length - 5
     for width in (expected.keypoint_width, 3, 2) if count else ():
         if beyond_box - count * width in (0, 1) or not len(rows):
-            return Layout(POSE, width, count)
+            return RowLayout(POSE, width, count)
     may_turn = expected.format == OBB and np.isin(rows.lengths, (9, 10)).all()
     if not asked and (may_turn or _are_rotated_boxes(rows)):
-        return Layout(OBB)
+        return RowLayout(OBB)
     if usual > 6 and (asked or len(alike) >= 0.9 * len(rows)):
         fit = {width: _fit_as_pose(alike, width) for width in (3, 2)}
         has_flags = _has_visibility_flags(alike)
         width = 3 if has_flags else max(fit, key=fit.__getitem__)
         if asked or has_flags or (fit[width] >= 0.8 and expected.format == POSE):
-            return Layout(POSE, width, (usual - 5) // width)
+            return RowLayout(POSE, width, (usual - 5) // width)
         if fit[width] >= 0.8 and expected.format != STANDARD:
             reason = tr(
                 "its rows of {count} numbers may be polygons, or boxes with keypoints", count=usual
             )
             raise UnclearLayout(reason, [STANDARD, POSE])
-    return Layout(asked or _place_of_score(rows[rows.lengths == 6]))
+    return RowLayout(asked or _place_of_score(rows[rows.lengths == 6]))
 
 
 def _are_rotated_boxes(rows: Rows) -> bool:

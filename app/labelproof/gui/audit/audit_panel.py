@@ -31,7 +31,7 @@ from labelproof.review import ReviewObject
 from labelproof.review.audit import Result
 from labelproof.review.mistakes import Mistake
 from labelproof.review.recheck import FATES, Recheck
-from labelproof.review.teamwork import Conflict, Version
+from labelproof.review.teamwork import Conflict, ReviewerVersion
 
 _MOST_ANNOTATORS_SHOWN = 4
 
@@ -209,7 +209,7 @@ class AuditPanel(LivePanel[_Facts]):
             self._choices.insertWidget(at, each)
         self._show_list(self.tabs.index)
 
-    def _caption(self, version: Version) -> str:
+    def _caption(self, version: ReviewerVersion) -> str:
         objects, name = version.objects, version.reviewer or tr("This review")
         if len(objects) > 1:
             return tr("{name}: the whole map", name=name)

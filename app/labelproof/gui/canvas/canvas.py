@@ -12,7 +12,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.words import tr, tr_count
 from labelproof.gui.canvas.drawing import drawing_of
 from labelproof.gui.canvas.pane import KeyPointer, Pane
-from labelproof.gui.canvas.photos import Photos
+from labelproof.gui.canvas.photo_cache import Photos
 from labelproof.gui.canvas.select_tool import move_within_image
 from labelproof.gui.canvas.strips import Legend, OptionStrip, tool_column
 from labelproof.gui.canvas.tool import Tool, Toolbox

@@ -18,7 +18,7 @@ from labelproof.data.words import tr
 from labelproof.gui.canvas.drawing import drawing_of
 from labelproof.gui.canvas.flagging import draw_flags
 from labelproof.gui.canvas.painting import in_white
-from labelproof.gui.canvas.photos import Photos
+from labelproof.gui.canvas.photo_cache import Photos
 from labelproof.gui.canvas.scene import SceneCache
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.tags import draw_tags, draw_title

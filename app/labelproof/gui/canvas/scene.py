@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QRegion, QTransform
 
 from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.gui.canvas.painting import in_view
-from labelproof.gui.canvas.photos import Pyramid, draw_photo
+from labelproof.gui.canvas.photo_cache import Pyramid, draw_photo
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.canvas.viewport import Motion, Viewport
 from labelproof.gui.session import Session

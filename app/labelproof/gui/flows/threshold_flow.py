@@ -11,9 +11,9 @@ from labelproof.data.words import tr, tr_count
 from labelproof.gui.flows.flow import Flow
 from labelproof.gui.tables import NOTHING, Column, Table, alphabetical, number_column
 from labelproof.gui.widgets import STRETCH, Segmented, button, column, dialog_buttons, label, row
-from labelproof.report.thresholds import write_thresholds
+from labelproof.report.threshold_files import write_thresholds
 from labelproof.review import Review
-from labelproof.review.thresholds import TUNED, ThresholdTable
+from labelproof.review.threshold_table import TUNED, ThresholdTable
 
 _GOALS = None, "precision", "recall"
 

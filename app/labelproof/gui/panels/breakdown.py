@@ -32,8 +32,10 @@ class Breakdown(QTabWidget):
         super().__init__(documentMode=True)
         self.scope = Segmented([tr("Dataset"), tr("Image")])
         self.setCornerWidget(framed(row(self.scope, margins=(8, 3)), ""))
-        self.classes = ClassTable(session, self.scope)
-        tabs: dict[str, ClassTable | SizeTable | Confusion | Totals] = {tr("Classes"): self.classes}
+        self.classes = ClassFigures(session, self.scope)
+        tabs: dict[str, ClassFigures | SizeTable | Confusion | Totals] = {
+            tr("Classes"): self.classes
+        }
         if session.scored:
             if session.has_sizes:
                 tabs[tr("Sizes")] = SizeTable(session)
@@ -53,7 +55,7 @@ class Breakdown(QTabWidget):
         self._tables[self.currentIndex()].refresh()
 
 
-class ClassTable(Table):
+class ClassFigures(Table):
     def __init__(self, session: Session, scope: Segmented) -> None:
         self._session, self._scope, review = session, scope, session.review
         self._values, classes = review.comparison.class_table(), review.classes

@@ -19,7 +19,7 @@ from labelproof.review.change_log import LogEntry
 _RETRY = 100  # ms
 
 
-class Changes(QFrame):
+class ChangePanel(QFrame):
     cancelled = Signal()
     """The user would not wait, so what it shows is out of date."""
 

@@ -9,7 +9,7 @@ from labelproof.data.arrays import Ints
 from labelproof.data.problems import Finding
 from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled
-from labelproof.gui.panels.change_panel import Changes
+from labelproof.gui.panels.change_panel import ChangePanel
 from labelproof.gui.panels.error_table import ErrorTable
 from labelproof.gui.panels.filters import ErrorFilters
 from labelproof.gui.panels.finding_table import FindingTable
@@ -70,7 +70,7 @@ class SuppressionBar(QFrame):
         self.apply.setEnabled(False)
 
 
-Panel = ErrorTable | FindingTable | FlagList | Changes
+Panel = ErrorTable | FindingTable | FlagList | ChangePanel
 
 _LONG = 10_000  # rows
 
@@ -107,7 +107,7 @@ class ErrorPanels(QFrame):
         for listing in first + listings_of(review):
             self._add_table(listing)
         self.suppression.setVisible(session.scored and review.comparison.can_suppress)
-        self.findings, self.changes = FindingTable(session), Changes(session)
+        self.findings, self.changes = FindingTable(session), ChangePanel(session)
         self.flags = FlagList(session)
         for panel in self.findings, self.flags, self.changes:
             self._add(panel, panel)
@@ -139,7 +139,7 @@ class ErrorPanels(QFrame):
 
     def step(self, step: int) -> None:
         self.catch_up()
-        if not isinstance(panel := self._current, Changes) and not len(panel.order):
+        if not isinstance(panel := self._current, ChangePanel) and not len(panel.order):
             self._session.said.emit(tr("This list is empty. L goes to the next one."))
         panel.step(step)
 
@@ -175,7 +175,7 @@ class ErrorPanels(QFrame):
             elif table.length < _LONG:
                 self._count(table)
         self.filters.setEnabled(self._current is not self.changes)
-        if not isinstance(panel := self._current, Changes):
+        if not isinstance(panel := self._current, ChangePanel):
             self.filters.offer(panel.kind_captions, panel.kind)
         self.listed.emit()
 
@@ -232,7 +232,7 @@ class ErrorPanels(QFrame):
             self.table.follow_selection()
 
     def _choose_kind(self) -> None:
-        if not isinstance(panel := self._current, Changes):
+        if not isinstance(panel := self._current, ChangePanel):
             panel.kind = self.filters.kinds.currentData()
         self.refresh_all()
 

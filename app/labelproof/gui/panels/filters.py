@@ -83,7 +83,7 @@ def _either(yes: str, no: str) -> Callable[[Session], Options]:
     return lambda _: {True: tr(yes), False: tr(no)}
 
 
-class Field(NamedTuple):
+class FilterField(NamedTuple):
     title: str
     options: Callable[[Session], Options]
     """It is not shown without any."""
@@ -92,23 +92,25 @@ class Field(NamedTuple):
 
 
 FIELDS = {
-    "label": Field(tr_later("Class"), _classes),
-    "among": Field(tr_later("Chart"), _among),
-    "split": Field(tr_later("Split"), _splits, True),
-    "size": Field(tr_later("Size"), _sizes),
-    "shape": Field(tr_later("Shape"), _shapes, True),
-    "attribute": Field(tr_later("Attribute"), _attributes, True),
-    "confidence": Field(tr_later("Confidence"), _confidences),
-    "tag": Field(tr_later("Tag"), lambda s: {tag: tag for tag in s.review.curation.tags}, True),
-    "finding": Field(tr_later("Finding"), _findings, True),
-    "verdicts": Field(tr_later("Verdict"), _verdicts),
-    "commented": Field(
+    "label": FilterField(tr_later("Class"), _classes),
+    "among": FilterField(tr_later("Chart"), _among),
+    "split": FilterField(tr_later("Split"), _splits, True),
+    "size": FilterField(tr_later("Size"), _sizes),
+    "shape": FilterField(tr_later("Shape"), _shapes, True),
+    "attribute": FilterField(tr_later("Attribute"), _attributes, True),
+    "confidence": FilterField(tr_later("Confidence"), _confidences),
+    "tag": FilterField(
+        tr_later("Tag"), lambda s: {tag: tag for tag in s.review.curation.tags}, True
+    ),
+    "finding": FilterField(tr_later("Finding"), _findings, True),
+    "verdicts": FilterField(tr_later("Verdict"), _verdicts),
+    "commented": FilterField(
         tr_later("Comment"), _either(tr_later("With a comment"), tr_later("Without a comment"))
     ),
-    "reviewed": Field(
+    "reviewed": FilterField(
         tr_later("Progress"), _either(tr_later("Reviewed images"), tr_later("Images to review"))
     ),
-    "excluded": Field(
+    "excluded": FilterField(
         tr_later("Exclusion"), _either(tr_later("Excluded images"), tr_later("Included images"))
     ),
 }

@@ -35,7 +35,7 @@ from labelproof.gui.widgets import (
 from labelproof.metrics.protocols import PROTOCOLS
 from labelproof.metrics.thresholds import own_thresholds
 from labelproof.review.explanations import explanation
-from labelproof.review.health import Photos
+from labelproof.review.health import CheckedPhotos
 from labelproof.tasks import TASKS
 
 
@@ -287,7 +287,7 @@ class PhotoCheck(QFrame):
         self.hide()
 
     def start(self) -> None:
-        def read(progress: Progress) -> Photos:
+        def read(progress: Progress) -> CheckedPhotos:
             def report(step: str, done: float | None) -> None:
                 self._done = done or 0
                 progress(step, done)
@@ -304,7 +304,7 @@ class PhotoCheck(QFrame):
         self._pulse.stop()
         self.hide()
 
-    def _take(self, photos: Photos) -> None:
+    def _take(self, photos: CheckedPhotos) -> None:
         self.stop()
         self._session.review.health.photos = photos
         self._announce.start(0)

@@ -9,9 +9,9 @@ from labelproof.data.arrays import Ints, ratio
 from labelproof.data.words import tr, tr_count
 from labelproof.metrics.analysis.analyses import Analysis, DetectionAnalysis, Makers
 from labelproof.metrics.analysis.scope import Scope
+from labelproof.metrics.oks import PoseGeometry
 from labelproof.metrics.outcomes import Errors, Kind, PointKind
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.poses import PoseGeometry
 
 if TYPE_CHECKING:
     from labelproof.metrics.analysis.charts import Bars, Tone

@@ -13,7 +13,7 @@ import msgspec
 from labelproof.data.problems import InputError, ReviewInUse, SaveError
 from labelproof.data.words import tr
 from labelproof.review.store import version1
-from labelproof.review.store.records import Edit, Settings, Tracked, Work
+from labelproof.review.store.records import StoredEdit, StoredSettings, Tracked, Work
 
 APPLICATION_ID = int.from_bytes(b"LbPf")
 VERSION = 2
@@ -72,7 +72,11 @@ class Database:
                         [json.loads(text) for (text,) in edits],
                     )
                 ]
-            last = Work(_record(settings, Settings), {}, [_record(text, Edit) for (text,) in edits])
+            last = Work(
+                _record(settings, StoredSettings),
+                {},
+                [_record(text, StoredEdit) for (text,) in edits],
+            )
             for number, id_, text in objects:
                 last.objects.setdefault(number, {})[id_] = _record(text, Tracked)
             waiting = connection.execute("SELECT work FROM waiting ORDER BY position")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from labelproof.data.columns import SPLIT, Column, Values
+from labelproof.data.columns import SPLIT, OpenColumn, Values
 from labelproof.data.images import Images
 from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
@@ -12,19 +12,19 @@ from labelproof.review.notes import LEFT_OUT, WHOLE, Note, Subject, Verdict
 from labelproof.review.store import records
 
 
-def edit_record(edit: Edit, images: Images) -> records.Edit:
+def edit_record(edit: Edit, images: Images) -> records.StoredEdit:
     if recipe := edit.repair:
-        repair = records.Repair(*recipe, edit.changes[0].set)
-        return records.Edit("repair", repair=repair, reviewer=edit.reviewer)
+        repair = records.StoredRepair(*recipe, edit.changes[0].set)
+        return records.StoredEdit("repair", repair=repair, reviewer=edit.reviewer)
     changes = [_change_record(change, images) for change in edit.changes]
     marks = [mark_record(mark, images) for mark in edit.marks]
-    return records.Edit(
+    return records.StoredEdit(
         edit.code, changes, marks, copied_from=edit.copied_from, reviewer=edit.reviewer
     )
 
 
-def _change_record(change: Change, images: Images) -> records.Change:
-    return records.Change(
+def _change_record(change: Change, images: Images) -> records.StoredChange:
+    return records.StoredChange(
         change.set,
         [
             (row, state_of(change.before, place, images), state_of(change.after, place, images))
@@ -48,7 +48,7 @@ def state_of(objects: Objects, row: int, images: Images) -> records.State:
         state.polygons = mask.parts
     elif mask is not None:
         runs = mask.runs(images.size(image))
-        state.rle = records.Rle(runs.counts.decode(), runs.size)
+        state.rle = records.StoredRle(runs.counts.decode(), runs.size)
     return state
 
 
@@ -57,9 +57,9 @@ def cells_of(objects: Objects, row: int) -> records.Cells:
     return {name: value for name, value in values if value is not None}
 
 
-def column_named(name: str) -> Column:
+def column_named(name: str) -> OpenColumn:
     """One that this release does not know is carried along as it is."""
-    return Column.named.get(name) or Values(name)
+    return OpenColumn.named.get(name) or Values(name)
 
 
 def objects_of(
@@ -103,9 +103,9 @@ def about(mark: Mark) -> About:
     return About(*mark.key)
 
 
-def mark_record(mark: Mark, images: Images) -> records.Mark:
+def mark_record(mark: Mark, images: Images) -> records.StoredMark:
     key, values = about(mark), [mark.before, mark.after]
-    record = records.Mark(mark.table, key.objects, label=key.label, detail=key.detail)
+    record = records.StoredMark(mark.table, key.objects, label=key.label, detail=key.detail)
     if key.image is not None:
         record.image, record.split = images.names[key.image], split_of(images, key.image)
     if mark.table == "notes":
@@ -116,7 +116,7 @@ def mark_record(mark: Mark, images: Images) -> records.Mark:
     return record
 
 
-def mark_of(record: records.Mark, key: About, against: int) -> Mark:
+def mark_of(record: records.StoredMark, key: About, against: int) -> Mark:
     """`key` and `against` are the record's, with the numbers of the present run."""
     table, values = record.table, (record.before, record.after)
     match table:

@@ -17,7 +17,7 @@ from labelproof.data.objects import Objects
 from labelproof.data.problems import SaveError
 from labelproof.data.words import tr
 from labelproof.formats.changes import Row
-from labelproof.formats.writing import explained
+from labelproof.formats.safe_writing import explained
 from labelproof.metrics.thresholds import own_thresholds
 from labelproof.review.history import Change, Edit, shared_start
 from labelproof.review.notes import ObjectKey
@@ -64,7 +64,7 @@ class Journal:
         self._database: Database | None = None
         self._stored: list[Edit] | None = None
         """The edits in the file, if this review wrote them."""
-        self._resumed: tuple[list[Edit], records.Settings] | None = None
+        self._resumed: tuple[list[Edit], records.StoredSettings] | None = None
         """The edits and settings that the file gave, if resuming found all as it was left."""
         self._being_saved: ObjectSet | None = None
         self._objects_are_stale, self._is_paused = True, False
@@ -87,7 +87,7 @@ class Journal:
         for owner in self.workspace.sets:  # or the first write would wait for this
             self.checksum(owner)
 
-    def note_resumed(self, settings: records.Settings) -> None:
+    def note_resumed(self, settings: records.StoredSettings) -> None:
         self._resumed = None if self.notices else ([*self.workspace.history.done], settings)
 
     def set_finder(self) -> offers.SetFinder:
@@ -262,10 +262,12 @@ class Journal:
 
     # The present state, as records
 
-    def _settings(self, review_file: Path) -> records.Settings:
+    def _settings(self, review_file: Path) -> records.StoredSettings:
         work, scoring, given = self.workspace, self.workspace.scoring, self.origin.options
         paths: dict[Any, Path] = {name: at for name, at in given.items() if isinstance(at, Path)}
-        options = {name: given[name] for name in records.Options.__struct_fields__ if name in given}
+        options = {
+            name: given[name] for name in records.StoredOptions.__struct_fields__ if name in given
+        }
         options |= scoring.settings._asdict() | {"people": work.dataset.project.people}
         for name in {"ignore", "sigmas", "split"} & options.keys():
             options[name] = tuple(np.ravel(options[name]).tolist()) or None
@@ -273,10 +275,10 @@ class Journal:
         sources = self.origin.paths
         if not all(map(_has_files, work.sets)):
             sources = list(dict.fromkeys(map(_home, work.sets)))
-        return records.Settings(
+        return records.StoredSettings(
             sources=[Place.of(source, review_file) for source in sources],
             places={name: Place.of(path, review_file) for name, path in paths.items()},
-            options=records.Options(**options),
+            options=records.StoredOptions(**options),
             sets=[self._set_state(owner, review_file) for owner in work.sets],
             pair=[*scoring.pair],
             classes=self.first_names(),
@@ -299,7 +301,7 @@ class Journal:
             held = self._held(owner, owner.saved, copy.checksum)
             held.names = owner.saved_names
             place = Place.of(copy.path, review_file)
-            state.copy = records.Copy(place, copy.format, sorted(copy.accepted), held)
+            state.copy = records.StoredCopy(place, copy.format, sorted(copy.accepted), held)
         return state
 
     def _held(self, owner: ObjectSet, changes: list[Change], checksum: int) -> records.Held:

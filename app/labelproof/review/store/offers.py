@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from labelproof.data.problems import InputError
-from labelproof.formats.writing import explained
+from labelproof.formats.safe_writing import explained
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store import places
 from labelproof.review.store.database import Database

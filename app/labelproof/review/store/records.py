@@ -30,7 +30,7 @@ class Held(Struct, omit_defaults=True):
     """The new names of classes that they hold."""
 
 
-class Copy(Struct):
+class StoredCopy(Struct):
     place: Place
     format: str
     losses: list[str]
@@ -51,11 +51,11 @@ class SetState(Struct, omit_defaults=True):
     """Of its files before any edit, while only the edits that are here have changed them."""
     saving: bool = False
     """Whether a save was begun and not seen to end."""
-    copy: Copy | None = None
+    copy: StoredCopy | None = None
     """Where Save As wrote it."""
 
 
-class Options(Struct, omit_defaults=True):
+class StoredOptions(Struct, omit_defaults=True):
     iou: float
     conf: float
     task: str | None = None
@@ -72,11 +72,11 @@ class Options(Struct, omit_defaults=True):
     sigmas: tuple[float, ...] | None = None
 
 
-class Settings(Struct, omit_defaults=True):
+class StoredSettings(Struct, omit_defaults=True):
     sources: Annotated[list[Place], Meta(min_length=1)]
     places: dict[Literal["images", "gt_classes", "pred_classes", "hierarchy"], Place]
     """The options of `labelproof.open` that are paths."""
-    options: Options
+    options: StoredOptions
     sets: Annotated[list[SetState], Meta(min_length=1)]
     pair: list[int]
     classes: list[str]
@@ -91,7 +91,7 @@ class Settings(Struct, omit_defaults=True):
     """Whether the records still lack what only the sources can tell."""
 
 
-class Rle(Struct):
+class StoredRle(Struct):
     counts: str
     size: tuple[int, int]
     """Width and height."""
@@ -103,7 +103,7 @@ class State(Struct, omit_defaults=True):
     area: float
     score: float
     flags: int
-    rle: Rle | None = None
+    rle: StoredRle | None = None
     polygons: list[list[float]] | None = None
     extra: Cells = {}
 
@@ -149,13 +149,13 @@ class Tracked(Struct, omit_defaults=True):
     """Of its image."""
 
 
-class Change(Struct):
+class StoredChange(Struct):
     set: int
     objects: list[tuple[int, State, State]]
     """Id, before and after."""
 
 
-class Repair(Struct):
+class StoredRepair(Struct):
     method: str
     argument: Any
     codes: tuple[str, ...]
@@ -163,7 +163,7 @@ class Repair(Struct):
     set: int
 
 
-class Mark(Struct, omit_defaults=True):
+class StoredMark(Struct, omit_defaults=True):
     """An entry of a named table. The fields before `before` say what it is about."""
 
     table: str
@@ -177,11 +177,11 @@ class Mark(Struct, omit_defaults=True):
     after: Any = None
 
 
-class Edit(Struct, omit_defaults=True):
+class StoredEdit(Struct, omit_defaults=True):
     code: str
-    changes: list[Change] = []
-    marks: list[Mark] = []
-    repair: Repair | None = None
+    changes: list[StoredChange] = []
+    marks: list[StoredMark] = []
+    repair: StoredRepair | None = None
     copied_from: int | None = None
     copied_from_checksum: int | None = None
     """In place of `copied_from`, if that set was not open."""
@@ -191,10 +191,10 @@ class Edit(Struct, omit_defaults=True):
 class Work(Struct):
     """All that was done on some sets."""
 
-    settings: Settings
+    settings: StoredSettings
     objects: dict[int, dict[int, Tracked]]
     """By set and id."""
-    edits: list[Edit]
+    edits: list[StoredEdit]
 
     def states(self, number: int) -> Iterator[tuple[int, State]]:
         """Every state of a set's objects, with its id. Those of the edits come first, in order."""
@@ -205,7 +205,7 @@ class Work(Struct):
             kept = tracked.state, tracked.original and tracked.original.state
             yield from ((id_, state) for state in kept if state)
 
-    def with_edits(self, edits: dict[int, Edit], objects: set[Id]) -> "Work":
+    def with_edits(self, edits: dict[int, StoredEdit], objects: set[Id]) -> "Work":
         """A part of it: what is left of the edits at some positions, and some of the objects.
 
         Objects that only marks are about come along, but their states do not.

@@ -17,7 +17,7 @@ from labelproof.review.store.anchors import names_over_time
 from labelproof.review.store.database import Database
 from labelproof.review.store.journal import Journal
 from labelproof.review.store.places import Locator
-from labelproof.review.store.records import Settings
+from labelproof.review.store.records import StoredSettings
 from labelproof.review.store.resuming import resume
 
 _OF_ANY_SOURCES = "iou", "conf", "max_dets"
@@ -103,7 +103,7 @@ class Reopening:
             wanted = self._parts[0].settings.options.task
             scoring.task = next((t for t in scoring.tasks if t.name == wanted), scoring.task)
 
-    def _alone(self, settings: Settings, left_out: set[str]) -> dict[str, Any]:
+    def _alone(self, settings: StoredSettings, left_out: set[str]) -> dict[str, Any]:
         options: dict[str, Any] = msgspec.to_builtins(settings.options)
         first, *others = settings.sources
         kept = [place for place in others if place.absolute not in left_out]
@@ -121,7 +121,7 @@ class Reopening:
                 options[name] = path
         return options
 
-    def _beside(self, settings: Settings) -> dict[str, Any]:
+    def _beside(self, settings: StoredSettings) -> dict[str, Any]:
         """The data may have moved, so a name is enough where the old source is gone."""
         pairs = list(zip(settings.sources, self.paths, strict=False))
         for place, path in pairs:
@@ -136,7 +136,7 @@ class Reopening:
         options |= {name: self._locator.find(place) for name, place in settings.places.items()}
         return {name: options[name] for name in names if options.get(name) is not None}
 
-    def _left_behind(self, settings: Settings) -> list[str]:
+    def _left_behind(self, settings: StoredSettings) -> list[str]:
         """Notices of sources that did not move with the others, and are saved where they were."""
         found = {place.absolute: self._locator.find(place) for place in settings.sources}
         stayed = [old for old, path in found.items() if path == Path(old)]

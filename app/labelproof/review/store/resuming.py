@@ -121,7 +121,7 @@ class _Resumption:
         self._new_names: dict[int, str] = {}
         """Of the classes that another program has renamed."""
         self._lost: set[Id] = set()
-        self._left: dict[int, records.Edit] = {}
+        self._left: dict[int, records.StoredEdit] = {}
         """By position, what is left of edits for sets and images that are not open."""
         self._positions: dict[Change, int] = {}
         """Of the stored edit that each change comes from."""
@@ -253,7 +253,7 @@ class _Resumption:
 
     # Edits
 
-    def _replay(self, position: int, stored: records.Edit) -> None:
+    def _replay(self, position: int, stored: records.StoredEdit) -> None:
         history, steps = self._workspace.history, len(self._workspace.history.done)
         held = {o.number for n, o in self._owners.items() if position < self._sets[n].held.edits}
         left = structs.replace(stored, changes=[], marks=[], repair=None)
@@ -274,7 +274,7 @@ class _Resumption:
             self._left[position] = left
         self._positions |= {c: position for edit in history.done[steps:] for c in edit.changes}
 
-    def _origin_of(self, stored: records.Edit) -> tuple[int | None, int | None]:
+    def _origin_of(self, stored: records.StoredEdit) -> tuple[int | None, int | None]:
         """The set that an edit copied from or, while that is not open, its checksum."""
         if stored.copied_from in self._owners:
             return self._owners[stored.copied_from].number, None
@@ -286,7 +286,7 @@ class _Resumption:
                 return owner.number, None
         return None, checksum
 
-    def _change(self, stored: records.Change, left: records.Edit) -> Change | None:
+    def _change(self, stored: records.StoredChange, left: records.StoredEdit) -> Change | None:
         number, found, closed = stored.set, [], []
         for id_, before, after in stored.objects:
             if not self._is_open(number, id_):
@@ -294,14 +294,14 @@ class _Resumption:
             elif (row := self._row(number, id_)) is not None:
                 found.append((row, before, after))
         if closed:
-            left.changes.append(records.Change(number, closed))
+            left.changes.append(records.StoredChange(number, closed))
         if not found:
             return None
         rows, *states = zip(*found, strict=True)
         old, new = (self._objects(number, rows, each) for each in states)
         return Change(self._owners[number].number, np.array(rows, np.int64), old, new)
 
-    def _mark(self, stored: records.Mark, left: records.Edit) -> Mark | None:
+    def _mark(self, stored: records.StoredMark, left: records.StoredEdit) -> Mark | None:
         image = None if stored.image is None else self._images.get((stored.split, stored.image))
         is_open = all(self._is_open(*key) for key in stored.objects)
         is_open &= (image is None) == (stored.image is None)
@@ -318,7 +318,7 @@ class _Resumption:
         label = None if stored.label is None else self._classes.label(-1, stored.label)
         return encoding.mark_of(stored, About(objects, image, label, stored.detail), against)
 
-    def _against(self, stored: records.Mark) -> int | None:
+    def _against(self, stored: records.StoredMark) -> int | None:
         """A note on a label passes to the set that has taken the place of the one it was beside."""
         if stored.against is None:
             return -1
@@ -331,7 +331,7 @@ class _Resumption:
         is_due = is_new and stored.against in self._work.settings.pair
         return successor.number if is_due or stored.against == own else None
 
-    def _repair(self, stored: records.Repair, held: set[int]) -> None:
+    def _repair(self, stored: records.StoredRepair, held: set[int]) -> None:
         history, steps = self._workspace.history, len(self._workspace.history.done)
         owner, side = self._owners[stored.set], stored.pair.index(stored.set)
         partners = [self._owners[n] for n in stored.pair if n in self._owners]

@@ -17,8 +17,8 @@ from labelproof.data.arrays import Floats
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.objects import Flag, Objects
 from labelproof.formats.geometry import as_rotated_box, rotated_corners
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import canonical
-from labelproof.formats.writing import backup_of
 from labelproof.review.sets import ObjectSet
 from labelproof.review.store.encoding import cells_of
 from labelproof.review.store.records import Cells, Original, State, Work

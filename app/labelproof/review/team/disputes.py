@@ -30,7 +30,7 @@ class Version(NamedTuple):
         return self.set.number, self.id
 
 
-class Part(NamedTuple):
+class DisputePart(NamedTuple):
     """Versions that match each other. Decisions are stored part by part."""
 
     unit: int
@@ -46,7 +46,7 @@ class Dispute(NamedTuple):
     """An object for which no one class has a quorum."""
 
     image: int
-    parts: list[Part]
+    parts: list[DisputePart]
     """Several if some versions overlap too loosely to match, and may be separate objects."""
     reason: str
 
@@ -69,11 +69,13 @@ def find_disputes(ratings: Ratings, annotators: list[ObjectSet], needed: Ints) -
     mutual = loose.where(disputed[loose.prediction])
     group = joined(ratings.ids, mutual.truth, mutual.prediction)[1]
 
-    def part(unit: int) -> Part:
+    def part(unit: int) -> DisputePart:
         ids = enumerate(zip(annotators, ratings.ids[unit].tolist(), strict=True), 1)
-        return Part(unit, [Version(number, owner, row) for number, (owner, row) in ids if row >= 0])
+        return DisputePart(
+            unit, [Version(number, owner, row) for number, (owner, row) in ids if row >= 0]
+        )
 
-    parts: dict[int, list[Part]] = {}
+    parts: dict[int, list[DisputePart]] = {}
     for unit in disputed.nonzero()[0].tolist():
         parts.setdefault(group.item(unit), []).append(part(unit))
     outside = loose.where((group[loose.truth] != group[loose.prediction]).nonzero()[0][::-1])
@@ -118,7 +120,7 @@ def _loose_pairs(ratings: Ratings, annotators: list[ObjectSet], disputed: Bools)
     return pairs.where(descending_order(pairs.iou))
 
 
-def _reason(parts: list[Part], asked: int) -> str:
+def _reason(parts: list[DisputePart], asked: int) -> str:
     versions = sorted(version for part in parts for version in part.versions)
     each = (tr("{name} has {label}", name=v.set.name, label=v.object.label) for v in versions)
     said = ", ".join(each)

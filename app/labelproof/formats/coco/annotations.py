@@ -14,7 +14,7 @@ import numpy as np
 from labelproof.data import masks
 from labelproof.data.arrays import Floats, Ints, ranges
 from labelproof.data.boxes import areas
-from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, LAYER, TRACK, Column
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, LAYER, TRACK, OpenColumn
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -369,7 +369,7 @@ def attributes_among(fields: dict[str, Any], but: Container[str] = ()) -> dict[s
     }
 
 
-def _put_ids(objects: Objects, column: Column, values: Values) -> None:
+def _put_ids(objects: Objects, column: OpenColumn, values: Values) -> None:
     """Tracks are whole numbers or text, and layers only numbers."""
     kinds = (int, str) if column is TRACK else (int,)
     if values.count(None) < len(values):

@@ -17,7 +17,7 @@ from labelproof.data.objects import Flag, Objects
 from labelproof.formats import geometry, poses
 from labelproof.formats.capacity import ALL_FLAGS, Capacity
 from labelproof.formats.changes import Changes, Row
-from labelproof.formats.coco.columns import ROTATION, Z_ORDER, Habits, polygon_parts
+from labelproof.formats.coco.annotations import ROTATION, Z_ORDER, Habits, polygon_parts
 from labelproof.formats.coco.schema import Document
 from labelproof.formats.source import Key, Source, canonical
 from labelproof.formats.syntax.json_text import JsonEditor, as_dict, plain

@@ -7,7 +7,7 @@ from pathlib import Path
 from labelproof.formats import write_atomically
 from labelproof.report.csv_report import csv_bytes
 from labelproof.review import Review
-from labelproof.review.thresholds import COLUMNS, ThresholdTable
+from labelproof.review.threshold_table import COLUMNS, ThresholdTable
 
 
 def write_thresholds(review: Review, table: ThresholdTable, path: str | PathLike[str]) -> Path:

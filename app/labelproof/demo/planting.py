@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from labelproof.data.masks import Runs
-from labelproof.demo.detector import (
+from labelproof.demo.imitated_detectors import (
     Detection,
     LabelledImage,
     box_iou,

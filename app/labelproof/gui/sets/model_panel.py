@@ -18,7 +18,7 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.versus.bootstrap import LEVEL, Bootstrap, Interval, Intervals
 from labelproof.metrics.versus.errors import SetErrors
-from labelproof.report.comparison import verdict
+from labelproof.report.two_models import verdict
 from labelproof.review import Review
 from labelproof.review.summaries import Row, caption
 from labelproof.review.versus import Difference, Versus

@@ -19,15 +19,15 @@ from labelproof.formats import files, poses
 from labelproof.formats.changes import Changes, Row
 from labelproof.formats.class_lists import read_class_list
 from labelproof.formats.coco import schema
-from labelproof.formats.coco.columns import AnnotationTable, Codes
+from labelproof.formats.coco.annotations import AnnotationTable, Codes
+from labelproof.formats.coco.coco_writer import CAPACITY, CocoWriter
 from labelproof.formats.coco.lvis import NEGATIVE, federation_of
-from labelproof.formats.coco.writer import CAPACITY, CocoWriter
 from labelproof.formats.faults import Place
 from labelproof.formats.fields import Fields
 from labelproof.formats.format import Format, Input, Recognised, SingleFile
+from labelproof.formats.safe_writing import backup_of
 from labelproof.formats.source import ImageEntry, Key, Source, canonical
 from labelproof.formats.syntax.json_text import content, encoded_like, members
-from labelproof.formats.writing import backup_of
 
 _SECTIONS = ("images", "annotations", "categories")
 _IN_COLUMNS = frozenset(schema.Annotation.__struct_fields__) - {"attributes"}

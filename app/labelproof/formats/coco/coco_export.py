@@ -17,8 +17,8 @@ from labelproof.formats import files, geometry, poses
 from labelproof.formats.capacity import Loss, object_count
 from labelproof.formats.changes import Row
 from labelproof.formats.coco import lvis
-from labelproof.formats.coco.columns import ROTATION, Z_ORDER, Habits, attributes_among
-from labelproof.formats.coco.writer import (
+from labelproof.formats.coco.annotations import ROTATION, Z_ORDER, Habits, attributes_among
+from labelproof.formats.coco.coco_writer import (
     CAPACITY,
     Record,
     keypoint_fields,

@@ -16,7 +16,7 @@ from labelproof.formats.class_numbers import ClassNumbers
 from labelproof.formats.syntax import text_rows
 from labelproof.formats.syntax.coordinate_text import fraction_lines, shortest
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo.rows import Layout
+from labelproof.formats.yolo.rows import RowLayout
 
 _ROWS_AT_ONCE = 1024
 _TOLERANCE = 0.01  # how far Ultralytics lets a number lie outside 0 to 1
@@ -47,7 +47,7 @@ def outline(row: Row) -> Floats:
     return np.array(row.corners) if row.corners else geometry.corner_points(row.xywh)
 
 
-def shape_lines(rows: list[Row], sizes: Ints, layout: Layout, outlines: bool) -> Iterator[str]:
+def shape_lines(rows: list[Row], sizes: Ints, layout: RowLayout, outlines: bool) -> Iterator[str]:
     """The coordinates and keypoints of each row. With `outlines`, boxes become polygons too.
 
     They are worked out together, which is many times quicker.
@@ -81,7 +81,7 @@ def _outline_lines(rows: list[Row], image_sizes: Ints) -> Iterator[str]:
     yield from fraction_lines(np.concatenate(rings), counts, sizes)
 
 
-def _keypoint_lines(rows: list[Row], image_sizes: Ints, layout: Layout) -> Iterator[str]:
+def _keypoint_lines(rows: list[Row], image_sizes: Ints, layout: RowLayout) -> Iterator[str]:
     width, count = layout.keypoint_width, layout.keypoint_count
     poses = np.zeros((len(rows), count, 3))
     for own, row in zip(poses, rows, strict=True):
@@ -102,7 +102,7 @@ class RowWriter:
     """One save's rows, as lines of text."""
 
     def __init__(
-        self, changes: Changes, layout: Layout, sizes: Ints, numbers: ClassNumbers
+        self, changes: Changes, layout: RowLayout, sizes: Ints, numbers: ClassNumbers
     ) -> None:
         self._layout, self._numbers, self._columns = layout, numbers, cache(layout.columns)
         rows = changes.written

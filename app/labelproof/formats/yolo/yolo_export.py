@@ -21,18 +21,18 @@ from labelproof.formats.class_lists import is_class_list, list_text, yaml_text
 from labelproof.formats.exporting.draft import Draft, Export, text_labels
 from labelproof.formats.syntax.text_rows import is_number
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo import writer
-from labelproof.formats.yolo.rows import Layout
+from labelproof.formats.yolo import yolo_writer
+from labelproof.formats.yolo.rows import RowLayout
 
 
 def _label_files(format: str, draft: Draft) -> Iterator[bytes]:
     """All rows are of one kind, as Ultralytics drops an image that has boxes and polygons."""
-    numbers, layout = draft.class_numbers, Layout(format, 3, _point_count(draft))
+    numbers, layout = draft.class_numbers, RowLayout(format, 3, _point_count(draft))
     outlines = format == yolo_rows.OBB or bool(draft.count(Flag.MASKED))
     outside = set(draft.ids[_outside(draft, draft.objects[draft.ids])].tolist())
     for batch in draft.in_batches():
         fitted = [_clipped(draft, row) if row.id in outside else row for row in chain(*batch)]
-        shapes = writer.shape_lines(fitted, draft.images.sizes, layout, outlines)
+        shapes = yolo_writer.shape_lines(fitted, draft.images.sizes, layout, outlines)
         for rows in batch:
             yield list_text(
                 f"{numbers[row.name]} {next(shapes)}{'' if row.score is None else f' {row.score}'}"
@@ -47,9 +47,9 @@ def _point_count(draft: Draft) -> int:
 def _outside(draft: Draft, objects: Objects) -> Bools:
     """The labels with a number for which Ultralytics would drop the image."""
     sizes = draft.images.sizes[objects.image]
-    outside = writer.out_of_range(writer.centred_fractions(objects.xywh, sizes))
+    outside = yolo_writer.out_of_range(yolo_writer.centred_fractions(objects.xywh, sizes))
     if _point_count(draft):
-        outside |= writer.out_of_range(objects.cells(KEYPOINTS)[..., :2] / sizes[:, None]).any(
+        outside |= yolo_writer.out_of_range(objects.cells(KEYPOINTS)[..., :2] / sizes[:, None]).any(
             axis=1
         )
     return outside & ~objects.has(Flag.SCORED)
@@ -57,15 +57,15 @@ def _outside(draft: Draft, objects: Objects) -> Bools:
 
 def _clipped(draft: Draft, row: Row) -> Row:
     size = draft.images.sizes[row.image]
-    if writer.out_of_range(writer.centred_fractions(row.xywh[None], size)).any():
+    if yolo_writer.out_of_range(yolo_writer.centred_fractions(row.xywh[None], size)).any():
         row = row._replace(
             xywh=boxes.from_corners(boxes.corners(row.xywh).clip(0, np.tile(size, 2)))
         )
         if row.mask or row.corners:
-            ring = writer.outline(row).clip(0, size)
+            ring = yolo_writer.outline(row).clip(0, size)
             row = row._replace(mask=Polygons([ring.ravel().tolist()]), corners=None)
     points = np.reshape(row.keypoints or [], (-1, 3))
-    points[writer.out_of_range(points[:, :2] / size)] = 0
+    points[yolo_writer.out_of_range(points[:, :2] / size)] = 0
     return row._replace(keypoints=points.tolist())
 
 
@@ -140,7 +140,7 @@ def _is_own_file(path: Path) -> bool:
 def _export(format: str) -> Export:
     return Export(
         "",
-        writer.CAPACITIES[format],
+        yolo_writer.CAPACITIES[format],
         partial(_render, format),
         labels=_is_own_file,
         classes_by="position",

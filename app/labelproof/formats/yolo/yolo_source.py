@@ -31,15 +31,15 @@ from labelproof.formats.faults import Place
 from labelproof.formats.format import Format, Input, Recognised, UnclearLayout
 from labelproof.formats.names import is_photo, telling_folders
 from labelproof.formats.per_image import TextFileSource, image_names, recognised, sample_rows
+from labelproof.formats.safe_writing import BACKUP_SUFFIX, explained
 from labelproof.formats.source import ImageEntry, Key, Source
 from labelproof.formats.syntax.json_text import as_dict
 from labelproof.formats.syntax.text_rows import is_number
-from labelproof.formats.writing import BACKUP_SUFFIX, explained
 from labelproof.formats.yolo import layout as yolo_layout
 from labelproof.formats.yolo import rows as yolo_rows
-from labelproof.formats.yolo import writer
-from labelproof.formats.yolo.layout import Dataset, LabelFile
-from labelproof.formats.yolo.rows import Expected, Layout, Rows
+from labelproof.formats.yolo import yolo_writer
+from labelproof.formats.yolo.layout import LabelFile, YoloDataset
+from labelproof.formats.yolo.rows import Expected, RowLayout, Rows
 
 _MOST_CLASSES = 1_000_000
 _YOLO_SUFFIXES = (".txt", ".names", ".data", ".cache", BACKUP_SUFFIX, *YAML_SUFFIXES)
@@ -51,7 +51,7 @@ class RowSource(Source):
     normalised = True
     numbers_classes_by = "position"
     class_list: ClassList | None = None
-    layout: Layout
+    layout: RowLayout
     rows: Rows
     """Without their track ids, once the columns are filled."""
     lines: Ints
@@ -99,8 +99,8 @@ class RowSource(Source):
     def cannot_rename(self, key: Key, name: str) -> Iterator[str]:
         return ClassNumbers(self, self.class_list).obstacles_to_name(name)
 
-    def row_writer(self, changes: Changes, numbers: ClassNumbers) -> writer.RowWriter:
-        return writer.RowWriter(changes, self.layout, self.binding.images.sizes, numbers)
+    def row_writer(self, changes: Changes, numbers: ClassNumbers) -> yolo_writer.RowWriter:
+        return yolo_writer.RowWriter(changes, self.layout, self.binding.images.sizes, numbers)
 
     def take_rows(self, numbers: "array[float]", found: "array[int]") -> None:
         """`found` has an image, a place and a length for each row of the numbers."""
@@ -186,13 +186,15 @@ class RowSource(Source):
 
     @cached_property
     def _capacity(self) -> Capacity:
-        return replace(writer.CAPACITIES[self.layout.format], tracks=TRACK in self.as_written.extra)
+        return replace(
+            yolo_writer.CAPACITIES[self.layout.format], tracks=TRACK in self.as_written.extra
+        )
 
     def _is_outside(self, row: Row) -> bool:
         size = self.binding.images.sizes[row.image]
-        box = writer.centred_fractions(row.xywh[None], size)
+        box = yolo_writer.centred_fractions(row.xywh[None], size)
         points = np.reshape(row.keypoints or [], (-1, 3))[:, :2] / size
-        return bool(writer.out_of_range(np.append(box, points)))
+        return bool(yolo_writer.out_of_range(np.append(box, points)))
 
     def _was_outside(self, row: Row) -> bool:
         if row.id < len(self.as_written) and self._is_outside(
@@ -236,7 +238,7 @@ class YoloSource(TextFileSource, RowSource):
     def __init__(self, given: Input, listing: list[str], progress: Progress) -> None:
         super().__init__(yolo_rows.STANDARD, given.path)
         self._asked, self.encoding = given.format, given.encoding
-        self._dataset = dataset = Dataset(given.path, listing, progress, given.encoding)
+        self._dataset = dataset = YoloDataset(given.path, listing, progress, given.encoding)
         self.reads_splits_apart = True
         self.lists_every_image = dataset.lists_every_image
         found = dataset.label_files()
