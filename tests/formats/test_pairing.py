@@ -145,7 +145,7 @@ def test_opening_coco_imports_nothing_that_only_other_work_needs(tmp_path):
     script = "import sys, labelproof; labelproof.open(*sys.argv[1:]).metrics; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, truth, results], text=True)
     unused = r"^(PIL|lxml|yaml|sqlite3)|formats\.(records|yolo|export|people)|store\.(?!places)"
-    assert "formats.coco.source" in loaded
+    assert "formats.coco.coco_source" in loaded
     assert not [name for name in loaded.split() if re.search(unused, name)]
 
 

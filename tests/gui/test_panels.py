@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from labelproof.demo import DEMOS
+from labelproof.gui.panels.breakdown import Breakdown
 from labelproof.gui.session import Session
 from labelproof.gui.tables import alphabetical, sorted_order
 from tests.benchmarks.generate import generate
@@ -182,3 +184,14 @@ def test_the_list_of_keys_fits_a_small_screen(opened):
 
     with opened.answering(measure):
         opened.press("F1")
+
+
+@pytest.mark.parametrize("demo", DEMOS)
+def test_the_classes_of_one_image_have_the_columns_of_the_dataset(user, demo):
+    user.window.opening.open_demo(demo)
+    user.qtbot.waitUntil(lambda: not user.page.headline.progress.isVisible(), timeout=60_000)
+    breakdown = user.page.findChild(Breakdown)
+    table, whole = breakdown.classes, len(breakdown.classes.order)
+    user.click_on(breakdown.scope.buttons[1])
+    assert 0 < len(table.order) <= whole
+    assert all(column.text(table.order[0]) for column in table.source.columns)

@@ -50,7 +50,7 @@ def print_evaluation(review: Review) -> None:
     print_opened(console, review)
     for key, rows in ("class", review.per_class), ("size", review.per_size):
         if rows:
-            console.print(breakdown(key, rows))
+            console.print(breakdown(key, rows, review.task_spec.measure))
     print_findings(console, review.findings)
 
     protocol = (
@@ -70,9 +70,8 @@ def print_evaluation(review: Review) -> None:
     at = tr(" and ").join(limits[name] for name in review.comparison.thresholds)
     unit = tr("In pixels:") if review.task_spec.counts_pixels else tr("Counts:")
     console.print("\n" + (tr("At {thresholds}:", thresholds=at) if at else unit))
-    console.print(
-        "  ".join(f"{caption(key)} {cell(v)}" for key, v in review.overall.items() if v is not None)
-    )
+    overall = {caption(key, review.task_spec.measure): v for key, v in review.overall.items()}
+    console.print("  ".join(f"{name} {cell(v)}" for name, v in overall.items() if v is not None))
     for title, kinds in error_counts(review).items():
         if isinstance(kinds, dict):
             print_counts(console, title, {kind: count for kind, count in kinds.items() if count})
@@ -117,14 +116,14 @@ def _contents(review: Review) -> str:
     return ", ".join(parts[: len(review.pair) + 1])
 
 
-def breakdown(key: str, rows: Sequence[Row]) -> Table:
+def breakdown(key: str, rows: Sequence[Row], measure: str = "IoU") -> Table:
     names = [name for name in rows[0] if name != key]
     first = _word if key == "size" else str
     cells = ([first(row[key]), *(cell(row[name]) for name in names)] for row in rows)
     return named_rows(
         [
             _word(key).capitalize(),
-            *(_word(n).capitalize() if n in _WORDS else caption(n) for n in names),
+            *(_word(n).capitalize() if n in _WORDS else caption(n, measure) for n in names),
         ],
         cells,
     )

@@ -53,6 +53,8 @@ _WHOLE = int, np.integer
 _DIGITS = re.compile(r"\d+")
 _SIGN = 1 << 39
 NOTHING = "–"
+# Names keep their ends, which tell them apart.
+AS_NAME, AS_FILE = Qt.TextElideMode.ElideMiddle, Qt.TextElideMode.ElideLeft
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ class Column:
     tip: str = ""
     icon_only: bool = False
     """Its text is then the tooltip."""
-    is_name: bool = False
-    """A name that does not fit keeps its end, which tells it from others."""
+    cut: Qt.TextElideMode = Qt.TextElideMode.ElideRight
+    """Where a text that does not fit is cut short."""
 
 
 def number_column(
@@ -354,8 +356,7 @@ class Table(QTableView):
     def _paint_column(
         self, painter: QPainter, column: Column, cells: QRect, tops: dict[int, int]
     ) -> None:
-        elide = Qt.TextElideMode.ElideMiddle if column.is_name else self.textElideMode()
-        laid_out, ratio = _typesetter(self.font(), elide), self.devicePixelRatioF()
+        laid_out, ratio = _typesetter(self.font(), column.cut), self.devicePixelRatioF()
         colours, was_faint = (QColor(theme().text), QColor(theme().faint)), None
         start, right, height = cells.left() + _PADDING, cells.right() - _PADDING, cells.height()
         above_text = (height - self.fontMetrics().height()) // 2

@@ -289,8 +289,9 @@ class ClassComparison(ClassAgreement):
         return as_figures({"macro_f1": class_mean(by_class.f1)})
 
     def class_table(self, image: int | None = None) -> Table:
-        table = super().class_table(image)
-        return {"AP": self.average_precision(), **table} if image is None else table
+        unknown = np.full(len(self.pairing.classes), np.nan)  # one image has no ranking
+        precision = self.average_precision() if image is None else unknown
+        return {"AP": precision, **super().class_table(image)}
 
     def average_precision(self) -> Floats:
         """Per class: the mean precision at the scores of its images, as scikit-learn has it."""

@@ -57,6 +57,7 @@ def sliced(analysis: "analyses.Analysis", field: Field) -> Bars:
         else tr_count("{count:,} object", "{count:,} objects", row["tp"] + row["fn"])
         for row in rows
     ]
+    measure = analysis.scope.comparison.pairing.measure
     details = partial(quality_charts.described, slices.counts)
     return Bars(
         key=f"slices:{field.name}",
@@ -69,7 +70,9 @@ def sliced(analysis: "analyses.Analysis", field: Field) -> Bars:
         unit="fraction",
         names=[f"{row['value']} ({count})" for row, count in zip(rows, members, strict=True)],
         series=[
-            Series(caption(name), np.array([row[name] for row in rows], float), tone, details)
+            Series(
+                caption(name, measure), np.array([row[name] for row in rows], float), tone, details
+            )
             for name, tone in tones.items()
         ],
         objects=lambda series, bar: slices.behind([*tones][series], bar),

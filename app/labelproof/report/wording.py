@@ -85,7 +85,9 @@ class Wording:
         return cls(review, title, tr(roles.sides[0]), tr(roles.sides[1]), captions, kinds)
 
     def figure(self, name: str) -> str:
-        return self.captions.get(name) or caption(name).replace("_", " ")
+        return self.captions.get(name) or caption(name, self.review.task_spec.measure).replace(
+            "_", " "
+        )
 
     def meaning(self, name: str) -> str:
         return explanation(name, self.review)

@@ -21,7 +21,7 @@ _CAPTIONS = {
     "precision": tr_later("Precision"),
     "recall": tr_later("Recall"),
     "f1": tr_later("F1"),
-    "mean_iou": tr_later("Mean IoU"),
+    "mean_iou": tr_later("Mean {measure}"),
     "iou": tr_later("IoU"),
     "accuracy": tr_later("Accuracy"),
     "top5": tr_later("Top-5"),
@@ -36,8 +36,8 @@ _CAPTIONS = {
 }
 
 
-def caption(name: str) -> str:
-    return tr(_CAPTIONS[name]) if name in _CAPTIONS else name
+def caption(name: str, measure: str = "IoU") -> str:
+    return tr(_CAPTIONS[name], measure=measure) if name in _CAPTIONS else name
 
 
 def counts(comparison: Comparison) -> dict[str, int]:

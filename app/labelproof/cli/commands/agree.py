@@ -245,7 +245,7 @@ def _print(review: Review, result: dict[str, Any]) -> None:
                 name: tr(_HEADINGS[name]) if name in _HEADINGS else name for name in rows[0]
             }
             named = [{headings[name]: value for name, value in row.items()} for row in shown]
-            console.print(terminal.breakdown(key, named))
+            console.print(terminal.breakdown(key, named, review.task_spec.measure))
 
     terminal.print_opened(console, review)
     terminal.print_findings(console, team.findings)

@@ -15,7 +15,7 @@ from labelproof.data.words import tr, without_access_key
 from labelproof.gui.audit.audit_bar import ROLES, Gauge
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live_panel import LivePanel, RowTable
-from labelproof.gui.tables import Column, Table
+from labelproof.gui.tables import AS_FILE, Column, Table
 from labelproof.gui.widgets import (
     STRETCH,
     Segmented,
@@ -52,7 +52,7 @@ class _Lines(Table):
         self._session, names = session, session.review.images.names
         super().__init__(
             [
-                Column(tr("Image"), lambda i: names[self.lines[i].image], width=17, is_name=True),
+                Column(tr("Image"), lambda i: names[self.lines[i].image], width=17, cut=AS_FILE),
                 Column(what, lambda i: self.lines[i].what, width=17),
                 Column(detail, lambda i: self.lines[i].detail),
             ]

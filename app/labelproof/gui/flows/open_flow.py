@@ -100,7 +100,7 @@ class OpenFlow(Flow):
             if goes_on:
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
-                    review.audit.discard_edits()
+                    review.discard_edits()
             self._take_up(review, quietly=bool(goes_on))
             self._show(review, request, title_of([each.name for each in review.sets]), discard)
             self.host.say(" ".join(review.journal.notices) if goes_on else "")
@@ -298,9 +298,7 @@ class OpenFlow(Flow):
             )
             discard = tr("Discard")
             if self.ask(tr("Restore your edits?"), details, tr("Restore"), discard) == discard:
-                self.job(
-                    tr("Discarding edits"), lambda _: review.audit.discard_edits(), can_cancel=False
-                )
+                self.job(tr("Discarding edits"), lambda _: review.discard_edits(), can_cancel=False)
         # The first write after resuming covers the whole review, and may take long.
         self.job(tr("Storing the review"), lambda _: journal.flush(), can_cancel=False)
 
@@ -309,7 +307,7 @@ class OpenFlow(Flow):
     ) -> None:
         if self.host.open_session and not self.is_borrowed:
             if discard:
-                self.job(tr("Discarding edits"), lambda _: self.review.audit.discard_edits(), False)
+                self.job(tr("Discarding edits"), lambda _: self.review.discard_edits(), False)
             self.review.journal.release()
         self._request, self._title, self.is_borrowed = request, title, False
         self.host.show_review(review, title)

@@ -14,7 +14,15 @@ from labelproof.gui.icons import icon
 from labelproof.gui.panels.figure_titles import figure_title, heading
 from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.session import Session
-from labelproof.gui.tables import Column, Table, alphabetical, change, number, number_column
+from labelproof.gui.tables import (
+    AS_NAME,
+    Column,
+    Table,
+    alphabetical,
+    change,
+    number,
+    number_column,
+)
 from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
@@ -66,7 +74,7 @@ class ClassFigures(Table):
             lambda: alphabetical(classes),
             icon=self._eye,
             tip=tip,
-            is_name=True,
+            cut=AS_NAME,
         )
         if session.scored:
             first, *figures = _figure_columns(review, lambda: self._values)

@@ -10,7 +10,7 @@ from labelproof.data.words import tr
 from labelproof.gui.jobs import Cancelled, Later
 from labelproof.gui.panels.figure_titles import figure_title
 from labelproof.gui.session import Session
-from labelproof.gui.tables import Column, Table, change, number
+from labelproof.gui.tables import AS_FILE, Column, Table, change, number
 from labelproof.gui.widgets import column, divider, label, row
 from labelproof.metrics.comparison import Figures
 from labelproof.review import ReviewObject
@@ -32,7 +32,7 @@ class ChangePanel(QFrame):
             [
                 Column(tr("Change"), lambda i: self._log[i].action, width=27),
                 Column(tr("Class"), lambda i: self._log[i].label),
-                Column(tr("Image"), lambda i: self._log[i].image, is_name=True),
+                Column(tr("Image"), lambda i: self._log[i].image, cut=AS_FILE),
                 Column(tr("Copied from"), lambda i: self._log[i].copied_from or ""),
             ]
         )

@@ -9,7 +9,15 @@ from labelproof.gui.icons import comment_icon, object_swatch, verdict_caption, v
 from labelproof.gui.panels.filters import SIZES
 from labelproof.gui.panels.listings import Listing
 from labelproof.gui.session import Session
-from labelproof.gui.tables import NOTHING, Column, Table, alphabetical, number_column
+from labelproof.gui.tables import (
+    AS_FILE,
+    AS_NAME,
+    NOTHING,
+    Column,
+    Table,
+    alphabetical,
+    number_column,
+)
 from labelproof.metrics.outcomes import NOBODY, Errors
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
@@ -208,7 +216,7 @@ class ErrorTable(Table):
                 lambda i: classes[self.errors.label[i]],
                 lambda: alphabetical(classes)[self.errors.label],
                 24 if "reason" in listing.hidden else 12,
-                is_name=True,
+                cut=AS_NAME,
             ),
             "score": number_column(
                 tr("Conf."), lambda: self.errors.score, 7, tr("The prediction's confidence")
@@ -243,7 +251,7 @@ class ErrorTable(Table):
                 lambda i: names[self.errors.image[i]],
                 lambda: self._session.image_order[self.errors.image],
                 0 if "reason" in listing.hidden else 17,
-                is_name=True,
+                cut=AS_FILE,
             ),
             "reason": Column(
                 tr("Reason"),

@@ -9,9 +9,7 @@ _SHORT = {"precision": tr_later("Prec."), "recall": tr_later("Rec."), "mean_iou"
 
 
 def figure_title(name: str, review: Review) -> str:
-    if name == "mean_iou":
-        return tr("Mean {measure}", measure=review.task_spec.measure)
-    return caption(name)
+    return caption(name, review.task_spec.measure)
 
 
 def heading(name: str, review: Review) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from labelproof.data.problems import SEVERITIES, Finding
 from labelproof.data.words import tr
 from labelproof.gui.icons import icon
 from labelproof.gui.session import Session
-from labelproof.gui.tables import Column, Table, alphabetical, number_column
+from labelproof.gui.tables import AS_NAME, Column, Table, alphabetical, number_column
 from labelproof.gui.theme import theme
 from labelproof.review import ReviewObject
 from labelproof.review.selection import Query, all_findings
@@ -41,7 +41,7 @@ class FindingTable(Table):
                     tip=tr("Double-click a finding to see what it is about, or to repair it."),
                 ),
                 number_column(tr("Count"), lambda: self._counts, 8),
-                Column(tr("First place"), self._place, width=30, is_name=True),
+                Column(tr("First place"), self._place, width=30, cut=AS_NAME),
                 Column(tr("Message"), self._message),
             ]
         )

@@ -14,7 +14,7 @@ from labelproof.gui.icons import icon
 from labelproof.gui.panels.figure_titles import heading
 from labelproof.gui.panels.filters import ClassFilter
 from labelproof.gui.session import Session
-from labelproof.gui.tables import Column, Table, number_column
+from labelproof.gui.tables import AS_FILE, Column, Table, number_column
 from labelproof.gui.theme import theme
 from labelproof.gui.widgets import STRETCH, Segmented, column, label, row
 from labelproof.metrics.tallies import Tally
@@ -33,7 +33,7 @@ class ImageList(QFrame):
         self._tally = self._count()
 
         name = Column(
-            tr("Image"), names.__getitem__, lambda: self._by_name, icon=self._mark, is_name=True
+            tr("Image"), names.__getitem__, lambda: self._by_name, icon=self._mark, cut=AS_FILE
         )
         self.table = Table([name, *self._figure_columns()])
         self.table.empty_text = tr("No image fits the search and the filters.")

@@ -14,7 +14,7 @@ from labelproof.data.words import tr, tr_count
 from labelproof.gui.icons import comment_icon, object_swatch, swatch
 from labelproof.gui.panels.attribute_editor import AttributeEditor
 from labelproof.gui.session import Session
-from labelproof.gui.tables import Column, Table, alphabetical, number_column
+from labelproof.gui.tables import AS_NAME, Column, Table, alphabetical, number_column
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
 from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind
@@ -42,7 +42,7 @@ class ObjectList(QFrame):
                 self._caption,
                 lambda: alphabetical(classes)[self._label],
                 icon=self._icon,
-                is_name=True,
+                cut=AS_NAME,
                 tip=tr(session.review.roles.letters_explained) if session.scored else "",
             )
         ]

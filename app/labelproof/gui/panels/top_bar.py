@@ -312,12 +312,15 @@ class PhotoCheck(QFrame):
     def _tell(self) -> None:
         health = self._session.review.health
         self._session.photos_checked.emit()
+        damaged = int(health.photos.survey.damaged.sum()) if health.photos else 0
         self._session.said.emit(
             tr(
                 "Damaged photos: {damaged:,}. Extra copies: {extras:,}. See the Findings tab.",
-                damaged=int(health.photos.survey.damaged.sum()) if health.photos else 0,
+                damaged=damaged,
                 extras=len(health.extras),
             )
+            if damaged or len(health.extras)
+            else tr("No photo is damaged, and none is a copy.")
         )
 
     def _give_up(self, error: Exception) -> None:
