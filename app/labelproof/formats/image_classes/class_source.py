@@ -197,8 +197,6 @@ class ClassSource(Source):
 
     def in_pixels(self, sizes: Ints) -> Objects:
         objects = self.as_written
-        self._own_image: Ints = objects.image
-        """By record."""
         objects.xywh[:, 2:] = sizes[objects.image]
         objects.area = boxes.areas(objects.xywh)
         return objects
