@@ -61,6 +61,9 @@ COPIES = {
     "mirrored": ImageOps.mirror,
     "turned": lambda photo: photo.rotate(90, expand=True),
     "cropped": lambda photo: photo.crop((14, 4, 312, 230)),
+    "cropped all round": lambda photo: photo.crop((30, 22, 290, 218)),
+    "cropped at a corner": lambda photo: photo.crop((30, 22, 320, 240)),
+    "tilted": lambda photo: photo.rotate(4, Image.Resampling.BILINEAR),
 }
 
 
@@ -73,6 +76,15 @@ def test_a_copy_is_found_and_look_alikes_are_not(tmp_path, change):
     for photo, path in zip(photos, paths, strict=True):
         photo.save(path)
     assert photo_survey.survey(paths).pairs.groups() == [[2, 6]]
+
+
+@pytest.mark.parametrize("colour", ["black", "white"])
+def test_faint_photos_in_the_same_frame_are_no_copies(tmp_path, colour):
+    paths = [tmp_path / f"{number}.jpg" for number in range(7)]
+    for number, path in enumerate(paths):
+        faint = ImageEnhance.Contrast(scene(number % 6)).enhance(0.2)
+        ImageOps.pad(faint, (320, 320), color=colour).save(path, quality=90 - number)
+    assert photo_survey.survey(paths).pairs.groups() == [[0, 6]]
 
 
 @pytest.fixture

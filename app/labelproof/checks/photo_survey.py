@@ -30,7 +30,7 @@ _GLANCE = np.dtype(
         ("thumbnail", "u1", (SIDE, SIDE)),
     ]
 )
-_VERSION = "glance", 1  # in the cache's keys: raise it whenever `_glance` changes
+_VERSION = "glance", 2  # in the cache's keys: raise it whenever `_glance` changes
 _JUDGED_AT = 128  # pixels along the longer side
 _SECONDS_EACH = 0.002
 _KEPT_AT_ONCE = 4096
@@ -116,9 +116,6 @@ def _glance(path: Path) -> bytes | None:
         grey, pixels = _decoded(path, data)
     except (OSError, InputError):
         return None
-    if (longer := max(grey.size)) > _JUDGED_AT:
-        size = [max(round(side * _JUDGED_AT / longer), 1) for side in grey.size]
-        grey = grey.resize((size[0], size[1]), Image.Resampling.BILINEAR, reducing_gap=3)
     levels = np.cumsum(grey.histogram())
     darkest, brightest = grey.getextrema()
     facts = (
@@ -133,15 +130,23 @@ def _glance(path: Path) -> bytes | None:
 
 
 def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int]:
-    """In grey, and how many pixels it has. A JPEG is decoded to its end, but only in small."""
+    """Small and grey, and how many pixels it has. A JPEG is decoded to its end, but in small."""
     with suppress(InputError), opened_picture(io.BytesIO(data)) as photo:
         size = photo.size
         if photo.mode in ("RGB", "L", "CMYK"):
             width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
-            photo.draft("L", (width, height))
-            return photo.convert("L"), size[0] * size[1]
+            _, box = photo.draft("L", (width, height)) or (None, None)
+            return _reduced(photo.convert("L"), box), size[0] * size[1]
     grey = Image.fromarray(read_photo(path, (0, 0))).convert("L")  # such as HEIC, or many bands
-    return grey, grey.width * grey.height
+    return _reduced(grey), grey.width * grey.height
+
+
+def _reduced(
+    grey: Image.Image, box: tuple[float, float, float, float] | None = None
+) -> Image.Image:
+    scale = min(_JUDGED_AT / max(grey.size), 1)
+    width, height = (max(round(side * scale), 1) for side in grey.size)
+    return grey.resize((width, height), Image.Resampling.BILINEAR, box, reducing_gap=3)
 
 
 def _sharpness(grey: Floats) -> float:
