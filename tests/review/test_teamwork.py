@@ -162,3 +162,75 @@ def test_a_review_of_other_labels_is_refused(tmp_path, capsys):
     )
     assert "not a review of these labels" in capsys.readouterr().err
     assert not (tmp_path / "x.labelproof").exists()
+
+
+def test_a_settled_dispute_stays_settled_when_a_review_comes_again(tmp_path):
+    ann, bo = own_copies(tmp_path, ["ann", "bo"])
+    for shift, review in enumerate([ann, bo], 1):
+        review.move(review.ground_truth.objects(0)[0], shift, 0)
+    ann.teamwork.merge(bo.journal.path)
+    ann.teamwork.settle(*ann.teamwork.conflicts)
+    bo.delete(bo.ground_truth.objects(1)[0])
+    ann.teamwork.merge(bo.journal.path)
+    assert (ann.teamwork.conflicts, boxes(ann, 0)[0], len(boxes(ann, 1))) == ([], (11, "cat"), 4)
+    bo.move(bo.ground_truth.objects(0)[0], 1, 0)
+    ann.teamwork.merge(bo.journal.path)
+    assert len(ann.teamwork.conflicts) == 1
+
+
+def test_a_dispute_follows_the_new_name_of_its_class(tmp_path):
+    ann, bo = own_copies(tmp_path, ["ann", "bo"])
+    for shift, review in enumerate([ann, bo], 1):
+        review.move(review.ground_truth.objects(0)[0], shift, 0)
+    ann.teamwork.merge(bo.journal.path)
+    ann.rename_class("cat", "kitten")
+    ann.teamwork.settle(*ann.teamwork.conflicts, 1)
+    assert (boxes(ann, 0)[0], ann.classes) == ((12, "kitten"), ["kitten", "dog", "owl"])
+
+
+def test_new_names_of_classes_that_clash_are_named_and_not_taken(tmp_path):
+    ann, bo = own_copies(tmp_path, ["ann", "bo"])
+    ann.rename_class("cat", "pet")
+    bo.rename_class("cat", "kitten")
+    bo.rename_class("dog", "pet")
+    bo.rename_class("owl", "bird")
+    first, second = ann.teamwork.merge(bo.journal.path)
+    assert ann.classes == ["pet", "dog", "bird"]
+    assert first.startswith("bo renamed pet to kitten.")
+    assert second.startswith("bo renamed dog to pet.")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_change_that_another_reviewer_tried_and_took_back_is_not_lost(tmp_path, order):
+    ann, bo = reviews = [*own_copies(tmp_path, ["ann", "bo"])]
+    for review, name, classes in (ann, "ann", ["owl", "cat"]), (bo, "bo", ["owl"]):
+        review.teamwork.reviewer = name
+        for label in classes:
+            review.set_label(review.ground_truth.objects(0)[0], label)
+    assert boxes(joined(tmp_path, *reviews[::order]), 0)[0] == (10, "owl")
+
+
+def test_three_versions_of_a_label_map_are_one_dispute(tmp_path):
+    maps, rows = np.zeros((1, 32, 40)), np.indices((32, 40))[0]
+    reviews = [*own_copies(tmp_path, "abc", lambda folder: write_semantic(folder / "gt", maps))]
+    for review, label, top in zip(reviews, ["sky", "road", "car"], [0, 10, 20], strict=True):
+        review.add_mask(0, label, (rows >= top) & (rows < top + 4))
+    review = joined(tmp_path, *reviews)
+    (conflict,) = review.teamwork.conflicts
+    for version in 2, 0, 1:
+        review.teamwork.try_version(conflict, version)
+        assert contents(review) == contents(reviews[version])
+    review.teamwork.settle(conflict)
+    review.teamwork.merge(reviews[2].journal.path)
+    assert not review.teamwork.conflicts
+
+
+def test_a_share_gains_what_is_drawn_later_and_ends_with_its_sample(tmp_path):
+    lead = labelproof.open(delivery(tmp_path / "gt.json"), reviewer="Lea")
+    lead.audit.draw(4, seed=1)
+    lead.teamwork.assign(["lea", "bo"], tmp_path)
+    lead.audit.draw_more(2)
+    sample = lead.audit.sample
+    assert lead.audit.own_images == [sample[0], sample[2], *sample[4:]]
+    lead.audit.draw(4, seed=2)
+    assert lead.audit.own_images == lead.audit.sample

@@ -4,6 +4,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile, takewhile
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -148,7 +149,7 @@ class Audit:
     def draw(
         self, count: int | None = None, seed: int | None = None, pass_mark: float | None = None
     ) -> list[str]:
-        """Draw a fresh sample, in place of any other. Returns the names of its images."""
+        """Draw a fresh sample, in place of any other and its shares. Returns its images' names."""
         mark = self.pass_mark if pass_mark is None else _checked(pass_mark)
         seed = secrets.randbelow(10**6) if seed is None else int(seed)
         drawn = self._drawn(seed, self.suggested_size(mark) if count is None else count, [])
@@ -156,6 +157,7 @@ class Audit:
             if self._is_outdated:  # what was reviewed then is not what is there now
                 self._work.enter("", "reviewed", dict.fromkeys(self._work.notebook.reviewed))
             self._set("", seed=seed, pass_mark=mark, **self._state)
+            self._work.enter("", "assigned", dict.fromkeys(self._tables["assigned"]))
             places = {About(image=image): place for place, image in enumerate(drawn)}
             self._work.enter("", "sample", dict.fromkeys(self._tables["sample"]) | places)
         return [self._work.images.names[image] for image in drawn]
@@ -175,9 +177,13 @@ class Audit:
 
     @property
     def own_images(self) -> list[int]:
-        """Those that were assigned to the present reviewer, or else the sample."""
-        name, assigned = self._work.history.reviewer, self._tables["assigned"]
-        return [about.image for about, own in assigned.items() if own == name] or self.sample
+        """The present reviewer's share and what was drawn since, or else the sample."""
+        name, assigned = self._work.history.reviewer.casefold(), self._tables["assigned"]
+        share = [about.image for about, own in assigned.items() if own.casefold() == name]
+        if not share:
+            return self.sample
+        since = takewhile(lambda image: About(image=image) not in assigned, self.sample[::-1])
+        return share + [*since][::-1]
 
     @property
     def to_review(self) -> list[int]:
@@ -330,8 +336,17 @@ class Audit:
 
     @property
     def _state(self) -> dict[str, object]:
-        """What a sample is drawn from. A set more would add labels that nobody has checked."""
-        return {"delivery": self._saver.journal.foreign_changes, "sets": len(self.sets)}
+        """What a sample is drawn from.
+
+        A set more would add labels that nobody has checked, and a repair hides earlier corrections.
+        """
+        latest_first = (self._work.history.changes(owner.number)[::-1] for owner in self.sets)
+        hidden = (c for own in latest_first for c in dropwhile(lambda c: not c.is_repair, own))
+        return {
+            "delivery": self._saver.journal.foreign_changes,
+            "sets": len(self.sets),
+            "edits_before_repairs": sum(not change.is_repair for change in hidden),
+        }
 
     @property
     def _is_outdated(self) -> bool:

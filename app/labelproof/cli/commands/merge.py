@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
     history.done = [replace(edit, reviewer=edit.reviewer or first.stem) for edit in history.done]
     review.teamwork.reviewer = ""
     for path in (path for path in paths if path != first):
-        review.teamwork.merge(path)
+        tell(*review.teamwork.merge(path))
     written, count = review.journal.store_as(arguments.output), len(review.teamwork.conflicts)
     review.journal.release()
     if arguments.json:

@@ -172,11 +172,11 @@ class AuditFlow(Flow):
     def merge(self) -> None:
         with self.reporting(tr("That review could not be joined. Those before it were.")):
             paths = self._ask_for(tr("Join these reviews to this one"), pattern=f"*{places.SUFFIX}")
-            teamwork = self.review.teamwork
+            teamwork, notices = self.review.teamwork, list[str]()
 
             def merge_all(_: Progress) -> None:
                 for path in paths:
-                    teamwork.merge(path)
+                    notices.extend(teamwork.merge(path))
 
             try:
                 self.host.session.edit_in_job(
@@ -185,6 +185,9 @@ class AuditFlow(Flow):
             finally:
                 self.host.session.note_change()
             self.host.session.set_view(side_panel="audit")
+            if notices:
+                headline = tr("Some classes keep their names.")
+                self.ask(headline, "\n".join(notices), tr("OK"), can_cancel=False)
             self.host.say(
                 tr_count(
                     "The reviews are joined. {count:,} dispute is open.",
