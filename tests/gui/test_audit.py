@@ -114,5 +114,6 @@ def test_the_second_delivery_opens_with_what_became_of_each_mistake(user, tmp_pa
     assert user.window.session.review.sets[0].path == second
     assert (user.review.images.photos[0], user.review.audit.pass_mark) == (photo, 0.97)
     assert user.cells(panel.second, "Now") == ["Still there", "Fixed"]
+    assert [(m.image, m.comment) for m in user.review.audit.rework()] == [(1, "Still there")]
     user.click_row(panel.second, 0)
     assert (user.window.session.image, user.page.audit_bar.isHidden()) == (1, True)

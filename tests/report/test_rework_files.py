@@ -57,6 +57,30 @@ def test_the_labels_as_delivered_have_a_box_around_each_mistake(review, tool, tm
     }
 
 
+@pytest.mark.parametrize("tool", TOOLS)
+def test_an_export_that_comes_back_untouched_has_fixed_nothing(tool, tmp_path):
+    records = [
+        annotation(segmentation=[[12, 22, 38, 24, 30, 58]], id=1),
+        annotation(bbox=[100, 10, 20, 20], iscrowd=1, id=2),
+    ]
+    review = labelproof.open(write(cases.with_photos(tmp_path) / "gt.json", dataset(records)))
+    review.flags.add(review.ground_truth.objects(0)[0], "shape")
+    review.flags.add("a.jpg", "missing", at=(150, 50))
+    write_rework_files(review, tmp_path / "out", tool)
+    second = labelproof.open(tmp_path / "out", gt_format=tool)
+    found = second.audit.follow(review.audit)
+    assert [fate for _, fate in found.mistakes] == ["still_there"] * 2
+    assert [(own.kinds, own.label[:3]) for own in found.other_changes] == [(["added"], "FIX")] * 2
+    write_rework_files(second, tmp_path / "again", tool)
+    assert len(labelproof.open(tmp_path / "again", gt_format=tool).ground_truth) == 4
+
+
+def test_a_switch_that_was_corrected_is_named(review, tmp_path):
+    review.set_crowd(review.ground_truth.objects(0)[1])
+    write_rework_files(review, tmp_path / "out")
+    assert "(should be crowd = true)" in (tmp_path / "out/rework.csv").read_text("utf-8")
+
+
 def test_label_studio_accepts_the_tasks_for_their_interface(review, readers, tmp_path):
     write_rework_files(review, tmp_path / "out", "label-studio")
     script = """

@@ -1,5 +1,6 @@
 """Sampling a delivery, counting its mistakes, deciding on it, and checking the second one."""
 
+import csv
 import json
 from collections import Counter
 
@@ -229,6 +230,55 @@ def test_a_second_delivery_in_a_format_without_attributes_has_no_other_changes(r
     review.curation.export(tmp_path / "second", format="yolo")
     found = review.audit.recheck(labelproof.open(tmp_path / "second"))
     assert found.counts == {"fixed": 1, "still_there": 0, "worse": 0, "other_changes": 0}
+
+
+def test_what_a_second_delivery_has_not_fixed_is_its_rework(review, tmp_path, capsys):
+    make_mistakes(review, 0)
+    review.flags.add(review.ground_truth.objects(1)[0], "shape", "too loose")
+
+    def rework(records):
+        del records[5], records[2]
+        records.reverse()
+
+    path = delivery(tmp_path / "2.json", change=rework)
+    printed(capsys, review.journal.path, "--second", path, "--rework", tmp_path / "again")
+    with (tmp_path / "again/rework.csv").open(encoding="utf-8-sig") as file:
+        rows = {(r["image"], r["kind"], r["object"], r["comment"]) for r in csv.DictReader(file)}
+    assert rows == {
+        ("0.jpg", "shape", "1", "Still there (should be [25, 20, 65, 60])"),
+        ("0.jpg", "wrong_class", "2", "Still there (should be cat)"),
+        ("0.jpg", "attribute", "4", "Still there (should be occluded = true)"),
+        ("0.jpg", "missing", "", "Still there (should be owl)"),
+        ("1.jpg", "missing", "", "Made worse (should be cat): too loose"),
+    }
+    second = labelproof.open(path)
+    for _ in range(2):
+        second.audit.follow(review.audit)
+        assert len(second.audit.rework()) == len(second.flags) == len(rows)
+
+
+def test_a_repair_that_hides_corrections_calls_for_a_fresh_sample(tmp_path):
+    review = labelproof.open(*(delivery(tmp_path / f"{name}.json", 4) for name in "ab"))
+    names = review.audit.draw(4)
+    review.delete(review.sets[1].objects(0))
+    assert check(review, names).decision == "reject"
+    review.repairs.map_classes({"owl": "cat"})
+    assert (review.audit.result().is_outdated, review.audit.result().decision) == (True, "more")
+
+
+def test_a_class_that_the_reviewer_renamed_is_no_change(review, tmp_path):
+    review.rename_class("cat", "kitten")
+    found = review.audit.recheck(labelproof.open(delivery(tmp_path / "2.json")))
+    assert not found.other_changes
+
+
+def test_images_that_did_not_come_back_keep_their_mistakes(review, tmp_path):
+    for image in 0, 1:
+        review.delete(review.ground_truth.objects(image)[0])
+    review.curation.export(tmp_path / "2.json", [0])
+    found = review.audit.recheck(labelproof.open(tmp_path / "2.json"))
+    assert found.counts == {"fixed": 1, "still_there": 1, "worse": 0, "other_changes": 0}
+    assert found.summary.endswith("199 images did not come back.")
 
 
 SIZES = {

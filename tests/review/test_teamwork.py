@@ -196,7 +196,7 @@ def test_new_names_of_classes_that_clash_are_named_and_not_taken(tmp_path):
     bo.rename_class("owl", "bird")
     first, second = ann.teamwork.merge(bo.journal.path)
     assert ann.classes == ["pet", "dog", "bird"]
-    assert first.startswith("bo renamed pet to kitten.")
+    assert first.startswith("bo renamed cat to kitten.")
     assert second.startswith("bo renamed dog to pet.")
 
 

@@ -42,6 +42,7 @@ def recheck_json(review: Review, found: Recheck) -> dict[str, Any]:
             for image, kinds, label, box in found.other_changes
         ],
         "new_images": found.new_images,
+        "absent_images": [names[image] for image in found.absent_images],
     }
 
 
@@ -53,7 +54,7 @@ def _mistake(review: Review, mistake: Mistake) -> dict[str, Any]:
         "class": mistake.label or None,
         "delivered_class": review.classes[delivered.label[0]] if delivered else None,
         "box": mistake.box,
-        "cited": mistake.target.cited if mistake.target and delivered else None,
+        "cited": mistake.cited,
         "flagged": mistake.is_flag,
         "comment": mistake.comment,
         "reviewer": mistake.reviewer,

@@ -10,9 +10,8 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, Ints, descending_order, place_in_run, stable_order
-from labelproof.data.columns import ATTRIBUTES
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.words import spelled, tr, tr_later
+from labelproof.data.words import tr, tr_later
 from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.metrics.protocols import size_classes
@@ -343,7 +342,7 @@ def mistake_cards(review: Review, mistakes: Sequence[Mistake], most: int | None)
             delivered or own.label or _place_name(own.box),
             own.caption,
             box_text(review, own.box) if own.box else "",
-            _as_delivered(own),
+            f"#{own.cited}" if own.cited else "",
             to_do=" ".join(filter(None, [to_do, *_new_attributes(own)])),
             reason=" ".join(filter(None, people)),
             comment=own.comment,
@@ -368,21 +367,8 @@ def mistake_cards(review: Review, mistakes: Sequence[Mistake], most: int | None)
 
 
 def _new_attributes(mistake: Mistake) -> Iterator[str]:
-    if mistake.delivered is not None and mistake.corrected is not None:
-        old, new = (
-            state.extra.value(ATTRIBUTES, 0) or {}
-            for state in (mistake.delivered, mistake.corrected)
-        )
-        for name in old | new:
-            if old.get(name) != new.get(name):
-                yield tr('"{name}" should be {value}.', name=name, value=spelled(new.get(name)))
-
-
-def _as_delivered(mistake: Mistake) -> str:
-    if mistake.target is None or mistake.delivered is None:
-        return ""
-    row = mistake.target.id if mistake.delivered_id is None else mistake.delivered_id
-    return f"#{mistake.target.owner.annotations.cite(row)}"
+    for name, value in mistake.new_attributes.items():
+        yield tr('"{name}" should be {value}.', name=name, value=value)
 
 
 def _place_name(box: boxes.Box | None) -> str:

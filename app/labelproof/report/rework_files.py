@@ -10,10 +10,10 @@ import numpy as np
 from labelproof import formats
 from labelproof.data import boxes
 from labelproof.data.columns import ATTRIBUTES
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import SaveError
 from labelproof.data.progress import Progress, quietly
-from labelproof.data.words import spelled, tr
+from labelproof.data.words import tr
 from labelproof.formats.exporting.conversion import Conversion
 from labelproof.formats.safe_writing import explained
 from labelproof.formats.syntax.xml_text import markup
@@ -21,10 +21,11 @@ from labelproof.report.csv_report import csv_bytes
 from labelproof.report.feedback import feedback_names, write_rework
 from labelproof.review import ObjectSet, Review
 from labelproof.review.mistakes import Mistake
+from labelproof.review.recheck import MARK, are_marks
 
 TOOLS = {"cvat": "CVAT", "label-studio": "Label Studio", "labelme": "labelme"}
-MARK, NOTE = "FIX", "note"
-"""The class of a mark, and its attribute that says what to do."""
+NOTE = "note"
+"""The attribute of a mark that says what to do."""
 _HEADINGS = "image annotator kind class object x1 y1 x2 y2 fix comment reviewer"
 _SPOT, _INSET = 0.015, 0.01  # of the image's longer side
 _ONLY_FOR_SCORING = "class-numbers", "image-ids"
@@ -50,8 +51,8 @@ def rework_table(review: Review) -> bytes:
     rows: list[Sequence[object]] = [_HEADINGS.split()]
     for each in review.audit.rework():
         box = [round(value, 2) for value in each.box] if each.box else [None] * 4
-        about = each.kind, each.label, each.target and each.target.cited
-        said = _fix(review, each), each.comment, each.reviewer
+        about = each.kind, each.label, each.cited
+        said = _fix(each), each.comment, each.reviewer
         rows.append([review.images.names[each.image], each.annotator, *about, *box, *said])
     return csv_bytes(rows)
 
@@ -59,7 +60,7 @@ def rework_table(review: Review) -> bytes:
 def _marked_labels(review: Review, owner: ObjectSet, tool: str, progress: Progress) -> Conversion:
     """All labels as they were delivered, since an import replaces them, and a box per mistake."""
     mistakes = [own for own in review.audit.rework() if not own.target or own.target.owner is owner]
-    notes = [": ".join(filter(None, [_fix(review, each), each.comment])) for each in mistakes]
+    notes = [": ".join(filter(None, [_fix(each), each.comment])) for each in mistakes]
     # labelme shows a shape's class, but no text beside it.
     names = [f"{MARK}: {note}" if tool == "labelme" else MARK for note in notes]
     labels = {name: at for at, name in enumerate(dict.fromkeys([*review.classes, *names]))}
@@ -67,7 +68,9 @@ def _marked_labels(review: Review, owner: ObjectSet, tool: str, progress: Progre
     marks = Objects.of_boxes([each.image for each in mistakes], [labels[n] for n in names], places)
     if tool != "labelme":
         marks.put(ATTRIBUTES, ATTRIBUTES.of([{NOTE: note} for note in notes]))
-    objects = Objects.joined(review.audit.delivered(owner), marks)
+    delivered = review.audit.delivered(owner)
+    delivered.flags[are_marks(review.classes)[delivered.label]] |= Flag.DELETED  # of the last round
+    objects = Objects.joined(delivered, marks)
     return formats.draft(tool, owner.source, objects, list(labels), progress)
 
 
@@ -109,20 +112,11 @@ def _write(labels: Conversion, folder: Path, progress: Progress) -> None:
         formats.write_atomically(folder / "labeling-interface.xml", interface)
 
 
-def _fix(review: Review, mistake: Mistake) -> str:
+def _fix(mistake: Mistake) -> str:
     """What is wrong and, if the reviewer has corrected it, what is right."""
-    was, now, right = mistake.delivered, mistake.corrected, ""
-    if now and (not was or was.label[0] != now.label[0]):
-        right = review.classes[now.label[0]]
-    elif was and now:
-        old, new = (own.extra.value(ATTRIBUTES, 0) or {} for own in (was, now))
-        changed = (name for name in old | new if old.get(name) != new.get(name))
-        right = ", ".join(f"{name} = {spelled(new.get(name))}" for name in changed)
-    return (
-        tr("{kind} (should be {right})", kind=mistake.caption, right=right)
-        if right
-        else mistake.caption
-    )
+    if right := mistake.right:
+        return tr("{kind} (should be {right})", kind=mistake.caption, right=right)
+    return mistake.caption
 
 
 def _place(review: Review, mistake: Mistake) -> list[float]:

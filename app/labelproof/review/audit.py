@@ -10,17 +10,18 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
+from labelproof.data.boxes import Box
 from labelproof.data.columns import EXCLUDED
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count
 from labelproof.metrics.acceptance import Delivery, Sample
-from labelproof.review.flags import KINDS
+from labelproof.review.flags import KINDS, Flags
 from labelproof.review.history import About
 from labelproof.review.mistakes import Mistake, annotators_of, mistakes_of
-from labelproof.review.recheck import Recheck, recheck
+from labelproof.review.recheck import Recheck, left_to_do, recheck
 from labelproof.review.saving import Saver
-from labelproof.review.sets import ObjectSet
+from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
 
 PASS_MARK = 0.9
@@ -115,7 +116,8 @@ class Audit:
     """The delivery is the labels or, between people, all sets but the gold set."""
 
     def __init__(self, workspace: Workspace, saver: Saver) -> None:
-        self._work, self._saver, self._tables = workspace, saver, workspace.notebook.tables
+        self._work = self.workspace = workspace
+        self._saver, self._tables = saver, workspace.notebook.tables
         self.sets = [s for s in workspace.sets if not s.is_model and s is not workspace.gold]
         self.earlier: Recheck | None = None
         """If these labels were opened as a second delivery: what became of the first's mistakes."""
@@ -278,7 +280,26 @@ class Audit:
         if len(self.sets) > 1:
             raise InputError(tr("Open the first delivery as one set, to compare a second with it."))
         self._work.dataset.read_maps()
-        return recheck(self._work, self.delivered(self.sets[0]), self.rework(), second.workspace)
+        names, delivered = self._saver.journal.first_names(), self.delivered(self.sets[0])
+        return recheck(self._work, names, delivered, self.rework(), second.workspace)
+
+    def follow(self, first: "Audit") -> Recheck:
+        """Take these labels as the second delivery of `first`, and flag what is not yet fixed."""
+        self.earlier = found = first.recheck(self)
+        flags = Flags(self._work)
+        raised = {(flag.image, flag.kind, flag.comment, flag.box) for flag in flags}
+        with self._work.history.step("flag"):
+            if not self.sample:
+                self.pass_mark = first.pass_mark
+            for (mistake, fate), row in zip(found.mistakes, found.labels_in_second, strict=True):
+                if fate == "fixed" or (image := found.in_second.item(mistake.image)) < 0:
+                    continue
+                label = None if row is None else ReviewObject(self._work.sets[0], row)
+                kind, comment = left_to_do(mistake, fate, is_gone=label is None)
+                box = label.box if label else mistake.box
+                if (image, kind, comment, box) not in raised:
+                    flags.add(label or image, kind, comment, _spot_or_region(box))
+        return found
 
     def _per_annotator(self, checked: list[int], mistakes: list[Mistake]) -> dict[str, AuditTally]:
         images, objects = Counter[str](), Counter[str]()
@@ -355,6 +376,10 @@ class Audit:
 
 class HasWorkspace(Protocol):
     workspace: Workspace
+
+
+def _spot_or_region(box: Box | None) -> tuple[float, ...] | None:
+    return box and (box if box[0] < box[2] and box[1] < box[3] else box[:2])
 
 
 def _checked(mark: float) -> float:

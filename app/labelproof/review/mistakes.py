@@ -10,7 +10,7 @@ import numpy as np
 from labelproof.data import boxes
 from labelproof.data.arrays import Ints
 from labelproof.data.objects import Flag, Objects
-from labelproof.data.words import tr
+from labelproof.data.words import spelled, tr
 from labelproof.formats import Source
 from labelproof.metrics.similarity import Overlaps
 from labelproof.metrics.versions import attribute_changes, changes_between
@@ -45,6 +45,29 @@ class Mistake(NamedTuple):
     @property
     def caption(self) -> str:
         return tr(KINDS[self.kind])
+
+    @property
+    def cited(self) -> str | None:
+        """What the delivered file calls the label, if it has one."""
+        if self.target is None or self.delivered_id is None:
+            return None
+        return self.target.owner.annotations.cite(self.delivered_id)
+
+    @property
+    def new_attributes(self) -> dict[str, str]:
+        """The right value of each attribute or switch that was corrected."""
+        if self.delivered is None or self.corrected is None:
+            return {}
+        changes = attribute_changes(self.delivered, 0, self.corrected, 0)
+        return {name: spelled(value) for name, _, value in changes}
+
+    @property
+    def right(self) -> str:
+        """The class and attributes that the reviewer gave it in place of others."""
+        was, now = self.delivered, self.corrected
+        is_new = now is not None and (was is None or was.label.item() != now.label.item())
+        values = (f"{name} = {value}" for name, value in self.new_attributes.items())
+        return ", ".join([*[self.label] * is_new, *values])
 
 
 def annotator_field(source: Source) -> str | None:

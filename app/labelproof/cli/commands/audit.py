@@ -8,14 +8,15 @@ from labelproof.cli.arguments import add_json, add_open_options, add_path, open_
 from labelproof.cli.gates import DONE, FAILED
 from labelproof.cli.notices import tell
 from labelproof.data.problems import InputError
-from labelproof.data.words import tr
+from labelproof.data.words import tr, tr_count
 from labelproof.metrics.versions import CHANGES
 from labelproof.report.audits import audit_json, recheck_json
 from labelproof.report.rework_files import TOOLS, write_rework_files
-from labelproof.review import Review, open_review
+from labelproof.review import Review
 from labelproof.review.audit import Result
 from labelproof.review.flags import KINDS
 from labelproof.review.recheck import FATES, Recheck
+from labelproof.review.redelivery import open_second
 from labelproof.review.store import places
 
 _PRINTED = 50
@@ -58,11 +59,12 @@ def run(arguments: Namespace) -> int:
             review.audit.pass_mark = arguments.pass_mark
         except ValueError as error:
             raise InputError(str(error)) from error
-    result, second = review.audit.result(), None
+    result, second, latest = review.audit.result(), None, review
     if arguments.second:
-        second = review.audit.recheck(open_review(arguments.second, as_is=True, read_only=True))
+        latest = open_second(review, arguments.second)
+        second = latest.audit.follow(review.audit)
     if arguments.rework:
-        tell(*write_rework_files(review, arguments.rework, arguments.to))
+        tell(*write_rework_files(latest, arguments.rework, arguments.to))
     if arguments.json:
         more = {"second": recheck_json(review, second)} if second else {}
         print(json.dumps(audit_json(review, result) | more))
@@ -80,6 +82,14 @@ def _print(review: Review, result: Result, second: Recheck | None) -> None:
     lines = [tally.line(name) for name, tally in result.per_annotator.items()]
     kinds = ", ".join(f"{tr(KINDS[kind])} {n:,}" for kind, n in result.by_kind.items() if n)
     lines += [tr("Mistakes: {kinds}", kinds=kinds)] if kinds else []
+    if count := len(review.teamwork.conflicts):
+        lines.append(
+            tr_count(
+                "{count:,} dispute between reviewers is open, and counts by its first version.",
+                "{count:,} disputes between reviewers are open, and count by their first versions.",
+                count,
+            )
+        )
     for line in *lines, result.summary:
         console.print(printable(line))
     console.print(result.advice, style="bold")

@@ -1,6 +1,5 @@
 """The Audit menu: drawing a sample, going through it, and working as a team."""
 
-from os.path import commonpath
 from pathlib import Path
 from typing import Protocol
 
@@ -22,8 +21,8 @@ from labelproof.gui.flows.open_flow import OpenFlow
 from labelproof.gui.flows.rework_flow import ReworkFlow
 from labelproof.gui.recent import Request
 from labelproof.gui.widgets import Form, column, dialog_buttons, label
-from labelproof.review import Review, open_review
-from labelproof.review.recheck import Recheck
+from labelproof.review import Review
+from labelproof.review.redelivery import open_second
 from labelproof.review.selection import Query
 from labelproof.review.store import places
 
@@ -206,23 +205,18 @@ class AuditFlow(Flow):
             first = self.review
             details = tr("It is compared with this one, to see what became of each mistake.")
             path = Path(self.ask_source(tr("Where is the second delivery?"), details) or "")
-            given = first.saver.origin.options
-            options = {
-                n: at for n, at in given.items() if n in ("images", "gt_classes", "encoding")
-            }
 
-            def compare(progress: Progress) -> Recheck:
-                second = open_review(path, as_is=True, read_only=True, progress=progress, **options)
-                folders = {photo.parent for photo in first.images.photos if photo}
-                if folders and not any(second.images.photos):  # only the labels came back
-                    options["images"] = commonpath(folders)
-                return first.audit.recheck(second)
+            def compare(progress: Progress) -> Request:
+                first.audit.recheck(second := open_second(first, path, progress))  # or refuse it
+                return Request.of([path], second.saver.origin.options)
 
-            found = self.job(tr("Comparing the deliveries"), compare)
-            if self._opening.open(Request.of([path], options)):
-                self.review.audit.earlier = found
-                if not self.review.audit.sample:
-                    self.review.audit.pass_mark = first.audit.pass_mark
+            title = tr("Comparing the deliveries")
+            if self._opening.open(self.job(title, compare)):
+                second = self.review
+                second.teamwork.reviewer = second.teamwork.reviewer or first.teamwork.reviewer
+                self.host.session.edit_in_job(
+                    title, lambda _: second.audit.follow(first.audit), can_cancel=False
+                )
                 self.host.session.set_view(side_panel="audit")
 
     def _ask_text(self, title: str, question: str, text: str = "") -> str:
