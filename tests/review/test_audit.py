@@ -260,6 +260,7 @@ def test_what_a_second_delivery_has_not_fixed_is_its_rework(review, tmp_path, ca
 def test_a_repair_that_hides_corrections_calls_for_a_fresh_sample(tmp_path):
     review = labelproof.open(*(delivery(tmp_path / f"{name}.json", 4) for name in "ab"))
     names = review.audit.draw(4)
+    review.sets[1].locked = False
     review.delete(review.sets[1].objects(0))
     assert check(review, names).decision == "reject"
     review.repairs.map_classes({"owl": "cat"})
