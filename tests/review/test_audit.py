@@ -263,7 +263,7 @@ def test_a_repair_that_hides_corrections_calls_for_a_fresh_sample(tmp_path):
     review.sets[1].locked = False
     review.delete(review.sets[1].objects(0))
     assert check(review, names).decision == "reject"
-    review.repairs.map_classes({"owl": "cat"})
+    review.repairs.map_classes({"dog": "cat"})
     assert (review.audit.result().is_outdated, review.audit.result().decision) == (True, "more")
 
 
