@@ -1,5 +1,6 @@
 import pytest
 from PIL import Image
+from PySide6.QtWidgets import QApplication, QListWidget
 
 from labelproof.gui.canvas.drawings.class_drawing import card_of
 from labelproof.report.crops import plan_crop, render_crop
@@ -59,7 +60,7 @@ def test_a_cell_of_the_matrix_opens_its_images_and_one_key_relabels_them(user, p
     assert (user.session.view.gallery, errors.image.tolist()) == (True, [1, 2])
     picture = render_crop(plan_crop(user.review, errors, 0), 100).crop((0, 25, 100, 75))
     assert picture.getcolors() == [(5000, (0, 128, 0))]
-    user.press("Ctrl+A", "R", "Return")
+    user.press("Ctrl+A", "Ctrl+K", "Return")
     assert (labels(user), len(user.review.history.done)) == (["cat", "dog", "dog", "dog", "fox"], 1)
 
 
@@ -68,10 +69,36 @@ def test_chosen_predictions_relabel_their_images_and_a_class_is_added(user, path
     user.press("F3", "Ctrl+A", "5")
     assert labels(user) == ["cat", "dog", "dog", "dog", "cat"]
     user.session.show_image(3)
-    user.press("Esc", "Shift+R")
+    user.press("Esc", "Ctrl+Shift+K")
     user.type("fox")
     user.press("Return")
     assert labels(user)[3] == "dog+fox"
+
+
+@pytest.mark.parametrize("word", ["red", "Really", "r"])
+def test_a_typed_word_changes_no_class(user, paths, word):
+    user.open(*paths)
+    user.type(word)
+    user.press("Return")
+    assert not user.review.history.done
+
+
+def test_a_class_whose_adding_was_undone_is_no_longer_offered(user, paths):
+    def offered():
+        user.press("Ctrl+K")
+        choices = QApplication.activePopupWidget().findChild(QListWidget)
+        names = {choices.item(row).text() for row in range(choices.count())}
+        user.press("Esc")
+        return names
+
+    user.open(*paths)
+    before = offered()
+    user.press("Ctrl+K")
+    user.type("dgo")
+    user.press("Return", "Ctrl+Z")
+    assert offered() == before
+    user.press("Ctrl+Y")
+    assert offered() == before | {"dgo"}
 
 
 def test_models_and_annotators_are_compared(user, paths, tmp_path):

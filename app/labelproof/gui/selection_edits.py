@@ -56,7 +56,7 @@ def rename_class(session: Session, parent: QWidget) -> None:
     review = session.review
     truth = review.ground_truth.annotations
     counts = np.bincount(truth.objects.label[truth.existing_rows()], minlength=len(review.classes))
-    by_name = dict(zip(review.classes, counts.tolist(), strict=True))
+    by_name = {name: counts.item(label) for label, name in review.offered_classes().items()}
     dialog = RenameDialog(parent, by_name, session.class_in_hand)
     accepted = dialog.exec()
     dialog.deleteLater()

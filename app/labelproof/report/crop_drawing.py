@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +40,15 @@ class CropWindow(NamedTuple):
 class CropPainter:
     """A square picture of a window, to draw on in image coordinates."""
 
-    def __init__(self, picture: Image.Image, window: CropWindow, thin: bool = False) -> None:
+    def __init__(
+        self,
+        picture: Image.Image,
+        window: CropWindow,
+        thin: bool = False,
+        give_way: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`give_way` is called before each small piece of work."""
+        self._give_way = give_way
         self.picture, self._window, self._side = picture, window, picture.width
         self._width = round((1 if thin else look.LINE_WIDTH) * max(1, self._side / _PLAIN_SIDE))
         self._lines: defaultdict[tuple[str, bool], list[Floats]] = defaultdict(list)
@@ -95,6 +104,7 @@ class CropPainter:
         self._stroke([self._placed(np.asarray(ring, np.float64)) for ring in rings], colour, dashed)
 
     def _placed(self, points: Floats) -> Floats:
+        self._give_way()
         windows = np.nan_to_num(points - self._window[:2]) / self._window.side
         return np.asarray(windows.clip(-_FAR, _FAR) * self._side)
 
@@ -115,6 +125,7 @@ class CropPainter:
         self.picture = Image.fromarray(pixels)
 
     def _along(self, line: Floats, dashed: bool) -> Floats:
+        self._give_way()
         reached = np.append(0, np.hypot(*np.diff(line, axis=0).T).cumsum())
         stops = np.arange(0, reached[-1] + _STEP, _STEP)
         if dashed:  # the round ends make each dash one width longer

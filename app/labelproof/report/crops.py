@@ -131,10 +131,12 @@ def crop_around(review: Review, image: int, shapes: list[CropShape]) -> Crop:
     return Crop(review.images.photos[image], size, _window(shapes, size), tuple(shapes))
 
 
-def render_crop(crop: Crop, side_px: int) -> Image.Image:
+def render_crop(
+    crop: Crop, side_px: int, give_way: Callable[[], object] = lambda: None
+) -> Image.Image:
     """A square RGB picture. Where there is no photo, or none that can be read, it is dark."""
     photo = photo_in(crop.photo, crop.size, crop.window, side_px)
-    painter = CropPainter(photo, crop.window, thin=crop.is_whole)
+    painter = CropPainter(photo, crop.window, crop.is_whole, give_way)
     for shape in sorted(crop.shapes, key=lambda shape: shape.dashed):  # dashes hide no whole line
         if shape.pose and shape.pose.joints:
             painter.draw_pose(shape.pose, shape.colour, shape.dashed)

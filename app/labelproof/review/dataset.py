@@ -33,6 +33,8 @@ class Dataset:
         self.annotations = [_annotations(side, len(self.images)) for side in project.sides]
         self.scanner = scanner or Scanner(project.sides, self.annotations, self.images)
         self.watchers: WeakSet[Watcher] = WeakSet()
+        self.added_classes: list[int] = []
+        """Those that edits have named. Undo leaves them their numbers, for redo."""
         self._in_source: dict[int, Objects] = {}
 
     def copy(self) -> "Dataset":
@@ -67,6 +69,7 @@ class Dataset:
         """As `find_class`, but a name that is new adds a class."""
         if (known := self.find_class(name)) is not None:
             return known
+        self.added_classes.append(len(self.classes))
         self.classes.append(name.strip())
         return len(self.classes) - 1
 

@@ -53,6 +53,7 @@ class Review:
         self._findings = Findings(workspace, self.repairs)
 
         self.choose, self.choosing = workspace.choose, workspace.choosing
+        self.offered_classes = workspace.offered_classes
         self.comparison_with, self.read_maps = workspace.comparison_with, dataset.read_maps
         self.set_task, self.set_protocol = scoring.set_task, scoring.set_protocol
         self.figures_on_original_labels = scoring.figures_on_original_labels

@@ -50,6 +50,14 @@ class Workspace:
     def models(self) -> list[ObjectSet]:
         return [owner for owner in self.sets if owner.is_model and owner is not self.ground_truth]
 
+    def offered_classes(self) -> dict[int, str]:
+        """By number: all but those that only undone edits have added."""
+        unused = self.dataset.added_classes
+        for owner in self.sets if unused else ():
+            for change in self.history.changes(owner.number):
+                unused = [label for label in unused if label not in change.after.label]
+        return {label: name for label, name in enumerate(self.classes) if label not in unused}
+
     def choose(self, predictions: ObjectSet, ground_truth: ObjectSet | None = None) -> None:
         """Say which of several sets `metrics` and all other shorthand are about."""
         truth = self.ground_truth if ground_truth is None else ground_truth

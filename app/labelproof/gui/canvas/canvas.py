@@ -153,7 +153,8 @@ class Canvas(QWidget):
             answer(name)
             self._repaint()
 
-        picker, pane = ClassPicker(self, self._session.review.classes, current), self.panes[0]
+        classes = [*self._session.review.offered_classes().values()]
+        picker, pane = ClassPicker(self, classes, current), self.panes[0]
         picker.answered.connect(answered)
         picker.pop_up(at or pane.mapToGlobal(pane.rect().center()))
 

@@ -71,9 +71,7 @@ class DatasetFlow(Flow):
 
     def delete_class(self) -> None:
         curation, now = self.review.curation, self.host.session.class_in_hand
-        if name := self._ask_name(
-            tr("Delete the labels of which class?"), self.review.classes, now
-        ):
+        if name := self._ask_name(tr("Delete the labels of which class?"), self._classes, now):
             self._carry_out(lambda: curation.deleting(curation.labels_of(name)))
 
     def delete_filtered(self) -> None:
@@ -84,7 +82,7 @@ class DatasetFlow(Flow):
             tr("Which class do the labels that fit the filters get?"),
             self.host.session.last_class,
         )
-        if name := self._ask_name(question, self.review.classes, now, may_add=True):
+        if name := self._ask_name(question, self._classes, now, may_add=True):
             self._carry_out(lambda: self.review.curation.relabelling(self._filtered(), name))
 
     def clip(self) -> None:
@@ -92,6 +90,10 @@ class DatasetFlow(Flow):
 
     def drop_duplicates(self) -> None:
         self._carry_out(self.review.curation.dropping_duplicates)
+
+    @property
+    def _classes(self) -> list[str]:
+        return [*self.review.offered_classes().values()]
 
     def _filtered(self) -> list[ReviewObject]:
         return handles(self.review, self.host.session.query.objects(self.review))

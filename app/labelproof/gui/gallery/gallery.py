@@ -162,7 +162,7 @@ class Gallery(Grid):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         tiles = self.tiles
-        with QPainter(self.viewport()) as painter:
+        with self.pictures.paused(), QPainter(self.viewport()) as painter:
             painter.fillRect(self.viewport().rect(), QColor(theme().backdrop))
             if tiles is None or not self.in_view():
                 painter.setPen(QColor(theme().muted))

@@ -2,9 +2,11 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 from PySide6.QtCore import QObject, QPoint, QRect, Qt, QTimer, Signal
@@ -163,8 +165,19 @@ class Thumbnails(Background):
         self._known: OrderedDict[Hashable, _Thumbnail] = OrderedDict()
         self._rendering: dict[Hashable, Future[QImage]] = {}
         self._generation = 0
+        self._free = Event()
+        self._free.set()
         self.busy = False
         """Whether some that were last asked for are not up to date."""
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For painting, which would wait for the interpreter lock after each call into Qt."""
+        self._free.clear()
+        try:
+            yield
+        finally:
+            self._free.set()
 
     def outdate(self) -> None:
         self._generation += 1
@@ -181,7 +194,7 @@ class Thumbnails(Background):
             if own.checked != wanted and has_room and time.perf_counter() < deadline:
                 own.checked = wanted
                 if (shows := (plan(), side)) != own.shows:
-                    own.shows, self._rendering[key] = shows, self.start(_render, *shows)
+                    own.shows, self._rendering[key] = shows, self.start(_render, *shows, self._free)
         self.busy = bool(self._rendering) or any(own.checked != wanted for own in thumbnails)
         if self.busy and not self._rendering:
             QTimer.singleShot(0, self, self.finished.emit)
@@ -190,9 +203,9 @@ class Thumbnails(Background):
         return [own.picture for own in thumbnails]
 
 
-def _render(crop: Crop, side: int) -> QImage:
+def _render(crop: Crop, side: int, free: Event) -> QImage:
     try:
-        pixels = render_crop(crop, side).tobytes()
+        pixels = render_crop(crop, side, free.wait).tobytes()
     except InputError:  # a label map was changed by another program
         return QImage()
     borrowed = QImage(pixels, side, side, 3 * side, QImage.Format.Format_RGB888)

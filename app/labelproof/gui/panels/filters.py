@@ -32,7 +32,7 @@ Options = Mapping[Any, str]
 
 
 def _classes(session: Session) -> Options:
-    return dict(sorted(enumerate(session.review.classes), key=lambda each: natural(each[1])))
+    return dict(sorted(session.review.offered_classes().items(), key=lambda each: natural(each[1])))
 
 
 def _splits(session: Session) -> Options:
@@ -148,12 +148,12 @@ class FieldFilter(Choice):
 class ClassFilter(FieldFilter):
     def __init__(self, session: Session, width: int = 5) -> None:
         super().__init__(session, "label", tr("All classes"), width)
-        self._known = [*session.review.classes]
+        self._known = session.review.offered_classes()
         session.refreshed.connect(self._take_new_classes)
 
     def _take_new_classes(self) -> None:
-        if self._known != self._session.review.classes:
-            self._known = [*self._session.review.classes]
+        if self._known != (classes := self._session.review.offered_classes()):
+            self._known = classes
             self.collect()
 
 

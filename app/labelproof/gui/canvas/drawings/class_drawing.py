@@ -127,7 +127,7 @@ class SelectClasses(SelectTool):
     """Picks on the card. There is nothing to move, so a drag pans."""
 
     hint = tr_later(
-        "R relabels the image, and a digit gives it the class beside that digit. Wheel zooms."
+        "Ctrl+K relabels the image, and a digit gives it the class beside that digit. Wheel zooms."
     )
 
     def hover(self, pointer: Pointer) -> Qt.CursorShape:
@@ -224,8 +224,9 @@ DRAWING = Drawing(
     legend=_legend,
     select=SelectClasses,
     own_commands=(
-        Command("relabel", tr_later("&Relabel…"), partial(_ask_class, True), "R", "tag"),
-        Command("add_class", tr_later("&Add a Class…"), partial(_ask_class, False), "Shift+R"),
+        # After a plain letter, the rest of a typed word would go into the picker.
+        Command("relabel", tr_later("&Relabel…"), partial(_ask_class, True), "Ctrl+K", "tag"),
+        Command("add_class", tr_later("&Add a Class…"), partial(_ask_class, False), "Ctrl+Shift+K"),
         *(
             Command(
                 f"take_prediction_{place + 1}",
