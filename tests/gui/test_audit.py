@@ -52,6 +52,16 @@ def test_an_audit_begins_without_filters_and_with_the_lists_folded_away(user, tm
     assert user.page.errors.isVisible()
 
 
+def test_tab_goes_through_the_labels_of_the_image_under_audit(user, tmp_path):
+    review = open_delivery(user, delivery(tmp_path / "gt.json"))
+    draw(user, 3)
+    labels = review.ground_truth.objects(review.audit.sample[0])
+    user.press("Tab", "Tab")
+    assert user.session.selection == labels[1:2]
+    user.press("Shift+Tab", "Shift+Tab")
+    assert user.session.selection == labels[-1:]
+
+
 def test_an_image_whose_corrections_are_discarded_does_not_count_as_flawless(user, tmp_path):
     open_delivery(user, path := delivery(tmp_path / "gt.json"))
     draw(user, 3)
@@ -78,7 +88,7 @@ def test_reviews_are_shared_out_joined_and_their_disputes_settled(user, tmp_path
     draw(user, 4)
 
     def name_them(dialog):
-        dialog.answer.setText("ann, bo")
+        dialog.answer.setText("ann、 bo")
         dialog.accept()
 
     with user.answering(name_them, lambda dialog: dialog.accept()):
@@ -105,10 +115,9 @@ def test_the_second_delivery_opens_with_what_became_of_each_mistake(user, tmp_pa
     Image.new("RGB", (320, 200)).save(photo := path.with_name("0.jpg"))
     review = open_delivery(user, path)
     review.audit.pass_mark = 0.97
-    for image in 0, 1:
-        review.flags.add(review.ground_truth.objects(image)[0], "extra")
+    review.delete([review.ground_truth.objects(image)[0] for image in (0, 1)])
     second = delivery(tmp_path / "back" / "v2" / "gt.json", 4, lambda records: records.pop(0))
-    with user.answering("Choose a File", second):
+    with user.answering("Choose a File", second, "Discard"):
         user.window.commands["audit_second"].trigger()
     panel = user.page.side_panels["audit"]
     assert user.window.session.review.sets[0].path == second

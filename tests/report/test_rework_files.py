@@ -68,7 +68,7 @@ def test_an_export_that_comes_back_untouched_has_fixed_nothing(tool, tmp_path):
     review.flags.add("a.jpg", "missing", at=(150, 50))
     write_rework_files(review, tmp_path / "out", tool)
     second = labelproof.open(tmp_path / "out", gt_format=tool)
-    found = second.audit.follow(review.audit)
+    second.audit.follow(found := review.audit.recheck(second))
     assert [fate for _, fate in found.mistakes] == ["still_there"] * 2
     assert [(own.kinds, own.label[:3]) for own in found.other_changes] == [(["added"], "FIX")] * 2
     write_rework_files(second, tmp_path / "again", tool)

@@ -253,7 +253,7 @@ def test_what_a_second_delivery_has_not_fixed_is_its_rework(review, tmp_path, ca
     }
     second = labelproof.open(path)
     for _ in range(2):
-        second.audit.follow(review.audit)
+        second.audit.follow(review.audit.recheck(second))
         assert len(second.audit.rework()) == len(second.flags) == len(rows)
 
 

@@ -325,8 +325,13 @@ class ReviewPage(Page):
         menu.popup(at)
 
     def step(self, step: int) -> None:
-        """Go to the next or previous error or, in the consensus panel, dispute."""
-        (self.consensus if self.session.view.side_panel == "consensus" else self.errors).step(step)
+        """Go to the next or previous error, dispute or, in an audit, label of the image."""
+        if self.session.view.side_panel == "consensus":
+            self.consensus.step(step)
+        elif self.shows_lists or self.audit_bar.isHidden():
+            self.errors.step(step)
+        else:
+            self.audit_bar.step(step)
 
     @property
     def consensus(self) -> "ConsensusPanel":

@@ -21,7 +21,7 @@ from labelproof.review.history import About
 from labelproof.review.mistakes import Mistake, annotators_of, mistakes_of
 from labelproof.review.recheck import Recheck, left_to_do, recheck
 from labelproof.review.saving import Saver
-from labelproof.review.sets import ObjectSet, ReviewObject
+from labelproof.review.sets import ObjectSet
 from labelproof.review.workspace import Workspace
 
 PASS_MARK = 0.9
@@ -116,8 +116,7 @@ class Audit:
     """The delivery is the labels or, between people, all sets but the gold set."""
 
     def __init__(self, workspace: Workspace, saver: Saver) -> None:
-        self._work = self.workspace = workspace
-        self._saver, self._tables = saver, workspace.notebook.tables
+        self._work, self._saver, self._tables = workspace, saver, workspace.notebook.tables
         self.sets = [s for s in workspace.sets if not s.is_model and s is not workspace.gold]
         self.earlier: Recheck | None = None
         """If these labels were opened as a second delivery: what became of the first's mistakes."""
@@ -283,23 +282,22 @@ class Audit:
         names, delivered = self._saver.journal.first_names(), self.delivered(self.sets[0])
         return recheck(self._work, names, delivered, self.rework(), second.workspace)
 
-    def follow(self, first: "Audit") -> Recheck:
-        """Take these labels as the second delivery of `first`, and flag what is not yet fixed."""
-        self.earlier = found = first.recheck(self)
-        flags = Flags(self._work)
+    def follow(self, earlier: Recheck) -> None:
+        """Take these labels as the second delivery that was compared, and flag what is left."""
+        self.earlier, flags = earlier, Flags(self._work)
         raised = {(flag.image, flag.kind, flag.comment, flag.box) for flag in flags}
         with self._work.history.step("flag"):
-            if not self.sample:
-                self.pass_mark = first.pass_mark
-            for (mistake, fate), row in zip(found.mistakes, found.labels_in_second, strict=True):
-                if fate == "fixed" or (image := found.in_second.item(mistake.image)) < 0:
+            for (mistake, fate), now in zip(
+                earlier.mistakes, earlier.labels_in_second, strict=True
+            ):
+                if fate == "fixed" or (image := earlier.in_second.item(mistake.image)) < 0:
                     continue
-                label = None if row is None else ReviewObject(self._work.sets[0], row)
-                kind, comment = left_to_do(mistake, fate, is_gone=label is None)
-                box = label.box if label else mistake.box
+                kind, comment = left_to_do(mistake, fate, is_gone=now is None)
+                box = now[1] if now else mistake.box
+                labels = (own for owner in self.sets for own in owner.objects(image))
                 if (image, kind, comment, box) not in raised:
-                    flags.add(label or image, kind, comment, _spot_or_region(box))
-        return found
+                    what = next((own for own in labels if (own.label, own.box) == now), image)
+                    flags.add(what, kind, comment, _spot_or_region(box))
 
     def _per_annotator(self, checked: list[int], mistakes: list[Mistake]) -> dict[str, AuditTally]:
         images, objects = Counter[str](), Counter[str]()

@@ -19,7 +19,7 @@ from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.versions import SWITCHES, attribute_changes, diff, partners
 from labelproof.review.mistakes import Mistake, box_of, overlapping, touches
 from labelproof.review.rulings import Rulings
-from labelproof.review.sets import ObjectSet
+from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
 
 FATES = {
@@ -62,8 +62,8 @@ class Recheck(NamedTuple):
     """Those that only the second delivery has."""
     in_second: Ints
     """For each image, its number in the second delivery's review, or -1."""
-    labels_in_second: list[int | None]
-    """For each mistake, the id that its label has there."""
+    labels_in_second: list[tuple[str, boxes.Box] | None]
+    """For each mistake, the class and the box that its label has there."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -145,7 +145,8 @@ def recheck(
     for mistake in mistakes:
         fate, row = answers[id(mistake)]
         fates.append((mistake, fate))
-        labels.append(None if row == NOBODY else rows.item(row))
+        label = None if row == NOBODY else ReviewObject(second.sets[0], rows.item(row))
+        labels.append(label and (label.label, label.box))
     left = [(change.state, change.kinds) for change in judge.unclaimed.values()]
     left += [(marks[np.array([row])], ["added"]) for row in range(len(marks))]
     others = [

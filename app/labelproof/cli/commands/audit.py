@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
     result, second, latest = review.audit.result(), None, review
     if arguments.second:
         latest = open_second(review, arguments.second)
-        second = latest.audit.follow(review.audit)
+        latest.audit.follow(second := review.audit.recheck(latest))
     if arguments.rework:
         tell(*write_rework_files(latest, arguments.rework, arguments.to))
     if arguments.json:

@@ -104,6 +104,14 @@ class AuditBar(QFrame):
             set_role(self.advice, ROLES[result.decision])
             self.summary.setText(result.summary)
 
+    def step(self, step: int) -> None:
+        """Go to the next or previous label of this image."""
+        session = self._session
+        labels = [own for owner in session.review.pair for own in owner.objects(session.image)]
+        here = next((at for at, own in enumerate(labels) if own in session.selection), None)
+        if labels:
+            session.reveal(labels[(min(step, 0) if here is None else here + step) % len(labels)])
+
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
             self.appeared.emit()

@@ -1,5 +1,6 @@
 """The Audit menu: drawing a sample, going through it, and working as a team."""
 
+import re
 from pathlib import Path
 from typing import Protocol
 
@@ -22,9 +23,12 @@ from labelproof.gui.flows.rework_flow import ReworkFlow
 from labelproof.gui.recent import Request
 from labelproof.gui.widgets import Form, column, dialog_buttons, label
 from labelproof.review import Review
+from labelproof.review.recheck import Recheck
 from labelproof.review.redelivery import open_second
 from labelproof.review.selection import Query
 from labelproof.review.store import places
+
+_BETWEEN_NAMES = "[,;\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]"
 
 
 class SampleDialog(QDialog):
@@ -147,9 +151,7 @@ class AuditFlow(Flow):
                 "share of the sample or, if there is none, of all images."
             )
             text = self._ask_text(tr("Share out the images"), question)
-            names = [
-                name for name in text.replace("\N{FULLWIDTH COMMA}", ",").split(",") if name.strip()
-            ]
+            names = [name for name in re.split(_BETWEEN_NAMES, text) if name.strip()]
             (folder,) = self._ask_for(tr("Where should their review files go?"))
             try:
                 paths = self.job(
@@ -206,17 +208,20 @@ class AuditFlow(Flow):
             details = tr("It is compared with this one, to see what became of each mistake.")
             path = Path(self.ask_source(tr("Where is the second delivery?"), details) or "")
 
-            def compare(progress: Progress) -> Request:
-                first.audit.recheck(second := open_second(first, path, progress))  # or refuse it
-                return Request.of([path], second.saver.origin.options)
+            def compare(progress: Progress) -> tuple[Request, Recheck]:
+                second = open_second(first, path, progress)
+                return Request.of([path], second.saver.origin.options), first.audit.recheck(second)
 
-            title = tr("Comparing the deliveries")
-            if self._opening.open(self.job(title, compare)):
-                second = self.review
-                second.teamwork.reviewer = second.teamwork.reviewer or first.teamwork.reviewer
-                self.host.session.edit_in_job(
-                    title, lambda _: second.audit.follow(first.audit), can_cancel=False
-                )
+            def follow(_: Progress) -> None:
+                audit, teamwork = self.review.audit, self.review.teamwork
+                teamwork.reviewer = teamwork.reviewer or first.teamwork.reviewer
+                if not audit.sample:
+                    audit.pass_mark = first.audit.pass_mark
+                audit.follow(found)
+
+            request, found = self.job(title := tr("Comparing the deliveries"), compare)
+            if self._opening.open(request):  # which may discard the first's corrections
+                self.host.session.edit_in_job(title, follow, can_cancel=False)
                 self.host.session.set_view(side_panel="audit")
 
     def _ask_text(self, title: str, question: str, text: str = "") -> str:
