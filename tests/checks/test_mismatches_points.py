@@ -66,6 +66,34 @@ def test_misread_poses_are_repaired(tmp_path, change, words, boxes):
     assert reviewed(wrong, tmp_path, fix=True).metrics["AP"] == pytest.approx(clean, abs=1e-3)
 
 
+def with_two_skeletons(counts, change):
+    """Two objects in three are of a second class, whose predicted points are changed."""
+    pair = posed(images=24, count=counts[0], noise=0)
+    names = [f"q{n}" for n in range(counts[1])]
+    pair.truth["categories"].append({"id": 99, "name": "car", "keypoints": names})
+    for at, (label, result) in enumerate(zip(pair.truth["annotations"], pair.results, strict=True)):
+        if at % 3:
+            label |= {"category_id": 99, "keypoints": label["keypoints"][: 3 * counts[1]]}
+            points = change(np.reshape(result["keypoints"], (-1, 3))[: counts[1]])
+            result |= {"category_id": 99, "keypoints": points.ravel().tolist()}
+    return pair
+
+
+def test_four_triples_are_not_taken_for_another_skeletons_six_pairs(tmp_path):
+    review = reviewed(with_two_skeletons((6, 4), lambda points: points), tmp_path)
+    assert review.metrics["AP"] == pytest.approx(1)
+
+
+def test_each_skeleton_has_its_own_order(tmp_path):
+    pair = with_two_skeletons((6, 6), lambda points: points[::-1])
+    assert reviewed(pair, tmp_path, fix=True).metrics["AP"] == pytest.approx(1)
+
+
+def test_a_weak_model_that_pads_the_smaller_skeleton_gets_its_score(tmp_path):
+    pair = with_two_skeletons((6, 4), lambda points: np.vstack([points, points[:2]]) + 300)
+    assert reviewed(pair, tmp_path).metrics["AP"] < 0.6
+
+
 @pytest.mark.parametrize(("count", "read"), [(6, "pairs"), (4, "triples")])
 def test_two_columns_against_three(tmp_path, count, read):
     project = (pair := posed(count=count)).open(tmp_path)

@@ -350,6 +350,60 @@ def test_a_table_changes_only_in_the_edited_cells(tmp_path, table, edited):
     assert (review.save(), path.read_bytes().decode()) == ([path], text.replace(*edited))
 
 
+@pytest.mark.parametrize(
+    ("headings", "row"),
+    [
+        ("label,model_prediction", "{true},{said}"),
+        ("label,pred_idx", "{true},{said}"),
+        ("index,prob", "{said},0.6"),
+        ("label_0,label_1,prob_0,prob_1", "{said},0,0.6,0.3"),
+        ("index_0,index_1", "{said},0"),
+        ("label,mine", "{true},{said}"),
+    ],
+)
+def test_the_column_of_predictions_is_found_or_asked_for(tmp_path, headings, row):
+    truth = write(
+        tmp_path / "gt.csv", "image,label\n" + "".join(f"{n}.jpg,{n}\n" for n in range(4))
+    )
+    rows = (f"{n}.jpg,{row.format(true=n, said=min(n, 2))}\n" for n in range(4))
+    found = write(tmp_path / "p.csv", f"filename,{headings}\n{''.join(rows)}")
+    if "mine" in headings:
+        with pytest.raises(labelproof.MeaninglessScore, match='"label" and "mine"'):
+            labelproof.open(truth, found)
+    else:
+        assert labelproof.open(truth, found).metrics["accuracy"] == 0.75
+
+
+@pytest.mark.parametrize("form", ["%d", "%.1f", "%.18e"])
+def test_labels_that_were_written_as_floats(tmp_path, form):
+    np.savetxt(path := tmp_path / "p.csv", [0, 1, 2, 12], form)
+    truth = write(tmp_path / "gt.csv", "image,label\na.jpg,0\nb.jpg,1.0\nc.jpg,NA\nd.jpg,12")
+    assert labelproof.open(truth, path).metrics["accuracy"] == 1
+
+
+def test_a_row_of_totals_leaves_the_others_probabilities(tmp_path):
+    marks = "".join(f"{n}.jpg,1,1,0\n" for n in range(5))
+    truth = write(tmp_path / "gt.csv", "image,ant,bee,cat\n" + marks)
+    scores = marks.replace("1,1,0", ".9,.8,.1") + "Total,4.5,4,.5"
+    found = write(tmp_path / "p.csv", "image,ant,bee,cat\n" + scores)
+    assert labelproof.open(truth, found).metrics["accuracy"] == 1
+
+
+def test_several_choices_in_a_cell_of_label_studio(tmp_path):
+    text = 'image,choice\na.jpg,"{""choices"": [""cat"", ""old dog""]}"\nb.jpg,owl\n'
+    review = labelproof.open(path := write(tmp_path / "gt.csv", text))
+    assert review.classes == ["cat", "old dog", "owl"]
+    review.set_label(review.ground_truth.objects("a.jpg")[0], "owl")
+    review.save()
+    assert path.read_text() == text.replace("cat", "owl")
+
+
+def test_the_ignore_flag_of_labelme_is_no_class(tmp_path):
+    flags = {"__ignore__": False, "cat": True, "dog": False}
+    write(tmp_path / "a.json", {"flags": flags, "shapes": [], "imagePath": "a.jpg"})
+    assert labelproof.open(tmp_path).classes == ["cat", "dog"]
+
+
 def test_cifar_10(shared_data):
     folder = shared_data / "cifar10-label-errors"
     review = labelproof.open(

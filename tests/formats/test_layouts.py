@@ -69,6 +69,90 @@ def test_encoded_pixels_count_from_one_and_go_down_columns(tmp_path):
         opened(write(tmp_path / "x/y/z/z/a.csv", "ImageId,EncodedPixels\nq,1 3"))
 
 
+@pytest.mark.parametrize("width", [40, 41, 80, 97])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_encoded_pixels_are_read_and_saved_in_their_own_direction(tmp_path, width, order):
+    def table(left):
+        mask = np.zeros((40, width), np.bool_)
+        mask[3:12, left : left + 15] = True
+        runs = np.flatnonzero(np.diff(mask.ravel(order), prepend=False)).reshape(-1, 2)
+        cell = " ".join(f"{start + 1} {end - start}" for start, end in runs)
+        return f"ImageId,ClassId,EncodedPixels,width,height\na.jpg,cat,{cell},{width},40\n"
+
+    truth = write(tmp_path / "gt.csv", table(20))
+    found = write(
+        tmp_path / "p.csv", "image,xmin,ymin,xmax,ymax,class,score\na.jpg,20,3,35,12,cat,1"
+    )
+    review = labelproof.open(truth, found)
+    assert review.metrics["AP"] == pytest.approx(1)
+    review.move(review.ground_truth.objects("a.jpg")[0], 2, 0)
+    review.save()
+    assert truth.read_text() == table(22)
+    if width > 41:
+        assert boxes_of(opened(truth)) == [("cat", (22, 3, 15, 9))]
+
+
+def test_encoded_pixels_are_the_labels_of_a_semantic_model(tmp_path):
+    truth = write(
+        cases.with_photos(tmp_path) / "gt.csv", "ImageId,ClassId,EncodedPixels\na.jpg,1,1 300"
+    )
+    predicted = np.zeros((100, 200), np.uint8)
+    predicted[:, :2] = 1
+    (tmp_path / "maps").mkdir()
+    np.save(tmp_path / "maps/a.npy", predicted)
+    assert labelproof.open(truth, tmp_path / "maps").metrics["pixel_accuracy"] == 0.995
+
+
+def test_a_label_studio_ellipse_turns_about_its_centre_and_moves_as_one(tmp_path):
+    value = {"x": 25, "y": 50, "radiusX": 10, "radiusY": 5, "rotation": 90}
+    region = cases.region("a", "ellipselabels", **value, ellipselabels=["cat"])
+    tasks = [{"data": {"image": "a.jpg"}, "annotations": [{"result": [region]}]}]
+    path = write(cases.with_photos(tmp_path) / "gt.json", tasks)
+    assert boxes_of(opened(path)) == [("cat", (45, 30, 10, 40))]
+    review = labelproof.open(path)
+    review.move(label := review.ground_truth.objects("a.jpg")[0], 20, 5)
+    review.save()
+    region["value"] |= {"x": 35, "y": 55}
+    assert json.loads(path.read_text()) == tasks
+    review.set_polygons(label, [[(10, 20), (40, 20), (40, 60)]])
+    review.save()
+    assert boxes_of(opened(path)) == [("cat", BOX)]
+
+
+def test_rolabelimg_turns_boxes_clockwise_by_radians(tmp_path):
+    box = f"<cx>50</cx><cy>50</cy><w>10</w><h>5</h><angle>{np.arctan2(3, 4)}</angle>"
+    turned = f"<object><name>cat</name><robndbox>{box}</robndbox></object>"
+    side = opened(write(tmp_path / "a.xml", voc(turned))).sides[0]
+    corners = [[47.5, 45], [55.5, 51], [52.5, 55], [44.5, 49]]
+    assert (side.objects.extra.value(CORNERS, 0), side.source.writable) == (corners, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("p.json", [result(angle=30)], '"angle"'),
+        ("p.json", [result(rbox=[25, 40, 30, 40, 30])], "degrees"),
+        ("p.csv", "image,class,cx,cy,w,h,Theta,score\na.jpg,cat,25,40,30,40,30,.5", '"Theta"'),
+        ("a.txt", "0 .125 .4 .15 .4 .5236 .9", "a size and an angle"),
+    ],
+)
+def test_angles_that_are_not_read_forbid_a_score(tmp_path, name, content, words):
+    truth = write(tmp_path / "gt.json", dataset([annotation(attributes={"rotation": 30})]))
+    with pytest.raises(labelproof.MeaninglessScore, match=words):
+        labelproof.open(truth, write(tmp_path / "p" / name, content))
+
+
+@pytest.mark.parametrize("others", [0, 9])
+def test_results_whose_name_fits_several_images_forbid_a_score(tmp_path, others):
+    names = ["day/a", "night/a", *(f"day/b{at}" for at in range(others))]
+    images = {at: f"{name}.jpg" for at, name in enumerate(names, 1)}
+    truth = write(tmp_path / "gt.json", dataset(map(annotation, images), images))
+    stems = [name.partition("/")[2] for name in names]
+    found = write(tmp_path / "p.json", [result(stem, file_name=f"{stem}.jpg") for stem in stems])
+    with pytest.raises(labelproof.MeaninglessScore, match="several images by this name"):
+        labelproof.open(truth, found)
+
+
 def test_results_with_a_file_per_class(tmp_path):
     upright = load(cases.voc_results(tmp_path / "voc"))
     assert summary(upright, 1) == [("a.jpg", "cat", BOX), ("b.jpg", "dog", (1, 2, 2, 2))]

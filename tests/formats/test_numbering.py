@@ -66,6 +66,21 @@ def test_the_ids_of_coco_itself(tmp_path, ids):
     assert ap(truth, results(tmp_path, ids, file_name="a.jpg")) == 1
 
 
+@pytest.mark.parametrize("fields", [{}, {"file_name": "a.jpg"}])
+@pytest.mark.parametrize("ids", [[1, 14, 90], [1, 14, 40], [1, 13, 36]])
+def test_a_list_of_80_names_follows_the_numbering_of_the_results(tmp_path, ids, fields):
+    names = ["person", *(f"class{at}" for at in range(1, 80))]
+    used = [0, 12, 79 if 90 in ids else 35]
+    truth = coco_truth(tmp_path, used, {at: names[at] for at in used})
+    listed = write(tmp_path / "model.txt", "\n".join(names))
+    review = labelproof.open(truth, results(tmp_path, ids, **fields), pred_classes=listed)
+    assert review.metrics["AP"] == pytest.approx(1)
+    review.predictions.locked = False
+    review.rename_class("class12", "meter")
+    review.save()
+    assert listed.read_text().split() == [*names[:12], "meter", *names[13:]]
+
+
 @pytest.mark.parametrize(("first", "parent"), [("pets", "pets"), ("_background_", None)])
 def test_a_placeholder_has_no_yolo_index(tmp_path, first, parent):
     truth = coco_truth(tmp_path, [1, 2], {0: first, 1: "cat", 2: "dog"}, parent)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes, masks
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats
 from labelproof.data.columns import CORNERS, KEYPOINTS, OpenColumn
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
@@ -107,11 +107,6 @@ def _mask_has_another_size(batch: Batch) -> Bools:
     differs = np.zeros(len(objects), bool)
     differs[rows] = (width > 0) & ((width != wanted[:, 0]) | (height != wanted[:, 1]))
     return differs
-
-
-def point_counts(objects: Objects) -> Ints:
-    """How many keypoints each object has, labelled or not."""
-    return np.asarray((~np.isnan(objects.cells(KEYPOINTS)[..., 0])).sum(axis=1))
 
 
 def _points_beyond(objects: Objects, xywh: Floats, leeway: Floats) -> Bools:

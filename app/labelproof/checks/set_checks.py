@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.checks.object_checks import point_counts
 from labelproof.data.arrays import Ints, distinct, place_in_run
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.objects import Flag
 from labelproof.data.problems import Severity
 from labelproof.data.words import tr, tr_later
+from labelproof.formats.poses import point_counts
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 

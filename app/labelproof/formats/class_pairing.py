@@ -27,6 +27,7 @@ _UNLISTED_POSITIONS = tr_later(
 _HEAD_START = 5  # overlaps that may speak against a known numbering, as a model can be wrong
 _MOST_COMPARED = 50_000  # boxes of a side, the surest first
 _MOST_BATCHES = 20
+_Overlapping = Callable[[], Counter[tuple[Key, Key]]]
 
 
 class Classes(Struct):
@@ -57,6 +58,14 @@ def join_classes(
     """
     with_classes = [source for source in sources if not source.classless] or sources
     lender = next((source for source in with_classes if source.class_names), with_classes[0])
+
+    def overlaps_with_lender(side: int) -> Counter[tuple[Key, Key]]:
+        pair = [sources.index(lender), side] if image_of and sources[side] is not lender else []
+        return _overlapping_keys([(sources[at], image_of[at]) for at in pair], sizes)
+
+    for side, source in enumerate(sources):
+        if source.model_classes:
+            source.class_names = _model_names(source, lender, partial(overlaps_with_lender, side))
     labels: dict[str, int] = {}
     joined = Classes([], [np.empty(0, np.int64)] * len(sources), [{}] * len(sources))
     numbered_alike, used = [], set[str]()
@@ -66,9 +75,7 @@ def join_classes(
         elif source.class_names or source is lender:
             names = _own_names(source)
         else:
-            pair = [sources.index(lender), side]
-            on_images = [(sources[at], image_of[at]) for at in pair] if image_of else []
-            names = _borrowed_names(source, lender, partial(_overlapping_keys, on_images, sizes))
+            names = _borrowed_names(source, lender, partial(overlaps_with_lender, side))
             if lender.class_names and names == _own_names(lender):
                 numbered_alike.append(side)
         names |= _unlisted(source, names)
@@ -108,14 +115,33 @@ def _as_the_only_class(source: Source, used: set[str]) -> dict[Key, str]:
     return dict.fromkeys(names, min(used)) if len(used) == 1 else names
 
 
-def _borrowed_names(
-    source: Source, lender: Source, overlapping: Callable[[], Counter[tuple[Key, Key]]]
-) -> dict[Key, str]:
+def _model_names(source: Source, lender: Source, overlapping: _Overlapping) -> dict[Key, str]:
+    """The model's own list, by the ids of its results and still in its order."""
+    listed = source.model_classes
+    usual, *others = _ids_for_positions(source, lender, listed)
+    numberings = [usual._replace(is_known=not _are_coco_classes(listed)), *others]
+    return _likeliest(numberings, source, _own_names(lender), overlapping).names
+
+
+def _borrowed_names(source: Source, lender: Source, overlapping: _Overlapping) -> dict[Key, str]:
     """Names for a side that has only numbers, from the first side that has names."""
     own = _own_names(lender)
-    usual, *_ = known = _numberings(source, lender, own)
+    chosen = _likeliest(_numberings(source, lender, own), source, own, overlapping)
+    is_as_given = all(own.get(key, str(key)) == name for key, name in chosen.names.items())
+    if not lender.class_names and is_as_given:
+        return {}
+    has_words = any(isinstance(key, str) for key in chosen.names)
+    if source.class_keys and not is_as_given and not has_words:
+        _report_numbering(source, lender, chosen)
+    return chosen.names
+
+
+def _likeliest(
+    known: list[_Numbering], source: Source, own: dict[Key, str], overlapping: _Overlapping
+) -> _Numbering:
+    """Of those that explain every number, the one that fits a side with its `own` names."""
     used = source.class_keys
-    fitting = [each for each in known if all(key in each.names for key in used)] or [usual]
+    fitting = [each for each in known if all(key in each.names for key in used)] or known[:1]
     distinct = {tuple(map(each.names.get, used)): each for each in reversed(fitting)}
     chosen, *others = [each for each in fitting if any(each is one for one in distinct.values())]
     if others:
@@ -130,12 +156,7 @@ def _borrowed_names(
             chosen = rival
         elif 2 * theirs >= ours + 1 and not chosen.is_known:
             _report_doubt(source, chosen, rival)
-    is_as_given = all(own.get(key, str(key)) == name for key, name in chosen.names.items())
-    if not lender.class_names and is_as_given:
-        return {}
-    if used and not is_as_given and not any(isinstance(key, str) for key in chosen.names):
-        _report_numbering(source, lender, chosen)
-    return chosen.names
+    return chosen
 
 
 def _numberings(source: Source, lender: Source, names: dict[Key, str]) -> list[_Numbering]:
@@ -147,7 +168,7 @@ def _numberings(source: Source, lender: Source, names: dict[Key, str]) -> list[_
             return [_Numbering({canonical(key): name for key, name in names.items()})]
         return [_Numbering(dict(enumerate(names.values(), start=ours == "id")))]
     if theirs == "position" and ours == "id":
-        return _ids_for_positions(source, lender, names, by_ultralytics)
+        return _ids_for_positions(source, lender, names)
     if theirs == "position" or not names or (ours == "id" and not by_ultralytics):
         return [_Numbering(names)]
     keys = sorted(names, key=lambda key: (isinstance(key, str), key))
@@ -159,9 +180,7 @@ def _numberings(source: Source, lender: Source, names: dict[Key, str]) -> list[_
     return [from_one, _Numbering(names)] if from_one.is_known else [_Numbering(names), from_one]
 
 
-def _ids_for_positions(
-    source: Source, lender: Source, names: dict[Key, str], by_ultralytics: bool
-) -> list[_Numbering]:
+def _ids_for_positions(source: Source, lender: Source, names: dict[Key, str]) -> list[_Numbering]:
     """Results of a model that was trained on YOLO labels.
 
     Ultralytics adds 1, as torchvision does to leave 0 to the background. YOLOv5 and older
@@ -177,11 +196,16 @@ def _ids_for_positions(
     else:
         as_given = _Numbering(names)
         shifted = {key + 1: name for key, name in names.items() if isinstance(key, int)}
+    by_ultralytics = source.names_files_as_ultralytics
     found = [as_given, _Numbering(shifted, by_ultralytics)][:: -1 if by_ultralytics else 1]
-    if len(names) == len(_COCO_IDS) and names.get(0) == "person":
+    if _are_coco_classes(names):
         in_coco = _Numbering(dict(zip(_COCO_IDS, names.values(), strict=True)))
         found = [in_coco, *(each._replace(is_known=False) for each in found)]
     return found
+
+
+def _are_coco_classes(names: dict[Key, str]) -> bool:
+    return len(names) == len(_COCO_IDS) and names.get(0) == "person"
 
 
 def _starts_with_placeholder(source: Source) -> bool:

@@ -58,6 +58,10 @@ class Faults:
                 message = tr("{fault} No prediction is valid.", fault=fault.first.message)
                 fault.first = replace(fault.first, message=message, blocking=True)
 
+    @property
+    def forbid_a_score(self) -> bool:
+        return any(fault.first.blocking for fault in self._by_message.values())
+
     def unscored(self, shapes: str, place: Place, count: int = 1) -> None:
         message = tr("{shapes} are not shown or scored. They are kept on saving.", shapes=shapes)
         self.add("unscored-shape", "note", message, place, count)

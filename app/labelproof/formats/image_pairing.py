@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product, starmap
 from operator import attrgetter
@@ -59,8 +59,9 @@ def pair_images(
     for source in sources[1:]:
         agreement = BoxAgreement(truth, image_of[0], source, entries, photos)
         found, used_ids = _checked(agreement, *pair(source, entries))
-        # A save may have deleted all that paired.
-        if len(found) and found.max() < 0 and not backup_of(source.path).exists():
+        _report_namesakes(source, entries, found)
+        was_saved = backup_of(source.path).exists()  # which may have deleted all that paired
+        if len(found) and found.max() < 0 and not (was_saved or source.faults.forbid_a_score):
             raise InputError(_nothing_pairs(truth, entries, source))
         report_ids(source, entries, found, used_ids)
         if open_ended:
@@ -270,6 +271,21 @@ def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]
     place = _place(source, source.images[0])
     source.faults.add("image-pairing", "error", message, place, len(found), blocking=True)
     return found, by_id
+
+
+def _report_namesakes(source: Source, entries: list[ImageEntry], found: Ints) -> None:
+    """Without its folder, a name may fit several images, whose objects would all be misses."""
+    unpaired = np.setdiff1d(np.flatnonzero(found < 0), list(source.passed_over)).tolist()
+    bare = [source.images[at] for at in unpaired if "/" not in name_of(source.images[at])]
+    left = np.setdiff1d(np.arange(len(entries)), found).tolist() if bare else []
+    stems = Counter(stem_of(name_of(entries[at])) for at in left)
+    if unclear := [image for image in bare if stems[stem_of(name_of(image))] > 1]:
+        message = tr(
+            "The ground truth has several images by this name, and the predictions do not say "
+            "which is meant. Put the folder into their names, or score one folder at a time."
+        )
+        place = _place(source, unclear[0])
+        source.faults.add("image-pairing", "error", message, place, len(unclear), blocking=True)
 
 
 def report_ids(source: Source, entries: list[ImageEntry], found: Ints, by_id: bool) -> None:

@@ -85,6 +85,11 @@ def load(
         if not asked and not as_is:
             splits.ask_if_few_are_covered(sources, pairing)
         project = project_of(sources, pairing, progress, renamed)
+    if any(source.rival_format for source in sources):
+        from labelproof.formats.rival_formats import overruled
+
+        if better := overruled(sources, inputs, photos, progress):
+            return load(better, photos, progress, people, by, gold, split, as_is, renamed)
     project.splits = offered
     return project
 

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from labelproof.data.arrays import Floats, Ints, ranges
+from labelproof.data.columns import KEYPOINTS
 from labelproof.data.declarations import Skeleton
+from labelproof.data.objects import Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 
@@ -43,6 +45,11 @@ def cells(points: Floats, rows: Ints, counts: Ints, row_count: int) -> Floats:
         padded[ranges(rows * longest, counts)] = points
         points = padded
     return points.reshape(row_count, longest, 3)
+
+
+def point_counts(objects: Objects) -> Ints:
+    """How many keypoints each object has, labelled or not."""
+    return np.asarray((~np.isnan(objects.cells(KEYPOINTS)[..., 0])).sum(axis=1))
 
 
 def bounds(poses: Floats) -> Floats:

@@ -14,6 +14,7 @@ from labelproof.formats.format import Input
 from labelproof.formats.image_pairing import pair_images
 from labelproof.formats.project import project_of
 from labelproof.formats.recognition import read
+from labelproof.formats.source import Source
 
 _CLEARLY_CLOSER = 0.1  # in IoU
 _LEAST_SHARE = 0.05  # of the objects; fewer may match by chance
@@ -23,13 +24,33 @@ _LEAD = 3
 def settled(
     doubt: AmbiguousFormat, inputs: Sequence[Input], photos: Path | None, progress: Progress
 ) -> list[Input]:
-    """The inputs, with the format under which the doubtful one's boxes lie on another's.
+    """Raises `doubt` if no reading is clearly the best, or if they are of different files."""
+    of_one_file = len({name.partition("-")[0] for name in doubt.choices}) == 1
+    if of_one_file and (
+        found := _with_best(inputs, doubt.side, [*doubt.choices], photos, progress)
+    ):
+        return found
+    raise doubt
 
-    Raises `doubt` if no reading is clearly the best, or if they are of different files.
-    """
-    side, formats = doubt.side, list(doubt.choices)
-    if len(inputs) < 2 or len({name.partition("-")[0] for name in formats}) > 1:
-        raise doubt
+
+def overruled(
+    sources: Sequence[Source], inputs: Sequence[Input], photos: Path | None, progress: Progress
+) -> list[Input] | None:
+    """The inputs, if another set clearly speaks for a rival reading. Later sets yield first."""
+    for side, source in reversed(list(enumerate(sources))):
+        if rival := source.rival_format:
+            found = _with_best(inputs, side, [source.format, rival], photos, progress)
+            if found and found[side].format == rival:
+                return found
+    return None
+
+
+def _with_best(
+    inputs: Sequence[Input], side: int, formats: list[str], photos: Path | None, progress: Progress
+) -> list[Input] | None:
+    """The inputs, with the format under which one side's boxes clearly lie on another's."""
+    if len(inputs) < 2:
+        return None
     readings = [replace(inputs[side], format=name) for name in formats]
     try:
         found = [
@@ -39,13 +60,13 @@ def settled(
             for own in readings
         ]
     except InputError:
-        raise doubt from None
+        return None
     ious = np.array([own for own, _ in found])
     second = np.sort(ious, axis=0)[-2]
     votes = ((ious >= 0.5) & (ious > second + _CLEARLY_CLOSER)).sum(axis=1)
     runner_up, most = np.sort(votes)[-2:]
     if most <= _LEAD * runner_up or most < _LEAST_SHARE * found[votes.argmax()][1]:
-        raise doubt
+        return None
     return [*inputs[:side], readings[votes.argmax()], *inputs[side + 1 :]]
 
 

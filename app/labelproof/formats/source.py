@@ -126,6 +126,8 @@ class Source:
     """Of an archive: the temporary file or folder that was read in place of `path`."""
     annotator_field: str | None = None
     """The field that tells people apart, in a file where several labelled the same image."""
+    rival_format: str | None = None
+    """A less usual reading that the files leave open, and that another set may speak for."""
     writes_signatures = False
     """Whether `render` heeds `Row.signature`, and copes with an image that is listed repeatedly."""
 
@@ -152,6 +154,8 @@ class Source:
         """The file that names the classes, if that is not the annotation file."""
         self.class_names: dict[Key, str] = {}
         """The classes that the files declare."""
+        self.model_classes: dict[Key, str] = {}
+        """For results, the model's list from 0. Their ids need not be its numbers."""
         self.class_keys: list[Key] = []
         """The classes that the records use."""
         self.as_written = Objects.of_boxes([], [], [])

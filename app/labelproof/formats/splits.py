@@ -198,7 +198,8 @@ def ask_if_few_are_covered(sources: Sequence[Source], pairing: ImagePairing) -> 
         rate = min(predicted / labels.sum(), 1)
         is_sparse = 2 * predicted <= labels[covered].sum() or not have
         is_weak = predicted and is_sparse and (1 - (1 - rate) ** labels).sum() <= 2 * covered.sum()
-        if is_weak or backup_of(source.path).exists():  # a save may have deleted the others
+        was_saved = backup_of(source.path).exists()  # which may have deleted the others
+        if is_weak or was_saved or source.faults.forbid_a_score:
             continue
         chosen = sorted(truth.chosen_splits or [""])
         whole = chosen if all(chosen) else [ALL]

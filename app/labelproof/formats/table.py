@@ -66,6 +66,7 @@ FORMATS = {
     ),
     "csv": Entry("records.csv_table:CSV", "records.csv_table:EXPORT", "csv tsv"),
     "csv-packed": Entry("records.packed_csv:PACKED", suffixes="csv tsv"),
+    "csv-packed-rows": Entry("records.packed_csv:BY_ROWS"),
     "keras-yolo": Entry("records.keras_yolo:KERAS_YOLO", suffixes="txt"),
     "class-results": Entry("records.class_results:CLASS_RESULTS", suffixes="txt"),
     "text": Entry("records.text_boxes:TEXT", suffixes="txt"),

@@ -191,7 +191,8 @@ class Scoring:
             raise InputError(
                 tr(
                     "These sets cannot be compared. Classes of whole images go only with each "
-                    "other, and semantic label maps with other maps, polygons or masks."
+                    "other. Semantic label maps go with other maps, and with polygons or masks "
+                    "that have no confidences."
                 )
             )
         return [tasks[0], *(task for task in tasks if task.suits(self._dataset.annotations))][-1]

@@ -141,7 +141,7 @@ def _shape_searches(search: Search) -> Iterator[Mismatch | None]:
         if not Fit.as_written(search.usual_sample).is_sound:
             yield misplaced_boxes(search) or unsound_boxes(search, PREDICTIONS)
         yield inside_out_boxes(search, PREDICTIONS)
-    if search.is_pair and all(CORNERS in side.objects.extra for side in search.sides):
+    if search.is_pair and any(CORNERS in side.objects.extra for side in search.sides):
         from labelproof.checks.mismatches.point_search import misread_angles
 
         yield misread_angles(search)

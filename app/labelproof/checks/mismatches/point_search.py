@@ -1,5 +1,7 @@
 """Predictions in the right place whose points are misread: keypoints, and the angles of boxes."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +13,6 @@ import numpy as np
 from labelproof.checks.mismatches.box_fit import MATCH_IOU, Fit, busiest_image, is_significant
 from labelproof.checks.mismatches.frames import corners_of
 from labelproof.checks.mismatches.search import Mismatch, ObjectSample, RepairData, Search, Sets
-from labelproof.checks.object_checks import point_counts
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, distinct
 from labelproof.data.boxes import DECIMALS
@@ -19,7 +20,9 @@ from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.declarations import Skeleton
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import loose_name, tr, tr_later
-from labelproof.formats import poses
+from labelproof.formats import Side, poses
+from labelproof.formats.poses import point_counts
+from labelproof.formats.syntax.text_rows import number
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.rotated import RotatedGeometry, quadrilaterals
 from labelproof.metrics.similarity import Selection
@@ -51,6 +54,8 @@ _BODY_SKELETONS = {
     33: ("MediaPipe", (0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28)),
 }
 _COCO_POINTS = 17
+_RECORDS_TRIED = 200
+_ANGLE = re.compile(r"(?i)(angle|rotation|theta)(_?(deg|rad)\w*)?")
 
 
 def _explains(after: Floats, before: Floats, fewest_exact: int = _FEWEST_EXACT) -> bool:
@@ -70,6 +75,8 @@ class PoseRepair(RepairData, frozen=True, tag="keypoints"):
     order: tuple[int, ...] = ()
     """For each point of the ground truth, the place of the predicted one."""
     reason: Literal["mirrored", "names", "known", "fitted"] = "fitted"
+    skeleton: tuple[str, ...] = ()
+    """Among several, the points that the ground truth gives the classes to repair."""
 
     @property
     def name(self) -> str:
@@ -111,7 +118,10 @@ class PoseRepair(RepairData, frozen=True, tag="keypoints"):
 
     def apply(self, sets: Sets, objects: Objects) -> None:
         """A box that was taken from the points follows them."""
-        if not len(rows := (point_counts(objects) == self.count).nonzero()[0]):
+        is_meant = point_counts(objects) == self.count
+        if self.skeleton:
+            is_meant &= np.isin(objects.label, _labels_by_skeleton(sets).get(self.skeleton, []))
+        if not len(rows := is_meant.nonzero()[0]):
             return
         own = objects[rows]
         points = self.points(sets, own).round(DECIMALS)
@@ -163,24 +173,45 @@ def _extent(points: Floats, known: Bools) -> Floats:
     return np.asarray(xywh + (1 + 0.1 * xywh[:, 2:].max(axis=1))[:, None] * [-1, -1, 2, 2])
 
 
+def _labels_by_skeleton(sets: Sets) -> dict[tuple[str, ...], list[int]]:
+    """By the names of their points in the ground truth. Empty if all have the same."""
+    found = defaultdict[tuple[str, ...], list[int]](list)
+    for label, name in enumerate(sets.classes):
+        if skeleton := sets.sides[TRUTH].source.skeleton_of(name):
+            found[skeleton.names].append(label)
+    return found if len(found) > 1 else {}
+
+
+def _kinds_of_pose(sets: Sets, predictions: Objects) -> Iterator[tuple[PoseRepair, Objects]]:
+    """Those of one skeleton and one number of points, with a repair that changes nothing."""
+    counts, groups = point_counts(predictions), _labels_by_skeleton(sets)
+    for skeleton, labels in groups.items() or [((), [*range(len(sets.classes))])]:
+        own = counts * np.isin(predictions.label, labels)
+        for count in distinct(own[own > 0]).tolist():
+            rows = (own == count).nonzero()[0]
+            yield PoseRepair(PREDICTIONS, count, skeleton=skeleton), predictions[rows]
+
+
 def misread_poses(search: Search) -> Iterator[Mismatch | None]:
-    """For each size of skeleton among the predictions."""
     sample = search.usual_sample
-    counts, labelled = point_counts(sample.predictions), sample.truth.cells(KEYPOINTS)[..., 2] > 0
-    for count in distinct(counts[counts > 0]).tolist():
-        predictions = sample.predictions[(counts == count).nonzero()[0]]
+    labelled = sample.truth.cells(KEYPOINTS)[..., 2] > 0
+    for plain, predictions in _kinds_of_pose(search.sets, sample.predictions):
         is_alike = np.isin(sample.truth.label, predictions.label) & (labelled.sum(axis=1) > 1)
         truth = sample.truth[
             (is_alike & np.isin(sample.truth.image, predictions.image)).nonzero()[0]
         ]
         if len(truth):
             usual = int(np.bincount(own := point_counts(truth)).argmax())
-            truth = truth[(own == usual).nonzero()[0][: _MOST_DISTANCES // (usual * count) + 1]]
-            yield _misread(search, sample._replace(truth=truth, predictions=predictions), usual)
+            rows = (own == usual).nonzero()[0][: _MOST_DISTANCES // (usual * plain.count) + 1]
+            alike = sample._replace(truth=truth[rows], predictions=predictions)
+            yield _misread(search, alike, plain, usual)
 
 
-def _misread(search: Search, sample: ObjectSample, count: int) -> Mismatch | None:
-    plain = PoseRepair(PREDICTIONS, int(point_counts(sample.predictions)[0]))
+def _misread(
+    search: Search, sample: ObjectSample, plain: PoseRepair, count: int
+) -> Mismatch | None:
+    # A model of several skeletons gives every class as many points as the largest has.
+    has_their_count = plain.count in (count, sample.truth.cells(KEYPOINTS).shape[1])
     written = _PoseFit.of(plain, search.sets, sample, count)
     before, name = written.in_order(written.own_order), search.classes[sample.truth.label[0]]
     skeletons = [side.source.skeleton_of(name) for side in search.sides]
@@ -197,7 +228,7 @@ def _misread(search: Search, sample: ObjectSample, count: int) -> Mismatch | Non
     poses_judged = judged.any(axis=1) & fit.closeness.any(axis=(1, 2))
     weights = judged[poses_judged] / judged[poses_judged].sum(axis=1, keepdims=True)
     grades = [(each[poses_judged] * weights).sum(axis=1) for each in (after, before)]
-    is_declared = plain.count != count or repair.reason == "names"
+    is_declared = not has_their_count or repair.reason == "names"
     example = busiest_image(sample.truth.image, (after - before).sum(axis=1))
     if _explains(grades[0], grades[1], 1 if is_declared else _FEWEST_EXACT):
         message = tr(
@@ -212,7 +243,7 @@ def _misread(search: Search, sample: ObjectSample, count: int) -> Mismatch | Non
             repair.order
         )
         return Mismatch(codes, message, PREDICTIONS, example).repaired_by(repair, search.sets)
-    if plain.count == count or before.sum() >= _LEAST_GRADE * written.labelled.sum():
+    if has_their_count or before.sum() >= _LEAST_GRADE * written.labelled.sum():
         return None
     message = tr(
         "The predicted poses have {theirs} keypoints and the labelled ones {ours}, and the matches "
@@ -310,6 +341,10 @@ class AngleRepair(RepairData, frozen=True, tag="angles"):
 
 
 def misread_angles(search: Search) -> Mismatch | None:
+    """Where a set has rotated boxes."""
+    for side in search.sides:
+        if CORNERS not in side.objects.extra:
+            return _unread_angles(side)
     sample = search.usual_sample
     if not all(side.have(CORNERS).any() for side in (sample.truth, sample.predictions)):
         return None
@@ -331,6 +366,36 @@ def misread_angles(search: Search) -> Mismatch | None:
     example = busiest_image(sample.truth.image, after - before)
     found = Mismatch(("box-convention",), message, PREDICTIONS, example)
     return found.repaired_by(AngleRepair(PREDICTIONS, fault), search.sets)
+
+
+def _unread_angles(side: Side) -> Mismatch | None:
+    """Boxes that were read as upright, although their records seem to have an angle."""
+    source, objects = side.source, side.objects.view(slice(_RECORDS_TRIED))
+    if source.is_map or not len(objects):
+        return None
+    fields = map(source.fields_of_record, source.records[:_RECORDS_TRIED].tolist())
+    named = (field for own in fields for field in own.items() if _ANGLE.fullmatch(field[0]))
+    name = next((name for name, value in named if abs(number(value)) > 0), None)
+    if name and not objects.has(Flag.MASKED).all():
+        message = tr(
+            'The boxes have "{name}", which is not read as a rotation, and the other set has '
+            "rotated boxes. Save them as four corners, or as COCO with attributes.rotation.",
+            name=name,
+        )
+    elif source.format == "yolo" and _may_be_centre_size_and_angle(objects):
+        message = tr(
+            "The rows seem to have a centre, a size and an angle, and the other set has rotated "
+            "boxes. Save them as four corners, as Ultralytics does."
+        )
+    else:
+        return None
+    return Mismatch(("box-convention",), message, side.number, int(objects.image[0]))
+
+
+def _may_be_centre_size_and_angle(objects: Objects) -> bool:
+    """YOLO's reader takes the angle for a confidence or, with one after it, all for a triangle."""
+    triangles = (mask and [*map(len, mask.outlines())] == [3] for mask in objects.mask)
+    return all(triangles) or bool(np.mean((objects.score < 0) | (objects.score > 1)) > 0.2)
 
 
 def _rotated_grades(truth: Objects, predictions: Objects) -> Floats:

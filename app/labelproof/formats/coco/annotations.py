@@ -99,6 +99,8 @@ class AnnotationTable:
         self.rejected: dict[int, str] = {}
         self.with_short_part: list[int] = []
         self.with_odd_points: list[int] = []
+        self.beyond_a_turn: list[int] = []
+        """Where the angle of `rbox` is too large to be in radians."""
         self.crowd_as_text: list[int] = []
         """Where `iscrowd` is "0"."""
         self._strings: dict[int, tuple[bytes, Size]] = {}
@@ -118,10 +120,10 @@ class AnnotationTable:
             progress(step, done)
         self._check_strings(progress)
 
-    def finish(self, point_count: int) -> Ints:
-        """Returns the valid records. `point_count` is how many keypoints are expected, or 0."""
+    def finish(self, point_counts: Ints) -> Ints:
+        """Returns the valid records. `point_counts` are the sizes of the known skeletons."""
         if self._poses:
-            self._place_keypoints(point_count)
+            self._place_keypoints(point_counts)
         objects = self.objects
         for row in np.flatnonzero(np.isnan(objects.xywh[:, 0]) & ~objects.has(Flag.MASKED)):
             self._reject(int(row), tr("An annotation has neither a box nor a mask"))
@@ -264,6 +266,8 @@ class AnnotationTable:
         if rbox:
             centre, size, radians = np.hsplit(_table(list(filter(None, rbox)), 5), [2, 4])
             xywh, degrees = np.hstack([centre - size / 2, size]), np.degrees(radians[:, 0])
+            if not poly:
+                self.beyond_a_turn += (self.count + _rows_with(rbox)[abs(degrees) > 361]).tolist()
             corners[_rows_with(rbox)] = geometry.rotated_corners(xywh, degrees, 0.5)
             self.habits.shape_fields.add("rbox")
         if poly:
@@ -287,11 +291,12 @@ class AnnotationTable:
             numbers = _floats(list(chain.from_iterable(lists)))
         self._poses.append((records, lengths, numbers))
 
-    def _place_keypoints(self, point_count: int) -> None:
+    def _place_keypoints(self, point_counts: Ints) -> None:
         """An object with nothing else has the box of all its points, as in pycocotools."""
         rows, lengths, numbers = map(np.concatenate, zip(*self._poses, strict=True))
         usual = int(np.bincount(lengths).argmax())
-        in_pairs = usual == 2 * point_count > 0 or (usual % 3 != 0 and usual % 2 == 0)
+        pairs, triples = (np.isin(lengths, width * point_counts).sum() for width in (2, 3))
+        in_pairs = pairs > triples or (usual % 3 != 0 and usual % 2 == 0)
         width = self.habits.point_width = 2 if in_pairs else 3
         sound = (lengths % width == 0) & (lengths > 0) & (lengths <= width * poses.MAX_POINTS)
         self.with_odd_points = rows[~sound].tolist()

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Ints, distinct
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.declarations import Federation, Skeleton
 from labelproof.data.objects import Flag
@@ -62,14 +62,13 @@ class CocoSource(Source):
             given.classes, self.files, given.encoding
         )
         self.class_file = given.classes
-        self._list_offset = 0
-        """How far the ids are above the numbers in the class list."""
 
     def follow(self, truth: Source | None) -> None:
         """How many points the labels have tells whether those of results come in twos or threes."""
-        table, expected = self._table, truth.as_written.cells(KEYPOINTS).shape[1] if truth else 0
-        declared = (len(skeleton.names) for skeleton in self._skeletons.values())
-        self.records = table.finish(max(declared, default=expected))
+        table, counts = self._table, np.array([len(own.names) for own in self._skeletons.values()])
+        if truth and not len(counts) and KEYPOINTS in truth.as_written.extra:
+            counts = distinct(poses.point_counts(truth.as_written))
+        self.records = table.finish(counts)
         self.as_written = objects = table.objects
         own_images = np.array([*map(self._image_for, table.images.values)], int)
         objects.image[:] = own_images[objects.image]
@@ -94,11 +93,10 @@ class CocoSource(Source):
         del self._table
 
     def _name_classes(self, listed: dict[Key, str]) -> None:
-        """Ultralytics adds 1 to the numbers in its class list, which has no background."""
         from_zero = 0 in listed and listed[0].strip("_").lower() != "background"
-        if from_zero and 0 not in self.class_keys and self.names_files_as_ultralytics:
-            self._list_offset = 1
-        self.class_names |= _shifted(listed, self._list_offset)
+        if from_zero and not self._document.annotations and not self.class_names:
+            self.model_classes = listed
+        self.class_names |= listed
 
     def place(self, record: int) -> Place:
         own_id = self.annotation_ids[record] if self.annotation_ids else None
@@ -117,7 +115,8 @@ class CocoSource(Source):
         text = CocoWriter(self, self._document, self._category_ids, self._habits).apply(changes)
         written = {self.path: encoded_like(self.files.originals[self.path], text, self.encoding)}
         if listed := self._class_list:
-            new_names = _shifted(changes.renamed, -self._list_offset)
+            numbers = dict(zip(self.class_names, self.model_classes, strict=False))
+            new_names = {numbers.get(key, key): new for key, new in changes.renamed.items()}
             renamed = {key: new for key, new in new_names.items() if key in listed.names}
             written[listed.path] = listed.with_names(renamed)
         return written
@@ -237,6 +236,10 @@ class CocoSource(Source):
                 limit=poses.MAX_POINTS,
             )
             self.faults.add("unscored-shape", "warning", message, self.place(odd[0]), len(odd), odd)
+        if turned := table.beyond_a_turn:
+            message = tr('The angles of "rbox" must be radians, but these look like degrees.')
+            place = self.place(turned[0])
+            self.faults.add("box-convention", "error", message, place, len(turned), blocking=True)
         for number, cause in sorted(table.rejected.items()):
             self.faults.invalid(cause, self.place(number))
 
@@ -292,10 +295,6 @@ class CocoSource(Source):
             np.flatnonzero(self.as_written.has(Flag.IGNORED) & ~self.as_written.has(Flag.CROWD)),
             tr('"ignore" is set, so these objects are not scored. pycocotools would score them.'),
         )
-
-
-def _shifted(names: dict[Key, str], by: int) -> dict[Key, str]:
-    return {key + by if isinstance(key, int) else key: name for key, name in names.items()}
 
 
 def _without(entry: dict[str, msgspec.Raw], known: tuple[str, ...] | frozenset[str]) -> Fields:

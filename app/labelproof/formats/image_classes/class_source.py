@@ -25,6 +25,8 @@ from labelproof.formats.names import number_in
 from labelproof.formats.records.orders import ClassOrder
 from labelproof.formats.source import ImageEntry, Numbering, Source, canonical
 
+_MOST_ODD_ROWS = 0.2
+
 
 class Label(NamedTuple):
     """One of an image's labels, as a save is to write it."""
@@ -180,12 +182,15 @@ class ClassSource(Source):
 
     @staticmethod
     def _as_probabilities(values: Scores, one_of_all: bool) -> Scores:
-        """From percentages or logits. Those of `one_of_all` classes add up to 1."""
-        known = values[~np.isnan(values)]
-        if known.min(initial=0) >= 0 and known.max(initial=0) <= 1.001:
-            return values
+        """From percentages or logits. Those of `one_of_all` classes add up to 1.
+
+        A few odd rows, such as one of totals, do not make logits of the others.
+        """
+        odd = np.count_nonzero(((values < 0) | (values > 1.001)).any(axis=1))
+        if odd <= _MOST_ODD_ROWS * len(values):
+            return values.clip(0, 1) if odd else values
         sums = np.nansum(values, axis=1)
-        if known.min() >= 0 and np.allclose(sums[sums > 0], 100, atol=1):
+        if np.nanmin(values) >= 0 and np.allclose(sums[sums > 0], 100, atol=1):
             return values / 100
         if not one_of_all:
             return np.asarray((1 + np.tanh(values / 2)) / 2)

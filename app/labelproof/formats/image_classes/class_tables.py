@@ -34,10 +34,12 @@ from labelproof.formats.image_classes.table_layout import (
     HEADINGS,
     OF_SCORES,
     TableLayout,
+    cell_of,
     key_of_heading,
     labels_in,
     number_in_cell,
     separator_in,
+    whole_number_in,
 )
 from labelproof.formats.names import MAP_FOLDER, is_photo
 from labelproof.formats.records.csv_header import header_in
@@ -48,6 +50,7 @@ from labelproof.formats.syntax.csv_text import CsvRow, read_rows, row_text, tabl
 SUFFIXES = ".csv", ".tsv"
 _ROWS_AT_ONCE = 500  # so few that they are freed before the garbage collector walks them
 _MOST_TRIED = 200
+_MISSING = "", "nan", "na", "n/a", "#n/a", "null"  # among labels that are numbers
 
 
 class ClassTableSource(ClassSource):
@@ -68,6 +71,14 @@ class ClassTableSource(ClassSource):
                 )
             )
         self._layout, self._separator = layout, ""
+        if layout.rival:
+            message = tr(
+                'The columns "{first}" and "{second}" both have classes. Head the one that is '
+                'to be scored with "prediction".',
+                first=layout.headings[layout.columns["label"]],
+                second=layout.rival,
+            )
+            self.faults.add("class-mapping", "error", message, (str(self.path), ""), blocking=True)
         self.capacity = Capacity(tr("This table"), scores="score" in layout.columns)
         texts, numbers = self._read_columns()
         self._image_of_row = self._read_images(texts, len(numbers))
@@ -147,8 +158,9 @@ class ClassTableSource(ClassSource):
             self._first_cells(), heading
         )
         by_cell = {cell: labels_in(cell, self._separator) for cell in distinct}
-        if all(re.fullmatch(r"\d+\.0", text) for text in distinct - {""}):  # pandas, with a blank
-            by_cell = {cell: [cell[:-2]] * bool(cell) for cell in distinct}
+        numbers = {cell: whole_number_in(cell) for cell in distinct if cell.lower() not in _MISSING}
+        if numbers and all(numbers.values()):
+            by_cell = {cell: [numbers[cell]] if cell in numbers else [] for cell in distinct}
         own = list(map(by_cell.__getitem__, cells))
         for row in np.flatnonzero(self._image_of_row < 0).tolist():
             own[row] = []
@@ -318,7 +330,7 @@ class ClassTableSource(ClassSource):
         if separator or not labels:
             if not labels and not is_needed and cells[columns["label"]].strip():
                 return []
-            text = str(texts) if separator == "[]" else separator.join(texts)
+            text = cell_of(texts, separator)
             return [filled(cells, text, labels[0].row.score if labels else None)]
         rows = []
         for (record, row), text in zip(labels, texts, strict=True):

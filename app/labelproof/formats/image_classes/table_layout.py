@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 from unicodedata import normalize
@@ -28,6 +30,13 @@ HEADINGS = {
 
 OF_SCORES = re.compile(r"(?i)^(prob(ability|s)?|scores?|conf|logits?|p|class)[_ .:-]+")
 _LIST = re.compile(r"""^\[\s*(['"]?)(.*)\1\s*\]$""")
+_FLOAT = re.compile(r"\d{1,9}(\.\d+)?([eE]\+\d\d)?")
+_CHOICES = '{"choices":'
+"""How Label Studio begins a cell with several."""
+_BEST = re.compile(r"(label|class|index|pred|prediction|top)[01]?(label|class)?")
+_OF_A_MODEL = re.compile(
+    r"(model|top1)?(pred(icted|iction)?|output)(label|class|category|name|idx?|index)*|yhat"
+)
 _MARKS = {"true": "1", "false": "0", "yes": "1", "no": "0", "": "nan"}
 _SAMPLED = 200
 _MOST_TITLE_LINES = 20
@@ -50,6 +59,8 @@ class TableLayout(NamedTuple):
     has_fractions: bool
     may_be_boxes: bool = False
     """Whether it has numbers that are neither marks nor scores, and could be coordinates."""
+    rival: str | None = None
+    """Among predictions, the heading of an unread column that has classes too."""
     line: int = 0
     """So many lines of titles come first."""
 
@@ -86,6 +97,8 @@ class TableLayout(NamedTuple):
             named := [at for at, c in enumerate(cells) if is_photo(c[-1])]
         ):
             columns["image"] = named[0]
+        if not is_truth and "prediction" not in columns:
+            columns |= _unusual_prediction(keys, cells, columns)
         if "prediction" in columns and not (is_truth and "label" in columns):
             columns["label"] = columns["prediction"]
         elif "prediction" in columns:
@@ -94,11 +107,12 @@ class TableLayout(NamedTuple):
         unknown = [[number_in_cell(c, delimiter) or 0 for c in cells[at][1:]] for at in others]
         measures = [at for at in others if describes(first[at])]
         may_be_boxes = (len(measures) > 3 or "label" not in columns) and not _are_scores(unknown)
-        if "label" not in columns and not others and len(first) == 2 and "image" in columns:
+        if "label" not in columns and not others and len(first) == 2 and [*columns] == ["image"]:
             columns["label"] = 1 - columns["image"]
         if "label" in columns:
             labels = {cell.strip() for cell in cells[columns["label"]][1:]}
-            prefixed = [at for at in others if OF_SCORES.match(first[at])]
+            is_ranked = keys[columns["label"]][-1:].isdecimal()
+            prefixed = [at for at in others if OF_SCORES.match(first[at]) and not is_ranked]
             is_covered = labels <= {OF_SCORES.sub("", first[at]) for at in prefixed or others}
             others = (
                 (prefixed or others) if not is_truth and (is_covered or len(prefixed) > 1) else []
@@ -108,13 +122,18 @@ class TableLayout(NamedTuple):
         marks = {number_in_cell(c, delimiter) for at in others for c in cells[at][1:] if c.strip()}
         if not others and "label" not in columns:
             return None
-        return cls(delimiter, first, columns, others, not marks <= {-1, 0, 1}, may_be_boxes)
+        is_plain = is_truth or others or "prediction" in columns
+        rival = None if is_plain else _rival_of(columns["label"], cells)
+        return cls(delimiter, first, columns, others, not marks <= {-1, 0, 1}, may_be_boxes, rival)
 
     @classmethod
     def _headless(cls, delimiter: str, rows: list[list[str]]) -> "TableLayout | None":
         start, width = int(is_photo(rows[0][0])), len(rows[0])
         columns, values = {"image": 0} if start else {}, rows[0][start:]
-        if len(values) == 1 and not (is_number(values[0]) and "." in values[0]):
+        is_score = any(
+            is_number(row[-1]) and "." in row[-1] and not whole_number_in(row[-1]) for row in rows
+        )
+        if len(values) == 1 and not is_score:
             return cls(delimiter, [], columns | {"label": start}, [], False)
         if len(values) == 2 and not is_number(values[0]) and is_number(values[1]):
             return cls(delimiter, [], columns | {"label": start, "score": start + 1}, [], False)
@@ -125,6 +144,45 @@ class TableLayout(NamedTuple):
         has_fractions = not set(chain(*numbers)) <= {0, 1}
         classes = [*range(start, width)]
         return cls(delimiter, [], columns, classes, has_fractions, not _are_scores(numbers))
+
+
+def _unusual_prediction(
+    keys: list[str], cells: list[tuple[str, ...]], columns: dict[str, int]
+) -> dict[str, int]:
+    """A column such as `model_prediction`, or the best of a ranking such as timm's, by meaning."""
+    for at, key in enumerate(keys):
+        values = {cell.strip() for cell in cells[at][1:]} - {""}
+        if at in columns.values() or any(is_number(v) and not v.isdecimal() for v in values):
+            continue
+        if _OF_A_MODEL.fullmatch(key):
+            return {"prediction": at}
+        if "label" not in columns and _BEST.fullmatch(key) and not values <= {"0", "1"}:
+            rank = re.sub(r"\D", "", key)
+            names = (name for word in HEADINGS["score"].split() for name in _ranked(word, rank))
+            scores = [keys.index(name) for name in names if name in keys]
+            if scores or (rank and key != "class" + rank):
+                return {"prediction": at} | ({"score": scores[0]} if scores else {})
+    return {}
+
+
+def _ranked(word: str, rank: str) -> tuple[str, str]:
+    return word + rank, f"top{rank}{word}"
+
+
+def _rival_of(label: int, cells: list[tuple[str, ...]]) -> str | None:
+    """A script may have written the true class as `label`, and the model's under any heading."""
+    labels = cells[label][1:]
+    for heading, *values in cells:
+        shared = set(values) & set(labels)
+        has_same_classes = 2 * len(shared) > len({*values, *labels}) and not shared <= {
+            "0",
+            "1",
+            "",
+        }
+        is_unknown = heading and key_of_heading(heading) not in " ".join(HEADINGS.values()).split()
+        if has_same_classes and is_unknown and tuple(values) != labels:
+            return heading
+    return None
 
 
 def _header_line(lines: list[str]) -> int:
@@ -158,6 +216,14 @@ def number_in_cell(cell: str, delimiter: str) -> float | None:
         return None
 
 
+def whole_number_in(cell: str) -> str:
+    """Its digits, also where pandas or NumPy wrote it as a float. Empty if it has none."""
+    if cell.isdecimal():
+        return cell
+    is_whole = _FLOAT.fullmatch(cell) and float(cell).is_integer()
+    return str(int(float(cell))) if is_whole else ""
+
+
 def _are_numbers(cells: Sequence[str], delimiter: str) -> bool:
     """Most of them, so that a damaged cell is reported and does not hide its column."""
     filled = [cell for cell in cells if cell.strip()]
@@ -166,6 +232,8 @@ def _are_numbers(cells: Sequence[str], delimiter: str) -> bool:
 
 def separator_in(cells: set[str], heading: str) -> str:
     """Between the labels in a cell, if any has several. Commas and spaces may be part of a name."""
+    if any(cell.startswith(_CHOICES) for cell in cells):
+        return "{}"
     if any(map(_LIST.match, cells)):
         return "[]"
     for separator in ";|, " if key_of_heading(heading).endswith("s") else ";|,":
@@ -180,8 +248,18 @@ def separator_in(cells: set[str], heading: str) -> str:
 
 
 def labels_in(cell: str, separator: str) -> list[str]:
+    if separator == "{}" and cell.startswith(_CHOICES):
+        with suppress(ValueError, TypeError, RecursionError):
+            return [normalize("NFC", str(part)) for part in json.loads(cell)["choices"]]
     if separator == "[]":
         parts = [part.strip(" '\"") for part in re.findall(r"""'[^']*'|"[^"]*"|[^][,'"]+""", cell)]
     else:
         parts = [part.strip() for part in cell.split(separator)] if separator else [cell]
     return [normalize("NFC", part) for part in parts if part]
+
+
+def cell_of(labels: list[str], separator: str) -> str:
+    """The inverse of `labels_in`."""
+    if separator == "{}" and len(labels) > 1:
+        return json.dumps({"choices": labels}, ensure_ascii=False)
+    return str(labels) if separator == "[]" else separator.join(labels)

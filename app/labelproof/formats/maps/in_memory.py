@@ -125,6 +125,7 @@ class PaintedShapes(SemanticSource):
         return self._shapes.place_of(split)
 
     def bind(self, binding: Binding) -> Objects:
+        self._shapes.binding = binding
         objects = self._objects = self._shapes.in_pixels(binding.images.sizes[binding.image_of])
         self._rows = Annotations(objects, len(self.images))
         return super().bind(binding)

@@ -82,6 +82,7 @@ class LabelStudioSource(JsonSource):
             self._section = "predictions"
         self._tasks: list[_Task] = []
         self._degrees: dict[int, float] = {}
+        self._ellipses: dict[int, Json] = {}
         self._tag_places: list[int] = []
         """For each tag, its position among the choices of its result."""
         self._writer = RegionWriter()
@@ -140,9 +141,12 @@ class LabelStudioSource(JsonSource):
                         self.add_tag(image, Shape(tag, score=score_of(score)), (image, positions))
                         self._tag_places.append(place)
                 else:
-                    degrees = regions.degrees_of(regions.shape_result(region))
+                    degrees = regions.degrees_of(shape := regions.shape_result(region))
                     self.add(image, regions.read(region), (image, positions))
-                    self._degrees |= {len(self.handles) - 1: degrees} if degrees else {}
+                    if regions.is_ellipse(shape):
+                        self._ellipses[len(self.handles) - 1] = shape
+                    elif degrees:
+                        self._degrees[len(self.handles) - 1] = degrees
                 for result in region:
                     self._writer.learn(result)
 
@@ -158,7 +162,14 @@ class LabelStudioSource(JsonSource):
 
     def in_pixels(self, sizes: Ints) -> Objects:
         objects = super().in_pixels(sizes)
-        if self._degrees and not self.labels_images:
+        if self.labels_images:
+            return objects
+        ellipses = {
+            row: regions.ellipse_in(own, sizes[objects.image[row]], regions.degrees_of(own))
+            for row, own in self._ellipses.items()
+        }
+        geometry.set_masks(objects, ellipses)
+        if self._degrees:
             turned = self._degrees.items()
             corners = [geometry.rotated_corners(objects.xywh[row], by, 0) for row, by in turned]
             objects.set_corners(np.array(corners), np.array(list(self._degrees)))
@@ -324,10 +335,12 @@ def _full_result(control: str, value: Json) -> Json:
     """It has lost its type and its id. Results in the same place are of one region."""
     kinds = (name for name in value if name.endswith("labels") or name in ("choices", "taxonomy"))
     shape = "brush" if "rle" in value else "polygon" if "points" in value else "rectangle"
+    shape = "ellipse" if "radiusX" in value else shape
     is_shape = shape != "rectangle" or "height" in value
     kind = next(kinds, "textarea" if "text" in value else shape if is_shape else "")
     sizes = {name: value[name] for name in ("original_width", "original_height") if name in value}
     place = [value.get(name) for name in ("x", "y", "width", "height", "points", "rle")]
+    place += [value["radiusX"]] if shape == "ellipse" else []
     key = {"id": f"{zlib.crc32(repr(place).encode()):08x}"} if is_shape else {}
     return {"type": kind, "from_name": control, "value": value} | sizes | key
 
@@ -422,7 +435,9 @@ def _guess(file: Path) -> Recognised | None:
     if has_tasks and re.search(r'"data"\s*:\s*\{|"from_name"', head):
         annotated = re.search(r'"(annotations|completions)"\s*:\s*\[\s*\{', head)
         return Recognised(tr("Label Studio tasks"), "ground_truth" if annotated else "predictions")
-    is_short = re.search(r'"(rectangle|polygon|brush)labels"\s*:\s*\[|"lead_time"\s*:', head)
+    is_short = re.search(
+        r'"(rectangle|polygon|ellipse|brush)labels"\s*:\s*\[|"lead_time"\s*:', head
+    )
     if is_short or re.search(r'"annotator"\s*:[^{}]{1,200}"annotation_id"\s*:', head):
         return Recognised(tr("Label Studio tasks, as JSON-MIN"), "ground_truth")
     return None

@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.masks import Polygons, Runs, Size
@@ -35,12 +36,14 @@ from labelproof.formats.syntax.json_text import as_dict
 
 # A region is the results that share an id: its shape, and perhaps its labels and answers.
 # Keypoints are regions of their own, whose parent it is.
-_KINDS = ("rectangle", "polygon", "brush")
+_KINDS = ("rectangle", "polygon", "ellipse", "brush")
 LABELLED = tuple(kind + "labels" for kind in _KINDS)
 KEYPOINT = "keypointlabels"
 _SHAPES = (*_KINDS, *LABELLED)
 _BOX = ("x", "y", "width", "height")
-_GEOMETRY = (*_BOX, "rotation", "points", "closed", "format", "rle")
+_ELLIPSE = ("x", "y", "radiusX", "radiusY")
+_GEOMETRY = (*_BOX, *_ELLIPSE, "rotation", "points", "closed", "format", "rle")
+_TURNABLE = {"width", "radiusX"}
 _ANSWERS = {"choices": "choices", "textarea": "text", "rating": "rating", "number": "number"}
 """By type of result, the member of its value that holds the answer."""
 _FARTHEST = 100 * MAX_FRACTION
@@ -89,12 +92,23 @@ def shape_result(region: list[Json]) -> Json:
             return result
     if any(value_of(result).keys() & set(_SHAPES) for result in region):
         raise Invalid(tr('A rectangle or polygon has an unknown "type"'))
-    raise Unscored(tr("Lone keypoints, ellipses, relations and other results"))
+    raise Unscored(tr("Lone keypoints, relations and other results"))
 
 
 def degrees_of(result: Json) -> float:
     degrees = (value := value_of(result)).get("rotation")
-    return coordinates([degrees])[0] % 360 * ("width" in value) if degrees else 0
+    return coordinates([degrees])[0] % 360 if degrees and value.keys() & _TURNABLE else 0
+
+
+def ellipse_in(result: Json, size: ArrayLike = 1, degrees: float = 0) -> Polygons:
+    """Its x and y are the centre, although Label Studio's manual calls them a corner."""
+    numbers = np.reshape(coordinates(map(value_of(result).get, _ELLIPSE), _FARTHEST), (2, 2))
+    centre, radii = numbers / 100 * np.asarray(size)
+    return geometry.ellipse(centre, radii, degrees)
+
+
+def is_ellipse(result: Json) -> bool:
+    return "radiusX" in value_of(result)
 
 
 def read(region: list[Json]) -> Shape:
@@ -114,6 +128,8 @@ def read(region: list[Json]) -> Shape:
     elif "points" in value:
         points = points_of(value["points"], 3, _FARTHEST) / 100
         shape.mask = Polygons([points.ravel().tolist()])
+    elif is_ellipse(result):
+        shape.mask = ellipse_in(result)
     else:
         x, y, width, height = (n / 100 for n in coordinates(map(value.get, _BOX), _FARTHEST))
         shape.box = [x, y, x + width, y + height]
@@ -187,7 +203,13 @@ def _brush(mask: Runs) -> list[int]:
     return [int(stream[at : at + 8].ljust(8, "0"), 2) for at in range(0, len(stream), 8)]
 
 
-def _outline(row: Row, size: Size) -> tuple[str, Json]:
+def _outline(shape: Json, before: Row | None, row: Row, size: Size) -> tuple[str, Json]:
+    """An ellipse stays one if it was only moved."""
+    shift = geometry.shift_between(before.mask if before else None, row.mask)
+    if shift is not None and is_ellipse(shape):
+        own = {name: value for name, value in value_of(shape).items() if name in _GEOMETRY}
+        x, y = (coordinates([own["x"], own["y"]]) + shift / size * 100).tolist()
+        return "ellipse", own | {"x": x, "y": y}
     if isinstance(row.mask, Runs):
         return "brush", {"format": "rle", "rle": _brush(row.mask)}
     if row.mask:
@@ -246,7 +268,7 @@ class RegionWriter:
         renamed = _class_of(own, shape) != after.name
         needs_label = renamed and not any(map(_label_key, own))
         if needs_label or is_reshaped(before, after):
-            kind, outline = _outline(after, size)
+            kind, outline = _outline(shape, before, after, size)
             if needs_label or not type_of(shape).startswith(kind):
                 control, labelled = "label" if kind == "rectangle" else kind, kind + "labels"
                 new = self.new(

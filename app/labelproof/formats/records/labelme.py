@@ -92,7 +92,7 @@ class LabelMeSource(PerImageSource, JsonSource):
         self.refuse_if_unreadable()
         self.choose_tags()
         flags = (name.strip() for flags in self._flags if self.labels_images for name in flags)
-        self.finish(dict.fromkeys(filter(None, flags)))
+        self.finish(dict.fromkeys(name for name in flags if name not in ("", "__ignore__")))
 
     def _read_file(self, name: str, path: Path, document: JsonFile) -> None:
         top, image = members(document.root), len(self.images)

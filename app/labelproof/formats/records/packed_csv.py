@@ -10,9 +10,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from labelproof.data import rle
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Floats, Ints
 from labelproof.data.masks import Runs
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
@@ -35,6 +35,9 @@ from labelproof.formats.syntax.text_rows import number
 _NOTHING = ("", "no_box", "[]", "-1", "nan")
 _IMAGE_AND_CLASS = ("imageidclassid", "imagelabel")
 _SIZED = ("x", "y", "width", "height")
+_BY_ROWS = "csv-packed-rows"
+_MASKS_TRIED = 200
+_CLEARLY_ROUGHER = 1.5
 
 
 class _Packing(NamedTuple):
@@ -67,7 +70,9 @@ class PackedSource(TableSource):
         """For each box, its text in its cell."""
         self._runs: list[Ints] = []
         super().__init__(given, listing, progress)
-        self.format, self.holds_masks = "csv-packed", self._packing is None
+        self.format = _BY_ROWS if given.format == _BY_ROWS else "csv-packed"
+        self.holds_masks = self._packing is None
+        self.as_written.set_flag(Flag.MASKED, self.holds_masks)
 
     def find_file(self, path: Path, listing: list[str]) -> Path:
         return _FILE.find(path, listing)
@@ -147,6 +152,8 @@ class PackedSource(TableSource):
     def in_pixels(self, sizes: Ints) -> Objects:
         """Runs mean nothing until the image's height is known."""
         objects, masks = super().in_pixels(sizes), {}
+        if self._runs and self.format != _BY_ROWS:
+            self._choose_direction(sizes[objects.image])
         for record, flips in enumerate(self._runs):
             own = objects.image[record]
             width, height = sizes[own].tolist()
@@ -159,7 +166,11 @@ class PackedSource(TableSource):
                     )
                 )
             if image < 0 or flips[-1] <= width * height:
-                masks[record] = Runs.from_flips(flips, (width, height))
+                masks[record] = (
+                    _transposed(Runs.from_flips(flips, (height, width)))
+                    if self.format == _BY_ROWS
+                    else Runs.from_flips(flips, (width, height))
+                )
             else:
                 self.faults.invalid(
                     tr("The runs of a mask go beyond its image"), self.place(record)
@@ -169,6 +180,15 @@ class PackedSource(TableSource):
             self.records = np.fromiter(masks, np.int64)
             objects = objects[self.records]
         return objects
+
+    def _choose_direction(self, sizes: Ints) -> None:
+        """Counted the wrong way, a mask falls into stripes, unless its image is square."""
+        tried = slice(None, None, len(self._runs) // _MASKS_TRIED + 1)
+        by_rows, by_columns = np.sum([*map(_edge_pixels, self._runs[tried], sizes[tried])], axis=0)
+        if by_columns > _CLEARLY_ROUGHER * by_rows:
+            self.format = _BY_ROWS
+        elif by_rows <= _CLEARLY_ROUGHER * by_columns and self.input.format is None:
+            self.rival_format = _BY_ROWS
 
     def fields_of_image(self, own_image: int) -> Fields:
         cells = self.rows_of_image[own_image][0].cells
@@ -188,8 +208,15 @@ class PackedSource(TableSource):
 
     def object_cells(self, rows: list[Row]) -> Iterator[Cells]:
         for row in rows:
-            text = _piece(self._packing, row) if self._packing else _runs_text(row)
+            text = _piece(self._packing, row) if self._packing else self._runs_text(row)
             yield described_cells(self.header, row) | {self.header.columns["packed"]: text}
+
+    def _runs_text(self, row: Row) -> str:
+        assert isinstance(row.mask, Runs)
+        mask = _transposed(row.mask) if self.format == _BY_ROWS else row.mask
+        lengths = rle.decode([mask.counts])[0]
+        runs = np.column_stack([lengths.cumsum() - lengths + 1, lengths])[1::2]
+        return " ".join(map(str, runs.ravel().tolist()))
 
     def rewrite(self, changes: Changes) -> dict[Path, bytes]:
         if not (self._packing and self._packing.separator):
@@ -257,7 +284,7 @@ def _cell(packing: _Packing, pieces: list[str]) -> str:
 
 
 def _read_runs(cell: str) -> Ints:
-    """Where a mask begins and ends. A cell has starts and lengths, from 1 and column by column."""
+    """Where a mask begins and ends. A cell has starts and lengths, counted from 1."""
     words = cell.split()
     if len(words) % 2 == 0 and all(word.isdecimal() and len(word) < 15 for word in words):
         starts, lengths = np.array(list(map(int, words))).reshape(-1, 2).T
@@ -267,11 +294,16 @@ def _read_runs(cell: str) -> Ints:
     raise Invalid(tr("A mask is not ascending pairs of a start and a length"))
 
 
-def _runs_text(row: Row) -> str:
-    assert isinstance(row.mask, Runs)
-    lengths = rle.decode([row.mask.counts])[0]
-    runs = np.column_stack([lengths.cumsum() - lengths + 1, lengths])[1::2]
-    return " ".join(map(str, runs.ravel().tolist()))
+def _edge_pixels(flips: Ints, strides: Ints) -> Floats:
+    """For lines of each length, the mask's pixels that have none beside them in the next line."""
+    inside = np.diff(flips, prepend=0) * (np.arange(len(flips)) % 2)
+    before = np.interp(flips + strides[:, None], flips, inside.cumsum())
+    return np.asarray(inside.sum() - (before[:, 1::2] - before[:, ::2]).sum(axis=1))
+
+
+def _transposed(mask: Runs) -> Runs:
+    patch, left, top = mask.patch()
+    return Runs.from_patch(patch.T, top, left, mask.size[::-1])
 
 
 def _guess(file: Path) -> Recognised | None:
@@ -287,3 +319,4 @@ _FILE = SingleFile("CSV", SUFFIXES, _guess)
 PACKED = Format(
     tr("A CSV table with whole boxes or masks in its cells"), PackedSource, _FILE.recognise
 )
+BY_ROWS = Format(tr("A CSV table with masks whose pixels count row by row"), PackedSource)

@@ -1,5 +1,6 @@
 """Pascal VOC: an XML file per image. Corners are taken as written, with no shift."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -57,6 +58,7 @@ from labelproof.formats.syntax.xml_text import (
 )
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_ROTATED_BOX, _ROTATED = "robndbox", ("cx", "cy", "w", "h", "angle")
 _SCORE_TAGS = ("confidence", "score")
 _LISTS = {"attributes", "actions", "part", "polygon"}
 _SWITCHES = ("truncated", "occluded")
@@ -117,7 +119,18 @@ class VocSource(PerImageSource, RecordSource[tuple[int, int]]):
                 if "part" in tags or "polygon" in tags:
                     self.faults.unscored(tr("Parts and outlines of objects"), self.place(-1))
 
+    def _rotated_shape(self, tags: dict[str, Element]) -> Shape:
+        """roLabelImg gives a centre, a size and clockwise radians."""
+        name, box = text_of(tags.pop("name", None)), children(tags.pop(_ROTATED_BOX))
+        x, y, w, h, radians = coordinates(text_of(box.get(tag)) for tag in _ROTATED)
+        shape, self.writable = self._described(tags), False
+        shape.label, shape.box = name, [x - w / 2, y - h / 2, x + w / 2, y + h / 2]
+        shape.turn(math.degrees(radians))
+        return shape
+
     def _shape(self, tags: dict[str, Element]) -> Shape:
+        if _ROTATED_BOX in tags:
+            return self._rotated_shape(tags)
         name, box = text_of(tags.pop("name", None)), children(tags.pop("bndbox", None))
         corners = coordinates([box[tag].text if tag in box else None for tag in _CORNERS])
         if not _LISTS.isdisjoint(tags):
