@@ -14,6 +14,7 @@ from labelproof.checks.mismatches import suggest_class_map
 from labelproof.cli import main
 from labelproof.data import label_maps
 from labelproof.data.objects import Flag
+from labelproof.formats.maps.value_tables import standard_table
 from tests.checks.mismatch_cases import NAMES, found_in, repair, sides_of
 
 SEEDS = range(int(os.environ.get("LABELPROOF_TEST_SEEDS", "2")))
@@ -238,3 +239,23 @@ def test_a_healthy_pair_is_left_after_four_images(tmp_path):
     label_maps._decoded.cache_clear()
     assert found_in(review) == []
     assert label_maps._decoded.cache_info().misses == 2 * 4
+
+
+@pytest.mark.parametrize("labelled_as", ["labelIds", "labelTrainIds"])
+def test_the_ids_of_cityscapes_are_told_apart_under_a_model_that_guesses(tmp_path, labelled_as):
+    ids = np.array(sorted(standard_table("cityscapes").names))
+    ours, other = (ids, np.arange(19))[:: 1 if labelled_as == "labelIds" else -1]
+    truth, guess = np.random.default_rng(0).integers(19, size=(2, 8, 8)).repeat(8, 1).repeat(8, 2)
+    maps = {
+        f"gt/a_gtFine_{labelled_as}": ours[truth],
+        "same/a": ours[guess],
+        "other/a": other[guess],
+    }
+    for name, values in maps.items():
+        (tmp_path / name).parent.mkdir()
+        Image.fromarray(values.astype(np.uint8)).save(tmp_path / f"{name}.png")
+    with pytest.raises(labelproof.MeaninglessScore, match="the other kind of ids"):
+        labelproof.open(tmp_path / "gt", tmp_path / "other")
+    for folder in "same", "other":
+        review = labelproof.open(tmp_path / "gt", tmp_path / folder, fix=folder == "other")
+        assert review.metrics["pixel_accuracy"] == np.mean(truth == guess) > 0

@@ -123,7 +123,7 @@ def known_orders(known: Known, predicted: Numbering) -> Iterator[tuple[Order, Ne
             yield (key, shift), {name: numbering.get(n - shift) for n, name in predicted.items()}
 
 
-def _order_name(order: Order) -> str:
+def order_name(order: Order) -> str:
     return ", ".join(tr(part) for part in (_ORDERS[order[0]][0], _SHIFTS[order[1]]) if part)
 
 
@@ -147,7 +147,7 @@ class ClassRepair(RepairData, frozen=True, tag="classes"):
         if self.reason == "threshold":
             return tr("Read the levels from {value} on as the foreground", value=self.foreground)
         if self.reason == "order":
-            return tr("Read the class numbers as {order}", order=_order_name(self.order))
+            return tr("Read the class numbers as {order}", order=order_name(self.order))
         if self.reason == "votes":
             return tr("Give each class the name of the objects it lies on")
         return tr("Map the predicted classes")
@@ -211,7 +211,7 @@ def renumbered(winner: Renumbering, ballot: Ballot, evidence: str) -> tuple[Clas
     if winner.order:
         message = tr(
             "With the class numbers read as {order}, {evidence}.",
-            order=_order_name(winner.order),
+            order=order_name(winner.order),
             evidence=evidence,
         )
         return ClassRepair(PREDICTIONS, names, reason="order", order=winner.order), message

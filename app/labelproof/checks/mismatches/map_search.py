@@ -8,9 +8,11 @@ import numpy as np
 
 from labelproof.checks.mismatches import frames
 from labelproof.checks.mismatches.class_search import (
+    ClassRepair,
     Known,
     Numbering,
     known_orders,
+    order_name,
     renumbered,
 )
 from labelproof.checks.mismatches.class_votes import Ballot, ClassSuggestion, NewNames, Order
@@ -41,11 +43,13 @@ from labelproof.data.parallel import in_parallel
 from labelproof.data.run_maps import VOID, RunMap
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.maps.scans import MAX_VALUE
+from labelproof.formats.maps.value_tables import standard_table
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _MARGIN = 1.05  # by which another framing must beat plain resizing
 _WIDE_LOOK = 120  # images; rare classes need many
 _SOUND_AGREEMENT = 0.6
+_FEWEST_FOREIGN_IDS = 3
 
 _THIN = 2  # pixels
 _LEAST_THIN_SHARE = 0.3  # of the runs
@@ -309,6 +313,18 @@ def _find_class_mapping(search: MapSearch) -> None:
     first = MapFit.of(search, search.sample(FIRST_LOOK))
     if first.is_sound and first.votes.mean_agreement >= _SOUND_AGREEMENT:
         return
+    if order := _other_cityscapes_ids(search):
+        new_names = dict(_orders(search))[order]
+        search.classes += sorted(
+            {*filter(None, [*new_names, *new_names.values()])} - {*search.classes}
+        )
+        repair = reviving(search, ClassRepair(PREDICTIONS, new_names, reason="order", order=order))
+        message = tr(
+            "The predicted values are {order}, and the ground truth has the other kind of ids.",
+            order=order_name(order),
+        )
+        search.report(("class-mapping",), message, repair, search.sample(CLOSER_LOOK))
+        return
     closer = MapFit.of(search, search.sample(CLOSER_LOOK))
     if not closer.is_telling or closer.votes.mean_agreement >= _SOUND_AGREEMENT:
         return
@@ -327,6 +343,20 @@ def _find_class_mapping(search: MapSearch) -> None:
         message += " " + tr("Training with a reduced zero label has this effect.")
     repair = reviving(search, repair)
     search.report(("class-mapping",), message, repair, shown, is_offered=not winner.unsettled)
+
+
+def _other_cityscapes_ids(search: MapSearch) -> Order | None:
+    """The values in use tell train ids from label ids, however weak the model."""
+    labels, train = (standard_table(name).names for name in ("cityscapes", "cityscapes-train"))
+    used = search.numbers(PREDICTIONS).keys() - {WHITE}
+    for taken, meant, key in (
+        (labels, train, "cityscapes-train"),
+        (train, labels, "cityscapes-labels"),
+    ):
+        is_taken = all(search.sources[side].table.names == taken for side in (TRUTH, PREDICTIONS))
+        if is_taken and used <= meant.keys() and len(used - taken.keys()) >= _FEWEST_FOREIGN_IDS:
+            return (key, 0) if search.sample(FIRST_LOOK) else None
+    return None
 
 
 def _label_counts(search: MapSearch, side: int) -> Ints:
