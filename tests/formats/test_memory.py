@@ -1,5 +1,6 @@
 import copy
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -179,3 +180,33 @@ def test_class_names_in_memory(data, names):
     review = labelproof.open(Named(data, names))
     assert review.classes == ["nothing", "cat", "dög"]
     assert ".yaml" not in review.summary.line
+
+
+@pytest.mark.parametrize(
+    ("form", "box"), [("XYWHR", [10, 50, 30, 20, 90]), ("CXCYWHR", [20, 35, 30, 20, 90])]
+)
+def test_rotated_bounding_boxes_turn_anticlockwise(form, box):
+    boxes = Tensor([box])
+    boxes.format = SimpleNamespace(name=form)
+    review = labelproof.open([{"boxes": boxes, "labels": [1]}])
+    (label,) = review.ground_truth.objects(0)
+    assert np.allclose(label.corners, [(10, 50), (10, 20), (30, 20), (30, 50)])
+
+
+def test_batches_of_dicts_are_their_images():
+    outputs = [[target(scores=[0.9, 0.8])] * 2, (target(scores=[0.9, 0.8]),)]
+    review = labelproof.open([target()] * 3, outputs)
+    assert (len(review.images), review.metrics["AP"]) == (3, 1)
+
+
+@pytest.mark.parametrize("labels", [np.array([[0], [2], [2]]), [*map(np.array, (0, 2, 2))]])
+def test_arrays_of_one_number_are_image_classes(labels):
+    review = labelproof.open(labels, np.eye(3))
+    assert review.metrics["accuracy"] == pytest.approx(2 / 3)
+
+
+def test_a_copy_that_would_hold_no_object_is_refused(tmp_path):
+    review = labelproof.open([target()])
+    with pytest.raises(labelproof.SaveError, match="size of each image"):
+        review.save_as(tmp_path / "copy", format="yolo")
+    assert not (tmp_path / "copy").exists()

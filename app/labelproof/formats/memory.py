@@ -62,7 +62,7 @@ def read_set(given: Input, progress: Progress, truth: Source | None) -> Source:
 
 
 def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
-    data = given.data
+    given = replace(given, data=(data := _one_entry_per_image(given)))
     if not hasattr(data, "getAnnIds") and _are_image_classes(given, truth):
         from labelproof.formats.image_classes.choosing import read_in_memory
 
@@ -91,6 +91,22 @@ def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
         raise _unknown(given, first)
     places = (f"{given.path}[{at}]" for at in range(len(items)))
     return _maps(given, list(map(as_array, items, places)), names)
+
+
+def _one_entry_per_image(given: Input) -> Any:
+    """A loop may have gathered whole batches of dicts, or labels that are arrays of one number."""
+    data = given.data
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, list | tuple) and first and _is_image_dict(first[0]):
+        return [item for own in data for item in (own if isinstance(own, list | tuple) else [own])]
+    if getattr(first, "shape", None) == () or getattr(data, "shape", ())[1:] == (1,):
+        labels = as_array(data, str(given.path))
+        return labels.ravel() if labels.dtype.kind in "iu" else data
+    return data
+
+
+def _is_image_dict(value: object) -> bool:
+    return isinstance(value, Mapping) and not value.keys().isdisjoint(_SHAPES)
 
 
 def _are_image_classes(given: Input, truth: Source | None) -> bool:
@@ -255,9 +271,10 @@ class ListSource(Source):
         count = as_array(item["labels"], self._place(image, "labels")).size
         for name in ("labels", *_SHAPES, *_PER_OBJECT):
             if (value := item.get(name)) is not None:
-                array = self._checked(as_array(value, self._place(image, name)), image, name, count)
+                array = _as_corners(as_array(value, self._place(image, name)), value)
+                array = self._checked(array, image, name, count)
                 if count and name == "boxes":
-                    self._take_boxes(image, array, getattr(getattr(value, "format", 0), "name", ""))
+                    self._take_boxes(image, array)
                 elif count:
                     self._columns[name][image] = [*_runs(array)] if name == "masks" else array
         return count
@@ -297,15 +314,11 @@ class ListSource(Source):
             raise InputError(tr("{place} does not hold numbers.", place=self._place(image, name)))
         return array
 
-    def _take_boxes(self, image: int, array: Array, form: str) -> None:
-        """torchvision's `BoundingBoxes` know their form. All others are corners."""
-        if array.shape[1:] != (4,):
+    def _take_boxes(self, image: int, array: Array) -> None:
+        if array.shape[1:] == (4,):
+            self._columns["boxes"][image] = array
+        else:
             self._columns["corners"][image] = array.reshape(-1, 4, 2)
-            return
-        if form in ("XYWH", "CXCYWH"):
-            start = array[:, :2] - array[:, 2:] / 2 * (form == "CXCYWH")
-            array = np.hstack([start, start + array[:, 2:]])
-        self._columns["boxes"][image] = array
 
     def _entry(self, image: int, item: Mapping[str, Any], name: str | None) -> ImageEntry:
         own_id = item.get("image_id")
@@ -426,6 +439,18 @@ class ListSource(Source):
                 tr('{place}["labels"] is neither whole numbers nor names.', place=place)
             )
         return labels
+
+
+def _as_corners(array: Array, given: object) -> Array:
+    """torchvision's `BoundingBoxes` know their form, and turn anticlockwise."""
+    form = getattr(getattr(given, "format", None), "name", "")
+    if "WH" not in form or not array.size:
+        return array
+    pivot, size = 0.5 * form.startswith("C"), array[:, 2:4].astype(np.float64)
+    start = array[:, :2] - pivot * size
+    if form.endswith("R"):
+        return geometry.rotated_corners(np.hstack([start, size]), -array[:, 4], pivot)
+    return np.hstack([start, start + size])
 
 
 def _runs(masks: Array) -> Iterator[Runs]:

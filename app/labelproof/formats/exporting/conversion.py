@@ -57,6 +57,13 @@ class Conversion(Draft):
         photos = photos or ("copy" if self.export.photo_place else None)
         self.progress, self.brings_photos = progress, photos is not None
         per_split = bool(self.export.suffix) and not path.suffix and len(self.splits) > 1
+        if self.unplaceable.any() and not len(self.ids):
+            message = tr(
+                "{format} needs the size of each image, so no object would be written. "
+                "Give the folder of photos.",
+                format=self.export.description,
+            )
+            raise SaveError(message)
         is_folder = per_split or not self.export.suffix
         self.folder = path if is_folder else path.parent
         due = self._photos_due() if photos else {}
