@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 from labelproof.data.problems import InputError
@@ -31,6 +32,23 @@ def test_every_mode_becomes_rgb(tmp_path, mode):
 def test_deep_grey_is_scaled_not_clipped(tmp_path):
     Image.fromarray(np.array([[0, 1000, 4000]], np.uint16)).save(tmp_path / "a.png")
     assert read_photo(tmp_path / "a.png", (3, 1))[0, :, 0].tolist() == [0, 64, 255]
+
+
+@pytest.mark.parametrize("odd", [30000, 0, 65535], ids=["thermal", "no data", "hot"])
+def test_deep_grey_is_stretched_over_what_most_pixels_have(tmp_path, odd):
+    samples = np.tile(np.arange(30000, 30512, dtype=np.uint16), (20, 1))
+    samples[:5] = odd
+    Image.fromarray(samples).save(tmp_path / "a.png")
+    assert np.allclose(
+        read_photo(tmp_path / "a.png", (512, 20))[-1, :, 0], np.arange(512) / 2, atol=2
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"byteorder": ">"}, {"compression": "zlib"}])
+def test_deep_colours_keep_their_lower_bits(tmp_path, options):
+    colours = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", colours * 4, photometric="rgb", **options)
+    assert (read_photo(tmp_path / "a.tif", (30, 20)) == colours).all()
 
 
 def test_unreadable_and_huge_photos(tmp_path, monkeypatch):

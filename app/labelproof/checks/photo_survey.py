@@ -18,7 +18,7 @@ from labelproof.data.parallel import in_processes
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
-from labelproof.formats.photos import opened_picture, read_photo
+from labelproof.formats.photos import has_deep_colours, opened_picture, read_photo
 
 _GLANCE = np.dtype(
     [
@@ -133,7 +133,7 @@ def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int]:
     """Small and grey, and how many pixels it has. A JPEG is decoded to its end, but in small."""
     with suppress(InputError), opened_picture(io.BytesIO(data)) as photo:
         size = photo.size
-        if photo.mode in ("RGB", "L", "CMYK"):
+        if photo.mode in ("RGB", "L", "CMYK") and not has_deep_colours(photo):
             width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
             _, box = photo.draft("L", (width, height)) or (None, None)
             return _reduced(photo.convert("L"), box), size[0] * size[1]

@@ -95,7 +95,7 @@ def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
 
 def _one_entry_per_image(given: Input) -> Any:
     """A loop may have gathered whole batches of dicts, or labels that are arrays of one number."""
-    data = given.data
+    data: Any = given.data
     first = data[0] if isinstance(data, list | tuple) and data else None
     if isinstance(first, list | tuple) and first and _is_image_dict(first[0]):
         return [item for own in data for item in (own if isinstance(own, list | tuple) else [own])]

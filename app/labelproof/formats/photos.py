@@ -1,5 +1,6 @@
 """Reading photos and their sizes. Pillow is imported late: scoring alone rarely needs it."""
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ Levels = tuple[float, float]
 """Of a deep photo: the shares of its range that are shown as black and as white."""
 
 _DEEP_MODES = "I", "F"
+_DEEP_COLOURS = re.compile("RGB[AX]?;16[BLN]")
+_SAMPLES = 100_000  # that tell the range of a deep photo
 MAX_PIXELS = 500_000_000
 _PIXELS_AT_ONCE = 4_000_000
 _ORIENTATION_TAG = 0x0112
@@ -58,11 +61,33 @@ def is_deep(path: Path) -> bool:
     """Whether a photo is read with more than eight bits a sample. From the header alone."""
     try:
         with opened_picture(path) as photo:
-            return photo.mode.startswith(_DEEP_MODES)
+            return photo.mode.startswith(_DEEP_MODES) or has_deep_colours(photo)
     except InputError:
         with suppress(InputError), _opened_raster(path) as page:
             return bool(page.bitspersample > 8)
     return False
+
+
+def has_deep_colours(photo: "Image") -> bool:
+    """Of their 16 bits, Pillow gives only the upper byte. Ask before it has decoded them."""
+    return any(_DEEP_COLOURS.fullmatch(_raw_mode(tile.args)) for tile in getattr(photo, "tile", ()))
+
+
+def _raw_mode(args: Any) -> str:
+    return str(args[0] if isinstance(args, tuple) and args else args)
+
+
+def _deep_colours(path: Path, photo: "Image") -> NDArray[np.uint16]:
+    """Read in the other byte order, the file gives its lower bytes."""
+
+    def swapped(args: Any) -> Any:
+        mode = _raw_mode(args)[:-1] + ("L" if _raw_mode(args).endswith("B") else "B")
+        return (mode, *args[1:]) if isinstance(args, tuple) else mode
+
+    again: Any
+    with opened_picture(path) as again:
+        again.tile = [tile._replace(args=swapped(tile.args)) for tile in again.tile]
+        return np.asarray(np.asarray(photo, np.uint16) << 8 | np.asarray(again))[..., :3]
 
 
 def read_photo(
@@ -76,7 +101,7 @@ def read_photo(
         with opened_picture(path) as photo:
             swap, down, across = TURNS[_orientation(photo)]
             is_turned, (width, height) = photo.format == "TIFF", photo.size  # by Pillow, already
-            pixels = _as_rgb(photo, longest, levels)
+            pixels = _as_rgb(path, photo, longest, levels)
     except InputError:
         if path.suffix.lower() not in _RASTERS:
             raise
@@ -126,7 +151,7 @@ def _orientation(photo: "Image") -> int:
     return int(orientation) if orientation in TURNS else 1
 
 
-def _as_rgb(photo: "Image", longest: int | None, levels: Levels) -> Bytes:
+def _as_rgb(path: Path, photo: "Image", longest: int | None, levels: Levels) -> Bytes:
     from PIL import Image
 
     if longest:  # a JPEG is then decoded at a fraction of its size
@@ -134,6 +159,8 @@ def _as_rgb(photo: "Image", longest: int | None, levels: Levels) -> Bytes:
         photo.draft(None, (width, height))
     if photo.mode.startswith(_DEEP_MODES):
         photo = Image.fromarray(_stretched(np.asarray(photo), levels))
+    elif has_deep_colours(photo):
+        photo = Image.fromarray(_stretched(_deep_colours(path, photo), levels))
     elif photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     if longest and (factor := max(photo.size) // longest) > 1:
@@ -151,10 +178,23 @@ def _stretched(samples: NDArray[Any], levels: Levels) -> Bytes:
     if samples.dtype == np.uint8:
         return samples
     values = np.nan_to_num(samples.astype(np.float32), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    black, white = levels
-    shares = (values / (values.max() or 1) - black) / max(white - black, 1e-6)
+    (low, high), (black, white) = _range_of(values), levels
+    shares = ((values.clip(low, high) - low) / (high - low or 1) - black) / max(white - black, 1e-6)
     return np.asarray(np.rint(255 * shares.clip(0, 1)), np.uint8)
+
+
+def _range_of(values: NDArray[np.float32]) -> tuple[float, float]:
+    """From zero to the highest, unless those lie far from most values.
+
+    They do in thermal photos, and with hot pixels or a value that stands for no data.
+    """
+    lowest, highest = float(values.min()), float(values.max())
+    some = values.ravel()[:: values.size // _SAMPLES * 3 + 1]  # of every band
+    some = some[(lowest < some) & (some < highest)]
+    low, high = np.quantile(some, (0.001, 0.999)).tolist() if len(some) else (0, 0)
+    reach = 3 * (high - low) or np.inf
+    start = next(each for each in (min(lowest, 0), lowest, low) if each >= low - reach)
+    return start, highest if highest <= high + reach else high
 
 
 @contextmanager
