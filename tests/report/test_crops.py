@@ -85,7 +85,7 @@ def test_photos_are_turned_as_on_the_canvas(tmp_path, suffix, orientation, size)
     exif[0x0112] = orientation
     pixels = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
     Image.fromarray(pixels).save(path, exif=exif)
-    expected = Image.fromarray(read_photo(path, size)).resize(size, Image.Resampling.BICUBIC)
+    expected = Image.fromarray(read_photo(path, size)).resize(size, Image.Resampling.BILINEAR)
     shown = drawn(Crop(path, size, CropWindow(0, 0, 60), ()), 60)[: size[1], : size[0]]
     assert (shown == np.asarray(expected)).all()
 

@@ -227,7 +227,7 @@ class Comparison(ABC):
         return self.false_positives() + self.misses() + self.duplicate_labels()
 
     def reason_for(self, errors: Errors, index: int) -> str:
-        if errors.kind[index] != Kind.DUPLICATE_LABEL:
+        if errors.kind.item(index) != Kind.DUPLICATE_LABEL:
             return self.reason(errors.side.item(index), errors.id.item(index))
         return tr(
             "Drawn twice: it nearly coincides with {other} ({measure} {iou:.2f}).",

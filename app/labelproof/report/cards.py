@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -31,6 +32,7 @@ MAX_CARDS = 200_000
 _SIDE_SHARE = 0.2  # of the errors' pictures, and on top of them, for each other list
 _SPOT = 0.04  # of an image's side: how far the frame around a flagged spot reaches
 _BATCH = 4096
+_corners_text = "{:z.0f}, {:z.0f}, {:z.0f}, {:z.0f}".format
 _NEAR = 0.3  # the IoU from which an object of any class belongs in a fixed error's picture
 _FIT_OR_ADD = tr_later("Add this {label}, or fit the nearest one to it.")
 _TO_DO = {
@@ -86,10 +88,7 @@ class CardList:
 
 
 def box_text(review: Review, box: Sequence[float]) -> str:
-    if review.ground_truth.source.labels_images:
-        return ""
-    left, top, right, bottom = box
-    return f"{left:z.0f}, {top:z.0f}, {right:z.0f}, {bottom:z.0f}"
+    return "" if review.ground_truth.source.labels_images else _corners_text(*box)
 
 
 def side_share(most: int | None, count: int) -> int:
@@ -111,9 +110,9 @@ def error_cards(contents: Contents, words: Wording, most: int | None, to_fix: bo
     errors, places, cards = errors[order], listed[order], list[Card]()
     for start in range(0, len(places), _BATCH):
         contents.progress(tr("Listing errors"), start / len(places))
-        rows = as_rows(contents.columns(places[start : start + _BATCH]))
+        rows = as_rows(contents.columns(places[start : start + _BATCH], for_cards=True))
         images = errors.image[start : start + _BATCH].tolist()
-        cards += [_card(words, row, at, to_fix) for row, at in zip(rows, images, strict=True)]
+        cards += _cards(words, rows, images, to_fix)
     pictured = min(int(has_picture.sum()), len(cards))
     return CardList("errors", cards, len(listed), pictured, lambda n: [_crop(review, errors, n)])
 
@@ -146,31 +145,37 @@ def _spread(errors: Errors, noted: Bools, order: Ints) -> Ints:
     return order[np.argsort(priority, kind="stable")]
 
 
-def _card(words: Wording, row: ErrorRow, image: int, to_fix: bool = False) -> Card:
-    review, to_do = words.review, ""
-    if to_fix and row.kind in _TO_DO and not review.task_spec.counts_pixels:
-        is_near = row.kind == "missing" and row.other_class == row.label
-        to_do = tr(
-            _FIT_OR_ADD if is_near else _TO_DO[row.kind], label=row.label, other=row.other_class
+def _cards(
+    words: Wording, rows: list[ErrorRow], images: list[int], to_fix: bool = False
+) -> list[Card]:
+    review, what = words.review, cache(words.what)
+    of_pixels, of_images = review.task_spec.counts_pixels, review.ground_truth.source.labels_images
+    return [
+        Card(
+            row.id,
+            image,
+            row.label,
+            what(row.type, row.kind),
+            "" if of_images else _corners_text(*row.box),
+            f"#{row.cited}" if row.cited and not (of_pixels or of_images) else "",
+            "" if row.score is None else f"{row.score:.2f}",
+            _to_do(row) if to_fix and not of_pixels else "",
+            row.reason,
+            row.comment,
+            row.type,
+            row.kind,
+            row.size or "",
+            row.verdict or "",
+            row.status or "",
         )
-    is_object = not (review.task_spec.counts_pixels or review.ground_truth.source.labels_images)
-    return Card(
-        row.id,
-        image,
-        row.label,
-        words.what(row.type, row.kind),
-        box_text(review, row.box),
-        f"#{row.cited}" if row.cited and is_object else "",
-        "" if row.score is None else f"{row.score:.2f}",
-        to_do,
-        row.reason,
-        row.comment,
-        row.type,
-        row.kind,
-        row.size or "",
-        row.verdict or "",
-        row.status or "",
-    )
+        for row, image in zip(rows, images, strict=True)
+    ]
+
+
+def _to_do(row: ErrorRow) -> str:
+    is_near = row.kind == "missing" and row.other_class == row.label
+    sentence = _FIT_OR_ADD if is_near else _TO_DO.get(row.kind, "")
+    return tr(sentence, label=row.label, other=row.other_class)
 
 
 def _crop(review: Review, errors: Errors, index: int) -> Crop:
@@ -230,7 +235,7 @@ def fixed_cards(contents: Contents, words: Wording, most: int | None) -> CardLis
         labels = [shape for shape in now if is_dashed and not shape.dashed]
         return before_and_after(review, images[n], [*labels, old], now)
 
-    cards = [_card(words, row, image) for row, image in zip(rows, images, strict=True)]
+    cards = _cards(words, rows, images)
     return CardList("fixed", cards, len(since.fixed), side_share(most, len(cards)), plan)
 
 

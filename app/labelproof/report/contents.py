@@ -27,6 +27,7 @@ from labelproof.report.error_rows import (
     error_columns,
     error_numbers,
     types_of,
+    whereabouts,
 )
 from labelproof.report.since import Since, compare_with, read_earlier
 from labelproof.report.wording import Wording, goes_by_kind
@@ -67,17 +68,20 @@ class Contents:
         mirrored = np.isin(errors.other, errors.id[misnamed & (errors.side != TRUTH)])
         return np.flatnonzero(~(misnamed & (errors.side == TRUTH) & mirrored))
 
-    def columns(self, places: Ints) -> Columns:
-        errors = self.errors[places]
-        notes = self.review.triage.notes_for(errors)
+    def columns(self, places: Ints, for_cards: bool = False) -> Columns:
+        """Those that no card shows are slow to fill, so `for_cards` leaves them empty."""
+        review, errors, empty = self.review, self.errors[places], [""] * len(places)
+        notes = review.triage.notes_for(errors)
         statuses = self.since.statuses(places) if self.since else [None] * len(places)
         return {
             "id": as_ids(self.numbers[places]),
-            **error_columns(self.review, errors),
+            **error_columns(review, errors),
+            **({"file": empty, "where": empty} if for_cards else whereabouts(review, errors)),
             "verdict": [note and note.verdict and note.verdict.value for note in notes],
             "comment": [note.comment if note else "" for note in notes],
             "status": statuses,
-            **citations(self.review, errors),
+            "cited": citations(review, errors),
+            "other_cited": empty if for_cards else citations(review, errors, of_others=True),
         }
 
     def batches(self) -> Iterator[Columns]:

@@ -12,7 +12,7 @@ import numpy as np
 from contourpy import contour_generator
 from PIL import Image, ImageColor, ImageDraw
 
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints
 from labelproof.data.boxes import Box
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.problems import InputError
@@ -56,8 +56,10 @@ class CropPainter:
         self._joints: list[tuple[look.Joint, int]] = []
 
     def finish(self) -> Image.Image:
+        pixels = np.array(self.picture)
         for (colour, dashed), lines in self._lines.items():
-            self._draw_lines(lines, colour, dashed)
+            self._draw_lines(pixels.reshape(-1, 3), lines, colour, dashed)
+        self.picture = Image.fromarray(pixels)
         pen = ImageDraw.Draw(self.picture)
         for joint, radius in self._joints:
             middle, ink = self._placed(np.array(joint[:2])).round(), look.SIDES[joint.side]
@@ -111,18 +113,18 @@ class CropPainter:
     def _stroke(self, rings: list[Floats], colour: str, dashed: bool) -> None:
         self._lines[colour, dashed] += [np.concatenate([ring, ring[:1]]) for ring in rings]
 
-    def _draw_lines(self, lines: list[Floats], colour: str, dashed: bool) -> None:
+    def _draw_lines(self, pixels: Bytes, lines: list[Floats], colour: str, dashed: bool) -> None:
         """Each pixel is covered as far as it is near the line, which smooths the edges."""
         if not lines:
             return
         near, distances = self._near(np.concatenate([self._along(line, dashed) for line in lines]))
-        depth = (self._width / 2 + 0.5 - distances)[:, None]
-        pixels = np.array(self.picture)
-        shades = pixels.reshape(-1, 3)[near].astype(np.float64)
+        depth = self._width / 2 + 0.5 - distances
+        shades = pixels.take(near, axis=0).T.astype(np.float32, "C")  # long rows are quicker
         for paint, opacity in (look.INK, _EDGE_OPACITY * (depth + 1).clip(0, 1)), (colour, depth):
-            shades += (ImageColor.getrgb(paint) - shades) * opacity.clip(0, 1)
-        pixels.reshape(-1, 3)[near] = shades.round()
-        self.picture = Image.fromarray(pixels)
+            shades += (
+                np.array(ImageColor.getrgb(paint), np.float32)[:, None] - shades
+            ) * opacity.clip(0, 1)
+        pixels[near] = shades.round().astype(np.uint8).T
 
     def _along(self, line: Floats, dashed: bool) -> Floats:
         self._give_way()
@@ -138,8 +140,9 @@ class CropPainter:
         points = points[((points > -reach) & (points < side + reach)).all(axis=1)]
         around = np.floor(points).T[:, None] + np.arange(-reach, reach + 1)[:, None]
         around = around.clip(0, side - 1)
-        (across, down), (x, y) = (around + 0.5 - points.T[:, None]) ** 2, around.astype(np.int64)
-        squares = np.full(side * side, np.inf)
+        across, down = (around + 0.5 - points.T[:, None]).astype(np.float32) ** 2
+        x, y = around.astype(np.int64)
+        squares = np.full(side * side, np.inf, np.float32)
         for row, dy in zip(y * side, down, strict=True):
             np.minimum.at(squares, (row + x).ravel(), (dy + across).ravel())
         near = np.flatnonzero(squares < reach**2)
@@ -172,7 +175,7 @@ def photo_in(path: Path | None, size: Size, window: CropWindow, side_px: int) ->
             )
         )
         shown = right - left, bottom - top
-        picture.paste(photo.resize(shown, Image.Resampling.BICUBIC, (x1, y1, x2, y2)), (left, top))
+        picture.paste(photo.resize(shown, Image.Resampling.BILINEAR, (x1, y1, x2, y2)), (left, top))
     return picture
 
 

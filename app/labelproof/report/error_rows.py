@@ -89,16 +89,12 @@ def corners_of(review: Review, errors: Errors) -> Floats:
 
 
 def error_columns(review: Review, errors: Errors) -> Columns:
-    """From `image` to `where`: the fields that the errors themselves decide."""
+    """From `image` to `reason`: the fields that the errors themselves decide."""
     types = types_of(errors)
     other_labels = np.full(len(errors), NOBODY)
     for side, owner in enumerate(review.pair):
         linked = (_other_sides(errors) == side) & (errors.other != NOBODY)
         other_labels[linked] = owner.annotations.objects.label[errors.other[linked]]
-    locators = [owner.source.locate for owner in review.pair]
-    rows, shortened = zip(errors.side.tolist(), errors.id.tolist(), strict=True), shortener(review)
-    places = [locators[side](row) for side, row in rows]
-    files = {file: shortened(file) for file in {file for file, _ in places}}
     return {
         "image": _named(review.images.names, errors.image),
         "type": _named(TYPES, types),
@@ -113,21 +109,24 @@ def error_columns(review: Review, errors: Errors) -> Columns:
         "other_object": _unless(errors.other == NOBODY, errors.other),
         "other_class": _named([*review.classes, None], other_labels),
         "reason": _reasons(review, errors),
-        "file": [files[file] for file, _ in places],
-        "where": [where for _, where in places],
     }
 
 
-def citations(review: Review, errors: Errors) -> Columns:
-    """What the files call each error's object, and the one that explains it."""
+def whereabouts(review: Review, errors: Errors) -> Columns:
+    """Where each error's object is written."""
+    locators = [owner.source.locate for owner in review.pair]
+    rows, shortened = zip(errors.side.tolist(), errors.id.tolist(), strict=True), shortener(review)
+    places = [locators[side](row) for side, row in rows]
+    files = {file: shortened(file) for file in {file for file, _ in places}}
+    return {"file": [files[file] for file, _ in places], "where": [where for _, where in places]}
+
+
+def citations(review: Review, errors: Errors, of_others: bool = False) -> list[str | None]:
+    """What the files call each error's object, or else the one that explains it."""
     cite = [owner.annotations.cite for owner in review.pair]
-
-    def cited(sides: Ints, rows: Ints) -> list[str | None]:
-        objects = zip(sides.tolist(), rows.tolist(), strict=True)
-        return [None if row == NOBODY else cite[side](row) for side, row in objects]
-
-    own, other = cited(errors.side, errors.id), cited(_other_sides(errors), errors.other)
-    return {"cited": own, "other_cited": other}
+    sides, rows = (_other_sides(errors), errors.other) if of_others else (errors.side, errors.id)
+    objects = zip(sides.tolist(), rows.tolist(), strict=True)
+    return [None if row == NOBODY else cite[side](row) for side, row in objects]
 
 
 def _other_sides(errors: Errors) -> Ints:

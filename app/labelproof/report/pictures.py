@@ -22,16 +22,16 @@ _WHOLE_SIDE = {True: 640, False: 1280}  # in one file, and in a folder
 _IMAGES_AT_ONCE = 32
 
 
-def crop_jpeg(crops: Sequence[Crop]) -> bytes:
-    """Side by side."""
+def crop_jpeg(crops: Sequence[Crop], packed: bool = True) -> bytes:
+    """Side by side. A `packed` file is a little smaller, and takes twice as long to encode."""
     picture = Image.new("RGB", (_SIDE * len(crops), _SIDE))
     for place, crop in enumerate(crops):
         picture.paste(render_crop(crop, _SIDE), (place * _SIDE, 0))
-    return _jpeg(picture, quality=65, subsampling=0)  # lines need full chroma
+    return _jpeg(picture, quality=65, optimize=packed, subsampling=0)  # lines need full chroma
 
 
 def _jpeg(picture: Image.Image, **options: int) -> bytes:
-    picture.save(encoded := io.BytesIO(), "JPEG", optimize=True, **options)
+    picture.save(encoded := io.BytesIO(), "JPEG", **options)
     return encoded.getvalue()
 
 
@@ -45,7 +45,7 @@ class Pictures:
     """Drawing them sets the `picture` of each card, and finds the photos that cannot be read."""
 
     def __init__(self, review: Review, lists: Sequence[CardList], embedded: bool) -> None:
-        self._review, self._longest = review, _WHOLE_SIDE[embedded]
+        self._review, self._embedded = review, embedded
         self._by_image = defaultdict[int, list[tuple[CardList, int]]](list)
         for own in lists:
             for place, card in enumerate(own.cards[: own.pictured]):
@@ -90,7 +90,7 @@ class Pictures:
         """The whole photo, if there is one, and then the crops. None if it cannot be read."""
         whole = b""
         if job.photo:
-            if not (photo := whole_in(job.photo, job.size, self._longest)):
+            if not (photo := whole_in(job.photo, job.size, _WHOLE_SIDE[self._embedded])):
                 return None
-            whole = _jpeg(photo, quality=45 if self._longest == _WHOLE_SIDE[True] else 70)
-        return [whole, *map(crop_jpeg, job.crops)]
+            whole = _jpeg(photo, quality=45 if self._embedded else 70, optimize=True)
+        return [whole, *(crop_jpeg(crops, self._embedded) for crops in job.crops)]

@@ -146,7 +146,7 @@ def recheck(
         fate, row = answers[id(mistake)]
         fates.append((mistake, fate))
         label = None if row == NOBODY else ReviewObject(second.sets[0], rows.item(row))
-        labels.append(label and (label.label, label.box))
+        labels.append((label.label, label.box) if label else None)
     left = [(change.state, change.kinds) for change in judge.unclaimed.values()]
     left += [(marks[np.array([row])], ["added"]) for row in range(len(marks))]
     others = [
