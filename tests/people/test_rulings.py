@@ -75,6 +75,13 @@ def test_a_copy_is_no_gold_set_until_the_user_says_so(tmp_path, labels, capsys):
     assert open_team(tmp_path, IMAGES, gold=drawn, ann=labels).team.scorecards[0].advice == "accept"
 
 
+def test_a_copy_that_was_rounded_to_whole_pixels_is_still_a_copy(tmp_path, labels):
+    own = [(image, name, [edge + 0.2 for edge in box]) for image, name, box in labels]
+    rounded = [(image, name, [round(edge) for edge in box]) for image, name, box in labels]
+    (card,) = open_team(tmp_path, IMAGES, gold=rounded, ann=own).team.scorecards
+    assert (card.decision, card.copied_images) == ("check_more", 40)
+
+
 @pytest.fixture
 def review(tmp_path):
     agreed = [(2, "cat", CAT)]

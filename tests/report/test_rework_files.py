@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import zipfile
 
 import pytest
 
@@ -73,6 +74,13 @@ def test_an_export_that_comes_back_untouched_has_fixed_nothing(tool, tmp_path):
     assert [(own.kinds, own.label[:3]) for own in found.other_changes] == [(["added"], "FIX")] * 2
     write_rework_files(second, tmp_path / "again", tool)
     assert len(labelproof.open(tmp_path / "again", gt_format=tool).ground_truth) == 4
+
+
+def test_each_of_many_mistakes_has_its_picture(review, tmp_path):
+    for spot in range(300):
+        review.flags.add(0, "missing", at=(spot / 2, 50))
+    write_rework_files(review, tmp_path / "out")
+    assert len([*zipfile.Path(tmp_path / "out/rework.zip", "errors/").iterdir()]) == 303
 
 
 def test_a_switch_that_was_corrected_is_named(review, tmp_path):

@@ -267,6 +267,24 @@ def test_a_repair_that_hides_corrections_calls_for_a_fresh_sample(tmp_path):
     assert (review.audit.result().is_outdated, review.audit.result().decision) == (True, "more")
 
 
+def test_a_label_that_a_save_took_out_is_not_cited_as_a_new_one(review):
+    make_mistakes(review, 0)
+    review.save()
+    path = review.journal.path
+    review.journal.close()
+    cited = {each.kind: each.cited for each in labelproof.open(path).audit.rework()}
+    assert [cited[kind] for kind in ("extra", "missing", "attribute")] == [None, None, "4"]
+
+
+def test_the_annotators_have_together_the_objects_of_the_result(review):
+    (name,) = review.audit.draw(1, seed=1)
+    make_mistakes(review, name)
+    for kind in "missing", "extra":
+        review.flags.add(name, kind, at=(300, 180))
+    result = check(review, [name])
+    assert [tally.objects for tally in result.per_annotator.values()] == [result.objects] == [7]
+
+
 def test_a_class_that_the_reviewer_renamed_is_no_change(review, tmp_path):
     review.rename_class("cat", "kitten")
     found = review.audit.recheck(labelproof.open(delivery(tmp_path / "2.json")))

@@ -27,6 +27,8 @@ from labelproof.review.flags import Flags
 from labelproof.review.mistakes import Mistake
 from labelproof.review.sets import ReviewObject
 
+MAX_PICTURES = 300
+"""Of errors, in one file, unless another number is asked for."""
 MAX_CARDS = 200_000
 """In one list."""
 _SIDE_SHARE = 0.2  # of the errors' pictures, and on top of them, for each other list

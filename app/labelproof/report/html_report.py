@@ -24,7 +24,7 @@ from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.protocols import SIZE_NAMES
 from labelproof.report import cards, look
 from labelproof.report.analysis import TONES, charts
-from labelproof.report.cards import Card, CardList
+from labelproof.report.cards import MAX_PICTURES, Card, CardList
 from labelproof.report.contents import Contents, change_log, corrections, since_json
 from labelproof.report.crops import shown_size, whole_photo
 from labelproof.report.error_rows import TYPES, shortener, types_of
@@ -40,8 +40,6 @@ from labelproof.review.mistakes import Mistake
 from labelproof.review.notes import Verdict
 from labelproof.review.selection import all_findings
 
-MAX_PICTURES = 300
-"""Of errors, in one file, unless another number is asked for."""
 _CARDS_AT_FIRST, _OTHER_CARDS_AT_FIRST = 300, 24  # the script adds more as they are needed
 _MOST_LOGGED = 1000  # lines of the change log
 _MOST_GROUPS, _MOST_IN_GROUP = 30, 6  # of copies and faulty photos

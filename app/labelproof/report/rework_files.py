@@ -17,6 +17,7 @@ from labelproof.data.words import tr
 from labelproof.formats.exporting.conversion import Conversion
 from labelproof.formats.safe_writing import explained
 from labelproof.formats.syntax.xml_text import markup
+from labelproof.report.cards import MAX_PICTURES
 from labelproof.report.csv_report import csv_bytes
 from labelproof.report.feedback import feedback_names, write_rework
 from labelproof.review import ObjectSet, Review
@@ -95,7 +96,9 @@ def write_rework_files(
             losses += (loss for loss in labels.losses if loss.code not in _ONLY_FOR_SCORING)
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    write_rework(review, folder / "rework.html", review.audit.rework(), progress)
+    write_rework(review, folder / "rework.html", mistakes := review.audit.rework(), progress)
+    if len(mistakes) > MAX_PICTURES:  # a correction is of little use without its picture
+        write_rework(review, folder / "rework.zip", mistakes, progress)
     formats.write_atomically(table, rework_table(review))
     return list(dict.fromkeys(losses))
 

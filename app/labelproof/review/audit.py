@@ -310,9 +310,9 @@ class Audit:
                     owner.annotations.rows(sorted(own))
                 ].tolist()
             )
-        for mistake in mistakes:  # deleted and only flagged ones are not among the present objects
-            is_there = mistake.target and not mistake.target.deleted
-            objects[mistake.annotator] += not is_there and (mistake.kind in ("missing", "extra"))
+        for mistake in mistakes:  # those that are not among the present objects
+            target = mistake.target
+            objects[mistake.annotator] += target.deleted if target else mistake.kind == "missing"
         wrong = Counter(mistake.annotator for mistake in mistakes)
         return {
             n: AuditTally(images[n], max(objects[n], wrong[n]), wrong[n])

@@ -41,17 +41,12 @@ class Mistake(NamedTuple):
     annotator: str
     delivered_id: int | None = None
     """It differs from the target's where a label was deleted and drawn again."""
+    cited: str | None = None
+    """What the delivered file calls the label, as far as that is known."""
 
     @property
     def caption(self) -> str:
         return tr(KINDS[self.kind])
-
-    @property
-    def cited(self) -> str | None:
-        """What the delivered file calls the label, if it has one."""
-        if self.target is None or self.delivered_id is None:
-            return None
-        return self.target.owner.annotations.cite(self.delivered_id)
 
     @property
     def new_attributes(self) -> dict[str, str]:
@@ -167,7 +162,18 @@ class Mistakes:
                 found[target] = found[target]._replace(comment=comment)
             elif not target.deleted:
                 found[target] = self._flagged(flag)
-        return [*found.values(), *on_places]
+        return [*self._with_citations([*found.values()]), *on_places]
+
+    def _with_citations(self, mistakes: list[Mistake]) -> Iterator[Mistake]:
+        """A label that an earlier run's save took out has lost its id, and has shifted the rows."""
+        annotations, read = self._owner.annotations, len(self._owner.source.records)
+        is_shifted = any((each.delivered_id or 0) >= read for each in mistakes)
+        for each in mistakes:
+            row = each.delivered_id
+            if row is None or row >= read or (is_shifted and not annotations.has_ids):
+                yield each
+            else:
+                yield each._replace(cited=annotations.cite(row))
 
     def _flagged(self, flag: Flagged) -> Mistake:
         target, annotator = flag.target, self._annotators[flag.image]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Ints, distinct
 from labelproof.data.run_maps import VOID
 from labelproof.data.words import tr, tr_count
@@ -20,7 +21,7 @@ from labelproof.review.rulings import Rulings
 from labelproof.review.sets import ObjectSet
 
 PASS_MARK = 0.9
-_EXACT_IOU = 0.999  # as another program may round what it saves
+_EXACT_IOU, _WHOLE_PIXELS = 0.999, 0.51  # as another program or format may round what it saves
 
 
 class Decision(StrEnum):
@@ -200,8 +201,14 @@ class Judged:
             if len(distinct(cases.image)) < np.count_nonzero(self._sets[1].annotations.counts):
                 return 0
         elif of_objects:
-            differs[~differs] = (
-                comparison.outcomes[TRUTH].links.iou[cases.first[~differs]] < _EXACT_IOU
+            pairs = cases.first[~differs], cases.second[~differs]
+            first, second = (
+                boxes.corners(side.objects.xywh[rows])
+                for side, rows in zip(comparison.pairing.sides, pairs, strict=True)
+            )
+            is_moved = (np.abs(first - second) > _WHOLE_PIXELS).any(axis=1)
+            differs[~differs] = is_moved & (
+                comparison.outcomes[TRUTH].links.iou[pairs[0]] < _EXACT_IOU
             )
         images = len(distinct(cases.image))
         copied = images - len(distinct(cases.image[differs]))
