@@ -165,6 +165,22 @@ def test_a_key_is_rebound_and_taken_from_the_command_that_had_it(opened):
     assert (bool(opened.review.triage.reviewed), opened.session.view.hidden) == (True, False)
 
 
+def test_a_key_that_was_given_away_in_another_task_acts_and_esc_is_not_taken(user, tmp_path):
+    def rebind(dialog):
+        row = user.cells(dialog.table, "Command").index("Image Is Reviewed")
+        dialog.table.scrollTo(dialog.table.source.index(row, 0))
+        for key in Qt.Key.Key_R, Qt.Key.Key_Escape:
+            user.click_row(dialog.table, row)
+            QTest.keyClick(dialog.keys, key)
+        dialog.accept()
+
+    with user.answering(rebind):  # while no task has R for its boxes
+        user.window.commands["rebind"].trigger()
+    user.open_pair(tmp_path, [("cat", CAT)], [])
+    user.press("R")
+    assert user.review.triage.reviewed
+
+
 def test_the_worst_classes_are_not_led_by_one_of_a_single_label(user, tmp_path):
     spots = [[22 * n, 100, 20, 20] for n in range(6)]
     labels = [("dog", CAT), *(("cat", box) for box in spots)]

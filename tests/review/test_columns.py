@@ -154,3 +154,16 @@ def test_pasted_objects_are_whole(tmp_path):
         True,
     )
     assert (copy.mask == label.mask).all()
+
+
+@pytest.mark.parametrize("kind", ["boxes", "masks", "maps"])
+def test_a_copy_moves_into_a_smaller_image(kind):
+    large, small = np.zeros((100, 200), np.uint8), np.zeros((30, 80), np.uint8)
+    large[10:60, 150:190] = 1
+    shape = {"boxes": [[150, 10, 190, 60]]} if kind == "boxes" else {"masks": large[None]}
+    empty = {"labels": [], "boxes": [], "width": 80, "height": 30}
+    dicts = [shape | {"labels": [1], "width": 200, "height": 100}, empty]
+    review = labelproof.open([large, small] if kind == "maps" else dicts)
+    (label,) = (each for each in review.ground_truth.objects(0) if each.label == "1")
+    (copy,) = review.editor.paste(label.state, 1)
+    assert copy.box == (40, 0, 80, 30)

@@ -155,6 +155,29 @@ def test_the_copy_that_stays_has_the_labels(tmp_path):
     assert stems(review.images.names[n] for n in review.health.extras) == ["large"]
 
 
+def test_a_folder_that_two_splits_name_has_no_copies(tmp_path, capsys):
+    path = yolo(tmp_path, {"val/a": scene(1), "val/b": scene(2)})
+    path.write_text("train: images/val\nval: images/val\nnames: [cat]\n")
+    status, result = run(capsys, "inspect", path)
+    assert (status, result["copies"]) == (0, [])
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_a_copy_that_exif_turns_upright_has_the_same_labels(tmp_path, suffix):
+    path = yolo(tmp_path, {"val/a": scene(1), "val/b": scene(1)})
+    (exif := Image.Exif())[0x0112] = 6
+    (tmp_path / "images/val/b.jpg").unlink()
+    scene(1).rotate(90, expand=True).save(tmp_path / f"images/val/b{suffix}", exif=exif)
+    review = labelproof.open(path)
+    assert len(review.health.check_photos().copies) == 1
+    assert "copies-disagree" not in [finding.code for finding in review.health.findings]
+
+
+def test_faults_of_splits_that_are_not_open_are_not_listed(dataset, capsys):
+    _, result = run(capsys, "inspect", dataset, "--split", "val")
+    assert (result["damaged"], result["blank"], stems(result["leaked"])) == ([], [], ["leak"])
+
+
 def test_a_box_that_was_only_rounded_is_not_clipped(tmp_path):
     rows = "0 0.50122 0.5 0.997561 0.5\n1 0.95 0.5 0.3 0.3\n"
     review = labelproof.open(yolo(tmp_path, {"val/a": scene(1)}, lambda _: rows))

@@ -18,7 +18,13 @@ from labelproof.data.parallel import in_processes
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
-from labelproof.formats.photos import has_deep_colours, opened_picture, read_photo
+from labelproof.formats.photos import (
+    TURNS,
+    has_deep_colours,
+    opened_picture,
+    orientation_of,
+    read_photo,
+)
 
 _GLANCE = np.dtype(
     [
@@ -136,7 +142,9 @@ def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int]:
         if photo.mode in ("RGB", "L", "CMYK") and not has_deep_colours(photo):
             width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
             _, box = photo.draft("L", (width, height)) or (None, None)
-            return _reduced(photo.convert("L"), box), size[0] * size[1]
+            small = np.asarray(_reduced(photo.convert("L"), box))
+            swap, down, across = TURNS[orientation_of(photo)]  # a TIFF is upright by now
+            return Image.fromarray(small.swapaxes(0, swap)[::down, ::across]), size[0] * size[1]
     grey = Image.fromarray(read_photo(path, (0, 0))).convert("L")  # such as HEIC, or many bands
     return _reduced(grey), grey.width * grey.height
 

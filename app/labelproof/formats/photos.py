@@ -49,7 +49,9 @@ def photo_header(path: Path) -> tuple[int, int, int] | None:
     """The size as Pillow gives it, and the EXIF orientation still to apply. None if unreadable."""
     try:
         with opened_picture(path) as photo:
-            orientation = 1 if photo.format == "TIFF" else _orientation(photo)  # Pillow turns those
+            orientation = (
+                1 if photo.format == "TIFF" else orientation_of(photo)
+            )  # Pillow turns those
             return photo.width, photo.height, orientation
     except InputError:
         with suppress(InputError), _opened_raster(path) as page:
@@ -99,7 +101,7 @@ def read_photo(
     """
     try:
         with opened_picture(path) as photo:
-            swap, down, across = TURNS[_orientation(photo)]
+            swap, down, across = TURNS[orientation_of(photo)]
             is_turned, (width, height) = photo.format == "TIFF", photo.size  # by Pillow, already
             pixels = _as_rgb(path, photo, longest, levels)
     except InputError:
@@ -145,7 +147,7 @@ def _damaged(path: object, cause: object) -> InputError:
     return InputError(tr("Cannot read the photo {path}: {cause}", path=path, cause=cause))
 
 
-def _orientation(photo: "Image") -> int:
+def orientation_of(photo: "Image") -> int:
     has_exif = photo.info.get("exif") or photo.format == "TIFF"  # asking a PNG would decode it
     orientation = photo.getexif().get(_ORIENTATION_TAG, 1) if has_exif else 1
     return int(orientation) if orientation in TURNS else 1

@@ -31,8 +31,15 @@ _MOUSE = {
 
 
 def keys_of(command: Item) -> list[QKeySequence]:
-    """The user's, or else the usual ones."""
-    keys = str(settings().value(f"keys/{command.name}", command.keys))
+    """The user's, or else the usual ones that the user has not given away in another task."""
+    (stored := settings()).beginGroup("keys")
+    chosen = {name: _parsed(str(stored.value(name))) for name in stored.childKeys()}
+    stored.endGroup()
+    taken = [keys for own in chosen.values() for keys in own]
+    return chosen.get(command.name, [keys for keys in _parsed(command.keys) if keys not in taken])
+
+
+def _parsed(keys: str) -> list[QKeySequence]:
     return QKeySequence.listFromString(keys) if keys else []
 
 
@@ -101,7 +108,8 @@ class RebindDialog(QDialog):
 
     def _take_keys(self, keys: QKeySequence) -> None:
         if not keys.isEmpty():
-            self._bind(keys.toString())
+            if keys.toString() != "Esc":  # which backs out
+                self._bind(keys.toString())
             self.keys.clear()
             self.table.setFocus()
 

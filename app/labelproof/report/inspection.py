@@ -35,7 +35,8 @@ def photo_health(review: Review) -> dict[str, Any]:
     if not (photos := review.health.photos):
         return {}
     faults = {
-        name: getattr(photos.survey, name) for name in ("damaged", "blank", "dark", "blurred")
+        name: getattr(photos.survey, name)[: len(review.images)]
+        for name in ("damaged", "blank", "dark", "blurred")
     }
     leaked, is_scored = review.health.leaked, review.predictions is not None
     return {

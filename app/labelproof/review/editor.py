@@ -84,7 +84,7 @@ class Editor:
         self._alter("delete", targets, lambda objects: objects.set_flag(Flag.DELETED, True))
 
     def paste(self, copied: Objects, image: int, to: ObjectSet | None = None) -> list[ReviewObject]:
-        """Add copies of some objects' `state` to an image, at the same pixels."""
+        """Add copies of some objects' `state` to an image, at the same pixels if it has those."""
         self._editor_of(to).require_unlocked()
         with self._step("paste"):
             return self._editor_of(to).paste(copied, image)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -145,8 +146,13 @@ class Health:
         others = set(self._work.dataset.project.splits) - set(self._work.images.cells(SPLIT))
         place = source.opened_folder  # of an archive, where it was unpacked
         given = formats.Input(place, source.format, source.class_file, encoding=source.encoding)
+        own = self._work.images
+        known = [{*compress(own.photos, own.cells(SPLIT) == s)} for s in set(own.cells(SPLIT))]
         for split in sorted(others, key=lambda name: (len(name), name)) if place.exists() else ():
-            yield split, formats.load([given], photos, progress, split=split).images
+            images = formats.load([given], photos, progress, split=split).images
+            if {*images.photos} not in known:  # one folder may be given under two names
+                known.append({*images.photos})
+                yield split, images
 
     def _included(self, groups: list[list[int]]) -> list[list[int]]:
         excluded = set(np.flatnonzero(self._curation.excluded).tolist())

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from labelproof.data import boxes
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.columns import CORNERS, KEYPOINTS
-from labelproof.data.masks import Mask, Polygons, Runs, Size
+from labelproof.data.images import Images
+from labelproof.data.masks import Mask, Polygons, Runs
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr
 
@@ -151,9 +152,18 @@ def set_keypoints(objects: Objects, poses: Floats) -> None:
             objects.area[row] = boxes.areas(objects.xywh[row])
 
 
-def on_image(objects: Objects, image: int, size: Size) -> Objects:
-    """Copies for another image. Masks of pixels are cut off at its edges."""
-    copies = objects.copy()
+def on_image(objects: Objects, image: int, images: Images) -> Objects:
+    """Copies for another image. Those that a smaller one has no room for move into it."""
+    copies, size = objects.copy(), images.size(image)
+    beyond = (objects.xywh[:, :2] + objects.xywh[:, 2:] - size).clip(0)
+    beyond *= (images.sizes[objects.image] > size) & images.size_known[image]
+    for row in np.flatnonzero(beyond.any(axis=1)).tolist():
+        own = copies[rows := np.array([row])]
+        move(own, *(-np.minimum(beyond[row], own.xywh[0, :2])).tolist())
+        own.image[:] = image
+        if not own.have(CORNERS).any():
+            clip(own, images.sizes)
+        copies[rows] = own
     copies.image[:] = image
     for row, mask in enumerate(copies.mask.tolist()):
         if mask and not isinstance(mask, Polygons):

@@ -115,7 +115,7 @@ class SetEditor:
         return self.add(self._as_own(Objects.joined(*(each.state for each in predictions))))
 
     def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
-        added = self._as_own(reshaping.on_image(copied, image, self._dataset.images.size(image)))
+        added = self._as_own(reshaping.on_image(copied, image, self._dataset.images))
         added.flags |= copied.flags & (Flag.CROWD | Flag.DIFFICULT)
         added.set_flag(Flag.SCORED, self._owner.is_model)
         if ATTRIBUTES in copied.extra:
@@ -239,7 +239,8 @@ class MapEditor(SetEditor):
 
     def paste(self, copied: Objects, image: int) -> list[ReviewObject]:
         size = self._dataset.images.size(image)
-        objects, classes = reshaping.on_image(copied, image, size), self._dataset.classes
+        objects = reshaping.on_image(copied, image, self._dataset.images)
+        classes = self._dataset.classes
         return [
             self.add_mask(image, classes[label], outline_of(objects, row).runs(size))
             for row, label in enumerate(objects.label.tolist())

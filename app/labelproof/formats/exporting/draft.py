@@ -304,7 +304,8 @@ def split_folder(split: str) -> str:
 
 def _natural_stem(name: str, split: str | None) -> str:
     safe = re.sub(r'[<>:"|?*\\\x00-\x1f]', "_", name)
-    parts = [*(folder for folder in telling_folders(safe) if folder != split), stem_of(safe)]
+    own = split, "valid" if split == "val" else split  # as Roboflow calls it
+    parts = [*(folder for folder in telling_folders(safe) if folder not in own), stem_of(safe)]
     return "/".join(re.sub(r"^\.|^$", "_", part) for part in parts)
 
 
