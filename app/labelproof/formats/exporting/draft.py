@@ -31,6 +31,7 @@ from labelproof.formats.names import (
     telling_folders,
 )
 from labelproof.formats.source import Key, Numbering, Source, canonical
+from labelproof.formats.splits import spellings
 from labelproof.formats.syntax.text_rows import words
 
 _MOST_POSITIONS = 10_000
@@ -304,7 +305,7 @@ def split_folder(split: str) -> str:
 
 def _natural_stem(name: str, split: str | None) -> str:
     safe = re.sub(r'[<>:"|?*\\\x00-\x1f]', "_", name)
-    own = split, "valid" if split == "val" else split  # as Roboflow calls it
+    own = spellings([split or ""])
     parts = [*(folder for folder in telling_folders(safe) if folder not in own), stem_of(safe)]
     return "/".join(re.sub(r"^\.|^$", "_", part) for part in parts)
 
