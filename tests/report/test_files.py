@@ -188,3 +188,10 @@ def test_a_report_replaces_a_report_but_never_annotations(review, report, tmp_pa
     (tmp_path / name).write_text("notes")
     for _replaced in "notes", "report":
         assert report(review, name)
+
+
+def test_a_summary_of_corrected_labels_has_the_original_figures_too(review, tmp_path):
+    before = review.metrics["AP"]
+    review.delete(review.ground_truth.objects(0)[2])
+    labelproof.write_report(review, path := tmp_path / "summary.md")
+    assert f"| On the original labels | {before:.3f} |" in path.read_text("utf-8")

@@ -123,3 +123,12 @@ def test_the_command_warns_of_other_settings(review, tmp_path, capsys, name, opt
     assert not capsys.readouterr().err
     assert main([*again, *option.split()]) == 0
     assert f"The earlier report used {option.split()[0]} " in capsys.readouterr().err
+
+
+def test_a_label_that_is_still_wrong_is_known_after_a_rename_and_a_saved_deletion(tmp_path, report):
+    labels = [("cat", [150, 150, 9, 9], {"id": 5}), ("dog", [0, 0, 100, 100], {"id": 6})]
+    report(open_pair(tmp_path, labels, [("dog", [0, 0, 100, 30], 0.9)], as_is=True), "old.json")
+    review = open_pair(tmp_path, labels[1:], [("dog", [0, 70, 100, 30], 0.9)], as_is=True)
+    review.rename_class("dog", "hound")
+    since = report(review, "new.json", since=tmp_path / "old.json")["since"]
+    assert (since["fixed"], since["still_open"], since["new"]) == (1, 2, 0)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from labelproof.data.words import tr, tr_count
-from labelproof.report.contents import Contents, since_json
+from labelproof.report.contents import Contents, corrections, since_json
 from labelproof.report.error_rows import shortener
 from labelproof.report.overview import ENOUGH_LABELS, Overview
 from labelproof.report.wording import Wording, change, number
@@ -47,11 +47,13 @@ def _scores(
     figures = review.metrics | review.overall
     names = [name for name in review.comparison.headline if name in figures]
     yield _text(f"{overview.sentence} {overview.interval}")
-    rows = [[tr("Now") if earlier else "", *(number(figures[name]) for name in names)]]
+    rows = [[tr("Now"), *(number(figures[name]) for name in names)]]
     if earlier:
         rows.append([tr("Change"), *(change(figures[name], earlier.get(name)) for name in names)])
+    if edited := corrections(review):
+        rows.append([tr("On the original labels"), *(number(edited["original"][n]) for n in names)])
     table = [["", *map(words.figure, names)], *rows]
-    yield _table([row[not earlier :] for row in table])
+    yield _table([row[len(rows) == 1 :] for row in table])
     if overview.gains:
         yield f"**{tr('What would gain most')}**"
         gains = enumerate(overview.gains, 1)

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.arrays import Bits, Bools, Floats, Ints, distinct
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Annotations, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count
@@ -105,7 +106,7 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
         )
     images, classes = _numbered(review.images.names), _numbered(review.classes)
     decode, types = msgspec.json.Decoder(ErrorRow).decode, _numbered(TYPES)
-    numbers, corners = array("q"), array("d")
+    numbers, corners, moved = array("q"), array("d"), _MovedLabels(review.ground_truth.annotations)
     for place, text in enumerate(
         tracked(document.errors, tr("Reading {name}", name=path.name), progress)
     ):
@@ -130,17 +131,35 @@ def read_earlier(path: Path, review: Review, progress: Progress) -> Earlier:
             label_row = UNKNOWN
         name = row.label if is_label else row.other_class or ""
         own = images.get(row.image, UNKNOWN), classes.get(row.label, UNKNOWN), types[row.type]
+        label_row = moved.row(own[0], row.cited if is_label else row.other_cited, label_row)
         numbers.fromlist([*own, label_row, classes.get(name, UNKNOWN)])
         corners.fromlist([*row.box])
     image, label, type_, rows, names = np.reshape(numbers, (-1, 5)).T
     truth = review.ground_truth.annotations.objects
     is_there = (rows >= 0) & (rows < len(truth))
     there = rows[is_there]
-    is_there[is_there] = (truth.image[there] == image[is_there]) & (
-        truth.label[there] == names[is_there]
-    )
+    is_alike = (truth.label[there] == names[is_there]) | (names[is_there] == UNKNOWN)  # or renamed
+    is_there[is_there] = (truth.image[there] == image[is_there]) & is_alike
     concerned = np.where(is_there, rows, UNKNOWN)
     return Earlier(path, document, image, label, type_, np.reshape(corners, (-1, 4)), concerned)
+
+
+class _MovedLabels:
+    """Saving a deletion moves the labels after it to other rows, but they keep their ids."""
+
+    def __init__(self, labels: Annotations) -> None:
+        self._labels = labels
+
+    def row(self, image: int, cited: str | None, earlier: int) -> int:
+        labels = self._labels
+        if earlier == UNKNOWN or not labels.has_ids or labels.cite(earlier) == cited:
+            return earlier
+        return self._rows.get((image, cited), earlier)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[int, str | None], int]:
+        images = enumerate(self._labels.objects.image.tolist())
+        return {(image, self._labels.cite(row)): row for row, image in images}
 
 
 def _document(path: Path) -> StoredReport:
