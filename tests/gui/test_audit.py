@@ -126,3 +126,11 @@ def test_the_second_delivery_opens_with_what_became_of_each_mistake(user, tmp_pa
     assert [(m.image, m.comment) for m in user.review.audit.rework()] == [(1, "Still there")]
     user.click_row(panel.second, 0)
     assert (user.window.session.image, user.page.audit_bar.isHidden()) == (1, True)
+
+
+def test_a_reviewer_is_not_offered_the_file_of_another(user, tmp_path):
+    lead = labelproof.open(delivery(tmp_path / "gt.json", 4))
+    ann, bo = lead.teamwork.assign(["ann", "bo"], tmp_path)
+    labelproof.open(bo).flags.add(0)
+    user.open(ann)
+    assert (user.review.teamwork.reviewer, user.review.audit.own_images) == ("ann", [0, 2])

@@ -219,6 +219,8 @@ class OpenFlow(Flow):
 
     def _takes_earlier_work(self, review: Review) -> bool:
         """Offer what was done on the same labels under another name or with other sets."""
+        if review.workspace.notebook.tables["assigned"]:  # the team's files are to be joined
+            return False
         offers = self.job(tr("Looking for earlier work"), lambda _: review.journal.offers())
         if not offers:
             return False
