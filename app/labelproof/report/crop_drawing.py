@@ -22,6 +22,7 @@ from labelproof.report import look
 
 _PLAIN_SIDE = 240  # larger pictures are for denser screens, and get wider lines
 _EDGE_OPACITY = 0.45
+_EDGE = *ImageColor.getrgb(look.INK), round(255 * _EDGE_OPACITY)
 _STEP = 0.5  # pixels between the points that stand for a line
 _FAR = 20  # windows; points further out are drawn in
 _SMALL = 1_500_000  # pixels; no photo is reduced to less than a quarter of this
@@ -72,6 +73,11 @@ class CropPainter:
         # A box along the window's edge keeps its whole line.
         seen = (corners > -1) & (corners < self._side + 1)
         corners = np.where(seen, corners.clip(self._width, self._side - self._width), corners)
+        if self._width == 1 and not dashed:  # nothing to smooth, and whole images have many
+            pen, (low, high) = ImageDraw.Draw(self.picture, "RGBA"), np.sort(corners.round(), 0)
+            pen.rectangle([*(low - 1), *(high + 1)], outline=_EDGE, width=3)
+            pen.rectangle([*low, *high], outline=colour)
+            return
         (left, top), (right, bottom) = corners.round() + self._width % 2 / 2  # on whole pixels
         ring = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
         self._stroke([ring], colour, dashed)

@@ -22,7 +22,7 @@ GAP = 8  # pixels between cells
 _Key = Qt.Key
 _KEPT = 20_000_000  # pixels
 _AT_ONCE = 2  # more would only queue up behind the user's scrolling
-_PLANNING = 0.004  # seconds of one frame
+_PLANNING = 0.002  # seconds of one frame
 
 
 class Grid(QAbstractScrollArea):
