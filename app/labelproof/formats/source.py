@@ -239,6 +239,12 @@ class Source:
         """Whether all pixels of that class on an image are one segment."""
         return False
 
+    @cached_property
+    def splits_in_use(self) -> list[str]:
+        """Once the set is bound."""
+        used = {entry.split for at, entry in enumerate(self.images) if at not in self.passed_over}
+        return sorted(used - {""})
+
     @property
     def ignored_values(self) -> tuple[int, ...]:
         """The values of label maps that are left out of the scores."""

@@ -42,13 +42,12 @@ class Opened(Struct, frozen=True):
     @classmethod
     def of(cls, source: Source, images: int) -> "Opened":
         aside = source.left_aside + _left_aside(source)
-        used = {e.split for at, e in enumerate(source.images) if at not in source.passed_over}
         return cls(
             readable(source.path.absolute().name),
             source.format,
             source.description or source.format,
             images,
-            sorted(used - {""}),
+            source.splits_in_use,
             offered_by(source),
             readable(source.class_file.name) if source.class_file else None,
             list(source.ignored_values),

@@ -12,10 +12,10 @@ import numpy as np
 from labelproof import formats
 from labelproof.checks.dataset_checks import remarks
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, ranges
 from labelproof.data.columns import EXCLUDED, SPLIT
 from labelproof.data.images import Images
-from labelproof.data.objects import Objects
+from labelproof.data.objects import Annotations
 from labelproof.data.problems import SEVERITIES, Finding, Severity
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr_count
@@ -170,7 +170,7 @@ class Health:
             "damaged-photo": np.flatnonzero(survey.damaged).tolist(),
             "leaked-photo": [image for group in leaks for image in group],
             "copied-photo": [image for group in self._included(photos.copies) for image in group],
-            "copies-disagree": [*self._disagreeing(photos, included)],
+            "copies-disagree": self._disagreeing(photos, included),
             "blank-photo": np.flatnonzero(survey.blank).tolist(),
             "dark-photo": np.flatnonzero(survey.dark).tolist(),
             "blurred-photo": np.flatnonzero(survey.blurred).tolist(),
@@ -181,19 +181,16 @@ class Health:
                 message = _sentence(code, len(own))
                 yield Finding(code, severity, message, *place, len(own), images=np.array(own))
 
-    def _disagreeing(self, photos: CheckedPhotos, included: Bools) -> Iterator[int]:
+    def _disagreeing(self, photos: CheckedPhotos, included: Bools) -> list[int]:
+        a, b, mappings = photos.survey.pairs
+        kept = np.isin([a, b], included.nonzero()[0]).all(axis=0)
+        images, copies = np.append(a[kept], b[kept]), np.append(b[kept], a[kept])
+        there = np.insert(mappings[kept], 2, (0, 0, 1), axis=1)
+        both_ways = np.concatenate([there, np.linalg.inv(there)], dtype=np.float64)[:, :2]
+        self._work.dataset.read_maps(images.tolist())
         labels, sizes = self._work.ground_truth.annotations, self._work.images.sizes
-        for a, b, mapping in zip(*photos.survey.pairs, strict=True):
-            if max(a, b) < len(included) and included[a] and included[b]:
-                self._work.dataset.read_maps([int(a), int(b)])
-                first, second = (labels.objects[labels.rows([image])] for image in (a, b))
-                back = np.linalg.inv(np.vstack([mapping, (0, 0, 1)]))[:2]
-                there, here = (
-                    (first, sizes[a], mapping, second, sizes[b]),
-                    (second, sizes[b], back, first, sizes[a]),
-                )
-                if not (_all_have_partners(*there) and _all_have_partners(*here)):
-                    yield from (int(a), int(b))
+        differing = _with_a_lone_label(labels, sizes, images, copies, both_ways)
+        return [*images[differing].tolist(), *copies[differing].tolist()]
 
 
 def _sentence(code: str, count: int) -> str:
@@ -222,13 +219,25 @@ def _trains(split: str | None) -> bool:
     return "train" in (split or "").lower()
 
 
-def _all_have_partners(
-    own: Objects, size: Ints, mapping: Floats, others: Objects, other_size: Ints
-) -> bool:
-    """Whether each label, laid on a copy of its photo, meets one of its class there."""
-    ends = boxes.corners(own.xywh).reshape(-1, 2, 2) / size - 0.5
-    ends = (np.sort(ends @ mapping[:, :2].T + mapping[:, 2], axis=1) + 0.5) * other_size
-    laid, seen = (boxes.from_corners(e.reshape(-1, 4)) for e in (ends, ends.clip(0, other_size)))
-    pairs = boxes.box_intersections(seen, own.label, others.xywh, others.label)
-    expected = boxes.areas(seen) > _NEAR_EDGE * boxes.areas(laid)
-    return bool(np.isin(np.flatnonzero(expected), pairs.first[pairs.iou >= _AGREEING_IOU]).all())
+def _with_a_lone_label(
+    labels: Annotations, sizes: Ints, images: Ints, copies: Ints, mappings: Floats
+) -> Ints:
+    """The pairs in which a label, laid on the copy of its photo, meets none of its class."""
+    objects, rows = labels.objects, labels.rows()
+    classes = objects.label.max(initial=0) + 1
+
+    def labels_on(chosen: Ints) -> tuple[Ints, Ints, Floats]:
+        """Each one's pair, a number for its pair and class, and its box."""
+        start, stop = objects.image[rows].searchsorted([chosen, chosen + 1])
+        pair, own = np.arange(len(chosen)).repeat(stop - start), rows[ranges(start, stop - start)]
+        return pair, pair * classes + objects.label[own], objects.xywh[own]
+
+    (pair, group, xywh), (_, other_group, others) = labels_on(images), labels_on(copies)
+    mapping, size = mappings[pair].mT, sizes[copies[pair], None]
+    ends = boxes.corners(xywh).reshape(-1, 2, 2) / sizes[images[pair], None] - 0.5
+    ends = (np.sort(ends @ mapping[:, :2] + mapping[:, 2:], axis=1) + 0.5) * size
+    laid, seen = (boxes.from_corners(e.reshape(-1, 4)) for e in (ends, ends.clip(0, size)))
+    met = boxes.box_intersections(seen, group, others, other_group)
+    is_lone = boxes.areas(seen) > _NEAR_EDGE * boxes.areas(laid)
+    is_lone[met.first[met.iou >= _AGREEING_IOU]] = False
+    return pair[is_lone]
