@@ -211,3 +211,14 @@ def test_the_classes_of_one_image_have_the_columns_of_the_dataset(user, demo):
     user.click_on(breakdown.scope.buttons[1])
     assert 0 < len(table.order) <= whole
     assert all(column.text(table.order[0]) for column in table.source.columns)
+
+
+def test_a_letter_in_an_open_menu_does_not_act_on_the_image(opened):
+    """J would click where the pointer is."""
+    opened.hover(50, 22)
+    opened.page.canvas.panes[0].setFocus()
+    window = opened.window.windowHandle()
+    QTest.keyClick(window, Qt.Key.Key_H, Qt.KeyboardModifier.AltModifier)
+    QTest.keyClick(window, Qt.Key.Key_J)
+    QApplication.activePopupWidget().close()
+    assert not opened.selected

@@ -17,7 +17,7 @@ from labelproof.gui.key_dialogs import keys_of
 from labelproof.gui.menus import DRAW, MENUS, SUBMENUS, CommandTarget, Item, draw_menu
 from labelproof.gui.selection_edits import undo
 from labelproof.gui.typing_guard import Stroke, TypingGuard, is_typing
-from labelproof.gui.widgets import tooltip
+from labelproof.gui.widgets import PopupMenu, tooltip
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
 
@@ -56,7 +56,8 @@ class Actions(QObject):
         self._menus: dict[str, QMenu] = {}
         for title, commands in MENUS.items():
             above = self._menus[SUBMENUS[title]] if title in SUBMENUS else window.menuBar()
-            self._menus[title] = above.addMenu(tr(title))
+            self._menus[title] = PopupMenu(tr(title), above)
+            above.addMenu(self._menus[title])
             self._fill(title, commands)
         self.guard = TypingGuard(window, self._why_not, self._stroke_of)
 

@@ -11,7 +11,6 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
-    QMenu,
     QSizePolicy,
     QSplitter,
     QStackedWidget,
@@ -34,7 +33,7 @@ from labelproof.gui.panels.top_bar import Banner, Headline, OpenedBar
 from labelproof.gui.panels.verdict_bar import VerdictBar
 from labelproof.gui.recent import settings
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import STRETCH, column, framed, label, row, tool_button
+from labelproof.gui.widgets import STRETCH, PopupMenu, column, framed, label, row, tool_button
 from labelproof.review.notes import Verdict
 
 if TYPE_CHECKING:
@@ -319,7 +318,7 @@ class ReviewPage(Page):
 
     def _offer_menu(self, at: QPoint) -> None:
         names = _OBJECT_MENU + _IMAGE_MENU if self.session.selection else _IMAGE_MENU
-        menu = QMenu(self)
+        menu = PopupMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addActions([self.commands[name] for name in names if self.commands[name].isEnabled()])
         menu.popup(at)

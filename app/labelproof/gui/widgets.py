@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QMessageBox,
     QProgressBar,
     QPushButton,
@@ -171,6 +172,16 @@ def dispose(widget: QWidget) -> None:
 
     widget.destroyed.connect(lambda: QTimer.singleShot(0, clear))
     widget.deleteLater()
+
+
+class PopupMenu(QMenu):
+    """While it is open, letters pick its items, and do not act on the image behind it."""
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ShortcutOverride:
+            return super().event(event)
+        event.accept()
+        return True
 
 
 class ShortLabel(QLabel):

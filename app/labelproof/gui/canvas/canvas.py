@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from PySide6.QtCore import QPoint, QRect, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QAction, QContextMenuEvent, QPixmap
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from labelproof.data.boxes import Box
 from labelproof.data.objects import Objects
@@ -18,7 +18,7 @@ from labelproof.gui.canvas.strips import Legend, OptionStrip, tool_column
 from labelproof.gui.canvas.tool import Tool, Toolbox
 from labelproof.gui.class_picker import ClassPicker
 from labelproof.gui.session import Session
-from labelproof.gui.widgets import column, label, row
+from labelproof.gui.widgets import PopupMenu, column, label, row
 from labelproof.report.crops import shown_size
 from labelproof.review import Review
 
@@ -170,7 +170,7 @@ class Canvas(QWidget):
             self.viewport.set_image(*size)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
+        menu = PopupMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         own = [command.name for command in self._drawing.own_commands if command.icon]
         for names in own, *_CONTEXT_MENU:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDoubleSpinBox, QMenu, QTabWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QTabWidget
 
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.gui.session import Session
 from labelproof.gui.sets.live_panel import LivePanel, RowTable
 from labelproof.gui.tables import number
-from labelproof.gui.widgets import STRETCH, button, column, framed, label, row, tooltip
+from labelproof.gui.widgets import STRETCH, PopupMenu, button, column, framed, label, row, tooltip
 from labelproof.review.summaries import Row
 from labelproof.review.team import Scorecard
 
@@ -190,7 +190,7 @@ class TeamPanel(LivePanel[Facts]):
             self.session.choose(self.review.sets[second], self.review.sets[first])
 
     def _choose_attributes(self) -> None:
-        menu, rulings = QMenu(self), self.review.team.rulings
+        menu, rulings = PopupMenu(self), self.review.team.rulings
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for name in self._facts.attributes:
             entry = menu.addAction(name.replace("&", "&&"))
