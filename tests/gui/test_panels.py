@@ -3,7 +3,8 @@ import weakref
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -213,12 +214,11 @@ def test_the_classes_of_one_image_have_the_columns_of_the_dataset(user, demo):
     assert all(column.text(table.order[0]) for column in table.source.columns)
 
 
-def test_a_letter_in_an_open_menu_does_not_act_on_the_image(opened):
-    """J would click where the pointer is."""
-    opened.hover(50, 22)
-    opened.page.canvas.panes[0].setFocus()
-    window = opened.window.windowHandle()
-    QTest.keyClick(window, Qt.Key.Key_H, Qt.KeyboardModifier.AltModifier)
-    QTest.keyClick(window, Qt.Key.Key_J)
-    QApplication.activePopupWidget().close()
-    assert not opened.selected
+def test_an_open_menu_claims_its_letters(opened):
+    """Or J would click the image. Without a screen, Qt does not ask the menu by itself."""
+    QTest.keyClick(opened.window.windowHandle(), Qt.Key.Key_A, Qt.KeyboardModifier.AltModifier)
+    menu, plain = QApplication.activePopupWidget(), Qt.KeyboardModifier.NoModifier
+    question = QKeyEvent(QEvent.Type.ShortcutOverride, Qt.Key.Key_J, plain, "j")
+    QApplication.sendEvent(menu, question)
+    menu.close()
+    assert question.isAccepted()
