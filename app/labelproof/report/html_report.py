@@ -119,13 +119,13 @@ class ReportPage:
             yield from drawn
         script = resource("report/page.js").read_text("utf-8")
         page = _templates().get_template(self._template)
-        text = page.render(
+        parts = page.generate(
             **self._common(),
             **self._values,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-        yield "index.html", text.encode(errors="replace")
+        yield "index.html", b"".join(part.encode(errors="replace") for part in parts)
 
     def source_of(self, name: str) -> Markup:
         return _embedded(self._jpegs[name]) if self.embedded else Markup.escape(name)
@@ -198,7 +198,7 @@ class ReportPage:
             "data": self._data(),
         }
 
-    def _data(self) -> Markup:
+    def _data(self) -> Iterator[Markup]:
         """For the script: every card, and the images that they are on."""
         review, wholes = self.review, self.pictures.wholes
         used = sorted({card.image for own in self.lists.values() for card in own.cards})
@@ -216,8 +216,18 @@ class ReportPage:
             "images": images,
             "captions": self.words.captions,
         }
-        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-        return Markup(text.replace("<", r"\u003c"))
+        return (Markup(part.replace("<", r"\u003c")) for part in _json_parts(data))
+
+
+def _json_parts(value: object) -> Iterator[str]:
+    """Entry by entry, since making one long text would hold up the window."""
+    if not isinstance(value, dict) or not value:
+        yield json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return
+    for place, (key, entry) in enumerate(value.items()):
+        yield f"{',' if place else '{'}{json.dumps(str(key))}:"
+        yield from _json_parts(entry)
+    yield "}"
 
 
 def _for_reviewers(contents: Contents, words: Wording) -> dict[str, object]:
