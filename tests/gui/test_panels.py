@@ -222,3 +222,17 @@ def test_an_open_menu_claims_its_letters(opened):
     QApplication.sendEvent(menu, question)
     menu.close()
     assert question.isAccepted()
+
+
+def test_nothing_is_painted_from_a_review_that_a_job_has(opened, monkeypatch):
+    pane, events = opened.page.canvas.panes[0], []
+    monkeypatch.setattr(pane._cache, "draw", lambda *_: events.append("painted"))
+
+    def work(_):
+        events.append("begun")
+        time.sleep(0.2)
+        events.append("ended")
+
+    QTimer.singleShot(0, pane.update)  # as a thumbnail that is ready at the last moment
+    opened.session.job("Working", work)
+    assert events[events.index("begun") + 1] == "ended"

@@ -10,7 +10,7 @@ from functools import cache
 from threading import Event
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 from shiboken6 import Shiboken
 
@@ -50,6 +50,8 @@ def run_job(
     """Run `work` behind a progress dialog, and return its result or raise its error."""
     dialog = ProgressDialog(parent, title, can_cancel)
     breathe()
+    # A repaint that is already due would take place even on a page that is held still.
+    QApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
     future = _workers.submit(work, dialog.report)
     try:
         if not wait([future], _UNNOTICED).done:
