@@ -343,3 +343,12 @@ def test_clear_cases_are_decided_soon(accuracy, images):
     for at in (rng.choice(len(total), images, replace=False) for _ in range(20)):
         sample = Sample(wrong[at], total[at], known)
         assert sample.is_above(0.9) if accuracy > 0.9 else sample.is_below(0.9)
+
+
+def test_with_every_image_excluded_there_is_no_decision_and_no_new_sample(review):
+    review.audit.draw(5, seed=1)
+    review.curation.exclude(range(len(review.images)))
+    result = review.audit.result()
+    assert (result.images, result.accuracy, result.decision) == (0, None, "more")
+    with pytest.raises(labelproof.InputError, match="all images are excluded"):
+        review.audit.draw(5, seed=2)

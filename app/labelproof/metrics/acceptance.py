@@ -30,6 +30,8 @@ class Delivery(NamedTuple):
 
     @classmethod
     def of(cls, sizes: Floats) -> "Delivery":
+        if not len(sizes):
+            return cls(0, 1, 1)
         mean = max(float(sizes.mean()), 1 / len(sizes))
         return cls(len(sizes), mean, max(float(np.mean(sizes**3.0)) / mean, 1) ** 0.5)
 

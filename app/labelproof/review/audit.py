@@ -211,6 +211,8 @@ class Audit:
             raise ValueError(tr("A sample has at least one image, not {count}.", count=count))
         self._work.dataset.read_maps()
         rng, images = np.random.default_rng(seed), self._eligible()
+        if not len(images):
+            raise InputError(tr("There is nothing to audit: all images are excluded."))
         objects = Objects.joined(*map(self.delivered, self.sets))
         objects = objects[np.flatnonzero(~objects.has(Flag.DELETED))]
         rarity = np.bincount(objects.label, minlength=1).argsort(kind="stable").argsort()
@@ -230,11 +232,7 @@ class Audit:
         given = [
             np.ones(len(images), bool) if s.read.given is None else s.read.given for s in self.sets
         ]
-        if not len(
-            found := np.flatnonzero(np.any(given, 0) & ~EXCLUDED.is_set(images.cells(EXCLUDED)))
-        ):
-            raise InputError(tr("There is nothing to audit: all images are excluded."))
-        return found
+        return np.flatnonzero(np.any(given, 0) & ~EXCLUDED.is_set(images.cells(EXCLUDED)))
 
     # The findings
 
