@@ -351,4 +351,4 @@ def test_with_every_image_excluded_there_is_no_decision_and_no_new_sample(review
     result = review.audit.result()
     assert (result.images, result.accuracy, result.decision) == (0, None, "more")
     with pytest.raises(labelproof.InputError, match="all images are excluded"):
-        review.audit.draw(5, seed=2)
+        review.audit.draw()

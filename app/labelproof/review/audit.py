@@ -210,9 +210,7 @@ class Audit:
         if count < 1:
             raise ValueError(tr("A sample has at least one image, not {count}.", count=count))
         self._work.dataset.read_maps()
-        rng, images = np.random.default_rng(seed), self._eligible()
-        if not len(images):
-            raise InputError(tr("There is nothing to audit: all images are excluded."))
+        rng, images = np.random.default_rng(seed), self._drawable()
         objects = Objects.joined(*map(self.delivered, self.sets))
         objects = objects[np.flatnonzero(~objects.has(Flag.DELETED))]
         rarity = np.bincount(objects.label, minlength=1).argsort(kind="stable").argsort()
@@ -233,6 +231,11 @@ class Audit:
             np.ones(len(images), bool) if s.read.given is None else s.read.given for s in self.sets
         ]
         return np.flatnonzero(np.any(given, 0) & ~EXCLUDED.is_set(images.cells(EXCLUDED)))
+
+    def _drawable(self) -> Ints:
+        if not len(images := self._eligible()):
+            raise InputError(tr("There is nothing to audit: all images are excluded."))
+        return images
 
     # The findings
 
@@ -331,7 +334,7 @@ class Audit:
 
     def _delivery(self) -> Delivery:
         self._work.dataset.read_maps()
-        return Delivery.of(self._sizes(self.rework())[self._eligible()])
+        return Delivery.of(self._sizes(self.rework())[self._drawable()])
 
     @cached_property
     def _annotators(self) -> dict[ObjectSet, list[str]]:
