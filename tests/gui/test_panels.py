@@ -236,3 +236,13 @@ def test_nothing_is_painted_from_a_review_that_a_job_has(opened, monkeypatch):
     QTimer.singleShot(0, pane.update)  # as a thumbnail that is ready at the last moment
     opened.session.job("Working", work)
     assert events[events.index("begun") + 1] == "ended"
+
+
+def test_the_status_line_does_not_explain_an_object_of_the_last_image(user, tmp_path):
+    user.open_pair(tmp_path, [("cat", CAT)], PREDICTIONS, images=2)
+    said = []
+    user.page.canvas.described.connect(said.append)
+    user.hover(50, 22)
+    assert "cat #" in said[-1]
+    user.press("D")
+    assert "cat #" not in said[-1]

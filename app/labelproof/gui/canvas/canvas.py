@@ -63,6 +63,7 @@ class Canvas(QWidget):
             pane.pointed.connect(self._repaint)
         self.toolbox.changed.connect(self._follow_tool)
         session.refreshed.connect(self._repaint)
+        session.selection_changed.connect(self._describe)
         self.viewport.changed.connect(self._show_position)
         session.rescored.connect(self._follow_size)
         session.view_changed.connect(self._arrange)
