@@ -129,6 +129,10 @@ class Points(Numbers):
 class Keypoints(Points):
     """x, y and COCO's visibility, or a confidence. `0, 0, 0` is a point that is not labelled."""
 
+    def counts(self, cells: Cells) -> Ints:
+        """How many points each pose has, labelled or not."""
+        return np.asarray(np.count_nonzero(~np.isnan(cells[..., 0]), axis=1))
+
     def moved(self, cells: Cells, motion: Motion) -> Cells:
         return np.where(cells.any(axis=2, keepdims=True), super().moved(cells, motion), 0.0)
 

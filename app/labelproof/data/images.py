@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labelproof.data.arrays import Bools, Ints
-from labelproof.data.columns import Cells, Columns, OpenColumn
+from labelproof.data.columns import EXCLUDED, Cells, Columns, OpenColumn
 from labelproof.data.masks import Size
 
 
@@ -29,6 +29,11 @@ class Images:
         names, photos = [self.names[row] for row in rows], [self.photos[row] for row in rows]
         columns = self.sizes[rows], self.size_known[rows], self.in_pixels[rows]
         return Images(names, photos, *columns, self.extra.take(rows))
+
+    @property
+    def excluded(self) -> Bools:
+        """Those that the user has left out of exports and audits."""
+        return EXCLUDED.is_set(self.cells(EXCLUDED))
 
     def cells(self, column: OpenColumn) -> Cells:
         """An open column, to read."""

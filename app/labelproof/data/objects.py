@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints, grown, joined, ranges, stable_order
+from labelproof.data.arrays import (
+    Bools,
+    Bytes,
+    Floats,
+    Ints,
+    distinct,
+    grown,
+    joined,
+    ranges,
+    stable_order,
+)
 from labelproof.data.class_scores import ClassScores
 from labelproof.data.columns import CORNERS, Cells, Columns, OpenColumn, Rows
 from labelproof.data.masks import Mask, Polygons, rectangle
@@ -223,6 +233,12 @@ class Annotations:
         if label is not None:
             rows = rows[self.objects.label[rows] == label]
         return rows[~self.objects.has(self.absent, rows)]
+
+    def rows_on_each(self, images: Ints) -> tuple[Ints, Ints]:
+        """Positions in `images`, which may repeat, each with an object of that image."""
+        rows = self.rows(distinct(images))
+        start, stop = self.objects.image[rows].searchsorted([images, images + 1])
+        return np.arange(len(images)).repeat(stop - start), rows[ranges(start, stop - start)]
 
     def all_rows(self, images: Ints | list[int] | None) -> Ints:
         """As `rows`, with the absent objects too."""

@@ -49,7 +49,7 @@ def cells(points: Floats, rows: Ints, counts: Ints, row_count: int) -> Floats:
 
 def point_counts(objects: Objects) -> Ints:
     """How many keypoints each object has, labelled or not."""
-    return np.asarray((~np.isnan(objects.cells(KEYPOINTS)[..., 0])).sum(axis=1))
+    return KEYPOINTS.counts(objects.cells(KEYPOINTS))
 
 
 def bounds(poses: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Bytes, Floats, Ints, distinct, ranges
+from labelproof.data.arrays import Bools, Bytes, Floats, Ints
 from labelproof.data.boxes import box_intersections
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.declarations import Skeleton
@@ -180,7 +180,7 @@ class PoseGeometry(BoxGeometry):
 
     def _labels(self, objects: Objects, rows: Ints, width: int) -> _Labels:
         points = _padded(objects.cells(KEYPOINTS), rows, width)
-        counts = np.count_nonzero(~np.isnan(points[..., 0]), axis=1)
+        counts = KEYPOINTS.counts(points)
         kinds, kind = np.unique(objects.label[rows] * (width + 1) + counts, return_inverse=True)
         variances = np.full((len(kinds), width), np.nan)
         for variance, key in zip(variances, kinds.tolist(), strict=True):
@@ -205,7 +205,7 @@ class PoseGeometry(BoxGeometry):
         """The class and the number of points of the labelled poses."""
         truth, rows = self._pairing.truth.objects, self._pairing.truth.existing_rows()
         rows = rows[~self.unscored(truth, rows)]
-        counts = np.count_nonzero(~np.isnan(truth.cells(KEYPOINTS)[rows, :, 0]), axis=1)
+        counts = KEYPOINTS.counts(truth.cells(KEYPOINTS)[rows])
         return sorted(set(zip(truth.label[rows].tolist(), counts.tolist(), strict=True)))
 
 
@@ -252,8 +252,6 @@ def _widened(xywh: Floats, margin: Floats) -> Floats:
 def _classmates(side: Annotations, rows: Ints) -> tuple[Ints, Ints]:
     """Positions in `rows`, each with another object of the same image and class."""
     objects = side.objects
-    others = side.rows(distinct(objects.image[rows]))
-    start, stop = objects.image[others].searchsorted([objects.image[rows], objects.image[rows] + 1])
-    places, others = np.arange(len(rows)).repeat(stop - start), others[ranges(start, stop - start)]
+    places, others = side.rows_on_each(objects.image[rows])
     kept = (objects.label[others] == objects.label[rows[places]]) & (others != rows[places])
     return places[kept], others[kept]

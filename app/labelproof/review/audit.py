@@ -11,7 +11,6 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.boxes import Box
-from labelproof.data.columns import EXCLUDED
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr, tr_count
@@ -230,7 +229,7 @@ class Audit:
         given = [
             np.ones(len(images), bool) if s.read.given is None else s.read.given for s in self.sets
         ]
-        return np.flatnonzero(np.any(given, 0) & ~EXCLUDED.is_set(images.cells(EXCLUDED)))
+        return np.flatnonzero(np.any(given, 0) & ~images.excluded)
 
     def _drawable(self) -> Ints:
         if not len(images := self._eligible()):

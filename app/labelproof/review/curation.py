@@ -128,7 +128,7 @@ class Curation:
 
     @property
     def excluded(self) -> Bools:
-        return EXCLUDED.is_set(self._work.images.cells(EXCLUDED))
+        return self._work.images.excluded
 
     def exclude(self, images: ImageChoice, excluded: bool = True) -> None:
         """Leave images out of exports. Their files stay as they are."""

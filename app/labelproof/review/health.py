@@ -12,8 +12,8 @@ import numpy as np
 from labelproof import formats
 from labelproof.checks.dataset_checks import remarks
 from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints, ranges
-from labelproof.data.columns import EXCLUDED, SPLIT
+from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.columns import SPLIT
 from labelproof.data.images import Images
 from labelproof.data.objects import Annotations
 from labelproof.data.problems import SEVERITIES, Finding, Severity
@@ -160,7 +160,7 @@ class Health:
         return [group for group in kept if len(group) > 1]
 
     def _of_photos(self, photos: CheckedPhotos) -> Iterator[Finding]:
-        survey, included = photos.survey, ~EXCLUDED.is_set(self._work.images.cells(EXCLUDED))
+        survey, included = photos.survey, ~self._work.images.excluded
         leaks = (
             g
             for g in self._included(photos.across_splits)
@@ -223,13 +223,12 @@ def _with_a_lone_label(
     labels: Annotations, sizes: Ints, images: Ints, copies: Ints, mappings: Floats
 ) -> Ints:
     """The pairs in which a label, laid on the copy of its photo, meets none of its class."""
-    objects, rows = labels.objects, labels.rows()
+    objects = labels.objects
     classes = objects.label.max(initial=0) + 1
 
     def labels_on(chosen: Ints) -> tuple[Ints, Ints, Floats]:
         """Each one's pair, a number for its pair and class, and its box."""
-        start, stop = objects.image[rows].searchsorted([chosen, chosen + 1])
-        pair, own = np.arange(len(chosen)).repeat(stop - start), rows[ranges(start, stop - start)]
+        pair, own = labels.rows_on_each(chosen)
         return pair, pair * classes + objects.label[own], objects.xywh[own]
 
     (pair, group, xywh), (_, other_group, others) = labels_on(images), labels_on(copies)

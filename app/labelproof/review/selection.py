@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order
-from labelproof.data.columns import ATTRIBUTES, CORNERS, EXCLUDED, KEYPOINTS, SPLIT
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, SPLIT
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding
@@ -66,7 +66,7 @@ class Query:
         if self.split is not None:
             fits &= review.images.cells(SPLIT) == self.split
         if self.excluded is not None:
-            fits &= EXCLUDED.is_set(review.images.cells(EXCLUDED)) == self.excluded
+            fits &= review.images.excluded == self.excluded
         if self.reviewed is not None:
             fits &= _among(count, [*review.triage.reviewed]) == self.reviewed
         return fits

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from labelproof.data.columns import EXCLUDED
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
@@ -77,7 +76,7 @@ class Teamwork:
         self._saver.journal.refuse_existing(paths)
         sample = self._tables["sample"]
         due = images or [key.image for key in sorted(sample, key=sample.__getitem__)]
-        included = np.flatnonzero(~EXCLUDED.is_set(self._work.images.cells(EXCLUDED))).tolist()
+        included = np.flatnonzero(~self._work.images.excluded).tolist()
         left = (image for image in due or included if image not in self._tables["reviewed"])
         dealt = {About(image=image): names[at % len(names)] for at, image in enumerate(left)}
         self._work.enter("assign", "assigned", dealt)
