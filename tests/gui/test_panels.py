@@ -216,8 +216,9 @@ def test_the_classes_of_one_image_have_the_columns_of_the_dataset(user, demo):
 
 def test_an_open_menu_claims_its_letters(opened):
     """Or J would click the image. Without a screen, Qt does not ask the menu by itself."""
-    QTest.keyClick(opened.window.windowHandle(), Qt.Key.Key_A, Qt.KeyboardModifier.AltModifier)
+    opened.press("Alt+A")
     menu, plain = QApplication.activePopupWidget(), Qt.KeyboardModifier.NoModifier
+    assert menu
     question = QKeyEvent(QEvent.Type.ShortcutOverride, Qt.Key.Key_J, plain, "j")
     QApplication.sendEvent(menu, question)
     menu.close()

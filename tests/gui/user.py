@@ -48,6 +48,8 @@ class User:
             self.qtbot.waitUntil(
                 lambda: not (self.session._refresh.isActive() or self.session._rest.isActive())
             )
+        if not (QApplication.activeModalWidget() or QApplication.activePopupWidget()):
+            self.window.activateWindow()  # as a window manager does after a slow job's dialog
         QApplication.processEvents()
 
     def figure(self, name):
