@@ -10,13 +10,14 @@ from labelproof.checks.set_checks import Fault, SetCheck
 from labelproof.data.arrays import Bools, Ints, grown
 from labelproof.data.images import Images
 from labelproof.data.objects import Flag, Objects
+from labelproof.data.parallel import in_parallel
 from labelproof.data.problems import Finding
 from labelproof.data.words import tr
 from labelproof.formats import Side
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.pairing import TRUTH
 
-_BATCH = 8192
+_BATCH = 2**14
 
 
 class Inspector:
@@ -95,9 +96,12 @@ class Inspector:
             rows = rows[rows < known]
             failed[rows] = self._failures(side, objects[rows])
             self._stale[side].clear()
-        for start in range(known, len(objects), _BATCH):
+
+        def check_new(start: int) -> None:
             batch = slice(start, start + _BATCH)
             failed[batch] = self._failures(side, objects.view(batch))
+
+        in_parallel(check_new, range(known, len(objects), _BATCH))
 
     def _failures(self, side: int, objects: Objects) -> Bools:
         batch, exists = Batch(objects, self._images), ~objects.has(Flag.DELETED)

@@ -275,7 +275,7 @@ def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]
 
 def _report_namesakes(source: Source, entries: list[ImageEntry], found: Ints) -> None:
     """Without its folder, a name may fit several images, whose objects would all be misses."""
-    unpaired = np.setdiff1d(np.flatnonzero(found < 0), list(source.passed_over)).tolist()
+    unpaired = [at for at in np.flatnonzero(found < 0).tolist() if at not in source.passed_over]
     bare = [source.images[at] for at in unpaired if "/" not in name_of(source.images[at])]
     left = np.setdiff1d(np.arange(len(entries)), found).tolist() if bare else []
     stems = Counter(stem_of(name_of(entries[at])) for at in left)

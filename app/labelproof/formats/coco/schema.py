@@ -310,8 +310,9 @@ def image_entry(image: Image) -> ImageEntry:
     name = str(image.file_name or "").replace("\\", "/")
     if not name and isinstance(image.coco_url, str):
         name = image.coco_url.rpartition("/")[2]
-    size = None
-    with suppress(TypeError, ValueError, OverflowError):
+    try:
         size = plausible_size(float(image.width), float(image.height))
+    except (TypeError, ValueError, OverflowError):
+        size = None
     split = image.split if isinstance(image.split, str) else ""
     return ImageEntry(name or None, image.id, size, split=split)

@@ -208,6 +208,7 @@ class AveragePrecision:
         precision = np.empty((len(self._thresholds), len(curves))).T
         classes, spare = distinct(labels), groups.max() + 1
         weights = np.array([len(self._rankings[label].rows) for label in classes.tolist()])
+        weights += len(self._thresholds) * np.bincount(labels)[classes]
 
         def score(batch: Ints) -> None:
             own = ((labels >= batch[0]) & (labels <= batch[-1])).nonzero()[0]
