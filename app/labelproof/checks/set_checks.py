@@ -168,8 +168,6 @@ def other_point_counts(comparison: Comparison) -> Iterator[Fault]:
 
 def boxed_masks(comparison: Comparison) -> Iterator[Fault]:
     pairing = comparison.pairing
-    if pairing.predictions.is_map:
-        return
     objects, rows = pairing.predictions.objects, pairing.predictions.existing_rows()
     boxed = rows[objects.has(Flag.MASKED, rows) & ~objects.has(Flag.BOX_FROM_MASK, rows)]
     message = tr(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Final, Self
+from typing import Any, ClassVar, Final, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -184,8 +184,6 @@ class Annotations:
 
     objects: Objects
     image_count: int
-    is_map: bool = False
-    """Whether the objects are segments of label maps, so that no two share a pixel."""
     has_instances: bool = True
     """False for semantic maps, which do not tell the objects of a class apart."""
     cite: Callable[[int], str] = str
@@ -203,6 +201,7 @@ class Annotations:
     class_scores: ClassScores | None = None
     absent: int = Flag.DELETED
     """Flags of rows that are treated as not there."""
+    is_map: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self._index = _ImageIndex(self.objects.image, self.image_count)
@@ -218,9 +217,13 @@ class Annotations:
         return view
 
     @property
+    def objects_are(self) -> Literal["shapes", "segments", "images"]:
+        return "images" if self.labels_images else "shapes"
+
+    @property
     def is_empty(self) -> bool:
-        """So that it fits any task. Maps never are: they have no objects until they are read."""
-        return not (self.is_map or len(self.objects))
+        """So that it fits any task."""
+        return not len(self.objects)
 
     @property
     def counts(self) -> Ints:
@@ -259,8 +262,15 @@ class Annotations:
         return (exists if label is None else exists & (self.objects.label == label)).nonzero()[0]
 
     def repairable_rows(self) -> Ints:
-        """A map's ignored values are deleted rows, which a repair may bring back."""
-        return np.arange(len(self.objects)) if self.is_map else self.existing_rows()
+        return self.existing_rows()
+
+    def repeatable(self, rows: Ints) -> Ints:
+        """Those of some rows that could have been drawn twice."""
+        return rows[~self.objects.has(Flag.CROWD, rows)]
+
+    def units(self, rows: list[int]) -> list[list[int]]:
+        """Some rows, each with those that it must stay with when versions are joined."""
+        return [[row] for row in sorted(rows)]
 
     def extend(self, objects: Objects) -> None:
         """Take in more objects from the files."""
@@ -275,3 +285,22 @@ class Annotations:
         for row, image in zip(rows.tolist(), objects.image.tolist(), strict=True):
             self._index.added[image].append(row)
         return rows
+
+
+class Segments(Annotations):
+    """The objects of label maps. They share out the pixels of an image, and come as it is read."""
+
+    is_map = True
+    objects_are = "segments"
+    is_empty = False
+
+    def repairable_rows(self) -> Ints:
+        """Ignored values are deleted rows, which a repair may bring back."""
+        return np.arange(len(self.objects))
+
+    def repeatable(self, rows: Ints) -> Ints:
+        return rows[:0]
+
+    def units(self, rows: list[int]) -> list[list[int]]:
+        images = np.unique(self.objects.image[rows]).tolist()
+        return [sorted(self.all_rows([image]).tolist()) for image in images]

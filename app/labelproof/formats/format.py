@@ -12,6 +12,20 @@ from labelproof.data.words import tr
 from labelproof.formats.source import Source
 
 
+class Wants(Struct, frozen=True):
+    """How a task reads files that can be read in several ways. None leaves it to the files."""
+
+    image_classes: bool | None = False
+    """Whether the tags of whole images are the labels."""
+    painted_shapes: bool | None = False
+    """Whether polygons and masks are painted into semantic maps."""
+    coco_files: str = "instances_"
+    """How the names of its files begin, in a folder with all of COCO's."""
+
+
+ANY_TASK = Wants(image_classes=None, painted_shapes=None)
+
+
 class Input(Struct, frozen=True):
     path: Path
     format: str | None = None
@@ -24,14 +38,17 @@ class Input(Struct, frozen=True):
     """Of text files that are not Unicode."""
     ignore: tuple[int, ...] = ()
     """The values of label maps to leave out. Empty for the format's own."""
-    task: str | None = None
-    """As it was asked for."""
+    wants: Wants = ANY_TASK
+    """Those of the task that was asked for."""
     hierarchy: Path | None = None
     """A file that says which classes are kinds of which."""
     by: str | None = None
     """The field that tells the annotators of one file apart."""
     data: object = None
     """Labels in memory. `path` is then only their name."""
+
+    def expects_image_classes(self, truth: Source | None) -> bool:
+        return truth.labels_images if truth else bool(self.wants.image_classes)
 
 
 class Recognised(Struct, frozen=True):

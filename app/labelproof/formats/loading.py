@@ -68,7 +68,8 @@ def load(
     if not people and not set(asked) - {splits.PREDICTED}:
         sources[0] = _only_touched(inputs[0], sources, progress)
     _pass_over_other_splits(inputs[0], sources, progress)
-    if inputs[0].task == "semantic" or len({source.is_map for source in sources}) > 1:
+    paints = inputs[0].wants.painted_shapes
+    if paints or (paints is None and len({source.has_instances for source in sources}) > 1):
         from labelproof.formats.maps.in_memory import with_shapes_painted
 
         sources = with_shapes_painted(sources, inputs[0])

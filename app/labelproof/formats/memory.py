@@ -112,7 +112,7 @@ def _is_image_dict(value: object) -> bool:
 def _are_image_classes(given: Input, truth: Source | None) -> bool:
     """A label per image tells by itself. Rows of numbers would be a label map."""
     data = given.data
-    if truth.labels_images if truth else given.task == "classes":
+    if given.expects_image_classes(truth):
         return True
     if _is_array(data):
         return getattr(data, "ndim", 0) == 1

@@ -128,7 +128,7 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
 
 def _of_image_classes(given: Input, listing: list[str], truth: Source | None) -> str | None:
     """Where these are expected, arrays and folders of pictures are not label maps."""
-    if not (truth.labels_images if truth else given.task == "classes"):
+    if not given.expects_image_classes(truth):
         return None
     from labelproof.formats.image_classes.choosing import format_of
 
@@ -142,8 +142,8 @@ def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
     fitting = _preferred(path, listing)
     labels = [name for name, guess in fitting.items() if guess.role == "ground_truth"]
     names = ([] if truth else labels) or list(fitting)
-    if not names and truth and truth.is_map and listing and all(map(is_photo, listing)):
-        return "maps"  # however they look, so that what is wrong with them gets named
+    if not names and truth and truth.format_of_pictures and listing and all(map(is_photo, listing)):
+        return truth.format_of_pictures  # so that what is wrong with them gets named
     if len(names) > 1:
         raise UnclearLayout(tr("it holds annotations in several formats"), names)
     # The pictures of a layout that is not read may pass for maps, or for a folder per class.
@@ -156,20 +156,21 @@ def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
 def _read_by_split(
     given: Input, by_split: dict[str, Path], progress: Progress, truth: Source | None
 ) -> Source:
-    parts: dict[str, Source] = {}
-    for split in [split for split in by_split if split in (given.splits or ())] or by_split:
-        if any(part.is_map for part in parts.values()):
-            message = tr(
-                "{path} has label maps for several splits: {splits}. Choose one with --split.",
-                path=given.path,
-                splits=", ".join(by_split),
-            )
-            raise AmbiguousInput(message, {name: {"split": name} for name in by_split})
-        parts[split] = _read(replace(given, path=by_split[split], splits=None), progress, truth)
-    if (source := parts[split]).is_map:
-        source.images = [entry._replace(split=split) for entry in source.images]
+    def part(split: str) -> Source:
+        return _read(replace(given, path=by_split[split], splits=None), progress, truth)
+
+    first, *others = [split for split in by_split if split in (given.splits or ())] or by_split
+    if not (source := part(first)).is_map:
+        source = Joined(given.path, {first: source} | {split: part(split) for split in others})
+    elif others:
+        message = tr(
+            "{path} has label maps for several splits: {splits}. Choose one with --split.",
+            path=given.path,
+            splits=", ".join(by_split),
+        )
+        raise AmbiguousInput(message, {name: {"split": name} for name in by_split})
     else:
-        source = Joined(given.path, parts)
+        source.images = [entry._replace(split=first) for entry in source.images]
     source.splits = list(by_split)
     return source
 
@@ -202,10 +203,9 @@ def _refuse_labels_with_predictions(source: Source) -> None:
 
 def _file_per_split(given: Input, several: SeveralFiles, role: str) -> dict[str, Path]:
     """Of COCO's own files, those of instances are taken, or of keypoints for that task."""
-    usual = "person_keypoints_" if given.task == "keypoints" else "instances_"
     found = [file for file, guess in several.found.items() if guess.role == role]
     found = found or list(several.found)
-    found = [file for file in found if file.name.startswith(usual)] or found
+    found = [file for file in found if file.name.startswith(given.wants.coco_files)] or found
     named = [(split_of_file(f.relative_to(given.path).as_posix()), f) for f in found]
     named = sorted((split, file) for split, file in named if split)
     if len(dict(named)) < len(named) or len(named) < min(len(found), 2) or not named:

@@ -15,7 +15,7 @@ from labelproof.data.columns import ATTRIBUTES
 from labelproof.data.declarations import Attribute, Federation, Skeleton
 from labelproof.data.images import Images
 from labelproof.data.masks import Size
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.problems import Finding, LossySave
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
@@ -109,6 +109,11 @@ class Source:
     """Whether each object is a class of its whole image."""
     is_map = False
     """Whether its objects are the segments of label maps."""
+    annotations_type = Annotations
+    split_lists = "Main"
+    """The folder in VOC's `ImageSets` that lists its splits."""
+    format_of_pictures: str | None = None
+    """What a folder of pictures is read as beside this ground truth, however they look."""
     normalised = False
     """Whether coordinates are fractions of the image's size."""
     lists_every_image = True
@@ -272,6 +277,10 @@ class Source:
     def checksum_of(self, path: Path) -> int:
         return self.files.checksum(path)
 
+    def restore_backups(self, checksum: int) -> list[Path]:
+        """Put back the files as first read, if the backups are those."""
+        return self.files.restore({*map(self.file_for, range(len(self.binding.images)))}, checksum)
+
     def record_text(self, object_id: int) -> str | None:
         """An object's whole record as first read, from which a writer can restore it."""
         return None
@@ -329,6 +338,10 @@ class Source:
     def file_for(self, image: int) -> Path:
         """The file that holds, or would hold, the objects of one of the project's images."""
         return self.path
+
+    def least_objects(self, image_of: Ints, count: int) -> Ints:
+        """Before binding: how many objects each of the project's images is known to have."""
+        return np.bincount(image_of[self.as_written.image] + 1, minlength=count + 1)[1:]
 
     def strays(self, image_of: Ints) -> Ints:
         """Before binding: the rows that are on no image of the project, though they were chosen."""

@@ -80,13 +80,12 @@ def _list_folders(source: Source) -> Iterator[tuple[Path, bool]]:
         return
     folders = {os.path.dirname(entry.file) for entry in source.images if entry.file}  # noqa: PTH120
     for start in source.path, *map(Path, folders if len(folders) == 1 else ()):
-        yield from _list_folders_near(start.absolute(), source.is_map)
+        yield from _list_folders_near(start.absolute(), source.split_lists)
 
 
-def _list_folders_near(start: Path, of_maps: bool) -> Iterator[tuple[Path, bool]]:
-    kinds = ("Segmentation", "") if of_maps else ("Main", "")
+def _list_folders_near(start: Path, own_kind: str) -> Iterator[tuple[Path, bool]]:
     for root in start, start.parent, start.parent.parent:
-        yield from ((root / "ImageSets" / kind, True) for kind in kinds)
+        yield from ((root / "ImageSets" / kind, True) for kind in (own_kind, ""))
         if root == start or (root == start.parent and not split_of_folder(start.name)):
             yield from ((root / name, False) for name in _LIST_FOLDERS)
         if root != start and root.name != "training":  # KITTI's lists lie beside that folder
@@ -186,8 +185,7 @@ def _touched_by(source: Source, truth: Source, by_split: dict[str, list[ImageEnt
 def ask_if_few_are_covered(sources: Sequence[Source], pairing: ImagePairing) -> None:
     """A model may have been run on only some images, or have found nothing on the others."""
     truth, count = sources[0], len(pairing.entries)
-    labels = np.bincount(pairing.image_of[0][truth.as_written.image] + 1, minlength=count + 1)[1:]
-    labels += truth.is_map  # whose objects are not known yet
+    labels = truth.least_objects(pairing.image_of[0], count)
     for source, image_of in zip(sources[1:], pairing.image_of[1:], strict=True):
         covered = np.isin(np.arange(count), image_of)
         have, lack = (np.count_nonzero(labels[part]) for part in (covered, ~covered))

@@ -218,6 +218,9 @@ class Comparison(ABC):
     def attribute_differences(self, image: int | None = None) -> Errors:
         return self.listed(TRUTH, np.empty(0, np.int64))
 
+    def differing_attributes(self, first: int, second: int) -> list[str]:
+        return []
+
     def listed(self, side: int, rows: Ints) -> Errors:
         """Any objects of one side in the form of errors, matches included."""
         return self._list(side, rows, self.outcomes[side].kind[rows])

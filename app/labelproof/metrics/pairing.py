@@ -39,7 +39,6 @@ class Pairing:
     skeleton_of: Callable[[str], Skeleton | None] = lambda name: None
     """By the name of a class."""
     pixels: MapPixels | None = None
-    are_peers: bool = False
     measure: str = "IoU"
     """What the similarity is called."""
 
@@ -71,7 +70,7 @@ class Pairing:
         annotations = self.sides[side]
         ignored = annotations.objects.has(self.protocol.ignored, rows)
         ignored |= self.geometry.unscored(annotations.objects, rows)
-        if self.protocol.ignores_copies and not self.are_peers:
+        if self.protocol.ignores_copies:
             ignored |= np.isin(rows, _copies(annotations, rows))
         return ignored
 

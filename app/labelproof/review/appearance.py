@@ -113,7 +113,7 @@ class Appearance:
     def _places(self, truth: ObjectSet, rows: Ints, count: int, ids: list[str] | None) -> Ints:
         """Where each label's embedding is among so many, or -1."""
         source, objects = truth.source, truth.annotations.objects
-        first_read = len(objects) if source.is_map else len(source.records)
+        first_read = len(source.records) or len(objects)  # a segment has no record
         if ids is not None:
             place = {own: at for at, own in enumerate(ids)}
             names = (self._work.images.names[image] for image in objects.image[rows].tolist())

@@ -134,10 +134,9 @@ class Dataset:
 
 def _annotations(side: Side, image_count: int) -> Annotations:
     source = side.source
-    return Annotations(
+    return source.annotations_type(
         side.objects,
         image_count,
-        is_map=source.is_map,
         has_instances=source.has_instances,
         cite=source.cite,
         has_ids=any(own is not None for own in source.annotation_ids),

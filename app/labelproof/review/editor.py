@@ -17,7 +17,7 @@ from labelproof.metrics.outcomes import Kind
 from labelproof.metrics.similarity import BoxGeometry, Selection
 from labelproof.review import reshaping
 from labelproof.review.history import Edit, Mark
-from labelproof.review.set_editors import Alteration, SetEditor, editor_for
+from labelproof.review.set_editors import EDITORS, Alteration, SetEditor
 from labelproof.review.sets import ObjectSet, ReviewObject
 from labelproof.review.workspace import Workspace
 
@@ -38,7 +38,9 @@ class Editor:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._dataset = workspace, workspace.dataset
         self._step = workspace.history.step
-        self._editors = {owner: editor_for(workspace, owner) for owner in workspace.sets}
+        self._editors = {
+            s: EDITORS[s.annotations.objects_are](workspace, s) for s in workspace.sets
+        }
 
     # Any object
 

@@ -13,6 +13,7 @@ from labelproof import formats
 from labelproof.data.problems import Finding, InputError, MeaninglessScore
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
+from labelproof.formats.format import ANY_TASK
 from labelproof.metrics.comparison import check_thresholds
 from labelproof.metrics.protocols import protocol_named
 from labelproof.review.dataset import Dataset
@@ -20,6 +21,7 @@ from labelproof.review.review import Review
 from labelproof.review.scoring import Settings
 from labelproof.review.store import places
 from labelproof.review.workspace import Workspace
+from labelproof.tasks import TASKS
 
 if TYPE_CHECKING:
     from labelproof.review.store.reopening import Reopening
@@ -171,13 +173,14 @@ def _read(
 ) -> Review:
     protocol_named(protocol or "coco", max_dets, sigmas)  # a bad option fails before the work
     check_thresholds(iou, conf)
+    asked = TASKS.get(task or (reopening and reopening.task) or "")
     inputs = [
         formats.Input(
             path,
             *((pred_format, pred_classes) if number else (gt_format, gt_classes)),
             encoding=encoding,
             ignore=ignore,
-            task=task or (reopening.task if reopening else None),
+            wants=asked.wants if asked else ANY_TASK,
             by=by,
             hierarchy=hierarchy,
             data=in_memory.get(number),

@@ -139,11 +139,11 @@ class Saver:
         """With all edits of earlier runs undone, the records also get back their first order."""
         source, first = owner.source, self.journal.first_checksums.get(owner.number)
         sharing = [each for each in self._sets if each.source.files is source.files]
-        if first is None or source.is_map or any(each.new_names() for each in sharing):
+        if first is None or any(each.new_names() for each in sharing):
             return []
         if any(self._history.changes(s.number) or (s is not owner and s.modified) for s in sharing):
             return []
-        return source.files.restore({*map(source.file_for, range(len(owner.images)))}, first)
+        return source.restore_backups(first)
 
     def _restore_class_list(self, owner: ObjectSet) -> list[Path]:
         """With all edits undone, the classes that saves added for them go too."""

@@ -310,7 +310,5 @@ class ImageClassEditor(SetEditor):
         raise ValueError(tr("A class of a whole image has no shape to change."))
 
 
-def editor_for(workspace: Workspace, owner: ObjectSet) -> SetEditor:
-    if owner.annotations.labels_images:
-        return ImageClassEditor(workspace, owner)
-    return (MapEditor if owner.annotations.is_map else SetEditor)(workspace, owner)
+EDITORS = {"shapes": SetEditor, "segments": MapEditor, "images": ImageClassEditor}
+"""By `Annotations.objects_are`."""

@@ -275,11 +275,8 @@ class _Merging:
         theirs.of = {same.get(row, row): life for row, life in theirs.of.items()}
         theirs.last_edit = {same.get(row, row): edit for row, edit in theirs.last_edit.items()}
 
-        objects, units = owner.annotations.objects, [[row] for row in sorted(theirs.of)]
-        if owner.annotations.is_map:  # its segments only fit each other
-            images = np.unique(objects.image[[*theirs.of]]).tolist()
-            units = [sorted(owner.annotations.all_rows([image]).tolist()) for image in images]
-        for rows in units:
+        objects = owner.annotations.objects
+        for rows in owner.annotations.units([*theirs.of]):
             now = [objects[np.array([row])] for row in rows]
             our_lives = [
                 ours.of.get(row) or [ReviewerVersion("", state)]

@@ -2,6 +2,7 @@
 
 from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
+from labelproof.formats.format import Wants
 from labelproof.metrics.similarity import BoxGeometry
 from labelproof.tasks.task import Task
 
@@ -12,6 +13,7 @@ TASK = Task(
         all(each.labels_images or each.is_empty for each in sets)
         and any(each.labels_images for each in sets)
     ),
+    wants=Wants(image_classes=True),
     similarity=lambda pairing: BoxGeometry(),
     comparisons={
         "score": "classification:ClassComparison",
@@ -27,6 +29,7 @@ TASK = Task(
         "assignment": (checks.duplicate_labels,),
     },
     suspects="suspects.whole_images:ClassOpinion",
+    habits="people.habits:of_images",
     outline=lambda objects, row: None,
     drawing="class_drawing",
     measure="",

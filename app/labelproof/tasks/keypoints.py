@@ -6,6 +6,7 @@ from labelproof.checks import set_checks as checks
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.objects import Annotations
 from labelproof.data.words import tr_later
+from labelproof.formats.format import Wants
 from labelproof.metrics.oks import PoseGeometry
 from labelproof.metrics.protocols import Protocol
 from labelproof.tasks import boxes
@@ -29,6 +30,7 @@ TASK = replace(
     title=tr_later("Keypoints"),
     fits=lambda sets: _has_poses(sets[0]) and all(_has_poses(s) or s.is_empty for s in sets),
     suits=lambda sets: bool((sets[0].objects.cells(KEYPOINTS)[..., 2] > 0).any()),
+    wants=Wants(coco_files="person_keypoints_"),
     similarity=PoseGeometry,
     analyses={
         "score": "analysis.joints:PoseAnalysis",

@@ -4,23 +4,21 @@ from dataclasses import replace
 
 from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
-from labelproof.tasks import boxes, semantic
+from labelproof.tasks import masks
+from labelproof.tasks.task import Task
 
 TASK = replace(
-    semantic.TASK,
+    masks.TASK,
     name="panoptic",
     title=tr_later("Panoptic segmentation"),
     fits=lambda sets: all(each.is_map and each.has_instances for each in sets),
-    comparisons={
-        "score": "maps.panoptic:PanopticComparison",
-        "assignment": "people.agreement:PeopleComparison",
-    },
-    analyses={**boxes.TASK.analyses, "score": "analysis.analyses:PanopticAnalysis"},
+    comparisons={**masks.TASK.comparisons, "score": "maps.panoptic:PanopticComparison"},
+    analyses={**masks.TASK.analyses, "score": "analysis.analyses:PanopticAnalysis"},
     resampler="versus.resampling:PanopticResampler",
-    splitter=boxes.TASK.splitter,
-    ratings=boxes.TASK.ratings,
-    suspects=boxes.TASK.suspects,
     checks={"score": (checks.one_sided_classes,), "assignment": (checks.duplicate_labels,)},
-    counts_pixels=False,
+    protocols=(),
+    training_log=None,
+    scores_stuff=True,
+    shapes=Task.shapes,
     drawing="map_drawing",
 )

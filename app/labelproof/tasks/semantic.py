@@ -2,6 +2,7 @@
 
 from labelproof.checks import set_checks as checks
 from labelproof.data.words import tr_later
+from labelproof.formats.format import Wants
 from labelproof.tasks import masks
 from labelproof.tasks.task import Task
 
@@ -9,15 +10,17 @@ TASK = Task(
     name="semantic",
     title=tr_later("Semantic segmentation"),
     fits=lambda sets: all(each.is_map for each in sets),
+    wants=Wants(painted_shapes=True),
     similarity=masks.TASK.similarity,
     comparisons={
         "score": "maps.semantic:SemanticComparison",
-        "assignment": "maps.semantic:SemanticComparison",
+        "assignment": "maps.semantic:SemanticAgreement",
     },
     analyses=dict.fromkeys(("score", "assignment"), "analysis.analyses:SemanticAnalysis"),
     resampler="versus.resampling:SemanticResampler",
     splitter="versus.errors:RegionSplitter",
     ratings="people.units:rate_pixels",
+    habits="people.habits:of_pixels",
     suspects="suspects.whole_images:RegionOpinion",
     checks={"score": (checks.one_sided_classes,), "assignment": ()},
     compares_pixels=True,

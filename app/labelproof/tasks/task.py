@@ -1,7 +1,7 @@
 """What a task declares. The rest of the program reads these, and never asks which task it has."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from labelproof.data.objects import Annotations, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
+from labelproof.formats.format import Wants
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.detection.federated import as_checked
 from labelproof.metrics.map_pixels import MapPixels
@@ -23,6 +24,8 @@ from labelproof.tasks.roles import Matcher, Roles
 
 if TYPE_CHECKING:
     from labelproof.metrics.analysis.analyses import Analysis
+    from labelproof.metrics.people.cases import Cases
+    from labelproof.metrics.people.habits import Habit
     from labelproof.metrics.people.ratings import Ratings
     from labelproof.metrics.people.units import Person
     from labelproof.metrics.suspects.listing import Opinion
@@ -43,6 +46,7 @@ class Task:
     """Sets for which it is not offered, but which it scores if it is asked for by name."""
     suits: Callable[[Sets], bool] = lambda sets: True
     """Whether it is a good default for sets that fit."""
+    wants: Wants = field(default_factory=Wants)
 
     similarity: Callable[[Pairing], Geometry]
     """What objects are compared by."""
@@ -53,6 +57,7 @@ class Task:
     splitter: str = "versus.errors:Splitter"
     suspects: str = "suspects.by_overlap:ObjectOpinion"
     ratings: str = "people.units:object_ratings"
+    habits: str = "people.habits:of_objects"
     checks: Mapping[Matcher, Sequence[SetCheck]]
     protocols: tuple[str, ...] = ()
     """Those that it can follow. Without any it has rules of its own."""
@@ -113,7 +118,6 @@ class Task:
             as_checked(pairing),
             protocol=self.adapted(pairing.protocol),
             pixels=pixels,
-            are_peers=matcher == "assignment",
             measure=self.measure,
         )
         truth, predictions = map(self.scored, pairing.sides)
@@ -158,6 +162,12 @@ class Task:
         """What each person says about each unit of some images."""
         ratings: Ratings = _named(self.ratings)(people, pairs, images)
         return ratings
+
+    def find_habits(
+        self, comparison: Comparison, cases: "Cases", counts: Callable[[str], bool]
+    ) -> list["Habit"]:
+        """Of the second side, the best supported first. `counts` tells which attributes matter."""
+        return sorted(_named(self.habits)(comparison, cases, counts), key=lambda own: own.chance)
 
 
 def _named(name: str) -> Any:

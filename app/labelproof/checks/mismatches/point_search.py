@@ -371,7 +371,7 @@ def misread_angles(search: Search) -> Mismatch | None:
 def _unread_angles(side: Side) -> Mismatch | None:
     """Boxes that were read as upright, although their records seem to have an angle."""
     source, objects = side.source, side.objects.view(slice(_RECORDS_TRIED))
-    if source.is_map or not len(objects):
+    if not len(source.records):
         return None
     fields = map(source.fields_of_record, source.records[:_RECORDS_TRIED].tolist())
     named = (field for own in fields for field in own.items() if _ANGLE.fullmatch(field[0]))

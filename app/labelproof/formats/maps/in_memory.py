@@ -158,14 +158,12 @@ class PaintedShapes(SemanticSource):
 def with_shapes_painted(sources: Sequence[Source], given: Input) -> list[Source]:
     """Labels of polygons and masks become maps where they meet semantic maps, or the task asks."""
     maps = next((source for source in sources if isinstance(source, SemanticSource)), None)
-    if given.task != "semantic" and (given.task or not maps):
-        return list(sources)
 
     def is_paintable(side: int, source: Source) -> bool:
         objects = source.as_written
         is_shaped = (objects.has(Flag.MASKED) | objects.have(CORNERS)).any()
         is_predicted = side and objects.has(Flag.SCORED).any()
-        return bool(not source.is_map and is_shaped and not is_predicted)
+        return bool(is_shaped and not is_predicted)
 
     return [
         PaintedShapes(source, given, maps) if is_paintable(side, source) else source

@@ -15,7 +15,7 @@ import numpy as np
 
 from labelproof.data.arrays import Floats, Ints
 from labelproof.data.label_maps import LabelMap, Segment
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Flag, Objects, Segments
 from labelproof.data.problems import Finding, InputError, SaveError
 from labelproof.data.progress import Progress
 from labelproof.data.run_maps import RunMap
@@ -84,7 +84,8 @@ class MapSource(Source, ABC):
     """A set whose objects are segments of label maps. `as_written` stays empty."""
 
     holds_masks = True
-    is_map = True
+    is_map, annotations_type = True, Segments
+    split_lists, format_of_pictures = "Segmentation", "maps"
     is_panoptic: bool
     most_values = MAX_SEGMENTS_IN_MAP
     guesses_values = False
@@ -306,6 +307,9 @@ class MapSource(Source, ABC):
         scored = self._latest.area[~self._latest.has(Flag.DELETED)].sum()
         return max(1 - float(scored) / self._pixels, 0) if self._pixels else None
 
+    def least_objects(self, image_of: Ints, count: int) -> Ints:
+        return np.ones(count, np.int64)
+
     def doubt_about_void(self, areas: Mapping[int, int], predicted: float = 0) -> str | None:
         """Why 255 may be a class among these pixels, unless something settles it.
 
@@ -369,6 +373,10 @@ class MapSource(Source, ABC):
 
     def edited_file(self, objects: Objects, classes: list[str]) -> bytes | None:
         return None
+
+    def restore_backups(self, checksum: int) -> list[Path]:
+        """Pixels have no order to get back."""
+        return []
 
     def renamed_table(self, renamed: dict[Key, str]) -> dict[Path, bytes]:
         if not (path := self.class_file):

@@ -126,10 +126,10 @@ class RecordSource(Source, Generic[Handle]):
     def choose_tags(self) -> None:
         """Make the tags the objects, if they are asked for or are all that there is."""
         tags, self._tags = self._tags, []
-        if self.input.task == "classes":
+        if wanted := self.input.wants.image_classes:
             self.labels_images = bool(tags) or not self._shapes
         else:
-            self.labels_images = self.input.task is None and bool(tags) and not self._shapes
+            self.labels_images = wanted is None and bool(tags) and not self._shapes
         if not self.labels_images:
             if tags:
                 self.faults.unscored(tr("Tags of whole images"), _in_words(tags[0][3]), len(tags))

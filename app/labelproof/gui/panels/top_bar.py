@@ -363,9 +363,7 @@ class Banner(QFrame):
         causes = dict.fromkeys(f"{Path(each.file).name}: {each.message}" for each in blocking)
         for owner in review.pair if review.task_spec.compares_pixels else ():
             objects = owner.annotations.objects
-            if len(owner) and not (
-                owner.annotations.is_map or (objects.has(Flag.MASKED) | objects.have(CORNERS)).any()
-            ):
+            if len(owner) and not (objects.has(Flag.MASKED) | objects.have(CORNERS)).any():
                 causes[
                     tr("{name} has no masks, so its boxes are scored as masks.", name=owner.name)
                 ] = None

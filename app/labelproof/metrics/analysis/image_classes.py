@@ -14,6 +14,7 @@ from labelproof.metrics.comparison import Figures, plain
 
 
 class ImageScope(ConfidenceScope):
+    comparison: ClassAgreement
     unit = "image"
     units = tr_later("Images")
     nothing = tr_later("(none)")
@@ -29,7 +30,6 @@ class PeopleClassAnalysis(Analysis):
 
     def figures_by_group(self, groups: Ints, count: int) -> list[Figures]:
         comparison = self.scope.comparison
-        assert isinstance(comparison, ClassAgreement)
         counted, found = comparison.counted, super().figures_by_group(groups, count)
         totals = np.bincount(groups[counted], minlength=count)
         for name, hits in comparison.hits_by_image().items():

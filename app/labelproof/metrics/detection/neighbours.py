@@ -3,13 +3,13 @@
 import numpy as np
 
 from labelproof.data.arrays import Ints, batches, distinct, stable_order
-from labelproof.data.objects import Annotations, Flag, Objects
+from labelproof.data.objects import Annotations, Objects
 from labelproof.data.parallel import in_parallel
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr
 from labelproof.metrics.outcomes import NOBODY, Links
 from labelproof.metrics.pairing import BATCH, Pairing, StaleImages
-from labelproof.metrics.similarity import NO_OVERLAPS, Geometry, Overlaps, Selection
+from labelproof.metrics.similarity import NO_OVERLAPS, Overlaps, Selection
 
 TWIN_IOU = 0.9
 _FAINT_IOU = 0.05  # with another class, less explains no error at the thresholds that people use
@@ -94,8 +94,7 @@ class Neighbours:
         if self._touched_lefts is None or is_light:
             candidates = self._link(truth, predictions)
             self.twin.clear(truth.rows)
-            if not self._pairing.truth.is_map:
-                self.twin.set_closest(*find_twins(geometry, truth))
+            self.twin.set_closest(*find_twins(self._pairing, truth.rows))
         else:
             candidates = self._measure_touched(images, truth, predictions, self._touched_lefts)
         edges = truth.objects.image[candidates.truth].searchsorted([images, images + 1])
@@ -117,8 +116,7 @@ class Neighbours:
             met = before.prediction[np.isin(before.truth, labels)]
             linked = predictions.rows[np.isin(self.other_class.other[predictions.rows], labels)]
             redone = np.concatenate([redone, meet, met, linked])
-            if not self._pairing.truth.is_map:
-                self._relink_twins(truth, labels)
+            self._relink_twins(truth.rows, labels)
         fresh = self._link(truth, predictions.where(np.isin(predictions.rows, redone)))
         pairs = Overlaps.joined([before.where(~np.isin(before.prediction, redone)), fresh])
         return pairs.where(stable_order(truth.objects.image[pairs.truth]))
@@ -137,13 +135,13 @@ class Neighbours:
             links.set_closest(near.prediction, near.truth, near.iou)
         return pairs.where(same.nonzero()[0])
 
-    def _relink_twins(self, truth: Selection, touched: Ints) -> None:
+    def _relink_twins(self, rows: Ints, touched: Ints) -> None:
         """Links that involve no touched label still hold, and compete with the new pairs."""
-        twin, rows = self.twin, truth.rows
+        twin, truth = self.twin, self._pairing.truth
         lost = np.isin(rows, touched) | np.isin(twin.other[rows], touched)
         twin.clear(rows[lost])
         held = rows[twin.other[rows] != NOBODY]
-        asked, others = _single(truth.where(lost)), _single(truth)
+        asked, others = _repeatable(truth, rows[lost]), _repeatable(truth, rows)
         found = self._pairing.geometry.overlaps_of_peers(asked, others, TWIN_IOU)
         a, b = asked.rows[found.truth], others.rows[found.prediction]
         fresh = Overlaps(np.maximum(a, b), np.minimum(a, b), found.iou).where(a != b)
@@ -152,15 +150,15 @@ class Neighbours:
         )
 
 
-def find_twins(geometry: Geometry, truth: Selection) -> Overlaps:
-    """Pairs of a later and an earlier object that nearly coincide. Crowds have no twins."""
-    truth = _single(truth)
-    later, earlier, iou = geometry.overlaps_within(truth, TWIN_IOU, peers=True)
+def find_twins(pairing: Pairing, rows: Ints) -> Overlaps:
+    """Among some labels, the pairs of a later and an earlier one that nearly coincide."""
+    truth = _repeatable(pairing.truth, rows)
+    later, earlier, iou = pairing.geometry.overlaps_within(truth, TWIN_IOU, peers=True)
     return Overlaps(truth.rows[later], truth.rows[earlier], iou)
 
 
-def _single(truth: Selection) -> Selection:
-    return truth.where(~truth.objects.has(Flag.CROWD, truth.rows))
+def _repeatable(side: Annotations, rows: Ints) -> Selection:
+    return Selection.by_image(side.objects, side.repeatable(rows))
 
 
 def _with_left_edge(side: Annotations, images: Ints, lefts: list[float]) -> Ints:

@@ -37,20 +37,14 @@ class Regions(Errors):
         return region_key(self.image, self.seed)
 
 
-_OF_REGION = {  # by whether the sets are people's, and whether the second has nothing there
-    (False, False): tr_later("{pixels:,} px of {label} predicted as {said}."),
-    (False, True): tr_later("{pixels:,} px of {label} not predicted."),
-    (True, False): tr_later("{pixels:,} px are {label} for {first} and {said} for {second}."),
-    (True, True): tr_later("{pixels:,} px are {label} for {first} and unlabelled for {second}."),
-}
-
-
 class SemanticComparison(MapComparison):
     headline = "mIoU", "fwIoU", "mean_dice", "pixel_accuracy"
     thresholds = ()
     class_figure = "iou"
     false_positive_kinds = (Kind.WRONG_CLASS,)
     miss_kinds = Kind.WRONG_CLASS, Kind.NOT_FOUND
+    _confused = tr_later("{pixels:,} px of {label} predicted as {said}.")
+    _left_out = tr_later("{pixels:,} px of {label} not predicted.")
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
         super().__init__(pairing, iou, confidence)
@@ -162,7 +156,7 @@ class SemanticComparison(MapComparison):
     def _described(self, truth: int, prediction: int, pixels: int) -> str:
         pairing, (actual, said) = self.pairing, self._classes(*np.array([[truth], [prediction]]))
         return tr(
-            _OF_REGION[pairing.are_peers, prediction == VOID],
+            self._confused if prediction != VOID else self._left_out,
             pixels=pixels,
             label=pairing.classes[actual[0]],
             said=pairing.classes[said[0]],
@@ -271,6 +265,13 @@ class SemanticComparison(MapComparison):
             xywh=patches.xywh,
             seed=patches.seed,
         )
+
+
+class SemanticAgreement(SemanticComparison):
+    """Between people."""
+
+    _confused = tr_later("{pixels:,} px are {label} for {first} and {said} for {second}.")
+    _left_out = tr_later("{pixels:,} px are {label} for {first} and unlabelled for {second}.")
 
 
 def semantic_figures(by_class: Tally) -> dict[str, Floats]:

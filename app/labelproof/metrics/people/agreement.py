@@ -1,6 +1,7 @@
 """Two people's objects, matched by assignment. Swapping the people only swaps missing and extra."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, cmp_to_key
 from typing import Any
 
@@ -116,7 +117,8 @@ class PeopleComparison(Comparison):
     miss_kinds = Kind.MISSING, Kind.WRONG_CLASS
 
     def __init__(self, pairing: Pairing, iou: float, confidence: float) -> None:
-        super().__init__(pairing, iou, confidence)
+        protocol = replace(pairing.protocol, ignores_copies=False)  # a copy is an extra label
+        super().__init__(replace(pairing, protocol=protocol), iou, confidence)
         repeats = () if pairing.truth.is_map else ("duplicates",)
         self.lists = *self.lists, "loose_fits", "attribute_differences", *repeats
         self._outcomes = SideOutcomes(), SideOutcomes()
@@ -183,10 +185,9 @@ class PeopleComparison(Comparison):
         self.prepare()
         truth, images = self.pairing.truth, self._twins_stale.ascending()
         self._twins.grow(len(truth.objects))
-        if len(images) and not truth.is_map:
+        if len(images):
             self._twins.clear(truth.all_rows(images))
-            own = Selection.by_image(truth.objects, truth.rows(images))
-            self._twins.set_closest(*find_twins(self.pairing.geometry, own))
+            self._twins.set_closest(*find_twins(self.pairing, truth.rows(images)))
         self._twins_stale.clear()
         return self._list_twins(self._twins, image)
 

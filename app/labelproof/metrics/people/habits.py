@@ -13,11 +13,13 @@ from labelproof.data.objects import Flag
 from labelproof.data.run_maps import VOID
 from labelproof.data.words import tr, tr_later
 from labelproof.metrics.comparison import Comparison
-from labelproof.metrics.maps.semantic import SemanticComparison
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 from labelproof.metrics.people.agreement import PeopleComparison
 from labelproof.metrics.people.cases import Cases
 from labelproof.metrics.protocols import SIZE_NAMES, size_classes
+
+Counts = Callable[[str], bool]
+"""Whether a difference in an attribute matters."""
 
 FALSE_ALARMS = 0.05
 """At most this chance that any habit is claimed for someone who has none."""
@@ -72,21 +74,28 @@ class Habit(NamedTuple):
     """The p-value."""
 
 
-def find_habits(comparison: Comparison, cases: Cases, counts: Callable[[str], bool]) -> list[Habit]:
-    """Of the second side, the best supported first. `counts` tells the attributes that matter."""
-    found = list(_confusions(comparison, cases))
-    if isinstance(comparison, PeopleComparison):
-        found += [*_shapes(comparison, cases), *_attributes(comparison, cases, counts)]
-    if isinstance(comparison, SemanticComparison):
-        found += _class_areas(comparison, cases)
-    else:
-        found += [habit for s in (TRUTH, PREDICTIONS) for habit in _leftovers(comparison, cases, s)]
-    return sorted(found, key=lambda habit: habit.chance)
+def of_objects(comparison: PeopleComparison, cases: Cases, counts: Counts) -> Iterator[Habit]:
+    yield from _confusions(comparison, cases)
+    yield from _shapes(comparison, cases)
+    yield from _attributes(comparison, cases, counts)
+    sized = comparison.pairing.images.in_pixels[cases.image]
+    for side in TRUTH, PREDICTIONS:
+        yield from _leftovers(comparison, cases, side, sized)
 
 
-def _confusions(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
+def of_images(comparison: Comparison, cases: Cases, counts: Counts) -> Iterator[Habit]:
+    yield from _confusions(comparison, cases)
+    for side in TRUTH, PREDICTIONS:
+        yield from _leftovers(comparison, cases, side, sized=False)
+
+
+def of_pixels(comparison: Comparison, cases: Cases, counts: Counts) -> Iterator[Habit]:
+    yield from _confusions(comparison, cases, in_pixels=True)
+    yield from _class_areas(comparison, cases)
+
+
+def _confusions(comparison: Comparison, cases: Cases, in_pixels: bool = False) -> Iterator[Habit]:
     names, found = comparison.pairing.classes, cases.actual != VOID
-    in_pixels = isinstance(comparison, SemanticComparison)
     found &= in_pixels or cases.said != VOID  # a missed object was not taken for anything
     # No more than 1 / _USUAL_SLIPS classes can each take that share of one class.
     tests = len(np.unique(cases.actual[found])) * min(len(names), 1 / _USUAL_SLIPS)
@@ -102,7 +111,9 @@ def _confusions(comparison: Comparison, cases: Cases) -> Iterator[Habit]:
             yield Habit(kind, text, share.value, share.images, chance)
 
 
-def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habit]:
+def _leftovers(
+    comparison: Comparison, cases: Cases, side: int, sized: Bools | bool
+) -> Iterator[Habit]:
     """Missing or extra objects. The group that stands out most is set aside, until none does."""
     own, labels, other = (
         (cases.first, cases.actual, cases.second)
@@ -112,8 +123,7 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
     left, alone, names = own != VOID, other == VOID, comparison.pairing.classes
     sizes = np.full(len(own), VOID)
     objects = comparison.pairing.sides[side].objects
-    known = left & comparison.pairing.images.in_pixels[cases.image]
-    known &= not comparison.pairing.truth.labels_images
+    known = left & sized
     sizes[known] = size_classes(objects.area[own[known]])
     tests = len(SIZE_NAMES) + len(np.unique(labels[left])) + 1
     groups = {tr(name): sizes == size for size, name in enumerate(_SIZES)}
@@ -143,9 +153,7 @@ def _leftovers(comparison: Comparison, cases: Cases, side: int) -> Iterator[Habi
         yield general
 
 
-def _attributes(
-    comparison: PeopleComparison, cases: Cases, counts: Callable[[str], bool]
-) -> Iterator[Habit]:
+def _attributes(comparison: PeopleComparison, cases: Cases, counts: Counts) -> Iterator[Habit]:
     differing, errors = dict[str, list[int]](), comparison.attribute_differences()
     for row, other in zip(errors.id.tolist(), errors.other.tolist(), strict=True):
         for name in filter(counts, comparison.differing_attributes(row, other)):

@@ -72,8 +72,7 @@ class SetFinder:
 
 
 def objects_are(owner: ObjectSet) -> Literal["shapes", "segments", "images"]:
-    source = owner.source
-    return "segments" if source.is_map else "images" if source.labels_images else "shapes"
+    return owner.annotations.objects_are
 
 
 def copy_path(work: Work, number: int, owner: ObjectSet, locator: Locator) -> Path | None:

@@ -13,7 +13,6 @@ from labelproof.data.words import tr, tr_count
 from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors, Kind
 from labelproof.metrics.pairing import TRUTH
-from labelproof.metrics.people.agreement import PeopleComparison
 from labelproof.metrics.people.cases import Cases
 from labelproof.review import summaries
 from labelproof.review.notes import LEFT_OUT
@@ -128,7 +127,6 @@ class Judged:
         errors = errors[~self._taken_as_drawn(errors.other)]
         if self._rulings.counted_attributes is None or not len(errors):
             return errors
-        assert isinstance(comparison, PeopleComparison), "only objects have attributes"
         names = map(comparison.differing_attributes, errors.id.tolist(), errors.other.tolist())
         return errors[np.array([any(map(self._rulings.counts, own)) for own in names])]
 

@@ -16,7 +16,7 @@ from labelproof.metrics.comparison import Comparison
 from labelproof.metrics.outcomes import Errors
 from labelproof.metrics.people.attributes import Attributes
 from labelproof.metrics.people.cases import Cases
-from labelproof.metrics.people.habits import Habit, find_habits
+from labelproof.metrics.people.habits import Habit
 from labelproof.metrics.people.ratings import Ratings
 from labelproof.review.findings import Findings
 from labelproof.review.rulings import Raters, Rulings
@@ -121,8 +121,8 @@ class Team:
             self.comparison(self.reference, annotator),
             self._judged(annotator).cases,
         )
-        counts = self.rulings.counts
-        return self._kept(comparison, Habit, lambda: find_habits(comparison, cases, counts))
+        find, counts = self._work.scoring.task.find_habits, self.rulings.counts
+        return self._kept(comparison, Habit, lambda: find(comparison, cases, counts))
 
     def _judged(self, annotator: ObjectSet) -> Judged:
         comparison = self.comparison(self.reference, annotator)
