@@ -1,6 +1,7 @@
 """Several sets with shared tables of images and classes."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
 
 from msgspec import Struct
 
@@ -16,6 +17,9 @@ from labelproof.formats.image_pairing import ImagePairing
 from labelproof.formats.sizes import sized_images
 from labelproof.formats.source import Binding, Source
 from labelproof.formats.summary import Summary
+
+if TYPE_CHECKING:  # a review of boxes needs none of it
+    from labelproof.formats.maps.map_source import MapSource
 
 
 class Side(Struct):
@@ -56,6 +60,11 @@ class Project(Struct):
     @property
     def summary(self) -> Summary:
         return Summary([side.source for side in self.sides])
+
+
+def map_sources(sides: Sequence[Side]) -> dict[int, "MapSource"]:
+    """By position, the sides that are label maps."""
+    return {n: cast("MapSource", side.source) for n, side in enumerate(sides) if side.source.is_map}
 
 
 def project_of(

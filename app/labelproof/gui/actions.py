@@ -21,8 +21,6 @@ from labelproof.gui.widgets import PopupMenu, tooltip
 from labelproof.review import Review
 from labelproof.review.notes import Verdict
 
-_FOR_MODELS = "map_classes", "show_models"
-
 
 def _name(action: QAction, command: Item) -> None:
     action.setText(tr(command.text))
@@ -32,17 +30,13 @@ def _name(action: QAction, command: Item) -> None:
     action.setIconText(tr(command.short) if command.short else command.plain_text)
 
 
-def _between_peers(command: Item, review: Review) -> Item:
-    """People's sets are neither truth nor prediction, and go by their names."""
-    texts = {
-        "show_truth": (tr("The &Solid Set"), tr("Solid")),
-        "show_predictions": (tr("The &Dashed Set"), tr("Dashed")),
-        "adopt": (tr("Copy into the &Solid Set"), tr("Copy")),
-    }
-    for verdict in Verdict.MODEL_WRONG, Verdict.LABEL_WRONG:
-        caption = verdict_caption(verdict, review)
-        texts[verdict] = caption.replace("&", "&&").replace("{", "{{").replace("}", "}}"), ""
-    text, short = texts.get(command.name, (command.text, command.short))
+def _worded(command: Item, review: Review) -> Item:
+    if command.name not in review.roles.commands:
+        return command
+    text, short = review.roles.commands[command.name]
+    if command.name in set(Verdict):
+        caption = verdict_caption(Verdict(command.name), review)
+        text = caption.replace("&", "&&").replace("{", "{{").replace("}", "}}")
     return replace(command, text=text, short=short)
 
 
@@ -78,11 +72,12 @@ class Actions(QObject):
     def name_commands(self) -> None:
         """After a change of keys, or of the sets that they speak of."""
         session = self._workspace.open_session
-        review = session.review if session and session.review.roles.are_peers else None
         for command in self._commands:
             action = self.by_name[command.name]
-            action.setVisible(not (review and command.name in _FOR_MODELS))
-            _name(action, _between_peers(command, review) if review else command)
+            action.setVisible(
+                not (session and command.name in session.review.roles.hidden_commands)
+            )
+            _name(action, _worded(command, session.review) if session else command)
 
     def attach(self, canvas: QWidget) -> None:
         canvas.addActions([self.by_name[each.name] for each in self._commands if each.on_canvas])

@@ -78,10 +78,8 @@ _VERDICT_ICONS = {
 def verdict_caption(verdict: Verdict | None, review: Review) -> str:
     if verdict is None or verdict == Verdict.UNSURE:
         return verdict.caption if verdict else ""
-    of_label = verdict == Verdict.LABEL_WRONG
-    if review.roles.are_peers:
-        return tr("{name} wrong", name=Path(review.pair[0 if of_label else -1].name).stem)
-    return tr("Label wrong") if of_label else tr("Model wrong")
+    name = Path(review.pair[-verdict.side].name).stem
+    return tr(review.roles.verdicts[verdict.side], name=name)
 
 
 def verdict_icon(verdict: Verdict) -> QIcon:

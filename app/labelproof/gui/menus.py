@@ -85,7 +85,7 @@ _UNSAVED = Need(
     tr_later("Everything is saved."),
 )
 _ANNOTATOR = Need(
-    lambda s: s.review.roles.are_peers and s.review.pair[-1] is not s.review.team.reference,
+    lambda s: s.review.workspace.annotators and s.review.pair[-1] is not s.review.team.reference,
     tr_later("Choose an annotator first."),
 )
 _UNDOABLE = Need(lambda s: s.review.history.can_undo, tr_later("There is nothing to undo."))
@@ -194,7 +194,8 @@ def _side(name: str) -> Item:
 
 def _version(number: int) -> Item:
     exists = Need(
-        lambda s: number <= len(s.review.team.annotators), tr_later("There is no such version.")
+        lambda s: number <= len(s.review.workspace.annotators),
+        tr_later("There is no such version."),
     )
     return Command(
         f"version_{number}",

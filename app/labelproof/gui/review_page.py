@@ -145,12 +145,14 @@ def _consensus(page: "ReviewPage") -> QWidget:
 
 _ANY = Need(lambda session: True, "")
 _MODELS = Need(
-    lambda s: len(s.review.sets) > 2 and not s.review.roles.are_peers,
+    lambda s: len(s.review.workspace.models) > 1,
     tr_later("That needs the predictions of several models."),
 )
-_PEERS = Need(lambda s: s.scored and s.review.roles.are_peers, tr_later("That needs annotators."))
+_PEERS = Need(
+    lambda s: s.scored and s.review.workspace.annotators, tr_later("That needs annotators.")
+)
 _TEAM = Need(
-    lambda s: s.review.roles.are_peers and len(s.review.team.annotators) > 1,
+    lambda s: len(s.review.workspace.annotators) > 1,
     tr_later("That needs several annotators."),
 )
 

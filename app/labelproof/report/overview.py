@@ -12,7 +12,6 @@ from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.metrics.outcomes import NOBODY
 from labelproof.metrics.tallies import Tally
 from labelproof.metrics.versus.bootstrap import FEWEST_IMAGES, draw, percentiles
-from labelproof.metrics.versus.resampling import PerImage
 from labelproof.report.statistics import Statistics
 from labelproof.report.wording import Wording, number
 from labelproof.review import Review
@@ -72,13 +71,8 @@ def _sentence(review: Review) -> str:
     shares = {name: figures.get(name) or 0 for name in ("precision", "recall")}
     if not (figures["tp"] or figures["fn"]):
         return tr("There are no labels to compare with.")
-    if review.roles.are_peers:
-        truth, other = (owner.name for owner in review.pair)
-        sentence = tr_later(
-            "{other} agrees with {recall:.0%} of what {truth} labelled, and {truth} with "
-            "{precision:.0%} of what {other} labelled."
-        )
-        return tr(sentence, truth=truth, other=other, **shares)
+    if sentence := review.roles.summary:
+        return tr(sentence, truth=review.pair[0].name, other=review.pair[1].name, **shares)
     if (share := figures.get("pixel_accuracy")) is not None:
         return tr("The model gives {share:.0%} of the labelled pixels their class.", share=share)
     if (share := figures.get("accuracy")) is not None:
@@ -100,7 +94,7 @@ def _sentence(review: Review) -> str:
 def _leading(words: Wording, progress: Progress) -> str:
     review = words.review
     figures = review.overall | review.metrics
-    names = ["f1"] if review.roles.are_peers else review.comparison.headline
+    names = review.roles.headline or review.comparison.headline
     if not (name := next((name for name in names if figures.get(name) is not None), None)):
         return ""
     said = {"figure": words.figure(name), "value": number(figures[name])}
@@ -109,7 +103,7 @@ def _leading(words: Wording, progress: Progress) -> str:
         return tr("{figure} is {value}. Too few images have labels to give it an interval.", **said)
     if len(review.classes) > _MOST_RESAMPLED_CLASSES:
         return tr("{figure} is {value}.", **said)
-    resampled = _resampled(review, name, tally, progress)
+    resampled = _resampled(review, name, progress)
     if not (interval := percentiles([name], np.append(figures[name] or 0, resampled)[None])):
         return tr("{figure} is {value}.", **said)
     return tr(
@@ -120,17 +114,15 @@ def _leading(words: Wording, progress: Progress) -> str:
     )
 
 
-def _resampled(review: Review, name: str, by_image: Tally, progress: Progress) -> Floats:
+def _resampled(review: Review, name: str, progress: Progress) -> Floats:
     rng, count = np.random.default_rng(0), len(review.images)
     at_once = min(max(_MOST_WEIGHTS // max(count, len(review.classes)), 1), _RESAMPLES)
-    resampler = None if review.roles.are_peers else review.task_spec.resample(review.comparison)
+    resampler = review.task_spec.resample(review.comparison, review.roles)
     found = [np.empty(0)]
     for done in range(0, _RESAMPLES, at_once):
         progress(tr("Resampling images"), done / _RESAMPLES)
         weights = draw(rng, count, at_once)
-        if resampler is None:
-            found.append(PerImage([by_image]).on(weights).f1[0])
-        elif name in (figures := resampler.on(weights).figures):
+        if name in (figures := resampler.on(weights).figures):
             found.append(figures[name])
     return np.concatenate(found)
 

@@ -65,7 +65,7 @@ class Wording:
 
     @classmethod
     def of(cls, review: Review) -> "Wording":
-        roles, is_alone = review.roles, review.predictions is None
+        roles, task, is_alone = review.roles, review.task_spec, review.predictions is None
         kinds = {key: tr(text) for key, text in flags.KINDS.items()}
         kinds |= {kind.key: kind.caption for kind in Kind}
         captions = {
@@ -73,14 +73,10 @@ class Wording:
             "miss": tr("Miss"),
             **{key: kinds[key] for key in ("duplicate_label", "loose_fit", "attributes")},
             **{verdict.value: verdict.caption for verdict in Verdict},
-            **{key: tr(text) for key, text in (_COLUMNS | _STATUSES | {**roles.captions}).items()},
+            **{key: tr(text) for key, text in (_COLUMNS | _STATUSES).items()},
         }
-        if roles.are_peers:
-            captions[Verdict.MODEL_WRONG] = tr("{name} is wrong", name=review.pair[-1].name)
-            captions[Verdict.LABEL_WRONG] = tr("{name} is wrong", name=review.ground_truth.name)
-        if review.task_spec.counts_pixels and not is_alone:
-            captions |= {"tp": tr("Right px"), "fp": tr("False px"), "fn": tr("Missed px")}
-            captions["miss"] = tr("Wrong region")
+        for key, text in {**roles.captions, **({} if is_alone else task.captions)}.items():
+            captions[key] = tr(text, name=review.pair[0 if key == Verdict.LABEL_WRONG else -1].name)
         title = tr("Label report") if is_alone else tr(roles.report_title)
         return cls(review, title, tr(roles.sides[0]), tr(roles.sides[1]), captions, kinds)
 

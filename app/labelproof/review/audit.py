@@ -112,11 +112,9 @@ class Result:
 
 
 class Audit:
-    """The delivery is the labels or, between people, all sets but the gold set."""
-
     def __init__(self, workspace: Workspace, saver: Saver) -> None:
         self._work, self._saver, self._tables = workspace, saver, workspace.notebook.tables
-        self.sets = [s for s in workspace.sets if not s.is_model and s is not workspace.gold]
+        self.sets = workspace.delivery
         self.earlier: Recheck | None = None
         """If these labels were opened as a second delivery: what became of the first's mistakes."""
 
@@ -188,17 +186,6 @@ class Audit:
     @property
     def to_review(self) -> list[int]:
         return [image for image in self.own_images if image not in self._work.notebook.reviewed]
-
-    def discard_edits(self) -> None:
-        """Return every set to what was last saved.
-
-        Images of the sample that lose a correction would count as flawless, so they are to be
-        reviewed again.
-        """
-        changes = (change for owner in self.sets for change in owner.since_saving()[1])
-        edited = {n for each in changes if not each.is_repair for n in each.after.image.tolist()}
-        self._saver.discard_edits()
-        self._work.enter("reviewed", "reviewed", dict.fromkeys(edited.intersection(self.sample)))
 
     def _drawn(self, seed: int, count: int, earlier: list[int]) -> list[int]:
         """Every image has the same chance, and any number of them is spread evenly.

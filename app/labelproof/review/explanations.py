@@ -57,19 +57,11 @@ _EXPLANATIONS = {
     "mean_iou": tr_later("How well matches overlap: their mean {measure}."),
 }
 _WITHIN_THE_LIMIT = tr_later("Average recall with all predictions within the detection limit.")
-_OF_PIXELS = {
-    "tp": tr_later("Pixels that are given their labelled class."),
-    "fp": tr_later("Pixels that are wrongly given the class."),
-    "fn": tr_later("Pixels of the class that are given another."),
-    "precision": tr_later("The share of the pixels given a class that are labelled with it."),
-    "recall": tr_later("The share of the labelled pixels that are given their class."),
-}
 
 
 def explanation(name: str, review: Review) -> str:
     """A sentence, or nothing for a name that is no figure."""
-    sentences = {**_EXPLANATIONS, **review.roles.explanations}
-    sentences |= _OF_PIXELS if review.task_spec.counts_pixels else {}
+    sentences = {**_EXPLANATIONS, **review.roles.explanations, **review.task_spec.explanations}
     is_limited = name.startswith("AR") and name[2:].isdigit()
     sentence = sentences.get(name, _WITHIN_THE_LIMIT if is_limited else "")
     return tr(sentence, measure=review.task_spec.measure) if sentence else ""

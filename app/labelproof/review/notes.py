@@ -26,6 +26,11 @@ class Verdict(StrEnum):
     def caption(self) -> str:
         return tr(_CAPTIONS[self])
 
+    @property
+    def side(self) -> int:
+        """The one that it blames, unless it is unsure."""
+        return TRUTH if self == Verdict.LABEL_WRONG else PREDICTIONS
+
 
 _CAPTIONS = {
     Verdict.MODEL_WRONG: tr_later("Model is wrong"),

@@ -73,6 +73,7 @@ class Review:
         )
 
         self.save, self.save_as, self.losses = saver.save, saver.save_as, saver.losses
+        self.discard_edits = saver.discard_edits
 
     def copy(self) -> "Review":
         """The sets as they are now, to try something on. It is not meant to be saved."""
@@ -274,10 +275,6 @@ class Review:
 
     def redo(self) -> bool:
         return self.history.redo() is not None
-
-    def discard_edits(self) -> None:
-        """Return every set to what was last saved. Repairs, verdicts and comments stay."""
-        self.audit.discard_edits()
 
     @property
     def change_log(self) -> list[LogEntry]:

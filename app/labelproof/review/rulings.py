@@ -21,16 +21,14 @@ from labelproof.tasks import Task
 
 class Raters:
     def __init__(self, workspace: Workspace) -> None:
-        self._work = workspace
-        self.annotators = [owner for owner in workspace.sets if owner is not workspace.gold]
-        """All sets but the gold set."""
-        self._per_task: dict[Task, tuple[Ints, Ratings]] = {}
-
-    def comparison(self, first: ObjectSet, second: ObjectSet) -> Comparison:
-        if not self._work.scoring.roles.are_peers:
+        if not workspace.annotators:
             raise InputError(
                 tr("These sets were opened as a model's output, not as people's labels.")
             )
+        self._work, self.annotators = workspace, workspace.annotators
+        self._per_task: dict[Task, tuple[Ints, Ratings]] = {}
+
+    def comparison(self, first: ObjectSet, second: ObjectSet) -> Comparison:
         if first is second:
             message = tr_later("{name} cannot be compared with itself. Choose another set.")
             raise InputError(tr(message, name=first.name))
@@ -127,9 +125,9 @@ class Rulings:
 
     def settle(self, errors: Errors, winner: ObjectSet | None) -> None:
         """Rule that one of the compared sets is right about some errors, or take that back."""
-        raters = Raters(self._work)
-        if errors.are_regions or len(raters.annotators) < 2 or not len(errors):
+        if errors.are_regions or not len(errors):
             return
+        raters = Raters(self._work)
         numbers = [owner.number for owner in raters.annotators]
         units: dict[ObjectKey, tuple[ObjectKey, ...]] = {}
         for ids in raters.rate(distinct(errors.image)).ids.tolist():

@@ -167,8 +167,12 @@ class Saver:
         return written
 
     def discard_edits(self) -> None:
-        """Return every set to what was last saved. Repairs, verdicts and comments stay."""
-        history, sets = self._history, self._sets
+        """Return every set to what was last saved. Repairs, verdicts and comments stay.
+
+        Images of an audit's sample that lose a correction would count as flawless, so they are to
+        be reviewed again.
+        """
+        history, sets, work = self._history, self._sets, self._workspace
         history.end_gesture()
         taken_back = [change for owner in sets for change in owner.since_saving()[0]]
         unsaved = {c for owner in sets for c in owner.since_saving()[1] if not c.is_repair}
@@ -192,6 +196,10 @@ class Saver:
             history.undone.clear()
             for written in self.journal.written.values():
                 history.keep_repairs(written)
+        audited = {owner.number for owner in work.delivery}
+        edited = {n for c in unsaved if c.set in audited for n in c.after.image.tolist()}
+        sample = (about.image for about in work.notebook.tables["sample"])
+        work.enter("reviewed", "reviewed", dict.fromkeys(edited.intersection(sample)))
 
     def refuse_to_overwrite(self, path: Path) -> None:
         """Raise if `path` is a file of this review."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,10 +14,8 @@ from labelproof.data.parallel import in_processes
 from labelproof.data.run_maps import VOID
 from labelproof.formats import Side
 from labelproof.formats.maps.scans import ImageScan, Scanned, scan_image
+from labelproof.formats.project import map_sources
 from labelproof.metrics.map_pixels import MapPixels, by_id
-
-if TYPE_CHECKING:  # a review of boxes needs none of it
-    from labelproof.formats.maps.map_source import MapSource
 
 _PIXELS_PER_SECOND = 300e6  # roughly, on one core
 _WORTH_CACHING = 0.3  # seconds
@@ -28,9 +25,7 @@ _AT_ONCE = 500  # maps that are read from the cache, or written to it
 class Scanner:
     def __init__(self, sides: list[Side], sets: list[Annotations], images: Images) -> None:
         self._sets, self._images = sets, images
-        self._sources = {
-            n: cast("MapSource", s.source) for n, s in enumerate(sides) if s.source.is_map
-        }
+        self._sources = map_sources(sides)
         self._maps: set[LabelMap] = set()
         self._pixels: dict[tuple[int, ...], MapPixels] = {}
         first, *others = [*self._sources] or [0]

@@ -12,7 +12,7 @@ from labelproof.metrics.outcomes import NOBODY, Errors, Kind
 from labelproof.metrics.pairing import TRUTH
 from labelproof.review.editor import Editor
 from labelproof.review.notes import VERDICTS, WHOLE, Note, ObjectKey, Subject, Verdict
-from labelproof.review.sets import ObjectSet, ReviewObject
+from labelproof.review.sets import ReviewObject
 from labelproof.review.workspace import Workspace
 
 _MISFITS = Kind.LOCALISATION, Kind.BOTH, Kind.POOR_BOUNDARY, Kind.LOOSE_FIT
@@ -129,7 +129,7 @@ class Triage:
             self.record(self.subjects(errors), verdict)
             if verdict == Verdict.LABEL_WRONG:
                 self.corrections.make(errors, progress)
-            if self._workspace.scoring.roles.are_peers:
+            if len(self._workspace.annotators) > 1:
                 self._settle(errors, verdict)
 
     def _settle(self, errors: Errors, verdict: Verdict | None) -> None:
@@ -137,17 +137,14 @@ class Triage:
         from labelproof.review.rulings import Rulings
 
         pair = self._workspace.pair
-        winners: dict[object, ObjectSet] = {
-            Verdict.MODEL_WRONG: pair[0],
-            Verdict.LABEL_WRONG: pair[-1],
-        }
-        Rulings(self._workspace).settle(errors, winners.get(verdict))
+        winner = pair[1 - verdict.side] if verdict and verdict != Verdict.UNSURE else None
+        Rulings(self._workspace).settle(errors, winner)
 
     def step_of(self, verdict: Verdict | None) -> str:
-        """The code of a verdict's undo step. Between people, it speaks of no model."""
-        if verdict and self._workspace.scoring.roles.are_peers:
-            return "verdict"
-        return verdict or "clear_verdict"
+        """The code of a verdict's undo step."""
+        return (
+            (self._workspace.scoring.roles.verdict_step or verdict) if verdict else "clear_verdict"
+        )
 
     def record(self, subjects: Iterable[Subject], verdict: Verdict | None) -> None:
         """As `judge`, without any correction."""

@@ -26,6 +26,11 @@ class Workspace:
         self.sets = object_sets(dataset, self.history, self.scoring)
         self.gold = self.sets[0] if dataset.project.gold else None
         """Between people: the set that the others are judged against, if there is one."""
+        self.annotators = [s for s in self.sets if dataset.project.people and s is not self.gold]
+        self.delivery = self.annotators or self.sets[:1]
+        """The sets that an audit judges."""
+        self.candidates = [owner for owner in self.sets if owner.is_model] or self.sets
+        """The sets that can be scored against another."""
 
     def copy(self) -> "Workspace":
         """The sets as they are now, to try something on."""

@@ -28,4 +28,17 @@ TASK = Task(
     scores_stuff=True,
     outline=masks.TASK.outline,
     drawing="map_drawing",
+    captions={
+        "tp": tr_later("Right px"),
+        "fp": tr_later("False px"),
+        "fn": tr_later("Missed px"),
+        "miss": tr_later("Wrong region"),
+    },
+    explanations={
+        "tp": tr_later("Pixels that are given their labelled class."),
+        "fp": tr_later("Pixels that are wrongly given the class."),
+        "fn": tr_later("Pixels of the class that are given another."),
+        "precision": tr_later("The share of the pixels given a class that are labelled with it."),
+        "recall": tr_later("The share of the labelled pixels that are given their class."),
+    },
 )

@@ -20,7 +20,7 @@ from labelproof.metrics.map_pixels import MapPixels
 from labelproof.metrics.pairing import Pairing
 from labelproof.metrics.protocols import Protocol
 from labelproof.metrics.similarity import Geometry
-from labelproof.tasks.roles import Matcher, Roles
+from labelproof.tasks.roles import MODEL, Matcher, Roles, Words
 
 if TYPE_CHECKING:
     from labelproof.metrics.analysis.analyses import Analysis
@@ -85,6 +85,9 @@ class Task:
     """The module of the window that draws it."""
     measure: str = "IoU"
     """What the similarity is called. Empty where labels have no shape to compare."""
+    captions: Words = field(default_factory=dict)
+    explanations: Words = field(default_factory=dict)
+    """As those of `Roles`, which they override."""
 
     @property
     def follows_protocol(self) -> bool:
@@ -138,8 +141,8 @@ class Task:
         analysis: Analysis = _named(self.analyses[roles.matcher])(comparison, label, size, sides)
         return analysis
 
-    def resample(self, comparison: Comparison) -> "Resampler":
-        resampler: Resampler = _named(self.resampler)(comparison)
+    def resample(self, comparison: Comparison, roles: Roles = MODEL) -> "Resampler":
+        resampler: Resampler = _named(roles.resampler or self.resampler)(comparison)
         return resampler
 
     def bootstrap(self, first: Comparison, second: Comparison) -> "Bootstrap":

@@ -28,6 +28,7 @@ from labelproof.data.images import Images
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import Side
+from labelproof.formats.project import map_sources
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 # By kind, as `module:Class`. Most sets need none of them, so each is imported on first use.
@@ -47,13 +48,13 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
 
     Label maps must all have been scanned.
     """
-    are_maps, of_maps = [side.source.is_map for side in sides], list[Mismatch]()
-    if any(are_maps):
+    maps, of_maps = map_sources(sides), list[Mismatch]()
+    if maps:
         from labelproof.checks.mismatches.map_search import diagnose_maps
 
         of_maps = diagnose_maps(Sets(images, classes, sides))
     # Two maps leave only the photos to check; boxes cannot be compared with a faulty map.
-    sides = sides[:1] if all(are_maps) or of_maps else sides
+    sides = sides[:1] if len(maps) == len(sides) or of_maps else sides
     search = _with_shapes_repaired(Sets(images, classes, sides))
     if search.is_pair and (mismatch := mismapped_classes(search)):
         search.add(mismatch)
@@ -71,7 +72,7 @@ def suggest_class_map(
     """For each predicted class in use, the class that it lies on once the shapes are in place."""
     if len(sides) <= PREDICTIONS:
         return []
-    if all(side.source.is_map for side in sides):
+    if len(map_sources(sides)) == len(sides):
         from labelproof.checks.mismatches.map_search import suggest_map_classes
 
         return suggest_map_classes(Sets(images, classes, sides))

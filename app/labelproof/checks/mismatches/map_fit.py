@@ -1,6 +1,6 @@
 """Samples of label maps, and how well predicted ones line up with the ground truth."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from labelproof.data.label_maps import Segment, composed
 from labelproof.data.masks import Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.run_maps import VOID, RunMap, Shared
-from labelproof.formats.maps.map_source import MapSource
+from labelproof.formats.project import map_sources
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 FIRST_LOOK, CLOSER_LOOK = 4, 24  # images
@@ -34,11 +34,7 @@ class MapSearch:
 
     def __init__(self, sets: Sets) -> None:
         self.sets, self.images, self.sides = sets, sets.images, sets.sides
-        self.sources = {
-            side: cast(MapSource, each.source)
-            for side, each in enumerate(self.sides)
-            if each.source.is_map
-        }
+        self.sources = map_sources(self.sides)
         """By side. The other side may hold objects."""
         self.classes = list(sets.classes)
         """A copy, which also gets the names that are only tried."""

@@ -81,10 +81,7 @@ def drawing_of(review: Review) -> Drawing:
 
 
 def side_names(review: Review) -> list[str]:
-    """Peers go by their own."""
-    if review.roles.are_peers:
-        return [owner.name for owner in review.pair]
-    return [*map(tr, review.roles.sides[: len(review.pair)])]
+    return [review.roles.set_title(side, owner.name) for side, owner in enumerate(review.pair)]
 
 
 def line_legend(review: Review) -> list[LegendEntry]:

@@ -52,7 +52,7 @@ def _view_buttons(session: Session, actions: Mapping[str, QAction]) -> list[QWid
     def buttons(*names: str, with_text: bool = False) -> list[QWidget]:
         return [tool_button(actions[name], with_text) for name in names]
 
-    several = len(session.review.sets) > 2 or session.review.roles.are_peers
+    several = len(session.review.workspace.candidates) > 1
     last = *["all_sets"] * several, "fit", "enlarge"
     has_layers = drawing_of(session.review).has_layers
     if not session.scored:

@@ -18,7 +18,6 @@ from labelproof.gui.tables import AS_NAME, Column, Table, alphabetical, number_c
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import STRETCH, ShortLabel, column, framed, label, row, tool_button
 from labelproof.metrics.outcomes import FIRST_ERROR, NOBODY, Kind
-from labelproof.metrics.pairing import TRUTH
 from labelproof.review import ReviewObject
 
 _ACTIONS = "adopt", "change_class", "crowd", "delete"
@@ -109,14 +108,8 @@ class ObjectList(QFrame):
         columns = joined(parts)
         self._side, self._id, self._label, self._kind, self._score, self._iou = columns
         self.table.show_rows(np.arange(len(self._id)))
-        sizes = [len(rows) for rows, *_ in parts]
-        counts = [tr_count("{count:,} label", "{count:,} labels", size) for size in sizes[:1]]
-        counts += [tr_count("{count:,} prediction", "{count:,} predictions", n) for n in sizes[1:]]
-        if review.roles.are_peers:
-            counts = [
-                tr("{count:,} by {name}", count=n, name=o.name)
-                for n, o in zip(sizes, review.pair, strict=True)
-            ]
+        sizes = zip(review.pair, (len(rows) for rows, *_ in parts), strict=True)
+        counts = (review.roles.object_count(owner.side, owner.name, n) for owner, n in sizes)
         self._count.setText(", ".join(counts))
         self._follow_selection()
 
@@ -181,10 +174,6 @@ class ObjectList(QFrame):
         measured = self._session.review.task_spec.compares_pixels and not self._session.in_gesture
         if measured and (boundary := target.boundary_iou) is not None:
             size = tr("Boundary IoU {iou:.2f}", iou=boundary)
-        is_truth = target.owner.side == TRUTH
-        role = tr("Label") if is_truth else tr("Prediction")
-        if target.kind >= FIRST_ERROR:
-            role = tr("Missed") if is_truth else tr("False positive")
-        if self._session.review.roles.are_peers:
-            role = target.owner.name
+        owner, is_error = target.owner, target.kind >= FIRST_ERROR
+        role = self._session.review.roles.object_title(owner.side, owner.name, is_error)
         return f"{role}: {name}", size, target.reason

@@ -48,16 +48,13 @@ class SetChooser(QWidget):
         self.truth.setToolTip(tr("The set that it is held against. Its lines are solid."))
         against = label(tr("against"), "muted")
         self.setLayout(row(self.other, against, self.truth))
-        for choice, sets in (
-            (self.other, review.sets[not review.roles.are_peers :]),
-            (self.truth, review.sets),
-        ):
+        for choice, sets in (self.other, review.workspace.candidates), (self.truth, review.sets):
             for owner in sets:
                 choice.addItem(owner.name, owner.number)
             choice.view().setMinimumWidth(choice.view().sizeHintForColumn(0) + 30)
             choice.activated.connect(self._choose)
         for part in against, self.truth:
-            part.setVisible(review.roles.are_peers)
+            part.setVisible(self.other.count() == self.truth.count())
         session.pair_changed.connect(self._show_pair)
         self._show_pair()
 
@@ -145,7 +142,7 @@ class Headline(QFrame):
         controls = self.sets, 6, self.confidence, 6, self.iou
         layout = row(*figures, self._scoring, STRETCH, *controls, margins=(14, 8), spacing=8)
         self.setLayout(layout)
-        self.sets.setVisible(len(review.sets) > 2 or review.roles.are_peers)
+        self.sets.setVisible(len(review.workspace.candidates) > 1)
         session.refreshed.connect(self.refresh)
         session.withheld_changed.connect(self.refresh)
         self.refresh()

@@ -99,6 +99,15 @@ class ClassResampler(Resampler):
         return Resampled(shares | {"macro_f1": class_mean(f1)}, f1)
 
 
+class AgreementResampler(Resampler):
+    def __init__(self, comparison: Comparison) -> None:
+        self._counts = PerImage([comparison.by_image()])
+
+    def on(self, weights: Weights, progress: Progress = quietly) -> Resampled:
+        f1 = self._counts.on(weights).f1
+        return Resampled({"f1": f1[0]}, f1[:0])
+
+
 class PerImage:
     """The tallies by image of some groups. Only the images where a group occurs are kept."""
 

@@ -55,8 +55,8 @@ def _lines_of(session: Session, shapes: Shapes, owner: ObjectSet) -> Iterator[Ca
     review, view, objects = session.review, session.view, shapes.objects
     if view.hidden or not (view.truth if owner.side == TRUTH else view.predictions):
         return
-    by_name = review.roles.are_peers or (len(review.sets) > 2 and owner.side != TRUTH)
-    yield CardLine(owner.name if by_name else tr(review.roles.sides[owner.side]))
+    by_name = len(review.sets) > 2 and owner.side != TRUTH
+    yield CardLine(owner.name if by_name else review.roles.set_title(owner.side, owner.name))
     rows = {objects.label.item(r): r for r in np.flatnonzero(shapes.set == owner.number).tolist()}
     top = dict(owner.comparison.top(session.image, len(_KEYS)) if owner.is_model else [])
     keys = dict(zip(top, _KEYS, strict=False)) if owner is review.pair[-1] else {}

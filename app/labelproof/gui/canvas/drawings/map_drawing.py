@@ -48,15 +48,6 @@ _PIXEL_OUTCOMES = {
     tr_later("Missed"): look.MISS,
     tr_later("Ignored"): look.IGNORED,
 }
-_PIXEL_SENTENCES: dict[tuple[bool, ...], str] = {
-    (True,): tr_later("Labelled {labelled}"),
-    (False,): tr_later("Ignored"),
-    (True, True): tr_later("Labelled {labelled}, predicted {predicted}"),
-    (True, False): tr_later("Labelled {labelled}, nothing predicted"),
-    (False, True): tr_later("Ignored, predicted {predicted}"),
-    (False, False): tr_later("Ignored, nothing predicted"),
-}
-"""By which sets have a segment on the pixel."""
 Colours = NDArray[np.uint32]
 Borders = tuple[Ints, Ints]
 
@@ -70,7 +61,7 @@ class MapShapes(Shapes):
         super().__init__(session, sets, earlier)
         sides = [owner.side for owner in sets]
         self._owners = sets if len(sets) == 2 else session.review.pair
-        self._are_peers = session.review.roles.are_peers
+        self._roles = session.review.roles
         self.maps = self.comparison.pairing.maps(session.image)
         """Of both sides, shown or not. They hold ids."""
         self.mode = session.view.map_mode
@@ -84,14 +75,8 @@ class MapShapes(Shapes):
 
     def describe(self, point: QPointF) -> str:
         """Names both classes."""
-        names = [segment and segment.label for segment in self._segments_at(point)]
-        if not names:
-            return ""
-        if self._are_peers:
-            said = zip(self._owners, names, strict=False)
-            return ", ".join(f"{owner.name}: {name or tr('nothing')}" for owner, name in said)
-        sentence = _PIXEL_SENTENCES[tuple(map(bool, names))]
-        return tr(sentence, labelled=names[0], predicted=names[-1])
+        classes = [own.label if own else None for own in self._segments_at(point)]
+        return self._roles.at_pixel([s.name for s in self._owners], classes) if classes else ""
 
     def at(self, point: QPointF, reach: float) -> list[ReviewObject]:
         found = filter(None, self._segments_at(point))
