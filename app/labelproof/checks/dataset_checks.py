@@ -20,19 +20,20 @@ _SHORTEST_MISSPELT = 5  # letters; "cat" and "car" are different words
 
 
 def remarks(labels: Annotations, images: Images, classes: list[str], file: str) -> list[Finding]:
-    objects = labels.objects[rows := labels.existing_rows()]
-    counts = np.bincount(objects.label, minlength=len(classes))
+    objects, rows = labels.objects, labels.existing_rows()
+    image, label = objects.image[rows], objects.label[rows]
+    counts = np.bincount(label, minlength=len(classes))
 
     def finding(code: str, severity: Severity, message: str, which: Bools) -> Finding:
-        first = images.names[objects.image[which.argmax()]]
+        first = images.names[image[which.argmax()]]
         return Finding(
             code, severity, message, file, first, int(which.sum()), side=0, objects=rows[which]
         )
 
-    def found() -> Iterator[Finding]:
-        splits = images.cells(SPLIT)[objects.image]
+    def of_splits() -> Iterator[Finding]:
+        splits = images.cells(SPLIT)[image]
         for split in names if len(names := sorted(set(splits) - {None})) > 1 else ():
-            own = np.bincount(objects.label[splits == split], minlength=len(counts))
+            own = np.bincount(label[splits == split], minlength=len(counts))
             absent = (counts > 0) & (own == 0)
             if absent.any():
                 message = tr(
@@ -40,7 +41,9 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
                     split=split,
                     names=_named(classes, absent),
                 )
-                yield finding("class-missing-from-split", "warning", message, absent[objects.label])
+                yield finding("class-missing-from-split", "warning", message, absent[label])
+
+    def of_classes() -> Iterator[Finding]:
         for a, b in similar_names(classes, counts > 0):
             message = tr(
                 '"{a}" (labels: {a_count:,}) and "{b}" (labels: {b_count:,}) may be one class.',
@@ -50,26 +53,30 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
                 b_count=counts[b],
             )
             yield finding(
-                "similar-classes", "warning", message, objects.label == min(a, b, key=counts.item)
+                "similar-classes", "warning", message, label == min(a, b, key=counts.item)
             )
         if (rare := (counts > 0) & (counts < min(_RARE, counts.max(initial=0) / _RARER))).any():
             message = tr(
                 "These classes have very few labels: {names}.", names=_named(classes, rare)
             )
-            yield finding("rare-class", "note", message, rare[objects.label])
-        shorter, longer = np.sort(objects.xywh[:, 2:], axis=1).T
-        boxed = (shorter > 0) & ~objects.has(Flag.STUFF) & images.in_pixels[objects.image]
-        boxed &= not labels.labels_images
+            yield finding("rare-class", "note", message, rare[label])
+
+    def of_boxes() -> Iterator[Finding]:
+        shorter, longer = np.sort(objects.xywh[rows, 2:], axis=1).T
+        boxed = (shorter > 0) & ~objects.has(Flag.STUFF, rows) & images.in_pixels[image]
         if (tiny := boxed & (shorter < _TINY)).any():
             message = tr(
                 "The box is under {size} pixels wide or high, which models rarely learn.",
                 size=_TINY,
             )
             yield finding("tiny-box", "warning", message, tiny)
-        if (thin := boxed & ~tiny & ~objects.have(CORNERS) & (longer > _EXTREME * shorter)).any():
+        upright = ~objects.have(CORNERS)[rows]
+        if (thin := boxed & ~tiny & upright & (longer > _EXTREME * shorter)).any():
             message = tr("The box is over {ratio} times as long as it is wide.", ratio=_EXTREME)
             yield finding("extreme-box", "note", message, thin)
-        if len(bare := np.flatnonzero(np.bincount(objects.image, minlength=len(images)) == 0)):
+
+    def of_images() -> Iterator[Finding]:
+        if len(bare := np.flatnonzero(np.bincount(image, minlength=len(images)) == 0)):
             message, first = (
                 tr_count(
                     "{count:,} image has no label.", "{count:,} images have no label.", len(bare)
@@ -78,7 +85,12 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
             )
             yield Finding("unlabelled-image", "note", message, file, first, len(bare), images=bare)
 
-    return [*found()]
+    return [
+        *(of_splits() if SPLIT in images.extra else ()),
+        *of_classes(),
+        *(() if labels.labels_images else of_boxes()),
+        *of_images(),
+    ]
 
 
 def similar_names(classes: list[str], used: Bools) -> list[tuple[int, int]]:

@@ -74,6 +74,7 @@ class ClassAgreement(Comparison):
         self._is_right = np.zeros(len(pairing.images), bool)
         self._by_class = np.zeros((3, 0), np.int64)
         """The true positives, false positives and misses of each class."""
+        self._by_image = np.zeros((3, len(pairing.images)), np.int64)
         self._counted_as = [np.empty(0, np.int64), np.empty(0, np.int64)]
         """Per side and object, the class that it had when it was last judged."""
 
@@ -123,6 +124,13 @@ class ClassAgreement(Comparison):
             tp, fp, fn, _ = super().by_class(image)
         return Tally(tp, fp, fn, np.full(len(tp), np.nan))
 
+    def by_image(self, label: int | None = None) -> Tally:
+        if label is not None:
+            return super().by_image(label)
+        self.prepare()
+        tp, fp, fn = self._by_image.copy()
+        return Tally(tp, fp, fn, tp.astype(np.float64))
+
     def class_table(self, image: int | None = None) -> Table:
         return self.by_class(image).columns(*_COUNTS)
 
@@ -171,6 +179,7 @@ class ClassAgreement(Comparison):
             kinds = self._outcomes[side].kind[rows[side]]
             own = rows[side][kinds > Kind.IGNORED.value if at else kinds == Kind.MATCH.value]
             counts[at] += sign * np.bincount(self._counted_as[side][own], minlength=counts.shape[1])
+            np.add.at(self._by_image[at], self.pairing.sides[side].objects.image[own], sign)
 
     def _judge(self, images: Ints) -> None:
         rows = [self._distinct(side, images) for side in (TRUTH, PREDICTIONS)]
@@ -299,11 +308,9 @@ class ClassComparison(ClassAgreement):
         labels = (counts.tp + counts.fn).nonzero()[0].tolist() if self._is_scored else []
         missing = [label for label in labels if label not in self._precision]
         total = np.count_nonzero(self.counted)
-        for label, (scores, own) in zip(missing, self._scores_of(missing), strict=True):
+        for label, (own, said) in zip(missing, self._scores_of(missing), strict=True):
             positives = int(counts.tp[label] + counts.fn[label])
-            scores.sort()
-            own.sort()
-            hits, said = (len(each) - each.searchsorted(own) for each in (own, scores))
+            hits = np.arange(len(own), 0, -1) + place_in_run(own)
             unscored = (positives - len(own)) * positives / total  # they tie for the last place
             self._precision[label] = ((hits / said).sum() + unscored) / positives
         found[labels] = [self._precision[label] for label in labels]
@@ -416,23 +423,29 @@ class ClassComparison(ClassAgreement):
             found[part] = (ahead.sum(axis=1) < _TOP) & ~np.isnan(own[:, 0])
         return image.compress(found & (column != NOBODY))
 
-    def _scores_of(self, labels: list[int]) -> Iterator[tuple[Scores, Scores]]:
-        """For each class, its scores on the images that count, and on those labelled with it."""
+    def _scores_of(self, labels: list[int]) -> Iterator[tuple[Scores, Ints]]:
+        """For each class, its ascending scores on the images that are labelled with it.
+
+        With each comes the number of counted images that score at least as high.
+        """
         if not labels:
             return
         predictions, counted = self.pairing.predictions, self.counted
         labelled = self._rows_by_class(TRUTH, labels)
         images = (self.pairing.truth.objects.image[rows] for rows in labelled)
         if (table := predictions.class_scores) is not None:
+            uncounted = _ascending_by_column(table.values[~counted])
             for column, own in zip(self._column_of(np.array(labels)).tolist(), images, strict=True):
-                scores = np.ascontiguousarray(table.values[:, column])
-                known = ~np.isnan(scores) & (column != NOBODY)
-                yield scores[known & counted], scores[own[known[own]]]
+                scores = table.values[own, column]
+                scores = np.sort(scores[~np.isnan(scores) & (column != NOBODY)])
+                said = _at_least(scores, self._ascending[column])
+                yield scores, said - _at_least(scores, uncounted[column])
             return
         predicted = predictions.objects
         for rows, own in zip(self._rows_by_class(PREDICTIONS, labels), images, strict=True):
             rows = rows[counted[predicted.image[rows]]]
-            yield predicted.score[rows], predicted.score[rows[np.isin(predicted.image[rows], own)]]
+            scores = np.sort(predicted.score[rows[np.isin(predicted.image[rows], own)]])
+            yield scores, _at_least(scores, np.sort(predicted.score[rows]))
 
     def _rows_by_class(self, side: int, labels: list[int]) -> list[Ints]:
         """For each of ascending `labels`, the objects that are not set aside."""
@@ -452,6 +465,12 @@ class ClassComparison(ClassAgreement):
     def _has_logits(self) -> bool:
         table = self.pairing.predictions.class_scores
         return table is not None and bool((abs(table.values - 0.5) > 0.501).any())
+
+    @cached_property
+    def _ascending(self) -> Scores:
+        table = self.pairing.predictions.class_scores
+        assert table is not None
+        return _ascending_by_column(table.values)
 
     @cached_property
     def _ranks(self) -> bool:
@@ -486,3 +505,15 @@ class ClassComparison(ClassAgreement):
         columns = np.full(len(self.pairing.classes), NOBODY)
         columns[classes[order]] = order
         return columns[labels]
+
+
+def _ascending_by_column(values: Scores) -> Scores:
+    """A row for each column. A score that is not known is the lowest."""
+    columns: Scores = np.fmax(values.T, -np.inf, order="C")
+    columns.sort()
+    return columns
+
+
+def _at_least(scores: Scores, ascending: Scores) -> Ints:
+    """For each score, how many of `ascending` are as high or higher."""
+    return len(ascending) - ascending.searchsorted(scores)

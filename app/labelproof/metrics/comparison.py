@@ -59,8 +59,8 @@ def check_thresholds(iou: float, confidence: float) -> None:
 
 
 def confusion_cells(entries: list[tuple[Ints, Ints, Ints]]) -> Shared:
-    _, actual, said = joined(entries)
-    return Shared(actual, said, np.ones(len(said), np.int64)).summed()
+    sides = (Shared(a, said, np.broadcast_to(1, len(a))).summed() for _, a, said in entries)
+    return Shared(*joined(sides)).summed()
 
 
 class WrongRegion(NamedTuple):
@@ -262,10 +262,11 @@ class Comparison(ABC):
         confused = outcomes.kind[missed] == Kind.WRONG_CLASS.value
         culprits = outcomes.links.other[missed[confused]]
         false = false[~np.isin(false, culprits, kind="table")]
-        taken_for = np.full(len(missed), NOBODY)
-        taken_for[confused] = predicted[culprits]
+        taken_for = truth[rows]
+        taken_for[: len(missed)] = NOBODY
+        taken_for[confused.nonzero()] = predicted[culprits]
         return [
-            (rows, truth[rows], np.concatenate([taken_for, truth[found]])),
+            (rows, truth[rows], taken_for),
             (false, np.full(len(false), NOBODY), predicted[false]),
         ]
 

@@ -76,6 +76,8 @@ class Pairing:
 
     def areas(self, side: int, rows: Ints) -> Floats:
         """The areas that decide small, medium or large. NaN where pixel sizes are unknown."""
+        if not self.images.in_pixels.any():
+            return np.full(len(rows), np.nan)
         objects, geometry = self.sides[side].objects, self.geometry
         areas = (geometry.labelled_areas, geometry.predicted_areas)[side](objects, rows)
         if self.images.in_pixels.all():

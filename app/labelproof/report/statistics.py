@@ -40,7 +40,7 @@ class Statistics:
     def __init__(self, review: Review, query: Query | None = None) -> None:
         self._review, self._query = review, query or Query()
         self._labels = self._query.objects(review)
-        self._objects = review.ground_truth.annotations.objects[self._labels.id]
+        self._objects = review.ground_truth.annotations.objects
         self._images = self._query.images(review)
 
     def makers(self) -> dict[str, Callable[[], Chart]]:
@@ -49,7 +49,7 @@ class Statistics:
         makers["per_image"] = self._per_image
         if has_boxes := self._boxed.any():
             makers |= {"label_sizes": self._sizes, "aspects": self._aspects}
-        values = attribute_values(self._objects)
+        values = attribute_values(self._objects, self._labels.id)
         for name in [name for name in values if len(values[name]) <= _MOST_VALUES][
             :_MOST_ATTRIBUTES
         ]:
@@ -133,7 +133,7 @@ class Statistics:
         )
 
     def _aspects(self) -> Bars:
-        width, height = self._objects.xywh[:, 2:].T
+        width, height = self._objects.xywh[self._labels.id, 2:].T
         bins = np.searchsorted([*_RATIOS.values()], width / np.maximum(height, 1e-9), "right") - 1
         texts = (
             tr("Aspect ratios"),
@@ -154,7 +154,8 @@ class Statistics:
 
     def _attribute(self, name: str, values: Sequence[object]) -> Bars:
         place = {value: at for at, value in enumerate([*values, None])}
-        bins = np.array([place[(own or {}).get(name)] for own in self._objects.cells(ATTRIBUTES)])
+        cells = self._objects.cells(ATTRIBUTES)[self._labels.id]
+        bins = np.array([place[(own or {}).get(name)] for own in cells])
         names = [*map(spelled, values), tr("(not set)")][: bins.max() + 1]
         texts = tr("Attribute: {name}", name=name), tr("How many labels have each value."), ""
         return self._bars(f"attribute:{name}", *texts, names, bins)
@@ -182,7 +183,8 @@ class Statistics:
         )
 
     def _positions(self) -> Matrix:
-        xywh, sizes = self._objects.xywh, self._review.images.sizes[self._labels.image]
+        xywh = self._objects.xywh[self._labels.id]
+        sizes = self._review.images.sizes[self._labels.image]
         x, y = (
             ((xywh[:, :2] + xywh[:, 2:] / 2) / sizes * _GRID).clip(0, _GRID - 1).astype(np.int64).T
         )
@@ -252,7 +254,8 @@ class Statistics:
     def _boxed(self) -> Bools:
         """The labels whose box says something."""
         has_place = not self._review.ground_truth.annotations.labels_images
-        return ~self._objects.has(Flag.STUFF) & ~np.isnan(self._labels.area) & has_place
+        is_stuff = self._objects.has(Flag.STUFF, self._labels.id)
+        return ~is_stuff & ~np.isnan(self._labels.area) & has_place
 
     @cached_property
     def _per_image_counts(self) -> Ints:

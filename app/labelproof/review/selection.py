@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from labelproof.data.arrays import Bools, Ints, descending_order
-from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, SPLIT
+from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, SPLIT, Rows
 from labelproof.data.declarations import AttributeValue
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.problems import Finding
@@ -83,7 +83,7 @@ class Query:
         if self.kind is not None:
             fits &= errors.kind == self.kind.value
         if self.shape is not None:
-            shaped = [_has_shape(owner.annotations.objects, self.shape) for owner in review.pair]
+            shaped = [by_shape(owner.annotations.objects)[self.shape] for owner in review.pair]
             fits &= _per_error(errors, shaped)
         labels = review.ground_truth.annotations.objects
         if self.attribute is not None:
@@ -104,7 +104,7 @@ class Query:
         """All objects of a side that fit, right or wrong, by image."""
         review.read_maps()
         listed = review.comparison.listed(side, review.comparison.pairing.sides[side].rows())
-        return listed[self.rows(review, listed)]
+        return listed if self == Query() else listed[self.rows(review, listed)]
 
     def chosen_images(self, review: Review) -> Ints:
         """Those that fit or, if it asks anything of objects, that have an object which fits."""
@@ -116,10 +116,13 @@ class Query:
         else:
             fits[:] = False
         for side in range(len(review.pair)) if rest != Query() else ():
-            found = self.objects(review, side)
-            fits[found.image[(found.kind != Kind.ABSENT.value) | (self.confidence is not None)]] = (
-                True
-            )
+            review.read_maps()
+            comparison = review.comparison
+            annotations, kinds = comparison.pairing.sides[side], comparison.outcomes[side].kind
+            rows = annotations.existing_rows()
+            counts = (kinds[rows] != Kind.ABSENT.value) | (self.confidence is not None)
+            listed = comparison.listed(side, rows[counts & ~fits[annotations.objects.image[rows]]])
+            fits[listed.image[self.rows(review, listed)]] = True
         return fits.nonzero()[0]
 
     def hardest_images(self, review: Review, count: int) -> Ints:
@@ -159,19 +162,21 @@ def handles(review: Review, listed: Errors) -> list[ReviewObject]:
     return [*map(ReviewObject, owners, listed.id.tolist())]
 
 
-def attribute_values(objects: Objects) -> dict[str, list[AttributeValue]]:
+def attribute_values(objects: Objects, rows: Rows = slice(None)) -> dict[str, list[AttributeValue]]:
     """By name, the values that occur, to offer as filters."""
     found: dict[str, dict[AttributeValue, None]] = {}
-    for own in filter(None, objects.cells(ATTRIBUTES).tolist()):
+    for own in filter(None, objects.extra[ATTRIBUTES][rows]) if ATTRIBUTES in objects.extra else ():
         for name, value in own.items():
             found.setdefault(name, {})[value] = None
     return {name: sorted(values, key=str) for name, values in found.items()}
 
 
-def _has_shape(objects: Objects, shape: ShapeKind) -> Bools:
-    kinds = {"mask": objects.has(Flag.MASKED), "rotated": objects.have(CORNERS)}
-    kinds["pose"] = np.count_nonzero(np.nan_to_num(objects.cells(KEYPOINTS)), axis=(1, 2)) > 0
-    return kinds[shape] if shape in kinds else ~np.logical_or.reduce([*kinds.values()])
+def by_shape(objects: Objects) -> dict[ShapeKind, Bools]:
+    """Which objects have each. A box has no other, and a pose has a point that is labelled."""
+    points = objects.cells(KEYPOINTS)
+    pose = ((points > 0) | (points < 0)).any(axis=(1, 2))  # NaN is neither
+    rotated, mask = objects.have(CORNERS), objects.has(Flag.MASKED)
+    return {"box": ~(rotated | mask | pose), "rotated": rotated, "mask": mask, "pose": pose}
 
 
 def _per_error(errors: Errors, by_side: list[Bools]) -> Bools:

@@ -1,7 +1,6 @@
 """The controls of the session's query, which narrows down the lists, the images and the gallery."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from labelproof.gui.session import Session
 from labelproof.gui.tables import natural
 from labelproof.gui.widgets import STRETCH, Choice, Segmented, framed, row, set_role, tooltip
 from labelproof.review.notes import VERDICTS
-from labelproof.review.selection import Query, all_findings, attribute_values
+from labelproof.review.selection import Query, all_findings, attribute_values, by_shape
 
 SIZES = tr_later("Small"), tr_later("Medium"), tr_later("Large")
 _SHAPES = {
@@ -46,8 +45,10 @@ def _sizes(session: Session) -> Options:
 
 
 def _shapes(session: Session) -> Options:
-    review = session.review
-    found = [kind for kind in _SHAPES if len(replace(Query(), shape=kind).objects(review))]  # type: ignore[arg-type]
+    session.review.read_maps()
+    labels = session.review.comparison.pairing.truth
+    exists = ~labels.objects.has(labels.absent)
+    found = [kind for kind, has in by_shape(labels.objects).items() if (has & exists).any()]
     return {kind: tr(_SHAPES[kind]) for kind in found if len(found) > 1}
 
 
