@@ -1,7 +1,9 @@
 """Class numbers that mean something else, on generated sets."""
 
+import numpy as np
 import pytest
 
+import labelproof
 from labelproof.checks.mismatches import suggest_class_map
 from tests.checks import mismatch_cases as cases
 from tests.checks.mismatch_cases import (
@@ -63,3 +65,37 @@ def test_a_person_decides_what_the_boxes_leave_open(tmp_path):
     assert {row.suggested + 1: row.label + 1 for row in rows} == SHUFFLED
     assert all(3 <= row.support <= row.overlapping <= row.count for row in rows)
     assert (stray.count, stray.suggested, stray.overlapping) == (1, None, 0)
+
+
+def tagged(classes, strength, several=True):
+    """Marks and scores. The first classes are far more frequent than the last."""
+    random, shares = np.random.default_rng(classes), 0.8 / np.arange(1, classes + 1)
+    marks = np.eye(classes, dtype=bool)[random.choice(classes, 900, p=shares / shares.sum())]
+    marks |= several & (random.random(marks.shape) < shares)
+    logits = random.normal(size=marks.shape) + strength * (marks - 0.5) + np.log(shares)
+    return marks * 1, 1 / (1 + np.exp(-logits))
+
+
+@pytest.mark.parametrize(
+    ("classes", "strength", "several"), [(3, 2, True), (6, 2, True), (20, 4, True), (20, 9, False)]
+)
+@pytest.mark.parametrize("order", [np.flip, lambda columns: np.roll(columns, 1)])
+def test_columns_of_scores_are_put_back_in_order(classes, strength, several, order):
+    marks, scores = tagged(classes, strength, several)
+    review = labelproof.open(marks, scores[:, order(np.arange(classes))], as_is=True)
+    suggested = {row.label: row.suggested for row in review.repairs.suggest_classes()}
+    assert [*suggested.values()] == order(np.arange(classes)).tolist()
+    review.repairs.apply_all()
+    assert review.metrics == pytest.approx(labelproof.open(marks, scores).metrics)
+
+
+def test_labels_that_always_come_together_are_left_to_a_person():
+    marks, scores = tagged(6, 4)
+    marks[:, 5], scores[:, 5] = marks[:, 4], scores[:, 4]
+    (mismatch,) = labelproof.open(marks, scores[:, ::-1], as_is=True).repairs.mismatches
+    assert (mismatch.blocking, mismatch.repair) == (True, None)
+
+
+@pytest.mark.parametrize("strength", [0, 0.5, 1])
+def test_a_weak_model_of_several_labels_is_no_mismatch(strength):
+    assert not labelproof.open(*tagged(80, strength), as_is=True).repairs.mismatches

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from labelproof.checks.mismatches.box_fit import busiest_image
+from labelproof.checks.mismatches.class_correlation import Correlation
 from labelproof.checks.mismatches.class_votes import (
     NO_CLASS,
     Ballot,
@@ -39,6 +40,7 @@ Numbering = dict[int, str]
 _LAST_COCO_THING = 90
 _WIDE_SAMPLE = 20_000  # objects; rare classes need more than the usual sample
 _SOUND_AGREEMENT = 0.75
+_FEW = 0.05
 
 
 class Known(NamedTuple):
@@ -230,7 +232,8 @@ def renumbered(winner: Renumbering, ballot: Ballot, evidence: str) -> tuple[Clas
 
 def mismapped_classes(search: Search) -> Mismatch | None:
     sample = search.usual_sample
-    if _votes(search, sample).mean_agreement >= _SOUND_AGREEMENT:
+    has_several = _has_several_labels(search)
+    if not has_several and _votes(search, sample).mean_agreement >= _SOUND_AGREEMENT:
         return None
     sample = search.sample(_WIDE_SAMPLE) if sample.partial else sample
     votes = _votes(search, sample)
@@ -239,22 +242,50 @@ def mismapped_classes(search: Search) -> Mismatch | None:
     has_numbers = not own.class_names and all(isinstance(key, int) for key in own.class_keys)
     is_guess = has_numbers and truth.numbers_classes_by == "name" and not truth.class_file
     ballot = Ballot(votes, search.classes, in_truth, in_use, is_guess)
-    if not (winner := ballot.winner(_orders(search))):
+    orders = _orders(search)
+    if search.labels_images:  # columns that went round by one place look like a shift
+        labelled = {search.classes[label] for label in in_truth.nonzero()[0]}
+        orders = (each for each in orders if not _trades_a_class(each[1], labelled))
+    if has_several:
+        scores = _correlation(search, sample)
+        winner = scores.winner(ballot.known(orders), in_use)
+        image, are_right = scores.best.image, scores.are_right
+    else:
+        winner, image, are_right = ballot.winner(orders), votes.image, ballot.are_right
+    if not winner:
         return None
-    before, after = votes.predicted == votes.truth, ballot.are_right(winner.target)
+    before, after = are_right(np.arange(len(in_use))), are_right(winner.target)
     # A class that the ground truth has no number for must not stay under one of its names.
     stays = (winner.target == NO_CLASS) & ~in_truth
     winner = winner._replace(target=np.where(stays, np.arange(len(stays)), winner.target))
     repair, message = renumbered(winner, ballot, sample.matches(after.sum(), before.sum()))
     if (winner.target[in_use] == NO_CLASS).any():
         message += " " + tr("Predictions of classes that the ground truth lacks are then removed.")
-    example = busiest_image(votes.image, after & ~before)
+    example = busiest_image(image, after & ~before)
     found = Mismatch(("class-mapping",), message, PREDICTIONS, example)
     return found if winner.unsettled else found.repaired_by(repair, search.sets)
 
 
 def suggested_classes(search: Search) -> list[ClassSuggestion]:
-    return _votes(search, search.sample(_WIDE_SAMPLE)).suggestions(search.label_counts(PREDICTIONS))
+    evidence = _correlation if _has_several_labels(search) else _votes
+    counts = search.label_counts(PREDICTIONS)
+    return evidence(search, search.sample(_WIDE_SAMPLE)).suggestions(counts)
+
+
+def _trades_a_class(names: NewNames, labelled: set[str]) -> bool:
+    """Whether an order drops a predicted class, and leaves a labelled one unpredicted."""
+    return None in names.values() and not labelled <= set(names.values())
+
+
+def _has_several_labels(search: Search) -> bool:
+    """Whether more than a few images have several classes."""
+    counts = np.bincount(search.usual_sample.truth.image)
+    return search.labels_images and bool((counts > 1).sum() > _FEW * (counts > 0).sum())
+
+
+def _correlation(search: Search, sample: ObjectSample) -> Correlation:
+    predictions = search.sides[PREDICTIONS].objects
+    return Correlation(sample, predictions, search.present(PREDICTIONS).nonzero()[0])
 
 
 def _votes(search: Search, sample: ObjectSample) -> Votes:

@@ -1,6 +1,6 @@
 """Which class of the ground truth each predicted class lies on, and the order that this shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ Order = tuple[str, int]
 """A known way to number classes, and by how much the numbers are too high."""
 
 NO_CLASS = -1
-_FEWEST_IMAGES = _FEWEST_CERTAIN = 3
+FEWEST_IMAGES = _FEWEST_CERTAIN = 3
 _CLEAR_MAJORITY = 0.6
 _FAR_BETTER = 5  # times as many right, among the objects whose class changes
 _LEAST_KAPPA = 0.3
@@ -119,18 +119,19 @@ class Ballot(NamedTuple):
 
     def winner(self, orders: Iterable[tuple[Order, NewNames]]) -> Renumbering | None:
         """The best of the known orders or, failing that, whatever order the votes settle."""
-        settled = self.votes.settled(1 if self.is_guess else _FEWEST_IMAGES)
-        label_of = {None: NO_CLASS} | {name: label for label, name in enumerate(self.classes)}
-        targets = (
-            (order, self._target({label_of[old]: label_of[new] for old, new in names.items()}))
-            for order, names in orders
-        )
-        order, target = max(targets, key=lambda entry: self.are_right(entry[1]).sum())
+        settled = self.votes.settled(1 if self.is_guess else FEWEST_IMAGES)
+        target, order, _ = max(self.known(orders), key=lambda e: self.are_right(e.target).sum())
         contradicted = [label for label, meant in settled.items() if target[label] != meant]
         is_consistent = np.isin(self.votes.predicted, contradicted).mean() <= _MOST_CONTRADICTED
         if is_consistent and self._explains(target):
             return Renumbering(target, order)
         return self._as_settled(settled)
+
+    def known(self, orders: Iterable[tuple[Order, NewNames]]) -> Iterator[Renumbering]:
+        label_of = {None: NO_CLASS} | {name: label for label, name in enumerate(self.classes)}
+        for order, names in orders:
+            changes = {label_of[old]: label_of[new] for old, new in names.items()}
+            yield Renumbering(self._target(changes), order)
 
     def are_right(self, target: Ints) -> Bools:
         return np.asarray(target[self.votes.predicted] == self.votes.truth)
