@@ -1,5 +1,6 @@
 """One set of labels and no model: statistics, health, edits of many labels, subsets, versions."""
 
+import io
 import json
 import os
 import shutil
@@ -176,6 +177,20 @@ def test_a_copy_that_exif_turns_upright_has_the_same_labels(tmp_path, suffix):
 def test_faults_of_splits_that_are_not_open_are_not_listed(dataset, capsys):
     _, result = run(capsys, "inspect", dataset, "--split", "val")
     assert (result["damaged"], result["blank"], stems(result["leaked"])) == ([], [], ["leak"])
+
+
+def test_a_jpeg_that_was_cut_short_is_damaged_despite_its_end_marker(tmp_path):
+    def jpeg(photo):
+        photo.save(data := io.BytesIO(), "JPEG")
+        return data.getvalue()
+
+    (padded := Image.new("RGB", (400, 400), (128, 128, 128))).paste(scene(2))
+    whole, end = jpeg(scene(1)), b"\xff\xd9"
+    files = whole[: len(whole) // 2] + end, whole[:-2] + bytes(30) + end, jpeg(padded)
+    paths = [tmp_path / f"{number}.jpg" for number in range(3)]
+    for path, data in zip(paths, files, strict=True):
+        path.write_bytes(data)
+    assert photo_survey.survey(paths).damaged.tolist() == [True, False, False]
 
 
 def test_a_box_that_was_only_rounded_is_not_clipped(tmp_path):

@@ -36,7 +36,7 @@ _GLANCE = np.dtype(
         ("thumbnail", "u1", (SIDE, SIDE)),
     ]
 )
-_VERSION = "glance", 2  # in the cache's keys: raise it whenever `_glance` changes
+_VERSION = "glance", 3  # in the cache's keys: raise it whenever `_glance` changes
 _JUDGED_AT = 128  # pixels along the longer side
 _SECONDS_EACH = 0.002
 _KEPT_AT_ONCE = 4096
@@ -119,9 +119,12 @@ def _glance(path: Path) -> bytes | None:
     """None if the photo cannot be read, which may be for the moment only."""
     try:
         data = path.read_bytes()
-        grey, pixels = _decoded(path, data)
+        decoded = _decoded(path, data)
     except (OSError, InputError):
         return None
+    if not decoded:
+        return None
+    grey, pixels = decoded
     levels = np.cumsum(grey.histogram())
     darkest, brightest = grey.getextrema()
     facts = (
@@ -135,18 +138,38 @@ def _glance(path: Path) -> bytes | None:
     return np.array(facts, _GLANCE).tobytes()
 
 
-def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int]:
+def _decoded(path: Path, data: bytes) -> tuple[Image.Image, int] | None:
     """Small and grey, and how many pixels it has. A JPEG is decoded to its end, but in small."""
     with suppress(InputError), opened_picture(io.BytesIO(data)) as photo:
         size = photo.size
         if photo.mode in ("RGB", "L", "CMYK") and not has_deep_colours(photo):
             width, height = (max(side * _JUDGED_AT // max(size), 1) for side in size)
             _, box = photo.draft("L", (width, height)) or (None, None)
-            small = np.asarray(_reduced(photo.convert("L"), box))
+            grey = photo.convert("L")
+            if box and photo.mode == "L" and _ends_early(grey, data):
+                return None
+            small = np.asarray(_reduced(grey, box))
             swap, down, across = TURNS[orientation_of(photo)]  # a TIFF is upright by now
             return Image.fromarray(small.swapaxes(0, swap)[::down, ::across]), size[0] * size[1]
     grey = Image.fromarray(read_photo(path, (0, 0))).convert("L")  # such as HEIC, or many bands
     return _reduced(grey), grey.width * grey.height
+
+
+def _ends_early(grey: Image.Image, jpeg: bytes) -> bool:
+    """Pillow fills in mid-grey after an early end marker, where kornia-rs refuses the file.
+
+    It refuses harmless oddities too, so it is asked only if the last pixels are that grey.
+    """
+    last = grey.crop((max(grey.width - 16, 0), grey.height - 1, *grey.size))
+    if last.getextrema() != (128, 128):
+        return False
+    from kornia_rs.io import ImageDecoder
+
+    try:
+        ImageDecoder().decode_gray8(jpeg)
+    except Exception:  # it raises nothing more specific
+        return True
+    return False
 
 
 def _reduced(
