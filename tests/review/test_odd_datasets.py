@@ -2,9 +2,11 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import labelproof
+from labelproof.data.columns import CORNERS
 from labelproof.metrics.versions import diff
 from labelproof.report.inspection import changes, inspection
 from tests.formats.samples import annotation, dataset, write
@@ -82,3 +84,25 @@ def test_a_new_track_id_or_attribute_is_a_change(tmp_path):
     review = labelproof.open(old, write(tmp_path / "new.json", dataset(records)), people=True)
     rows = changes(review.diff(*review.sets), *review.sets)
     assert [row["attributes"] for row in rows] == [{"track": [1, 2]}, {"worn": [None, True]}]
+
+
+@pytest.mark.parametrize("same_format", [True, False])
+def test_corners_that_became_a_polygon_of_the_same_points_are_no_change(same_format, tmp_path):
+    def diamond(x):
+        return [x, 30, x + 20, 10, x + 40, 30, x + 20, 50]
+
+    def shapes(*outlines):
+        records = [annotation(bbox=[own[0], 10, 40, 40], segmentation=[own]) for own in outlines]
+        return dataset(records)
+
+    versions = [diamond(10), diamond(60), diamond(110)]
+    path = write(tmp_path / "old.json", shapes(*versions))
+    versions[1][2] += 9
+    new = write(tmp_path / "new.json", shapes(*versions))
+    review = labelproof.open(path, new, people=True, as_is=True)
+    old, new = (own.annotations for own in review.sets)
+    old.objects.mask[:2] = None
+    corners = [np.reshape(diamond(x), (4, 2)).tolist() for x in (10, 60)]
+    old.objects.put(CORNERS, CORNERS.of([*corners, None]))
+    found = diff(old, new, review.images, same_format)
+    assert (found.old.tolist(), found.kinds_of(0)) == ([1], ["reshaped"])

@@ -84,6 +84,10 @@ def _drop_unshared(old: Objects, new: Objects) -> frozenset[str]:
     """Take away the shapes that only one of them has. Returns the attributes that only one has."""
     if not (old.has(Flag.MASKED).any() and new.has(Flag.MASKED).any()):
         old.mask[:] = new.mask[:] = None
+    else:  # a format without rotated boxes holds them as polygons
+        for own in old, new:
+            for row in np.flatnonzero(own.have(CORNERS)).tolist():
+                own.mask[row] = outline_of(own, row)
     for column in CORNERS, KEYPOINTS:
         if not (old.have(column).any() and new.have(column).any()):
             old.extra.pop(column, None)
@@ -106,10 +110,11 @@ def changes_between(
 ) -> Bools:
     """For each pair of rows: whether it was reshaped, relabelled, or changed in its attributes."""
     reshaped = _moved(boxes.corners(old.xywh), boxes.corners(new.xywh), slack)
-    for column in CORNERS, KEYPOINTS:
+    recast = old.have(CORNERS) != new.have(CORNERS)  # perhaps as a polygon of the same points
+    for column, among in (CORNERS, ~recast), (KEYPOINTS, True):
         before, after = column.aligned(old.cells(column), new.cells(column))
-        reshaped |= _moved(np.nan_to_num(before), np.nan_to_num(after), slack)
-    for row in np.flatnonzero(~reshaped & (old.mask != new.mask)).tolist():
+        reshaped |= among & _moved(np.nan_to_num(before), np.nan_to_num(after), slack)
+    for row in np.flatnonzero(~reshaped & (recast | (old.mask != new.mask))).tolist():
         reshaped[row] = _masks_differ(
             outline_of(old, row), outline_of(new, row), images.size(old.image[row])
         )
