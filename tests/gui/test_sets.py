@@ -176,6 +176,21 @@ def test_one_key_settles_a_dispute_and_the_sources_stay(user, annotators, tmp_pa
     assert [path.read_bytes() for path in annotators] == before
 
 
+def test_the_buttons_mark_the_version_in_force(user, annotators):
+    def marked(row):
+        user.qtbot.waitUntil(lambda: not queue.pending)
+        user.click_row(queue.table, row)
+        return [number for number, each in queue.buttons.items() if each.isChecked()]
+
+    queue = panel(user, "F7")
+    user.press("Tab")
+    user.click_on(queue.buttons[2])
+    user.press("0")
+    assert [marked(row) for row in (2, 1, 0)] == [[], [0], [2]]
+    user.click_on(queue.buttons[2])
+    assert marked(0) == [2]
+
+
 def test_loosely_overlapping_versions_are_settled_together(user, tmp_path):
     whole = [(image, "cat", [10, 10, 100, 50]) for image in (1, 2)]
     half = [(image, "cat", [10, 10, 40, 50]) for image in (1, 2)]

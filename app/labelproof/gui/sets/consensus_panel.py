@@ -61,6 +61,8 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
         self.keep_each = button(
             "Y   " + tr("They are separate objects: keep each"), self.keep_apart, "version"
         )
+        for each in *self.buttons.values(), self.keep_each:
+            each.setCheckable(True)
         self._hint = label(role="muted", wrap=True)
         export = button(tr("Export Consensus…"), actions["consensus"].trigger, "primary")
         top = row(
@@ -155,6 +157,7 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             if not self._consensus.is_decided(self._disputes[later]):
                 self._go_to(later)
                 return
+        self._show_versions()
         self.session.said.emit(tr("Every dispute is settled."))
 
     def _go_to(self, place: int) -> None:
@@ -178,7 +181,15 @@ class ConsensusPanel(LivePanel[list[Dispute]]):
             self.buttons[number].setEnabled(number in labels)
         self.buttons[0].setEnabled(bool(versions))
         self.keep_each.setEnabled(dispute is not None and len(dispute.parts) > 1)
+        self._mark_choice(dispute)
         self._hint.setText(dispute.reason if dispute else tr("Tab goes to the first dispute."))
+
+    def _mark_choice(self, dispute: Dispute | None) -> None:
+        is_decided = dispute is not None and self._consensus.is_decided(dispute)
+        taken = [each.number for each in self._consensus.taken(dispute)] if dispute else []
+        for number, each in self.buttons.items():
+            each.setChecked(is_decided and (taken or [0]) == [number])
+        self.keep_each.setChecked(len(taken) > 1)
 
     def _decision(self, dispute: Dispute) -> str:
         taken = " + ".join(version.set.name for version in self._consensus.taken(dispute))
