@@ -33,6 +33,7 @@ from labelproof.formats.source import ImageEntry, Key, Source, canonical
 from labelproof.formats.syntax.text_rows import number
 
 Array = NDArray[Any]
+_TALL = 2.5  # rows per column, which no photo has
 _SHAPES = ("boxes", "masks", "keypoints")
 _PER_OBJECT = ("scores", "area", "iscrowd", "difficult")
 
@@ -110,12 +111,14 @@ def _is_image_dict(value: object) -> bool:
 
 
 def _are_image_classes(given: Input, truth: Source | None) -> bool:
-    """A label per image tells by itself. Rows of numbers would be a label map."""
+    """A label per image tells by itself. So do marks per class, in far more rows than columns."""
     data = given.data
     if given.expects_image_classes(truth):
         return True
     if _is_array(data):
-        return getattr(data, "ndim", 0) == 1
+        if len(shape := getattr(data, "shape", ())) == 2 and shape[0] > _TALL * shape[1]:
+            return not truth and bool(np.isin(as_array(data, str(given.path)), (0, 1)).all())
+        return len(shape) == 1
     items = data.values() if isinstance(data, Mapping) else data if isinstance(data, list) else ()
     first = next(iter(items), None)
     first = first[0] if isinstance(first, list) and first and isinstance(first[0], str) else first
