@@ -116,7 +116,8 @@ def _are_image_classes(given: Input, truth: Source | None) -> bool:
     if given.expects_image_classes(truth):
         return True
     if _is_array(data):
-        if len(shape := getattr(data, "shape", ())) == 2 and shape[0] > _TALL * shape[1]:
+        shape: tuple[int, ...] = getattr(data, "shape", ())
+        if len(shape) == 2 and shape[0] > _TALL * shape[1]:
             return not truth and bool(np.isin(as_array(data, str(given.path)), (0, 1)).all())
         return len(shape) == 1
     items = data.values() if isinstance(data, Mapping) else data if isinstance(data, list) else ()

@@ -174,7 +174,7 @@ def attribute_values(objects: Objects, rows: Rows = slice(None)) -> dict[str, li
 def by_shape(objects: Objects) -> dict[ShapeKind, Bools]:
     """Which objects have each. A box has no other, and a pose has a point that is labelled."""
     points = objects.cells(KEYPOINTS)
-    pose = ((points > 0) | (points < 0)).any(axis=(1, 2))  # NaN is neither
+    pose = np.asarray(((points > 0) | (points < 0)).any(axis=(1, 2)))  # NaN is neither
     rotated, mask = objects.have(CORNERS), objects.has(Flag.MASKED)
     return {"box": ~(rotated | mask | pose), "rotated": rotated, "mask": mask, "pose": pose}
 
