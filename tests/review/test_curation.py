@@ -174,6 +174,24 @@ def test_a_copy_that_exif_turns_upright_has_the_same_labels(tmp_path, suffix):
     assert "copies-disagree" not in [finding.code for finding in review.health.findings]
 
 
+def test_whether_copies_disagree_follows_edits(dataset):
+    review = labelproof.open(dataset, split="all")
+    review.health.check_photos()
+
+    def disagreeing():
+        found = [own for own in review.health.findings if own.code == "copies-disagree"]
+        return stems(review.images.names[n] for own in found for n in own.images)
+
+    assert disagreeing() == ["1", "1b"]
+    review.set_label(review.ground_truth.objects("1b"), "cat")
+    assert disagreeing() == []
+    review.delete(review.ground_truth.objects("leak"))
+    assert disagreeing() == ["0", "leak"]
+    review.undo()
+    review.undo()
+    assert disagreeing() == ["1", "1b"]
+
+
 def test_faults_of_splits_that_are_not_open_are_not_listed(dataset, capsys):
     _, result = run(capsys, "inspect", dataset, "--split", "val")
     assert (result["damaged"], result["blank"], stems(result["leaked"])) == ([], [], ["leak"])

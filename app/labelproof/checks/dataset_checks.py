@@ -62,7 +62,8 @@ def remarks(labels: Annotations, images: Images, classes: list[str], file: str) 
             yield finding("rare-class", "note", message, rare[label])
 
     def of_boxes() -> Iterator[Finding]:
-        shorter, longer = np.sort(objects.xywh[rows, 2:], axis=1).T
+        sides = objects.xywh[:, 2], objects.xywh[:, 3]
+        shorter, longer = np.minimum(*sides)[rows], np.maximum(*sides)[rows]
         boxed = (shorter > 0) & ~objects.has(Flag.STUFF, rows) & images.in_pixels[image]
         if (tiny := boxed & (shorter < _TINY)).any():
             message = tr(

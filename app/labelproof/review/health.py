@@ -11,15 +11,14 @@ import numpy as np
 
 from labelproof import formats
 from labelproof.checks.dataset_checks import remarks
-from labelproof.data import boxes
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Ints
 from labelproof.data.columns import SPLIT
 from labelproof.data.images import Images
-from labelproof.data.objects import Annotations
 from labelproof.data.problems import SEVERITIES, Finding, Severity
 from labelproof.data.progress import Progress, quietly
 from labelproof.data.words import tr_count
 from labelproof.metrics.comparison import Figures
+from labelproof.review.copy_labels import CopyLabels
 from labelproof.review.curation import Curation
 from labelproof.review.saving import Saver
 from labelproof.review.workspace import Workspace
@@ -27,8 +26,6 @@ from labelproof.review.workspace import Workspace
 if TYPE_CHECKING:
     from labelproof.checks.photo_survey import Survey
 
-_AGREEING_IOU = 0.5
-_NEAR_EDGE = 0.8  # a box of which less is left in a crop may rightly have gone
 _SEVERITIES: dict[str, Severity] = {
     "damaged-photo": "error",
     "leaked-photo": "error",
@@ -48,6 +45,7 @@ class CheckedPhotos:
     paths: list[Path | None]
     splits: list[str | None]
     survey: "Survey"
+    labels: CopyLabels
 
     @cached_property
     def copies(self) -> list[list[int]]:
@@ -83,7 +81,8 @@ class Health:
                     splits.append(split)
             taken.update(images.names)
             seen.update(images.photos if are_nested else ())
-        return CheckedPhotos(names, paths, splits, survey(paths, progress))
+        found = survey(paths, progress)
+        return CheckedPhotos(names, paths, splits, found, CopyLabels(self._work, found.pairs))
 
     def check_photos(self, progress: Progress = quietly) -> CheckedPhotos:
         self.photos = self.read_photos(progress)
@@ -113,7 +112,7 @@ class Health:
         if not (photos := self.photos):
             return []
         extras, count, truth = [], len(self._work.images), self._work.ground_truth.annotations
-        labelled = {*truth.objects.image[truth.existing_rows()].tolist()}
+        labelled = {*np.bincount(truth.objects.image[truth.existing_rows()]).nonzero()[0].tolist()}
         labelled.update(self._work.dataset.scanner.pending)
         for group in self._included(photos.copies):
             group.sort(key=lambda n: (n < count, n not in labelled, not _trains(photos.splits[n])))
@@ -170,27 +169,17 @@ class Health:
             "damaged-photo": np.flatnonzero(survey.damaged).tolist(),
             "leaked-photo": [image for group in leaks for image in group],
             "copied-photo": [image for group in self._included(photos.copies) for image in group],
-            "copies-disagree": self._disagreeing(photos, included),
+            "copies-disagree": photos.labels.disagreeing(included).tolist(),
             "blank-photo": np.flatnonzero(survey.blank).tolist(),
             "dark-photo": np.flatnonzero(survey.dark).tolist(),
             "blurred-photo": np.flatnonzero(survey.blurred).tolist(),
         }
+        open_images = {*included.nonzero()[0].tolist()}
         for code, severity in _SEVERITIES.items():
-            if own := sorted({n for n in faulty[code] if n < len(included) and included[n]}):
+            if own := sorted({*faulty[code]} & open_images):
                 place = str(self._work.ground_truth.source.path), photos.names[own[0]]
                 message = _sentence(code, len(own))
                 yield Finding(code, severity, message, *place, len(own), images=np.array(own))
-
-    def _disagreeing(self, photos: CheckedPhotos, included: Bools) -> list[int]:
-        a, b, mappings = photos.survey.pairs
-        kept = np.isin([a, b], included.nonzero()[0]).all(axis=0)
-        images, copies = np.append(a[kept], b[kept]), np.append(b[kept], a[kept])
-        there = np.insert(mappings[kept], 2, (0, 0, 1), axis=1)
-        both_ways = np.concatenate([there, np.linalg.inv(there)], dtype=np.float64)[:, :2]
-        self._work.dataset.read_maps(images.tolist())
-        labels, sizes = self._work.ground_truth.annotations, self._work.images.sizes
-        differing = _with_a_lone_label(labels, sizes, images, copies, both_ways)
-        return [*images[differing].tolist(), *copies[differing].tolist()]
 
 
 def _sentence(code: str, count: int) -> str:
@@ -217,26 +206,3 @@ def _sentence(code: str, count: int) -> str:
 
 def _trains(split: str | None) -> bool:
     return "train" in (split or "").lower()
-
-
-def _with_a_lone_label(
-    labels: Annotations, sizes: Ints, images: Ints, copies: Ints, mappings: Floats
-) -> Ints:
-    """The pairs in which a label, laid on the copy of its photo, meets none of its class."""
-    objects = labels.objects
-    classes = objects.label.max(initial=0) + 1
-
-    def labels_on(chosen: Ints) -> tuple[Ints, Ints, Floats]:
-        """Each one's pair, a number for its pair and class, and its box."""
-        pair, own = labels.rows_on_each(chosen)
-        return pair, pair * classes + objects.label[own], objects.xywh[own]
-
-    (pair, group, xywh), (_, other_group, others) = labels_on(images), labels_on(copies)
-    mapping, size = mappings[pair].mT, sizes[copies[pair], None]
-    ends = boxes.corners(xywh).reshape(-1, 2, 2) / sizes[images[pair], None] - 0.5
-    ends = (np.sort(ends @ mapping[:, :2] + mapping[:, 2:], axis=1) + 0.5) * size
-    laid, seen = (boxes.from_corners(e.reshape(-1, 4)) for e in (ends, ends.clip(0, size)))
-    met = boxes.box_intersections(seen, group, others, other_group)
-    is_lone = boxes.areas(seen) > _NEAR_EDGE * boxes.areas(laid)
-    is_lone[met.first[met.iou >= _AGREEING_IOU]] = False
-    return pair[is_lone]

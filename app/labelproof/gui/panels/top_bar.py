@@ -275,7 +275,8 @@ class PhotoCheck(QFrame):
         self._lookup.failed.connect(self._give_up)
         self._pulse = QTimer(self, interval=100)
         self._pulse.timeout.connect(lambda: show_progress(self._bar, round(100 * self._done), 100))
-        self._announce = Later(self, self._tell)
+        self._read: CheckedPhotos | None = None
+        self._comparing = Later(self, self._compare_labels)
         self._bar.setFixedWidth(90)
         self.cancel_button = button(tr("Cancel"), self.stop, "compact")
         self.setLayout(
@@ -298,25 +299,35 @@ class PhotoCheck(QFrame):
 
     def stop(self) -> None:
         self._lookup.cancel()
+        self._comparing.stop()
         self._pulse.stop()
         self.hide()
 
     def _take(self, photos: CheckedPhotos) -> None:
-        self.stop()
-        self._session.review.health.photos = photos
-        self._announce.start(0)
+        self._read = photos
+        self._comparing.start(0)
 
-    def _tell(self) -> None:
+    def _compare_labels(self) -> None:
+        """This reads the review, so it takes turns with the user."""
+        assert self._read is not None
+        if self._read.labels.compare_some():
+            self._comparing.start(0)
+        else:
+            self.stop()
+            self._tell(self._read)
+
+    def _tell(self, photos: CheckedPhotos) -> None:
         health = self._session.review.health
+        health.photos = photos
         self._session.photos_checked.emit()
-        damaged = int(health.photos.survey.damaged.sum()) if health.photos else 0
+        damaged, extras = int(photos.survey.damaged.sum()), len(health.extras)
         self._session.said.emit(
             tr(
                 "Damaged photos: {damaged:,}. Extra copies: {extras:,}. See the Findings tab.",
                 damaged=damaged,
-                extras=len(health.extras),
+                extras=extras,
             )
-            if damaged or len(health.extras)
+            if damaged or extras
             else tr("No photo is damaged, and none is a copy.")
         )
 
