@@ -85,6 +85,20 @@ def test_without_a_model_all_labels_show_and_follow_filter_sort_and_edits(user, 
     assert class_colour(user.review, "dog") in colours_of(user, gallery, 0)
 
 
+def test_scrolling_leaves_what_a_whole_repaint_would(user, gallery):
+    gallery.setFixedSize(2 * gallery.side + 60, gallery.side + 90)
+    bar, screen = gallery.verticalScrollBar(), user.window.screen()
+    for value in 37, bar.maximum(), bar.maximum() - 101:
+        bar.setValue(value)
+        user.settle()
+        user.qtbot.waitUntil(lambda: not gallery.pictures.busy)
+        user.settle()
+        scrolled = screen.grabWindow(user.window.winId()).toImage()
+        gallery.viewport().repaint()
+        assert bar.value() == value
+        assert scrolled == screen.grabWindow(user.window.winId()).toImage()
+
+
 def test_whole_images_are_filtered_sorted_chosen_and_opened(user, gallery):
     user.click_on(gallery.bar.shown.buttons[1])
     assert [caption[:3] for caption in captions(gallery)[::2]] == [

@@ -13,6 +13,7 @@ from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.columns import Points
 from labelproof.data.masks import Mask
 from labelproof.data.objects import Flag, Objects, outline_of
+from labelproof.data.words import tr
 from labelproof.gui.canvas.painting import path_of
 from labelproof.gui.session import Session
 from labelproof.gui.view import class_colour
@@ -22,6 +23,7 @@ from labelproof.report import look
 from labelproof.review import ObjectSet, ReviewObject
 
 _ID_BITS = 40
+_SCORED, _CROWD = int(Flag.SCORED), int(Flag.CROWD)
 _OUTCOME_COLOURS = [look.MATCH, look.IGNORED, look.FALSE_POSITIVE, look.MISS]  # errors on top
 _OUTCOME_PAINT = np.array(
     [[_OUTCOME_COLOURS.index(look.outcome_colour(side, kind)) for kind in Kind] for side in (0, 1)]
@@ -95,6 +97,7 @@ class Shapes:
     ) -> None:
         """Making these scores the image, if it was edited. `earlier` shapes save work."""
         self.sets, self._all_sets = sets, session.review.sets
+        self._classes = session.review.classes
         self.comparison = sets[min(len(sets), 2) - 1].comparison
         self._outcomes = {
             s.number: (self.comparison if s.side == TRUTH else s.comparison).outcomes[s.side]
@@ -168,13 +171,20 @@ class Shapes:
         links, row = self._outcomes[self.set[index]].links, self.id[index]
         return None if links.other[row] == NOBODY else float(links.iou[row])
 
-    def match_score(self, index: int) -> float | None:
-        """The confidence of the prediction that matches a label."""
-        if self.side[index] != TRUTH or self.kind[index] != Kind.MATCH:
+    def caption(self, index: int) -> str:
+        """Its class and confidence. A matched label has that of its prediction."""
+        objects = self.objects
+        name, flags = self._classes[objects.label.item(index)], objects.flags.item(index)
+        score = objects.score.item(index) if flags & _SCORED else self._match_score(index)
+        text = name if score is None else f"{name} {score:.2f}"
+        return tr("{name} (crowd)", name=text) if flags & _CROWD else text
+
+    def _match_score(self, index: int) -> float | None:
+        if self.side.item(index) != TRUTH or self.kind.item(index) != Kind.MATCH:
             return None
         other = self._outcomes[self.set[index]].links.other[self.id[index]]
         objects = self.comparison.pairing.predictions.objects
-        return float(objects.score[other]) if objects.flags[other] & Flag.SCORED else None
+        return float(objects.score[other]) if objects.flags.item(other) & _SCORED else None
 
     def among(self, objects: Sequence[ReviewObject]) -> Bools:
         keys = [target.owner.number << _ID_BITS | target.id for target in objects]

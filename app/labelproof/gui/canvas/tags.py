@@ -7,7 +7,6 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QFontMetricsF, QPainter, QPixmap
 
 from labelproof.data.arrays import Bools, Floats, Ints
-from labelproof.data.words import tr
 from labelproof.gui.canvas.scene import Scene
 from labelproof.gui.canvas.shapes import Shapes
 from labelproof.gui.pens import translucent
@@ -31,7 +30,7 @@ def draw_tags(painter: QPainter, scene: Scene) -> None:
     measure = scene.session.review.task_spec.measure
     tags = [
         tag_picture(
-            _text(shapes, index, measure if pointed[index] else ""),
+            shapes.caption(index) + _overlap(shapes, index, measure if pointed[index] else ""),
             shapes.palette[shapes.paint[index]],
             bool(shapes.side[index] == TRUTH),
             font,
@@ -98,13 +97,9 @@ def draw_title(painter: QPainter, title: str, pane: QRectF) -> None:
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def _text(shapes: Shapes, index: int, measure: str) -> str:
-    """With a `measure`, it tells the overlap too. A match's one tag has its confidence."""
-    target, iou = shapes[index], shapes.iou(index) if measure else None
-    score = shapes.match_score(index) if target.score is None else target.score
-    text = target.label if score is None else f"{target.label} {score:.2f}"
-    text = tr("{name} (crowd)", name=text) if target.crowd else text
-    return text if iou is None else f"{text} · {measure} {iou:.2f}"
+def _overlap(shapes: Shapes, index: int, measure: str) -> str:
+    iou = shapes.iou(index) if measure else None
+    return "" if iou is None else f" · {measure} {iou:.2f}"
 
 
 def _spots(corners: Floats, sizes: Floats, pane: QRectF) -> Floats:

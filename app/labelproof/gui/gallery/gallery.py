@@ -32,6 +32,7 @@ from labelproof.gui.gallery.tiles import (
     Tiles,
 )
 from labelproof.gui.icons import icon
+from labelproof.gui.jobs import Later
 from labelproof.gui.panels.error_panels import ErrorPanels
 from labelproof.gui.pens import pen
 from labelproof.gui.recent import settings
@@ -94,7 +95,8 @@ class Gallery(Grid):
         """The key of the one chosen tile."""
         self._image_sort: tuple[int | None, bool] = None, False
 
-        self.pictures.finished.connect(self.viewport().update)
+        self._asking = Later(self, self._ask_for_pictures)
+        self.pictures.finished.connect(lambda: self._asking.start(0))
         panels.listed.connect(self._follow_list)
         for signal in session.view_changed, session.photos_checked, session.rested:
             signal.connect(self.refresh)
@@ -169,18 +171,27 @@ class Gallery(Grid):
                 text = tiles.empty_text if tiles else tr("Choose a list of objects below.")
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
                 return
-            items = {p: item for p in self.in_view() if (item := tiles.order.item(p)) != EMPTY}
-            plans = {tiles.key(item): partial(tiles.plan, item) for item in items.values()}
-            side = math.ceil(self.side * self.devicePixelRatioF())
-            pictures = dict(zip(plans, self.pictures.get(plans, side), strict=True))
             frames: dict[tuple[int, int], QRect] = defaultdict(QRect)  # by group and line
-            for place, item in items.items():
-                cell, picture = self.cell(place), pictures[tiles.key(item)]
-                self._draw(painter, cell, picture, tiles.caption(item), self.chosen[place])
+            for place, item in tiles.at(self.in_view(event.rect())).items():
+                cell, picture = self.cell(place), self.pictures.get(tiles.key(item))
+                if event.region().intersects(cell.adjusted(-2, -2, 2, 2)):
+                    self._draw(painter, cell, picture, tiles.caption(item), self.chosen[place])
                 if (group := tiles.group(item)) is not None:
                     frames[group, cell.top()] |= cell
             painter.setPen(pen(theme().muted, 1))
             painter.drawRects([frame.adjusted(-2, -2, 1, 1) for frame in frames.values()])
+            self._ask_for_pictures()
+
+    def _ask_for_pictures(self) -> None:
+        """For the tiles in view. Those whose picture has come are painted again."""
+        if not (tiles := self.tiles) or not self.isVisible():
+            return
+        items = tiles.at(self.in_view())
+        plans = {tiles.key(item): partial(tiles.plan, item) for item in items.values()}
+        arrived = self.pictures.ask(plans, math.ceil(self.side * self.devicePixelRatioF()))
+        for place, item in items.items() if arrived else ():
+            if tiles.key(item) in arrived:
+                self.viewport().update(self.cell(place))
 
     def _draw(
         self, painter: QPainter, cell: QRect, picture: QImage | None, caption: Caption, chosen: bool

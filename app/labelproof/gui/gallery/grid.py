@@ -35,6 +35,7 @@ class Grid(QAbstractScrollArea):
     def __init__(self, caption_height: int) -> None:
         super().__init__()
         self.setFrameShape(self.Shape.NoFrame)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.verticalScrollBar().setSingleStep(30)
         self.chosen: Bools = np.zeros(0, bool)
@@ -58,15 +59,17 @@ class Grid(QAbstractScrollArea):
         self._fit_scroll_bar()
         self.viewport().update()
 
-    def in_view(self) -> range:
-        top = self.verticalScrollBar().value()
-        first, last = top // self._pitch, (top + self.viewport().height()) // self._pitch
+    def in_view(self, part: QRect | None = None) -> range:
+        """The places of the lines that show in the viewport, or in a part of it."""
+        area = (part or self.viewport().rect()).translated(0, self.verticalScrollBar().value())
+        first, last = (max(y - GAP // 2, 0) // self._pitch for y in (area.top(), area.bottom()))
         return range(first * self.columns, min((last + 1) * self.columns, len(self.chosen)))
 
     def cell(self, place: int) -> QRect:
         line, column = divmod(place, self.columns)
-        top = GAP + line * self._pitch - self.verticalScrollBar().value()
-        return QRect(GAP + column * (self.side + GAP), top, self.side, self._pitch - GAP)
+        side, pitch = self.side, self._pitch
+        top = GAP + line * pitch - self.verticalScrollBar().value()
+        return QRect(GAP + column * (side + GAP), top, side, pitch - GAP)
 
     def place_at(self, point: QPoint) -> int | None:
         return next((place for place in self.in_view() if self.cell(place).contains(point)), None)
@@ -85,6 +88,10 @@ class Grid(QAbstractScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_scroll_bar()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        """Only the strip that this uncovers is painted."""
+        self.viewport().scroll(dx, dy)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         place = self.place_at(event.position().toPoint())
@@ -182,9 +189,13 @@ class Thumbnails(Background):
     def outdate(self) -> None:
         self._generation += 1
 
-    def get(self, plans: Mapping[Hashable, Callable[[], Crop]], side: int) -> list[QImage | None]:
-        """What there is of each. `finished` says when to ask again."""
-        for key in [key for key, future in self._rendering.items() if future.done()]:
+    def get(self, key: Hashable) -> QImage | None:
+        return self._known[key].picture if key in self._known else None
+
+    def ask(self, plans: Mapping[Hashable, Callable[[], Crop]], side: int) -> list[Hashable]:
+        """Returns the keys whose picture has come. `finished` says when to ask again."""
+        arrived = [key for key, future in self._rendering.items() if future.done()]
+        for key in arrived:
             self._known.setdefault(key, _Thumbnail()).picture = self._rendering.pop(key).result()
         deadline, wanted = time.perf_counter() + _PLANNING, (self._generation, side)
         thumbnails = [self._known.setdefault(key, _Thumbnail()) for key in plans]
@@ -200,7 +211,7 @@ class Thumbnails(Background):
             QTimer.singleShot(0, self, self.finished.emit)
         while len(self._known) > max(_KEPT // side**2, len(plans)):
             self._known.popitem(last=False)
-        return [own.picture for own in thumbnails]
+        return arrived
 
 
 def _render(crop: Crop, side: int, free: Event) -> QImage:

@@ -48,6 +48,10 @@ class Tiles(ABC):
         self.order = order
         """What lies at each place of the grid. The other methods take one of these."""
 
+    def at(self, places: range) -> dict[int, int]:
+        """By place, the items of those that have a tile."""
+        return {place: item for place in places if (item := self.order.item(place)) != EMPTY}
+
     @abstractmethod
     def chosen(self) -> Ints:
         """The places of what the session has selected."""

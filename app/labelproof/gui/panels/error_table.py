@@ -48,6 +48,8 @@ class ErrorTable(Table):
         self._visited = NOBODY
         """The key of the error last gone to."""
         self._reasons: dict[int, str] = {}
+        self._selected: tuple[object, object, Ints] = None, None, self.errors.id
+        """A list and a selection, and its rows. Several panels ask for them at each step."""
         self._is_outdated = False
         """Until the rows follow a change, asking for a new reason would score that change."""
         columns = self._columns()
@@ -130,6 +132,12 @@ class ErrorTable(Table):
         session, errors = self._session, self.errors
         if errors.are_regions:
             return session.rows_of_regions(errors)
+        if self._selected[0] is not errors or self._selected[1] is not session.selected_sets:
+            self._selected = errors, session.selected_sets, self._rows_of_objects()
+        return self._selected[2]
+
+    def _rows_of_objects(self) -> Ints:
+        session, errors = self._session, self.errors
         models, chosen = errors.models, np.zeros(len(errors), bool)
         for owner, ids in session.selected_sets.items():
             own = errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids)
