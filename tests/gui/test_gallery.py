@@ -85,10 +85,11 @@ def test_without_a_model_all_labels_show_and_follow_filter_sort_and_edits(user, 
     assert class_colour(user.review, "dog") in colours_of(user, gallery, 0)
 
 
-def test_scrolling_leaves_what_a_whole_repaint_would(user, gallery):
+def test_scrolling_and_choosing_leave_what_a_whole_repaint_would(user, gallery):
     gallery.setFixedSize(2 * gallery.side + 60, gallery.side + 90)
     bar, screen = gallery.verticalScrollBar(), user.window.screen()
     for value in 37, bar.maximum(), bar.maximum() - 101:
+        click(user, gallery, gallery.in_view()[value % 2])
         bar.setValue(value)
         user.settle()
         user.qtbot.waitUntil(lambda: not gallery.pictures.busy)

@@ -111,7 +111,7 @@ class Gallery(Grid):
         self.bar.tile_size.valueChanged.connect(self._resize_tiles)
 
     def choose_all(self) -> None:
-        self.chosen[:] = True
+        self.set_cells(np.ones_like(self.chosen))
         self._choose()
 
     def refresh(self) -> None:
@@ -119,6 +119,7 @@ class Gallery(Grid):
             return
         self.tiles = self._present_tiles()
         self.pictures.outdate()
+        self.viewport().update()
         shown = self._session.view.tiles
         subject = shown, self._panels.table if shown == "objects" else self._image_sort
         if subject != self._subject:

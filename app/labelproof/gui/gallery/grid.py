@@ -55,9 +55,14 @@ class Grid(QAbstractScrollArea):
         return max((self.viewport().width() - GAP) // self.columns - GAP, 16)
 
     def set_cells(self, chosen: Bools) -> None:
-        self.chosen = chosen
-        self._fit_scroll_bar()
-        self.viewport().update()
+        """Of as many cells as before, only those that changed are painted again."""
+        before, self.chosen = self.chosen, chosen
+        if len(before) != len(chosen):
+            self._lay_out()
+            return
+        for place in self.in_view():
+            if before[place] != chosen[place]:
+                self.viewport().update(self.cell(place).adjusted(-2, -2, 2, 2))
 
     def in_view(self, part: QRect | None = None) -> range:
         """The places of the lines that show in the viewport, or in a part of it."""
@@ -77,17 +82,18 @@ class Grid(QAbstractScrollArea):
     def set_narrowest(self, side: int) -> None:
         """The first cell in view stays in view."""
         first, self.narrowest = self.in_view().start, side
-        self.set_cells(self.chosen)
+        self._lay_out()
         self.verticalScrollBar().setValue(first // self.columns * self._pitch)
 
     def go_to(self, place: int) -> None:
         """Choose one cell, without announcing it."""
-        self.chosen = np.arange(len(self.chosen)) == place
+        (chosen := np.zeros_like(self.chosen))[place] = True
+        self.set_cells(chosen)
         self._anchor = place
         self._show(place)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_scroll_bar()
+        self._lay_out()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         """Only the strip that this uncovers is painted."""
@@ -134,9 +140,10 @@ class Grid(QAbstractScrollArea):
     def _pick(self, place: int, modifiers: Qt.KeyboardModifier) -> None:
         if modifiers & Qt.KeyboardModifier.ShiftModifier:
             places, (low, high) = np.arange(len(self.chosen)), sorted((self._anchor, place))
-            self.chosen = (low <= places) & (places <= high)
+            self.set_cells((low <= places) & (places <= high))
         elif modifiers & Qt.KeyboardModifier.ControlModifier:
-            self.chosen[place], self._anchor = not self.chosen[place], place
+            self.set_cells(self.chosen ^ (np.arange(len(self.chosen)) == place))
+            self._anchor = place
         else:
             self.go_to(place)
         self._show(place)
@@ -146,13 +153,13 @@ class Grid(QAbstractScrollArea):
         self._cursor, cell, bar = place, self.cell(place), self.verticalScrollBar()
         below = max(cell.bottom() + GAP - self.viewport().height(), 0)
         bar.setValue(bar.value() + min(below, cell.top() - GAP))
-        self.viewport().update()
 
-    def _fit_scroll_bar(self) -> None:
+    def _lay_out(self) -> None:
         height, bar = self.viewport().height(), self.verticalScrollBar()
         lines = -(-len(self.chosen) // self.columns)
         bar.setRange(0, min(max(lines * self._pitch + GAP - height, 0), 2**31 - 1))
         bar.setPageStep(height)
+        self.viewport().update()
 
 
 @dataclass

@@ -116,7 +116,7 @@ def attributes_of(selected: dict[ObjectSet, Ints]) -> dict[Attribute, Values]:
     declarations = []
     for owner, ids in selected.items():
         objects = owner.annotations.objects
-        given = [*filter(None, objects.cells(ATTRIBUTES)[ids].tolist())]
+        given = [*filter(None, objects.extra.take(ids).cells(ATTRIBUTES, len(ids)).tolist())]
         cells += given + [{}] * (len(given) < len(ids))
         labels = np.unique(objects.label[ids]).tolist()
         declarations += [owner.attributes_of(owner.classes[label]) for label in labels]

@@ -140,14 +140,15 @@ class ErrorTable(Table):
         session, errors = self._session, self.errors
         models, chosen = errors.models, np.zeros(len(errors), bool)
         for owner, ids in session.selected_sets.items():
-            own = errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids)
+            rows = np.flatnonzero(errors.id == ids[0] if len(ids) == 1 else np.isin(errors.id, ids))
+            rows = rows[errors.side[rows] == owner.side]
             if models is None:
-                chosen |= own & (errors.side == owner.side) & (owner in session.review.pair)
+                chosen[rows] |= owner in session.review.pair
             elif owner.side != TRUTH:
-                chosen |= own & (errors.side == owner.side) & (models == owner.number)
+                chosen[rows] |= models[rows] == owner.number
             else:  # a label may be listed for several models, and one alone is the chosen one's
-                in_pair = (models == session.review.pair[-1].number) | (len(session.selection) > 1)
-                chosen |= own & (errors.side == TRUTH) & in_pair
+                in_pair = models[rows] == session.review.pair[-1].number
+                chosen[rows] |= in_pair | (len(session.selection) > 1)
         return chosen.nonzero()[0][: 1 if len(session.selection) == 1 else None]
 
     def choose(self, rows: Ints | list[int]) -> None:
