@@ -99,7 +99,7 @@ def test_earlier_work_is_offered_after_the_folder_was_renamed(user, worked_on):
     with user.answering("Keep for Later"):
         user.press("Ctrl+W")
     folder = worked_on.rename(worked_on.with_name("renamed"))
-    with user.answering("Continue", "Restore") as asked:
+    with user.answering("Continue") as asked:
         user.open(folder / "gt.json", folder / "pred.json")
     assert (asked[0], len(user.review.ground_truth)) == ("Go on with earlier work?", 1)
 

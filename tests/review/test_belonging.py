@@ -43,6 +43,7 @@ def paths(tmp_path):
     """Of labels with an unsaved edit and a comment, and of predictions with a comment."""
     (folder := tmp_path / "data").mkdir()
     review = opened(*(paths := write_pair(folder, LABELS, PREDICTIONS)))
+    review.teamwork.reviewer = "A"
     review.move(review.ground_truth.objects(0)[0], 2, 0)
     comment(review, review.ground_truth.objects(0)[1], "blurred")
     comment(review, review.predictions.objects(0)[1], "a leaf")
@@ -64,7 +65,7 @@ def test_work_is_offered_after_the_folder_was_renamed(paths, tmp_path, changed):
         write_pair(folder, [*LABELS, ("dog", [0, 0, 9, 9])], PREDICTIONS)
     paths = [folder / path.name for path in paths]
     (offer,) = opened(*paths).journal.offers()
-    assert (offer.edits, offer.notes) == (1, 2)
+    assert (offer.edits, offer.notes, offer.reviewers) == (1, 2, ["A"])
     review = accepted(*paths)
     assert (labels(review, "box")[0], comments(review)) == (
         ((12, 10, 62, 60),),

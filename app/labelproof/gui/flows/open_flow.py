@@ -24,6 +24,7 @@ from labelproof.gui.widgets import dispose
 from labelproof.review import Review, open_review
 from labelproof.review.mistakes import field_to_split_by
 from labelproof.review.store import places
+from labelproof.review.store.offers import Offer
 from labelproof.tasks import TASKS
 
 _READING = "images", "gt_format", "gt_classes", "split", "ignore", "encoding"
@@ -64,6 +65,18 @@ def try_each(choices: dict[str, Request], side: int, progress: Progress) -> dict
     return readings
 
 
+def _described(offer: Offer) -> str:
+    text = tr(
+        "The work of {date} on {sources}\nEdits: {edits:,}. Notes: {notes:,}.",
+        date=f"{offer.changed:%Y-%m-%d %H:%M}",
+        sources=", ".join(offer.sources),
+        edits=offer.edits,
+        notes=offer.notes,
+    )
+    by = tr("Reviewed by {names}.", names=", ".join(offer.reviewers))
+    return f"{text} {by}" if offer.reviewers else text
+
+
 class OpenFlow(Flow):
     def __init__(self, host: Host, saving: SaveFlow) -> None:
         super().__init__(host)
@@ -92,7 +105,7 @@ class OpenFlow(Flow):
         with self.reporting(tr("The files could not be opened.")):
             discard = self._settle_edits()
             request, review = self._read(request)
-            if self._takes_earlier_work(review):
+            if is_chosen := self._takes_earlier_work(review):
                 request, review = self._read(request)
             if field := self._annotator_field(request, review):
                 request, review = self._read(request.having(by=field))
@@ -101,7 +114,7 @@ class OpenFlow(Flow):
                 self._show(None, None, "")  # the new one has resumed its work
                 if discard:
                     review.discard_edits()
-            self._take_up(review, quietly=bool(goes_on))
+            self._take_up(review, quietly=bool(goes_on), restores=bool(goes_on or is_chosen))
             self._show(review, request, title_of([each.name for each in review.sets]), discard)
             self.host.say(" ".join(review.journal.notices) if goes_on else "")
             remember(request)
@@ -228,19 +241,11 @@ class OpenFlow(Flow):
         if offers[0].path == in_hand and not (offers[0].is_shared or review.history.done):
             offers[0].accept()  # the user only changed the split, or the other sets
             return True
-        answers = [
-            tr(
-                "The work of {date} on {sources}\nEdits: {edits:,}. Notes: {notes:,}.",
-                date=f"{offer.changed:%Y-%m-%d %H:%M}",
-                sources=", ".join(offer.sources),
-                edits=offer.edits,
-                notes=offer.notes,
-            )
-            for offer in offers
-        ]
         details = tr("These labels were reviewed before. No work is deleted, whichever you choose.")
         chosen = self.choose(
-            tr("Go on with earlier work?"), details, [*answers, tr("Go on without it")]
+            tr("Go on with earlier work?"),
+            details,
+            [*map(_described, offers), tr("Go on without it")],
         )
         for offer in offers[chosen : chosen + 1]:
             offer.accept()
@@ -265,18 +270,19 @@ class OpenFlow(Flow):
             return field
         return None
 
-    def _take_up(self, review: Review, quietly: bool) -> None:
+    def _take_up(self, review: Review, quietly: bool, restores: bool) -> None:
         """Become the writer of a review's file, and say what resuming it found.
 
-        `quietly` is for work that was open a moment ago, and has been asked about.
+        `quietly` is for work that was open a moment ago, and has been asked about. `restores`
+        is for unsaved edits that the user has already asked for.
         """
         try:
-            self._ask_about(review, quietly)
+            self._ask_about(review, quietly, restores)
         except Cancelled:
             review.journal.release()
             raise
 
-    def _ask_about(self, review: Review, quietly: bool) -> None:
+    def _ask_about(self, review: Review, quietly: bool, restores: bool) -> None:
         journal = review.journal
         journal.on_problem = lambda _: None  # the banner will say it
         try:
@@ -286,7 +292,7 @@ class OpenFlow(Flow):
             journal.problem = error
         if journal.notices and not quietly:
             self.ask(tr("About this review"), "\n\n".join(journal.notices), tr("Continue"))
-        if review.modified and not (journal.problem or quietly):
+        if review.modified and not (journal.problem or restores):
             names = unsaved_files(review)
             unsaved = {change for owner in review.sets for change in owner.since_saving()[1]}
             count = sum(

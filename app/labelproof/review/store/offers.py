@@ -95,6 +95,7 @@ class Offer(NamedTuple):
     notes: int
     sources: list[str]
     """What it was last opened with."""
+    reviewers: list[str]
     usual_place: Path
     is_shared: bool
     """Whether it stays the review of other files, of which these labels are a copy."""
@@ -141,7 +142,8 @@ def _offer(path: Path, finder: SetFinder, origin: Origin) -> Offer | None:
     sources = [place.absolute for place in parts[0].settings.sources]
     changed = datetime.fromtimestamp(path.stat().st_mtime)
     place = places.place_in_data_folder(origin.paths, origin.options)
-    offer = Offer(path, changed, edits, len(notes), sources, place, is_shared)
+    reviewers = sorted({edit.reviewer for work in parts for edit in work.edits} - {""})
+    offer = Offer(path, changed, edits, len(notes), sources, reviewers, place, is_shared)
     return offer if edits or notes else None
 
 
