@@ -84,7 +84,7 @@ class ClassFigures(Table):
         else:
             unit = tr("Pixels") if review.task_spec.counts_pixels else tr("Labels")
             figures = [number_column(unit, lambda: self._values["fn"], 9)]
-        super().__init__([name, *figures], least=12.5)
+        super().__init__([name, *figures], least=14)
         self.sort_by(int(session.scored), descending=False)  # worst first, or else by name
         self.empty_text = tr("There is nothing here.")
         self.clicked.connect(self._toggle_class)

@@ -37,6 +37,7 @@ from labelproof.review import Review, ReviewObject
 
 _RADIUS = 3.5  # screen pixels
 _SMALL = 70  # screen pixels; a smaller pose has smaller points and thinner limbs
+_FINE = 0.75  # the width of thinner limbs, as a share of the usual one
 _FEW = 10  # poses in view; of more, only those in focus have wide limbs, tags and error marks
 
 
@@ -140,7 +141,8 @@ class PoseScene(OutlineScene):
         is_fine = thin | (self.extents < _SMALL) | (self._is_busy & ~self.focused)
         for row, pose in poses.items():
             colour, limbs = shapes.palette[shapes.paint[row]], _limbs(pose, self.viewport)
-            for each in line_pens(colour, pixel, is_fine[row], dashed=shapes.side[row] != TRUTH):
+            scale = pixel * (_FINE if is_fine[row] and not thin else 1)
+            for each in line_pens(colour, scale, thin, dashed=shapes.side[row] != TRUTH):
                 painter.setPen(each)
                 painter.drawLines(limbs)
         for row, pose in reversed(poses.items()):  # those of labels, which get edited, on top
