@@ -76,8 +76,12 @@ def test_charts_agree_with_the_review(tmp_path, task, seed):
     } == {(names[actual], names[said]): count for actual, said, count in cells}
 
     figure = {"boxes": "AP", "panoptic": "PQ", "semantic": "iou", "people": "f1"}[task]
-    scores = {row["class"]: row[figure] for row in review.per_class if row[figure] is not None}
-    assert {name: value for name, _, value, *_ in bars(shown["classes"])} == pytest.approx(scores)
+    rows = [row for row in review.per_class if row[figure] is not None]
+    rows.sort(key=lambda row: (row["tp"] + row["fn"] < 5, row[figure]))
+    assert drawn(shown["classes"])[0] == pytest.approx([row[figure] for row in rows])
+    for name, row in zip(shown["classes"].names, rows, strict=True):
+        count = "" if task == "semantic" else f" ({row['tp'] + row['fn']} label"
+        assert name.startswith(row["class"] + count)
     if task != "semantic":
         sizes = [[row[name] for row in review.per_size] for name in ("recall", "mean_iou")]
         np.testing.assert_allclose(drawn(shown["sizes"]), np.array(sizes, float))

@@ -112,10 +112,10 @@ def test_charts_follow_edits_filters_and_sliders(analyst):
     assert not analyst.plot("confused_pairs").isVisible()
 
     analyst.user.choose(analyst.view.sizes, "Small")
-    assert analyst.plot("classes").chart.names == ["bird"]
+    assert analyst.plot("classes").chart.names == ["bird (1 label)"]
     session.narrow(size=None)
     session.narrow(label=0)
-    assert analyst.plot("classes").chart.names == ["cat"]
+    assert analyst.plot("classes").chart.names[0].startswith("cat (")
     assert analyst.view.classes.currentText() == "cat"
 
 
@@ -150,7 +150,9 @@ def test_the_keyboard_reaches_every_bar(analyst):
     analyst.user.press("Down", "Return")
     errors, title = analyst.chosen.pop()
     assert title.endswith(plot.chart.names[1])
-    assert {analyst.user.review.classes[label] for label in errors.label} == {plot.chart.names[1]}
+    assert {f"{analyst.user.review.classes[label]} (1 label)" for label in errors.label} == {
+        plot.chart.names[1]
+    }
 
 
 def test_many_classes_scroll(user, tmp_path):

@@ -61,6 +61,7 @@ class SampleDialog(QDialog):
             column(form, label(advice, "muted", True), footer, margins=(20, 18), spacing=12)
         )
         self.setMinimumWidth(440)
+        self.pass_mark.selectAll()
         self.pass_mark.valueChanged.connect(self._suggest)
         self._suggest()
 

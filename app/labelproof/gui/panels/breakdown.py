@@ -27,11 +27,11 @@ from labelproof.gui.theme import theme
 from labelproof.gui.view import class_colour
 from labelproof.gui.widgets import Segmented, framed, row
 from labelproof.metrics import comparison
+from labelproof.metrics.analysis.scope import FEW_LABELS
 from labelproof.metrics.outcomes import NOBODY
 from labelproof.review import Review
 from labelproof.review.explanations import explanation
 
-_FEW_LABELS = 5
 _EYE = 30  # pixels at the left of a class's row that toggle it
 
 
@@ -110,7 +110,7 @@ class ClassFigures(Table):
         """By the first figure, but a class of few labels goes last: its figure says little."""
         figure = next(iter(self._values.values()))
         last = -2.0 if self.source.descending else 2.0
-        return np.asarray(figure + last * (self._label_counts() < _FEW_LABELS), np.float64)
+        return np.asarray(figure + last * (self._label_counts() < FEW_LABELS), np.float64)
 
     def _eye(self, label: int) -> QIcon:
         session = self._session

@@ -57,7 +57,7 @@ def costs_by_kind(costs: Costs, label: int | None) -> Bars:
 def costs_by_class(costs: Costs, scope: Scope) -> Bars:
     labels = scope.only_chosen(np.flatnonzero(~np.isnan(costs.scores)))
     totals = np.nansum([kind.per_class[labels] for kind in costs.kinds], axis=0)
-    labels = labels[descending_order(totals)]
+    labels, names = scope.worst_first(labels, -totals)
 
     def series(kind: Cost) -> Series:
         return Series(
@@ -76,7 +76,7 @@ def costs_by_class(costs: Costs, scope: Scope) -> Bars:
         x_caption=_caption(costs),
         y_caption="",
         unit="gain",
-        names=[scope.classes[label] for label in labels],
+        names=names,
         series=[*map(series, costs.kinds)],
         stacked=True,
         objects=lambda series, bar: costs.kinds[series].objects(int(labels[bar])),

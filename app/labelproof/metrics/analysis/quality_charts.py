@@ -28,7 +28,7 @@ def described(counts: Tally, group: int) -> str:
 
 def scores_by_class(scope: Scope, figure: str, scores: Floats) -> Bars:
     labels = scope.only_chosen(np.flatnonzero(~np.isnan(scores)))
-    labels = labels[scores[labels].argsort(kind="stable")]
+    labels, names = scope.worst_first(labels, scores[labels])
 
     def details(bar: int) -> str:
         return described(scope.by_class, labels[bar])
@@ -36,12 +36,12 @@ def scores_by_class(scope: Scope, figure: str, scores: Floats) -> Bars:
     return Bars(
         key="classes",
         title=tr("{figure} by class", figure=figure),
-        explanation=tr("Worst first; each class weighs the same in the mean, however rare it is."),
+        explanation=tr("Worst first, and rare classes last. Each weighs the same in the mean."),
         note=tr("Mean {value}", value=written(mean_or_nan(scores[labels]), "fraction")),
         x_caption=figure,
         y_caption="",
         unit="fraction",
-        names=[scope.classes[label] for label in labels],
+        names=names,
         series=[Series(figure, scores[labels], details=details)],
         objects=lambda series, bar: scope.behind(figure, scope.labels, labels[bar]),
     )

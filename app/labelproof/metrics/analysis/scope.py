@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from labelproof.data.arrays import Bools, Ints
+from labelproof.data.arrays import Bools, Floats, Ints
 from labelproof.data.run_maps import Shared
-from labelproof.data.words import tr_later
+from labelproof.data.words import tr_count, tr_later
 from labelproof.metrics.comparison import Comparison, confusion_cells
 from labelproof.metrics.map_pixels import values_at
 from labelproof.metrics.maps.semantic import SemanticComparison
@@ -19,6 +19,8 @@ from labelproof.metrics.tallies import Tally, tally
 
 IOU_EDGES = np.arange(21) / 20
 MATRIX_CLASSES = 20
+FEW_LABELS = 5
+"""A class with fewer goes last among the worst, since its figures say little."""
 
 Grouping = Callable[[int, Ints], Ints]
 """From a side and some of its rows to the group of each. NOBODY is in no group."""
@@ -77,6 +79,15 @@ class Scope:
     def only_chosen(self, labels: Ints) -> Ints:
         """Those of some classes that the class filter lets through."""
         return labels if self.label is None else labels[labels == self.label]
+
+    def worst_first(self, labels: Ints, scores: Floats) -> tuple[Ints, list[str]]:
+        """Some classes in the order of their scores, and their names with their label counts."""
+        counts = self.by_class.tp + self.by_class.fn
+        labels = labels[np.lexsort((scores, counts[labels] < FEW_LABELS))]
+        return labels, [self._named(label, counts.item(label)) for label in labels]
+
+    def _named(self, label: int, count: int) -> str:
+        return f"{self.classes[label]} ({tr_count('{count:,} label', '{count:,} labels', count)})"
 
     def iou_bins(self, rows: Ints) -> Ints:
         """Between which of IOU_EDGES some ground truth lies."""
@@ -172,6 +183,9 @@ class PixelScope(Scope):
             rows = self.within(side, ids[ids != NOBODY])
             chosen |= np.isin(ids, rows[grouping(side, rows) == group])
         return regions[chosen]
+
+    def _named(self, label: int, count: int) -> str:
+        return self.classes[label]
 
     def confused(self, chosen: Callable[[Ints, Ints], Bools]) -> Errors:
         """The wrong regions in those cells. Without any, the segments that are partly right."""
