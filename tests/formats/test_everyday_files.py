@@ -198,6 +198,52 @@ def test_tables_of_shapes_that_are_not_read_do_not_pass_for_classes(tmp_path, la
         labelproof.open(write(tmp_path / "gt.csv", text))
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("a.json", '{"labels": [0], "scores": [0.9], "bboxes": [[1, 2, 3, 4]]}', "MMDetection"),
+        ("a.json", '[{"class": 0, "confidence": 0.9, "box": {"x1": 1}}]', "Ultralytics to_json"),
+        ("a.json", '{"image_id": 1, "bbox": [1, 2, 3, 4]}\n' * 2, "JSON Lines"),
+        ("a.manifest", '{"source-ref": "a.jpg", "annotations": []}\n' * 2, "SageMaker"),
+        ("a.txt", "120,80,30,20,1,4,0,0\n" * 2, "VisDrone"),
+        ("a.xlsx", "PK", "Excel"),
+        ("a.tar.gz", "?", "Unpack"),
+        ("best.pt", "PK", "file of a model"),
+    ],
+)
+def test_a_file_that_is_not_read_is_named_for_what_it_is(tmp_path, name, text, said):
+    with pytest.raises(labelproof.InputError, match=said):
+        labelproof.open(write(tmp_path / name, text))
+
+
+def test_a_log_and_a_spreadsheet_may_lie_beside_a_folder_per_class(tmp_path):
+    for name in "cat/a", "cat/b", "dog/a":
+        photo(tmp_path / f"{name}.jpg")
+    write(tmp_path / "log.jsonl", '{"step": 1}\n' * 2)
+    write(tmp_path / "notes.xlsx", "PK")
+    assert labelproof.open(tmp_path).classes == ["cat", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("row", "is_refused"),
+    [
+        ("{x} 20 {right} 90 {label}", True),
+        ("{x} 20 {right} 90 0.9 {label}", True),
+        ("0.9 {label} {x} 20 {right} 90", True),
+        ("{x} {x} 200 32 32", False),  # many classes, and boxes of one size
+        ("{x} {x} 200 32 40 1", False),
+    ],
+)
+def test_text_rows_whose_class_is_not_first_get_no_score(tmp_path, row, is_refused):
+    rows = (row.format(x=x, right=x + 30, label=x % 3) for x in range(100, 120))
+    path = write(tmp_path / "a.txt", "\n".join(rows))
+    if is_refused:
+        with pytest.raises(labelproof.InputError, match="Put the class first"):
+            labelproof.open(path)
+    else:
+        assert len(labelproof.open(path).ground_truth) == 20
+
+
 def test_photos_beside_a_layout_that_is_not_read_do_not_pass_for_classes(tmp_path):
     for scene in "parade", "picnic":
         photo(tmp_path / scene / f"{scene}.jpg")

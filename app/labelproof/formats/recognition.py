@@ -1,8 +1,6 @@
 """Telling which format a file, a folder or an archive is in, and reading it as that."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,42 +21,7 @@ from labelproof.formats.names import (
 from labelproof.formats.parts import Joined
 from labelproof.formats.source import Source
 from labelproof.formats.table import FORMAT_NAMES, FORMATS
-
-_MOST_PEEKED = 20
-_TABLES_NOT_READ = {
-    "Open Images masks": r"\AMaskPath,",
-    "Label Studio CSV": r'""(rectangle|polygon|brush|keypoint)labels""',
-    "VIA CSV": r"region_shape_attributes\"?,",
-    "AutoML CSV": r"\A\w*,gs://[^,]+,[^,]+,[\d.]+,[\d.]+,",
-}
-"""These could pass for tables of image classes."""
-_NOT_READ = _TABLES_NOT_READ | {
-    "BDD100K (Scalabel)": r'"(box2d|poly2d)"\s*:',
-    "YOLACT": r'"dets"\s*:',
-    "Darknet results": r'"relative_coordinates"\s*:',
-    "Labelbox": r'"(data_row|Labeled Data)"\s*:',
-    "Lightly": r'"task_type"\s*:|"file_name"\s*:[^{}]*"predictions"\s*:',
-    "Supervisely": r'"classTitle"\s*:',
-    "SuperAnnotate": r'"metadata"\s*:[\s\S]*"instances"\s*:',
-    "V7 Darwin": r'"(schema_ref|slot_names)"\s*:',
-    "VoTT": r'"asset"\s*:[\s\S]*"regions"\s*:',
-    "SageMaker Ground Truth": r'"source-ref"\s*:',
-    "Vertex AI": r'"imageGcsUri"\s*:',
-    "CrowdHuman (odgt)": r'"gtboxes"\s*:',
-    "Cityscapes polygons": r'"imgHeight"\s*:',
-    "nuScenes": r'"sample(_data)?_token"\s*:',
-    "OpenLABEL": r'"openlabel"\s*:',
-    "COCO captions": r'"caption"\s*:',
-    "OpenPose": r'"pose_keypoints_2d"\s*:',
-    "CVAT for video": r"<track\s",
-    "LabelMe XML": r"<pt>\s*<x>",
-    "MOT Challenge": r"\A(\d+,-?\d+(,-?[\d.]+){7,8}\s+){2}",
-    "WIDER FACE": r"\A\S+\.jpg\s+\d+\s+(\d+ ){9}\d",
-}
-"""Layouts that users bring, each with something that only its text has."""
-_TEXTS = ".json", ".jsonl", ".ndjson", ".odgt", ".manifest", ".xml", ".csv", ".txt"
-_BINARIES = {".tfrecord": "TFRecord", ".record": "TFRecord", ".parquet": "Parquet"}
-_BINARIES |= {".pkl": "Python pickle", ".mat": "MATLAB"}
+from labelproof.formats.unread_layouts import JSON_LINES, TABLES, known_layouts, unrecognised
 
 
 def recognise(path: Path) -> Recognised:
@@ -74,7 +37,7 @@ def recognise(path: Path) -> Recognised:
     if photos := sum(map(is_photo, listing)):
         description = tr_count("Photos, {count:,} file", "Photos, {count:,} files", photos)
         return Recognised(description, "photos")
-    raise _unrecognised(path, listing)
+    raise unrecognised(path, listing)
 
 
 def read(given: Input, side: int, progress: Progress, truth: Source | None = None) -> Source:
@@ -116,9 +79,10 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
     except SeveralFiles as several:
         by_split = _file_per_split(given, several, "predictions" if truth else "ground_truth")
         source = _read_by_split(given, by_split, progress, truth)
-    except InputError:  # any rows of numbers are taken for YOLO's
-        if name == "yolo" and not given.format and any(_known_layouts(given.path, listing)):
-            raise _unrecognised(given.path, listing) from None
+    except InputError:  # any rows of numbers are taken for YOLO's, and many records for COCO's
+        known = [] if given.format else [*known_layouts(given.path, listing)]
+        if (name == "yolo" and known) or (name == "coco" and JSON_LINES in known):
+            raise unrecognised(given.path, listing) from None
         raise
     if truth is None and listing:
         _refuse_labels_with_predictions(source)
@@ -137,8 +101,8 @@ def _of_image_classes(given: Input, listing: list[str], truth: Source | None) ->
 
 def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
     is_table = path.suffix.lower() == ".csv" and path.is_file()
-    if is_table and _TABLES_NOT_READ.keys() & _known_layouts(path, listing):
-        raise _unrecognised(path, listing)
+    if is_table and TABLES.keys() & known_layouts(path, listing):
+        raise unrecognised(path, listing)
     fitting = _preferred(path, listing)
     labels = [name for name, guess in fitting.items() if guess.role == "ground_truth"]
     names = ([] if truth else labels) or list(fitting)
@@ -148,8 +112,8 @@ def _sole_format(path: Path, listing: list[str], truth: Source | None) -> str:
         raise UnclearLayout(tr("it holds annotations in several formats"), names)
     # The pictures of a layout that is not read may pass for maps, or for a folder per class.
     texts = listing if names == ["class-folders"] else [n for n in listing if n.endswith(".xml")]
-    if not names or (FORMATS[names[0]].last_resort and texts and any(_known_layouts(path, texts))):
-        raise _unrecognised(path, listing)
+    if not names or (FORMATS[names[0]].last_resort and texts and any(known_layouts(path, texts))):
+        raise unrecognised(path, listing)
     return names[0]
 
 
@@ -305,32 +269,3 @@ def _without_old_sets(path: Path, listing: list[str], format: str) -> list[str]:
             if not has_photos and not any(map(Path.is_dir, twins)):
                 old.update(names)
     return [name for name in listing if name not in old]
-
-
-def _known_layouts(path: Path, listing: list[str]) -> Iterator[str]:
-    names = [name for name in listing if name.lower().endswith((*_TEXTS, *_BINARIES))]
-    for file in [path / name for name in names[:_MOST_PEEKED]] if path.is_dir() else [path]:
-        if (suffix := file.suffix.lower()) in _BINARIES:
-            yield _BINARIES[suffix]
-        text = files.peek(file)[:20_000]
-        yield from (title for title, sign in _NOT_READ.items() if re.search(sign, text))
-
-
-def _unrecognised(path: Path, listing: list[str]) -> InputError:
-    if layout := next(_known_layouts(path, listing), None):
-        message = tr(
-            "{path} is in the {layout} layout, which is not read. Export it as COCO, or in "
-            "another of the formats that --help lists.",
-            path=path,
-            layout=layout,
-        )
-        return InputError(message)
-    if listing and all(map(is_photo, listing)):
-        return InputError(tr("{path} holds no annotations, only photos.", path=path))
-    sought = ", ".join(name for name, entry in FORMATS.items() if entry.load().recognise)
-    message = tr(
-        "{path} holds no annotations in a format that can be read. Tried: {formats}.",
-        path=path,
-        formats=sought,
-    )
-    return InputError(message)

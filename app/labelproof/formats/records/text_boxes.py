@@ -6,6 +6,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.objects import Flag
+from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
 from labelproof.data.words import tr
 from labelproof.formats import geometry
@@ -75,6 +76,13 @@ class TextSource(LineSource):
         lines = self.read_lines(listing, progress)
         rows = [words for _, _, words in lines if _is_row(words)]
         asked = [layout for layout in _LAYOUTS if layout.name == given.format]
+        if not asked and _class_is_not_first(rows):
+            message = tr(
+                "{path}: the rows seem to start with a coordinate or a confidence. Put the class "
+                "first. If it is first, name the format, such as text-xyxy.",
+                path=given.path,
+            )
+            raise InputError(message)
         self.layout = asked[0] if asked else _infer_layout(list(map(_numbers, rows)))
         self.format = self.layout.name
         rows = rows or sample_rows([entry.file for entry in self.images if entry.file])
@@ -121,6 +129,20 @@ def _numbers(words: list[str]) -> list[float]:
 def _is_row(words: list[str]) -> bool:
     end = _name_span(words).stop
     return len(_unflagged(words)) - end >= 4 and (end == 1 or not is_number(words[end - 1]))
+
+
+def _class_is_not_first(rows: list[list[str]]) -> bool:
+    """As where a script writes a detector's array as it is: box, any confidence, class."""
+    numbered = [words for words in rows if len(words) == len(rows[0]) and is_number(words[0])]
+    if 2 * len(numbered) <= len(rows) or not all(is_number(words[-1]) for words in numbered):
+        return False
+    first, before_last, last = np.array([[number(w[i]) for i in (0, -2, -1)] for w in numbered]).T
+    if np.mean(np.floor(first) < first) > 0.5:
+        return True
+    if len(rows[0]) == 6:
+        return bool(np.mean(before_last <= 1) >= 0.9)
+    is_varied = len(np.unique(first)) > 2 * len(np.unique(last))
+    return is_varied and bool(np.mean(before_last / 4 > last) > 0.5)
 
 
 def _infer_layout(rows: list[list[float]]) -> LineLayout:
