@@ -7,6 +7,7 @@ import pytest
 
 import labelproof
 from tests.checks.mismatch_cases import IN_COCO, assert_repaired, found_in, generated, xywh
+from tests.reviews import write_pair
 
 
 def exact(objects, masks=False):
@@ -105,3 +106,28 @@ def test_image_classes_in_another_order(tmp_path):
     guesses = rng.integers(0, 4, 200)
     weak = classified(tmp_path, names[truth], names[guesses])
     assert weak.metrics["accuracy"] == (truth == guesses).mean()
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("fault", ["fractions", "y first", "from the box's corner"])
+def test_masks_outside_their_boxes_withhold_the_mask_score_alone(tmp_path, fault, side):
+    boxes = [[100 + 25 * n, 10, 20, 30] for n in range(4)]
+
+    def records(is_faulty):
+        for x, y, w, h in boxes:
+            ring = np.array([[x, y], [x + w, y], [x + w, y + h], [x + 2, y + h]])
+            wrong = {"fractions": ring / 240, "y first": ring[:, ::-1]}.get(fault, ring - (x, y))
+            yield "cat", [x, y, w, h], {"segmentation": [[ring, wrong][is_faulty].ravel().tolist()]}
+
+    scored = [(name, box, more | {"score": 0.9}) for name, box, more in records(side == 1)]
+    paths = write_pair(tmp_path, [*records(side == 0)], scored)
+    review = labelproof.open(*paths, as_is=True)
+    assert [(m.codes, m.side) for m in review.repairs.mismatches] == [(("mask-placement",), side)]
+    assert labelproof.open(*paths, task="boxes").metrics["AP"] == 1
+
+
+def test_sound_masks_with_dummy_boxes_get_their_score(tmp_path):
+    rings = [[x, 10, x + 20, 10, x + 20, 40, x + 2, 40] for x in range(100, 200, 25)]
+    labels = [("cat", [ring[0], 10, 20, 30], {"segmentation": [ring]}) for ring in rings]
+    scored = [("cat", [0, 0, 1, 1], more | {"score": 0.9}) for *_, more in labels]
+    assert labelproof.open(*write_pair(tmp_path, labels, scored)).metrics["AP"] == 1

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
+import labelproof
 from labelproof.data.objects import Flag
 from labelproof.data.problems import LossySave, SaveError
 from labelproof.formats import Input
@@ -223,3 +224,25 @@ def test_rows_may_arrive_in_any_order_between_added_ones(folder):
     )
     assert maps.save() == paths[1:]
     assert source.locate(4)[0] == str(paths[0])
+
+
+@pytest.mark.parametrize(
+    ("second", "is_withheld"),
+    [
+        (PALETTE[:3] + PALETTE[6:] + PALETTE[3:6], True),
+        (PALETTE + [5] * 30, False),
+        ([0, 0, 0, 1, 2, 3, 4, 5, 6], False),
+    ],
+)
+def test_palettes_in_different_orders_get_no_score(folder, second, is_withheld):
+    picture(folder / "a.png", palette=PALETTE)
+    picture(folder / "b.png", palette=second)
+    blocking = labelproof.open(folder, folder, as_is=True).blocking
+    assert {"palettes" in each.message for each in blocking} == ({True} if is_withheld else set())
+
+
+def test_maps_that_are_blank_but_for_alpha_get_no_score(folder, tmp_path):
+    picture(folder / "a.png", np.dstack([0 * COLOURED, ALPHA]))
+    picture(tmp_path / "predicted/a.png")
+    with pytest.raises(labelproof.InputError, match="alpha"):
+        labelproof.open(folder, tmp_path / "predicted")

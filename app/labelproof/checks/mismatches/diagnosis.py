@@ -22,9 +22,10 @@ from labelproof.checks.mismatches.search import (
     Search,
     Sets,
 )
-from labelproof.checks.mismatches.size_search import misdeclared_photos, misfit_masks
+from labelproof.checks.mismatches.size_search import misdeclared_photos, misfit_masks, stray_masks
 from labelproof.data.columns import CORNERS, KEYPOINTS
 from labelproof.data.images import Images
+from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.data.words import tr
 from labelproof.formats import Side
@@ -58,10 +59,12 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
     search = _with_shapes_repaired(Sets(images, classes, sides))
     if search.is_pair and (mismatch := mismapped_classes(search)):
         search.add(mismatch)
-    if search.is_pair and all(KEYPOINTS in side.objects.extra for side in sides):
-        from labelproof.checks.mismatches.point_search import misread_poses
+    if search.is_pair and all(mismatch.apply for mismatch in search.found if mismatch.blocking):
+        if not maps and all(side.objects.has(Flag.MASKED).any() for side in sides):
+            search.found += filter(None, [stray_masks(search, s) for s in (TRUTH, PREDICTIONS)])
+        if all(KEYPOINTS in side.objects.extra for side in sides):
+            from labelproof.checks.mismatches.point_search import misread_poses
 
-        if all(mismatch.apply for mismatch in search.found if mismatch.blocking):
             search.found += filter(None, misread_poses(search))
     return of_maps + search.found
 

@@ -1,4 +1,4 @@
-"""Masks and photos that do not have the declared size of their image, and EXIF rotations."""
+"""Masks and photos that do not fit their image or their boxes, and EXIF rotations."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,15 +20,17 @@ from labelproof.checks.mismatches.frames import (
     stored,
 )
 from labelproof.checks.mismatches.search import Mismatch, RepairData, Search, Sets
-from labelproof.data.arrays import Bools, Floats, Ints
+from labelproof.data.arrays import Bools, Floats, Ints, median
 from labelproof.data.images import Images
-from labelproof.data.masks import Runs
+from labelproof.data.masks import Runs, rectangle
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.words import tr, tr_count, tr_later
 from labelproof.formats.photos import photo_header
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
 
 _MASKS_TRIED = 200
+_FEWEST_STRAYS, _STRAYS_TRIED = 3, 40
+_STRAY_SHARE = 0.2  # of a mask's pixels, in its own box
 _MARGIN = 1.05  # by which another way must beat plain resizing
 _FIRST_LOOK, _CLOSER_LOOK = 16, 300  # headers
 _REVERSED = np.array([0, 1, 2, 3, 4, 5, 8, 7, 6])  # the orientation that undoes each
@@ -111,6 +113,32 @@ def misfit_masks(search: Search, side: int) -> Mismatch | None:
     codes = ("image-size", "box-scale") if repair.boxes_follow else ("image-size",)
     found = Mismatch(codes, f"{message} {evidence}".strip(), side, shown, blocking)
     return found.repaired_by(repair, search.sets)
+
+
+def stray_masks(search: Search, side: int) -> Mismatch | None:
+    """Masks that lie outside their own boxes, while the boxes of the two sets agree."""
+    whole = search.sides[side].objects
+    has_both = whole.has(Flag.MASKED) & ~whole.has(Flag.BOX_FROM_MASK)
+    objects = search.spread(side, _STRAYS_TRIED, has_both)
+    bounds = mask_corners(objects)
+    rows = (bounds[1] > bounds[0]).all(axis=0).nonzero()[0]  # an empty mask lies nowhere
+    if len(rows) < _FEWEST_STRAYS or agreement(bounds, corners_of(objects.xywh)) > 0.5:
+        return None
+
+    def share_in_box(row: int) -> float:
+        runs = objects.mask[row].runs(search.images.size(objects.image[row]))
+        return float((runs & rectangle(objects.xywh[row]).runs(runs.size)).area / max(runs.area, 1))
+
+    shares = np.array([*map(share_in_box, rows.tolist())])
+    if median(shares) >= _STRAY_SHARE or not Fit.as_written(search.usual_sample).is_sound:
+        return None
+    message = tr(
+        "The boxes of the two sets fit, but most masks lie outside their own box. Polygons must be "
+        "x and y in pixels of the whole image, and run lengths must count down the columns. "
+        "--task boxes scores the boxes alone."
+    )
+    shown = int(objects.image[rows[shares.argmin()]])
+    return Mismatch(("mask-placement",), message, side, shown, of_masks=True)
 
 
 def _affected_images(search: Search, side: int) -> Bools:

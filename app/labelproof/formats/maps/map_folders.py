@@ -1,8 +1,10 @@
 """Telling which files of a folder are its label maps, and which image each belongs to."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from labelproof.data.arrays import distinct
 from labelproof.data.masks import Size
 from labelproof.data.problems import InputError
 from labelproof.formats import files
-from labelproof.formats.maps import image_files, numpy_arrays
+from labelproof.formats.maps import image_files, numpy_arrays, png
 from labelproof.formats.maps.png import Picture
 from labelproof.formats.maps.scans import Unreadable
 from labelproof.formats.maps.value_tables import USUAL_IGNORE, is_grey, standard_table
@@ -37,7 +39,7 @@ _ROLE = re.compile(
 )
 _SPLIT = r"(train|val|test|subset)[a-z0-9]*"
 _PHOTO_FOLDER = re.compile(rf"([a-z0-9]+[-_ ]|jpeg)?(images?|imgs?|photos?)([-_ ]?{_SPLIT})?", re.I)
-_SAMPLED = 3
+_SAMPLED, _PALETTES_SAMPLED = 3, 24
 _FEW_VALUES, _FEW_COLOURS, _SMOOTH = 64, 256, 0.2
 
 
@@ -97,6 +99,21 @@ def sampled_pictures(maps: list[MapFile]) -> list[Picture]:
                     image_files.decode(files.read_bytes(file.path, files.MAX_FILE_BYTES))
                 )
     return samples
+
+
+def with_reordered_palette(maps: list[MapFile]) -> tuple[Path, Path] | None:
+    """Two maps that give the same colours other indices, as after optimising or quantising."""
+    places: dict[Path, dict[int, int]] = {}
+    for file in maps[:: -(-len(maps) // _PALETTES_SAMPLED)]:
+        with suppress(Unreadable, InputError):
+            palette = png.palette_of(files.read_bytes(file.path, files.MAX_FILE_BYTES))
+            uses = Counter(palette)
+            places[file.path] = {c: index for index, c in enumerate(palette) if uses[c] == 1}
+    for (path, own), (other, theirs) in pairwise(places.items()):
+        moved = sum(theirs.get(colour, index) != index for colour, index in own.items())
+        if 4 * moved > min(len(own), len(theirs)):  # random palettes share a colour by chance
+            return path, other
+    return None
 
 
 def sampled_arrays(maps: list[MapFile]) -> Iterator[NDArray[Any]]:

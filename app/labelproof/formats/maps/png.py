@@ -62,10 +62,13 @@ class Picture(NamedTuple):
     def is_colour(self) -> bool:
         return self.bits == COLOUR_BITS
 
+    @property
+    def has_alpha(self) -> bool:
+        return self.pixels.shape[2] in (2, 4)
+
     def runs(self) -> RunMap:
         runs = RunMap.of(self.pixels)
-        has_alpha = self.pixels.shape[2] in (2, 4)
-        return runs.with_values(runs.values & (2**self.bits - 1)) if has_alpha else runs
+        return runs.with_values(runs.values & (2**self.bits - 1)) if self.has_alpha else runs
 
     def repainted(self, change: Repainted) -> "Picture":
         """With the changed pixels set, and their alpha kept."""
@@ -124,8 +127,8 @@ class Header(NamedTuple):
 
 
 def decode(data: bytes) -> Picture:
-    header, chunks = Header.of(data), list(_chunks(data))
-    stream = b"".join(body for name, body in chunks if name == b"IDAT")
+    header = Header.of(data)
+    stream = b"".join(body for name, body in _chunks(data) if name == b"IDAT")
     length = header.inflated_length
     try:
         # The decoders overlook surplus rows, and a wrong checksum of the rows.
@@ -136,8 +139,15 @@ def decode(data: bytes) -> Picture:
         raise
     except Exception as error:  # kornia-rs raises nothing more specific
         raise damaged() from error
-    palette = palette_from(dict(chunks).get(b"PLTE", b"")) if header.kind == INDEXED else []
-    return Picture(pixels, COLOUR_BITS if header.kind in (RGB, RGBA) else header.depth, palette)
+    bits = COLOUR_BITS if header.kind in (RGB, RGBA) else header.depth
+    return Picture(pixels, bits, palette_of(data))
+
+
+def palette_of(data: bytes) -> list[int]:
+    """Without decoding the pixels. It is empty unless they are indices."""
+    if Header.of(data).kind != INDEXED:
+        return []
+    return palette_from(next((body for name, body in _chunks(data) if name == b"PLTE"), b""))
 
 
 def _pixels(header: Header, stream: bytes) -> NDArray[Any]:

@@ -227,6 +227,7 @@ class SemanticFiles(SemanticSource):
         samples = map_folders.sampled_pictures(maps)
         self._choose_table(truth, maps[0].path, samples)
         self._choose_colours(truth, maps[0].path, samples)
+        self._check_pictures(maps, samples)
         self.look_at_arrays(map_folders.sampled_arrays(maps), truth)
         if truth is None and not self._lacks_colours:
             self.ask_about_void(self.maps, self._decoder_of(self.maps[0], None))
@@ -368,6 +369,23 @@ class SemanticFiles(SemanticSource):
         coloured = [picture.runs().values for picture in samples if picture.is_colour]
         if not known and not all(map(is_grey, coloured)):
             self._report_no_colours(first)
+
+    def _check_pictures(self, maps: list[MapFile], samples: list[Picture]) -> None:
+        """The classes may lie where they are not read: in a palette's colours, or in alpha."""
+        if samples and samples[0].palette and (pair := map_folders.with_reordered_palette(maps)):
+            message = tr(
+                "{first} and {second} have the same colours at other places in their palettes, so "
+                "an index may not be a class. Save the maps with one palette, or as RGB or grey.",
+                first=pair[0].name,
+                second=pair[1].name,
+            )
+        elif any(own.has_alpha and np.ptp(own.pixels[..., -1]) for own in samples) and not any(
+            np.ptp(own.runs().values) for own in samples
+        ):
+            message = tr("The maps are blank but for alpha, which is not read. Save it as grey.")
+        else:
+            return
+        self.faults.add("mask-values", "error", message, (str(self.path), ""), blocking=True)
 
     def _report_no_colours(self, path: Path) -> None:
         if not self._lacks_colours:
