@@ -66,6 +66,33 @@ def test_misread_poses_are_repaired(tmp_path, change, words, boxes):
     assert reviewed(wrong, tmp_path, fix=True).metrics["AP"] == pytest.approx(clean, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [lambda p, _: (p - p.min(axis=0)) / np.ptp(p, axis=0) * [48, 64, 1], lambda p, _: p / 4],
+)
+def test_points_of_a_crop_or_a_heat_map_withhold_the_pose_score_alone(tmp_path, change):
+    pair = with_points(posed(), change)
+    with pytest.raises(labelproof.MeaninglessScore, match="whole image"):
+        reviewed(pair, tmp_path)
+    assert reviewed(pair, tmp_path, task="boxes").metrics["AP"] == 1
+
+
+@pytest.mark.parametrize("area", [0, 1])
+def test_poses_whose_area_is_a_placeholder_get_one(tmp_path, area):
+    pair = posed()
+    for label in pair.truth["annotations"]:
+        label["area"] = 0.53 * label["bbox"][2] * label["bbox"][3]
+    right = reviewed(pair, tmp_path).metrics["AP"]
+    pair = pair.with_truth(annotations=[a | {"area": area} for a in pair.truth["annotations"]])
+    with pytest.raises(labelproof.MeaninglessScore, match="area"):
+        reviewed(pair, tmp_path)
+    review = reviewed(pair, tmp_path, fix=True)
+    assert review.metrics["AP"] == pytest.approx(right)
+    review.save(repairs=True)
+    saved = labelproof.open(tmp_path / "gt.json", tmp_path / "pred.json")
+    assert saved.metrics["AP"] == pytest.approx(right)
+
+
 def with_two_skeletons(counts, change):
     """Two objects in three are of a second class, whose predicted points are changed."""
     pair = posed(images=24, count=counts[0], noise=0)
@@ -90,7 +117,8 @@ def test_each_skeleton_has_its_own_order(tmp_path):
 
 
 def test_a_weak_model_that_pads_the_smaller_skeleton_gets_its_score(tmp_path):
-    pair = with_two_skeletons((6, 4), lambda points: np.vstack([points, points[:2]]) + 300)
+    rng = np.random.default_rng(0)
+    pair = with_two_skeletons((6, 4), lambda _: rng.uniform(1, 400, (6, 3)))
     assert reviewed(pair, tmp_path).metrics["AP"] < 0.6
 
 
@@ -155,6 +183,20 @@ def test_misread_angles_are_repaired(tmp_path, degrees):
 def test_a_model_that_guesses_angles_gets_its_score(tmp_path):
     pair = rotated(generated(0, images=20), lambda _, rng: rng.uniform(-90, 90))
     assert reviewed(pair, tmp_path).metrics["AP"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [("10 10 90 20 8 30 88 40", "sides"), ("10 10 90 20 88 40 8 nan", "No record")],
+)
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_set_of_unsound_corners_gets_no_score(tmp_path, row, words, side):
+    for number, last in enumerate(["0", "0.9"]):
+        (folder := tmp_path / str(number)).mkdir()
+        corners = row if number == side else "10 10 90 20 88 40 8 30"
+        (folder / "a.txt").write_text(f"{corners} ship {last}\n" * 3)
+    with pytest.raises(labelproof.MeaninglessScore, match=words):
+        labelproof.open(tmp_path / "0", tmp_path / "1", gt_format="dota", pred_format="dota")
 
 
 def test_findings_about_rotated_boxes(tmp_path):

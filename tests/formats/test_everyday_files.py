@@ -206,6 +206,7 @@ def test_tables_of_shapes_that_are_not_read_do_not_pass_for_classes(tmp_path, la
         ("a.json", '{"image_id": 1, "bbox": [1, 2, 3, 4]}\n' * 2, "JSON Lines"),
         ("a.manifest", '{"source-ref": "a.jpg", "annotations": []}\n' * 2, "SageMaker"),
         ("a.txt", "120,80,30,20,1,4,0,0\n" * 2, "VisDrone"),
+        ("a.csv", "image,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,1,1,9,2,9,9,1,8\n", "x4,y4"),
         ("a.xlsx", "PK", "Excel"),
         ("a.tar.gz", "?", "Unpack"),
         ("best.pt", "PK", "file of a model"),

@@ -52,10 +52,10 @@ def _has_no_area(batch: Batch) -> Bools:
 
 def _corners_are_in_line(batch: Batch) -> Bools:
     is_flat = batch.objects.have(CORNERS) & (batch.objects.area <= 0)
-    return is_flat & ~_sides_cross(batch) & ~_has_no_area(batch)
+    return is_flat & ~sides_cross(batch) & ~_has_no_area(batch)
 
 
-def _sides_cross(batch: Batch) -> Bools:
+def sides_cross(batch: Batch) -> Bools:
     """A simple outline of four corners turns the same way at three of them, at least."""
     corners = batch.objects.cells(CORNERS)
     sides = np.roll(corners, -1, axis=1) - corners
@@ -145,7 +145,7 @@ OBJECT_CHECKS = (
         "degenerate-shape",
         "warning",
         tr_later("The corners of the rotated box are out of order, so that its sides cross."),
-        _sides_cross,
+        sides_cross,
         column=CORNERS,
     ),
     ObjectCheck(

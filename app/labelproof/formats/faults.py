@@ -55,7 +55,7 @@ class Faults:
         invalid = [fault for fault in self._by_message.values() if fault.first.code == _INVALID]
         if sum(fault.count for fault in invalid) >= fewest:
             for fault in invalid:
-                message = tr("{fault} No prediction is valid.", fault=fault.first.message)
+                message = tr("{fault} No record is valid.", fault=fault.first.message)
                 fault.first = replace(fault.first, message=message, blocking=True)
 
     @property

@@ -80,7 +80,7 @@ def load(
     else:
         only_predicted = splits.PREDICTED in asked and splits.PREDICTED not in offered
         pairing = pair_images(sources, photos, progress, only_predicted)
-        for source in sources[1:]:
+        for source in sources if len(sources) > 1 else ():
             if not len(source.as_written) and not source.is_map:
                 source.faults.block_on_invalid(_FEWEST_INVALID_TO_BLOCK)
         if not asked and not as_is:

@@ -16,9 +16,10 @@ TABLES = {
     "Open Images masks": r"\AMaskPath,",
     "Label Studio CSV": r'""(rectangle|polygon|brush|keypoint)labels""',
     "VIA CSV": r"region_shape_attributes\"?,",
+    "x1,y1,…,x4,y4": r"(?i)\A.*\bx[34]\b\W+y[34]\b",
     "AutoML CSV": r"\A\w*,gs://[^,]+,[^,]+,[\d.]+,[\d.]+,",
 }
-"""These could pass for tables of image classes."""
+"""These could pass for tables of image classes, or of upright boxes."""
 _NOT_READ = TABLES | {
     "BDD100K (Scalabel)": r'"(box2d|poly2d)"\s*:',
     "YOLACT": r'"dets"\s*:',

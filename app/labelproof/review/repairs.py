@@ -71,8 +71,8 @@ class Repairs:
         if work.pair not in self._found or self._found[work.pair][0] != self.applied:
             found = diagnose(work.images, work.classes, self._sides)
             self._found[work.pair] = self.applied, found
-        has_masks = work.scoring.task.compares_pixels
-        return [own for own in self._found[work.pair][1] if has_masks or not own.of_masks]
+        shapes = None, *work.scoring.task.shapes
+        return [own for own in self._found[work.pair][1] if own.shape in shapes]
 
     def findings(self) -> list[Finding]:
         sets, pair = self._workspace.sets, self._workspace.pair

@@ -80,7 +80,7 @@ class Task:
     outline: Callable[[Objects, int], Mask | None]
     """The shape of an object that is compared and shown, unless that is its box."""
     shapes: tuple[str, ...] = "masks", "corners", "keypoints"
-    """What a conversion for this task keeps beside boxes."""
+    """What counts beside boxes: a conversion keeps them, and their mismatches are reported."""
     drawing: str
     """The module of the window that draws it."""
     measure: str = "IoU"

@@ -39,7 +39,8 @@ _REPAIRS = {
     "photos": "size_search:PhotoRepair",
     "classes": "class_search:ClassRepair",
     "keypoints": "point_search:PoseRepair",
-    "angles": "point_search:AngleRepair",
+    "areas": "point_search:AreaRepair",
+    "angles": "angle_search:AngleRepair",
     "maps": "map_search:MapRepair",
 }
 
@@ -65,7 +66,7 @@ def diagnose(images: Images, classes: list[str], sides: Sequence[Side]) -> list[
         if all(KEYPOINTS in side.objects.extra for side in sides):
             from labelproof.checks.mismatches.point_search import misread_poses
 
-            search.found += filter(None, misread_poses(search))
+            search.found += misread_poses(search)
     return of_maps + search.found
 
 
@@ -146,6 +147,7 @@ def _shape_searches(search: Search) -> Iterator[Mismatch | None]:
             yield misplaced_boxes(search) or unsound_boxes(search, PREDICTIONS)
         yield inside_out_boxes(search, PREDICTIONS)
     if search.is_pair and any(CORNERS in side.objects.extra for side in search.sides):
-        from labelproof.checks.mismatches.point_search import misread_angles
+        from labelproof.checks.mismatches.angle_search import crossed_corners, misread_angles
 
+        yield crossed_corners(search, TRUTH) or crossed_corners(search, PREDICTIONS)
         yield misread_angles(search)

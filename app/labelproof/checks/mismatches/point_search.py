@@ -1,8 +1,7 @@
-"""Predictions in the right place whose points are misread: keypoints, and the angles of boxes."""
+"""Poses in the right place whose points are misread, or whose areas are no scale for OKS."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
@@ -10,33 +9,32 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from labelproof.checks.mismatches.box_fit import MATCH_IOU, Fit, busiest_image, is_significant
+from labelproof.checks.mismatches.box_fit import Fit, busiest_image, is_significant
 from labelproof.checks.mismatches.frames import corners_of
 from labelproof.checks.mismatches.search import Mismatch, ObjectSample, RepairData, Search, Sets
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, distinct
 from labelproof.data.boxes import DECIMALS
-from labelproof.data.columns import CORNERS, KEYPOINTS
+from labelproof.data.columns import KEYPOINTS
 from labelproof.data.declarations import Skeleton
-from labelproof.data.objects import Flag, Objects
+from labelproof.data.objects import Objects
 from labelproof.data.words import loose_name, tr, tr_later
-from labelproof.formats import Side, poses
+from labelproof.formats import poses
 from labelproof.formats.poses import point_counts
-from labelproof.formats.syntax.text_rows import number
 from labelproof.metrics.pairing import PREDICTIONS, TRUTH
-from labelproof.metrics.rotated import RotatedGeometry, quadrilaterals
-from labelproof.metrics.similarity import Selection
 
 PointLayout = Literal["as read", "pairs", "triples", "y first", "fractions", "fractions, y first"]
 """What the numbers are. Pairs were read as triples, and triples as pairs."""
 
 _SIGMAS = 3.0
-_FAR_BETTER = 2.0
+FAR_BETTER = 2.0
 _LEAST_GRADE = 0.2
 _EXACT_GRADE = 0.9
 _FEWEST_EXACT = 4  # objects; fewer may be a model's own mistakes
 _SAME_POSE_IOU = 0.2
 _SPREAD = 0.07  # of a pose's size; small enough to tell one eye from the other
+_SAME_FORM = 0.9  # the correlation of two poses' points, along each axis
+_LEAST_AREA = 0.005  # of a pose's box
 _MOST_DISTANCES = 4_000_000
 _FITTED_MARGIN = 1.05  # by which a fitted order must beat a known one
 
@@ -54,13 +52,11 @@ _BODY_SKELETONS = {
     33: ("MediaPipe", (0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28)),
 }
 _COCO_POINTS = 17
-_RECORDS_TRIED = 200
-_ANGLE = re.compile(r"(?i)(angle|rotation|theta)(_?(deg|rad)\w*)?")
 
 
-def _explains(after: Floats, before: Floats, fewest_exact: int = _FEWEST_EXACT) -> bool:
+def explains(after: Floats, before: Floats, fewest_exact: int = _FEWEST_EXACT) -> bool:
     """Whether grades from 0 to 1, one per object, are far better than before."""
-    if not len(after) or after.mean() < max(_LEAST_GRADE, _FAR_BETTER * before.mean()):
+    if not len(after) or after.mean() < max(_LEAST_GRADE, FAR_BETTER * before.mean()):
         return False
     is_exact = len(after) >= fewest_exact and after.min() >= _EXACT_GRADE > before.max()
     return is_exact or is_significant(after - before, _SIGMAS)
@@ -131,6 +127,22 @@ class PoseRepair(RepairData, frozen=True, tag="keypoints"):
         objects[rows] = own
 
 
+class AreaRepair(RepairData, frozen=True, tag="areas"):
+    """For poses that were written with an area such as 0 or 1."""
+
+    @property
+    def name(self) -> str:
+        return tr("Give those poses 0.53 times the area of their box")
+
+    def apply(self, sets: Sets, objects: Objects) -> None:
+        rows = _lack_areas(objects)
+        objects.area[rows] = poses.SHARE_OF_BOX * boxes.areas(objects.xywh[rows])
+
+
+def _lack_areas(objects: Objects) -> Bools:
+    return objects.have(KEYPOINTS) & (objects.area < _LEAST_AREA * boxes.areas(objects.xywh))
+
+
 class _PoseFit(NamedTuple):
     """Labelled poses, each with the predicted one that covers it best."""
 
@@ -192,8 +204,14 @@ def _kinds_of_pose(sets: Sets, predictions: Objects) -> Iterator[tuple[PoseRepai
             yield PoseRepair(PREDICTIONS, count, skeleton=skeleton), predictions[rows]
 
 
-def misread_poses(search: Search) -> Iterator[Mismatch | None]:
+def misread_poses(search: Search) -> Iterator[Mismatch]:
     sample = search.usual_sample
+    if _lack_areas(sample.truth).sum() > sample.truth.have(KEYPOINTS).sum() / 2:
+        message = tr('OKS is scaled by "area", and most labelled poses have next to none.')
+        lack = Mismatch(
+            ("stale-area",), message, TRUTH, sample.truth.image.item(0), shape="keypoints"
+        )
+        yield lack.repaired_by(AreaRepair(TRUTH), search.sets)
     labelled = sample.truth.cells(KEYPOINTS)[..., 2] > 0
     for plain, predictions in _kinds_of_pose(search.sets, sample.predictions):
         is_alike = np.isin(sample.truth.label, predictions.label) & (labelled.sum(axis=1) > 1)
@@ -204,7 +222,10 @@ def misread_poses(search: Search) -> Iterator[Mismatch | None]:
             usual = int(np.bincount(own := point_counts(truth)).argmax())
             rows = (own == usual).nonzero()[0][: _MOST_DISTANCES // (usual * plain.count) + 1]
             alike = sample._replace(truth=truth[rows], predictions=predictions)
-            yield _misread(search, alike, plain, usual)
+            if found := _misread(search, alike, plain, usual) or _stray_points(
+                alike, min(usual, plain.count)
+            ):
+                yield replace(found, shape="keypoints")
 
 
 def _misread(
@@ -230,7 +251,7 @@ def _misread(
     grades = [(each[poses_judged] * weights).sum(axis=1) for each in (after, before)]
     is_declared = not has_their_count or repair.reason == "names"
     example = busiest_image(sample.truth.image, (after - before).sum(axis=1))
-    if _explains(grades[0], grades[1], 1 if is_declared else _FEWEST_EXACT):
+    if explains(grades[0], grades[1], 1 if is_declared else _FEWEST_EXACT):
         message = tr(
             "{cause} Allowing for that, {after:,} of {count:,} keypoints checked lie on their "
             "labels instead of {before:,}.",
@@ -253,6 +274,29 @@ def _misread(
         ours=count,
     )
     return Mismatch(("keypoint-order",), message, PREDICTIONS, example)
+
+
+def _stray_points(sample: ObjectSample, count: int) -> Mismatch | None:
+    """Poses that have their label's box and form, but lie elsewhere. Weak ones lack the form."""
+    pairs = Fit.as_written(sample).matches
+    ours = sample.truth.cells(KEYPOINTS)[pairs.truth, :count]
+    theirs = sample.predictions.cells(KEYPOINTS)[pairs.prediction, :count, :2]
+    shares = (ours[..., 2:] > 0) / (ours[..., 2:] > 0).sum(axis=1, keepdims=True).clip(1)
+    sides = np.nan_to_num([ours[..., :2], theirs])
+    centres = (sides * shares).sum(axis=2, keepdims=True)
+    forms = (sides - centres) * np.sqrt(shares)
+    forms /= np.linalg.norm(forms, axis=2, keepdims=True).clip(1e-9)
+    correlation = forms.prod(axis=0).sum(axis=1).min(axis=1)
+    is_far = np.abs(centres[0] - centres[1])[:, 0] > sample.truth.xywh[pairs.truth, 2:] / 2
+    strays = (correlation > _SAME_FORM) & is_far.any(axis=1)
+    if strays.sum() < max(_FEWEST_EXACT, len(strays) / 3):
+        return None
+    message = tr(
+        "The predicted poses have the boxes and the forms of their labels, but their points lie "
+        "elsewhere. Save each as x and y in pixels of the whole image, not of a crop or a heat map."
+    )
+    example = busiest_image(sample.truth.image[pairs.truth], strays)
+    return Mismatch(("keypoint-layout",), message, PREDICTIONS, example)
 
 
 def _layouts(read: int, wanted: int) -> Iterator[PointLayout]:
@@ -304,106 +348,3 @@ def _cause(repair: PoseRepair, skeleton: Skeleton | None) -> str:
         point=skeleton.names[own] if skeleton and own < len(skeleton.names) else own + 1,
         place=theirs + 1,
     )
-
-
-# What each fault adds to the angle of a box's first side, in radians.
-_ANGLE_FAULTS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
-    "direction": (tr_later("Read the angles in the other direction"), lambda angle: -2 * angle),
-    "sides": (
-        tr_later("Exchange the width and height of the rotated boxes"),
-        lambda angle: np.full_like(angle, np.pi / 2),
-    ),
-    "direction and sides": (
-        tr_later("Read the angles from the other axis"),
-        lambda angle: np.pi / 2 - 2 * angle,
-    ),
-    "radians": (tr_later("Read the angles as radians"), lambda angle: np.degrees(angle) - angle),
-}
-
-
-class AngleRepair(RepairData, frozen=True, tag="angles"):
-    """Turn boxes about their centres."""
-
-    fault: str
-
-    @property
-    def name(self) -> str:
-        return tr(_ANGLE_FAULTS[self.fault][0])
-
-    def apply(self, sets: Sets, objects: Objects) -> None:
-        rows = (~objects.has(Flag.MASKED)).nonzero()[0]
-        x, y = quadrilaterals(objects, rows)
-        points = x + 1j * y
-        angles = _ANGLE_FAULTS[self.fault][1](np.angle(points[1] - points[0]))
-        turned = points.mean(axis=0) + (points - points.mean(axis=0)) * np.exp(1j * angles)
-        moved = angles != 0
-        objects.set_corners(np.array([turned.real, turned.imag]).T[moved], rows[moved])
-
-
-def misread_angles(search: Search) -> Mismatch | None:
-    """Where a set has rotated boxes."""
-    for side in search.sides:
-        if CORNERS not in side.objects.extra:
-            return _unread_angles(side)
-    sample = search.usual_sample
-    if not all(side.have(CORNERS).any() for side in (sample.truth, sample.predictions)):
-        return None
-    before = _rotated_grades(sample.truth, sample.predictions)
-    if before.mean() >= 1 / _FAR_BETTER:
-        return None
-    grades = {}
-    for fault in _ANGLE_FAULTS:
-        AngleRepair(PREDICTIONS, fault).apply(search.sets, turned := sample.predictions.copy())
-        grades[fault] = _rotated_grades(sample.truth, turned)
-    fault, after = max(grades.items(), key=lambda item: item[1].sum())
-    if not _explains(after, before):
-        return None
-    message = tr(
-        "The predicted boxes are in place, but their angles follow another convention. Allowing "
-        "for that, {evidence}.",
-        evidence=sample.matches(int(np.sum(after > 0)), int(np.sum(before > 0))),
-    )
-    example = busiest_image(sample.truth.image, after - before)
-    found = Mismatch(("box-convention",), message, PREDICTIONS, example)
-    return found.repaired_by(AngleRepair(PREDICTIONS, fault), search.sets)
-
-
-def _unread_angles(side: Side) -> Mismatch | None:
-    """Boxes that were read as upright, although their records seem to have an angle."""
-    source, objects = side.source, side.objects.view(slice(_RECORDS_TRIED))
-    if not len(source.records):
-        return None
-    fields = map(source.fields_of_record, source.records[:_RECORDS_TRIED].tolist())
-    named = (field for own in fields for field in own.items() if _ANGLE.fullmatch(field[0]))
-    name = next((name for name, value in named if abs(number(value)) > 0), None)
-    if name and not objects.has(Flag.MASKED).all():
-        message = tr(
-            'The boxes have "{name}", which is not read as a rotation, and the other set has '
-            "rotated boxes. Save them as four corners, or as COCO with attributes.rotation.",
-            name=name,
-        )
-    elif source.format == "yolo" and _may_be_centre_size_and_angle(objects):
-        message = tr(
-            "The rows seem to have a centre, a size and an angle, and the other set has rotated "
-            "boxes. Save them as four corners, as Ultralytics does."
-        )
-    else:
-        return None
-    return Mismatch(("box-convention",), message, side.number, int(objects.image[0]))
-
-
-def _may_be_centre_size_and_angle(objects: Objects) -> bool:
-    """YOLO's reader takes the angle for a confidence or, with one after it, all for a triangle."""
-    triangles = (mask and [*map(len, mask.outlines())] == [3] for mask in objects.mask)
-    return all(triangles) or bool(np.mean((objects.score < 0) | (objects.score > 1)) > 0.2)
-
-
-def _rotated_grades(truth: Objects, predictions: Objects) -> Floats:
-    """As `Fit.grades`, by the exact overlap."""
-    sides = (Selection.by_image(side, np.arange(len(side))) for side in (truth, predictions))
-    pairs, grades = (
-        RotatedGeometry().overlaps(next(sides), next(sides), MATCH_IOU),
-        np.zeros(len(truth)),
-    )
-    np.maximum.at(grades, pairs.truth, (pairs.iou - MATCH_IOU) / (1 - MATCH_IOU))
-    return grades

@@ -83,8 +83,8 @@ class Mismatch:
     example_image: int
     """An image that shows the difference well."""
     blocking: bool = True
-    of_masks: bool = False
-    """Whether it matters only to the tasks that compare pixels."""
+    shape: str | None = None
+    """One of `Task.shapes`, if it matters only to the tasks that have it."""
     values: RepairValues | None = None
     """None when a person must decide. So are `repair` and `apply` then."""
     repair: str | None = None

@@ -138,7 +138,7 @@ def stray_masks(search: Search, side: int) -> Mismatch | None:
         "--task boxes scores the boxes alone."
     )
     shown = int(objects.image[rows[shares.argmin()]])
-    return Mismatch(("mask-placement",), message, side, shown, of_masks=True)
+    return Mismatch(("mask-placement",), message, side, shown, shape="masks")
 
 
 def _affected_images(search: Search, side: int) -> Bools:
