@@ -22,6 +22,50 @@ def named_results(folder, *names):
     return write(folder / "results.json", records)
 
 
+@pytest.mark.parametrize("is_weak", [False, True])
+def test_ids_in_another_order_get_no_score_and_a_weak_model_does(tmp_path, is_weak):
+    rng = np.random.default_rng(0)
+    images = {key: f"{key}.jpg" for key in range(1, 13)}
+    labels, guesses = rng.uniform((0, 0, 10, 10), (150, 60, 40, 40), (2, 12, 4, 4)).tolist()
+    truth = dataset([annotation(k, bbox=box) for k in images for box in labels[k - 1]], images)
+    predicted = guesses if is_weak else labels[::-1]
+    results = [result(key, bbox=box) for key in images for box in predicted[key - 1]]
+    paths = write(tmp_path / "gt.json", truth), write(tmp_path / "results.json", results)
+    if is_weak:
+        assert labelproof.open(*paths).metrics["AP"] < 0.1
+    else:
+        with pytest.raises(labelproof.MeaninglessScore, match="another order"):
+            labelproof.open(*paths)
+
+
+def test_labels_of_a_deleted_photo_are_no_misses_and_keep_their_edits(tmp_path):
+    for name in "a", "b", "c", "absent", "deleted":
+        write(tmp_path / f"labels/{name}.txt", ROW)
+        write(tmp_path / f"predicted/{name}.txt", f"{ROW} 0.9")
+    (tmp_path / "predicted/deleted.txt").unlink()
+    for name in "abc":
+        photo(tmp_path / f"images/{name}.jpg")
+    labels, stored = tmp_path / "labels", tmp_path / "work.labelproof"
+    alone = labelproof.open(labels, review_file=stored)
+    alone.delete(alone.ground_truth.objects("deleted"))
+    alone.journal.close()
+    review = labelproof.open(labels, tmp_path / "predicted", review_file=stored)
+    assert (review.counts["tp"], review.counts["fn"]) == (4, 0)
+    assert any("Labels have no photo" in finding.message for finding in review.findings)
+    review.move(review.ground_truth.objects("a")[0], 1, 0)
+    review.save()
+    review.journal.close()
+    assert (labels / "deleted.txt").read_text() == ROW
+    assert not labelproof.open(labels, review_file=stored).ground_truth.objects("deleted")
+
+
+def test_a_run_that_was_appended_to_an_earlier_one_is_named(tmp_path):
+    write(tmp_path / "labels/a.txt", ROW)
+    write(tmp_path / "predicted/a.txt", f"{ROW} 0.9\n{ROW} 0.8\n{ROW} 0.9\n")
+    review = labelproof.open(tmp_path / "labels", tmp_path / "predicted")
+    assert [f.objects.tolist() for f in review.findings if f.code == "repeated-prediction"] == [[2]]
+
+
 def test_ids_that_are_stems_pair_so_although_some_are_the_ids_too(tmp_path):
     stems = [1, 2, 3, 5, 4]
     images = {key: f"{stem:04}.jpg" for key, stem in enumerate(stems, 1)}

@@ -34,6 +34,19 @@ def duplicate_labels(comparison: Comparison) -> Iterator[Fault]:
     yield Fault("duplicate-label", "warning", message, TRUTH, comparison.duplicate_labels().id)
 
 
+def repeated_predictions(comparison: Comparison) -> Iterator[Fault]:
+    found, objects = comparison.duplicates(), comparison.pairing.predictions.objects
+    found = found[found.side == PREDICTIONS]
+    matched = comparison.outcomes[TRUTH].links.other[found.other]
+    is_same = (objects.xywh[matched] == objects.xywh[found.id]).all(axis=1)
+    is_same &= objects.score[matched] == objects.score[found.id]
+    message = tr(
+        "Predictions are exact repeats, and count as false. This happens when a run appends to an "
+        "earlier one's files, or several devices get the same image. The Duplicates tab drops them."
+    )
+    yield Fault("repeated-prediction", "warning", message, PREDICTIONS, found.id[is_same])
+
+
 def one_sided_classes(comparison: Comparison) -> Iterator[Fault]:
     pairing = comparison.pairing
     rows = [side.existing_rows() for side in pairing.sides]

@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Floats, Ints
+from labelproof.data.arrays import Floats, Ints, place_in_run
 from labelproof.formats.photos import photo_size
 from labelproof.formats.source import ImageEntry, Source
 
 _SAMPLED_IMAGES, _SAMPLED_BOXES = 40, 4000
 _ENOUGH = 0.3  # the share of labels that is found, where images are paired rightly
 _FEWEST, _CLEARLY = 3, 4
+_BEST_PER_IMAGE, _LABELS_SEARCHED, _CLOSE_IOU = 8, 50_000, 0.75
 
 
 class BoxAgreement:
@@ -56,6 +57,26 @@ class BoxAgreement:
         for pairs in boxes.in_batches(first, labelled[labels], second, images):
             matched[pairs.first[pairs.iou > 0.5]] = True
         return int(matched.sum()), min(len(labels), len(rows))
+
+    def fit_other_images(self, found: Ints) -> bool:
+        """Whether the best boxes of many images lie on most labels of some other image."""
+        if self._truth.normalised != self.source.normalised:
+            return False
+        truth, own = self._truth.as_written, self.source.as_written
+        rows = np.flatnonzero(own.image < _SAMPLED_IMAGES)
+        rows = rows[np.lexsort((-own.score[rows], own.image[rows]))]
+        rows = rows[place_in_run(own.image[rows]) < _BEST_PER_IMAGE]
+        labels, met = truth.xywh[:_LABELS_SEARCHED], [np.empty((0, 2), np.int64)]
+        for pairs in boxes.in_batches(own.xywh[rows], 0 * rows, labels, np.zeros(len(labels), int)):
+            close = pairs.iou > _CLOSE_IOU
+            met.append(np.column_stack([own.image[rows[pairs.first[close]]], pairs.second[close]]))
+        images, matched = np.unique(np.concatenate(met), axis=0).T
+        (images, others), counts = np.unique(
+            [images, truth.image[matched]], axis=1, return_counts=True
+        )
+        fits = (counts >= _FEWEST) & (2 * counts >= np.bincount(truth.image)[others])
+        moved = np.setdiff1d(images[fits], images[fits & (self._image_of[others] == found[images])])
+        return len(moved) >= max(_FEWEST, min(len(found), _SAMPLED_IMAGES) / 5)
 
     def _comparable(self, source: Source, xywh: Floats, images: Ints) -> Floats:
         if not source.normalised or self._truth.normalised == self.source.normalised:

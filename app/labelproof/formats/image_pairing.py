@@ -81,6 +81,9 @@ def pair_images(
         predicted = set(np.concatenate(image_of[1:]).tolist())
         truth.passed_over.update(at for to, at in enumerate(listed) if to not in predicted)
         order = [index for index in order if index in predicted] or order
+    elif len(sources) > 1 and not truth.lists_every_image and 2 * photos.count(None) < len(photos):
+        predicted = set(np.concatenate(image_of[1:]).tolist())  # a photo may only be absent here
+        order = [index for index in order if photos[index] or index in predicted]
     rank = np.full(len(entries) + 1, -1)  # so that -1 stays -1
     rank[order] = np.arange(len(order))
     entries, photos = [entries[index] for index in order], [photos[index] for index in order]
@@ -260,8 +263,10 @@ def _checked(boxes: BoxAgreement, found: Ints, by_id: bool) -> tuple[Ints, bool]
     }
     cause, best = max(readings.items(), key=lambda item: boxes.matches(item[1]))
     if not boxes.prefers(best, found):
-        return found, by_id
-    if best is by_name:
+        if not boxes.fit_other_images(found):
+            return found, by_id
+        cause = tr("The images are numbered in another order.")
+    elif best is by_name:
         return by_name, False
     message = tr(
         "The boxes fit other images of the ground truth than those they name. {cause} "
@@ -336,17 +341,20 @@ def report_leftovers(sources: Sequence[Source], pairing: ImagePairing, folder: P
     for side, (source, image_of) in enumerate(zip(sources, pairing.image_of, strict=True)):
         strays = source.strays(image_of)
         if len(strays):
-            message = (
-                tr(
+            if side and not pairing.given:
+                message = tr(
                     "Objects are on images that the ground truth lacks, or that it has several of "
                     "by that name. They are left out of the scores, where pycocotools would stop."
                 )
-                if side and not pairing.given
-                else tr(
+            elif source.lists_every_image:
+                message = tr(
                     "Annotations are on images that the file does not list. They are left out "
                     "of the scores."
                 )
-            )
+            else:
+                message = tr(
+                    "Labels have no photo. As in training, they are left out of the scores."
+                )
             place = source.place(int(source.records[strays[0]]))
             source.faults.add("image-pairing", "warning", message, place, len(strays))
         uncovered = np.delete(np.arange(len(pairing.entries)), image_of[image_of >= 0])

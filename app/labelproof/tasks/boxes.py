@@ -9,6 +9,7 @@ from labelproof.tasks.task import Task
 CHECKS: dict[Matcher, tuple[checks.SetCheck, ...]] = {
     "score": (
         checks.duplicate_labels,
+        checks.repeated_predictions,
         checks.one_sided_classes,
         checks.crowd_only_classes,
         checks.scores,
