@@ -210,3 +210,26 @@ def test_a_copy_that_would_hold_no_object_is_refused(tmp_path):
     with pytest.raises(labelproof.SaveError, match="size of each image"):
         review.save_as(tmp_path / "copy", format="yolo")
     assert not (tmp_path / "copy").exists()
+
+
+@pytest.mark.parametrize("filler", [0, -1])
+def test_padding_is_no_object(filler):
+    padded = {"boxes": np.vstack([BOXES, np.full((3, 4), filler)]), "labels": [1, 2, *[filler] * 3]}
+    review = labelproof.open([padded], [target(scores=[0.9, 0.8])])
+    assert (review.metrics["AP"], review.counts["ground_truth"]) == (1, 2)
+
+
+def test_confidences_under_another_name_are_not_passed_over():
+    with pytest.raises(labelproof.InputError, match='Call it "scores"'):
+        labelproof.open([target()], [target(confidence=[0.9, 0.8])])
+
+
+@pytest.mark.parametrize(("shape", "figure"), [((10,), "accuracy"), ((10, 6, 8), "mIoU")])
+@pytest.mark.parametrize("as_scores", [False, True])
+def test_batches_of_classes_and_of_maps_give_the_figure_of_the_whole(shape, figure, as_scores):
+    labels, guesses = np.random.default_rng(0).integers(0, 4, (2, *shape))
+    guesses[:5] = labels[:5]
+    outputs = np.moveaxis(np.eye(4)[guesses], -1, 1) if as_scores else guesses
+    whole = labelproof.open(labels, guesses).metrics[figure]
+    batches = (np.split(side, [4, 8]) for side in (labels, outputs))
+    assert labelproof.open(*batches).metrics[figure] == whole

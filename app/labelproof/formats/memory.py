@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from labelproof.data import boxes
-from labelproof.data.arrays import Ints
+from labelproof.data.arrays import Bools, Ints
 from labelproof.data.columns import KEYPOINTS
 from labelproof.data.masks import Runs, Size
 from labelproof.data.objects import Flag, Objects
@@ -34,8 +34,10 @@ from labelproof.formats.syntax.text_rows import number
 
 Array = NDArray[Any]
 _TALL = 2.5  # rows per column, which no photo has
+_MOST_CHANNELS = 4
 _SHAPES = ("boxes", "masks", "keypoints")
 _PER_OBJECT = ("scores", "area", "iscrowd", "difficult")
+_MISNAMED_SCORES = {"score", "conf", "confidence", "confidences"}
 
 
 class Named(NamedTuple):
@@ -63,7 +65,7 @@ def read_set(given: Input, progress: Progress, truth: Source | None) -> Source:
 
 
 def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
-    given = replace(given, data=(data := _one_entry_per_image(given)))
+    given = replace(given, data=(data := _one_entry_per_image(given, truth)))
     if not hasattr(data, "getAnnIds") and _are_image_classes(given, truth):
         from labelproof.formats.image_classes.choosing import read_in_memory
 
@@ -94,16 +96,30 @@ def read_data(given: Input, progress: Progress, truth: Source | None) -> Source:
     return _maps(given, list(map(as_array, items, places)), names)
 
 
-def _one_entry_per_image(given: Input) -> Any:
-    """A loop may have gathered whole batches of dicts, or labels that are arrays of one number."""
+def _one_entry_per_image(given: Input, truth: Source | None) -> Any:
+    """A loop may have gathered whole batches, or labels that are arrays of one number."""
     data: Any = given.data
     first = data[0] if isinstance(data, list | tuple) and data else None
     if isinstance(first, list | tuple) and first and _is_image_dict(first[0]):
         return [item for own in data for item in (own if isinstance(own, list | tuple) else [own])]
+    if getattr(first, "shape", ()) and _are_batches(data, str(given.path), truth):
+        data = [entry for batch in data for entry in as_array(batch, str(given.path))]
+        first = data[0]
     if getattr(first, "shape", None) == () or getattr(data, "shape", ())[1:] == (1,):
         labels = as_array(data, str(given.path))
         return labels.ravel() if labels.dtype.kind in "iu" else data
     return data
+
+
+def _are_batches(arrays: Any, place: str, truth: Source | None) -> bool:
+    """Predictions tell by their number, and labels by being no marks per class, nor colours."""
+    if not all(getattr(array, "shape", ()) and len(array) for array in arrays):
+        return False
+    if truth:
+        return sum(map(len, arrays)) == len(truth.images) != len(arrays)
+    first = as_array(arrays[0], place)
+    is_stack = first.ndim == 1 or (first.ndim > 2 and first.shape[-1] > _MOST_CHANNELS)
+    return is_stack and first.dtype.kind in "iu" and bool(first.max(initial=0) > 1)
 
 
 def _is_image_dict(value: object) -> bool:
@@ -272,6 +288,9 @@ class ListSource(Source):
                 place=f"{self.path}[{image}]",
             )
             raise InputError(message)
+        if "scores" not in item and (misnamed := _MISNAMED_SCORES.intersection(item)):
+            place = self._place(image, min(misnamed))
+            raise InputError(tr('{place} is not read. Call it "scores".', place=place))
         count = as_array(item["labels"], self._place(image, "labels")).size
         for name in ("labels", *_SHAPES, *_PER_OBJECT):
             if (value := item.get(name)) is not None:
@@ -396,8 +415,9 @@ class ListSource(Source):
 
         sound = (abs(objects.xywh) <= boxes.MAX_COORDINATE).all(axis=1)
         sound &= np.isfinite(objects.score) & np.isfinite(objects.area)
-        self.records = np.flatnonzero(sound)
-        self.as_written = objects if sound.all() else objects[self.records]
+        kept = sound & ~_are_padding(objects)
+        self.records = np.flatnonzero(kept)
+        self.as_written = objects if kept.all() else objects[self.records]
         if not sound.all():
             cause = tr("A box, an area or a score is NaN, infinite or far too large")
             self.faults.invalid(cause, self.place(int(sound.argmin())), int((~sound).sum()))
@@ -443,6 +463,14 @@ class ListSource(Source):
                 tr('{place}["labels"] is neither whole numbers nor names.', place=place)
             )
         return labels
+
+
+def _are_padding(objects: Objects) -> Bools:
+    """Loaders fill their batches with boxes of four zeros, or four times -1."""
+    x, y, width, height = objects.xywh.T
+    is_blank = (width == 0) & (height == 0) & (x == y) & ((x == 0) | (x == -1))
+    is_masked = objects.has(Flag.BOX_FROM_MASK) | (objects.has(Flag.MASKED) & (objects.area > 0))
+    return np.asarray(is_blank & ~is_masked & ~objects.have(KEYPOINTS))
 
 
 def _as_corners(array: Array, given: object) -> Array:
