@@ -34,6 +34,7 @@ def test_a_mismatch_is_previewed_repaired_and_undone(user, tmp_path):
     )
     user.press("Ctrl+Z")
     user.click_on(banner.repair)
+    assert user.window.focusWidget() in (user.page.canvas, *user.page.canvas.panes)
     with user.answering("Write repairs"):
         user.press("Ctrl+S")
     assert labelproof.open(*paths).metrics["AP"] == 1

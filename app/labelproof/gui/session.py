@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
@@ -44,6 +45,7 @@ def _image_order(review: Review) -> Ints:
 
 def prepare(review: Review, task: str, progress: Progress) -> None:
     """Do in a job what the window would otherwise wait for."""
+    import_module("numpy.ma")  # or the first edit waits for `np.unique` to import it
     review.set_task(task, progress)
     for other in review.sets[1:]:  # the canvas can show them all
         if other is not review.ground_truth:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QWheelEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QPushButton, QWidget
 
@@ -347,6 +347,8 @@ class Banner(QFrame):
         self.store = button(tr("Save Review As…"), actions["store_as"].trigger, "primary")
         self.insist = button(tr("Show Figures Anyway"), session.insist_on_figures)
         buttons = self.insist, self.map_classes, self.preview, self.repair, self.store
+        for each in buttons:  # a click must not take the keys to a button that then goes away
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = row(self.text, *buttons, margins=(14, 6), spacing=8)
         layout.setStretchFactor(self.text, 1)
         self.setLayout(layout)
