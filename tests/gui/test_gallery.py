@@ -86,6 +86,8 @@ def test_without_a_model_all_labels_show_and_follow_filter_sort_and_edits(user, 
 
 
 def test_scrolling_and_choosing_leave_what_a_whole_repaint_would(user, gallery):
+    user.qtbot.waitUntil(lambda: user.review.health.photos is not None)  # its bar moves the page
+    user.settle()
     gallery.setFixedSize(2 * gallery.side + 60, gallery.side + 90)
     bar, screen = gallery.verticalScrollBar(), user.window.screen()
     for value in 37, bar.maximum(), bar.maximum() - 101:

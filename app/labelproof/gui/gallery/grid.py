@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
-from PySide6.QtCore import QObject, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea
 
@@ -97,6 +97,8 @@ class Grid(QAbstractScrollArea):
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         """Only the strip that this uncovers is painted."""
+        # Updates that were asked for while painting would not move along.
+        QCoreApplication.sendPostedEvents(self.viewport(), QEvent.Type.UpdateLater)
         self.viewport().scroll(dx, dy)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
