@@ -22,7 +22,7 @@ CAT, SEEN = ("cat", BOX), ("cat", BOX, 0.9)
         ([CAT], [SEEN, ("dog", BOX, 0.5)], [("unknown-class", 1, [1])]),
         ([("cat", BOX, {"iscrowd": 1})], [SEEN], [("all-crowd", 0, [0])]),
         ([CAT], [SEEN, ("cat", BOX, 87)], [("scores", 1, [1])]),
-        ([CAT], [SEEN, SEEN], [("scores", 1, [0, 1])]),
+        ([CAT], [SEEN, SEEN], [("repeated-prediction", 1, [1]), ("scores", 1, [0, 1])]),
     ],
 )
 def test_each_fault_is_found_with_its_objects(tmp_path, labels, predictions, expected):
