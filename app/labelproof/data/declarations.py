@@ -46,6 +46,10 @@ class Attribute(NamedTuple):
         return value if value in self.choices else spelled[str(value).casefold()]
 
 
+SHARE_OF_BOX = 0.53
+"""The area that scales the errors of a pose, where none is stated."""
+
+
 class Skeleton(NamedTuple):
     """The keypoints of a class."""
 

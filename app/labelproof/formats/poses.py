@@ -15,8 +15,6 @@ MAX_POINTS = 1000
 """Of one object."""
 MAX_POINTS_IN_SET = 100_000_000
 """Every object counts with as many as the largest skeleton has."""
-SHARE_OF_BOX = 0.53
-"""The area that scales the errors of a pose, where none is stated."""
 _VISIBLE = 2
 _PARTS = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _PERSON_NAMES = ("nose", *(f"{side}_{part}" for part in _PARTS for side in ("left", "right")))

@@ -80,8 +80,8 @@ def _read(given: Input, progress: Progress, truth: Source | None) -> Source:
         by_split = _file_per_split(given, several, "predictions" if truth else "ground_truth")
         source = _read_by_split(given, by_split, progress, truth)
     except InputError:  # any rows of numbers are taken for YOLO's, and many records for COCO's
-        known = [] if given.format else [*known_layouts(given.path, listing)]
-        if (name == "yolo" and known) or (name == "coco" and JSON_LINES in known):
+        known = () if given.format else known_layouts(given.path, listing)
+        if (name == "yolo" and any(known)) or (name == "coco" and JSON_LINES in known):
             raise unrecognised(given.path, listing) from None
         raise
     if truth is None and listing:

@@ -7,7 +7,7 @@ import numpy as np
 from labelproof.data.arrays import Bools, Bytes, Floats, Ints
 from labelproof.data.boxes import box_intersections
 from labelproof.data.columns import KEYPOINTS
-from labelproof.data.declarations import Skeleton
+from labelproof.data.declarations import SHARE_OF_BOX, Skeleton
 from labelproof.data.objects import Annotations, Flag, Objects
 from labelproof.data.problems import InputError
 from labelproof.data.words import first_few, tr, tr_later
@@ -17,7 +17,6 @@ from labelproof.metrics.similarity import BoxGeometry, Overlaps, Selection, Want
 
 _PAIRED_SIGMAS = 0.025, 0.035, 0.079, 0.072, 0.062, 0.107, 0.087, 0.089  # from the eyes down
 COCO_SIGMAS = np.append(0.026, np.repeat(_PAIRED_SIGMAS, 2))
-_SHARE_OF_BOX = 0.53  # that a body covers, where the file gives no area
 _FAINTEST = 0.01  # poses that are less alike have nothing to do with each other
 _GOOD, _NEAR = 0.85, 0.5  # the similarity of one point
 _AT_ONCE = 32_768  # points, so that their scratch arrays stay in cache
@@ -93,7 +92,7 @@ class PoseGeometry(BoxGeometry):
         sides = self._pairing.sides
         if any(side.states_areas for side in sides if side.objects is objects):
             return objects.area[rows]
-        return objects.area[rows] * np.where(objects.has(Flag.MASKED, rows), 1, _SHARE_OF_BOX)
+        return objects.area[rows] * np.where(objects.has(Flag.MASKED, rows), 1, SHARE_OF_BOX)
 
     def boxes(self, objects: Objects, rows: Ints) -> Floats:
         """The box that COCO gives a result without one reaches to any point at 0, 0."""

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labelproof.checks.mismatches.box_fit import MATCH_IOU, busiest_image
-from labelproof.checks.mismatches.point_search import FAR_BETTER, explains
+from labelproof.checks.mismatches.box_fit import FAR_BETTER, MATCH_IOU, busiest_image
+from labelproof.checks.mismatches.point_search import explains
 from labelproof.checks.mismatches.search import Mismatch, RepairData, Search, Sets
 from labelproof.checks.object_checks import Batch, sides_cross
 from labelproof.data.arrays import Floats

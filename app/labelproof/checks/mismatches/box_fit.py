@@ -21,7 +21,7 @@ MATCH_IOU = 0.5
 SIGMAS = 4.0
 """How far a gain must lie beyond chance. It takes at least its square in objects."""
 _SOUND_GRADE = 0.35  # per object; a sample that reaches it is not searched
-_FAR_BETTER = 2.0  # times the grade
+FAR_BETTER = 2.0  # times the grade
 _MORE_MATCHES = 1.2
 _LEAST_MATCHED = 0.1  # of the objects that could match
 
@@ -120,7 +120,7 @@ class Fit:
         return fit
 
     def _beats(self, other: "Fit") -> bool:
-        far_better = self.grade >= _FAR_BETTER * other.grade
+        far_better = self.grade >= FAR_BETTER * other.grade
         return far_better and is_significant(self.grades - other.grades)
 
     def _by_chance(self) -> "Fit":

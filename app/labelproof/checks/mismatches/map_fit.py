@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labelproof.checks.mismatches.box_fit import best_of_each, is_significant
+from labelproof.checks.mismatches.box_fit import FAR_BETTER, best_of_each, is_significant
 from labelproof.checks.mismatches.class_search import ClassRepair, label_of
 from labelproof.checks.mismatches.class_votes import Votes
 from labelproof.checks.mismatches.frames import Framing, stretched
@@ -26,7 +26,6 @@ _GRID = 160  # points along the longer side of an image
 _FEWEST_POINTS = 8
 _MATCH_KAPPA = 0.5
 _SOUND_GRADE, _LEAST_GRADE = 0.35, 0.2
-_FAR_BETTER = 2.0  # times the grade
 
 
 class MapSearch:
@@ -174,7 +173,7 @@ class MapFit(NamedTuple):
         return Votes(self.image[matched], self.truth[matched], self.predicted[matched])
 
     def far_exceeds(self, other: "MapFit") -> bool:
-        return self.is_telling and self.grade >= _FAR_BETTER * other.grade
+        return self.is_telling and self.grade >= FAR_BETTER * other.grade
 
     def explains(self, other: "MapFit") -> bool:
         return self.far_exceeds(other) and is_significant(self.grades - other.grades, SIGMAS)

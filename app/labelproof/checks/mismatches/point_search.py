@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from labelproof.checks.mismatches.box_fit import Fit, busiest_image, is_significant
+from labelproof.checks.mismatches.box_fit import FAR_BETTER, Fit, busiest_image, is_significant
 from labelproof.checks.mismatches.frames import corners_of
 from labelproof.checks.mismatches.search import Mismatch, ObjectSample, RepairData, Search, Sets
 from labelproof.data import boxes
 from labelproof.data.arrays import Bools, Floats, distinct
 from labelproof.data.boxes import DECIMALS
 from labelproof.data.columns import KEYPOINTS
-from labelproof.data.declarations import Skeleton
+from labelproof.data.declarations import SHARE_OF_BOX, Skeleton
 from labelproof.data.objects import Objects
 from labelproof.data.words import loose_name, tr, tr_later
 from labelproof.formats import poses
@@ -27,7 +27,6 @@ PointLayout = Literal["as read", "pairs", "triples", "y first", "fractions", "fr
 """What the numbers are. Pairs were read as triples, and triples as pairs."""
 
 _SIGMAS = 3.0
-FAR_BETTER = 2.0
 _LEAST_GRADE = 0.2
 _EXACT_GRADE = 0.9
 _FEWEST_EXACT = 4  # objects; fewer may be a model's own mistakes
@@ -136,7 +135,7 @@ class AreaRepair(RepairData, frozen=True, tag="areas"):
 
     def apply(self, sets: Sets, objects: Objects) -> None:
         rows = _lack_areas(objects)
-        objects.area[rows] = poses.SHARE_OF_BOX * boxes.areas(objects.xywh[rows])
+        objects.area[rows] = SHARE_OF_BOX * boxes.areas(objects.xywh[rows])
 
 
 def _lack_areas(objects: Objects) -> Bools:
@@ -222,9 +221,8 @@ def misread_poses(search: Search) -> Iterator[Mismatch]:
             usual = int(np.bincount(own := point_counts(truth)).argmax())
             rows = (own == usual).nonzero()[0][: _MOST_DISTANCES // (usual * plain.count) + 1]
             alike = sample._replace(truth=truth[rows], predictions=predictions)
-            if found := _misread(search, alike, plain, usual) or _stray_points(
-                alike, min(usual, plain.count)
-            ):
+            shared = min(usual, plain.count)
+            if found := _misread(search, alike, plain, usual) or _stray_points(alike, shared):
                 yield replace(found, shape="keypoints")
 
 

@@ -15,7 +15,7 @@ from labelproof.data import masks
 from labelproof.data.arrays import Floats, Ints, ranges
 from labelproof.data.boxes import areas
 from labelproof.data.columns import ATTRIBUTES, CORNERS, KEYPOINTS, LAYER, TRACK, OpenColumn
-from labelproof.data.declarations import AttributeValue
+from labelproof.data.declarations import SHARE_OF_BOX, AttributeValue
 from labelproof.data.masks import Polygons, Runs, Size
 from labelproof.data.objects import Flag, Objects
 from labelproof.data.progress import Progress
@@ -315,7 +315,7 @@ class AnnotationTable:
         unstated = np.array(self._poses_without_area, np.int64)
         unstated = unstated[~objects.has(Flag.SCORED, unstated)]
         if self.states_areas:
-            objects.area[unstated] = poses.SHARE_OF_BOX * areas(objects.xywh[unstated])
+            objects.area[unstated] = SHARE_OF_BOX * areas(objects.xywh[unstated])
 
 
 def polygon_parts(segmentation: list[Any]) -> tuple[list[list[float]], list[list[float]]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from labelproof.data import boxes
 from labelproof.data.columns import CORNERS, KEYPOINTS
+from labelproof.data.declarations import SHARE_OF_BOX
 from labelproof.data.masks import Size, rectangle
 from labelproof.data.objects import Flag
 from labelproof.data.words import tr
@@ -75,7 +76,7 @@ def _annotations(draft: Draft) -> Iterator[Record]:
         outer, inner = _other_fields(draft, row)
         habits = Habits(set(outer), ROTATION in inner, shape_fields)
         if is_posed and _lacks_scale(draft, row):
-            row = row._replace(area=poses.SHARE_OF_BOX * row.area)
+            row = row._replace(area=SHARE_OF_BOX * row.area)
         if has_masks and not (row.mask or row.corners):
             row = row._replace(mask=rectangle(row.xywh))
         fields = record_fields(row, habits)

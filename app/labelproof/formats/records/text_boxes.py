@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelproof.data import boxes
+from labelproof.data.arrays import distinct
 from labelproof.data.objects import Flag
 from labelproof.data.problems import InputError
 from labelproof.data.progress import Progress
@@ -141,7 +142,7 @@ def _class_is_not_first(rows: list[list[str]]) -> bool:
         return True
     if len(rows[0]) == 6:
         return bool(np.mean(before_last <= 1) >= 0.9)
-    is_varied = len(np.unique(first)) > 2 * len(np.unique(last))
+    is_varied = len(distinct(first)) > 2 * len(distinct(last))
     return is_varied and bool(np.mean(before_last / 4 > last) > 0.5)
 
 
